@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.21)
+project(libsync VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "One-byte locks and atomic wait on a parking lot")
+
+option(LIBSYNC_BUILD_TESTS "Build the tests and the model check" ${PROJECT_IS_TOP_LEVEL})
+option(LIBSYNC_BUILD_TOOLS "Build sync-stress" ${PROJECT_IS_TOP_LEVEL})
+option(LIBSYNC_BUILD_BENCH "Build sync-bench" OFF)
+option(LIBSYNC_AUTO_MEMBARRIER "Register for membarrier(2) when the library is loaded" ON)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+
+include(GNUInstallDirs)
+set(THREADS_PREFER_PTHREAD_FLAG ON)
+find_package(Threads REQUIRED)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+add_compile_options(-Wall -Wextra)
+add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
+
+add_subdirectory(src)
+include(cmake/install.cmake)
+
+if(LIBSYNC_BUILD_TOOLS OR LIBSYNC_BUILD_TESTS OR LIBSYNC_BUILD_BENCH)
+  find_package(PkgConfig REQUIRED)
+  add_subdirectory(support)
+endif()
+if(LIBSYNC_BUILD_TOOLS)
+  add_subdirectory(stress)
+endif()
+if(LIBSYNC_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()
+if(LIBSYNC_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(tests)
+endif()

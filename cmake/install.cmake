@@ -1,0 +1,16 @@
+# Every installed path is relative to the file that names it, so that the tree can be moved.
+include(CMakePackageConfigHelpers)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/libsync)
+install(TARGETS sync sync_static EXPORT libsync-targets)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/sync TYPE INCLUDE)
+install(EXPORT libsync-targets NAMESPACE libsync:: DESTINATION ${package_dir})
+write_basic_package_version_file(libsync-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_SOURCE_DIR}/cmake/libsync-config.cmake
+              ${PROJECT_BINARY_DIR}/libsync-config-version.cmake
+        DESTINATION ${package_dir})
+
+file(RELATIVE_PATH pc_to_includedir
+     ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(${PROJECT_SOURCE_DIR}/cmake/sync.pc.in sync.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/sync.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -1,0 +1,45 @@
+/*
+ * Linkage for the public headers.
+ *
+ * Names that start with sync_impl_ or SYNC_IMPL_ exist for the inline fast paths. They are part of
+ * the ABI, but not of the API: do not use them.
+ */
+#ifndef SYNC_IMPL_BASE_H
+#define SYNC_IMPL_BASE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#define SYNC_IMPL_BEGIN extern "C" {
+#define SYNC_IMPL_END }
+#else
+#define SYNC_IMPL_BEGIN
+#define SYNC_IMPL_END
+#endif
+
+/* A static copy is hidden, so that two of them in one process never half merge. */
+#ifdef SYNC_IMPL_BUILD_STATIC
+#define SYNC_API __attribute__((visibility("hidden")))
+#else
+#define SYNC_API __attribute__((visibility("default")))
+#endif
+
+#define SYNC_IMPL_INLINE static inline __attribute__((always_inline, unused))
+
+/* One file of the library compiles each public inline function into a symbol, for bindings. */
+#ifdef SYNC_IMPL_EXPORT_INLINES
+#define SYNC_INLINE SYNC_API
+#else
+#define SYNC_INLINE SYNC_IMPL_INLINE
+#endif
+
+#define SYNC_IMPL_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define SYNC_IMPL_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define SYNC_IMPL_MUST_USE __attribute__((warn_unused_result))
+
+#define SYNC_IMPL_PASTE_EXPANDED(a, b) a##b
+#define SYNC_IMPL_PASTE(a, b) SYNC_IMPL_PASTE_EXPANDED(a, b)
+
+#endif

@@ -1,0 +1,46 @@
+/*
+ * The part of the parking lot that inline code reads. The hash, the size of the array and the
+ * value of a quiet slot are ABI; every other value is the library's business.
+ *
+ * While an address's slot is quiet, no sleeper relies on a wake from that address. A thread that
+ * is about to rely on one first changes the slot, then fences every other thread with
+ * membarrier(2). That is why a waker needs no fence of its own. See docs/design.md.
+ */
+#ifndef SYNC_IMPL_SLOT_H
+#define SYNC_IMPL_SLOT_H
+
+#include <sync/impl/atomic.h>
+
+SYNC_IMPL_BEGIN
+
+#define SYNC_IMPL_SLOT_BITS 12
+#define SYNC_IMPL_SLOT_QUIET 1U
+
+SYNC_API extern uint32_t sync_impl_slots[1 << SYNC_IMPL_SLOT_BITS];
+
+/* The top `bits` bits of the address times 2^N / phi. */
+SYNC_IMPL_INLINE size_t sync_impl_hash(const volatile void *address, unsigned bits)
+{
+    const uintptr_t golden = (uintptr_t)(UINT64_C(0x9e3779b97f4a7c15) >> (64 - 8 * sizeof golden));
+
+    return ((uintptr_t)address * golden) >> (8 * sizeof golden - bits);
+}
+
+SYNC_IMPL_INLINE bool sync_impl_slot_is_quiet(const volatile void *address)
+{
+    const uint32_t *slot = &sync_impl_slots[sync_impl_hash(address, SYNC_IMPL_SLOT_BITS)];
+
+    return SYNC_IMPL_LIKELY(SYNC_IMPL_LOAD(slot, RELAXED) == SYNC_IMPL_SLOT_QUIET);
+}
+
+/* After a write to `address`: true if nobody can have missed the write and gone to sleep. */
+SYNC_IMPL_INLINE bool sync_impl_nobody_to_wake(const volatile void *address)
+{
+    /* Pairs with the membarrier in sync_slot_arm(), which turns it into a full fence. */
+    SYNC_IMPL_COMPILER_BARRIER();
+    return sync_impl_slot_is_quiet(address);
+}
+
+SYNC_IMPL_END
+
+#endif

@@ -1,0 +1,45 @@
+set(sources
+    exports.c
+    platform/deadline.c
+    platform/linux.c
+    parkinglot/list.c
+    parkinglot/membarrier.c
+    parkinglot/pacing.c
+    parkinglot/park.c
+    parkinglot/process.c
+    parkinglot/slot.c
+    parkinglot/table.c
+    parkinglot/unpark.c
+    parkinglot/waiter.c
+    parkinglot/wordlock.c
+    atomicwait/atomic_wait.c
+    microlock/acquire.c
+    microlock/checked.c
+    microlock/owners.c
+    microlock/release.c
+    microlock/spin.c)
+
+add_library(sync SHARED ${sources})
+add_library(sync_static STATIC ${sources})
+add_library(libsync::sync ALIAS sync)
+add_library(libsync::sync_static ALIAS sync_static)
+
+foreach(target sync sync_static)
+  target_include_directories(${target}
+    PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+    PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${target} PUBLIC Threads::Threads)
+  if(NOT LIBSYNC_AUTO_MEMBARRIER)
+    target_compile_definitions(${target} PRIVATE SYNC_NO_AUTO_MEMBARRIER)
+  endif()
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME sync
+    C_VISIBILITY_PRESET hidden
+    POSITION_INDEPENDENT_CODE ON)
+endforeach()
+
+target_compile_definitions(sync_static PRIVATE SYNC_IMPL_BUILD_STATIC)
+set_target_properties(sync PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+# Bound at load time, so that no lock call ever enters the dynamic linker.
+target_link_options(sync PRIVATE LINKER:-z,now LINKER:-Bsymbolic-functions)

@@ -1,0 +1,108 @@
+/*
+ * The calls behind -DSYNC_CHECKED. They abort only on what they know, so that unchecked files can
+ * share a lock with checked ones:
+ *
+ *   - Locked unchecked: there is no record, and the owner is unknown.
+ *   - Locked checked, unlocked unchecked: locking pins the slot, so that even an inline unlock
+ *     calls the library, which drops the record.
+ *   - Discarded while held, and the memory reused: the record is stale. A micro-lock's record
+ *     counts only while the byte says RECORDED. A bit lock has no such bit.
+ */
+#include "microlock/acquire.h"
+#include "microlock/owners.h"
+#include "parkinglot/slot.h"
+
+static _Noreturn void misuse(const struct sync_lockword *lock, const char *operation,
+                             const char *problem)
+{
+    sync_platform_die(operation, lock->bit.word, lock->byte ? -1 : (int)lock->bit.bit, problem);
+}
+
+static struct sync_lockword checked_bit(sync_bitlock_t bit, const char *operation)
+{
+    const struct sync_lockword lock = sync_lockword_of_bit(bit);
+
+    if (bit.size != 1 && bit.size != 2 && bit.size != 4 && bit.size != 8)
+        misuse(&lock, operation, "the word's size is not 1, 2, 4 or 8");
+    if (bit.bit >= 8 * bit.size)
+        misuse(&lock, operation, "the bit is outside the word");
+    if ((uintptr_t)bit.word % bit.size != 0)
+        misuse(&lock, operation, "the word is not aligned to its size");
+    return lock;
+}
+
+static enum sync_owner owner_of(const struct sync_lockword *lock)
+{
+    /* Pairs with the release in record(): the entry is that owner's, or a later one's. */
+    if (lock->byte && !(SYNC_IMPL_LOAD(lock->byte, ACQUIRE) & SYNC_MICROLOCK_RECORDED))
+        return SYNC_OWNER_UNKNOWN;
+    return sync_owners_find(sync_lockword_key(lock));
+}
+
+static void record(const struct sync_lockword *lock)
+{
+    sync_slot_pin(lock->bit.word);
+    /* Pairs with the acquire in owner_of(). */
+    if (sync_owners_record(sync_lockword_key(lock)) && lock->byte)
+        (void)SYNC_IMPL_FETCH_OR(lock->byte, SYNC_MICROLOCK_RECORDED, RELEASE);
+}
+
+static bool try_lock(struct sync_lockword lock)
+{
+    if (!sync_lockword_try(&lock))
+        return false;
+    record(&lock);
+    return true;
+}
+
+static bool lock_until(struct sync_lockword lock, sync_deadline_t deadline, const char *operation)
+{
+    if (try_lock(lock))
+        return true;
+    if (owner_of(&lock) == SYNC_OWNER_CALLER)
+        misuse(&lock, operation, "this thread already holds the lock");
+    if (!sync_lock_acquire(&lock, deadline.nanoseconds))
+        return false;
+    record(&lock);
+    return true;
+}
+
+static void check_held(struct sync_lockword lock, const char *operation)
+{
+    if (!sync_bitlock_is_locked(lock.bit))
+        misuse(&lock, operation, "the lock is not held");
+    if (owner_of(&lock) == SYNC_OWNER_OTHER)
+        misuse(&lock, operation, "another thread holds the lock");
+}
+
+bool sync_impl_microlock_checked_try(sync_microlock_t *lock)
+{
+    return try_lock(sync_lockword_of_byte(lock));
+}
+
+bool sync_impl_microlock_checked_lock(sync_microlock_t *lock, sync_deadline_t deadline,
+                                      const char *operation)
+{
+    return lock_until(sync_lockword_of_byte(lock), deadline, operation);
+}
+
+void sync_impl_microlock_check_held(const sync_microlock_t *lock, const char *operation)
+{
+    check_held(sync_lockword_of_byte(lock), operation);
+}
+
+bool sync_impl_bitlock_checked_try(sync_bitlock_t lock)
+{
+    return try_lock(checked_bit(lock, "sync_bitlock_trylock"));
+}
+
+bool sync_impl_bitlock_checked_lock(sync_bitlock_t lock, sync_deadline_t deadline,
+                                    const char *operation)
+{
+    return lock_until(checked_bit(lock, operation), deadline, operation);
+}
+
+void sync_impl_bitlock_check_held(sync_bitlock_t lock, const char *operation)
+{
+    check_held(checked_bit(lock, operation), operation);
+}

@@ -1,0 +1,83 @@
+/*
+ * One view of both locks, for the slow paths. A micro-lock is bit 0 of a byte whose other bits
+ * belong to us; a bit lock is any bit of a word whose other bits do not.
+ *
+ *   bit of a micro-lock   set by                                   cleared by
+ *   HELD                  whoever locks                            the owner's unlock
+ *   MARK                  a spinning waiter, to detect activity    any lock, attempt or unlock
+ *   RECORDED              a checked owner, once it is on record    any inline attempt, or unlock
+ */
+#ifndef SYNC_MICROLOCK_LOCKWORD_H
+#define SYNC_MICROLOCK_LOCKWORD_H
+
+#include <sync/bitlock.h>
+#include <sync/microlock.h>
+#include <sync/parkinglot.h>
+
+#define SYNC_MICROLOCK_MARK 0x2U
+#define SYNC_MICROLOCK_RECORDED 0x4U
+
+struct sync_lockword {
+    sync_bitlock_t bit;
+    uint8_t *byte; /* the same word if it is a micro-lock, and otherwise NULL */
+};
+
+static inline struct sync_lockword sync_lockword_of_byte(const sync_microlock_t *lock)
+{
+    uint8_t *byte = (uint8_t *)&lock->impl_state;
+
+    return (struct sync_lockword){SYNC_BITLOCK(byte, 0), byte};
+}
+
+static inline struct sync_lockword sync_lockword_of_bit(sync_bitlock_t lock)
+{
+    return (struct sync_lockword){lock, NULL};
+}
+
+static inline sync_park_key_t sync_lockword_key(const struct sync_lockword *lock)
+{
+    return sync_park_key(lock->bit.word, lock->byte ? SYNC_PARK_KIND_MICROLOCK
+                                                    : SYNC_PARK_KIND_BITLOCK + lock->bit.bit);
+}
+
+static inline uint64_t sync_lockword_read(const struct sync_lockword *lock)
+{
+    return sync_impl_load_relaxed(lock->bit.word, lock->bit.size);
+}
+
+static inline bool sync_lockword_shows_held(const struct sync_lockword *lock, uint64_t value)
+{
+    return (value & sync_impl_bitlock_mask(lock->bit)) != 0;
+}
+
+/* Takes the lock, last read as `seen`. It fails only if the lock is held, and then keeps hints. */
+static inline bool sync_lockword_take(const struct sync_lockword *lock, uint64_t seen)
+{
+    if (!lock->byte)
+        return !sync_lockword_shows_held(lock, seen) && sync_impl_bitlock_take(lock->bit);
+
+    for (uint8_t old = (uint8_t)seen; !(old & SYNC_IMPL_MICROLOCK_HELD);) {
+        /* Pairs with the release in sync_microlock_unlock() or sync_lockword_release(). */
+        if (SYNC_IMPL_CAS(lock->byte, &old, SYNC_IMPL_MICROLOCK_HELD, ACQUIRE, RELAXED))
+            return true;
+    }
+    return false;
+}
+
+static inline bool sync_lockword_try(const struct sync_lockword *lock)
+{
+    return sync_lockword_take(lock, sync_lockword_read(lock));
+}
+
+/* Frees the lock, and clears and sets other bits of a bit lock. Afterwards it is only a key. */
+static inline void sync_lockword_release(const struct sync_lockword *lock, uint64_t clear,
+                                         uint64_t set)
+{
+    /* Pairs with the acquire in sync_impl_microlock_take() or sync_lockword_take(). */
+    if (lock->byte)
+        SYNC_IMPL_STORE(lock->byte, 0, RELEASE);
+    else
+        sync_impl_bitlock_update(lock->bit, clear | sync_impl_bitlock_mask(lock->bit), set);
+}
+
+#endif

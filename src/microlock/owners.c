@@ -1,0 +1,90 @@
+#include "microlock/owners.h"
+
+#include <sync/impl/slot.h>
+
+/* With 4,096 locks held at once, about one in a million finds its set full. */
+enum {
+    SET_BITS = 10,
+    WAYS = 16,
+};
+
+/* A holder claims `address`, then fills in `thread`, and clears them in reverse. */
+struct entry {
+    uintptr_t address;
+    uintptr_t thread;
+};
+
+static struct entry sets[1 << SET_BITS][WAYS];
+
+static struct entry *set_of(sync_park_key_t key)
+{
+    /* By kind too, so that the 64 bit locks of a word do not crowd one set. */
+    return sets[(sync_impl_hash(key.address, SET_BITS) + key.kind) % (1U << SET_BITS)];
+}
+
+static uintptr_t this_thread(void)
+{
+    return (uintptr_t)pthread_self();
+}
+
+/*
+ * Two kinds at one address never share a set, so the address alone identifies an entry. To a
+ * holder the answer is stable: only holders write entries with that address.
+ */
+static struct entry *find(sync_park_key_t key)
+{
+    struct entry *set = set_of(key);
+
+    for (struct entry *entry = set; entry < set + WAYS; entry++) {
+        if (SYNC_IMPL_LOAD(&entry->address, RELAXED) == (uintptr_t)key.address)
+            return entry;
+    }
+    return NULL;
+}
+
+static struct entry *claim(sync_park_key_t key)
+{
+    struct entry *set = set_of(key);
+
+    for (struct entry *entry = set; entry < set + WAYS; entry++) {
+        uintptr_t unused = 0;
+
+        if (SYNC_IMPL_LOAD(&entry->address, RELAXED) == 0 &&
+            SYNC_IMPL_CAS(&entry->address, &unused, (uintptr_t)key.address, ACQUIRE, RELAXED))
+            return entry;
+    }
+    return NULL;
+}
+
+bool sync_owners_record(sync_park_key_t key)
+{
+    /* There is an entry already if a lock at this address was discarded while held. */
+    struct entry *entry = find(key);
+
+    if (!entry)
+        entry = claim(key);
+    if (entry)
+        SYNC_IMPL_STORE(&entry->thread, this_thread(), RELAXED);
+    return entry != NULL;
+}
+
+void sync_owners_forget(sync_park_key_t key)
+{
+    struct entry *entry = find(key);
+
+    if (!entry)
+        return;
+    SYNC_IMPL_STORE(&entry->thread, 0, RELAXED);
+    /* Pairs with the acquire in claim(), so that our zero cannot overwrite the next thread. */
+    SYNC_IMPL_STORE(&entry->address, 0, RELEASE);
+}
+
+enum sync_owner sync_owners_find(sync_park_key_t key)
+{
+    const struct entry *entry = find(key);
+    const uintptr_t thread = entry ? SYNC_IMPL_LOAD(&entry->thread, RELAXED) : 0;
+
+    if (thread == 0)
+        return SYNC_OWNER_UNKNOWN;
+    return thread == this_thread() ? SYNC_OWNER_CALLER : SYNC_OWNER_OTHER;
+}

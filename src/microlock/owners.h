@@ -1,0 +1,23 @@
+/*
+ * Who holds the locks that checked code has taken. The table is fixed and lock-free, so a checked
+ * trylock is still async-signal-safe. When it is full a lock goes unrecorded, and unchecked.
+ */
+#ifndef SYNC_MICROLOCK_OWNERS_H
+#define SYNC_MICROLOCK_OWNERS_H
+
+#include <sync/parkinglot.h>
+
+enum sync_owner {
+    SYNC_OWNER_UNKNOWN,
+    SYNC_OWNER_CALLER,
+    SYNC_OWNER_OTHER,
+};
+
+/* Only a lock's holder records or forgets it. Recording returns whether there was room. */
+bool sync_owners_record(sync_park_key_t key);
+void sync_owners_forget(sync_park_key_t key);
+
+/* CALLER is always right. OTHER is right when the caller means to be the holder. */
+enum sync_owner sync_owners_find(sync_park_key_t key);
+
+#endif

@@ -1,0 +1,117 @@
+/* Unlocking when the slot is not quiet, for both locks. */
+#include "microlock/lockword.h"
+#include "microlock/owners.h"
+#include "microlock/queue.h"
+#include "microlock/tuning.h"
+
+#define OUT_OF_LINE __attribute__((noinline))
+
+/* The lock is already free, and may be gone: a queue at its address may be another lock's. */
+static OUT_OF_LINE void wake_first(sync_park_key_t key)
+{
+    struct sync_bucket *bucket = sync_bucket_of(key.address);
+
+    sync_bucket_lock(bucket);
+    const uint32_t *roused = sync_lock_queue_rouse(sync_queue_first(key));
+    sync_slot_publish(key.address);
+    sync_bucket_unlock(bucket);
+    sync_waiter_kick(roused);
+}
+
+static inline void wake_if_needed(sync_park_key_t key)
+{
+    if (sync_slot_needs_wake(key.address))
+        wake_first(key);
+}
+
+static bool is_due(const struct sync_waiter *first)
+{
+    return first->armed && (first->wants_handover ||
+                            sync_has_passed(first->first_since + SYNC_LOCK_SLEEPER_TURN_TIME));
+}
+
+/* Still holding the lock, we can either free it or pass it on. */
+static void release_to_queue(const struct sync_lockword *lock, uint64_t clear, uint64_t set,
+                             bool fair)
+{
+    const sync_park_key_t key = sync_lockword_key(lock);
+    struct sync_bucket *bucket = sync_bucket_of(key.address);
+    const uint32_t *granted = NULL;
+    const uint32_t *roused = NULL;
+
+    sync_bucket_lock(bucket);
+    struct sync_waiter *first = sync_queue_first(key);
+    if (first && (fair || is_due(first))) {
+        struct sync_waiter *next = sync_lock_queue_pop(first);
+
+        if (clear)
+            sync_impl_bitlock_update(lock->bit, clear, set);
+        /* The lock is hot, so its new owner would wake the next at once. We have time to. */
+        if (first->wants_handover)
+            roused = sync_lock_queue_rouse(next);
+        /* Before the grant, so that the new owner's unlock sees those behind it. */
+        sync_slot_publish(key.address);
+        granted = sync_waiter_signal(first, SYNC_WAITER_GRANTED);
+    } else {
+        /* No fence: a waiter that arms later locks the bucket first, and so sees this. */
+        sync_lockword_release(lock, clear, set);
+        roused = sync_lock_queue_rouse(first);
+        sync_slot_publish(key.address);
+    }
+    sync_bucket_unlock(bucket);
+    sync_waiter_kick(granted);
+    sync_waiter_kick(roused);
+}
+
+static OUT_OF_LINE void release(struct sync_lockword lock, uint64_t clear, uint64_t set, bool fair)
+{
+    const sync_park_key_t key = sync_lockword_key(&lock);
+    const uint32_t slot = sync_slot_read(sync_slot_of(key.address));
+
+    if (slot & SYNC_SLOT_PINNED)
+        sync_owners_forget(key);
+    if (fair || sync_slot_shows_armed(slot, key.address)) {
+        release_to_queue(&lock, clear, set, fair);
+        return;
+    }
+    sync_lockword_release(&lock, clear, set);
+    wake_if_needed(key);
+}
+
+/* This is every unlock of a process without membarrier, so its common case needs no frame. */
+void sync_impl_microlock_release(sync_microlock_t *lock)
+{
+    const struct sync_lockword word = sync_lockword_of_byte(lock);
+    const uint32_t slot = sync_slot_read(sync_slot_of(lock));
+
+    if (SYNC_IMPL_UNLIKELY((slot & SYNC_SLOT_PINNED) || sync_slot_shows_armed(slot, lock))) {
+        release(word, 0, 0, false);
+        return;
+    }
+    sync_lockword_release(&word, 0, 0);
+    wake_if_needed(sync_park_key(lock, SYNC_PARK_KIND_MICROLOCK));
+}
+
+void sync_impl_microlock_release_fair(sync_microlock_t *lock)
+{
+    release(sync_lockword_of_byte(lock), 0, 0, true);
+}
+
+void sync_impl_microlock_wake(const sync_microlock_t *released)
+{
+    wake_if_needed(sync_park_key(released, SYNC_PARK_KIND_MICROLOCK));
+}
+
+void sync_impl_bitlock_release(sync_bitlock_t lock, uint64_t mask, uint64_t value, bool fair)
+{
+    const uint64_t clear = mask & ~sync_impl_bitlock_mask(lock);
+
+    release(sync_lockword_of_bit(lock), clear, value & clear, fair);
+}
+
+void sync_impl_bitlock_wake(sync_bitlock_t released)
+{
+    const struct sync_lockword word = sync_lockword_of_bit(released);
+
+    wake_if_needed(sync_lockword_key(&word));
+}

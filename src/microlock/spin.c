@@ -1,0 +1,108 @@
+/*
+ * Two kinds of load want opposite waiters. If the owner leaves for a while after each release, the
+ * waiter should poll and step in at once. If the owner comes straight back, every move of the lock
+ * costs more in cache misses than it gains, and the waiter should keep away.
+ *
+ * The byte tells them apart. A waiter sets MARK, which the owner's next store or exchange erases.
+ * A held lock without the mark has been retaken; a lock that keeps the mark is calm. A bit lock
+ * has no room for a mark, and has only lost races to go by.
+ */
+#include "microlock/spin.h"
+
+#include "microlock/tuning.h"
+#include "platform/cpu.h"
+
+struct spin {
+    const struct sync_lockword *lock;
+    struct sync_waiter *queued;
+    int64_t duration;
+    int64_t end; /* 0 until the clock is first read: most spins are over before that */
+    int64_t pause;
+};
+
+static int64_t read_clock(struct spin *spin)
+{
+    const int64_t now = sync_platform_now();
+
+    if (spin->end == 0)
+        spin->end = now + spin->duration;
+    return now;
+}
+
+static int64_t pause_until(int64_t time)
+{
+    int64_t now;
+
+    do
+        sync_cpu_relax();
+    while ((now = sync_platform_now()) < time);
+    return now;
+}
+
+/* Polls until the present hold ends. SYNC_SPIN_BUSY means that another thread took the lock. */
+static enum sync_spin_result follow_holder(struct spin *spin)
+{
+    const struct sync_lockword *lock = spin->lock;
+    int64_t stalled_at = SYNC_NEVER;
+    bool marked = false;
+
+    for (;;) {
+        for (int look = 0; look < SYNC_SPIN_BATCH; look++) {
+            const uint64_t seen = sync_lockword_read(lock);
+
+            if (!sync_lockword_shows_held(lock, seen))
+                return sync_lockword_take(lock, seen) ? SYNC_SPIN_TAKEN : SYNC_SPIN_BUSY;
+            if (lock->byte && !(seen & SYNC_MICROLOCK_MARK)) {
+                if (marked)
+                    return SYNC_SPIN_BUSY;
+                (void)SYNC_IMPL_FETCH_OR(lock->byte, SYNC_MICROLOCK_MARK, RELAXED);
+            }
+            marked = true;
+            sync_cpu_relax();
+        }
+        if (spin->queued && sync_waiter_state(spin->queued) == SYNC_WAITER_GRANTED)
+            return SYNC_SPIN_GRANTED;
+
+        const int64_t now = read_clock(spin);
+        stalled_at = sync_earlier(stalled_at, now + SYNC_LOCK_SPIN_TIME);
+        if (now >= sync_earlier(stalled_at, spin->end))
+            return SYNC_SPIN_STALLED;
+    }
+}
+
+static bool is_calm(const struct sync_lockword *lock)
+{
+    if (!lock->byte)
+        return true;
+    (void)SYNC_IMPL_FETCH_OR(lock->byte, SYNC_MICROLOCK_MARK, RELAXED);
+    (void)pause_until(sync_platform_now() + SYNC_LOCK_CALM_TIME);
+    return (SYNC_IMPL_LOAD(lock->byte, RELAXED) & SYNC_MICROLOCK_MARK) != 0;
+}
+
+/* Looks at the lock ever more rarely until it is calm. Returns false if the time runs out. */
+static bool keep_away(struct spin *spin)
+{
+    do {
+        const int64_t next_look = read_clock(spin) + spin->pause;
+
+        if (pause_until(sync_earlier(next_look, spin->end)) >= spin->end)
+            return false;
+        spin->pause = sync_earlier(2 * spin->pause, SYNC_LOCK_LONGEST_PAUSE);
+    } while (!is_calm(spin->lock));
+    return true;
+}
+
+enum sync_spin_result sync_spin_for_lock(const struct sync_lockword *lock,
+                                         struct sync_waiter *queued, int64_t duration)
+{
+    struct spin spin = {lock, queued, duration, 0, SYNC_LOCK_FIRST_PAUSE};
+    enum sync_spin_result result;
+
+    /* A queued waiter is here because the lock was fought over, so it looks before it leaps. */
+    if (queued && !is_calm(lock) && !keep_away(&spin))
+        return SYNC_SPIN_BUSY;
+    do
+        result = follow_holder(&spin);
+    while (result == SYNC_SPIN_BUSY && keep_away(&spin));
+    return result;
+}

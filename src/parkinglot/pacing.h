@@ -1,0 +1,25 @@
+/* How often membarrier may be called. Any answers here are safe; they only decide speed. */
+#ifndef SYNC_PARKINGLOT_PACING_H
+#define SYNC_PARKINGLOT_PACING_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "platform/platform.h"
+
+/* A call takes about 5 us with another CPU busy, and a quiet slot saves about 2 ns an unlock. */
+#define SYNC_PACING_DEBT 2500
+
+/* Each call interrupts every CPU that runs the process. This keeps that near 1% of their time. */
+#define SYNC_PACING_INTERVAL (500 * SYNC_MICROSECOND)
+
+/* Lets a pool of threads start, or go idle, all at once. */
+#define SYNC_PACING_BURST 64
+
+/* The slot needs a membarrier. Puts it in debt, and returns whether the process can afford one. */
+bool sync_pacing_admit(size_t slot);
+
+/* Counts one idle unlock or notify against the slot's debt. Returns whether it is paid off. */
+bool sync_pacing_repay(size_t slot);
+
+#endif

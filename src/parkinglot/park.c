@@ -1,0 +1,104 @@
+/* The sleeper's side of sync/parkinglot.h. */
+#include "parkinglot/keys.h"
+#include "parkinglot/slot.h"
+
+/* Locks the bucket that the waiter is in, which a requeue can change until it is locked. */
+static struct sync_bucket *lock_own_bucket(const struct sync_waiter *self)
+{
+    for (;;) {
+        const uintptr_t address = SYNC_IMPL_LOAD(&self->address, RELAXED);
+        struct sync_bucket *bucket = sync_bucket_of((const void *)address);
+
+        sync_bucket_lock(bucket);
+        if (SYNC_IMPL_LOAD(&self->address, RELAXED) == address)
+            return bucket;
+        sync_bucket_unlock(bucket);
+    }
+}
+
+/* With the bucket locked. Returns whether others still wait on the key. */
+static bool leave_queue(struct sync_waiter *self)
+{
+    const bool more_waiters = sync_queue_remove(self) != NULL;
+
+    if (self->armed)
+        sync_slot_publish(sync_waiter_key(self).address);
+    return more_waiters;
+}
+
+/* With the bucket locked: the last check before a sleep. Leaves the queue if it fails. */
+static bool may_sleep(struct sync_waiter *self, const sync_park_options_t *options, bool *must_poll)
+{
+    /* Whoever requeued us has armed the new slot, and `validate` is about the old key. */
+    if (self->requeued) {
+        *must_poll = false;
+        return true;
+    }
+    *must_poll = self->armed && !sync_slot_arm(sync_waiter_key(self).address);
+    if (!options->validate || options->validate(options->context))
+        return true;
+    (void)leave_queue(self);
+    return false;
+}
+
+static sync_park_result_t stay_parked(struct sync_waiter *self, const sync_park_options_t *options,
+                                      bool must_poll)
+{
+    const int64_t deadline = self->deadline;
+    int64_t interval = 0;
+
+    while (sync_waiter_sleep(self, must_poll ? sync_slot_poll_deadline(&interval, deadline)
+                                             : deadline) == SYNC_WAITER_SLEEPING) {
+        struct sync_bucket *bucket = lock_own_bucket(self);
+
+        if (!self->queued) {
+            /* A waker has counted us and is about to signal: our stack must outlast that. */
+            sync_bucket_unlock(bucket);
+            (void)sync_waiter_sleep(self, SYNC_NEVER);
+            break;
+        }
+        if (sync_has_passed(deadline)) {
+            const bool more_waiters = leave_queue(self);
+
+            if (options->timed_out)
+                options->timed_out(options->context, sync_waiter_key(self), more_waiters);
+            sync_bucket_unlock(bucket);
+            return SYNC_PARK_TIMED_OUT;
+        }
+        const bool valid = may_sleep(self, options, &must_poll);
+        sync_bucket_unlock(bucket);
+        if (!valid)
+            return SYNC_PARK_INVALID;
+    }
+    return SYNC_PARK_UNPARKED;
+}
+
+sync_park_result_t sync_parkinglot_park(sync_park_key_t key, const sync_park_options_t *options,
+                                        sync_deadline_t deadline, uintptr_t *token)
+{
+    static const sync_park_options_t no_options;
+    struct sync_bucket *bucket = sync_bucket_of(key.address);
+    struct sync_waiter self;
+    bool must_poll;
+
+    sync_key_check(key, __func__);
+    if (!options)
+        options = &no_options;
+    sync_waiter_init(&self, key, deadline.nanoseconds);
+    self.token = options->token;
+    self.armed = sync_key_uses_slot(key);
+
+    sync_bucket_lock(bucket);
+    (void)sync_queue_append(&self);
+    const bool valid = may_sleep(&self, options, &must_poll);
+    sync_bucket_unlock(bucket);
+    if (!valid)
+        return SYNC_PARK_INVALID;
+
+    if (options->before_sleep)
+        options->before_sleep(options->context);
+    const sync_park_result_t result = stay_parked(&self, options, must_poll);
+    if (result == SYNC_PARK_UNPARKED && token)
+        *token = self.token;
+    return result;
+}

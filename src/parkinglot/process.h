@@ -1,0 +1,8 @@
+/* The parking lot and the life of the process: loading and fork. */
+#ifndef SYNC_PARKINGLOT_PROCESS_H
+#define SYNC_PARKINGLOT_PROCESS_H
+
+/* Call before taking any of the parking lot's locks: in a new child, it first empties the table. */
+void sync_process_check_fork(void);
+
+#endif

@@ -1,0 +1,53 @@
+/* A thread's place in a queue, which lives on its stack, and the word on which it sleeps. */
+#ifndef SYNC_PARKINGLOT_WAITER_H
+#define SYNC_PARKINGLOT_WAITER_H
+
+#include <sync/impl/atomic.h>
+#include <sync/parkinglot.h>
+
+enum sync_waiter_state {
+    SYNC_WAITER_WAITING,  /* set by the waiter */
+    SYNC_WAITER_SLEEPING, /* set by the waiter: a signal now needs a system call */
+    SYNC_WAITER_WOKEN,    /* set by a waker */
+    SYNC_WAITER_GRANTED,  /* set by a waker: the waiter has been dequeued and owns the lock */
+};
+
+/* The bucket's lock guards every field but `state`. */
+struct sync_waiter {
+    /* What a walk along a chain reads comes first, to keep it to one cache line. */
+    struct sync_waiter *next_queue; /* in the first of a queue: the slot's next queue */
+    uintptr_t address;              /* atomic: a waiter reads it to find its bucket */
+    uint32_t kind;
+    bool armed; /* if it is first in its queue, the slot must tell wakers to look here */
+    bool queued;
+    bool requeued;
+    uint32_t state;                  /* atomic: an enum sync_waiter_state, and the futex word */
+    struct sync_waiter *prev, *next; /* a ring, oldest first */
+    uintptr_t token;                 /* the waiter's while it is queued, then its waker's */
+    int64_t first_since;             /* lock queues: when it became first */
+    bool wants_handover;             /* lock queues */
+    int64_t deadline;
+    pthread_t thread;
+};
+
+void sync_waiter_init(struct sync_waiter *waiter, sync_park_key_t key, int64_t deadline);
+
+static inline sync_park_key_t sync_waiter_key(const struct sync_waiter *waiter)
+{
+    return sync_park_key((const void *)SYNC_IMPL_LOAD(&waiter->address, RELAXED), waiter->kind);
+}
+
+/* The waiter's own view of its state. After WOKEN or GRANTED it sees what the waker did. */
+enum sync_waiter_state sync_waiter_state(struct sync_waiter *waiter);
+
+/* Sleeps until signalled, or returns SYNC_WAITER_SLEEPING once the deadline has passed. */
+enum sync_waiter_state sync_waiter_sleep(struct sync_waiter *waiter, int64_t deadline);
+
+/*
+ * A wake has two halves, so that the system call can wait until the bucket is unlocked. The waiter
+ * may be gone as soon as it is signalled: the result is only an argument for sync_waiter_kick().
+ */
+const uint32_t *sync_waiter_signal(struct sync_waiter *waiter, enum sync_waiter_state state);
+void sync_waiter_kick(const uint32_t *signalled);
+
+#endif

@@ -1,0 +1,51 @@
+#include "parkinglot/wordlock.h"
+
+#include <sync/impl/atomic.h>
+
+#include "platform/cpu.h"
+#include "platform/platform.h"
+#include "platform/tsan.h"
+
+enum {
+    FREE,
+    HELD,
+    HELD_WITH_SLEEPERS,
+};
+
+/* Outlasts a queue operation that misses the cache, but not one that calls membarrier. */
+#define SPIN_TIME (2 * SYNC_MICROSECOND)
+
+bool sync_wordlock_trylock(struct sync_wordlock *lock)
+{
+    uint32_t expected = FREE;
+
+    if (!SYNC_IMPL_CAS(&lock->state, &expected, HELD, ACQUIRE, RELAXED))
+        return false;
+    SYNC_TELL_TSAN_ACQUIRE(lock);
+    return true;
+}
+
+void sync_wordlock_lock(struct sync_wordlock *lock)
+{
+    if (sync_wordlock_trylock(lock))
+        return;
+
+    const int64_t give_up = sync_platform_now() + SPIN_TIME;
+    do {
+        sync_cpu_relax();
+        if (SYNC_IMPL_LOAD(&lock->state, RELAXED) == FREE && sync_wordlock_trylock(lock))
+            return;
+    } while (sync_platform_now() < give_up);
+
+    while (SYNC_IMPL_EXCHANGE(&lock->state, HELD_WITH_SLEEPERS, ACQUIRE) != FREE)
+        sync_platform_sleep(&lock->state, HELD_WITH_SLEEPERS, SYNC_NEVER);
+    SYNC_TELL_TSAN_ACQUIRE(lock);
+}
+
+void sync_wordlock_unlock(struct sync_wordlock *lock)
+{
+    SYNC_TELL_TSAN_RELEASE(lock);
+    /* Pairs with the two acquires above. */
+    if (SYNC_IMPL_EXCHANGE(&lock->state, FREE, RELEASE) == HELD_WITH_SLEEPERS)
+        sync_platform_wake(&lock->state);
+}

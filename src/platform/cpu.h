@@ -1,0 +1,35 @@
+/* What depends on the processor. */
+#ifndef SYNC_PLATFORM_CPU_H
+#define SYNC_PLATFORM_CPU_H
+
+/* The unit of sharing on x86 and on Arm servers. */
+#define SYNC_CACHE_LINE 64
+
+/* One turn of a spin loop. It takes from 1 to 60 ns, so only the clock can bound a loop of them. */
+static inline void sync_cpu_relax(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ __volatile__("isb" ::: "memory");
+#else
+    __asm__ __volatile__("" ::: "memory");
+#endif
+}
+
+/* Turns of a spin loop between readings of the clock, each of which costs about one turn. */
+#ifndef SYNC_SPIN_BATCH
+#define SYNC_SPIN_BATCH 16
+#endif
+
+/* A sequentially consistent fence. Like the atomics layer, the model check replaces it. */
+#ifndef SYNC_FULL_FENCE
+#if defined(__x86_64__)
+/* clang emits mfence for the builtin, which makes a fenced lock and unlock four times slower. */
+#define SYNC_FULL_FENCE() __asm__ __volatile__("lock orl $0, -8(%%rsp)" ::: "memory", "cc")
+#else
+#define SYNC_FULL_FENCE() __atomic_thread_fence(__ATOMIC_SEQ_CST)
+#endif
+#endif
+
+#endif

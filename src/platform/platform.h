@@ -1,0 +1,44 @@
+/* All that libsync asks of the operating system. Every call preserves errno. */
+#ifndef SYNC_PLATFORM_H
+#define SYNC_PLATFORM_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define SYNC_NEVER INT64_MAX
+#define SYNC_MICROSECOND INT64_C(1000)
+#define SYNC_MILLISECOND INT64_C(1000000)
+#define SYNC_SECOND INT64_C(1000000000)
+
+/* Nanoseconds on the monotonic clock. */
+int64_t sync_platform_now(void);
+
+/* Sleeps if *word is `expected`, until a wake or the deadline. It may return early. */
+void sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t deadline);
+
+/* Wakes one sleeper. The word need not exist any more: at worst, a stranger returns early. */
+void sync_platform_wake(const uint32_t *word);
+
+/* Must succeed once before sync_platform_membarrier() can. */
+bool sync_platform_membarrier_register(void);
+
+/* On success, every other thread has executed a full fence at some point during the call. */
+bool sync_platform_membarrier(void);
+
+int32_t sync_platform_process_id(void);
+
+/* Prints "libsync: OPERATION(OBJECT[, bit BIT]): PROBLEM" and aborts. A negative bit is none. */
+_Noreturn void sync_platform_die(const char *operation, const volatile void *object, int bit,
+                                 const char *problem);
+
+static inline int64_t sync_earlier(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline bool sync_has_passed(int64_t deadline)
+{
+    return deadline != SYNC_NEVER && sync_platform_now() >= deadline;
+}
+
+#endif
