@@ -1,0 +1,120 @@
+/* sync-bench: cells say what to measure, contestants whom, and an outcome how it went. */
+#ifndef BENCH_BENCH_H
+#define BENCH_BENCH_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "bench/peer.h"
+#include "support/system.h"
+
+enum {
+    MAX_ROUNDS = 99
+};
+
+enum contestant_id {
+    LIBSYNC,
+    LIBSYNC_FENCED, /* with membarrier off */
+    PTHREAD,
+    FIRST_PEER = PTHREAD,
+    NSYNC,
+    ABSL,
+    PYMUTEX,
+    FOLLY,
+    PARKING_LOT,
+    LIBSTDCXX,
+    CONTESTANT_COUNT,
+};
+
+struct contestant {
+    const char *name;
+    const char *module;
+    const char *package; /* what to install if the module was not built */
+};
+
+extern const struct contestant contestants[CONTESTANT_COUNT];
+
+struct sample {
+    double value;
+    double fairness;    /* Jain's index of the threads' operations, or 0 */
+    double membarriers; /* a second */
+};
+
+struct cell;
+
+/* One measurement, in its own process. */
+struct trial {
+    const struct cell *cell;
+    int threads;
+    int64_t duration;
+    const struct lock_peer *locks;
+    const struct wait_peer *waits;
+    size_t (*membarrier_count)(void); /* NULL for a peer */
+};
+
+typedef struct sample workload_t(const struct trial *trial);
+
+workload_t run_throughput, run_longest_wait, run_scatter, run_notify, run_ping_pong;
+workload_t run_slow_holder, run_bystander, run_slot_sleeper, run_crowd, run_wake_scaling;
+
+enum goal {
+    RATIO_AT_LEAST, /* libsync's median over the best peer's; more is better */
+    RATIO_AT_MOST,  /* the same, where less is better */
+    VALUE_AT_LEAST, /* libsync's median itself */
+    VALUE_AT_MOST,
+};
+
+struct cell {
+    const char *name;
+    const char *unit;
+    workload_t *workload;
+    unsigned field; /* a bit for each peer that takes part */
+    int threads;    /* on two cores */
+    unsigned inside, outside;
+    enum goal goal;
+    double target;
+    double least_fairness;
+    bool busy_machine; /* run beside one busy process a core */
+    bool charted;
+};
+
+extern const struct cell cells[];
+extern const size_t cell_count;
+
+int cell_threads(const struct cell *cell);
+
+struct score {
+    int rounds; /* 0 if the contestant did not take part */
+    struct sample samples[MAX_ROUNDS];
+    struct sample median;
+    double least, most;
+};
+
+struct outcome {
+    const struct cell *cell;
+    struct score scores[CONTESTANT_COUNT];
+    enum contestant_id best_peer;
+};
+
+struct run {
+    int rounds;
+    int64_t duration;
+    size_t outcome_count;
+    struct outcome *outcomes;
+};
+
+bool is_installed(enum contestant_id id);
+void measure(const struct run *run, struct outcome *outcome);
+
+static inline double ratio_to_best(const struct outcome *outcome, enum contestant_id id)
+{
+    return outcome->scores[id].median.value / outcome->scores[outcome->best_peer].median.value;
+}
+
+void print_header(const struct run *run);
+void print_outcome(const struct outcome *outcome);
+void print_summary(const struct run *run);
+void write_json(const struct run *run, FILE *file);
+void write_chart(const struct run *run, FILE *file);
+
+#endif

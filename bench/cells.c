@@ -1,0 +1,73 @@
+#include "bench/bench.h"
+
+const struct contestant contestants[CONTESTANT_COUNT] = {
+    [LIBSYNC] = {"libsync", "libsync", "this project"},
+    [LIBSYNC_FENCED] = {"libsync, membarrier off", "libsync", "this project"},
+    [PTHREAD] = {"pthread", "pthread", "libc"},
+    [NSYNC] = {"nsync", "nsync", "Debian's libnsync-dev"},
+    [ABSL] = {"absl", "absl", "Debian's libabsl-dev"},
+    [PYMUTEX] = {"PyMutex", "pymutex", "conda-forge's python 3.14, through micromamba"},
+    [FOLLY] = {"folly", "folly", "conda-forge's folly, through micromamba"},
+    [PARKING_LOT] = {"parking_lot", "parking_lot", "cargo and Debian's librust-parking-lot-dev"},
+    [LIBSTDCXX] = {"libstdc++", "libstdcxx", "g++"},
+};
+
+enum {
+    ALL_LOCKS =
+        1 << PTHREAD | 1 << NSYNC | 1 << ABSL | 1 << PYMUTEX | 1 << FOLLY | 1 << PARKING_LOT,
+    ALL_WAITS = 1 << FOLLY | 1 << LIBSTDCXX,
+};
+
+#define RATE "M/s"
+#define LOOP(threads_, inside_, outside_) \
+    .threads = (threads_), .inside = (inside_), .outside = (outside_)
+#define HOT(threads) LOOP(threads, 1, 0)
+#define SHORT(threads) LOOP(threads, 20, 100)
+#define LONG(threads) LOOP(threads, 500, 500)
+#define AGAINST_ALL RATE, run_throughput, ALL_LOCKS, .charted = true
+#define BESIDE_BUSY RATE, run_throughput, 1 << PTHREAD, .busy_machine = true, .target = 1
+
+const struct cell cells[] = {
+    {"uncontended", AGAINST_ALL, LOOP(1, 0, 0), .target = 1.5},
+    {"hot-2", AGAINST_ALL, HOT(2), .target = 1.25},
+    {"hot-4", AGAINST_ALL, HOT(4), .target = 1.25},
+    {"hot-16", AGAINST_ALL, HOT(16), .target = 1.25, .least_fairness = 0.9},
+    {"hot-64", AGAINST_ALL, HOT(64), .target = 1.25},
+    {"short-2", AGAINST_ALL, SHORT(2), .target = 1},
+    {"short-16", AGAINST_ALL, SHORT(16), .target = 1},
+    {"long-2", AGAINST_ALL, LONG(2), .target = 1},
+    {"long-16", AGAINST_ALL, LONG(16), .target = 1},
+    {"longest-wait", "ms", run_longest_wait, ALL_LOCKS, LOOP(16, 20, 0), .goal = RATIO_AT_MOST,
+     .target = 2},
+    {"scattered", RATE, run_scatter, ALL_LOCKS, .threads = 4, .target = 1, .charted = true},
+    {"notify-idle", RATE, run_notify, ALL_WAITS, .threads = 1, .target = 3},
+    {"ping-pong", RATE, run_ping_pong, ALL_WAITS, .threads = 2, .target = 1},
+
+    /* The guards: ways in which a lock could win the cells above and still be bad to use. */
+    {"slow-holder", "% of a core", run_slow_holder, 1 << PTHREAD, .threads = 16,
+     .goal = VALUE_AT_MOST, .target = 5},
+    {"busy-hot-2", BESIDE_BUSY, HOT(2)},
+    {"busy-hot-4", BESIDE_BUSY, HOT(4)},
+    {"busy-hot-16", BESIDE_BUSY, HOT(16)},
+    {"busy-hot-64", BESIDE_BUSY, HOT(64)},
+    {"busy-short-2", BESIDE_BUSY, SHORT(2)},
+    {"busy-short-16", BESIDE_BUSY, SHORT(16)},
+    {"busy-long-2", BESIDE_BUSY, LONG(2)},
+    {"busy-long-16", BESIDE_BUSY, LONG(16)},
+    {"bystander", "% kept", run_bystander, 1 << PTHREAD, HOT(4), .goal = VALUE_AT_LEAST,
+     .target = 90},
+    {"slot-sleeper", RATE, run_slot_sleeper, 1 << PTHREAD, .threads = 1, .target = 1},
+    {"crowd", RATE, run_crowd, 1 << PTHREAD, .threads = 1, .target = 1},
+    {"wake-scaling", "times", run_wake_scaling, 1 << PTHREAD, .threads = 1, .goal = VALUE_AT_MOST,
+     .target = 2},
+};
+
+const size_t cell_count = COUNT_OF(cells);
+
+/* One and two threads mean the same on any machine. Larger counts keep their ratio to the cores. */
+int cell_threads(const struct cell *cell)
+{
+    const int cores = core_count();
+
+    return cell->threads <= 2 || cores <= 2 ? cell->threads : cell->threads * cores / 2;
+}

@@ -1,0 +1,110 @@
+#include <fnmatch.h>
+#include <stdlib.h>
+
+#include "bench/bench.h"
+#include "support/options.h"
+
+static const char usage[] =
+    "Usage: sync-bench [OPTION]... [CELL]...\n"
+    "Measures libsync beside its peers. Run nothing else meanwhile.\n"
+    "A CELL may be a pattern; with none, all are run.\n"
+    "\n"
+    "  --list         name the cells\n"
+    "  --rounds N     measurements of each contestant in each cell (default 7)\n"
+    "  --seconds S    length of one measurement (default 0.3)\n"
+    "  --json FILE    also write the results as JSON\n"
+    "  --chart FILE   also draw the throughput cells as SVG\n"
+    "  -h, --help\n"
+    "\n"
+    "Example: sync-bench --rounds 3 uncontended 'hot-*'\n";
+
+enum {
+    OPTION_LIST = FIRST_LONG_OPTION,
+    OPTION_ROUNDS,
+    OPTION_SECONDS,
+    OPTION_JSON,
+    OPTION_CHART,
+};
+
+static const struct option options[] = {
+    {"list", no_argument, NULL, OPTION_LIST},
+    {"rounds", required_argument, NULL, OPTION_ROUNDS},
+    {"seconds", required_argument, NULL, OPTION_SECONDS},
+    {"json", required_argument, NULL, OPTION_JSON},
+    {"chart", required_argument, NULL, OPTION_CHART},
+    {"help", no_argument, NULL, 'h'},
+    {0},
+};
+
+static void choose_cells(struct run *run, char **patterns)
+{
+    bool *chosen = allocate(cell_count, sizeof *chosen);
+
+    for (char **pattern = patterns; *pattern; pattern++) {
+        bool found = false;
+
+        for (size_t i = 0; i < cell_count; i++) {
+            if (fnmatch(*pattern, cells[i].name, 0) == 0)
+                found = chosen[i] = true;
+        }
+        if (!found)
+            die(EXIT_USAGE, "no cell is called '%s'; see --list", *pattern);
+    }
+    run->outcomes = allocate(cell_count, sizeof *run->outcomes);
+    for (size_t i = 0; i < cell_count; i++) {
+        if (chosen[i] || !*patterns)
+            run->outcomes[run->outcome_count++].cell = &cells[i];
+    }
+    free(chosen);
+}
+
+int main(int argc, char **argv)
+{
+    struct run run = {.rounds = 7, .duration = 300 * MILLISECOND};
+    const char *json_path = NULL;
+    const char *chart_path = NULL;
+
+    for (int option; (option = next_option(argc, argv, options)) != -1;) {
+        switch (option) {
+        case OPTION_LIST:
+            for (size_t i = 0; i < cell_count; i++)
+                puts(cells[i].name);
+            return EXIT_SUCCESS;
+        case OPTION_ROUNDS:
+            run.rounds = (int)parse_integer("--rounds", optarg, 1, MAX_ROUNDS);
+            break;
+        case OPTION_SECONDS:
+            run.duration = parse_seconds("--seconds", optarg);
+            break;
+        case OPTION_JSON:
+            json_path = optarg;
+            break;
+        case OPTION_CHART:
+            chart_path = optarg;
+            break;
+        default:
+            printf("%s", usage);
+            return EXIT_SUCCESS;
+        }
+    }
+    choose_cells(&run, argv + optind);
+    FILE *json = json_path ? open_output("--json", json_path) : NULL;
+    FILE *chart = chart_path ? open_output("--chart", chart_path) : NULL;
+
+    print_header(&run);
+    for (size_t i = 0; i < run.outcome_count; i++) {
+        measure(&run, &run.outcomes[i]);
+        print_outcome(&run.outcomes[i]);
+    }
+    print_summary(&run);
+    if (json) {
+        write_json(&run, json);
+        finish_output(json, json_path);
+    }
+    if (chart) {
+        write_chart(&run, chart);
+        finish_output(chart, chart_path);
+    }
+    free(run.outcomes);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,14 @@
+#include <folly/MicroLock.h>
+#include <folly/synchronization/AtomicNotification.h>
+
+#define peer_lock_t folly::MicroLock
+#define peer_lock(micro) (micro)->lock()
+#define peer_unlock(micro) (micro)->unlock()
+#include "bench/peers/lock_loops.h"
+
+#define peer_byte_t std::atomic<uint8_t>
+#define peer_load(byte) (byte)->load(std::memory_order_acquire)
+#define peer_wait folly::atomic_wait
+#define peer_store_and_notify(byte, value) \
+    ((byte)->store(value, std::memory_order_release), folly::atomic_notify_one(byte))
+#include "bench/peers/wait_loops.h"

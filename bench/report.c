@@ -1,0 +1,153 @@
+/* The results as text and as JSON. */
+#include <jansson.h>
+#include <stdlib.h>
+
+#include "bench/bench.h"
+
+static bool goal_is_ratio(const struct cell *cell)
+{
+    return cell->goal == RATIO_AT_LEAST || cell->goal == RATIO_AT_MOST;
+}
+
+static bool goal_is_floor(const struct cell *cell)
+{
+    return cell->goal == RATIO_AT_LEAST || cell->goal == VALUE_AT_LEAST;
+}
+
+static bool meets_target(const struct outcome *outcome)
+{
+    const struct cell *cell = outcome->cell;
+    const struct sample *ours = &outcome->scores[LIBSYNC].median;
+    const double figure = goal_is_ratio(cell) ? ratio_to_best(outcome, LIBSYNC) : ours->value;
+
+    return ours->fairness >= cell->least_fairness &&
+           (goal_is_floor(cell) ? figure >= cell->target : figure <= cell->target);
+}
+
+static const char *processor_name(void)
+{
+    static char name[128] = "unknown processor";
+    char line[256];
+    FILE *info = fopen("/proc/cpuinfo", "r");
+
+    while (info && fgets(line, sizeof line, info) &&
+           sscanf(line, "model name : %127[^\n]", name) != 1) {
+    }
+    if (info)
+        (void)fclose(info);
+    return name;
+}
+
+void print_header(const struct run *run)
+{
+    printf("%d cores (%s); medians of %d rounds of %g s, interleaved\n", core_count(),
+           processor_name(), run->rounds, (double)run->duration / (double)SECOND);
+    for (enum contestant_id id = 0; id < CONTESTANT_COUNT; id++) {
+        if (!is_installed(id))
+            printf("NOT INSTALLED, and left out: %s (needs %s)\n", contestants[id].name,
+                   contestants[id].package);
+    }
+}
+
+void print_outcome(const struct outcome *outcome)
+{
+    printf("\n%s (threads: %d; %s)\n", outcome->cell->name, cell_threads(outcome->cell),
+           outcome->cell->unit);
+    for (enum contestant_id id = 0; id < CONTESTANT_COUNT; id++) {
+        const struct score *score = &outcome->scores[id];
+
+        if (!score->rounds)
+            continue;
+        printf("  %-24s %8.4g  %8.4g to %-8.4g %5.2fx", contestants[id].name, score->median.value,
+               score->least, score->most, ratio_to_best(outcome, id));
+        if (score->median.fairness > 0)
+            printf("  fairness %.2f", score->median.fairness);
+        if (id < FIRST_PEER)
+            printf("  membarrier %.0f/s", score->median.membarriers);
+        printf("\n");
+    }
+    (void)fflush(stdout);
+}
+
+/* A Markdown table, which docs/performance.md takes as it is. */
+void print_summary(const struct run *run)
+{
+    printf("\n| Cell, %d cores | Unit        | libsync (range)        | Best peer          | Ratio "
+           "| Target   | Met | Off   | Calls/s |\n",
+           core_count());
+    printf("|---------------|-------------|------------------------|--------------------|-------"
+           "|----------|-----|-------|---------|\n");
+    for (size_t i = 0; i < run->outcome_count; i++) {
+        const struct outcome *outcome = &run->outcomes[i];
+        const struct cell *cell = outcome->cell;
+        const struct score *ours = &outcome->scores[LIBSYNC];
+        char own[64], best[64], target[32];
+
+        (void)snprintf(own, sizeof own, "%.4g (%.4g-%.4g)", ours->median.value, ours->least,
+                       ours->most);
+        (void)snprintf(best, sizeof best, "%s %.4g", contestants[outcome->best_peer].name,
+                       outcome->scores[outcome->best_peer].median.value);
+        (void)snprintf(target, sizeof target, "%s %g%s",
+                       goal_is_floor(cell) ? ">=" : "<=", cell->target,
+                       goal_is_ratio(cell) ? "x" : "");
+        printf("| %-13s | %-11s | %-22s | %-18s | %5.2f | %-8s | %-3s | %5.2f | %7.0f |\n",
+               cell->name, cell->unit, own, best, ratio_to_best(outcome, LIBSYNC), target,
+               meets_target(outcome) ? "yes" : "NO", ratio_to_best(outcome, LIBSYNC_FENCED),
+               ours->median.membarriers);
+    }
+    printf("\nOff is the ratio with membarrier off. Calls/s counts membarrier calls.\n");
+}
+
+static json_t *score_json(const struct outcome *outcome, enum contestant_id id)
+{
+    const struct score *score = &outcome->scores[id];
+    json_t *samples = json_array();
+
+    for (int round = 0; round < score->rounds; round++)
+        json_array_append_new(samples, json_real(score->samples[round].value));
+    return json_pack(
+        "{sf sf sf so* so* so* so}", "median", score->median.value, "min", score->least, "max",
+        score->most, "ratio_to_best_peer", json_real(ratio_to_best(outcome, id)), "fairness",
+        score->median.fairness > 0 ? json_real(score->median.fairness) : NULL,
+        "membarriers_per_second", id < FIRST_PEER ? json_real(score->median.membarriers) : NULL,
+        "samples", samples);
+}
+
+static json_t *outcome_json(const struct outcome *outcome)
+{
+    const struct cell *cell = outcome->cell;
+    json_t *scores = json_object();
+
+    for (enum contestant_id id = 0; id < CONTESTANT_COUNT; id++) {
+        if (outcome->scores[id].rounds)
+            json_object_set_new(scores, contestants[id].name, score_json(outcome, id));
+    }
+    return json_pack("{ss ss si ss s{ss sf sb} so}", "name", cell->name, "unit", cell->unit,
+                     "threads", cell_threads(cell), "best_peer",
+                     contestants[outcome->best_peer].name, "target", "of",
+                     goal_is_ratio(cell) ? "ratio_to_best_peer" : "median",
+                     goal_is_floor(cell) ? "at_least" : "at_most", cell->target, "met",
+                     meets_target(outcome), "results", scores);
+}
+
+void write_json(const struct run *run, FILE *file)
+{
+    json_t *outcomes = json_array();
+    json_t *missing = json_array();
+
+    for (size_t i = 0; i < run->outcome_count; i++)
+        json_array_append_new(outcomes, outcome_json(&run->outcomes[i]));
+    for (enum contestant_id id = 0; id < CONTESTANT_COUNT; id++) {
+        if (!is_installed(id))
+            json_array_append_new(missing, json_string(contestants[id].name));
+    }
+    json_t *root =
+        json_pack("{si ss si sf so so}", "cores", core_count(), "processor", processor_name(),
+                  "rounds", run->rounds, "seconds", (double)run->duration / (double)SECOND,
+                  "not_installed", missing, "cells", outcomes);
+    if (!root)
+        die(EXIT_FAILURE, "cannot build the JSON report");
+    json_dumpf(root, file, JSON_INDENT(1) | JSON_REAL_PRECISION(5));
+    (void)fputc('\n', file);
+    json_decref(root);
+}

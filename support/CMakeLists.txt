@@ -1,0 +1,4 @@
+# What the tests, sync-stress and sync-bench share. It does not link libsync.
+add_library(sync_support STATIC options.c sandbox.c system.c)
+target_include_directories(sync_support PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(sync_support PUBLIC Threads::Threads)

@@ -1,0 +1,70 @@
+#include "support/options.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "support/system.h"
+
+int next_option(int argc, char **argv, const struct option *options)
+{
+    const int option = getopt_long(argc, argv, ":h", options, NULL);
+
+    if (option == ':')
+        die(EXIT_USAGE, "%s needs a value; see --help", argv[optind - 1]);
+    if (option != '?')
+        return option;
+    if (optopt > UCHAR_MAX)
+        die(EXIT_USAGE, "'%s': this option takes no value; see --help", argv[optind - 1]);
+    if (optopt)
+        die(EXIT_USAGE, "unknown option '-%c'; see --help", optopt);
+    die(EXIT_USAGE, "unknown or ambiguous option '%s'; see --help", argv[optind - 1]);
+}
+
+uint64_t parse_integer(const char *option, const char *text, uint64_t least, uint64_t most)
+{
+    char *end;
+
+    errno = 0;
+    const uint64_t value = strtoull(text, &end, 10);
+    if (!isdigit((unsigned char)text[0]) || *end || errno || value < least || value > most)
+        die(EXIT_USAGE, "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'", option,
+            least, most, text);
+    return value;
+}
+
+int64_t parse_seconds(const char *option, const char *text)
+{
+    char *end;
+    const double value = strtod(text, &end);
+
+    if (*end || !(value >= 0.001 && value <= 86400))
+        die(EXIT_USAGE, "%s takes a number from 0.001 to 86400, not '%s'", option, text);
+    return (int64_t)(value * (double)SECOND + 0.5);
+}
+
+FILE *open_output(const char *option, const char *path)
+{
+    const int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
+
+    if (!file)
+        die(EXIT_USAGE, "%s: cannot write '%s': %s", option, path, strerror(errno));
+    return file;
+}
+
+void finish_output(FILE *file, const char *path)
+{
+    struct stat status;
+
+    if (fflush(file) != 0 || ferror(file) || fstat(fileno(file), &status) != 0 ||
+        (S_ISREG(status.st_mode) && ftruncate(fileno(file), ftello(file)) != 0) ||
+        fclose(file) != 0)
+        die(EXIT_FAILURE, "cannot write '%s': %s", path, strerror(errno));
+}

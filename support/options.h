@@ -1,0 +1,28 @@
+/* Command-line values. A bad one ends the program with one line and EXIT_USAGE. */
+#ifndef SUPPORT_OPTIONS_H
+#define SUPPORT_OPTIONS_H
+
+#include <getopt.h>
+#include <stdint.h>
+#include <stdio.h>
+
+enum {
+    EXIT_USAGE = 2,
+    FIRST_LONG_OPTION = 256, /* number the long options from here */
+};
+
+/* getopt_long, with -h as the only short option. Returns -1 at the end. */
+int next_option(int argc, char **argv, const struct option *options);
+
+uint64_t parse_integer(const char *option, const char *text, uint64_t least, uint64_t most);
+
+/* From 0.001 to a day. Returns nanoseconds. */
+int64_t parse_seconds(const char *option, const char *text);
+
+/* Opens a file for results before the work begins, without yet touching what it holds. */
+FILE *open_output(const char *option, const char *path);
+
+/* Call after writing: cuts off what is left of the old contents, and closes the file. */
+void finish_output(FILE *file, const char *path);
+
+#endif

@@ -1,0 +1,32 @@
+/* Clocks, threads and memory for programs that would rather stop than carry on after an error. */
+#ifndef SUPPORT_SYSTEM_H
+#define SUPPORT_SYSTEM_H
+
+#include <pthread.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <time.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define MICROSECOND INT64_C(1000)
+#define MILLISECOND INT64_C(1000000)
+#define SECOND INT64_C(1000000000)
+
+/* Prints "PROGRAM: message" as one line, and exits without running exit handlers. */
+__attribute__((noreturn, format(printf, 2, 3))) void die(int status, const char *format, ...);
+
+int64_t clock_ns(clockid_t clock);
+int64_t now_ns(void);
+void sleep_ns(int64_t duration);
+int core_count(void);
+
+/* Zeroed. */
+__attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);
+
+pthread_t start_thread(void *(*function)(void *), void *argument);
+void *join_thread(pthread_t thread);
+
+/* A seeded generator (SplitMix64). Any state is valid. */
+uint64_t next_random(uint64_t *state);
+
+#endif
