@@ -51,7 +51,7 @@ static enum step await_handover(struct attempt *attempt)
     const int64_t give_up = sync_platform_now() + SYNC_LOCK_SPIN_TIME;
     enum sync_waiter_state state;
 
-    sync_slot_publish(attempt->key.address);
+    sync_slot_publish(sync_slot_of(attempt->key.address));
     sync_bucket_unlock(attempt->bucket);
     while ((state = sync_waiter_state(&attempt->self)) == SYNC_WAITER_WAITING &&
            sync_platform_now() < give_up)
@@ -65,9 +65,15 @@ static enum step watch(struct attempt *attempt)
     struct sync_waiter *self = &attempt->self;
     const int64_t turn = self->first_since + SYNC_LOCK_TURN_TIME;
 
+    if (self->waking) {
+        self->waking = false;
+        sync_slot_publish(sync_slot_of(attempt->key.address));
+    }
     sync_bucket_unlock(attempt->bucket);
+    const int64_t turn_left = turn - sync_platform_now();
+    const int64_t duration = turn_left > SYNC_LOCK_SPIN_TIME ? turn_left : SYNC_LOCK_SPIN_TIME;
     const enum sync_spin_result result = sync_spin_for_lock(
-        attempt->lock, self, time_left(sync_earlier(attempt->deadline, turn), SYNC_LOCK_TURN_TIME));
+        attempt->lock, self, time_left(attempt->deadline, duration));
     if (relock(attempt, result == SYNC_SPIN_GRANTED) == GRANTED)
         return GRANTED;
     if (result == SYNC_SPIN_TAKEN)
@@ -110,7 +116,7 @@ static void leave(struct attempt *attempt, bool owner)
          */
         if (!owner)
             roused = sync_lock_queue_rouse(next);
-        sync_slot_publish(attempt->key.address);
+        sync_slot_publish(sync_slot_of(attempt->key.address));
     } else {
         (void)sync_queue_remove(&attempt->self);
     }

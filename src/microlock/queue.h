@@ -13,6 +13,7 @@
 #ifndef SYNC_MICROLOCK_QUEUE_H
 #define SYNC_MICROLOCK_QUEUE_H
 
+#include "parkinglot/pacing.h"
 #include "parkinglot/slot.h"
 
 /* Removes the first waiter, and starts the turn of the next, which it returns. */
@@ -31,6 +32,8 @@ static inline const uint32_t *sync_lock_queue_rouse(struct sync_waiter *first)
     if (!first || !first->armed)
         return NULL;
     first->armed = false;
+    first->waking = true;
+    sync_pacing_restart_looks(sync_slot_of(sync_waiter_key(first).address));
     return sync_waiter_signal(first, SYNC_WAITER_WOKEN);
 }
 

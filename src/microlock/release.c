@@ -13,7 +13,7 @@ static OUT_OF_LINE void wake_first(sync_park_key_t key)
 
     sync_bucket_lock(bucket);
     const uint32_t *roused = sync_lock_queue_rouse(sync_queue_first(key));
-    sync_slot_publish(key.address);
+    sync_slot_publish(sync_slot_of(key.address));
     sync_bucket_unlock(bucket);
     sync_waiter_kick(roused);
 }
@@ -26,15 +26,17 @@ static inline void wake_if_needed(sync_park_key_t key)
 
 static bool is_due(const struct sync_waiter *first)
 {
+    if (first->waking)
+        return sync_has_passed(first->first_since + SYNC_LOCK_WAKING_TURN_TIME);
     return first->armed && (first->wants_handover ||
                             sync_has_passed(first->first_since + SYNC_LOCK_SLEEPER_TURN_TIME));
 }
 
 /* Still holding the lock, we can either free it or pass it on. */
-static void release_to_queue(const struct sync_lockword *lock, uint64_t clear, uint64_t set,
+static OUT_OF_LINE void release_to_queue(struct sync_lockword lock, uint64_t clear, uint64_t set,
                              bool fair)
 {
-    const sync_park_key_t key = sync_lockword_key(lock);
+    const sync_park_key_t key = sync_lockword_key(&lock);
     struct sync_bucket *bucket = sync_bucket_of(key.address);
     const uint32_t *granted = NULL;
     const uint32_t *roused = NULL;
@@ -45,50 +47,58 @@ static void release_to_queue(const struct sync_lockword *lock, uint64_t clear, u
         struct sync_waiter *next = sync_lock_queue_pop(first);
 
         if (clear)
-            sync_impl_bitlock_update(lock->bit, clear, set);
+            sync_impl_bitlock_update(lock.bit, clear, set);
         /* The lock is hot, so its new owner would wake the next at once. We have time to. */
         if (first->wants_handover)
             roused = sync_lock_queue_rouse(next);
         /* Before the grant, so that the new owner's unlock sees those behind it. */
-        sync_slot_publish(key.address);
+        sync_slot_publish(sync_slot_of(key.address));
         granted = sync_waiter_signal(first, SYNC_WAITER_GRANTED);
     } else {
         /* No fence: a waiter that arms later locks the bucket first, and so sees this. */
-        sync_lockword_release(lock, clear, set);
+        sync_lockword_release(&lock, clear, set);
         roused = sync_lock_queue_rouse(first);
-        sync_slot_publish(key.address);
+        sync_slot_publish(sync_slot_of(key.address));
     }
     sync_bucket_unlock(bucket);
     sync_waiter_kick(granted);
     sync_waiter_kick(roused);
 }
 
-static OUT_OF_LINE void release(struct sync_lockword lock, uint64_t clear, uint64_t set, bool fair)
+SYNC_IMPL_INLINE void release(struct sync_lockword lock, uint64_t clear, uint64_t set, bool fair)
 {
     const sync_park_key_t key = sync_lockword_key(&lock);
-    const uint32_t slot = sync_slot_read(sync_slot_of(key.address));
+    const size_t slot = sync_slot_of(key.address);
+    const uint32_t state = sync_slot_read(slot);
 
-    if (slot & SYNC_SLOT_PINNED)
+    if (state & SYNC_SLOT_PINNED)
         sync_owners_forget(key);
-    if (fair || sync_slot_shows_armed(slot, key.address)) {
-        release_to_queue(&lock, clear, set, fair);
+    if (fair || sync_slot_shows_armed(state, key.address) ||
+        ((state & SYNC_SLOT_WAKING) && sync_pacing_time_to_look(slot))) {
+        release_to_queue(lock, clear, set, fair);
         return;
     }
     sync_lockword_release(&lock, clear, set);
     wake_if_needed(key);
 }
 
-/* This is every unlock of a process without membarrier, so its common case needs no frame. */
+static OUT_OF_LINE void release_byte(sync_microlock_t *lock)
+{
+    release(sync_lockword_of_byte(lock), 0, 0, false);
+}
+
+/* Every unlock of a process without membarrier comes here, so the usual case needs no frame. */
 void sync_impl_microlock_release(sync_microlock_t *lock)
 {
-    const struct sync_lockword word = sync_lockword_of_byte(lock);
-    const uint32_t slot = sync_slot_read(sync_slot_of(lock));
+    const uint32_t state = sync_slot_read(sync_slot_of(lock));
 
-    if (SYNC_IMPL_UNLIKELY((slot & SYNC_SLOT_PINNED) || sync_slot_shows_armed(slot, lock))) {
-        release(word, 0, 0, false);
+    if (SYNC_IMPL_UNLIKELY((state & (SYNC_SLOT_PINNED | SYNC_SLOT_WAKING)) ||
+                           sync_slot_shows_armed(state, lock))) {
+        release_byte(lock);
         return;
     }
-    sync_lockword_release(&word, 0, 0);
+    /* Pairs with the acquire in sync_impl_microlock_take() or sync_lockword_take(). */
+    SYNC_IMPL_STORE(&lock->impl_state, 0, RELEASE);
     wake_if_needed(sync_park_key(lock, SYNC_PARK_KIND_MICROLOCK));
 }
 

@@ -17,6 +17,8 @@
 /* How long the first waiter lets a running owner retake the lock before it asks for its turn. */
 #define SYNC_LOCK_TURN_TIME (100 * SYNC_MICROSECOND)
 
+#define SYNC_LOCK_WAKING_TURN_TIME (200 * SYNC_MICROSECOND)
+
 /* The same for a waiter that sleeps. The lock then idles while it wakes, so this is longer. */
 #define SYNC_LOCK_SLEEPER_TURN_TIME SYNC_MILLISECOND
 

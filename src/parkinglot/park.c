@@ -22,7 +22,7 @@ static bool leave_queue(struct sync_waiter *self)
     const bool more_waiters = sync_queue_remove(self) != NULL;
 
     if (self->armed)
-        sync_slot_publish(sync_waiter_key(self).address);
+        sync_slot_publish(sync_slot_of(sync_waiter_key(self).address));
     return more_waiters;
 }
 

@@ -27,8 +27,7 @@ static void empty_table(void)
 
         if (SYNC_IMPL_LOAD(&bucket->lock.state, RELAXED) || *sync_chain_of_slot(slot))
             *bucket = (struct sync_bucket){0};
-        if (sync_slot_read(slot) & SYNC_SLOT_ARMED)
-            (void)SYNC_IMPL_FETCH_AND(&sync_impl_slots[slot], ~SYNC_SLOT_ARMED, RELAXED);
+        sync_slot_publish(slot);
     }
     sync_membarrier_switch = (struct sync_wordlock){0};
 }

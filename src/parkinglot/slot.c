@@ -19,19 +19,21 @@ static uint32_t not_quiet(uint32_t state)
 static uint32_t publish(size_t slot)
 {
     const uint32_t old = sync_slot_read(slot);
-    uint32_t state = old & ~SYNC_SLOT_ARMED;
+    uint32_t state = old & ~(SYNC_SLOT_ARMED | SYNC_SLOT_WAKING);
 
     for (struct sync_waiter *first = *sync_chain_of_slot(slot); first; first = first->next_queue) {
         if (first->armed)
             state = not_quiet(state) | sync_slot_armed_bits(sync_waiter_key(first).address);
+        if (first->waking)
+            state = not_quiet(state) | SYNC_SLOT_WAKING;
     }
     change(slot, old, state);
     return state;
 }
 
-void sync_slot_publish(const volatile void *address)
+void sync_slot_publish(size_t slot)
 {
-    (void)publish(sync_slot_of(address));
+    (void)publish(slot);
 }
 
 /*
@@ -68,7 +70,7 @@ void sync_slot_note_idle(size_t slot)
     if (!sync_pacing_repay(slot) || !sync_bucket_trylock(bucket))
         return;
     const uint32_t state = sync_slot_read(slot);
-    if (!(state & (SYNC_SLOT_ARMED | SYNC_SLOT_PINNED)) && sync_membarrier_allows_quiet())
+    if (!(state & SYNC_SLOT_IN_USE) && sync_membarrier_allows_quiet())
         change(slot, state, SYNC_SLOT_QUIET);
     sync_bucket_unlock(bucket);
 }

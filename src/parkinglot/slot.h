@@ -13,8 +13,9 @@
  *   either -> quiet       no queue is armed, and pacing allows it   sync_slot_note_idle()
  *
  * The ARMED bits are a Bloom filter of the addresses that have an armed queue, so that the other
- * addresses of the slot stay out of the bucket. PINNED keeps every waker out of the inline path;
- * anyone may set it, and nobody clears it. All other bits change only under the bucket's lock.
+ * addresses of the slot stay out of the bucket. WAKING asks unlockers to look in now and then; no
+ * wake depends on it. PINNED keeps every waker out of the inline path; anyone may set it, and
+ * nobody clears it. All other bits change only under the bucket's lock.
  */
 #ifndef SYNC_PARKINGLOT_SLOT_H
 #define SYNC_PARKINGLOT_SLOT_H
@@ -26,7 +27,11 @@
 #define SYNC_SLOT_QUIET SYNC_IMPL_SLOT_QUIET
 #define SYNC_SLOT_UNSETTLED 0x2U
 #define SYNC_SLOT_PINNED 0x4U
+#define SYNC_SLOT_WAKING 0x8U
 #define SYNC_SLOT_ARMED 0xffffff00U
+
+/* Any of these keeps a slot from going quiet. */
+#define SYNC_SLOT_IN_USE (SYNC_SLOT_ARMED | SYNC_SLOT_WAKING | SYNC_SLOT_PINNED)
 
 static inline uint32_t sync_slot_read(size_t slot)
 {
@@ -66,7 +71,7 @@ static inline bool sync_slot_needs_wake(const volatile void *address)
 
     SYNC_FULL_FENCE(); /* pairs with the fence in sync_slot_arm() */
     const uint32_t state = sync_slot_read(slot);
-    if (state & (SYNC_SLOT_ARMED | SYNC_SLOT_PINNED | SYNC_SLOT_QUIET))
+    if (state & (SYNC_SLOT_IN_USE | SYNC_SLOT_QUIET))
         return sync_slot_shows_armed(state, address);
     if (sync_membarrier_allows_quiet())
         sync_slot_note_idle(slot);
@@ -77,7 +82,7 @@ static inline bool sync_slot_needs_wake(const volatile void *address)
  * With the bucket locked: makes the slot agree with its queues. That is enough for a waker that is
  * ordered after the caller, such as the caller itself; any other may still miss it.
  */
-void sync_slot_publish(const volatile void *address);
+void sync_slot_publish(size_t slot);
 
 /*
  * The sleeper's half, with the bucket locked and an armed waiter queued. The caller then checks

@@ -54,7 +54,7 @@ static uintptr_t conclude(struct claims *claims, sync_park_key_t key,
                           sync_unpark_callback_t *callback, void *context)
 {
     if (sync_key_uses_slot(key))
-        sync_slot_publish(key.address);
+        sync_slot_publish(sync_slot_of(key.address));
     claims->result.more_waiters = sync_queue_first(key) != NULL;
     return callback ? callback(context, claims->result) : 0;
 }
@@ -183,7 +183,7 @@ sync_unpark_result_t sync_parkinglot_requeue(sync_park_key_t from, sync_park_key
 
     if (arms_target) {
         (void)sync_queue_remove(&stand_in);
-        sync_slot_publish(to.address);
+        sync_slot_publish(sync_slot_of(to.address));
     }
     unlock_both(source, target);
     return wake(&claims, token);

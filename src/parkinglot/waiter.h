@@ -19,6 +19,7 @@ struct sync_waiter {
     uintptr_t address;              /* atomic: a waiter reads it to find its bucket */
     uint32_t kind;
     bool armed; /* if it is first in its queue, the slot must tell wakers to look here */
+    bool waking; /* lock queues: it has been woken, and has not run yet */
     bool queued;
     bool requeued;
     uint32_t state;                  /* atomic: an enum sync_waiter_state, and the futex word */
