@@ -18,6 +18,7 @@ function(add_peer name source)
 endfunction()
 
 add_peer(libsync libsync.c libsync::sync)
+add_peer(spinlock spinlock.c)
 add_peer(pthread pthread.c)
 add_peer(libstdcxx libstdcxx.cc)
 

@@ -23,6 +23,7 @@ enum contestant_id {
     FOLLY,
     PARKING_LOT,
     LIBSTDCXX,
+    SPINLOCK, /* not a peer: the least that any lock can cost */
     CONTESTANT_COUNT,
 };
 

@@ -10,6 +10,7 @@ const struct contestant contestants[CONTESTANT_COUNT] = {
     [FOLLY] = {"folly", "folly", "conda-forge's folly, through micromamba"},
     [PARKING_LOT] = {"parking_lot", "parking_lot", "cargo and Debian's librust-parking-lot-dev"},
     [LIBSTDCXX] = {"libstdc++", "libstdcxx", "g++"},
+    [SPINLOCK] = {"bare exchange and store", "spinlock", "this project"},
 };
 
 enum {
@@ -28,7 +29,8 @@ enum {
 #define BESIDE_BUSY RATE, run_throughput, 1 << PTHREAD, .busy_machine = true, .target = 1
 
 const struct cell cells[] = {
-    {"uncontended", AGAINST_ALL, LOOP(1, 0, 0), .target = 1.5},
+    {"uncontended", RATE, run_throughput, ALL_LOCKS | 1 << SPINLOCK, .charted = true, LOOP(1, 0, 0),
+     .target = 1.5},
     {"hot-2", AGAINST_ALL, HOT(2), .target = 1.25},
     {"hot-4", AGAINST_ALL, HOT(4), .target = 1.25},
     {"hot-16", AGAINST_ALL, HOT(16), .target = 1.25, .least_fairness = 0.9},

@@ -116,7 +116,7 @@ static void find_best_peer(struct outcome *outcome)
     const bool less_is_better = goal == RATIO_AT_MOST || goal == VALUE_AT_MOST;
 
     outcome->best_peer = LIBSYNC;
-    for (enum contestant_id id = FIRST_PEER; id < CONTESTANT_COUNT; id++) {
+    for (enum contestant_id id = FIRST_PEER; id < SPINLOCK; id++) {
         if (outcome->scores[id].rounds &&
             (outcome->best_peer == LIBSYNC || (ratio_to_best(outcome, id) < 1) == less_is_better))
             outcome->best_peer = id;

@@ -17,7 +17,8 @@ set(sources
     microlock/checked.c
     microlock/owners.c
     microlock/release.c
-    microlock/spin.c)
+    microlock/spin.c
+    microlock/straggler.c)
 
 add_library(sync SHARED ${sources})
 add_library(sync_static STATIC ${sources})

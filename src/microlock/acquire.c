@@ -65,15 +65,12 @@ static enum step watch(struct attempt *attempt)
     struct sync_waiter *self = &attempt->self;
     const int64_t turn = self->first_since + SYNC_LOCK_TURN_TIME;
 
-    if (self->waking) {
-        self->waking = false;
-        sync_slot_publish(sync_slot_of(attempt->key.address));
-    }
+    sync_straggler_end(self);
     sync_bucket_unlock(attempt->bucket);
     const int64_t turn_left = turn - sync_platform_now();
     const int64_t duration = turn_left > SYNC_LOCK_SPIN_TIME ? turn_left : SYNC_LOCK_SPIN_TIME;
-    const enum sync_spin_result result = sync_spin_for_lock(
-        attempt->lock, self, time_left(attempt->deadline, duration));
+    const enum sync_spin_result result =
+        sync_spin_for_lock(attempt->lock, self, time_left(attempt->deadline, duration));
     if (relock(attempt, result == SYNC_SPIN_GRANTED) == GRANTED)
         return GRANTED;
     if (result == SYNC_SPIN_TAKEN)
@@ -132,11 +129,12 @@ static bool wait_in_queue(const struct sync_lockword *lock, int64_t deadline, bo
 
     attempt.bucket = sync_bucket_of(attempt.key.address);
     sync_waiter_init(self, attempt.key, deadline);
-    self->first_since = sync_platform_now();
 
     sync_bucket_lock(attempt.bucket);
+    self->first_since = sync_platform_now();
     const bool first = sync_queue_append(self);
     self->armed = !(first && busy);
+    sync_straggler_heed(sync_queue_first(attempt.key));
     do
         step = self->armed ? doze(&attempt) : watch(&attempt);
     while (step == CONTINUE && !sync_has_passed(deadline));
@@ -153,8 +151,10 @@ bool sync_lock_acquire(const struct sync_lockword *lock, int64_t deadline)
     if (spin_time > 0) {
         const enum sync_spin_result result = sync_spin_for_lock(lock, NULL, spin_time);
 
-        if (result == SYNC_SPIN_TAKEN)
+        if (result == SYNC_SPIN_TAKEN) {
+            sync_straggler_ignore(lock->bit.word);
             return true;
+        }
         if (!sync_has_passed(deadline) && wait_in_queue(lock, deadline, result == SYNC_SPIN_BUSY))
             return true;
     }

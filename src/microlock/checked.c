@@ -41,7 +41,7 @@ static enum sync_owner owner_of(const struct sync_lockword *lock)
 
 static void record(const struct sync_lockword *lock)
 {
-    sync_slot_pin(lock->bit.word);
+    sync_slot_set_flag(sync_slot_of(lock->bit.word), SYNC_SLOT_PINNED);
     /* Pairs with the acquire in owner_of(). */
     if (sync_owners_record(sync_lockword_key(lock)) && lock->byte)
         (void)SYNC_IMPL_FETCH_OR(lock->byte, SYNC_MICROLOCK_RECORDED, RELEASE);

@@ -2,8 +2,8 @@
  * A lock's queue. Only its first waiter deals with the lock; the others just sleep until they are
  * first and woken. At all times one of these holds for the first waiter:
  *
- *   awake     It is not armed. It watches the lock itself, and unlockers ignore the queue. It
- *             stays in the queue, so losing a race does not cost it its place.
+ *   awake     It is not armed. It watches the lock itself, and no unlocker needs to do anything.
+ *             It stays in the queue, so losing a race does not cost it its place.
  *   armed     The next unlock will see the slot and wake it or hand it the lock: because it armed
  *             the slot and then saw the lock held, or because the owner itself published the slot.
  *   polling   It is armed, but could not settle the slot, and so sleeps with a timeout.
@@ -13,14 +13,14 @@
 #ifndef SYNC_MICROLOCK_QUEUE_H
 #define SYNC_MICROLOCK_QUEUE_H
 
-#include "parkinglot/pacing.h"
-#include "parkinglot/slot.h"
+#include "microlock/straggler.h"
 
 /* Removes the first waiter, and starts the turn of the next, which it returns. */
 static inline struct sync_waiter *sync_lock_queue_pop(struct sync_waiter *first)
 {
     struct sync_waiter *next = sync_queue_remove(first);
 
+    sync_straggler_end(first);
     if (next)
         next->first_since = sync_platform_now();
     return next;
@@ -32,8 +32,7 @@ static inline const uint32_t *sync_lock_queue_rouse(struct sync_waiter *first)
     if (!first || !first->armed)
         return NULL;
     first->armed = false;
-    first->waking = true;
-    sync_pacing_restart_looks(sync_slot_of(sync_waiter_key(first).address));
+    sync_straggler_begin(first);
     return sync_waiter_signal(first, SYNC_WAITER_WOKEN);
 }
 

@@ -26,15 +26,15 @@ static inline void wake_if_needed(sync_park_key_t key)
 
 static bool is_due(const struct sync_waiter *first)
 {
-    if (first->waking)
-        return sync_has_passed(first->first_since + SYNC_LOCK_WAKING_TURN_TIME);
-    return first->armed && (first->wants_handover ||
-                            sync_has_passed(first->first_since + SYNC_LOCK_SLEEPER_TURN_TIME));
+    if (!first->armed)
+        return sync_straggler_is_overdue(first);
+    return first->wants_handover ||
+           sync_has_passed(first->first_since + SYNC_LOCK_SLEEPER_TURN_TIME);
 }
 
 /* Still holding the lock, we can either free it or pass it on. */
 static OUT_OF_LINE void release_to_queue(struct sync_lockword lock, uint64_t clear, uint64_t set,
-                             bool fair)
+                                         bool fair)
 {
     const sync_park_key_t key = sync_lockword_key(&lock);
     struct sync_bucket *bucket = sync_bucket_of(key.address);
@@ -65,16 +65,21 @@ static OUT_OF_LINE void release_to_queue(struct sync_lockword lock, uint64_t cle
     sync_waiter_kick(roused);
 }
 
-SYNC_IMPL_INLINE void release(struct sync_lockword lock, uint64_t clear, uint64_t set, bool fair)
+/* Whether an unlocker that read this state of the slot must visit the queue first. */
+static inline bool queue_wants_visit(uint32_t state, const volatile void *address)
+{
+    return sync_slot_shows_armed(state, address) ||
+           ((state & SYNC_SLOT_WAKING) && sync_straggler_time_to_look(sync_slot_of(address)));
+}
+
+static OUT_OF_LINE void release(struct sync_lockword lock, uint64_t clear, uint64_t set, bool fair)
 {
     const sync_park_key_t key = sync_lockword_key(&lock);
-    const size_t slot = sync_slot_of(key.address);
-    const uint32_t state = sync_slot_read(slot);
+    const uint32_t state = sync_slot_read(sync_slot_of(key.address));
 
     if (state & SYNC_SLOT_PINNED)
         sync_owners_forget(key);
-    if (fair || sync_slot_shows_armed(state, key.address) ||
-        ((state & SYNC_SLOT_WAKING) && sync_pacing_time_to_look(slot))) {
+    if (fair || queue_wants_visit(state, key.address)) {
         release_to_queue(lock, clear, set, fair);
         return;
     }
@@ -82,9 +87,13 @@ SYNC_IMPL_INLINE void release(struct sync_lockword lock, uint64_t clear, uint64_
     wake_if_needed(key);
 }
 
-static OUT_OF_LINE void release_byte(sync_microlock_t *lock)
+/* The slot, read as `state`, is pinned or has asked for a visit. */
+static OUT_OF_LINE void release_byte(sync_microlock_t *lock, uint32_t state)
 {
-    release(sync_lockword_of_byte(lock), 0, 0, false);
+    if (state & SYNC_SLOT_PINNED)
+        release(sync_lockword_of_byte(lock), 0, 0, false);
+    else
+        release_to_queue(sync_lockword_of_byte(lock), 0, 0, false);
 }
 
 /* Every unlock of a process without membarrier comes here, so the usual case needs no frame. */
@@ -92,9 +101,8 @@ void sync_impl_microlock_release(sync_microlock_t *lock)
 {
     const uint32_t state = sync_slot_read(sync_slot_of(lock));
 
-    if (SYNC_IMPL_UNLIKELY((state & (SYNC_SLOT_PINNED | SYNC_SLOT_WAKING)) ||
-                           sync_slot_shows_armed(state, lock))) {
-        release_byte(lock);
+    if (SYNC_IMPL_UNLIKELY((state & SYNC_SLOT_PINNED) || queue_wants_visit(state, lock))) {
+        release_byte(lock, state);
         return;
     }
     /* Pairs with the acquire in sync_impl_microlock_take() or sync_lockword_take(). */

@@ -70,12 +70,22 @@ static enum sync_spin_result follow_holder(struct spin *spin)
     }
 }
 
+/*
+ * The lock is worth moving here if its users leave it alone for as long as a move takes. That
+ * varies fivefold between pairs of CPUs in one machine, so we time the miss that sets the mark.
+ */
 static bool is_calm(const struct sync_lockword *lock)
 {
     if (!lock->byte)
         return true;
+
+    const int64_t before = sync_platform_now();
     (void)SYNC_IMPL_FETCH_OR(lock->byte, SYNC_MICROLOCK_MARK, RELAXED);
-    (void)pause_until(sync_platform_now() + SYNC_LOCK_CALM_TIME);
+    const int64_t after = sync_platform_now();
+    if (after - before <= SYNC_LOCK_NEAR_MISS_TIME)
+        sync_cpu_relax();
+    else
+        (void)pause_until(after + sync_earlier(after - before, SYNC_LOCK_LONGEST_MISS_TIME));
     return (SYNC_IMPL_LOAD(lock->byte, RELAXED) & SYNC_MICROLOCK_MARK) != 0;
 }
 

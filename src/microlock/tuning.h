@@ -7,19 +7,26 @@
 /* How long to spin behind one holder, or before queueing: about the cost of a sleep and a wake. */
 #define SYNC_LOCK_SPIN_TIME (10 * SYNC_MICROSECOND)
 
-/* A lock left alone for this long is worth moving to another CPU: a few cache-line transfers. */
-#define SYNC_LOCK_CALM_TIME INT64_C(200)
+/* With a clock read, a miss takes 80 ns between cores that share a cache, and 270 ns otherwise. */
+#define SYNC_LOCK_NEAR_MISS_TIME INT64_C(130)
 
-/* The pauses between looks at a lock that keeps being retaken. Each look costs the owner a miss. */
-#define SYNC_LOCK_FIRST_PAUSE INT64_C(500)
-#define SYNC_LOCK_LONGEST_PAUSE (16 * SYNC_MICROSECOND)
+/* Anything slower was not a cache miss, but an interrupt. */
+#define SYNC_LOCK_LONGEST_MISS_TIME SYNC_MICROSECOND
 
-/* How long the first waiter lets a running owner retake the lock before it asks for its turn. */
-#define SYNC_LOCK_TURN_TIME (100 * SYNC_MICROSECOND)
+/* The pauses between looks at a lock that keeps being retaken. A look costs the owner a miss. */
+#define SYNC_LOCK_FIRST_PAUSE INT64_C(100)
+#define SYNC_LOCK_LONGEST_PAUSE (32 * SYNC_MICROSECOND)
 
-#define SYNC_LOCK_WAKING_TURN_TIME (200 * SYNC_MICROSECOND)
+/*
+ * How long the first waiter lets a running owner retake the lock before it asks for its turn. A
+ * change of turn costs about 15 us, and the last of N waiters waits N turns.
+ */
+#define SYNC_LOCK_TURN_TIME (250 * SYNC_MICROSECOND)
 
-/* The same for a waiter that sleeps. The lock then idles while it wakes, so this is longer. */
+/* The same for a waiter that sleeps. The lock idles while it wakes, so this is longer. */
 #define SYNC_LOCK_SLEEPER_TURN_TIME SYNC_MILLISECOND
+
+/* Nine woken waiters in ten run within this. Most of the rest would wait for milliseconds. */
+#define SYNC_LOCK_STRAGGLER_TIME (100 * SYNC_MICROSECOND)
 
 #endif

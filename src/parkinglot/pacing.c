@@ -4,7 +4,6 @@
 
 /* Updated without a read-modify-write: a lost count only keeps a slot fenced a little longer. */
 static _Alignas(SYNC_CACHE_LINE) uint16_t debts[SYNC_SLOT_COUNT];
-static _Alignas(SYNC_CACHE_LINE) uint16_t unlocks_since_wake[SYNC_SLOT_COUNT];
 
 /* The time at which the calls made so far would have been made, one each interval. */
 static _Alignas(SYNC_CACHE_LINE) int64_t paid_until;
@@ -32,17 +31,4 @@ bool sync_pacing_repay(size_t slot)
         return true;
     SYNC_IMPL_STORE(&debts[slot], (uint16_t)(debt - 1), RELAXED);
     return false;
-}
-
-void sync_pacing_restart_looks(size_t slot)
-{
-    SYNC_IMPL_STORE(&unlocks_since_wake[slot], 0, RELAXED);
-}
-
-bool sync_pacing_time_to_look(size_t slot)
-{
-    const unsigned count = SYNC_IMPL_LOAD(&unlocks_since_wake[slot], RELAXED) + 1U;
-
-    SYNC_IMPL_STORE(&unlocks_since_wake[slot], (uint16_t)count, RELAXED);
-    return (count & (count - 1)) == 0 || count % 1024 == 0;
 }

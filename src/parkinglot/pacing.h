@@ -22,11 +22,4 @@ bool sync_pacing_admit(size_t slot);
 /* Counts one idle unlock or notify against the slot's debt. Returns whether it is paid off. */
 bool sync_pacing_repay(size_t slot);
 
-/*
- * While a woken waiter has yet to run, unlockers look in on it at the 1st, 2nd, 4th... unlock after
- * the restart, and at every 1,024th. That is soon enough for holds of any length.
- */
-void sync_pacing_restart_looks(size_t slot);
-bool sync_pacing_time_to_look(size_t slot);
-
 #endif

@@ -28,6 +28,7 @@ static void empty_table(void)
         if (SYNC_IMPL_LOAD(&bucket->lock.state, RELAXED) || *sync_chain_of_slot(slot))
             *bucket = (struct sync_bucket){0};
         sync_slot_publish(slot);
+        sync_slot_clear_flag(slot, SYNC_SLOT_WAKING);
     }
     sync_membarrier_switch = (struct sync_wordlock){0};
 }

@@ -4,7 +4,7 @@
 
 _Alignas(SYNC_CACHE_LINE) uint32_t sync_impl_slots[SYNC_SLOT_COUNT];
 
-/* With the bucket locked. Not a store, which could erase a concurrent sync_slot_pin(). */
+/* With the bucket locked. Not a store, which could erase a concurrent change of a flag. */
 static void change(size_t slot, uint32_t from, uint32_t to)
 {
     if (from != to)
@@ -19,13 +19,11 @@ static uint32_t not_quiet(uint32_t state)
 static uint32_t publish(size_t slot)
 {
     const uint32_t old = sync_slot_read(slot);
-    uint32_t state = old & ~(SYNC_SLOT_ARMED | SYNC_SLOT_WAKING);
+    uint32_t state = old & ~SYNC_SLOT_ARMED;
 
     for (struct sync_waiter *first = *sync_chain_of_slot(slot); first; first = first->next_queue) {
         if (first->armed)
             state = not_quiet(state) | sync_slot_armed_bits(sync_waiter_key(first).address);
-        if (first->waking)
-            state = not_quiet(state) | SYNC_SLOT_WAKING;
     }
     change(slot, old, state);
     return state;
@@ -70,17 +68,21 @@ void sync_slot_note_idle(size_t slot)
     if (!sync_pacing_repay(slot) || !sync_bucket_trylock(bucket))
         return;
     const uint32_t state = sync_slot_read(slot);
-    if (!(state & SYNC_SLOT_IN_USE) && sync_membarrier_allows_quiet())
-        change(slot, state, SYNC_SLOT_QUIET);
+    if (!(state & SYNC_SLOT_ARMED) && sync_membarrier_allows_quiet())
+        change(slot, state, (state & SYNC_SLOT_FLAGS) | SYNC_SLOT_QUIET);
     sync_bucket_unlock(bucket);
 }
 
-void sync_slot_pin(const volatile void *address)
+void sync_slot_set_flag(size_t slot, uint32_t flag)
 {
-    const size_t slot = sync_slot_of(address);
+    if (!(sync_slot_read(slot) & flag))
+        (void)SYNC_IMPL_FETCH_OR(&sync_impl_slots[slot], flag, RELAXED);
+}
 
-    if (!(sync_slot_read(slot) & SYNC_SLOT_PINNED))
-        (void)SYNC_IMPL_FETCH_OR(&sync_impl_slots[slot], SYNC_SLOT_PINNED, RELAXED);
+void sync_slot_clear_flag(size_t slot, uint32_t flag)
+{
+    if (sync_slot_read(slot) & flag)
+        (void)SYNC_IMPL_FETCH_AND(&sync_impl_slots[slot], ~flag, RELAXED);
 }
 
 bool sync_slot_leave_quiet(size_t slot)

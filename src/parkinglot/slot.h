@@ -13,9 +13,10 @@
  *   either -> quiet       no queue is armed, and pacing allows it   sync_slot_note_idle()
  *
  * The ARMED bits are a Bloom filter of the addresses that have an armed queue, so that the other
- * addresses of the slot stay out of the bucket. WAKING asks unlockers to look in now and then; no
- * wake depends on it. PINNED keeps every waker out of the inline path; anyone may set it, and
- * nobody clears it. All other bits change only under the bucket's lock.
+ * addresses of the slot stay out of the bucket. All these bits change only under the bucket's lock.
+ *
+ * The two FLAGS stand apart. In any state they bring wakers into the library, and anyone may change
+ * them. PINNED is for microlock/checked.c, and is never cleared; WAKING for microlock/straggler.h.
  */
 #ifndef SYNC_PARKINGLOT_SLOT_H
 #define SYNC_PARKINGLOT_SLOT_H
@@ -28,10 +29,8 @@
 #define SYNC_SLOT_UNSETTLED 0x2U
 #define SYNC_SLOT_PINNED 0x4U
 #define SYNC_SLOT_WAKING 0x8U
+#define SYNC_SLOT_FLAGS (SYNC_SLOT_PINNED | SYNC_SLOT_WAKING)
 #define SYNC_SLOT_ARMED 0xffffff00U
-
-/* Any of these keeps a slot from going quiet. */
-#define SYNC_SLOT_IN_USE (SYNC_SLOT_ARMED | SYNC_SLOT_WAKING | SYNC_SLOT_PINNED)
 
 static inline uint32_t sync_slot_read(size_t slot)
 {
@@ -69,9 +68,14 @@ static inline bool sync_slot_needs_wake(const volatile void *address)
 {
     const size_t slot = sync_slot_of(address);
 
+    /* Only a flag has brought us here. As inline, this pairs with the membarrier. */
+    SYNC_IMPL_COMPILER_BARRIER();
+    if (sync_slot_read(slot) & SYNC_SLOT_QUIET)
+        return false;
+
     SYNC_FULL_FENCE(); /* pairs with the fence in sync_slot_arm() */
     const uint32_t state = sync_slot_read(slot);
-    if (state & (SYNC_SLOT_IN_USE | SYNC_SLOT_QUIET))
+    if (state & (SYNC_SLOT_ARMED | SYNC_SLOT_QUIET))
         return sync_slot_shows_armed(state, address);
     if (sync_membarrier_allows_quiet())
         sync_slot_note_idle(slot);
@@ -101,8 +105,9 @@ static inline int64_t sync_slot_poll_deadline(int64_t *interval, int64_t deadlin
     return sync_earlier(deadline, sync_platform_now() + *interval);
 }
 
-/* From now on, the calling thread's unlocks of this address call the library. Lock-free. */
-void sync_slot_pin(const volatile void *address);
+/* Lock-free. Only wakers that are ordered after the caller are sure to see the change. */
+void sync_slot_set_flag(size_t slot, uint32_t flag);
+void sync_slot_clear_flag(size_t slot, uint32_t flag);
 
 /* For turning membarrier off, with the bucket locked. The first tells if the slot is unsettled. */
 bool sync_slot_leave_quiet(size_t slot);

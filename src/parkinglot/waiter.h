@@ -19,13 +19,13 @@ struct sync_waiter {
     uintptr_t address;              /* atomic: a waiter reads it to find its bucket */
     uint32_t kind;
     bool armed; /* if it is first in its queue, the slot must tell wakers to look here */
-    bool waking; /* lock queues: it has been woken, and has not run yet */
     bool queued;
     bool requeued;
     uint32_t state;                  /* atomic: an enum sync_waiter_state, and the futex word */
     struct sync_waiter *prev, *next; /* a ring, oldest first */
     uintptr_t token;                 /* the waiter's while it is queued, then its waker's */
     int64_t first_since;             /* lock queues: when it became first */
+    int64_t woken_at;                /* lock queues: when it was woken, until it runs; else 0 */
     bool wants_handover;             /* lock queues */
     int64_t deadline;
     pthread_t thread;
