@@ -11,10 +11,16 @@
 #include <time.h>
 #include <unistd.h>
 
-/* From the kernel's ABI; a musl toolchain has no linux/ headers. */
+/*
+ * From the kernel's ABI; a musl toolchain has no linux/ headers.
+ *
+ * FUTEX_PRIVATE_FLAG is left out on purpose. Since Linux 6.17 it selects a per-process hash with 4
+ * buckets a CPU and at least 16, where a wake among 10,000 sleepers walks hundreds of them. The
+ * global hash has 256 a CPU, for the price of a page-table walk in each call.
+ */
 enum {
-    FUTEX_OP_WAKE_PRIVATE = 1 | 128,
-    FUTEX_OP_WAIT_BITSET_PRIVATE = 9 | 128, /* takes an absolute time on CLOCK_MONOTONIC */
+    FUTEX_OP_WAKE = 1,
+    FUTEX_OP_WAIT_BITSET = 9, /* takes an absolute time on CLOCK_MONOTONIC */
     FUTEX_ANY_BIT = -1,
     MEMBARRIER_OP_PRIVATE_EXPEDITED = 1 << 3,
     MEMBARRIER_OP_REGISTER_PRIVATE_EXPEDITED = 1 << 4,
@@ -62,7 +68,7 @@ void sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t deadli
     const int saved_errno = errno;
     struct kernel_timespec until = to_kernel_time(deadline);
 
-    if (syscall(SYS_futex, word, FUTEX_OP_WAIT_BITSET_PRIVATE, expected,
+    if (syscall(SYS_futex, word, FUTEX_OP_WAIT_BITSET, expected,
                 deadline == SYNC_NEVER ? NULL : &until, NULL, FUTEX_ANY_BIT) != 0 &&
         errno != EAGAIN && errno != EINTR && errno != ETIMEDOUT) {
         until = to_kernel_time(sync_earlier(deadline, sync_platform_now() + FUTEX_REFUSED_POLL));
@@ -75,7 +81,7 @@ void sync_platform_wake(const uint32_t *word)
 {
     const int saved_errno = errno;
 
-    syscall(SYS_futex, word, FUTEX_OP_WAKE_PRIVATE, 1, NULL, NULL, 0);
+    syscall(SYS_futex, word, FUTEX_OP_WAKE, 1, NULL, NULL, 0);
     errno = saved_errno;
 }
 

@@ -13,7 +13,9 @@
 
 SYNC_IMPL_BEGIN
 
+#ifndef SYNC_IMPL_SLOT_BITS /* the model check has fewer */
 #define SYNC_IMPL_SLOT_BITS 12
+#endif
 #define SYNC_IMPL_SLOT_QUIET 1U
 
 SYNC_API extern uint32_t sync_impl_slots[1 << SYNC_IMPL_SLOT_BITS];
