@@ -1,0 +1,22 @@
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(JEMALLOC REQUIRED jemalloc)
+
+function(add_stress_program name)
+  add_executable(${name}
+    main.c registry.c report.c runner.c watchdog.c workers.c
+    locks/broken.c locks/real.c
+    scenarios/allocator.c scenarios/exclusion.c scenarios/lifetime.c scenarios/parking.c
+    scenarios/process.c scenarios/slots.c scenarios/waiting.c)
+  target_link_libraries(${name} PRIVATE
+    sync_support libsync::sync_static PkgConfig::JANSSON ${JEMALLOC_LINK_LIBRARIES})
+  target_include_directories(${name} SYSTEM PRIVATE ${JEMALLOC_INCLUDE_DIRS})
+endfunction()
+
+add_stress_program(sync-stress)
+install(TARGETS sync-stress)
+
+# TSan believes the annotations, which could hide a missing acquire or release in the lock itself.
+if(CMAKE_C_FLAGS MATCHES "-fsanitize=thread")
+  add_stress_program(sync-stress-bare)
+  target_compile_definitions(sync-stress-bare PRIVATE SYNC_NO_TSAN_ANNOTATIONS)
+endif()

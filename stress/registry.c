@@ -1,0 +1,93 @@
+#include "stress/runner.h"
+
+#if defined(__SANITIZE_ADDRESS__)
+#define WITH_ASAN 1
+#elif defined(__has_feature)
+#define WITH_ASAN __has_feature(address_sanitizer)
+#else
+#define WITH_ASAN 0
+#endif
+
+#ifdef SYNC_IMPL_TSAN
+#define WITH_TSAN 1
+#else
+#define WITH_TSAN 0
+#endif
+
+#if WITH_ASAN
+const char build_name[] = "asan";
+#elif WITH_TSAN && defined(SYNC_NO_TSAN_ANNOTATIONS)
+const char build_name[] = "tsan-bare";
+#elif WITH_TSAN
+const char build_name[] = "tsan";
+#else
+const char build_name[] = "plain";
+#endif
+
+#define BYTE &microlock_type
+#define BIT &bitlock_type
+
+/* clang-format off */
+const struct scenario scenarios[] = {
+    {"exclusion", stress_exclusion, BYTE,
+     .summary = "one holder at a time, with every way to lock and unlock"},
+    {"hot", stress_hot, BYTE,
+     .summary = "threads relock at once, so the slot is quiet and turns pass by hand-over"},
+    {"neighbours", stress_neighbours, BYTE,
+     .summary = "exclusion while other threads write the bytes beside the lock"},
+    {"lone-byte", stress_lone_byte, BYTE,
+     .summary = "contention on a lock that is all of a malloc(1)"},
+    {"word-bits", stress_word_bits, BIT,
+     .summary = "several bit locks and a busy counter in one word, of each width"},
+    {"free-after-unlock", stress_free_after_unlock, BYTE,
+     .summary = "the last user frees the lock while others are still inside unlock"},
+    {"free-after-unlock-bit", stress_free_after_unlock, BIT,
+     .summary = "the same with a bit lock"},
+    {"free-after-notify", stress_free_after_notify, BYTE,
+     .summary = "a woken waiter frees the word while its waker is still inside notify"},
+    {"timeouts", stress_timeouts, BYTE,
+     .summary = "deadlines race with wakes and hand-overs; none is early or strands another"},
+    {"timeouts-bit", stress_timeouts, BIT,
+     .summary = "the same with a bit lock"},
+    {"wait-notify", stress_wait_notify, BYTE,
+     .summary = "tokens pass through words of each width; none is lost or doubled"},
+    {"parking", stress_parking, BYTE,
+     .summary = "park, filter, requeue and timeouts; every counted unpark arrives"},
+    {"signals", stress_signals, BYTE,
+     .summary = "a storm of signals, whose handler uses trylock; errno survives"},
+    {"fork", stress_fork, BYTE,
+     .summary = "children forked amid contention keep their lock and have no waiters"},
+    {"thread-churn", stress_thread_churn, BYTE,
+     .summary = "short-lived threads contend, also from a thread-key destructor"},
+    {"collisions", stress_collisions, BYTE,
+     .summary = "many locks and waited-on words in one slot"},
+    {"mode-changes", stress_mode_changes, BYTE,
+     .summary = "a slot is driven between quiet and fenced as fast as it will go"},
+    {"membarrier-denied", stress_membarrier_denied, BYTE,
+     .summary = "a seccomp filter refuses membarrier once slots are quiet"},
+    {"jemalloc", stress_jemalloc, BYTE,
+     .summary = "the lock guards jemalloc's extent hooks, inside the allocator"},
+};
+
+const struct scenario self_tests[] = {
+    {"wide-lock", WITH_ASAN ? stress_lone_byte : stress_neighbours, &wide_lock_type,
+     "touches the word that encloses it; ASan or TSan sees that",
+     SANITIZED, !WITH_ASAN && !WITH_TSAN},
+    {"forgetful-lock", stress_exclusion, &forgetful_lock_type,
+     "loses wakes; the watchdog sees that",
+     HUNG, false},
+    {"leaky-lock", stress_exclusion, &leaky_lock_type,
+     "does not exclude; the scenario's check sees that, or TSan before it",
+     WITH_TSAN ? SANITIZED : VIOLATED, false},
+    {"unordered-lock", stress_exclusion, &unordered_lock_type,
+     "unlocks without release order; TSan sees that, unless annotations hide it",
+#ifdef SYNC_NO_TSAN_ANNOTATIONS
+     SANITIZED, !WITH_TSAN},
+#else
+     SANITIZED, true},
+#endif
+};
+/* clang-format on */
+
+const size_t scenario_count = COUNT_OF(scenarios);
+const size_t self_test_count = COUNT_OF(self_tests);

@@ -1,0 +1,132 @@
+#include <inttypes.h>
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "stress/runner.h"
+
+static const char *const verdict_names[] = {
+    [PASSED] = "pass",         [VIOLATED] = "violation", [HUNG] = "hang",
+    [SANITIZED] = "sanitizer", [CRASHED] = "crash",      [SKIPPED] = "skipped",
+};
+
+static double in_seconds(int64_t nanoseconds)
+{
+    return (double)nanoseconds / (double)SECOND;
+}
+
+bool is_success(const struct result *result)
+{
+    return result->verdict == result->scenario->expected || result->verdict == SKIPPED;
+}
+
+static void print_shell_word(FILE *file, const char *word)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./";
+
+    if (word[strspn(word, plain)] == '\0') {
+        (void)fputs(word, file);
+        return;
+    }
+    (void)fputc('\'', file);
+    for (; *word; word++)
+        (void)(*word == '\'' ? fputs("'\\''", file) : fputc(*word, file));
+    (void)fputc('\'', file);
+}
+
+/* The caller frees it. */
+static char *rerun_command(const struct settings *settings, const struct result *result)
+{
+    char *command;
+    size_t size;
+    FILE *file = open_memstream(&command, &size);
+
+    if (!file)
+        die(EXIT_FAILURE, "out of memory");
+    if (!sync_membarrier_is_enabled())
+        (void)fputs("LIBSYNC_MEMBARRIER=0 ", file);
+    print_shell_word(file, settings->program);
+    if (settings->self_test)
+        (void)fputs(" --self-test", file);
+    else
+        (void)fprintf(file, " --seconds %g", in_seconds(settings->duration));
+    (void)fprintf(file, " --threads %d --seed %" PRIu64 " --watchdog %g %s", settings->threads,
+                  settings->seed, in_seconds(settings->patience), result->scenario->name);
+    (void)fclose(file);
+    return command;
+}
+
+void print_failure(const struct settings *settings, const struct result *result)
+{
+    char *command = rerun_command(settings, result);
+
+    (void)fprintf(stderr, "\n%s: %s\n%srerun: %s\n\n", result->scenario->name,
+                  result->verdict == PASSED ? "the broken lock was not caught" : result->message,
+                  result->output, command);
+    free(command);
+}
+
+void print_heading(FILE *file, const struct settings *settings)
+{
+    (void)fprintf(file, "%s build, %d threads on %d cores, seed %" PRIu64 ", membarrier %s\n",
+                  build_name, settings->threads, core_count(), settings->seed,
+                  sync_membarrier_is_enabled() ? "on" : "OFF (not the tuned path)");
+    if (settings->self_test)
+        (void)fprintf(file, "%-22s %-10s %s\n", "broken lock", "verdict", "how");
+    else
+        (void)fprintf(file, "%-22s %-10s %10s %12s\n", "scenario", "verdict", "steps",
+                      "membarriers");
+}
+
+void print_row(FILE *file, const struct result *result)
+{
+    const char *name = result->scenario->name;
+
+    if (result->verdict == SKIPPED)
+        (void)fprintf(file, "%-22s %-10s this build cannot see the fault\n", name, "skipped");
+    else if (result->scenario->expected != PASSED)
+        (void)fprintf(file, "%-22s %-10s %.64s\n", name, is_success(result) ? "caught" : "FAIL",
+                      result->message);
+    else if (is_success(result))
+        (void)fprintf(file, "%-22s %-10s %10" PRIu64 " %12zu\n", name, "pass", result->steps,
+                      result->membarriers);
+    else
+        (void)fprintf(file, "%-22s %-10s %10" PRIu64 " %12s  %s\n", name, "FAIL", result->steps,
+                      "-", verdict_names[result->verdict]);
+    (void)fflush(file);
+}
+
+/* Text that is not UTF-8, such as a path in a sanitizer's report, leaves its field out. */
+static json_t *result_json(const struct settings *settings, const struct result *result)
+{
+    char *command = rerun_command(settings, result);
+    json_t *object = json_pack(
+        "{ss sb ss sI sI sf so* so* so*}", "name", result->scenario->name, "ok", is_success(result),
+        "verdict", verdict_names[result->verdict], "steps", (json_int_t)result->steps,
+        "membarriers", (json_int_t)result->membarriers, "seconds", in_seconds(result->elapsed),
+        "message", json_string(result->message), "output",
+        json_string(result->output ? result->output : ""), "rerun", json_string(command));
+
+    free(command);
+    return object;
+}
+
+void print_json(const struct settings *settings, const struct result *results, size_t count)
+{
+    json_t *list = json_array();
+    bool ok = true;
+
+    for (size_t i = 0; i < count; i++) {
+        json_array_append_new(list, result_json(settings, &results[i]));
+        ok = ok && is_success(&results[i]);
+    }
+    json_t *root = json_pack(
+        "{sb ss sb sb si si sI so}", "ok", ok, "build", build_name, "membarrier",
+        sync_membarrier_is_enabled(), "self_test", settings->self_test, "cores", core_count(),
+        "threads", settings->threads, "seed", (json_int_t)settings->seed, "scenarios", list);
+    if (!root || json_dumpf(root, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6)) != 0 ||
+        puts("") < 0)
+        die(EXIT_FAILURE, "cannot write the JSON report");
+    json_decref(root);
+}

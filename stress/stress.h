@@ -1,0 +1,102 @@
+/*
+ * What a scenario has to work with. To add one, write its function in scenarios/, declare it at
+ * the end of this file and give it a row in registry.c.
+ */
+#ifndef STRESS_STRESS_H
+#define STRESS_STRESS_H
+
+#include <stdatomic.h>
+
+#include <sync/all.h>
+
+#include "support/system.h"
+
+/* A lock of one byte. The scenarios reach the real locks and the broken ones through this. */
+struct lock_type {
+    void (*lock)(void *byte);
+    bool (*lock_until)(void *byte, sync_deadline_t deadline);
+    bool (*trylock)(void *byte);
+    void (*unlock)(void *byte);
+    void (*unlock_fair)(void *byte);
+};
+
+extern const struct lock_type microlock_type, bitlock_type;
+extern const struct lock_type wide_lock_type, forgetful_lock_type, leaky_lock_type;
+extern const struct lock_type unordered_lock_type;
+
+/* One run of a scenario, which has a process to itself. */
+struct trial {
+    const struct lock_type *type;
+    int threads; /* at least 2 */
+    int64_t duration;
+    uint64_t seed;
+};
+
+struct worker {
+    const struct trial *trial;
+    void *shared;
+    int index;
+    uint64_t random;
+    uint64_t count; /* the scenario's own; run_workers() returns the sum */
+};
+
+/*
+ * Calls `step` over and over in each of trial->threads threads until the time is up. A step that
+ * does not return is a hang. If not NULL, `chaos` is called in the same way in one more thread,
+ * which gets the workers' ids, and keeps going until they have all finished.
+ */
+typedef void step_t(struct worker *worker);
+typedef void chaos_t(struct worker *worker, const pthread_t *workers);
+uint64_t run_workers(const struct trial *trial, void *shared, step_t *step, chaos_t *chaos);
+
+/* Ends the trial as failed. */
+__attribute__((noreturn, format(printf, 1, 2))) void fail(const char *format, ...);
+#define REQUIRE(condition, ...) ((condition) ? (void)0 : fail(__VA_ARGS__))
+
+static inline uint32_t roll(struct worker *worker, uint32_t sides)
+{
+    return (uint32_t)(next_random(&worker->random) % sides);
+}
+
+/* Usually next to nothing; sometimes long enough to send waiters to sleep. */
+void dawdle(struct worker *worker);
+
+/* A deadline up to 200 us away, which straddles the spin, the sleep and the wake. */
+sync_deadline_t soon(struct worker *worker);
+void require_passed(sync_deadline_t deadline);
+
+/* Ordinary data under a lock. Without exclusion a check fails, and TSan sees a race. */
+struct guarded {
+    volatile uint64_t occupied;
+    volatile uint64_t visits;
+};
+
+void visit(struct worker *worker, struct guarded *guarded);
+uint64_t sum_visits(const struct guarded *guarded, size_t count);
+void require_visits(uint64_t recorded, uint64_t made);
+
+/* Lock and unlock with a random choice of calls. */
+void acquire(struct worker *worker, void *lock);
+void release(struct worker *worker, void *lock);
+
+/* The commonest shared state, and a step that takes it. */
+struct room {
+    uint8_t lock;
+    struct guarded guarded;
+};
+
+void pass_through(struct worker *worker, void *lock, struct guarded *guarded);
+void room_step(struct worker *worker);
+
+/* run_workers(), then checks the count of visits. `room` may be the start of a larger struct. */
+void run_room(const struct trial *trial, struct room *room, step_t *step, chaos_t *chaos);
+
+typedef void scenario_t(const struct trial *trial);
+
+scenario_t stress_exclusion, stress_hot, stress_neighbours, stress_word_bits, stress_timeouts;
+scenario_t stress_lone_byte, stress_free_after_unlock, stress_free_after_notify;
+scenario_t stress_signals, stress_fork, stress_thread_churn;
+scenario_t stress_collisions, stress_mode_changes, stress_membarrier_denied;
+scenario_t stress_wait_notify, stress_parking, stress_jemalloc;
+
+#endif

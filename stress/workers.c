@@ -1,0 +1,185 @@
+/* The scenarios' threads, and the moves that they have in common. */
+#include <inttypes.h>
+#include <sched.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "stress/runner.h"
+
+struct crew {
+    step_t *step;
+    chaos_t *chaos;
+    pthread_t *threads;
+    int64_t end;
+    atomic_int working;
+    /* Workers stay until the chaos has stopped, so that their ids remain valid for it. */
+    pthread_barrier_t dismissed;
+};
+
+struct seat {
+    _Alignas(64) struct worker worker;
+    struct crew *crew;
+};
+
+void fail(const char *format, ...)
+{
+    char message[sizeof ledger->message];
+    va_list arguments;
+
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    end_trial(VIOLATED, message);
+}
+
+/* Relaxed throughout: the harness must add no ordering that could hide a race from TSan. */
+static void *take_seat(void *argument)
+{
+    struct seat *seat = argument;
+    struct worker *worker = &seat->worker;
+    struct crew *crew = seat->crew;
+    _Atomic uint64_t *steps = &ledger->workers[worker->index].steps;
+
+    if (worker->index < worker->trial->threads) {
+        do {
+            crew->step(worker);
+            atomic_fetch_add_explicit(steps, 1, memory_order_relaxed);
+        } while (now_ns() < crew->end);
+        atomic_fetch_or_explicit(steps, WORKER_FINISHED, memory_order_relaxed);
+        atomic_fetch_sub_explicit(&crew->working, 1, memory_order_relaxed);
+    } else {
+        do
+            crew->chaos(worker, crew->threads);
+        while (atomic_load_explicit(&crew->working, memory_order_relaxed) > 0);
+    }
+    pthread_barrier_wait(&crew->dismissed);
+    return NULL;
+}
+
+uint64_t run_workers(const struct trial *trial, void *shared, step_t *step, chaos_t *chaos)
+{
+    static struct seat seats[MAX_THREADS + 1];
+    static pthread_t threads[MAX_THREADS + 1];
+    const int count = trial->threads + (chaos != NULL);
+    struct crew crew = {step, chaos, threads, now_ns() + trial->duration,
+                        .working = trial->threads};
+    uint64_t seed = trial->seed;
+    uint64_t total = 0;
+
+    pthread_barrier_init(&crew.dismissed, NULL, (unsigned)count);
+    for (int i = 0; i < count; i++) {
+        char name[24];
+
+        seats[i] = (struct seat){{trial, shared, i, next_random(&seed), 0}, &crew};
+        threads[i] = start_thread(take_seat, &seats[i]);
+        (void)snprintf(name, sizeof name, i < trial->threads ? "worker-%d" : "chaos", i);
+        (void)pthread_setname_np(threads[i], name);
+    }
+    for (int i = 0; i < count; i++) {
+        join_thread(threads[i]);
+        total += seats[i].worker.count;
+    }
+    pthread_barrier_destroy(&crew.dismissed);
+    return total;
+}
+
+void dawdle(struct worker *worker)
+{
+    const uint32_t luck = roll(worker, 256);
+
+    if (luck == 0) {
+        sleep_ns(roll(worker, 300) * MICROSECOND);
+    } else if (luck < 4) {
+        sched_yield();
+    } else if (luck < 16) {
+        for (const int64_t end = now_ns() + roll(worker, 25000); now_ns() < end;) {
+        }
+    }
+}
+
+sync_deadline_t soon(struct worker *worker)
+{
+    return sync_deadline_after(roll(worker, roll(worker, 2) ? 200000 : 20000));
+}
+
+void require_passed(sync_deadline_t deadline)
+{
+    const int64_t early = deadline.nanoseconds - now_ns();
+
+    REQUIRE(early <= 0, "a wait timed out %" PRId64 " ns early", early);
+}
+
+void visit(struct worker *worker, struct guarded *guarded)
+{
+    const uint64_t visits = guarded->visits;
+
+    REQUIRE(!guarded->occupied, "two threads held the lock at once");
+    guarded->occupied = true;
+    dawdle(worker);
+    guarded->occupied = false;
+    guarded->visits = visits + 1;
+    worker->count++;
+}
+
+uint64_t sum_visits(const struct guarded *guarded, size_t count)
+{
+    uint64_t sum = 0;
+
+    for (size_t i = 0; i < count; i++)
+        sum += guarded[i].visits;
+    return sum;
+}
+
+void require_visits(uint64_t recorded, uint64_t made)
+{
+    REQUIRE(recorded == made, "%" PRIu64 " updates were made under the lock, but %" PRIu64 " kept",
+            made, recorded);
+}
+
+void acquire(struct worker *worker, void *lock)
+{
+    const struct lock_type *type = worker->trial->type;
+    const uint32_t luck = roll(worker, 8);
+
+    if (luck == 0 && type->trylock(lock))
+        return;
+    if (luck == 1) {
+        const sync_deadline_t deadline = soon(worker);
+
+        if (type->lock_until(lock, deadline))
+            return;
+        require_passed(deadline);
+    }
+    type->lock(lock);
+}
+
+void release(struct worker *worker, void *lock)
+{
+    if (roll(worker, 64) == 0)
+        worker->trial->type->unlock_fair(lock);
+    else
+        worker->trial->type->unlock(lock);
+}
+
+void pass_through(struct worker *worker, void *lock, struct guarded *guarded)
+{
+    acquire(worker, lock);
+    visit(worker, guarded);
+    release(worker, lock);
+    dawdle(worker);
+}
+
+void room_step(struct worker *worker)
+{
+    struct room *room = worker->shared;
+
+    pass_through(worker, &room->lock, &room->guarded);
+}
+
+void run_room(const struct trial *trial, struct room *room, step_t *step, chaos_t *chaos)
+{
+    const uint64_t made = run_workers(trial, room, step, chaos);
+
+    require_visits(room->guarded.visits, made);
+    REQUIRE(room->lock == 0, "a free lock was left as 0x%02x, not zero", room->lock);
+}
