@@ -9,7 +9,7 @@ target_link_libraries(sync-bench PRIVATE sync_support PkgConfig::JANSSON ${CMAKE
 
 function(add_peer name source)
   add_library(peer_${name} MODULE peers/${source})
-  target_include_directories(peer_${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_include_directories(peer_${name} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(peer_${name} PRIVATE Threads::Threads ${ARGN})
   # Where a loop happens to lie must not decide a cell.
   target_compile_options(peer_${name} PRIVATE -falign-functions=64)

@@ -94,7 +94,7 @@ struct score {
 struct outcome {
     const struct cell *cell;
     struct score scores[CONTESTANT_COUNT];
-    enum contestant_id best_peer;
+    enum contestant_id best_peer; /* LIBSYNC if none is installed */
 };
 
 struct run {
@@ -106,6 +106,11 @@ struct run {
 
 bool is_installed(enum contestant_id id);
 void measure(const struct run *run, struct outcome *outcome);
+
+static inline bool has_peer(const struct outcome *outcome)
+{
+    return outcome->best_peer != LIBSYNC;
+}
 
 static inline double ratio_to_best(const struct outcome *outcome, enum contestant_id id)
 {

@@ -63,13 +63,13 @@ int main(int argc, char **argv)
     struct run run = {.rounds = 7, .duration = 300 * MILLISECOND};
     const char *json_path = NULL;
     const char *chart_path = NULL;
+    bool list = false;
 
     for (int option; (option = next_option(argc, argv, options)) != -1;) {
         switch (option) {
         case OPTION_LIST:
-            for (size_t i = 0; i < cell_count; i++)
-                puts(cells[i].name);
-            return EXIT_SUCCESS;
+            list = true;
+            break;
         case OPTION_ROUNDS:
             run.rounds = (int)parse_integer("--rounds", optarg, 1, MAX_ROUNDS);
             break;
@@ -88,6 +88,12 @@ int main(int argc, char **argv)
         }
     }
     choose_cells(&run, argv + optind);
+    if (list) {
+        for (size_t i = 0; i < run.outcome_count; i++)
+            puts(run.outcomes[i].cell->name);
+        free(run.outcomes);
+        return EXIT_SUCCESS;
+    }
     FILE *json = json_path ? open_output("--json", json_path) : NULL;
     FILE *chart = chart_path ? open_output("--chart", chart_path) : NULL;
 

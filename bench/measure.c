@@ -118,7 +118,7 @@ static void find_best_peer(struct outcome *outcome)
     outcome->best_peer = LIBSYNC;
     for (enum contestant_id id = FIRST_PEER; id < SPINLOCK; id++) {
         if (outcome->scores[id].rounds &&
-            (outcome->best_peer == LIBSYNC || (ratio_to_best(outcome, id) < 1) == less_is_better))
+            (!has_peer(outcome) || (ratio_to_best(outcome, id) < 1) == less_is_better))
             outcome->best_peer = id;
     }
 }

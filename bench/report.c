@@ -83,6 +83,11 @@ void print_summary(const struct run *run)
         const struct score *ours = &outcome->scores[LIBSYNC];
         char own[64], best[64], target[32];
 
+        if (!has_peer(outcome)) {
+            printf("| %-13s | no peer is installed\n", cell->name);
+            continue;
+        }
+
         (void)snprintf(own, sizeof own, "%.4g (%.4g-%.4g)", ours->median.value, ours->least,
                        ours->most);
         (void)snprintf(best, sizeof best, "%s %.4g", contestants[outcome->best_peer].name,
@@ -105,12 +110,13 @@ static json_t *score_json(const struct outcome *outcome, enum contestant_id id)
 
     for (int round = 0; round < score->rounds; round++)
         json_array_append_new(samples, json_real(score->samples[round].value));
-    return json_pack(
-        "{sf sf sf so* so* so* so}", "median", score->median.value, "min", score->least, "max",
-        score->most, "ratio_to_best_peer", json_real(ratio_to_best(outcome, id)), "fairness",
-        score->median.fairness > 0 ? json_real(score->median.fairness) : NULL,
-        "membarriers_per_second", id < FIRST_PEER ? json_real(score->median.membarriers) : NULL,
-        "samples", samples);
+    return json_pack("{sf sf sf so* so* so* so}", "median", score->median.value, "min",
+                     score->least, "max", score->most, "ratio_to_best_peer",
+                     has_peer(outcome) ? json_real(ratio_to_best(outcome, id)) : NULL, "fairness",
+                     score->median.fairness > 0 ? json_real(score->median.fairness) : NULL,
+                     "membarriers_per_second",
+                     id < FIRST_PEER ? json_real(score->median.membarriers) : NULL, "samples",
+                     samples);
 }
 
 static json_t *outcome_json(const struct outcome *outcome)
@@ -122,12 +128,14 @@ static json_t *outcome_json(const struct outcome *outcome)
         if (outcome->scores[id].rounds)
             json_object_set_new(scores, contestants[id].name, score_json(outcome, id));
     }
-    return json_pack("{ss ss si ss s{ss sf sb} so}", "name", cell->name, "unit", cell->unit,
-                     "threads", cell_threads(cell), "best_peer",
-                     contestants[outcome->best_peer].name, "target", "of",
-                     goal_is_ratio(cell) ? "ratio_to_best_peer" : "median",
-                     goal_is_floor(cell) ? "at_least" : "at_most", cell->target, "met",
-                     meets_target(outcome), "results", scores);
+    json_t *target =
+        json_pack("{ss sf so}", "of", goal_is_ratio(cell) ? "ratio_to_best_peer" : "median",
+                  goal_is_floor(cell) ? "at_least" : "at_most", cell->target, "met",
+                  has_peer(outcome) ? json_boolean(meets_target(outcome)) : json_null());
+    return json_pack("{ss ss si ss? so so}", "name", cell->name, "unit", cell->unit, "threads",
+                     cell_threads(cell), "best_peer",
+                     has_peer(outcome) ? contestants[outcome->best_peer].name : NULL, "target",
+                     target, "results", scores);
 }
 
 void write_json(const struct run *run, FILE *file)

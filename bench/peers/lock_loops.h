@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <time.h>
 
+#include <sync/annotations.h>
+
 #include "bench/peer.h"
 
 static inline uint64_t work(uint64_t state, uint64_t units)
@@ -72,16 +74,17 @@ static void scatter(struct job *job)
     *job = own;
 }
 
-static void lock_once(void *lock)
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void lock_once(void *lock)
 {
     peer_lock((peer_lock_t *)lock);
 }
 
-static void unlock_once(void *lock)
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void unlock_once(void *lock)
 {
     peer_unlock((peer_lock_t *)lock);
 }
 
+/* NOLINTNEXTLINE(misc-definitions-in-headers): a module includes this once */
 BENCH_EXPORT const struct lock_peer bench_lock = {
     sizeof(peer_lock_t), lock_once, unlock_once, repeat, repeat_timed, scatter,
 };

@@ -3,18 +3,20 @@
  *
  *     struct node { uintptr_t next; };        // bit 0 locks the node
  *
- *     sync_bitlock_t lock = SYNC_BITLOCK(&node->next, 0);
+ *     sync_bitlock_ref_t lock = SYNC_BITLOCK(&node->next, 0);
  *     uintptr_t next = sync_bitlock_lock_and_load(lock);
  *     ...
  *     sync_bitlock_unlock_and_store(lock, UINTPTR_MAX, new_next);
  *
- * A sync_bitlock_t only names the bit. Make one where it is needed; it need not be stored.
+ * A sync_bitlock_ref_t only names the bit. Make one where it is needed; it need not be stored.
  *
  * The contract is the micro-lock's (sync/microlock.h), and:
  *   - The word has 1, 2, 4 or 8 bytes and is aligned to its size. A clear bit is a free lock.
  *   - Any thread may read the other bits at any time with an atomic load, and change them with an
  *     atomic read-modify-write that leaves the lock bit as it is. They may be other bit locks.
  *   - All users of a lock name it by the same address, size and bit.
+ *   - With -DSYNC_CHECKED, unlock before you free or overwrite the word. The owner is on record by
+ *     address, and the word has no room to say that the record is out of date.
  */
 #ifndef SYNC_BITLOCK_H
 #define SYNC_BITLOCK_H
@@ -25,20 +27,20 @@
 
 SYNC_IMPL_BEGIN
 
-typedef struct sync_bitlock {
+typedef struct sync_bitlock_ref {
     volatile void *word;
     uint32_t size; /* of the word, in bytes */
     uint32_t bit;  /* 0 is the least significant */
-} sync_bitlock_t;
+} sync_bitlock_ref_t;
 
-SYNC_API bool sync_impl_bitlock_wait(sync_bitlock_t lock, sync_deadline_t deadline);
-SYNC_API void sync_impl_bitlock_release(sync_bitlock_t lock, uint64_t mask, uint64_t value,
+SYNC_API bool sync_impl_bitlock_wait(sync_bitlock_ref_t lock, sync_deadline_t deadline);
+SYNC_API void sync_impl_bitlock_release(sync_bitlock_ref_t lock, uint64_t mask, uint64_t value,
                                         bool fair);
-SYNC_API void sync_impl_bitlock_wake(sync_bitlock_t released);
-SYNC_API bool sync_impl_bitlock_checked_try(sync_bitlock_t lock);
-SYNC_API bool sync_impl_bitlock_checked_lock(sync_bitlock_t lock, sync_deadline_t deadline,
+SYNC_API void sync_impl_bitlock_wake(sync_bitlock_ref_t released);
+SYNC_API bool sync_impl_bitlock_checked_try(sync_bitlock_ref_t lock);
+SYNC_API bool sync_impl_bitlock_checked_lock(sync_bitlock_ref_t lock, sync_deadline_t deadline,
                                              const char *operation);
-SYNC_API void sync_impl_bitlock_check_held(sync_bitlock_t lock, const char *operation);
+SYNC_API void sync_impl_bitlock_check_held(sync_bitlock_ref_t lock, const char *operation);
 
 #ifdef SYNC_CHECKED
 #define SYNC_IMPL_BITLOCK_TRY(lock) sync_impl_bitlock_checked_try(lock)
@@ -52,12 +54,12 @@ SYNC_API void sync_impl_bitlock_check_held(sync_bitlock_t lock, const char *oper
 #define SYNC_IMPL_BITLOCK_CHECK_HELD(lock) ((void)(lock))
 #endif
 
-SYNC_IMPL_INLINE uint64_t sync_impl_bitlock_mask(sync_bitlock_t lock)
+SYNC_IMPL_INLINE uint64_t sync_impl_bitlock_mask(sync_bitlock_ref_t lock)
 {
     return UINT64_C(1) << lock.bit;
 }
 
-SYNC_IMPL_INLINE bool sync_impl_bitlock_take(sync_bitlock_t lock)
+SYNC_IMPL_INLINE bool sync_impl_bitlock_take(sync_bitlock_ref_t lock)
 {
     const uint64_t held = sync_impl_bitlock_mask(lock);
 
@@ -69,7 +71,8 @@ SYNC_IMPL_INLINE bool sync_impl_bitlock_take(sync_bitlock_t lock)
 }
 
 /* In one step, clears the bits in `clear` and sets those in `set`. */
-SYNC_IMPL_INLINE void sync_impl_bitlock_update(sync_bitlock_t lock, uint64_t clear, uint64_t set)
+SYNC_IMPL_INLINE void sync_impl_bitlock_update(sync_bitlock_ref_t lock, uint64_t clear,
+                                               uint64_t set)
 {
     /* Pairs with the acquire in sync_impl_bitlock_take(), and with the caller's own readers. */
 #define SYNC_IMPL_BODY(type)                                                             \
@@ -80,12 +83,14 @@ SYNC_IMPL_INLINE void sync_impl_bitlock_update(sync_bitlock_t lock, uint64_t cle
     }                                                                                    \
     type old = SYNC_IMPL_LOAD(word, RELAXED);                                            \
     while (!SYNC_IMPL_CAS(word, &old, (type)((old & ~clear) | set), RELEASE, RELAXED)) { \
-    }
+    }                                                                                    \
+    return
     SYNC_IMPL_FOR_SIZE(lock.size, SYNC_IMPL_BODY);
 #undef SYNC_IMPL_BODY
 }
 
-SYNC_IMPL_INLINE void sync_impl_bitlock_unlock(sync_bitlock_t lock, uint64_t mask, uint64_t value)
+SYNC_IMPL_INLINE void sync_impl_bitlock_unlock(sync_bitlock_ref_t lock, uint64_t mask,
+                                               uint64_t value)
 {
     const uint64_t held = sync_impl_bitlock_mask(lock);
 
@@ -100,9 +105,9 @@ SYNC_IMPL_INLINE void sync_impl_bitlock_unlock(sync_bitlock_t lock, uint64_t mas
 }
 
 /* Names a bit of a word of `size` bytes. SYNC_BITLOCK() takes the size from the pointer's type. */
-SYNC_INLINE sync_bitlock_t sync_bitlock_at(volatile void *word, size_t size, unsigned bit)
+SYNC_INLINE sync_bitlock_ref_t sync_bitlock_at(volatile void *word, size_t size, unsigned bit)
 {
-    const sync_bitlock_t lock = {word, (uint32_t)size, bit};
+    const sync_bitlock_ref_t lock = {word, (uint32_t)size, bit};
 
     return lock;
 }
@@ -110,26 +115,26 @@ SYNC_INLINE sync_bitlock_t sync_bitlock_at(volatile void *word, size_t size, uns
 #define SYNC_BITLOCK(word, bit) sync_bitlock_at(word, SYNC_IMPL_WORD_SIZE(word), bit)
 
 /* Whether some thread holds the lock. A snapshot, which orders nothing. */
-SYNC_INLINE bool sync_bitlock_is_locked(sync_bitlock_t lock)
+SYNC_INLINE bool sync_bitlock_is_locked(sync_bitlock_ref_t lock)
 {
     return (sync_impl_load_relaxed(lock.word, lock.size) & sync_impl_bitlock_mask(lock)) != 0;
 }
 
-SYNC_INLINE void sync_bitlock_lock(sync_bitlock_t lock)
+SYNC_INLINE void sync_bitlock_lock(sync_bitlock_ref_t lock)
 {
     (void)SYNC_IMPL_BITLOCK_LOCK(lock, sync_deadline_never());
     SYNC_IMPL_TSAN_ACQUIRE(lock.word);
 }
 
 /* Locks, then returns an acquire load of the word, with the lock bit cleared. */
-SYNC_INLINE uint64_t sync_bitlock_lock_and_load(sync_bitlock_t lock)
+SYNC_INLINE uint64_t sync_bitlock_lock_and_load(sync_bitlock_ref_t lock)
 {
     (void)SYNC_IMPL_BITLOCK_LOCK(lock, sync_deadline_never());
     return sync_impl_load_acquire(lock.word, lock.size) & ~sync_impl_bitlock_mask(lock);
 }
 
 /* Takes the lock if it is free. It fails only if the lock is held, whatever the other bits do. */
-SYNC_INLINE SYNC_IMPL_MUST_USE bool sync_bitlock_trylock(sync_bitlock_t lock)
+SYNC_INLINE SYNC_IMPL_MUST_USE bool sync_bitlock_trylock(sync_bitlock_ref_t lock)
 {
     if (!SYNC_IMPL_BITLOCK_TRY(lock))
         return false;
@@ -138,7 +143,7 @@ SYNC_INLINE SYNC_IMPL_MUST_USE bool sync_bitlock_trylock(sync_bitlock_t lock)
 }
 
 /* Returns false once the deadline has passed. A free lock is taken whatever the deadline. */
-SYNC_INLINE SYNC_IMPL_MUST_USE bool sync_bitlock_lock_until(sync_bitlock_t lock,
+SYNC_INLINE SYNC_IMPL_MUST_USE bool sync_bitlock_lock_until(sync_bitlock_ref_t lock,
                                                             sync_deadline_t deadline)
 {
     if (!SYNC_IMPL_BITLOCK_LOCK(lock, deadline))
@@ -147,7 +152,7 @@ SYNC_INLINE SYNC_IMPL_MUST_USE bool sync_bitlock_lock_until(sync_bitlock_t lock,
     return true;
 }
 
-SYNC_INLINE void sync_bitlock_unlock(sync_bitlock_t lock)
+SYNC_INLINE void sync_bitlock_unlock(sync_bitlock_ref_t lock)
 {
     SYNC_IMPL_BITLOCK_CHECK_HELD(lock);
     sync_impl_bitlock_unlock(lock, 0, 0);
@@ -157,14 +162,15 @@ SYNC_INLINE void sync_bitlock_unlock(sync_bitlock_t lock)
  * Unlocks, and in the same atomic step gives the bits in `mask` their values from `value`. Bits
  * outside the mask keep what other threads do to them. The lock bit is ignored in both arguments.
  */
-SYNC_INLINE void sync_bitlock_unlock_and_store(sync_bitlock_t lock, uint64_t mask, uint64_t value)
+SYNC_INLINE void sync_bitlock_unlock_and_store(sync_bitlock_ref_t lock, uint64_t mask,
+                                               uint64_t value)
 {
     SYNC_IMPL_BITLOCK_CHECK_HELD(lock);
     sync_impl_bitlock_unlock(lock, mask, value);
 }
 
 /* Hands the lock to the thread that has been queued longest, if any, so that none can overtake. */
-SYNC_INLINE void sync_bitlock_unlock_fair(sync_bitlock_t lock)
+SYNC_INLINE void sync_bitlock_unlock_fair(sync_bitlock_ref_t lock)
 {
     SYNC_IMPL_BITLOCK_CHECK_HELD(lock);
     SYNC_IMPL_TSAN_RELEASE(lock.word);
@@ -172,7 +178,7 @@ SYNC_INLINE void sync_bitlock_unlock_fair(sync_bitlock_t lock)
 }
 
 /* With -DSYNC_CHECKED, aborts if the lock is free or another thread's. Otherwise does nothing. */
-SYNC_INLINE void sync_bitlock_assert_held(sync_bitlock_t lock)
+SYNC_INLINE void sync_bitlock_assert_held(sync_bitlock_ref_t lock)
 {
     SYNC_IMPL_BITLOCK_CHECK_HELD(lock);
 }

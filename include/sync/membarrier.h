@@ -17,8 +17,8 @@
 SYNC_IMPL_BEGIN
 
 /*
- * Returns false if the system refuses, or if a membarrier call has ever failed in this process.
- * The first call can take 10 ms once the process has several threads.
+ * Returns false if the system refuses to register the process, or if a membarrier call has ever
+ * failed in this process. The first call can take 10 ms once the process has several threads.
  */
 SYNC_API bool sync_membarrier_enable(void);
 

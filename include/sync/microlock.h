@@ -11,9 +11,12 @@
  *   - It is not recursive, only its owner unlocks it, and it is private to one process.
  *   - No call touches a neighbouring byte, allocates, changes errno or is a cancellation point.
  *   - The next owner may free the lock while the last one is still inside its unlock call.
- *   - A running thread may overtake sleepers, but not for long: the oldest sleeper is handed the
- *     lock by the first unlock after it has been first in line for a millisecond.
- *   - trylock and is_locked are async-signal-safe. The other calls are not.
+ *   - Queued threads are served in order. A running thread may overtake them, but one that has
+ *     been first in line for a millisecond is handed the lock if it sleeps, and asks for it sooner
+ *     if it runs. So a queued thread that cannot run, for its low priority or because a signal
+ *     handler holds it, delays the others as a holder would. There is no priority inheritance.
+ *   - trylock and is_locked are async-signal-safe. The other calls are not: what a handler takes,
+ *     its thread must unlock after the handler has returned.
  *   - In a file built with -DSYNC_CHECKED, misuse aborts with a message.
  *
  * Why one atomic instruction is enough
@@ -66,7 +69,8 @@ SYNC_API void sync_impl_microlock_check_held(const sync_microlock_t *lock, const
 
 SYNC_IMPL_INLINE bool sync_impl_microlock_take(sync_microlock_t *lock)
 {
-    /* Pairs with the release in sync_microlock_unlock() or sync_lockword_release(). */
+    /* Pairs with the release store in sync_microlock_unlock(), or the library's own in its place.
+     */
     const uint8_t old = SYNC_IMPL_EXCHANGE(&lock->impl_state, SYNC_IMPL_MICROLOCK_HELD, ACQUIRE);
 
     return SYNC_IMPL_LIKELY(!(old & SYNC_IMPL_MICROLOCK_HELD));

@@ -25,8 +25,8 @@ enum {
     SYNC_PARK_KIND_USER_MAX = 0xffff,
     /*
      * The queue that sync_atomic_notify_one() and _all() wake. Park here to wait for a condition
-     * of your own with wakers that cost next to nothing. In return, validate may run again after
-     * before_sleep, and an unpark is only a hint to look again.
+     * of your own with wakers that cost next to nothing. In return, an unpark is only a hint to
+     * look again, and validate may run again during the sleep, where failing counts as an unpark.
      */
     SYNC_PARK_KIND_ATOMIC = 0x10000,
     /* The locks' queues appear in sync_parkinglot_list(). Passing one to another call aborts. */
@@ -34,7 +34,7 @@ enum {
     SYNC_PARK_KIND_BITLOCK = 0x10040 /* plus the bit's number */
 };
 
-typedef struct sync_park_key {
+typedef struct {
     const volatile void *address;
     uint32_t kind;
 } sync_park_key_t;
@@ -60,7 +60,7 @@ typedef struct sync_park_options {
 
 typedef enum sync_park_result {
     SYNC_PARK_UNPARKED,
-    SYNC_PARK_INVALID, /* validate returned false */
+    SYNC_PARK_INVALID, /* validate returned false, and before_sleep did not run */
     SYNC_PARK_TIMED_OUT
 } sync_park_result_t;
 
@@ -119,8 +119,9 @@ typedef struct sync_requeue_options {
 
 /*
  * Moves threads, still asleep and in order, to the back of another key's queue. The keys must
- * differ. A move to SYNC_PARK_KIND_ATOMIC wakes the threads instead, and counts them as unparked,
- * if a membarrier call that it needs is refused or over its rate limit.
+ * differ, and `options` must be given. A move to SYNC_PARK_KIND_ATOMIC wakes the threads instead,
+ * and counts them as unparked, if a membarrier call that it needs is refused or over its rate
+ * limit.
  */
 SYNC_API sync_unpark_result_t sync_parkinglot_requeue(sync_park_key_t from, sync_park_key_t to,
                                                       const sync_requeue_options_t *options);

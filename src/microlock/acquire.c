@@ -169,7 +169,7 @@ bool sync_impl_microlock_wait(sync_microlock_t *lock, sync_deadline_t deadline)
     return sync_lock_acquire(&word, deadline.nanoseconds);
 }
 
-bool sync_impl_bitlock_wait(sync_bitlock_t lock, sync_deadline_t deadline)
+bool sync_impl_bitlock_wait(sync_bitlock_ref_t lock, sync_deadline_t deadline)
 {
     const struct sync_lockword word = sync_lockword_of_bit(lock);
 

@@ -6,7 +6,8 @@
  *   - Locked checked, unlocked unchecked: locking pins the slot, so that even an inline unlock
  *     calls the library, which drops the record.
  *   - Discarded while held, and the memory reused: the record is stale. A micro-lock's record
- *     counts only while the byte says RECORDED. A bit lock has no such bit.
+ *     counts only while the byte says RECORDED. A bit lock has no such bit, so its contract
+ *     rules this out.
  */
 #include "microlock/acquire.h"
 #include "microlock/owners.h"
@@ -18,7 +19,7 @@ static _Noreturn void misuse(const struct sync_lockword *lock, const char *opera
     sync_platform_die(operation, lock->bit.word, lock->byte ? -1 : (int)lock->bit.bit, problem);
 }
 
-static struct sync_lockword checked_bit(sync_bitlock_t bit, const char *operation)
+static struct sync_lockword checked_bit(sync_bitlock_ref_t bit, const char *operation)
 {
     const struct sync_lockword lock = sync_lockword_of_bit(bit);
 
@@ -91,18 +92,18 @@ void sync_impl_microlock_check_held(const sync_microlock_t *lock, const char *op
     check_held(sync_lockword_of_byte(lock), operation);
 }
 
-bool sync_impl_bitlock_checked_try(sync_bitlock_t lock)
+bool sync_impl_bitlock_checked_try(sync_bitlock_ref_t lock)
 {
     return try_lock(checked_bit(lock, "sync_bitlock_trylock"));
 }
 
-bool sync_impl_bitlock_checked_lock(sync_bitlock_t lock, sync_deadline_t deadline,
+bool sync_impl_bitlock_checked_lock(sync_bitlock_ref_t lock, sync_deadline_t deadline,
                                     const char *operation)
 {
     return lock_until(checked_bit(lock, operation), deadline, operation);
 }
 
-void sync_impl_bitlock_check_held(sync_bitlock_t lock, const char *operation)
+void sync_impl_bitlock_check_held(sync_bitlock_ref_t lock, const char *operation)
 {
     check_held(checked_bit(lock, operation), operation);
 }

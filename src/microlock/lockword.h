@@ -18,7 +18,7 @@
 #define SYNC_MICROLOCK_RECORDED 0x4U
 
 struct sync_lockword {
-    sync_bitlock_t bit;
+    sync_bitlock_ref_t bit;
     uint8_t *byte; /* the same word if it is a micro-lock, and otherwise NULL */
 };
 
@@ -29,7 +29,7 @@ static inline struct sync_lockword sync_lockword_of_byte(const sync_microlock_t 
     return (struct sync_lockword){SYNC_BITLOCK(byte, 0), byte};
 }
 
-static inline struct sync_lockword sync_lockword_of_bit(sync_bitlock_t lock)
+static inline struct sync_lockword sync_lockword_of_bit(sync_bitlock_ref_t lock)
 {
     return (struct sync_lockword){lock, NULL};
 }
@@ -57,7 +57,7 @@ static inline bool sync_lockword_take(const struct sync_lockword *lock, uint64_t
         return !sync_lockword_shows_held(lock, seen) && sync_impl_bitlock_take(lock->bit);
 
     for (uint8_t old = (uint8_t)seen; !(old & SYNC_IMPL_MICROLOCK_HELD);) {
-        /* Pairs with the release in sync_microlock_unlock() or sync_lockword_release(). */
+        /* Pairs with the release store of zero: inline, below, or in release.c. */
         if (SYNC_IMPL_CAS(lock->byte, &old, SYNC_IMPL_MICROLOCK_HELD, ACQUIRE, RELAXED))
             return true;
     }

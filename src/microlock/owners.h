@@ -17,7 +17,7 @@ enum sync_owner {
 bool sync_owners_record(sync_park_key_t key);
 void sync_owners_forget(sync_park_key_t key);
 
-/* CALLER is always right. OTHER is right when the caller means to be the holder. */
+/* Unless a lock was discarded while held, CALLER is right, and a holder never gets OTHER. */
 enum sync_owner sync_owners_find(sync_park_key_t key);
 
 #endif

@@ -120,14 +120,14 @@ void sync_impl_microlock_wake(const sync_microlock_t *released)
     wake_if_needed(sync_park_key(released, SYNC_PARK_KIND_MICROLOCK));
 }
 
-void sync_impl_bitlock_release(sync_bitlock_t lock, uint64_t mask, uint64_t value, bool fair)
+void sync_impl_bitlock_release(sync_bitlock_ref_t lock, uint64_t mask, uint64_t value, bool fair)
 {
     const uint64_t clear = mask & ~sync_impl_bitlock_mask(lock);
 
     release(sync_lockword_of_bit(lock), clear, value & clear, fair);
 }
 
-void sync_impl_bitlock_wake(sync_bitlock_t released)
+void sync_impl_bitlock_wake(sync_bitlock_ref_t released)
 {
     const struct sync_lockword word = sync_lockword_of_bit(released);
 

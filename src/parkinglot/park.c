@@ -67,8 +67,11 @@ static sync_park_result_t stay_parked(struct sync_waiter *self, const sync_park_
         }
         const bool valid = may_sleep(self, options, &must_poll);
         sync_bucket_unlock(bucket);
-        if (!valid)
-            return SYNC_PARK_INVALID;
+        if (!valid) {
+            /* The poll stands in for the notify that it missed. */
+            self->token = 0;
+            break;
+        }
     }
     return SYNC_PARK_UNPARKED;
 }

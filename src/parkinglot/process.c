@@ -44,16 +44,21 @@ static void own_table(void)
                                 sync_platform_now() + SYNC_MILLISECOND);
         } else if (SYNC_IMPL_CAS(&table_owner, &owner, -self, RELAXED, RELAXED)) {
             empty_table();
-            /* These pair with the acquires in sync_process_check_fork() and above. */
+            /* These pair with the acquires in sync_process_is_forking() and above. */
             SYNC_IMPL_STORE(&forks_under_way, 0, RELEASE);
             SYNC_IMPL_STORE(&table_owner, self, RELEASE);
         }
     }
 }
 
+bool sync_process_is_forking(void)
+{
+    return SYNC_IMPL_UNLIKELY(SYNC_IMPL_LOAD(&forks_under_way, ACQUIRE) != 0);
+}
+
 void sync_process_check_fork(void)
 {
-    if (SYNC_IMPL_UNLIKELY(SYNC_IMPL_LOAD(&forks_under_way, ACQUIRE) != 0))
+    if (sync_process_is_forking())
         own_table();
 }
 
@@ -62,7 +67,7 @@ static void before_fork(void)
     sync_process_check_fork();
     /* Pairs with the acquire in own_table(), for a thread that still has to see it emptied. */
     SYNC_IMPL_STORE(&table_owner, sync_platform_process_id(), RELEASE);
-    /* Pairs with the acquire in sync_process_check_fork(), which then reads table_owner. */
+    /* Pairs with the acquire in sync_process_is_forking(), after which table_owner is read. */
     (void)SYNC_IMPL_FETCH_ADD(&forks_under_way, 1, RELEASE);
 }
 
@@ -74,8 +79,7 @@ static void after_fork_in_parent(void)
 static void after_fork_in_child(void)
 {
     sync_process_check_fork();
-    /* In a new pid namespace, the child's id can be the same as its parent's. */
-    if (SYNC_IMPL_LOAD(&forks_under_way, RELAXED) != 0) {
+    if (sync_process_is_forking() && sync_platform_id_may_equal_parents()) {
         SYNC_IMPL_STORE(&table_owner, 0, RELAXED);
         own_table();
     }

@@ -2,6 +2,11 @@
 #ifndef SYNC_PARKINGLOT_PROCESS_H
 #define SYNC_PARKINGLOT_PROCESS_H
 
+#include <stdbool.h>
+
+/* Whether a fork is under way, here or in the parent that this table was copied from. */
+bool sync_process_is_forking(void);
+
 /* Call before taking any of the parking lot's locks: in a new child, it first empties the table. */
 void sync_process_check_fork(void);
 

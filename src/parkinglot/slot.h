@@ -3,7 +3,7 @@
  *
  *   state       bits        a waker...                  a sleeper...
  *   ----------  ----------  --------------------------  ----------------------------------------
- *   quiet       QUIET       stays inline, no fence      does not exist
+ *   quiet       QUIET       stays inline, no fence      is not armed
  *   unsettled   UNSETTLED   calls in and fences; one    must call membarrier, or else poll
  *                           may be late to notice
  *   fenced      neither     calls in and fences         needs only a fence of its own

@@ -12,8 +12,8 @@ void sync_bucket_lock(struct sync_bucket *bucket)
 
 bool sync_bucket_trylock(struct sync_bucket *bucket)
 {
-    sync_process_check_fork();
-    return sync_wordlock_trylock(&bucket->lock);
+    /* An uncontended unlock gets here, even in a child of vfork, which must not empty the table. */
+    return !sync_process_is_forking() && sync_wordlock_trylock(&bucket->lock);
 }
 
 void sync_bucket_unlock(struct sync_bucket *bucket)

@@ -12,7 +12,7 @@ enum sync_waiter_state {
     SYNC_WAITER_GRANTED,  /* set by a waker: the waiter has been dequeued and owns the lock */
 };
 
-/* The bucket's lock guards every field but `state`. */
+/* The bucket's lock guards every field but `state`. Once claimed, a waiter is its waker's. */
 struct sync_waiter {
     /* What a walk along a chain reads comes first, to keep it to one cache line. */
     struct sync_waiter *next_queue; /* in the first of a queue: the slot's next queue */

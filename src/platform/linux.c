@@ -11,30 +11,37 @@
 #include <time.h>
 #include <unistd.h>
 
-/*
- * From the kernel's ABI; a musl toolchain has no linux/ headers.
- *
- * FUTEX_PRIVATE_FLAG is left out on purpose. Since Linux 6.17 it selects a per-process hash with 4
- * buckets a CPU and at least 16, where a wake among 10,000 sleepers walks hundreds of them. The
- * global hash has 256 a CPU, for the price of a page-table walk in each call.
- */
+#include <sync/impl/atomic.h>
+
+#include "platform/cpu.h"
+
+/* From the kernel's ABI; a musl toolchain has no linux/ headers. */
 enum {
     FUTEX_OP_WAKE = 1,
     FUTEX_OP_WAIT_BITSET = 9, /* takes an absolute time on CLOCK_MONOTONIC */
+    FUTEX_OP_PRIVATE = 128,
     FUTEX_ANY_BIT = -1,
     MEMBARRIER_OP_PRIVATE_EXPEDITED = 1 << 3,
     MEMBARRIER_OP_REGISTER_PRIVATE_EXPEDITED = 1 << 4,
 };
 
 /* The kernel's time type belongs to the system call, and need not be libc's time_t. */
-#ifndef SYS_futex
-#define SYS_futex SYS_futex_time64
-#define SYS_clock_nanosleep SYS_clock_nanosleep_time64
+#if !defined(SYS_futex) || (defined(SYS_futex_time64) && SYS_futex == SYS_futex_time64)
+#define CALL_FUTEX SYS_futex_time64
+#define CALL_NANOSLEEP SYS_clock_nanosleep_time64
 typedef int64_t kernel_time_t;
-#elif defined(__x86_64__)
+#else
+#define CALL_FUTEX SYS_futex
+#ifdef SYS_clock_nanosleep_time32
+#define CALL_NANOSLEEP SYS_clock_nanosleep_time32
+#else
+#define CALL_NANOSLEEP SYS_clock_nanosleep
+#endif
+#ifdef __x86_64__
 typedef int64_t kernel_time_t; /* x32 too */
 #else
 typedef long kernel_time_t;
+#endif
 #endif
 
 struct kernel_timespec {
@@ -63,17 +70,53 @@ int64_t sync_platform_now(void)
     return (int64_t)now.tv_sec * SYNC_SECOND + now.tv_nsec;
 }
 
+/*
+ * Since Linux 6.17, private futexes go to a per-process hash of as few as 16 buckets, where a wake
+ * among 10,000 sleepers walks hundreds of them. So beyond this many, sleepers leave out the private
+ * flag, which puts them in the far larger global hash.
+ */
+#define CROWD 128
+
+/* After a fork these may be too high, which only costs time. */
+static _Alignas(SYNC_CACHE_LINE) uint32_t sleepers;
+static uint32_t global_sleepers;
+
+/* Returns false if the system refused. */
+static bool futex_wait(const uint32_t *word, uint32_t expected, int64_t deadline, int flags)
+{
+    const struct kernel_timespec until = to_kernel_time(deadline);
+
+    return syscall(CALL_FUTEX, word, FUTEX_OP_WAIT_BITSET | flags, expected,
+                   deadline == SYNC_NEVER ? NULL : &until, NULL, FUTEX_ANY_BIT) == 0 ||
+           errno == EAGAIN || errno == EINTR || errno == ETIMEDOUT;
+}
+
+static bool futex_wait_globally(const uint32_t *word, uint32_t expected, int64_t deadline)
+{
+    (void)SYNC_IMPL_FETCH_ADD(&global_sleepers, 1, RELAXED);
+    SYNC_FULL_FENCE(); /* pairs with sync_platform_wake(): it sees the count, or we its word */
+    const bool allowed = futex_wait(word, expected, deadline, 0);
+    (void)SYNC_IMPL_FETCH_ADD(&global_sleepers, UINT32_MAX, RELAXED);
+    return allowed;
+}
+
+static void nap(int64_t deadline)
+{
+    const struct kernel_timespec until =
+        to_kernel_time(sync_earlier(deadline, sync_platform_now() + FUTEX_REFUSED_POLL));
+
+    syscall(CALL_NANOSLEEP, CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+}
+
 void sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t deadline)
 {
     const int saved_errno = errno;
-    struct kernel_timespec until = to_kernel_time(deadline);
+    const bool crowded = SYNC_IMPL_FETCH_ADD(&sleepers, 1, RELAXED) >= CROWD;
 
-    if (syscall(SYS_futex, word, FUTEX_OP_WAIT_BITSET, expected,
-                deadline == SYNC_NEVER ? NULL : &until, NULL, FUTEX_ANY_BIT) != 0 &&
-        errno != EAGAIN && errno != EINTR && errno != ETIMEDOUT) {
-        until = to_kernel_time(sync_earlier(deadline, sync_platform_now() + FUTEX_REFUSED_POLL));
-        syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
-    }
+    if (!(crowded && futex_wait_globally(word, expected, deadline)) &&
+        !futex_wait(word, expected, deadline, FUTEX_OP_PRIVATE))
+        nap(deadline);
+    (void)SYNC_IMPL_FETCH_ADD(&sleepers, UINT32_MAX, RELAXED);
     errno = saved_errno;
 }
 
@@ -81,7 +124,11 @@ void sync_platform_wake(const uint32_t *word)
 {
     const int saved_errno = errno;
 
-    syscall(SYS_futex, word, FUTEX_OP_WAKE, 1, NULL, NULL, 0);
+    if (syscall(CALL_FUTEX, word, FUTEX_OP_WAKE | FUTEX_OP_PRIVATE, 1, NULL, NULL, 0) != 1) {
+        SYNC_FULL_FENCE(); /* pairs with futex_wait_globally() */
+        if (SYNC_IMPL_LOAD(&global_sleepers, RELAXED) != 0)
+            syscall(CALL_FUTEX, word, FUTEX_OP_WAKE, 1, NULL, NULL, 0);
+    }
     errno = saved_errno;
 }
 
@@ -107,6 +154,11 @@ bool sync_platform_membarrier(void)
 int32_t sync_platform_process_id(void)
 {
     return getpid();
+}
+
+bool sync_platform_id_may_equal_parents(void)
+{
+    return getppid() == 0;
 }
 
 void sync_platform_die(const char *operation, const volatile void *object, int bit,

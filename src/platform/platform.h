@@ -27,6 +27,9 @@ bool sync_platform_membarrier(void);
 
 int32_t sync_platform_process_id(void);
 
+/* True in a process whose parent is in another pid namespace. */
+bool sync_platform_id_may_equal_parents(void);
+
 /* Prints "libsync: OPERATION(OBJECT[, bit BIT]): PROBLEM" and aborts. A negative bit is none. */
 _Noreturn void sync_platform_die(const char *operation, const volatile void *object, int bit,
                                  const char *problem);

@@ -20,19 +20,25 @@
 #define SYNC_IMPL_COMPILER_BARRIER() __asm__ __volatile__("" ::: "memory")
 #endif
 
-/* Expands to `body(type)` for the unsigned type of `size` bytes, which is 1, 2, 4 or 8. */
+/* On i686 a plain uint64_t may be misaligned, and clang would call libatomic for it. */
+typedef uint64_t sync_impl_u64 __attribute__((aligned(8)));
+
+/* Runs `body(type)`, which must return, for the unsigned type of `size` bytes: 1, 2, 4 or 8. */
 #define SYNC_IMPL_FOR_SIZE(size, body) \
-    do {                               \
-        if ((size) == 1) {             \
-            body(uint8_t);             \
-        } else if ((size) == 2) {      \
-            body(uint16_t);            \
-        } else if ((size) == 4) {      \
-            body(uint32_t);            \
-        } else {                       \
-            body(uint64_t);            \
-        }                              \
-    } while (0)
+    switch (size) {                    \
+    case 1: {                          \
+        body(uint8_t);                 \
+    }                                  \
+    case 2: {                          \
+        body(uint16_t);                \
+    }                                  \
+    case 4: {                          \
+        body(uint32_t);                \
+    }                                  \
+    default: {                         \
+        body(sync_impl_u64);           \
+    }                                  \
+    }
 
 /* sizeof(*p), which fails to compile unless it is 1, 2, 4 or 8. */
 #define SYNC_IMPL_WORD_SIZE(p) \

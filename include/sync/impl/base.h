@@ -2,7 +2,7 @@
  * Linkage for the public headers.
  *
  * Names that start with sync_impl_ or SYNC_IMPL_ exist for the inline fast paths. They are part of
- * the ABI, but not of the API: do not use them.
+ * the ABI, but not of the API: do not use them, nor the macros in this file.
  */
 #ifndef SYNC_IMPL_BASE_H
 #define SYNC_IMPL_BASE_H
@@ -26,7 +26,12 @@
 #define SYNC_API __attribute__((visibility("default")))
 #endif
 
+/* Without constant folding, gcc would inline the branches for other widths and warn of them. */
+#ifdef __OPTIMIZE__
 #define SYNC_IMPL_INLINE static inline __attribute__((always_inline, unused))
+#else
+#define SYNC_IMPL_INLINE static inline __attribute__((unused))
+#endif
 
 /* One file of the library compiles each public inline function into a symbol, for bindings. */
 #ifdef SYNC_IMPL_EXPORT_INLINES

@@ -38,7 +38,7 @@ SYNC_IMPL_INLINE bool sync_impl_slot_is_quiet(const volatile void *address)
 /* After a write to `address`: true if nobody can have missed the write and gone to sleep. */
 SYNC_IMPL_INLINE bool sync_impl_nobody_to_wake(const volatile void *address)
 {
-    /* Pairs with the membarrier in sync_slot_arm(), which turns it into a full fence. */
+    /* Pairs with sync_membarrier_call(), which turns it into a full fence. */
     SYNC_IMPL_COMPILER_BARRIER();
     return sync_impl_slot_is_quiet(address);
 }
