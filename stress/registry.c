@@ -72,7 +72,7 @@ const struct scenario scenarios[] = {
 const struct scenario self_tests[] = {
     {"wide-lock", WITH_ASAN ? stress_lone_byte : stress_neighbours, &wide_lock_type,
      "touches the word that encloses it; ASan or TSan sees that",
-     SANITIZED, !WITH_ASAN && !WITH_TSAN},
+     SANITIZED, WITH_ASAN + WITH_TSAN == 0},
     {"forgetful-lock", stress_exclusion, &forgetful_lock_type,
      "loses wakes; the watchdog sees that",
      HUNG, false},

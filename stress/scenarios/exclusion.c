@@ -80,7 +80,7 @@ static void word_bits_step(struct worker *worker)
 {
     const uint32_t width = roll(worker, COUNT_OF(words));
     const uint32_t bit = roll(worker, 2);
-    const sync_bitlock_t lock = sync_bitlock_at(words[width], (size_t)1 << width, bit);
+    const sync_bitlock_ref_t lock = sync_bitlock_at(words[width], (size_t)1 << width, bit);
     struct guarded *guarded = &word_guarded[2 * width + bit];
     const uint64_t word = sync_bitlock_lock_and_load(lock);
 
@@ -107,7 +107,7 @@ static void advance_counters(struct worker *worker, const pthread_t *workers)
     REQUIRE(ADVANCE(word_8) == count && ADVANCE(word_16) == count && ADVANCE(word_32) == count &&
                 ADVANCE(word_64) == count,
             "a bit lock changed other bits of its word");
-    count = (count + 1) % 16;
+    count = (uint8_t)((count + 1) % 16);
     dawdle(worker);
 }
 

@@ -1,0 +1,6 @@
+foreach(example counter event)
+  add_executable(example-${example} ${example}.c)
+  target_link_libraries(example-${example} PRIVATE libsync::sync)
+  add_test(NAME example/${example} COMMAND example-${example})
+  set_tests_properties(example/${example} PROPERTIES TIMEOUT 60)
+endforeach()

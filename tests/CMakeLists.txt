@@ -1,0 +1,89 @@
+enable_language(CXX)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_EXTENSIONS OFF)
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+# Gives a timeout to every test that this directory has added so far.
+function(set_timeouts)
+  get_property(tests DIRECTORY PROPERTY TESTS)
+  set_tests_properties(${tests} PROPERTIES TIMEOUT 300)
+endfunction()
+
+# The harness stands between the library and its platform layer.
+add_library(test_harness STATIC harness/child.c harness/probe.c harness/task.c)
+target_include_directories(test_harness PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(test_harness PUBLIC sync_support libsync::sync_static PkgConfig::CMOCKA)
+target_link_options(test_harness PUBLIC
+  LINKER:--wrap=sync_platform_now,--wrap=sync_platform_sleep
+  LINKER:--wrap=sync_platform_wake,--wrap=sync_platform_membarrier)
+
+function(add_unit_test name source)
+  string(REPLACE "/" "-" target test-${name})
+  add_executable(${target} ${source} ${ARGN})
+  target_link_libraries(${target} PRIVATE test_harness)
+  add_test(NAME ${name} COMMAND ${target})
+endfunction()
+
+add_unit_test(platform/deadline platform/deadline.c)
+add_unit_test(platform/sandbox platform/sandbox.c)
+add_unit_test(parkinglot/calls parkinglot/calls.c)
+add_unit_test(parkinglot/queues parkinglot/queues.c)
+add_unit_test(parkinglot/slots parkinglot/slots.c)
+add_unit_test(atomicwait/calls atomicwait/calls.c)
+add_unit_test(microlock/calls microlock/calls.c)
+add_unit_test(microlock/fairness microlock/fairness.c)
+add_unit_test(microlock/bitlock microlock/bitlock.c)
+add_unit_test(microlock/checked microlock/checked.c microlock/unchecked.c)
+add_unit_test(process/fork process/fork.c)
+add_unit_test(process/lifetime process/lifetime.c)
+
+add_executable(test-package-cxx package/cxx.cc)
+target_link_libraries(test-package-cxx PRIVATE libsync::sync PkgConfig::CMOCKA)
+add_test(NAME package/cxx COMMAND test-package-cxx)
+
+# The same calls with membarrier off from the start.
+foreach(name microlock/calls microlock/bitlock atomicwait/calls)
+  string(REPLACE "/" "-" target test-${name})
+  add_test(NAME ${name}-fenced COMMAND ${target})
+  set_tests_properties(${name}-fenced PROPERTIES ENVIRONMENT LIBSYNC_MEMBARRIER=0)
+endforeach()
+
+foreach(plugin shared_a shared_b static_a static_b)
+  add_library(plugin_${plugin} MODULE process/plugin.c)
+  target_link_libraries(plugin_${plugin} PRIVATE
+    $<IF:$<IN_LIST:${plugin},shared_a$<SEMICOLON>shared_b>,libsync::sync,libsync::sync_static>)
+  list(APPEND plugins $<TARGET_FILE:plugin_${plugin}>)
+endforeach()
+add_executable(test-process-plugins process/plugins.c)
+target_link_libraries(test-process-plugins PRIVATE
+  sync_support libsync::sync PkgConfig::CMOCKA ${CMAKE_DL_LIBS})
+add_test(NAME process/plugins COMMAND test-process-plugins ${plugins})
+
+if(LIBSYNC_BUILD_TOOLS)
+  add_test(NAME stress/scenarios COMMAND sync-stress --seconds 0.2 --seed 1)
+  add_test(NAME stress/self-test COMMAND sync-stress --self-test --seed 1)
+  if(TARGET sync-stress-bare)
+    add_test(NAME stress/scenarios-bare COMMAND sync-stress-bare --seconds 0.2 --seed 1)
+    add_test(NAME stress/self-test-bare COMMAND sync-stress-bare --self-test --seed 1)
+  endif()
+endif()
+
+# These bring their own malloc, their own scheduler or their own compiler flags.
+if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=")
+  add_unit_test(process/malloc process/malloc.c)
+  add_subdirectory(model)
+  foreach(check headers symbols install tsan)
+    add_test(NAME package/${check}
+             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check-${check} ${PROJECT_BINARY_DIR})
+  endforeach()
+  if(LIBSYNC_BUILD_TOOLS)
+    add_test(NAME stress/command-line
+             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tools/check-stress $<TARGET_FILE:sync-stress>)
+  endif()
+  if(LIBSYNC_BUILD_BENCH)
+    add_test(NAME bench/command-line
+             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tools/check-bench $<TARGET_FILE:sync-bench>)
+  endif()
+endif()
+
+set_timeouts()

@@ -1,0 +1,106 @@
+/*
+ * Puts threads exactly where a test needs them. Nothing here waits for a length of time: it waits
+ * for a state, and a state that never comes ends in the test's timeout.
+ */
+#ifndef TESTS_HARNESS_H
+#define TESTS_HARNESS_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include <cmocka.h>
+
+#include <sync/all.h>
+
+#include "support/system.h"
+
+#define TEST(name) \
+    static SYNC_NO_THREAD_SAFETY_ANALYSIS void name(__attribute__((unused)) void **state)
+#define CASE(name) cmocka_unit_test_teardown(name, reset_probes)
+
+/* Where in the platform layer a task can be stopped. */
+enum stop {
+    NOWHERE,
+    AFTER_SLEEP,
+    BEFORE_WAKE,
+    BEFORE_MEMBARRIER,
+};
+
+/* A thread, with counts of what it has asked of the platform. Only the main thread asserts. */
+struct task {
+    void (*body)(struct task *task);
+    void *object;
+    uint64_t argument;
+    sync_deadline_t deadline; /* zero stands for never */
+    uint64_t result;
+    _Atomic enum stop stop_at; /* once */
+    void (*on_clock_read)(void);
+
+    pthread_t thread;
+    _Atomic pid_t id;
+    atomic_bool done, stopped, in_sleep;
+    atomic_uint sleeps, clock_reads;
+    _Atomic int64_t sleep_deadline;
+};
+
+extern _Thread_local struct task *this_task;
+
+void start(struct task *task);
+
+/* Returns once the kernel has put the task to sleep inside libsync. */
+void await_asleep(struct task *task);
+void start_asleep(struct task *task);
+
+/* Interrupts the task's sleep with a signal, and waits until it has come out of it. */
+void interrupt(struct task *task);
+
+/* A task stops at its `stop_at`, or by calling stop_here(), until it is resumed. */
+void stop_here(void);
+void await_stopped(struct task *task);
+void resume(struct task *task);
+
+/* Joins the task, and returns its result. */
+uint64_t finish(struct task *task);
+
+/* Bodies, whose `object` is a micro-lock. The result is 0 if they timed out. */
+void pass_lock(struct task *task); /* results grow in the order in which tasks got the lock */
+void hold_lock(struct task *task); /* stops while it has the lock */
+
+/* `object` is a byte, and the result whether it became nonzero. */
+void wait_for_byte(struct task *task);
+void set_and_notify(uint8_t *byte);
+
+static inline size_t parked_count(void)
+{
+    return sync_parkinglot_list(NULL, 0);
+}
+
+/* Notifies an address that nobody waits on until its slot is quiet. Returns how many it took. */
+unsigned make_quiet(const void *address);
+
+/* From now on the library's clock moves by 1 us a reading and by advance_clock(), and only so. */
+void use_fake_clock(void);
+void advance_clock(int64_t duration);
+
+/* Futex wakes so far, by any thread. */
+unsigned wake_count(void);
+
+int reset_probes(void **state);
+
+/* Runs `body` in a child process. CHECK is the child's assert. */
+struct outcome {
+    int status;
+    char errors[1024];
+};
+
+struct outcome run_in_child(void (*body)(void));
+void assert_passes_in_child(void (*body)(void));
+void assert_aborts(void (*body)(void), const char *expected_format, const volatile void *object);
+#define CHECK(condition) \
+    ((condition) ? (void)0 : die(1, "%s:%d: %s", __FILE__, __LINE__, #condition))
+
+#endif

@@ -1,0 +1,149 @@
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tests/harness/harness.h"
+
+_Thread_local struct task *this_task;
+
+static void *run(void *argument)
+{
+    this_task = argument;
+    this_task->id = gettid();
+    this_task->body(this_task);
+    this_task->done = true;
+    return NULL;
+}
+
+void start(struct task *task)
+{
+    if (task->deadline.nanoseconds == 0)
+        task->deadline = sync_deadline_never();
+    task->thread = start_thread(run, task);
+}
+
+static bool kernel_says_asleep(pid_t id)
+{
+    char text[256] = "";
+
+    (void)snprintf(text, sizeof text, "/proc/self/task/%d/stat", id);
+    const int file = open(text, O_RDONLY);
+    const ssize_t length = file < 0 ? -1 : read(file, text, sizeof text - 1);
+    close(file);
+    if (length < 0)
+        return false;
+    text[length] = '\0';
+    return strstr(text, ") S ") != NULL;
+}
+
+void await_asleep(struct task *task)
+{
+    for (;; sched_yield()) {
+        const unsigned sleeps = task->sleeps;
+
+        CHECK(!task->done);
+        if (task->in_sleep && kernel_says_asleep(task->id) && task->in_sleep &&
+            task->sleeps == sleeps)
+            return;
+    }
+}
+
+void start_asleep(struct task *task)
+{
+    start(task);
+    await_asleep(task);
+}
+
+static void ignore(int signal)
+{
+    (void)signal;
+}
+
+void interrupt(struct task *task)
+{
+    const struct sigaction action = {.sa_handler = ignore};
+
+    await_asleep(task);
+    const unsigned sleeps = task->sleeps;
+    sigaction(SIGUSR1, &action, NULL);
+    pthread_kill(task->thread, SIGUSR1);
+    while (task->sleeps == sleeps)
+        sched_yield();
+}
+
+void await_stopped(struct task *task)
+{
+    while (!task->stopped) {
+        CHECK(!task->done);
+        sched_yield();
+    }
+}
+
+void resume(struct task *task)
+{
+    task->stopped = false;
+}
+
+uint64_t finish(struct task *task)
+{
+    join_thread(task->thread);
+    return task->result;
+}
+
+static SYNC_NO_THREAD_SAFETY_ANALYSIS bool lock_for(struct task *task)
+{
+    if (task->deadline.nanoseconds != INT64_MAX)
+        return sync_microlock_lock_until(task->object, task->deadline);
+    sync_microlock_lock(task->object);
+    return true;
+}
+
+SYNC_NO_THREAD_SAFETY_ANALYSIS void pass_lock(struct task *task)
+{
+    static atomic_uint_fast64_t passes;
+
+    if (!lock_for(task))
+        return;
+    task->result = ++passes;
+    sync_microlock_unlock(task->object);
+}
+
+SYNC_NO_THREAD_SAFETY_ANALYSIS void hold_lock(struct task *task)
+{
+    task->result = lock_for(task);
+    if (!task->result)
+        return;
+    stop_here();
+    sync_microlock_unlock(task->object);
+}
+
+void wait_for_byte(struct task *task)
+{
+    task->result = sync_atomic_wait_until_u8(task->object, 0, task->deadline);
+}
+
+void set_and_notify(uint8_t *byte)
+{
+    __atomic_store_n(byte, 1, __ATOMIC_RELEASE);
+    sync_atomic_notify_all(byte);
+}
+
+unsigned make_quiet(const void *address)
+{
+    unsigned count = 0;
+
+    CHECK(sync_membarrier_is_enabled());
+    for (; !sync_impl_slot_is_quiet(address); count++)
+        sync_atomic_notify_one(address);
+    return count;
+}
+
+void stop_here(void)
+{
+    this_task->stopped = true;
+    while (this_task->stopped)
+        sched_yield();
+}

@@ -1,0 +1,188 @@
+/* Overtaking is allowed but bounded, and so is spinning. All on the fake clock. */
+#include <errno.h>
+#include <sched.h>
+
+#include "microlock/tuning.h"
+#include "tests/harness/harness.h"
+
+static sync_microlock_t lock;
+
+/* Unlocks while the woken waiter cannot run. Returns whether we could then take the lock again. */
+static SYNC_NO_THREAD_SAFETY_ANALYSIS bool can_overtake(struct task *waiter,
+                                                        void (*unlock)(sync_microlock_t *))
+{
+    await_asleep(waiter);
+    waiter->stop_at = AFTER_SLEEP;
+    unlock(&lock);
+    await_stopped(waiter);
+    const bool taken = sync_microlock_trylock(&lock);
+    resume(waiter);
+    return taken;
+}
+
+TEST(unlock_fair_leaves_no_gap)
+{
+    struct task waiter = {pass_lock, .object = &lock};
+
+    use_fake_clock();
+    sync_microlock_lock(&lock);
+    start(&waiter);
+    assert_false(can_overtake(&waiter, sync_microlock_unlock_fair));
+    assert_true(finish(&waiter));
+}
+
+TEST(a_relocking_thread_overtakes_for_a_millisecond_and_no_longer)
+{
+    struct task waiter = {pass_lock, .object = &lock};
+    int overtaken = 0;
+
+    use_fake_clock();
+    sync_microlock_lock(&lock);
+    start(&waiter);
+    for (; overtaken < 100 && can_overtake(&waiter, sync_microlock_unlock); overtaken++) {
+        await_asleep(&waiter);
+        advance_clock(MILLISECOND / 4);
+    }
+    assert_in_range(overtaken, 3, 4);
+    assert_true(finish(&waiter));
+}
+
+TEST(a_loser_keeps_its_place)
+{
+    struct task first = {pass_lock, .object = &lock};
+    struct task second = {pass_lock, .object = &lock};
+
+    use_fake_clock();
+    sync_microlock_lock(&lock);
+    start_asleep(&first);
+    start_asleep(&second);
+    assert_true(can_overtake(&first, sync_microlock_unlock));
+    await_asleep(&first);
+    assert_int_equal(second.sleeps, 0);
+    sync_microlock_unlock(&lock);
+    const uint64_t place = finish(&first);
+    assert_int_equal(finish(&second), place + 1);
+}
+
+/* Both have waited for a second, but the second's turn only begins when the first has had its. */
+TEST(one_handover_does_not_start_a_fair_mode)
+{
+    struct task first = {hold_lock, .object = &lock};
+    struct task second = {pass_lock, .object = &lock};
+
+    use_fake_clock();
+    sync_microlock_lock(&lock);
+    start_asleep(&first);
+    start_asleep(&second);
+    advance_clock(SECOND);
+    sync_microlock_unlock(&lock);
+    await_stopped(&first);
+    second.stop_at = AFTER_SLEEP;
+    resume(&first);
+    assert_true(finish(&first));
+    await_stopped(&second);
+    assert_false(sync_microlock_is_locked(&lock));
+    resume(&second);
+    assert_true(finish(&second));
+}
+
+TEST(a_woken_waiter_that_gets_no_cpu_is_woken_once_and_then_handed_the_lock)
+{
+    struct task waiter = {pass_lock, .object = &lock};
+    int overtaken = 0;
+
+    use_fake_clock();
+    sync_microlock_lock(&lock);
+    start_asleep(&waiter);
+    waiter.stop_at = AFTER_SLEEP;
+    const unsigned wakes = wake_count();
+    do {
+        sync_microlock_unlock(&lock);
+        advance_clock(MICROSECOND);
+    } while (sync_microlock_trylock(&lock) && ++overtaken < 10000);
+    assert_in_range(overtaken, SYNC_LOCK_STRAGGLER_TIME / MICROSECOND / 2,
+                    SYNC_LOCK_STRAGGLER_TIME / MICROSECOND * 2);
+    assert_int_equal(wake_count() - wakes, 1);
+    await_stopped(&waiter);
+    resume(&waiter);
+    assert_true(finish(&waiter));
+}
+
+TEST(a_waiter_spins_for_a_bounded_time_and_then_sleeps_without_a_timeout)
+{
+    struct task waiter = {pass_lock, .object = &lock};
+
+    use_fake_clock();
+    sync_microlock_lock(&lock);
+    start_asleep(&waiter);
+    assert_in_range(waiter.clock_reads, 2, 2 * SYNC_LOCK_SPIN_TIME / MICROSECOND);
+    assert_int_equal(waiter.sleep_deadline, INT64_MAX);
+    sync_microlock_unlock(&lock);
+    assert_true(finish(&waiter));
+}
+
+/* To the waiter, a held byte that loses its mark is a lock that its owner has retaken. */
+static void retake(void)
+{
+    __atomic_fetch_and(&lock.impl_state, SYNC_IMPL_MICROLOCK_HELD, __ATOMIC_RELAXED);
+}
+
+TEST(a_waiter_behind_a_hot_owner_asks_for_its_turn_and_in_the_end_sleeps)
+{
+    struct task waiter = {pass_lock, &lock, .on_clock_read = retake};
+
+    use_fake_clock();
+    sync_microlock_lock(&lock);
+    start_asleep(&waiter);
+    assert_in_range(waiter.clock_reads, SYNC_LOCK_TURN_TIME / MICROSECOND,
+                    (SYNC_LOCK_TURN_TIME + 4 * SYNC_LOCK_SPIN_TIME) / MICROSECOND);
+    /* Well short of a sleeper's millisecond, but it has asked. */
+    assert_false(can_overtake(&waiter, sync_microlock_unlock));
+    assert_true(finish(&waiter));
+}
+
+/* If the waiter spun or yielded for ever, the owner would never run again. */
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void contend_with_a_real_time_thread(void)
+{
+    const struct sched_param priority = {.sched_priority = 1};
+    struct task waiter = {pass_lock, .object = &lock};
+    cpu_set_t one_cpu;
+
+    CPU_ZERO(&one_cpu);
+    CPU_SET((size_t)sched_getcpu(), &one_cpu);
+    CHECK(sched_setaffinity(0, sizeof one_cpu, &one_cpu) == 0);
+    sync_microlock_lock(&lock);
+    start_asleep(&waiter);
+    if (pthread_setschedparam(waiter.thread, SCHED_FIFO, &priority) == EPERM)
+        die(77, "no permission for SCHED_FIFO");
+    sync_impl_microlock_wake(&lock);
+    await_asleep(&waiter);
+    sync_microlock_unlock(&lock);
+    CHECK(finish(&waiter));
+}
+
+TEST(a_real_time_waiter_gives_up_the_owners_only_cpu)
+{
+    const struct outcome outcome = run_in_child(contend_with_a_real_time_thread);
+
+    if (outcome.status == 77 << 8)
+        skip();
+    assert_string_equal(outcome.errors, "");
+    assert_int_equal(outcome.status, 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(unlock_fair_leaves_no_gap),
+        CASE(a_relocking_thread_overtakes_for_a_millisecond_and_no_longer),
+        CASE(a_loser_keeps_its_place),
+        CASE(one_handover_does_not_start_a_fair_mode),
+        CASE(a_woken_waiter_that_gets_no_cpu_is_woken_once_and_then_handed_the_lock),
+        CASE(a_waiter_spins_for_a_bounded_time_and_then_sleeps_without_a_timeout),
+        CASE(a_waiter_behind_a_hot_owner_asks_for_its_turn_and_in_the_end_sleeps),
+        CASE(a_real_time_waiter_gives_up_the_owners_only_cpu),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

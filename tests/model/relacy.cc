@@ -1,0 +1,311 @@
+// Runs one scenario under Relacy. Each address that the C code accesses atomically is shadowed by
+// one of Relacy's atomics, and starts as zero in every schedule.
+#include <cstdio>
+#include <cstring>
+
+#include <relacy/relacy.hpp>
+
+#include "model.h"
+
+const scenario *model_scenario;
+
+namespace
+{
+
+rl::debug_info info(model_site site)
+{
+    return {site.function, site.file, site.line};
+}
+
+rl::memory_order convert(int order)
+{
+    switch (order) {
+    case __ATOMIC_RELAXED:
+        return rl::mo_relaxed;
+    case __ATOMIC_ACQUIRE:
+        return rl::mo_acquire;
+    case __ATOMIC_RELEASE:
+        return rl::mo_release;
+    case __ATOMIC_ACQ_REL:
+        return rl::mo_acq_rel;
+    default:
+        return rl::mo_seq_cst;
+    }
+}
+
+struct Cell {
+    const volatile void *address = nullptr;
+    rl::atomic<uint64_t> value{0};
+    int stack_of = -1;
+    bool freed = false;
+};
+
+struct Thread {
+    const void *blocked_on = nullptr;
+    int mutexes_held = 0;
+    bool finished = false;
+    bool has_timed_out = false;
+    bool patient = false; // asleep until a deadline that passes only when nobody else can run
+};
+
+struct World {
+    Cell cells[20];
+    rl::var<int> variables[2] = {0, 0};
+    Thread threads[MODEL_MAX_THREADS];
+    int thread_count = 0;
+};
+
+World *world;
+
+Thread &self()
+{
+    return world->threads[rl::ctx().current_thread()];
+}
+
+bool is_on_own_stack(const volatile void *address)
+{
+    const auto frame = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+
+    return reinterpret_cast<uintptr_t>(address) - frame < 8192;
+}
+
+Cell &cell_at(const volatile void *address)
+{
+    Cell *cell = world->cells;
+
+    while (cell->address != nullptr && cell->address != address) {
+        cell++;
+        RL_ASSERT(cell < std::end(world->cells));
+    }
+    if (cell->address == nullptr && is_on_own_stack(address))
+        cell->stack_of = rl::ctx().current_thread();
+    cell->address = address;
+    return *cell;
+}
+
+// The caller is about to block or finish. If that leaves nobody running, time passes.
+void let_time_pass()
+{
+    int sleeper = -1;
+
+    for (int i = 0; i < world->thread_count; i++) {
+        const Thread &thread = world->threads[i];
+
+        if (!thread.finished && thread.blocked_on == nullptr)
+            return;
+        if (thread.blocked_on != nullptr && thread.patient &&
+            (sleeper < 0 || &world->threads[sleeper] == &self()))
+            sleeper = i;
+    }
+    if (sleeper < 0)
+        return;
+    world->threads[sleeper].blocked_on = nullptr;
+    if (&world->threads[sleeper] != &self())
+        rl::ctx().unpark_thread(sleeper, false, RL_INFO);
+}
+
+// Returns false on timeout. A thread's first timeout may come at once, after which it resumes at
+// any moment. Later ones are patient, or a thread that polls would make the search endless.
+// Relacy's own timed park is no use: with two sleepers it can resume a finished thread.
+bool block(const void *address, bool timed)
+{
+    Thread &thread = self();
+
+    thread.patient = timed;
+    if (!timed || thread.has_timed_out || model_choose()) {
+        thread.blocked_on = address;
+        let_time_pass();
+    }
+    if (thread.blocked_on != nullptr)
+        rl::ctx().park_current_thread(false, false, false, RL_INFO);
+    else
+        rl::yield(1, RL_INFO);
+    thread.has_timed_out |= thread.patient;
+    return !thread.patient;
+}
+
+void unblock(const void *address, bool all)
+{
+    for (int i = 0; i < world->thread_count; i++) {
+        if (world->threads[i].blocked_on != address)
+            continue;
+        world->threads[i].blocked_on = nullptr;
+        world->threads[i].patient = false;
+        rl::ctx().unpark_thread(i, false, RL_INFO);
+        if (!all)
+            return;
+    }
+}
+
+// The newest value, which is what the kernel or an atomic instruction sees.
+uint64_t newest(Cell &cell)
+{
+    const rl::preemption_disabler one_step(rl::ctx());
+    uint64_t value = UINT64_MAX;
+
+    cell.value(RL_INFO).compare_exchange_strong(value, value, rl::mo_relaxed, rl::mo_relaxed);
+    return value;
+}
+
+template <int count> struct Suite : rl::test_suite<Suite<count>, count> {
+    World state;
+
+    void before()
+    {
+        world = &state;
+        state.thread_count = count;
+        model_begin();
+    }
+
+    void thread(unsigned index)
+    {
+        model_scenario->threads[index]();
+        for (Cell &cell : state.cells)
+            cell.freed |= cell.stack_of == static_cast<int>(index);
+        self().finished = true;
+        let_time_pass();
+    }
+
+    void after()
+    {
+        model_end();
+    }
+};
+
+bool run(const scenario &chosen)
+{
+    std::ostream nowhere(nullptr);
+    rl::test_params params;
+
+    model_scenario = &chosen;
+    params.search_type = chosen.context_bound == EXHAUSTIVE ? rl::sched_full : rl::sched_bound;
+    params.context_bound = chosen.context_bound;
+    params.progress_stream = &nowhere;
+    return chosen.threads[2] != nullptr ? rl::simulate<Suite<3>>(params)
+                                        : rl::simulate<Suite<2>>(params);
+}
+
+} // namespace
+
+uint64_t model_atomic(model_operation operation, const volatile void *address, uint64_t value,
+                      int order, uint64_t expected, int failure, model_site site)
+{
+    if (model_is_interesting(operation, address, site.function))
+        rl::ctx().sched();
+
+    const rl::preemption_disabler one_step(rl::ctx());
+    Cell &cell = cell_at(address);
+    auto atomic = cell.value(info(site));
+
+    if (cell.freed)
+        rl::ctx().fail_test("", rl::test_result_access_to_freed_memory, info(site));
+    switch (operation) {
+    case MODEL_LOAD:
+        return atomic.load(convert(order));
+    case MODEL_STORE:
+        atomic.store(value, convert(order));
+        return 0;
+    case MODEL_EXCHANGE:
+        return atomic.exchange(value, convert(order));
+    case MODEL_OR:
+        return atomic.fetch_or(value, convert(order));
+    case MODEL_AND:
+        return atomic.fetch_and(value, convert(order));
+    case MODEL_XOR:
+        return atomic.fetch_xor(value, convert(order));
+    case MODEL_ADD:
+        return atomic.fetch_add(value, convert(order));
+    default:
+        atomic.compare_exchange_strong(expected, value, convert(order), convert(failure));
+        return expected;
+    }
+}
+
+void model_fence(model_site site)
+{
+    rl::atomic_thread_fence(rl::mo_seq_cst, info(site));
+}
+
+void model_membarrier(void)
+{
+    rl::ctx().sched();
+    rl::systemwide_fence(RL_INFO);
+}
+
+void model_touch(unsigned variable, model_site site)
+{
+    world->variables[variable](info(site)) += 1;
+}
+
+void model_free(const volatile void *address)
+{
+    cell_at(address).freed = true;
+}
+
+void model_fail(const char *message, model_site site)
+{
+    rl::ctx().fail_test(message, rl::test_result_user_assert_failed, info(site));
+}
+
+bool model_choose(void)
+{
+    return rl::ctx().rand(2, rl::sched_type_user) != 0;
+}
+
+bool model_sleep(const void *word, uint32_t expected, bool timed)
+{
+    if (model_has(REAL_BUCKET_LOCKS))
+        rl::ctx().sched();
+    return newest(cell_at(word)) != expected || block(word, timed);
+}
+
+void model_wake(const void *word)
+{
+    if (model_has(REAL_BUCKET_LOCKS))
+        rl::ctx().sched();
+    unblock(word, false);
+}
+
+bool model_mutex_lock(const void *mutex, bool wait)
+{
+    Cell &cell = cell_at(mutex);
+
+    rl::ctx().sched();
+    while (cell.value.debug_value() != 0) {
+        if (!wait)
+            return false;
+        block(mutex, false);
+    }
+    const rl::preemption_disabler one_step(rl::ctx());
+    cell.value(RL_INFO).exchange(1, rl::mo_acquire);
+    self().mutexes_held++;
+    return true;
+}
+
+void model_mutex_unlock(const void *mutex)
+{
+    const rl::preemption_disabler one_step(rl::ctx());
+
+    cell_at(mutex).value(RL_INFO).store(0, rl::mo_release);
+    self().mutexes_held--;
+    unblock(mutex, true);
+}
+
+bool model_holds_mutex(void)
+{
+    return self().mutexes_held > 0;
+}
+
+int main(int argc, char **argv)
+{
+    for (size_t i = 0; i < scenario_count; i++) {
+        if (argc == 1)
+            std::puts(scenarios[i].name);
+        else if (std::strcmp(argv[1], scenarios[i].name) == 0)
+            return run(scenarios[i]) ? 0 : 1;
+    }
+    if (argc == 1)
+        return 0;
+    std::cerr << "no such scenario; run without arguments for the list\n";
+    return 2;
+}

@@ -1,0 +1,151 @@
+/* The library's surroundings under the model: the platform, pacing, fork, and two shortcuts. */
+#include <string.h>
+
+#include "microlock/spin.h"
+#include "microlock/straggler.h"
+#include "microlock/tuning.h"
+#include "model.h"
+#include "parkinglot/pacing.h"
+#include "parkinglot/process.h"
+
+static int64_t clock_time;
+
+void model_begin(void)
+{
+    /* Relacy replays a failed schedule, which has left its waiters behind. */
+    memset(sync_buckets, 0, sizeof sync_buckets);
+    clock_time = 0;
+    if (model_has(QUIET))
+        MODEL_ASSERT(sync_membarrier_enable());
+    model_scenario->set_up();
+}
+
+void model_end(void)
+{
+    for (size_t slot = 0; slot < SYNC_SLOT_COUNT; slot++)
+        MODEL_ASSERT(*sync_chain_of_slot(slot) == NULL);
+}
+
+bool model_is_interesting(enum model_operation operation, const volatile void *address,
+                          const char *function)
+{
+    /* Nobody else can see the waiter yet. */
+    if (strcmp(function, "sync_waiter_init") == 0)
+        return false;
+    /* Counters that decide only how often, or nothing. */
+    if ((uintptr_t)address - (uintptr_t)sync_straggler_unlocks < sizeof sync_straggler_unlocks ||
+        operation == MODEL_ADD)
+        return false;
+    /* Others can change only a slot's flags while its bucket is locked, and those are hints. */
+    if (operation == MODEL_LOAD &&
+        (uintptr_t)address - (uintptr_t)sync_impl_slots < sizeof sync_impl_slots &&
+        model_holds_mutex())
+        return false;
+    if (strcmp(function, "sync_slot_set_flag") == 0 ||
+        strcmp(function, "sync_slot_clear_flag") == 0)
+        return false;
+    /* Its compare-and-swap comes just before a read of the same word, where we do preempt. */
+    if (strcmp(function, "sync_waiter_sleep") == 0)
+        return false;
+    /* A waiter's address is read here with its bucket locked. */
+    if (strcmp(function, "sync_waiter_key") == 0)
+        return false;
+    return model_has(VOLATILE_SETUP) ||
+           (address != &sync_membarrier_flags && strcmp(function, "lock_own_bucket") != 0);
+}
+
+/* Each reading is late enough to end a spin. */
+int64_t sync_platform_now(void)
+{
+    return clock_time += model_has(HASTY) ? SYNC_LOCK_SLEEPER_TURN_TIME : SYNC_LOCK_SPIN_TIME;
+}
+
+void sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t deadline)
+{
+    if (!model_sleep(word, expected, deadline != SYNC_NEVER) && clock_time < deadline)
+        clock_time = deadline;
+}
+
+void sync_platform_wake(const uint32_t *word)
+{
+    model_wake(word);
+}
+
+bool sync_platform_membarrier_register(void)
+{
+    return true;
+}
+
+bool sync_platform_membarrier(void)
+{
+    if (model_has(MEMBARRIER_FAILS))
+        return false;
+    model_membarrier();
+    return true;
+}
+
+void sync_platform_die(const char *operation, const volatile void *object, int bit,
+                       const char *problem)
+{
+    (void)operation, (void)object, (void)bit;
+    model_fail(problem, MODEL_HERE);
+    __builtin_unreachable();
+}
+
+bool sync_process_is_forking(void)
+{
+    return false;
+}
+
+void sync_process_check_fork(void)
+{
+}
+
+bool sync_pacing_admit(size_t slot)
+{
+    (void)slot;
+    return !model_has(RATIONED) || model_choose();
+}
+
+bool sync_pacing_repay(size_t slot)
+{
+    (void)slot;
+    return true;
+}
+
+/* The linker's --wrap sends the library's own calls here. */
+
+__typeof__(sync_spin_for_lock) __real_sync_spin_for_lock, __wrap_sync_spin_for_lock;
+__typeof__(sync_wordlock_trylock) __real_sync_wordlock_trylock, __wrap_sync_wordlock_trylock;
+__typeof__(sync_wordlock_lock) __real_sync_wordlock_lock, __wrap_sync_wordlock_lock;
+__typeof__(sync_wordlock_unlock) __real_sync_wordlock_unlock, __wrap_sync_wordlock_unlock;
+
+enum sync_spin_result __wrap_sync_spin_for_lock(const struct sync_lockword *lock,
+                                                struct sync_waiter *queued, int64_t duration)
+{
+    if (model_has(REAL_SPINS))
+        return __real_sync_spin_for_lock(lock, queued, duration);
+    return model_has(SPINS_END_BUSY) ? SYNC_SPIN_BUSY : SYNC_SPIN_STALLED;
+}
+
+bool __wrap_sync_wordlock_trylock(struct sync_wordlock *lock)
+{
+    return model_has(REAL_BUCKET_LOCKS) ? __real_sync_wordlock_trylock(lock)
+                                        : model_mutex_lock(lock, false);
+}
+
+void __wrap_sync_wordlock_lock(struct sync_wordlock *lock)
+{
+    if (model_has(REAL_BUCKET_LOCKS))
+        __real_sync_wordlock_lock(lock);
+    else
+        (void)model_mutex_lock(lock, true);
+}
+
+void __wrap_sync_wordlock_unlock(struct sync_wordlock *lock)
+{
+    if (model_has(REAL_BUCKET_LOCKS))
+        __real_sync_wordlock_unlock(lock);
+    else
+        model_mutex_unlock(lock);
+}

@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.21)
+project(consumer C)
+find_package(libsync 0.1 REQUIRED)
+add_executable(shared ${SOURCE})
+target_link_libraries(shared PRIVATE libsync::sync)
+add_executable(static ${SOURCE})
+target_link_libraries(static PRIVATE libsync::sync_static)

@@ -1,0 +1,140 @@
+/* The table itself, with waiters that are only nodes: no threads, and so any number of them. */
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "parkinglot/slot.h"
+#include "support/slots.h"
+#include "tests/harness/harness.h"
+
+enum {
+    KEYS = 6,
+    NODES = 40,
+    CROWD = 5000,
+};
+
+static uint8_t pool[SLOT_POOL_SIZE];
+
+/* Three addresses of one slot, with two kinds each. */
+static sync_park_key_t key_at(size_t index)
+{
+    uint8_t *address = pool;
+
+    for (size_t i = 0; i < index / 2; i++)
+        address = next_in_slot(pool, address + 1, pool + sizeof pool);
+    return sync_park_key(address, (uint32_t)index % 2);
+}
+
+TEST(a_bucket_has_a_cache_line_to_itself)
+{
+    assert_int_equal(sizeof(struct sync_bucket), 64);
+    assert_int_equal((uintptr_t)sync_buckets % 64, 0);
+}
+
+TEST(neighbouring_bytes_and_common_strides_spread_over_the_slots)
+{
+    for (uintptr_t stride = 1; stride <= (uintptr_t)1 << 20; stride *= 2) {
+        bool used[SYNC_SLOT_COUNT] = {false};
+        size_t distinct = 0;
+
+        for (uintptr_t i = 0; i < 64; i++) {
+            const size_t slot = sync_slot_of((void *)(0x10000000 + i * stride));
+
+            distinct += !used[slot];
+            used[slot] = true;
+        }
+        assert_in_range(distinct, 60, 64);
+    }
+}
+
+/* A seeded walk of appends and removals, against the order of arrival kept in `token`. */
+TEST(queues_in_one_slot_keep_their_members_and_order)
+{
+    static struct sync_waiter nodes[NODES];
+    sync_park_key_t keys[KEYS];
+    size_t lengths[KEYS] = {0};
+    size_t key_of[NODES] = {0};
+    uint64_t seed = 2026;
+
+    for (size_t k = 0; k < KEYS; k++)
+        keys[k] = key_at(k);
+    for (uintptr_t step = 1; step <= 20000 + NODES; step++) {
+        const size_t n = step > 20000 ? step - 20001 : next_random(&seed) % NODES;
+
+        if (nodes[n].queued) {
+            const bool more = sync_queue_remove(&nodes[n]) != NULL;
+
+            assert_int_equal(more, --lengths[key_of[n]] > 0);
+        } else if (step <= 20000) {
+            key_of[n] = next_random(&seed) % KEYS;
+            sync_waiter_init(&nodes[n], keys[key_of[n]], SYNC_NEVER);
+            nodes[n].token = step;
+            assert_int_equal(sync_queue_append(&nodes[n]), lengths[key_of[n]]++ == 0);
+        }
+        for (size_t k = 0; k < KEYS; k++) {
+            const struct sync_waiter *first = sync_queue_first(keys[k]);
+            uintptr_t arrival = 0;
+            size_t length = 0;
+
+            for (const struct sync_waiter *w = first; w; w = sync_queue_next(first, w), length++) {
+                assert_true(key_of[w - nodes] == k && w->token > arrival);
+                arrival = w->token;
+            }
+            assert_int_equal(length, lengths[k]);
+        }
+    }
+}
+
+/* All of the crowd but its first is in memory that faults while the other address is served. */
+TEST(a_wake_does_not_visit_another_addresses_crowd)
+{
+    const size_t size = CROWD * sizeof(struct sync_waiter);
+    struct sync_waiter *crowd =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct sync_waiter first;
+    struct task waiter = {wait_for_byte, .object = (void *)key_at(2).address};
+
+    assert_ptr_not_equal(crowd, MAP_FAILED);
+    sync_waiter_init(&first, key_at(0), SYNC_NEVER);
+    sync_queue_append(&first);
+    for (size_t i = 0; i < CROWD; i++) {
+        sync_waiter_init(&crowd[i], key_at(0), SYNC_NEVER);
+        sync_queue_append(&crowd[i]);
+    }
+    assert_int_equal(mprotect(crowd, size, PROT_NONE), 0);
+    start_asleep(&waiter);
+    set_and_notify(waiter.object);
+    assert_true(finish(&waiter));
+
+    assert_int_equal(mprotect(crowd, size, PROT_READ | PROT_WRITE), 0);
+    assert_int_equal(sync_parkinglot_unpark_all(key_at(0), NULL, NULL).unparked, CROWD + 1);
+    munmap(crowd, size);
+}
+
+TEST(a_wake_reaches_its_own_address_in_a_shared_slot)
+{
+    struct task older = {wait_for_byte, .object = (void *)key_at(0).address};
+    struct task newer = {wait_for_byte, .object = (void *)key_at(4).address};
+
+    start_asleep(&older);
+    start_asleep(&newer);
+    const unsigned sleeps = older.sleeps;
+    __atomic_store_n((uint8_t *)newer.object, 1, __ATOMIC_RELEASE);
+    sync_atomic_notify_one(newer.object);
+    assert_true(finish(&newer));
+    assert_int_equal(older.sleeps, sleeps);
+    set_and_notify(older.object);
+    assert_true(finish(&older));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(a_bucket_has_a_cache_line_to_itself),
+        CASE(neighbouring_bytes_and_common_strides_spread_over_the_slots),
+        CASE(queues_in_one_slot_keep_their_members_and_order),
+        CASE(a_wake_does_not_visit_another_addresses_crowd),
+        CASE(a_wake_reaches_its_own_address_in_a_shared_slot),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,170 @@
+/* A slot's changes of mode, what they cost, and sync/membarrier.h. */
+#include "support/slots.h"
+#include "parkinglot/pacing.h"
+#include "parkinglot/slot.h"
+#include "tests/harness/harness.h"
+
+static uint8_t pool[SLOT_POOL_SIZE];
+
+/* A byte in a quiet slot that no earlier test has used. */
+static uint8_t *fresh_byte(void)
+{
+    static size_t used;
+
+    assert_int_equal(make_quiet(&pool[used]), 1);
+    return &pool[used++];
+}
+
+/* Another address of the same slot, which the slot can tell from the first. */
+static uint8_t *slot_mate(const uint8_t *byte)
+{
+    uint8_t *mate = pool + 1024;
+
+    do
+        mate = next_in_slot(byte, mate + 1, pool + sizeof pool);
+    while (sync_slot_armed_bits(mate) == sync_slot_armed_bits(byte));
+    return mate;
+}
+
+TEST(the_first_sleeper_pays_one_membarrier_and_the_second_none)
+{
+    use_fake_clock();
+    uint8_t *byte = fresh_byte();
+    struct task first = {wait_for_byte, .object = byte};
+    struct task second = {wait_for_byte, .object = slot_mate(byte)};
+    const size_t before = sync_membarrier_count();
+
+    start_asleep(&first);
+    assert_false(sync_impl_slot_is_quiet(byte));
+    assert_int_equal(sync_membarrier_count() - before, 1);
+    start_asleep(&second);
+    assert_int_equal(sync_membarrier_count() - before, 1);
+    set_and_notify(first.object);
+    set_and_notify(second.object);
+    assert_true(finish(&first) && finish(&second));
+}
+
+/* The waker here stored, saw a quiet slot and left. Only the check after the fence can see that. */
+TEST(the_value_is_checked_again_after_the_membarrier)
+{
+    use_fake_clock();
+    uint8_t *byte = fresh_byte();
+    struct task waiter = {wait_for_byte, byte, .stop_at = BEFORE_MEMBARRIER};
+
+    start(&waiter);
+    await_stopped(&waiter);
+    assert_false(sync_impl_slot_is_quiet(byte));
+    assert_false(sync_bucket_trylock(sync_bucket_of(byte)));
+    __atomic_store_n(byte, 1, __ATOMIC_RELEASE);
+    resume(&waiter);
+    assert_true(finish(&waiter));
+    assert_int_equal(waiter.sleeps, 0);
+}
+
+TEST(a_slot_goes_quiet_only_when_empty_and_paid_for)
+{
+    use_fake_clock();
+    uint8_t *byte = fresh_byte();
+    struct task waiter = {wait_for_byte, .object = byte};
+
+    start_asleep(&waiter);
+    const uint8_t *mate = slot_mate(byte);
+    for (int i = 0; i < 2 * SYNC_PACING_DEBT; i++)
+        sync_atomic_notify_one(mate);
+    assert_false(sync_impl_slot_is_quiet(byte));
+    set_and_notify(byte);
+    assert_true(finish(&waiter));
+    assert_int_equal(make_quiet(byte), SYNC_PACING_DEBT + 1);
+}
+
+/* With the bucket locked, this would hang if the unlock went there. */
+TEST(a_sleeper_does_not_send_the_rest_of_its_slot_to_the_bucket)
+{
+    uint8_t *byte = fresh_byte();
+    sync_microlock_t *lock = (sync_microlock_t *)slot_mate(byte);
+    struct task waiter = {wait_for_byte, .object = byte};
+
+    start_asleep(&waiter);
+    sync_bucket_lock(sync_bucket_of(byte));
+    sync_microlock_lock(lock);
+    sync_microlock_unlock(lock);
+    sync_bucket_unlock(sync_bucket_of(byte));
+    set_and_notify(byte);
+    assert_true(finish(&waiter));
+}
+
+static void park_as_user(struct task *task)
+{
+    sync_parkinglot_park(sync_park_key(task->object, 0), NULL, task->deadline, NULL);
+}
+
+TEST(a_users_own_queue_leaves_the_slot_quiet)
+{
+    struct task parked = {park_as_user, .object = fresh_byte()};
+
+    start_asleep(&parked);
+    assert_true(sync_impl_slot_is_quiet(parked.object));
+    sync_parkinglot_unpark_one(sync_park_key(parked.object, 0), NULL, NULL);
+    finish(&parked);
+}
+
+TEST(over_the_rate_limit_a_sleeper_polls_and_pays_later)
+{
+    use_fake_clock();
+    const size_t before = sync_membarrier_count();
+
+    for (int i = 0; i < 2 * SYNC_PACING_BURST; i++)
+        sync_parkinglot_park(sync_park_key(fresh_byte(), SYNC_PARK_KIND_ATOMIC), NULL,
+                             sync_deadline_at(0), NULL);
+    assert_in_range(sync_membarrier_count() - before, SYNC_PACING_BURST, SYNC_PACING_BURST + 1);
+
+    struct task waiter = {wait_for_byte, .object = fresh_byte()};
+    while (sync_pacing_admit(0)) {
+    }
+    advance_clock(-SYNC_PACING_INTERVAL);
+    start_asleep(&waiter);
+    assert_int_not_equal(waiter.sleep_deadline, INT64_MAX);
+    advance_clock(2 * MILLISECOND);
+    interrupt(&waiter);
+    await_asleep(&waiter);
+    assert_int_equal(waiter.sleep_deadline, INT64_MAX);
+    set_and_notify(waiter.object);
+    assert_true(finish(&waiter));
+}
+
+TEST(disable_fences_every_slot_with_one_call_and_enable_undoes_it)
+{
+    uint8_t *bytes[] = {fresh_byte(), fresh_byte()};
+    struct task waiter = {wait_for_byte, .object = bytes[0]};
+    const size_t before = sync_membarrier_count();
+
+    sync_membarrier_disable();
+    sync_membarrier_disable();
+    assert_false(sync_membarrier_is_enabled());
+    sync_atomic_notify_one(bytes[1]);
+    assert_false(sync_impl_slot_is_quiet(bytes[1]));
+    start_asleep(&waiter);
+    assert_int_equal(waiter.sleep_deadline, INT64_MAX);
+    set_and_notify(bytes[0]);
+    assert_true(finish(&waiter));
+    assert_int_equal(sync_membarrier_count() - before, 1);
+
+    assert_true(sync_membarrier_enable());
+    assert_true(sync_membarrier_is_enabled());
+    assert_int_equal(make_quiet(bytes[1]), 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(the_first_sleeper_pays_one_membarrier_and_the_second_none),
+        CASE(the_value_is_checked_again_after_the_membarrier),
+        CASE(a_slot_goes_quiet_only_when_empty_and_paid_for),
+        CASE(a_sleeper_does_not_send_the_rest_of_its_slot_to_the_bucket),
+        CASE(a_users_own_queue_leaves_the_slot_quiet),
+        CASE(over_the_rate_limit_a_sleeper_polls_and_pays_later),
+        CASE(disable_fences_every_slot_with_one_call_and_enable_undoes_it),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

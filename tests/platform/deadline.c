@@ -1,0 +1,115 @@
+/* Deadlines are absolute, saturating and monotonic, and no wait ends before one. */
+#include "tests/harness/harness.h"
+
+TEST(at_and_never_are_plain_values)
+{
+    assert_int_equal(sizeof(sync_deadline_t), sizeof(int64_t));
+    assert_int_equal(sync_deadline_at(-5).nanoseconds, -5);
+    assert_int_equal(sync_deadline_never().nanoseconds, INT64_MAX);
+}
+
+TEST(after_counts_on_the_monotonic_clock_not_the_wall_clock)
+{
+    const int64_t before = clock_ns(CLOCK_MONOTONIC);
+    const int64_t deadline = sync_deadline_after(SECOND).nanoseconds;
+
+    assert_in_range(deadline - SECOND, before, clock_ns(CLOCK_MONOTONIC));
+}
+
+TEST(after_saturates)
+{
+    assert_int_equal(sync_deadline_after(INT64_MAX).nanoseconds, INT64_MAX);
+    assert_int_equal(sync_deadline_after(INT64_MAX - 1).nanoseconds, INT64_MAX);
+    assert_true(sync_deadline_after(INT64_MIN).nanoseconds < 0);
+}
+
+TEST(a_passed_deadline_does_not_sleep)
+{
+    const sync_deadline_t passed[] = {sync_deadline_at(INT64_MIN), sync_deadline_at(-1),
+                                      sync_deadline_after(0), sync_deadline_after(-SECOND)};
+    sync_microlock_t lock = SYNC_MICROLOCK_INIT;
+    uint8_t byte = 0;
+
+    sync_microlock_lock(&lock);
+    for (size_t i = 0; i < COUNT_OF(passed); i++) {
+        struct task locker = {pass_lock, &lock, .deadline = passed[i]};
+        struct task waiter = {wait_for_byte, &byte, .deadline = passed[i]};
+
+        start(&locker);
+        start(&waiter);
+        assert_false(finish(&locker) || finish(&waiter));
+        assert_int_equal(locker.sleeps + waiter.sleeps, 0);
+        assert_int_equal(sync_parkinglot_park(sync_park_key(&byte, 0), NULL, passed[i], NULL),
+                         SYNC_PARK_TIMED_OUT);
+    }
+    sync_microlock_unlock(&lock);
+}
+
+/* Around 2^31 and 2^32 seconds, a 32-bit time_t would wrap into the past. */
+TEST(a_huge_deadline_is_one_sleep)
+{
+    const int64_t huge[] = {(INT64_C(1) << 31) * SECOND, (INT64_C(1) << 32) * SECOND,
+                            INT64_MAX - 1};
+
+    for (size_t i = 0; i < COUNT_OF(huge); i++) {
+        uint8_t byte = 0;
+        struct task waiter = {wait_for_byte, &byte, .deadline = sync_deadline_at(huge[i])};
+
+        start_asleep(&waiter);
+        set_and_notify(&byte);
+        assert_true(finish(&waiter));
+        assert_int_equal(waiter.sleeps, 1);
+    }
+}
+
+TEST(the_kernel_times_a_sleep_out_but_not_early)
+{
+    const uint8_t byte = 0;
+    const sync_deadline_t deadline = sync_deadline_after(5 * MILLISECOND);
+
+    assert_false(sync_atomic_wait_until(&byte, 0, deadline));
+    assert_true(now_ns() >= deadline.nanoseconds);
+}
+
+static void check_signals_do_not_move_the_deadline(struct task *task)
+{
+    task->deadline = sync_deadline_after(10 * SECOND);
+    start(task);
+    for (int second = 1; second < 10; second++) {
+        await_asleep(task);
+        advance_clock(SECOND);
+        interrupt(task);
+        await_asleep(task);
+        assert_int_equal(task->sleep_deadline, task->deadline.nanoseconds);
+    }
+    advance_clock(SECOND);
+    interrupt(task);
+    assert_false(finish(task));
+}
+
+TEST(signals_neither_end_nor_extend_a_wait)
+{
+    sync_microlock_t lock = SYNC_MICROLOCK_INIT;
+    uint8_t byte = 0;
+
+    use_fake_clock();
+    check_signals_do_not_move_the_deadline(&(struct task){wait_for_byte, .object = &byte});
+    sync_microlock_lock(&lock);
+    check_signals_do_not_move_the_deadline(&(struct task){pass_lock, .object = &lock});
+    sync_microlock_unlock(&lock);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(at_and_never_are_plain_values),
+        CASE(after_counts_on_the_monotonic_clock_not_the_wall_clock),
+        CASE(after_saturates),
+        CASE(a_passed_deadline_does_not_sleep),
+        CASE(a_huge_deadline_is_one_sleep),
+        CASE(the_kernel_times_a_sleep_out_but_not_early),
+        CASE(signals_neither_end_nor_extend_a_wait),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

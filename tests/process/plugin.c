@@ -1,0 +1,16 @@
+#include "plugin.h"
+
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void *pass(void *lock)
+{
+    sync_microlock_lock(lock);
+    sync_microlock_unlock(lock);
+    return lock;
+}
+
+const struct plugin *get_plugin(void)
+{
+    static const struct plugin plugin = {sync_microlock_lock, sync_microlock_unlock, pass,
+                                         sync_parkinglot_list, sync_impl_slots};
+
+    return &plugin;
+}

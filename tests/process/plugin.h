@@ -1,0 +1,17 @@
+/* A plugin's own view of libsync, whichever way it was linked. */
+#ifndef TESTS_PROCESS_PLUGIN_H
+#define TESTS_PROCESS_PLUGIN_H
+
+#include <sync/all.h>
+
+struct plugin {
+    void (*lock)(sync_microlock_t *lock);
+    void (*unlock)(sync_microlock_t *lock);
+    void *(*pass)(void *lock);
+    size_t (*list)(sync_parked_thread_t *threads, size_t capacity);
+    const uint32_t *slots;
+};
+
+const struct plugin *get_plugin(void);
+
+#endif
