@@ -1,0 +1,69 @@
+# shellcheck shell=bash
+# What the scripts share. They work from the top of the checkout.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+build_packages=(gcc g++ libc6-dev cmake ninja-build pkg-config libjansson-dev libjemalloc-dev)
+# shellcheck disable=SC2034 # the scripts use these
+{
+    sanitizer_packages=("${build_packages[@]}" clang libclang-rt-dev llvm jq)
+    test_packages=("${sanitizer_packages[@]}" libcmocka-dev relacy-dev make patch binutils bsdutils)
+    peer_packages=(libnsync-dev libabsl-dev)
+    conda_peers=$PWD/build/conda
+}
+
+die() {
+    echo "${0##*/}: $*" >&2
+    exit 1
+}
+
+heading() {
+    printf '\n== %s\n' "$*"
+}
+
+# Prints the comment at the top of the script if it was asked for help.
+help_if_asked() {
+    if [[ ${1-} == -h || ${1-} == --help ]]; then
+        sed -n '2,/^# shellcheck/{/^# shellcheck/!s/^# \?//p}' "scripts/${0##*/}"
+        exit 0
+    fi
+}
+
+# Installs those of the Debian packages that are missing.
+need_packages() {
+    local package missing=() sudo=()
+
+    if ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian. Assuming that the equivalents of these are installed: $*" >&2
+        return
+    fi
+    for package; do
+        [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>&1) == installed* ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || die "as root, run: apt-get install ${missing[*]}"
+        sudo=(sudo)
+    fi
+    heading "Installing ${missing[*]}"
+    quietly "${sudo[@]}" apt-get update
+    quietly "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install --yes --no-install-recommends "${missing[@]}"
+}
+
+# Shows a command's output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || {
+        echo "$output" >&2
+        die "failed: $*"
+    }
+}
+
+# Usage: build PRESET FOLDER [CMAKE-OPTION...]
+# A folder that `cmake --preset` has already set up keeps its generator.
+build() {
+    CMAKE_GENERATOR=Ninja quietly cmake --preset "$1" -B "$2" "${@:3}"
+    quietly cmake --build "$2" --parallel "$(nproc)"
+}
