@@ -27,7 +27,7 @@ SYNC_IMPL_BEGIN
 
 SYNC_API bool sync_impl_atomic_sleep(const volatile void *addr, size_t size, uint64_t old,
                                      sync_deadline_t deadline);
-SYNC_API void sync_impl_atomic_notify(const volatile void *addr, bool all);
+SYNC_API SYNC_IMPL_HOT void sync_impl_atomic_notify(const volatile void *addr, bool all);
 
 SYNC_IMPL_INLINE bool sync_impl_atomic_wait(const volatile void *addr, size_t size, uint64_t old,
                                             sync_deadline_t deadline)

@@ -46,7 +46,7 @@ typedef struct SYNC_CAPABILITY("mutex") sync_microlock {
 #define SYNC_IMPL_MICROLOCK_HELD 1U
 
 SYNC_API bool sync_impl_microlock_wait(sync_microlock_t *lock, sync_deadline_t deadline);
-SYNC_API void sync_impl_microlock_release(sync_microlock_t *lock);
+SYNC_API SYNC_IMPL_HOT void sync_impl_microlock_release(sync_microlock_t *lock);
 SYNC_API void sync_impl_microlock_release_fair(sync_microlock_t *lock);
 SYNC_API void sync_impl_microlock_wake(const sync_microlock_t *released);
 SYNC_API bool sync_impl_microlock_checked_try(sync_microlock_t *lock);

@@ -54,7 +54,7 @@ void sync_impl_atomic_notify(const volatile void *addr, bool all)
 {
     const sync_park_key_t key = sync_park_key(addr, SYNC_PARK_KIND_ATOMIC);
 
-    if (!sync_slot_needs_wake(addr))
+    if (!sync_slot_needs_wake(addr, 0))
         return;
     if (all)
         (void)sync_parkinglot_unpark_all(key, NULL, NULL);

@@ -141,6 +141,7 @@ static bool wait_in_queue(const struct sync_lockword *lock, int64_t deadline, bo
 
     if (step != GRANTED)
         leave(&attempt, step == TAKEN);
+    sync_straggler_charge(self);
     return step != CONTINUE;
 }
 

@@ -18,9 +18,9 @@ static OUT_OF_LINE void wake_first(sync_park_key_t key)
     sync_waiter_kick(roused);
 }
 
-static inline void wake_if_needed(sync_park_key_t key)
+static inline void wake_if_needed(sync_park_key_t key, uint32_t earlier)
 {
-    if (sync_slot_needs_wake(key.address))
+    if (sync_slot_needs_wake(key.address, earlier))
         wake_first(key);
 }
 
@@ -44,13 +44,17 @@ static OUT_OF_LINE void release_to_queue(struct sync_lockword lock, uint64_t cle
     sync_bucket_lock(bucket);
     struct sync_waiter *first = sync_queue_first(key);
     if (first && (fair || is_due(first))) {
+        sync_straggler_note_grant(first);
         struct sync_waiter *next = sync_lock_queue_pop(first);
 
         if (clear)
             sync_impl_bitlock_update(lock.bit, clear, set);
         /* The lock is hot, so its new owner would wake the next at once. We have time to. */
-        if (first->wants_handover)
+        if (first->wants_handover) {
             roused = sync_lock_queue_rouse(next);
+            /* It may be waiting for our CPU. We heed it again when we come to sleep. */
+            sync_straggler_ignore(key.address);
+        }
         /* Before the grant, so that the new owner's unlock sees those behind it. */
         sync_slot_publish(sync_slot_of(key.address));
         granted = sync_waiter_signal(first, SYNC_WAITER_GRANTED);
@@ -84,7 +88,7 @@ static OUT_OF_LINE void release(struct sync_lockword lock, uint64_t clear, uint6
         return;
     }
     sync_lockword_release(&lock, clear, set);
-    wake_if_needed(key);
+    wake_if_needed(key, state);
 }
 
 /* The slot, read as `state`, is pinned or has asked for a visit. */
@@ -107,7 +111,7 @@ void sync_impl_microlock_release(sync_microlock_t *lock)
     }
     /* Pairs with the acquire in sync_impl_microlock_take() or sync_lockword_take(). */
     SYNC_IMPL_STORE(&lock->impl_state, 0, RELEASE);
-    wake_if_needed(sync_park_key(lock, SYNC_PARK_KIND_MICROLOCK));
+    wake_if_needed(sync_park_key(lock, SYNC_PARK_KIND_MICROLOCK), state);
 }
 
 void sync_impl_microlock_release_fair(sync_microlock_t *lock)
@@ -117,7 +121,7 @@ void sync_impl_microlock_release_fair(sync_microlock_t *lock)
 
 void sync_impl_microlock_wake(const sync_microlock_t *released)
 {
-    wake_if_needed(sync_park_key(released, SYNC_PARK_KIND_MICROLOCK));
+    wake_if_needed(sync_park_key(released, SYNC_PARK_KIND_MICROLOCK), 0);
 }
 
 void sync_impl_bitlock_release(sync_bitlock_ref_t lock, uint64_t mask, uint64_t value, bool fair)
@@ -131,5 +135,5 @@ void sync_impl_bitlock_wake(sync_bitlock_ref_t released)
 {
     const struct sync_lockword word = sync_lockword_of_bit(released);
 
-    wake_if_needed(sync_lockword_key(&word));
+    wake_if_needed(sync_lockword_key(&word), 0);
 }

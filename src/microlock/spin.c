@@ -97,7 +97,7 @@ static bool keep_away(struct spin *spin)
 
         if (pause_until(sync_earlier(next_look, spin->end)) >= spin->end)
             return false;
-        spin->pause = sync_earlier(2 * spin->pause, SYNC_LOCK_LONGEST_PAUSE);
+        spin->pause = sync_earlier(SYNC_LOCK_PAUSE_GROWTH * spin->pause, SYNC_LOCK_LONGEST_PAUSE);
     } while (!is_calm(spin->lock));
     return true;
 }

@@ -17,6 +17,13 @@ extern __attribute__((visibility("hidden"))) uint16_t sync_straggler_unlocks[SYN
 void sync_straggler_begin(struct sync_waiter *first);
 void sync_straggler_end(struct sync_waiter *first);
 bool sync_straggler_is_overdue(const struct sync_waiter *first);
+void sync_straggler_note_grant(struct sync_waiter *first);
+
+/*
+ * By a waiter that has left the queue. On a busy machine a straggler can leave the lock idle for a
+ * time slice. When that has cost too much, the process ignores stragglers for a while.
+ */
+void sync_straggler_charge(const struct sync_waiter *self);
 
 /*
  * A spinning thread has won the lock, so several running threads share it and the straggler lacks

@@ -15,18 +15,29 @@
 
 /* The pauses between looks at a lock that keeps being retaken. A look costs the owner a miss. */
 #define SYNC_LOCK_FIRST_PAUSE INT64_C(100)
+#define SYNC_LOCK_PAUSE_GROWTH 4
 #define SYNC_LOCK_LONGEST_PAUSE (32 * SYNC_MICROSECOND)
 
 /*
  * How long the first waiter lets a running owner retake the lock before it asks for its turn. A
- * change of turn costs about 15 us, and the last of N waiters waits N turns.
+ * change of turn costs 15 to 40 us, and the last of N waiters waits N turns.
  */
-#define SYNC_LOCK_TURN_TIME (250 * SYNC_MICROSECOND)
+#define SYNC_LOCK_TURN_TIME (200 * SYNC_MICROSECOND)
 
 /* The same for a waiter that sleeps. The lock idles while it wakes, so this is longer. */
 #define SYNC_LOCK_SLEEPER_TURN_TIME SYNC_MILLISECOND
 
-/* Nine woken waiters in ten run within this. Most of the rest would wait for milliseconds. */
-#define SYNC_LOCK_STRAGGLER_TIME (100 * SYNC_MICROSECOND)
+/* Four woken waiters in five run within this. Many of the rest would wait for milliseconds. */
+#define SYNC_LOCK_STRAGGLER_TIME (50 * SYNC_MICROSECOND)
+
+/* On an idle machine, a straggler that is handed the lock runs within this. */
+#define SYNC_LOCK_STRAGGLER_GRACE (100 * SYNC_MICROSECOND)
+
+/*
+ * Beyond that, locks may idle for stragglers one part in this of the time, after a burst that rides
+ * out a hiccup. With no limit, two busy processes cut a contended lock's throughput by a third.
+ */
+#define SYNC_LOCK_STRAGGLER_SHARE 20
+#define SYNC_LOCK_STRAGGLER_BURST (5 * SYNC_MILLISECOND)
 
 #endif

@@ -55,7 +55,8 @@ void sync_slot_note_idle(size_t slot);
 
 /*
  * The waker's half of the protocol, after its write to `address` and a slot that was not quiet.
- * Returns whether it must lock the bucket and look.
+ * Returns whether it must lock the bucket and look. `earlier` only saves work: it is a state of the
+ * slot that does not show the address armed, such as 0.
  *
  *   waker                       sleeper, in sync_slot_arm()
  *   write the value             write the slot
@@ -64,19 +65,21 @@ void sync_slot_note_idle(size_t slot);
  *
  * At least one of them sees the other's write.
  */
-static inline bool sync_slot_needs_wake(const volatile void *address)
+static inline bool sync_slot_needs_wake(const volatile void *address, uint32_t earlier)
 {
     const size_t slot = sync_slot_of(address);
 
     /* Only a flag has brought us here. As inline, this pairs with the membarrier. */
-    SYNC_IMPL_COMPILER_BARRIER();
-    if (sync_slot_read(slot) & SYNC_SLOT_QUIET)
-        return false;
+    if (earlier & SYNC_SLOT_QUIET) {
+        SYNC_IMPL_COMPILER_BARRIER();
+        if (sync_slot_read(slot) & SYNC_SLOT_QUIET)
+            return false;
+    }
 
     SYNC_FULL_FENCE(); /* pairs with the fence in sync_slot_arm() */
     const uint32_t state = sync_slot_read(slot);
     if (state & (SYNC_SLOT_ARMED | SYNC_SLOT_QUIET))
-        return sync_slot_shows_armed(state, address);
+        return state != earlier && sync_slot_shows_armed(state, address);
     if (sync_membarrier_allows_quiet())
         sync_slot_note_idle(slot);
     return false;

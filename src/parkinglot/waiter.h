@@ -26,7 +26,8 @@ struct sync_waiter {
     uintptr_t token;                 /* the waiter's while it is queued, then its waker's */
     int64_t first_since;             /* lock queues: when it became first */
     int64_t woken_at;                /* lock queues: when it was woken, until it runs; else 0 */
-    bool wants_handover;             /* lock queues */
+    int64_t granted_at;  /* lock queues: when it was handed the lock before it ran; else 0 */
+    bool wants_handover; /* lock queues */
     int64_t deadline;
     pthread_t thread;
 };

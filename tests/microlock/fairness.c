@@ -86,12 +86,16 @@ TEST(one_handover_does_not_start_a_fair_mode)
     assert_true(finish(&second));
 }
 
-TEST(a_woken_waiter_that_gets_no_cpu_is_woken_once_and_then_handed_the_lock)
+enum {
+    FOR_EVER = 10000
+};
+
+/* Returns how often we could overtake the woken waiter, which then takes `delay` to run. */
+static SYNC_NO_THREAD_SAFETY_ANALYSIS int overtake_straggler(int64_t delay)
 {
     struct task waiter = {pass_lock, .object = &lock};
     int overtaken = 0;
 
-    use_fake_clock();
     sync_microlock_lock(&lock);
     start_asleep(&waiter);
     waiter.stop_at = AFTER_SLEEP;
@@ -99,13 +103,30 @@ TEST(a_woken_waiter_that_gets_no_cpu_is_woken_once_and_then_handed_the_lock)
     do {
         sync_microlock_unlock(&lock);
         advance_clock(MICROSECOND);
-    } while (sync_microlock_trylock(&lock) && ++overtaken < 10000);
-    assert_in_range(overtaken, SYNC_LOCK_STRAGGLER_TIME / MICROSECOND / 2,
-                    SYNC_LOCK_STRAGGLER_TIME / MICROSECOND * 2);
+    } while (++overtaken < FOR_EVER && sync_microlock_trylock(&lock));
     assert_int_equal(wake_count() - wakes, 1);
     await_stopped(&waiter);
+    advance_clock(delay);
     resume(&waiter);
     assert_true(finish(&waiter));
+    return overtaken;
+}
+
+TEST(a_woken_waiter_that_gets_no_cpu_is_woken_once_and_then_handed_the_lock)
+{
+    const uint64_t patience = SYNC_LOCK_STRAGGLER_TIME / MICROSECOND;
+
+    use_fake_clock();
+    assert_in_range(overtake_straggler(0), patience / 2, patience * 2);
+}
+
+TEST(after_a_costly_handover_stragglers_are_ignored_for_a_while)
+{
+    use_fake_clock();
+    assert_int_not_equal(overtake_straggler(2 * SYNC_LOCK_STRAGGLER_BURST), FOR_EVER);
+    assert_int_equal(overtake_straggler(0), FOR_EVER);
+    advance_clock(SECOND);
+    assert_int_not_equal(overtake_straggler(0), FOR_EVER);
 }
 
 TEST(a_waiter_spins_for_a_bounded_time_and_then_sleeps_without_a_timeout)
@@ -179,6 +200,7 @@ int main(void)
         CASE(a_loser_keeps_its_place),
         CASE(one_handover_does_not_start_a_fair_mode),
         CASE(a_woken_waiter_that_gets_no_cpu_is_woken_once_and_then_handed_the_lock),
+        CASE(after_a_costly_handover_stragglers_are_ignored_for_a_while),
         CASE(a_waiter_spins_for_a_bounded_time_and_then_sleeps_without_a_timeout),
         CASE(a_waiter_behind_a_hot_owner_asks_for_its_turn_and_in_the_end_sleeps),
         CASE(a_real_time_waiter_gives_up_the_owners_only_cpu),

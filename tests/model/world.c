@@ -2,11 +2,11 @@
 #include <string.h>
 
 #include "microlock/spin.h"
-#include "microlock/straggler.h"
 #include "microlock/tuning.h"
 #include "model.h"
 #include "parkinglot/pacing.h"
 #include "parkinglot/process.h"
+#include "parkinglot/slot.h"
 
 static int64_t clock_time;
 
@@ -32,16 +32,16 @@ bool model_is_interesting(enum model_operation operation, const volatile void *a
     /* Nobody else can see the waiter yet. */
     if (strcmp(function, "sync_waiter_init") == 0)
         return false;
-    /* Counters that decide only how often, or nothing. */
-    if ((uintptr_t)address - (uintptr_t)sync_straggler_unlocks < sizeof sync_straggler_unlocks ||
-        operation == MODEL_ADD)
+    /* The count of membarrier calls. */
+    if (operation == MODEL_ADD)
         return false;
     /* Others can change only a slot's flags while its bucket is locked, and those are hints. */
     if (operation == MODEL_LOAD &&
         (uintptr_t)address - (uintptr_t)sync_impl_slots < sizeof sync_impl_slots &&
         model_holds_mutex())
         return false;
-    if (strcmp(function, "sync_slot_set_flag") == 0 ||
+    if (strncmp(function, "sync_straggler_", strlen("sync_straggler_")) == 0 ||
+        strcmp(function, "sync_slot_set_flag") == 0 ||
         strcmp(function, "sync_slot_clear_flag") == 0)
         return false;
     /* Its compare-and-swap comes just before a read of the same word, where we do preempt. */

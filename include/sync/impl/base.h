@@ -40,6 +40,13 @@
 #define SYNC_INLINE SYNC_IMPL_INLINE
 #endif
 
+/* For the call that a fenced unlock or notify makes: one jump fewer into a shared library. */
+#if __has_attribute(noplt)
+#define SYNC_IMPL_HOT __attribute__((noplt))
+#else
+#define SYNC_IMPL_HOT
+#endif
+
 #define SYNC_IMPL_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define SYNC_IMPL_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define SYNC_IMPL_MUST_USE __attribute__((warn_unused_result))
