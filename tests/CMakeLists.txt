@@ -4,9 +4,9 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 # Gives a timeout to every test that this directory has added so far.
-function(set_timeouts)
+function(set_timeouts seconds)
   get_property(tests DIRECTORY PROPERTY TESTS)
-  set_tests_properties(${tests} PROPERTIES TIMEOUT 300)
+  set_tests_properties(${tests} PROPERTIES TIMEOUT ${seconds})
 endfunction()
 
 # The harness stands between the library and its platform layer.
@@ -86,4 +86,4 @@ if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=")
   endif()
 endif()
 
-set_timeouts()
+set_timeouts(120)

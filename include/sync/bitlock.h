@@ -11,7 +11,8 @@
  * A sync_bitlock_ref_t only names the bit. Make one where it is needed; it need not be stored.
  *
  * The contract is the micro-lock's (sync/microlock.h), and:
- *   - The word has 1, 2, 4 or 8 bytes and is aligned to its size. A clear bit is a free lock.
+ *   - The word has 1, 2, 4 or 8 bytes and is aligned to its size. The bit is below 8 times
+ *     that size, which only a checked build verifies. A clear bit is a free lock.
  *   - Any thread may read the other bits at any time with an atomic load, and change them with an
  *     atomic read-modify-write that leaves the lock bit as it is. They may be other bit locks.
  *   - All users of a lock name it by the same address, size and bit.

@@ -157,7 +157,8 @@ SYNC_IMPL_INLINE void sync_impl_microlock_leave(sync_microlock_t *const *guard)
 
 /*
  * A declaration that holds the lock until its block is left: by its end, return, break, goto or a
- * C++ exception, but not by longjmp.
+ * C++ exception, but not by longjmp. Never jump past it into its block, with goto or a case label:
+ * gcc allows that in C, and then unlocks garbage.
  *
  *     SYNC_MICROLOCK_GUARD(&account->lock);
  */

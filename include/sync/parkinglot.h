@@ -119,9 +119,8 @@ typedef struct sync_requeue_options {
 
 /*
  * Moves threads, still asleep and in order, to the back of another key's queue. The keys must
- * differ, and `options` must be given. A move to SYNC_PARK_KIND_ATOMIC wakes the threads instead,
- * and counts them as unparked, if a membarrier call that it needs is refused or over its rate
- * limit.
+ * differ, and `options` must be given. If either key is of SYNC_PARK_KIND_ATOMIC, a thread may
+ * be woken instead, and counted as unparked, when a membarrier call was refused or over its limit.
  */
 SYNC_API sync_unpark_result_t sync_parkinglot_requeue(sync_park_key_t from, sync_park_key_t to,
                                                       const sync_requeue_options_t *options);

@@ -2,6 +2,8 @@
 
 #include <sync/impl/slot.h>
 
+#include "platform/platform.h"
+
 /* With 4,096 locks held at once, about one in a million finds its set full. */
 enum {
     SET_BITS = 10,
@@ -20,11 +22,6 @@ static struct entry *set_of(sync_park_key_t key)
 {
     /* By kind too, so that the 64 bit locks of a word do not crowd one set. */
     return sets[(sync_impl_hash(key.address, SET_BITS) + key.kind) % (1U << SET_BITS)];
-}
-
-static uintptr_t this_thread(void)
-{
-    return (uintptr_t)pthread_self();
 }
 
 /*
@@ -64,7 +61,7 @@ bool sync_owners_record(sync_park_key_t key)
     if (!entry)
         entry = claim(key);
     if (entry)
-        SYNC_IMPL_STORE(&entry->thread, this_thread(), RELAXED);
+        SYNC_IMPL_STORE(&entry->thread, sync_platform_thread_serial(), RELAXED);
     return entry != NULL;
 }
 
@@ -86,5 +83,5 @@ enum sync_owner sync_owners_find(sync_park_key_t key)
 
     if (thread == 0)
         return SYNC_OWNER_UNKNOWN;
-    return thread == this_thread() ? SYNC_OWNER_CALLER : SYNC_OWNER_OTHER;
+    return thread == sync_platform_thread_serial() ? SYNC_OWNER_CALLER : SYNC_OWNER_OTHER;
 }

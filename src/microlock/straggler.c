@@ -14,6 +14,12 @@ static size_t slot_of(const struct sync_waiter *waiter)
     return sync_slot_of(sync_waiter_key(waiter).address);
 }
 
+/* Whether the waiter is a straggler, and the process can afford to care. */
+static bool counts(const struct sync_waiter *first)
+{
+    return first->woken_at && SYNC_IMPL_LOAD(&paid_until, RELAXED) - first->woken_at < CREDIT;
+}
+
 void sync_straggler_begin(struct sync_waiter *first)
 {
     first->woken_at = sync_platform_now();
@@ -30,7 +36,7 @@ void sync_straggler_end(struct sync_waiter *first)
 
 bool sync_straggler_is_overdue(const struct sync_waiter *first)
 {
-    return first->woken_at && sync_has_passed(first->woken_at + SYNC_LOCK_STRAGGLER_TIME);
+    return counts(first) && sync_has_passed(first->woken_at + SYNC_LOCK_STRAGGLER_TIME);
 }
 
 void sync_straggler_note_grant(struct sync_waiter *first)
@@ -51,8 +57,8 @@ void sync_straggler_charge(const struct sync_waiter *self)
 
     const int64_t old = SYNC_IMPL_LOAD(&paid_until, RELAXED);
     const int64_t next = (old > now ? old : now) + SYNC_LOCK_STRAGGLER_SHARE * delay;
-    /* Capped, so that a stop in a debugger is soon forgiven. */
-    SYNC_IMPL_STORE(&paid_until, sync_earlier(next, now + 2 * CREDIT), RELAXED);
+    /* Capped, so that a stop in a debugger is forgiven within a second. */
+    SYNC_IMPL_STORE(&paid_until, sync_earlier(next, now + CREDIT + SYNC_SECOND), RELAXED);
 }
 
 void sync_straggler_ignore(const volatile void *address)
@@ -62,6 +68,6 @@ void sync_straggler_ignore(const volatile void *address)
 
 void sync_straggler_heed(const struct sync_waiter *first)
 {
-    if (first->woken_at && SYNC_IMPL_LOAD(&paid_until, RELAXED) - first->woken_at < CREDIT)
+    if (counts(first))
         sync_slot_set_flag(slot_of(first), SYNC_SLOT_WAKING);
 }

@@ -13,7 +13,10 @@
 /* Anything slower was not a cache miss, but an interrupt. */
 #define SYNC_LOCK_LONGEST_MISS_TIME SYNC_MICROSECOND
 
-/* The pauses between looks at a lock that keeps being retaken. A look costs the owner a miss. */
+/*
+ * The pauses between looks at a lock that keeps being retaken. A look costs the owner two misses,
+ * or up to 1.5% of the longest pause. Growing by 4 in place of 2 gains 1 to 2% on a hot lock.
+ */
 #define SYNC_LOCK_FIRST_PAUSE INT64_C(100)
 #define SYNC_LOCK_PAUSE_GROWTH 4
 #define SYNC_LOCK_LONGEST_PAUSE (32 * SYNC_MICROSECOND)
@@ -24,7 +27,7 @@
  */
 #define SYNC_LOCK_TURN_TIME (200 * SYNC_MICROSECOND)
 
-/* The same for a waiter that sleeps. The lock idles while it wakes, so this is longer. */
+/* The same for a waiter that sleeps. The lock idles for the 20 to 50 us that it takes to wake. */
 #define SYNC_LOCK_SLEEPER_TURN_TIME SYNC_MILLISECOND
 
 /* Four woken waiters in five run within this. Many of the rest would wait for milliseconds. */
@@ -34,8 +37,8 @@
 #define SYNC_LOCK_STRAGGLER_GRACE (100 * SYNC_MICROSECOND)
 
 /*
- * Beyond that, locks may idle for stragglers one part in this of the time, after a burst that rides
- * out a hiccup. With no limit, two busy processes cut a contended lock's throughput by a third.
+ * Beyond that, a delay suspends such hand-overs for this many times its length, after a burst that
+ * rides out a hiccup. With no limit, two busy processes cut a lock's throughput by a third.
  */
 #define SYNC_LOCK_STRAGGLER_SHARE 20
 #define SYNC_LOCK_STRAGGLER_BURST (5 * SYNC_MILLISECOND)

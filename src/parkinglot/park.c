@@ -27,28 +27,22 @@ static bool leave_queue(struct sync_waiter *self)
 }
 
 /* With the bucket locked: the last check before a sleep. Leaves the queue if it fails. */
-static bool may_sleep(struct sync_waiter *self, const sync_park_options_t *options, bool *must_poll)
+static bool may_sleep(struct sync_waiter *self, const sync_park_options_t *options)
 {
-    /* Whoever requeued us has armed the new slot, and `validate` is about the old key. */
-    if (self->requeued) {
-        *must_poll = false;
-        return true;
-    }
-    *must_poll = self->armed && !sync_slot_arm(sync_waiter_key(self).address);
+    self->polling = self->armed && !sync_slot_arm(sync_waiter_key(self).address);
     if (!options->validate || options->validate(options->context))
         return true;
     (void)leave_queue(self);
     return false;
 }
 
-static sync_park_result_t stay_parked(struct sync_waiter *self, const sync_park_options_t *options,
-                                      bool must_poll)
+static sync_park_result_t stay_parked(struct sync_waiter *self, const sync_park_options_t *options)
 {
     const int64_t deadline = self->deadline;
     int64_t interval = 0;
 
-    while (sync_waiter_sleep(self, must_poll ? sync_slot_poll_deadline(&interval, deadline)
-                                             : deadline) == SYNC_WAITER_SLEEPING) {
+    while (sync_waiter_sleep(self, self->polling ? sync_slot_poll_deadline(&interval, deadline)
+                                                 : deadline) == SYNC_WAITER_SLEEPING) {
         struct sync_bucket *bucket = lock_own_bucket(self);
 
         if (!self->queued) {
@@ -65,7 +59,7 @@ static sync_park_result_t stay_parked(struct sync_waiter *self, const sync_park_
             sync_bucket_unlock(bucket);
             return SYNC_PARK_TIMED_OUT;
         }
-        const bool valid = may_sleep(self, options, &must_poll);
+        const bool valid = may_sleep(self, options);
         sync_bucket_unlock(bucket);
         if (!valid) {
             /* The poll stands in for the notify that it missed. */
@@ -82,7 +76,6 @@ sync_park_result_t sync_parkinglot_park(sync_park_key_t key, const sync_park_opt
     static const sync_park_options_t no_options;
     struct sync_bucket *bucket = sync_bucket_of(key.address);
     struct sync_waiter self;
-    bool must_poll;
 
     sync_key_check(key, __func__);
     if (!options)
@@ -93,14 +86,14 @@ sync_park_result_t sync_parkinglot_park(sync_park_key_t key, const sync_park_opt
 
     sync_bucket_lock(bucket);
     (void)sync_queue_append(&self);
-    const bool valid = may_sleep(&self, options, &must_poll);
+    const bool valid = may_sleep(&self, options);
     sync_bucket_unlock(bucket);
     if (!valid)
         return SYNC_PARK_INVALID;
 
     if (options->before_sleep)
         options->before_sleep(options->context);
-    const sync_park_result_t result = stay_parked(&self, options, must_poll);
+    const sync_park_result_t result = stay_parked(&self, options);
     if (result == SYNC_PARK_UNPARKED && token)
         *token = self.token;
     return result;

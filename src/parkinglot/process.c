@@ -92,7 +92,8 @@ static bool membarrier_wanted(void)
 #else
     const char *setting = getenv("LIBSYNC_MEMBARRIER");
 
-    return !setting || strcmp(setting, "0") != 0;
+    /* Off is the safe way to misread it. */
+    return !setting || !*setting || strcmp(setting, "1") == 0;
 #endif
 }
 

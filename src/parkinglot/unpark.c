@@ -126,19 +126,22 @@ static void unlock_both(struct sync_bucket *a, struct sync_bucket *b)
         sync_bucket_unlock(b);
 }
 
-static size_t move_oldest(sync_park_key_t from, sync_park_key_t to, size_t count)
+/* A thread is woken instead if it could miss a wake on the new key, or has on the old. */
+static void move_oldest(struct claims *claims, sync_park_key_t from, sync_park_key_t to,
+                        size_t count, bool target_is_safe)
 {
-    size_t moved = 0;
-
-    for (struct sync_waiter *waiter; moved < count && (waiter = sync_queue_first(from)); moved++) {
+    for (struct sync_waiter *waiter; count > 0 && (waiter = sync_queue_first(from)); count--) {
+        if (!target_is_safe || waiter->polling) {
+            claim(claims, waiter);
+            continue;
+        }
         (void)sync_queue_remove(waiter);
         SYNC_IMPL_STORE(&waiter->address, (uintptr_t)to.address, RELAXED);
         waiter->kind = to.kind;
         waiter->armed = sync_key_uses_slot(to);
-        waiter->requeued = true;
         (void)sync_queue_append(waiter);
+        claims->result.requeued++;
     }
-    return moved;
 }
 
 sync_unpark_result_t sync_parkinglot_requeue(sync_park_key_t from, sync_park_key_t to,
@@ -149,7 +152,7 @@ sync_unpark_result_t sync_parkinglot_requeue(sync_park_key_t from, sync_park_key
     struct claims claims = {0};
     struct sync_waiter stand_in;
     uintptr_t token = 0;
-    bool may_move = true;
+    bool target_is_safe = true;
 
     sync_key_check(from, __func__);
     sync_key_check(to, __func__);
@@ -167,15 +170,12 @@ sync_unpark_result_t sync_parkinglot_requeue(sync_park_key_t from, sync_park_key
         sync_waiter_init(&stand_in, to, SYNC_NEVER);
         stand_in.armed = true;
         (void)sync_queue_append(&stand_in);
-        may_move = sync_slot_arm(to.address);
+        target_is_safe = sync_slot_arm(to.address);
     }
 
     if (!options->validate || options->validate(options->context)) {
         claim_oldest(&claims, from, options->unpark);
-        if (may_move)
-            claims.result.requeued = move_oldest(from, to, options->requeue);
-        else
-            claim_oldest(&claims, from, options->requeue);
+        move_oldest(&claims, from, to, options->requeue, target_is_safe);
         token = conclude(&claims, from, options->callback, options->context);
     } else {
         claims.result.more_waiters = sync_queue_first(from) != NULL;

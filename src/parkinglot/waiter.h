@@ -20,8 +20,8 @@ struct sync_waiter {
     uint32_t kind;
     bool armed; /* if it is first in its queue, the slot must tell wakers to look here */
     bool queued;
-    bool requeued;
-    uint32_t state;                  /* atomic: an enum sync_waiter_state, and the futex word */
+    bool polling;   /* its slot could not be settled, so it may already have missed its wake */
+    uint32_t state; /* atomic: an enum sync_waiter_state, and the futex word */
     struct sync_waiter *prev, *next; /* a ring, oldest first */
     uintptr_t token;                 /* the waiter's while it is queued, then its waker's */
     int64_t first_since;             /* lock queues: when it became first */

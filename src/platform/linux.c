@@ -151,6 +151,24 @@ bool sync_platform_membarrier(void)
     return membarrier(MEMBARRIER_OP_PRIVATE_EXPEDITED);
 }
 
+/* In a library opened with dlopen, glibc would otherwise allocate this on first use. */
+#ifdef __GLIBC__
+__attribute__((tls_model("initial-exec")))
+#endif
+static _Thread_local uintptr_t thread_serial;
+
+uintptr_t sync_platform_thread_serial(void)
+{
+    static uintptr_t issued;
+    uintptr_t none = 0;
+
+    /* Atomic because a signal handler may be doing the same. */
+    if (SYNC_IMPL_LOAD(&thread_serial, RELAXED) == none)
+        (void)SYNC_IMPL_CAS(&thread_serial, &none, SYNC_IMPL_FETCH_ADD(&issued, 1, RELAXED) + 1,
+                            RELAXED, RELAXED);
+    return SYNC_IMPL_LOAD(&thread_serial, RELAXED);
+}
+
 int32_t sync_platform_process_id(void)
 {
     return getpid();

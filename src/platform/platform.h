@@ -25,6 +25,9 @@ bool sync_platform_membarrier_register(void);
 /* On success, every other thread has executed a full fence at some point during the call. */
 bool sync_platform_membarrier(void);
 
+/* Nonzero. Unlike a pthread_t it is not reused, and unlike a kernel id it survives fork. */
+uintptr_t sync_platform_thread_serial(void);
+
 int32_t sync_platform_process_id(void);
 
 /* True in a process whose parent is in another pid namespace. */

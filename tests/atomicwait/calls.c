@@ -108,12 +108,6 @@ TEST(a_change_seen_at_the_deadline_counts)
     assert_true(finish(&waiter));
 }
 
-static void park_on_atomic_queue(struct task *task)
-{
-    task->result = sync_parkinglot_park(sync_park_key(task->object, SYNC_PARK_KIND_ATOMIC), NULL,
-                                        task->deadline, NULL);
-}
-
 TEST(notify_never_reads_the_word)
 {
     void *forbidden = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -39,6 +39,8 @@ void assert_passes_in_child(void (*body)(void))
 {
     const struct outcome outcome = run_in_child(body);
 
+    if (WIFEXITED(outcome.status) && WEXITSTATUS(outcome.status) == NOT_PERMITTED)
+        skip();
     assert_string_equal(outcome.errors, "");
     assert_int_equal(outcome.status, 0);
 }

@@ -74,6 +74,9 @@ void hold_lock(struct task *task); /* stops while it has the lock */
 void wait_for_byte(struct task *task);
 void set_and_notify(uint8_t *byte);
 
+/* Parks on `object` with no condition. The result is the park's. */
+void park_on_atomic_queue(struct task *task);
+
 static inline size_t parked_count(void)
 {
     return sync_parkinglot_list(NULL, 0);
@@ -96,6 +99,9 @@ struct outcome {
     int status;
     char errors[1024];
 };
+
+/* A child that exits with this has its test skipped. */
+#define NOT_PERMITTED 77
 
 struct outcome run_in_child(void (*body)(void));
 void assert_passes_in_child(void (*body)(void));

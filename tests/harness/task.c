@@ -125,6 +125,12 @@ void wait_for_byte(struct task *task)
     task->result = sync_atomic_wait_until_u8(task->object, 0, task->deadline);
 }
 
+void park_on_atomic_queue(struct task *task)
+{
+    task->result = sync_parkinglot_park(sync_park_key(task->object, SYNC_PARK_KIND_ATOMIC), NULL,
+                                        task->deadline, NULL);
+}
+
 void set_and_notify(uint8_t *byte)
 {
     __atomic_store_n(byte, 1, __ATOMIC_RELEASE);

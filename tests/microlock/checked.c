@@ -136,6 +136,30 @@ static SYNC_NO_THREAD_SAFETY_ANALYSIS void abandon(struct task *task)
     CHECK(sync_impl_microlock_checked_try(task->object));
 }
 
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void wait_then_unlock(struct task *task)
+{
+    CHECK(!sync_microlock_lock_until(task->object, sync_deadline_at(0)));
+    sync_microlock_unlock(task->object);
+}
+
+/* The second thread gets the first one's stack, and so its pthread_t. */
+MISUSE(unlock_a_dead_threads)
+{
+    struct task dead = {abandon, .object = &lock};
+    struct task heir = {wait_then_unlock, .object = &lock};
+
+    start(&dead);
+    finish(&dead);
+    start(&heir);
+    finish(&heir);
+}
+
+TEST(a_new_thread_is_not_mistaken_for_an_owner_that_has_exited)
+{
+    assert_aborts(unlock_a_dead_threads,
+                  "libsync: sync_microlock_unlock(%p): another thread holds the lock\n", &lock);
+}
+
 TEST(memory_reused_from_a_lock_that_was_never_unlocked_is_a_new_lock)
 {
     static sync_microlock_t reused;
@@ -212,6 +236,7 @@ int main(void)
         CASE(a_lock_cannot_be_taken_twice),
         CASE(a_bit_must_be_in_its_word),
         CASE(an_unchecked_unlock_on_a_quiet_slot_drops_the_record),
+        CASE(a_new_thread_is_not_mistaken_for_an_owner_that_has_exited),
         CASE(memory_reused_from_a_lock_that_was_never_unlocked_is_a_new_lock),
         CASE(more_locks_than_the_table_holds_only_go_unchecked),
         CASE(contending_threads_may_mix_checked_and_unchecked_calls_at_will),

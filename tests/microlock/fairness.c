@@ -175,7 +175,7 @@ static SYNC_NO_THREAD_SAFETY_ANALYSIS void contend_with_a_real_time_thread(void)
     sync_microlock_lock(&lock);
     start_asleep(&waiter);
     if (pthread_setschedparam(waiter.thread, SCHED_FIFO, &priority) == EPERM)
-        die(77, "no permission for SCHED_FIFO");
+        die(NOT_PERMITTED, "no permission for SCHED_FIFO");
     sync_impl_microlock_wake(&lock);
     await_asleep(&waiter);
     sync_microlock_unlock(&lock);
@@ -184,12 +184,7 @@ static SYNC_NO_THREAD_SAFETY_ANALYSIS void contend_with_a_real_time_thread(void)
 
 TEST(a_real_time_waiter_gives_up_the_owners_only_cpu)
 {
-    const struct outcome outcome = run_in_child(contend_with_a_real_time_thread);
-
-    if (outcome.status == 77 << 8)
-        skip();
-    assert_string_equal(outcome.errors, "");
-    assert_int_equal(outcome.status, 0);
+    assert_passes_in_child(contend_with_a_real_time_thread);
 }
 
 int main(void)

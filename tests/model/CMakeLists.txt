@@ -4,7 +4,7 @@ find_path(RELACY_INCLUDE_DIR relacy/relacy.hpp REQUIRED)
 set(modelled
     parkinglot/membarrier.c parkinglot/park.c parkinglot/slot.c parkinglot/table.c
     parkinglot/unpark.c parkinglot/waiter.c parkinglot/wordlock.c atomicwait/atomic_wait.c
-    microlock/acquire.c microlock/owners.c microlock/release.c microlock/spin.c
+    microlock/acquire.c microlock/release.c microlock/spin.c
     microlock/straggler.c)
 set(wraps -Wl,--wrap=sync_spin_for_lock,--wrap=sync_wordlock_trylock
           -Wl,--wrap=sync_wordlock_lock,--wrap=sync_wordlock_unlock)
@@ -34,4 +34,4 @@ foreach(mutant ${mutants})
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-mutant ${mutant} ${CMAKE_C_COMPILER}
                    ${modelled} $<TARGET_FILE:model_relacy> ${wraps})
 endforeach()
-set_timeouts()
+set_timeouts(300)

@@ -95,8 +95,11 @@ static void take(void)
 
 static void take_timed(void)
 {
-    if (sync_microlock_lock_until(lock, later))
+    if (sync_microlock_lock_until(lock, later)) {
         TOUCH(0);
+        return;
+    }
+    MODEL_ASSERT(sync_platform_now() >= later.nanoseconds);
 }
 
 static void try_pass(void)
@@ -290,6 +293,13 @@ static void requeue_z_to_x(void)
         sync_parkinglot_unpark_all(sync_park_key(z, 0), NULL, NULL);
 }
 
+static void notify_x_and_requeue_it(void)
+{
+    notify_all_x();
+    sync_parkinglot_requeue(sync_park_key(x, SYNC_PARK_KIND_ATOMIC), sync_park_key(z, 0),
+                            &(sync_requeue_options_t){.requeue = 1});
+}
+
 static void pass_bucket(void)
 {
     sync_bucket_lock(sync_buckets);
@@ -333,6 +343,7 @@ const struct scenario scenarios[] = {
     {"mode-disable", 3, QUIET | VOLATILE_SETUP, nothing_held, {notify_x, park_x, disable}},
     {"requeue", 3, QUIET | RATIONED | VOLATILE_SETUP, nothing_held, {notify_x, park_z, requeue_z_to_x}},
     {"requeue-timed", 3, QUIET | VOLATILE_SETUP, nothing_held, {notify_x, park_z_timed, requeue_z_to_x}},
+    {"requeue-polling", 3, QUIET | RATIONED | VOLATILE_SETUP, nothing_held, {notify_x_and_requeue_it, park_x, idle_notify}},
     {"bucket-lock", 3, REAL_BUCKET_LOCKS, nothing_held, {pass_bucket, pass_bucket, pass_bucket}},
 
     {"pair-lock", EXHAUSTIVE, QUIET, held, {unlock, take}},

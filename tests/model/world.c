@@ -1,6 +1,7 @@
 /* The library's surroundings under the model: the platform, pacing, fork, and two shortcuts. */
 #include <string.h>
 
+#include "microlock/owners.h"
 #include "microlock/spin.h"
 #include "microlock/tuning.h"
 #include "model.h"
@@ -40,7 +41,8 @@ bool model_is_interesting(enum model_operation operation, const volatile void *a
         (uintptr_t)address - (uintptr_t)sync_impl_slots < sizeof sync_impl_slots &&
         model_holds_mutex())
         return false;
-    if (strncmp(function, "sync_straggler_", strlen("sync_straggler_")) == 0 ||
+    if (strcmp(function, "counts") == 0 ||
+        strncmp(function, "sync_straggler_", strlen("sync_straggler_")) == 0 ||
         strcmp(function, "sync_slot_set_flag") == 0 ||
         strcmp(function, "sync_slot_clear_flag") == 0)
         return false;
@@ -90,6 +92,11 @@ void sync_platform_die(const char *operation, const volatile void *object, int b
     (void)operation, (void)object, (void)bit;
     model_fail(problem, MODEL_HERE);
     __builtin_unreachable();
+}
+
+void sync_owners_forget(sync_park_key_t key)
+{
+    sync_platform_die(__func__, key.address, -1, "no scenario uses a checked lock");
 }
 
 bool sync_process_is_forking(void)

@@ -108,6 +108,13 @@ TEST(a_users_own_queue_leaves_the_slot_quiet)
     finish(&parked);
 }
 
+static void exhaust_rate_limit(const void *address)
+{
+    while (sync_pacing_admit(sync_slot_of(address))) {
+    }
+    advance_clock(-SYNC_PACING_INTERVAL);
+}
+
 TEST(over_the_rate_limit_a_sleeper_polls_and_pays_later)
 {
     use_fake_clock();
@@ -119,9 +126,7 @@ TEST(over_the_rate_limit_a_sleeper_polls_and_pays_later)
     assert_in_range(sync_membarrier_count() - before, SYNC_PACING_BURST, SYNC_PACING_BURST + 1);
 
     struct task waiter = {wait_for_byte, .object = fresh_byte()};
-    while (sync_pacing_admit(0)) {
-    }
-    advance_clock(-SYNC_PACING_INTERVAL);
+    exhaust_rate_limit(waiter.object);
     start_asleep(&waiter);
     assert_int_not_equal(waiter.sleep_deadline, INT64_MAX);
     advance_clock(2 * MILLISECOND);
@@ -130,6 +135,26 @@ TEST(over_the_rate_limit_a_sleeper_polls_and_pays_later)
     assert_int_equal(waiter.sleep_deadline, INT64_MAX);
     set_and_notify(waiter.object);
     assert_true(finish(&waiter));
+}
+
+/* Here the source's waiter polls, and then the target cannot be settled. */
+TEST(over_the_rate_limit_a_requeue_wakes_instead_of_moving)
+{
+    const sync_requeue_options_t all = {.requeue = SIZE_MAX};
+
+    use_fake_clock();
+    struct task poller = {park_on_atomic_queue, .object = fresh_byte()};
+    struct task parked = {park_as_user, .object = fresh_byte()};
+    const sync_park_key_t atomic = sync_park_key(poller.object, SYNC_PARK_KIND_ATOMIC);
+    const sync_park_key_t own = sync_park_key(parked.object, 0);
+
+    exhaust_rate_limit(poller.object);
+    start_asleep(&poller);
+    assert_int_equal(sync_parkinglot_requeue(atomic, own, &all).unparked, 1);
+    finish(&poller);
+    start_asleep(&parked);
+    assert_int_equal(sync_parkinglot_requeue(own, atomic, &all).unparked, 1);
+    finish(&parked);
 }
 
 TEST(disable_fences_every_slot_with_one_call_and_enable_undoes_it)
@@ -163,6 +188,7 @@ int main(void)
         CASE(a_sleeper_does_not_send_the_rest_of_its_slot_to_the_bucket),
         CASE(a_users_own_queue_leaves_the_slot_quiet),
         CASE(over_the_rate_limit_a_sleeper_polls_and_pays_later),
+        CASE(over_the_rate_limit_a_requeue_wakes_instead_of_moving),
         CASE(disable_fences_every_slot_with_one_call_and_enable_undoes_it),
     };
 

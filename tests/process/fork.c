@@ -1,5 +1,8 @@
 /* A child of fork drops the waiters, keeps ownership, and can contend again. */
 #define SYNC_CHECKED
+#include <sched.h>
+#include <unistd.h>
+
 #include "parkinglot/table.h"
 #include "tests/harness/harness.h"
 
@@ -85,12 +88,47 @@ TEST(so_can_a_grandchild)
     fork_amid_waiters(fork_again);
 }
 
+static void fork_into_new_pid_namespace(void (*child)(void))
+{
+    if (unshare(CLONE_NEWPID) != 0)
+        die(NOT_PERMITTED, "no permission for a pid namespace");
+    CHECK(run_in_child(child).status == 0);
+}
+
+static void check_table_is_empty(void)
+{
+    CHECK(getpid() == 1 && parked_count() == 0);
+}
+
+/* Both this process and its child have the id 1. */
+static void be_first_process(void)
+{
+    static uint8_t byte;
+    static struct task waiter = {wait_for_byte, .object = &byte};
+
+    start(&waiter);
+    while (parked_count() == 0)
+        sched_yield();
+    fork_into_new_pid_namespace(check_table_is_empty);
+}
+
+static void nest_pid_namespaces(void)
+{
+    fork_into_new_pid_namespace(be_first_process);
+}
+
+TEST(so_can_a_child_with_the_same_id_as_its_parent)
+{
+    assert_passes_in_child(nest_pid_namespaces);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(the_child_starts_afresh_and_the_parent_carries_on),
         CASE(a_handler_registered_before_ours_can_already_contend),
         CASE(so_can_a_grandchild),
+        CASE(so_can_a_child_with_the_same_id_as_its_parent),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
