@@ -65,6 +65,7 @@ int main(int argc, char **argv)
     const char *chart_path = NULL;
     bool list = false;
 
+    require_standard_streams();
     for (int option; (option = next_option(argc, argv, options)) != -1;) {
         switch (option) {
         case OPTION_LIST:
@@ -84,7 +85,7 @@ int main(int argc, char **argv)
             break;
         default:
             printf("%s", usage);
-            return EXIT_SUCCESS;
+            return finish_standard_output(EXIT_SUCCESS);
         }
     }
     choose_cells(&run, argv + optind);
@@ -92,7 +93,7 @@ int main(int argc, char **argv)
         for (size_t i = 0; i < run.outcome_count; i++)
             puts(run.outcomes[i].cell->name);
         free(run.outcomes);
-        return EXIT_SUCCESS;
+        return finish_standard_output(EXIT_SUCCESS);
     }
     FILE *json = json_path ? open_output("--json", json_path) : NULL;
     FILE *chart = chart_path ? open_output("--chart", chart_path) : NULL;
@@ -112,5 +113,5 @@ int main(int argc, char **argv)
         finish_output(chart, chart_path);
     }
     free(run.outcomes);
-    return EXIT_SUCCESS;
+    return finish_standard_output(EXIT_SUCCESS);
 }

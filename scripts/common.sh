@@ -23,7 +23,7 @@ heading() {
 
 # Prints the comment at the top of the script if it was asked for help.
 help_if_asked() {
-    if [[ ${1-} == -h || ${1-} == --help ]]; then
+    if [[ " $* " == *" -h "* || " $* " == *" --help "* ]]; then
         sed -n '2,/^# shellcheck/{/^# shellcheck/!s/^# \?//p}' "scripts/${0##*/}"
         exit 0
     fi

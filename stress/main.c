@@ -88,7 +88,7 @@ static struct request parse_options(int argc, char **argv)
             break;
         default:
             printf("%s", usage);
-            exit(EXIT_SUCCESS);
+            exit(finish_standard_output(EXIT_SUCCESS));
         }
     }
     /* The self-test has to sit out a real hang. */
@@ -138,6 +138,7 @@ int main(int argc, char **argv)
     if (argc == 2 && strcmp(argv[1], TRIAL_ARGUMENT) == 0)
         be_trial();
 
+    require_standard_streams();
     const struct request request = parse_options(argc, argv);
     const struct scenario *table = scenario_table(&request.settings);
     const size_t known = request.settings.self_test ? self_test_count : scenario_count;
@@ -157,7 +158,5 @@ int main(int argc, char **argv)
         free(results[i].output);
     }
     free(results);
-    if (fflush(stdout) != 0 || ferror(stdout))
-        die(EXIT_FAILURE, "cannot write to standard output");
-    return status;
+    return finish_standard_output(status);
 }

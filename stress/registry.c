@@ -72,19 +72,19 @@ const struct scenario scenarios[] = {
 const struct scenario self_tests[] = {
     {"wide-lock", WITH_ASAN ? stress_lone_byte : stress_neighbours, &wide_lock_type,
      "touches the word that encloses it; ASan or TSan sees that",
-     SANITIZED, WITH_ASAN + WITH_TSAN == 0},
+     1 << SANITIZED, WITH_ASAN + WITH_TSAN == 0},
     {"forgetful-lock", stress_exclusion, &forgetful_lock_type,
      "loses wakes; the watchdog sees that",
-     HUNG, false},
+     1 << HUNG, false},
     {"leaky-lock", stress_exclusion, &leaky_lock_type,
-     "does not exclude; the scenario's check sees that, or TSan before it",
-     WITH_TSAN ? SANITIZED : VIOLATED, false},
+     "does not exclude; the scenario's check sees that, or TSan if it is first",
+     1 << VIOLATED | WITH_TSAN << SANITIZED, false},
     {"unordered-lock", stress_exclusion, &unordered_lock_type,
      "unlocks without release order; TSan sees that, unless annotations hide it",
 #ifdef SYNC_NO_TSAN_ANNOTATIONS
-     SANITIZED, !WITH_TSAN},
+     1 << SANITIZED, !WITH_TSAN},
 #else
-     SANITIZED, true},
+     1 << SANITIZED, true},
 #endif
 };
 /* clang-format on */

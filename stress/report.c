@@ -17,7 +17,11 @@ static double in_seconds(int64_t nanoseconds)
 
 bool is_success(const struct result *result)
 {
-    return result->verdict == result->scenario->expected || result->verdict == SKIPPED;
+    const unsigned caught_by = result->scenario->caught_by;
+
+    if (!caught_by)
+        return result->verdict == PASSED;
+    return result->verdict == SKIPPED || (caught_by & 1U << result->verdict);
 }
 
 static void print_shell_word(FILE *file, const char *word)
@@ -85,9 +89,9 @@ void print_row(FILE *file, const struct result *result)
 
     if (result->verdict == SKIPPED)
         (void)fprintf(file, "%-22s %-10s this build cannot see the fault\n", name, "skipped");
-    else if (result->scenario->expected != PASSED)
-        (void)fprintf(file, "%-22s %-10s %.64s\n", name, is_success(result) ? "caught" : "FAIL",
-                      result->message);
+    else if (result->scenario->caught_by)
+        (void)fprintf(file, "%-22s %-10s %.*s\n", name, is_success(result) ? "caught" : "FAIL",
+                      (int)strcspn(result->message, "/("), result->message);
     else if (is_success(result))
         (void)fprintf(file, "%-22s %-10s %10" PRIu64 " %12zu\n", name, "pass", result->steps,
                       result->membarriers);

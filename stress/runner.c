@@ -44,6 +44,13 @@ const char *__tsan_default_options(void)
     return "halt_on_error=1:atexit_sleep_ms=0";
 }
 
+/* Queue nodes live on stacks, so a use after return is a likely kind of bug here. */
+const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return "detect_stack_use_after_return=1";
+}
+
 static void map_ledger(int descriptor)
 {
     ledger = mmap(NULL, sizeof *ledger, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);

@@ -24,8 +24,9 @@ struct scenario {
     scenario_t *run;
     const struct lock_type *type;
     const char *summary;
-    /* For the self-test: how the broken lock must be caught, and whether this build can. */
-    enum verdict expected;
+    /* For the self-test: a bit for each verdict that catches the lock, and whether this build can.
+     */
+    unsigned caught_by;
     bool invisible;
 };
 

@@ -1,6 +1,6 @@
 /*
  * What a scenario has to work with. To add one, write its function in scenarios/, declare it at
- * the end of this file and give it a row in registry.c.
+ * the end of this file and give it a row in registry.c. A new file also goes in CMakeLists.txt.
  */
 #ifndef STRESS_STRESS_H
 #define STRESS_STRESS_H

@@ -49,6 +49,22 @@ int64_t parse_seconds(const char *option, const char *text)
     return (int64_t)(value * (double)SECOND + 0.5);
 }
 
+void require_standard_streams(void)
+{
+    /* Read-only, so that a write to a stream that was closed still fails. */
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != stream)
+            die(EXIT_FAILURE, "cannot open /dev/null: %s", strerror(errno));
+    }
+}
+
+int finish_standard_output(int status)
+{
+    if (fflush(stdout) != 0 || ferror(stdout))
+        die(EXIT_FAILURE, "cannot write to standard output");
+    return status;
+}
+
 FILE *open_output(const char *option, const char *path)
 {
     const int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);

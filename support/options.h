@@ -19,6 +19,12 @@ uint64_t parse_integer(const char *option, const char *text, uint64_t least, uin
 /* From 0.001 to a day. Returns nanoseconds. */
 int64_t parse_seconds(const char *option, const char *text);
 
+/* Call first. If one of them were closed, the next file opened would take its place. */
+void require_standard_streams(void);
+
+/* Returns `status`, unless standard output could not be written. */
+int finish_standard_output(int status);
+
 /* Opens a file for results before the work begins, without yet touching what it holds. */
 FILE *open_output(const char *option, const char *path);
 
