@@ -10,8 +10,8 @@ static const char usage[] =
     "A CELL may be a pattern; with none, all are run.\n"
     "\n"
     "  --list         name the cells\n"
-    "  --rounds N     measurements of each contestant in each cell (default 7)\n"
-    "  --seconds S    length of one measurement (default 0.3)\n"
+    "  --rounds N     measurements of each contestant in each cell (default 15)\n"
+    "  --seconds S    length of one measurement (default 0.2)\n"
     "  --json FILE    also write the results as JSON\n"
     "  --chart FILE   also draw the throughput cells as SVG\n"
     "  -h, --help\n"
@@ -60,7 +60,7 @@ static void choose_cells(struct run *run, char **patterns)
 
 int main(int argc, char **argv)
 {
-    struct run run = {.rounds = 7, .duration = 300 * MILLISECOND};
+    struct run run = {.rounds = 15, .duration = 200 * MILLISECOND};
     const char *json_path = NULL;
     const char *chart_path = NULL;
     bool list = false;

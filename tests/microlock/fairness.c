@@ -162,6 +162,23 @@ TEST(a_waiter_behind_a_hot_owner_asks_for_its_turn_and_in_the_end_sleeps)
     assert_true(finish(&waiter));
 }
 
+TEST(whoever_hands_over_a_hot_lock_also_wakes_the_next_in_line)
+{
+    struct task first = {hold_lock, &lock, .on_clock_read = retake};
+    struct task second = {pass_lock, .object = &lock};
+
+    use_fake_clock();
+    sync_microlock_lock(&lock);
+    start_asleep(&first);
+    start_asleep(&second);
+    const unsigned wakes = wake_count();
+    sync_microlock_unlock(&lock);
+    assert_int_equal(wake_count() - wakes, 2);
+    await_stopped(&first);
+    resume(&first);
+    assert_true(finish(&first) && finish(&second));
+}
+
 /* If the waiter spun or yielded for ever, the owner would never run again. */
 static SYNC_NO_THREAD_SAFETY_ANALYSIS void contend_with_a_real_time_thread(void)
 {
@@ -198,6 +215,7 @@ int main(void)
         CASE(after_a_costly_handover_stragglers_are_ignored_for_a_while),
         CASE(a_waiter_spins_for_a_bounded_time_and_then_sleeps_without_a_timeout),
         CASE(a_waiter_behind_a_hot_owner_asks_for_its_turn_and_in_the_end_sleeps),
+        CASE(whoever_hands_over_a_hot_lock_also_wakes_the_next_in_line),
         CASE(a_real_time_waiter_gives_up_the_owners_only_cpu),
     };
 

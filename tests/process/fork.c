@@ -15,10 +15,22 @@ static void early_child_handler(void)
         in_early_handler();
 }
 
-/* Runs before any constructor, so this handler is registered, and run, before libsync's. */
+static bool bucket_taken_during_fork;
+
+static void early_prepare_handler(void)
+{
+    struct sync_bucket *other = sync_buckets + (sync_bucket_of(&lock) == sync_buckets);
+
+    if (sync_bucket_trylock(other)) {
+        bucket_taken_during_fork = true;
+        sync_bucket_unlock(other);
+    }
+}
+
+/* Runs before any constructor, so these handlers are registered before libsync's. */
 static void register_early(void)
 {
-    pthread_atfork(NULL, NULL, early_child_handler);
+    pthread_atfork(early_prepare_handler, NULL, early_child_handler);
 }
 
 __attribute__((section(".preinit_array"), used)) static void (*early)(void) = register_early;
@@ -77,13 +89,20 @@ TEST(a_handler_registered_before_ours_can_already_contend)
     in_early_handler = NULL;
 }
 
+/* An uncontended unlock tries the bucket. In a child of vfork, that would empty our table. */
+TEST(an_idle_unlock_stays_out_of_the_table_during_a_fork)
+{
+    fork_amid_waiters(release_and_contend);
+    assert_false(bucket_taken_during_fork);
+}
+
 static void fork_again(void)
 {
     release_and_contend();
     assert_passes_in_child(release_and_contend);
 }
 
-TEST(so_can_a_grandchild)
+TEST(a_grandchild_starts_afresh_too)
 {
     fork_amid_waiters(fork_again);
 }
@@ -117,7 +136,7 @@ static void nest_pid_namespaces(void)
     fork_into_new_pid_namespace(be_first_process);
 }
 
-TEST(so_can_a_child_with_the_same_id_as_its_parent)
+TEST(so_does_a_child_with_the_same_id_as_its_parent)
 {
     assert_passes_in_child(nest_pid_namespaces);
 }
@@ -127,8 +146,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(the_child_starts_afresh_and_the_parent_carries_on),
         CASE(a_handler_registered_before_ours_can_already_contend),
-        CASE(so_can_a_grandchild),
-        CASE(so_can_a_child_with_the_same_id_as_its_parent),
+        CASE(an_idle_unlock_stays_out_of_the_table_during_a_fork),
+        CASE(a_grandchild_starts_afresh_too),
+        CASE(so_does_a_child_with_the_same_id_as_its_parent),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
