@@ -59,7 +59,7 @@ workload_t run_throughput, run_longest_wait, run_scatter, run_notify, run_ping_p
 workload_t run_slow_holder, run_bystander, run_slot_sleeper, run_crowd, run_wake_scaling;
 
 enum goal {
-    RATIO_AT_LEAST, /* libsync's median over the best peer's; more is better */
+    RATIO_AT_LEAST, /* ratio_to_best(), where more is better */
     RATIO_AT_MOST,  /* the same, where less is better */
     VALUE_AT_LEAST, /* libsync's median itself */
     VALUE_AT_MOST,
@@ -112,10 +112,8 @@ static inline bool has_peer(const struct outcome *outcome)
     return outcome->best_peer != LIBSYNC;
 }
 
-static inline double ratio_to_best(const struct outcome *outcome, enum contestant_id id)
-{
-    return outcome->scores[id].median.value / outcome->scores[outcome->best_peer].median.value;
-}
+/* The median of the rounds' ratios. The best peer is the one against which libsync does worst. */
+double ratio_to_best(const struct outcome *outcome, enum contestant_id id);
 
 void print_header(const struct run *run);
 void print_outcome(const struct outcome *outcome);

@@ -110,6 +110,24 @@ static void summarize(struct score *score)
     score->most = values[score->rounds - 1];
 }
 
+/*
+ * A virtual machine can flip between fast and slow every few seconds. Two medians may then come
+ * from different states, but two samples of one round seldom do.
+ */
+static double ratio(const struct score *a, const struct score *b)
+{
+    double ratios[MAX_ROUNDS];
+
+    for (int round = 0; round < a->rounds; round++)
+        ratios[round] = a->samples[round].value / b->samples[round].value;
+    return median(ratios, a->rounds);
+}
+
+double ratio_to_best(const struct outcome *outcome, enum contestant_id id)
+{
+    return ratio(&outcome->scores[id], &outcome->scores[outcome->best_peer]);
+}
+
 static void find_best_peer(struct outcome *outcome)
 {
     const enum goal goal = outcome->cell->goal;
@@ -117,8 +135,10 @@ static void find_best_peer(struct outcome *outcome)
 
     outcome->best_peer = LIBSYNC;
     for (enum contestant_id id = FIRST_PEER; id < SPINLOCK; id++) {
-        if (outcome->scores[id].rounds &&
-            (!has_peer(outcome) || (ratio_to_best(outcome, id) < 1) == less_is_better))
+        if (!outcome->scores[id].rounds)
+            continue;
+        const double ours = ratio(&outcome->scores[LIBSYNC], &outcome->scores[id]);
+        if (!has_peer(outcome) || (ours > ratio_to_best(outcome, LIBSYNC)) == less_is_better)
             outcome->best_peer = id;
     }
 }
