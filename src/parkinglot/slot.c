@@ -16,7 +16,7 @@ static uint32_t not_quiet(uint32_t state)
     return state & SYNC_SLOT_QUIET ? (state & ~SYNC_SLOT_QUIET) | SYNC_SLOT_UNSETTLED : state;
 }
 
-static uint32_t publish(size_t slot)
+uint32_t sync_slot_publish(size_t slot)
 {
     const uint32_t old = sync_slot_read(slot);
     uint32_t state = old & ~SYNC_SLOT_ARMED;
@@ -27,11 +27,6 @@ static uint32_t publish(size_t slot)
     }
     change(slot, old, state);
     return state;
-}
-
-void sync_slot_publish(size_t slot)
-{
-    (void)publish(slot);
 }
 
 /*
@@ -51,7 +46,7 @@ void sync_slot_publish(size_t slot)
 bool sync_slot_arm(const volatile void *address)
 {
     const size_t slot = sync_slot_of(address);
-    bool settled = !(publish(slot) & SYNC_SLOT_UNSETTLED);
+    bool settled = !(sync_slot_publish(slot) & SYNC_SLOT_UNSETTLED);
 
     if (!settled && sync_pacing_admit(slot) && sync_membarrier_call()) {
         sync_slot_mark_settled(slot);

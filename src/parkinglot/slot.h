@@ -87,9 +87,10 @@ static inline bool sync_slot_needs_wake(const volatile void *address, uint32_t e
 
 /*
  * With the bucket locked: makes the slot agree with its queues. That is enough for a waker that is
- * ordered after the caller, such as the caller itself; any other may still miss it.
+ * ordered after the caller, such as the caller itself; any other may still miss it. Returns the
+ * new state.
  */
-void sync_slot_publish(size_t slot);
+uint32_t sync_slot_publish(size_t slot);
 
 /*
  * The sleeper's half, with the bucket locked and an armed waiter queued. The caller then checks
