@@ -70,6 +70,9 @@ uint64_t finish(struct task *task);
 void pass_lock(struct task *task); /* results grow in the order in which tasks got the lock */
 void hold_lock(struct task *task); /* stops while it has the lock */
 
+/* Holds the lock until a task with this body sleeps on it. Returns whether the task then got it. */
+bool contend(sync_microlock_t *lock, void (*body)(struct task *task));
+
 /* `object` is a byte, and the result whether it became nonzero. */
 void wait_for_byte(struct task *task);
 void set_and_notify(uint8_t *byte);

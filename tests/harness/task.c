@@ -120,6 +120,16 @@ SYNC_NO_THREAD_SAFETY_ANALYSIS void hold_lock(struct task *task)
     sync_microlock_unlock(task->object);
 }
 
+bool contend(sync_microlock_t *lock, void (*body)(struct task *task))
+{
+    struct task waiter = {body, .object = lock};
+
+    sync_microlock_lock(lock);
+    start_asleep(&waiter);
+    sync_microlock_unlock(lock);
+    return finish(&waiter) != 0;
+}
+
 void wait_for_byte(struct task *task)
 {
     task->result = sync_atomic_wait_until_u8(task->object, 0, task->deadline);

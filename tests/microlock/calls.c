@@ -157,16 +157,6 @@ TEST(a_guard_unlocks_on_every_way_out)
     assert_false(sync_microlock_is_locked(&lock));
 }
 
-static SYNC_NO_THREAD_SAFETY_ANALYSIS void check_contended(sync_microlock_t *lone)
-{
-    struct task waiter = {pass_lock, .object = lone};
-
-    sync_microlock_lock(lone);
-    start_asleep(&waiter);
-    sync_microlock_unlock(lone);
-    assert_true(finish(&waiter));
-}
-
 static atomic_bool stop_scribbling;
 
 static void scribble(struct task *task)
@@ -187,12 +177,12 @@ TEST(no_byte_beside_the_lock_is_touched)
     _Alignas(4) uint8_t word[4] = {0};
     struct task neighbour = {scribble, .object = word};
 
-    check_contended(&on_stack);
-    check_contended(on_heap);
+    assert_true(contend(&on_stack, pass_lock));
+    assert_true(contend(on_heap, pass_lock));
     free(on_heap);
 
     start(&neighbour);
-    check_contended((sync_microlock_t *)&word[1]);
+    assert_true(contend((sync_microlock_t *)&word[1], pass_lock));
     stop_scribbling = true;
     const uint8_t count = (uint8_t)finish(&neighbour);
     assert_memory_equal(word, ((uint8_t[]){count, 0, count, count}), 4);

@@ -10,23 +10,13 @@
 
 static int error;
 
-static SYNC_NO_THREAD_SAFETY_ANALYSIS void check_contention_works(sync_microlock_t *lock)
-{
-    struct task waiter = {pass_lock, .object = lock};
-
-    sync_microlock_lock(lock);
-    start_asleep(&waiter);
-    sync_microlock_unlock(lock);
-    CHECK(finish(&waiter));
-}
-
 /* Runs in a new image of this program, whose library was loaded under the filter. */
 static void check_works_without_membarrier(void)
 {
     static sync_microlock_t lock;
 
     CHECK(!sync_membarrier_is_enabled());
-    check_contention_works(&lock);
+    CHECK(contend(&lock, pass_lock));
     for (int i = 0; i < 10000; i++)
         sync_atomic_notify_one(&lock);
     CHECK(!sync_impl_slot_is_quiet(&lock));
@@ -77,7 +67,7 @@ static void refuse_membarrier_later(void)
     CHECK(finish(&waiter));
 
     CHECK(!sync_membarrier_enable());
-    check_contention_works(&lock);
+    CHECK(contend(&lock, pass_lock));
     check_works_without_membarrier();
 }
 
@@ -143,7 +133,7 @@ static void disable_then_forbid(void)
     make_quiet(&lock);
     sync_membarrier_disable();
     sandbox_forbid(SYS_membarrier);
-    check_contention_works(&lock);
+    CHECK(contend(&lock, pass_lock));
     check_works_without_membarrier();
 }
 

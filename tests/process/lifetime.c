@@ -5,25 +5,13 @@
 
 static sync_microlock_t lock;
 
-static SYNC_NO_THREAD_SAFETY_ANALYSIS bool contend(void (*body)(struct task *))
-{
-    struct task waiter = {body, .object = &lock};
-
-    sync_microlock_lock(&lock);
-    start(&waiter);
-    while (!waiter.in_sleep) {
-    }
-    sync_microlock_unlock(&lock);
-    return finish(&waiter) != 0;
-}
-
 static bool ran_first, worked_first;
 
 /* The priority is libsync's own, and this file comes before the library in the link. */
 __attribute__((constructor(101))) static void before_libsync(void)
 {
     ran_first = !sync_membarrier_is_enabled();
-    worked_first = contend(pass_lock);
+    worked_first = contend(&lock, pass_lock);
 }
 
 TEST(locks_need_no_constructor)
@@ -43,16 +31,18 @@ static void lock_while_exiting(struct task *task)
 
     pthread_key_create(&key, pass_lock_as_destructor);
     pthread_setspecific(key, task);
+    /* A return would mark the task as done before its destructor has slept. */
+    pthread_exit(NULL);
 }
 
 TEST(a_thread_key_destructor_can_sleep_on_a_lock)
 {
-    assert_true(contend(lock_while_exiting));
+    assert_true(contend(&lock, lock_while_exiting));
 }
 
 static void contend_and_report(void)
 {
-    _Exit(contend(pass_lock) ? 0 : 1);
+    _Exit(contend(&lock, pass_lock) ? 0 : 1);
 }
 
 static void exit_through_handler(void)
