@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,20 +30,6 @@ static const char *module_path(enum contestant_id id)
 bool is_installed(enum contestant_id id)
 {
     return access(module_path(id), R_OK) == 0;
-}
-
-/* The child dies with us, so that an interrupted run leaves nothing spinning. */
-static pid_t start_child(void)
-{
-    const pid_t parent = getpid();
-
-    (void)fflush(NULL);
-    const pid_t child = fork();
-    if (child < 0)
-        die(EXIT_FAILURE, "fork: %s", strerror(errno));
-    if (child == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent))
-        _exit(EXIT_FAILURE);
-    return child;
 }
 
 static struct sample run_trial(const struct run *run, const struct cell *cell,

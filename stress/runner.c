@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -80,15 +79,11 @@ void be_trial(void)
  */
 static pid_t start_trial(const char *program, int ledger_file, int output)
 {
-    const pid_t parent = getpid();
-    const pid_t child = fork();
+    const pid_t child = start_child();
 
-    if (child < 0)
-        die(EXIT_FAILURE, "cannot start a trial: %s", strerror(errno));
     if (child > 0)
         return child;
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
-        dup2(ledger_file, STDIN_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0)
+    if (dup2(ledger_file, STDIN_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0)
         execl("/proc/self/exe", program, TRIAL_ARGUMENT, (char *)NULL);
     die(EXIT_FAILURE, "cannot start a trial: %s", strerror(errno));
 }
@@ -188,7 +183,6 @@ void run_scenario(const struct settings *settings, struct result *result)
     map_ledger(ledger_file);
     ledger->settings = *settings;
     ledger->scenario = (size_t)(scenario - scenario_table(settings));
-    (void)fflush(NULL);
 
     const int status =
         await_trial(start_trial(settings->program, ledger_file, output), scenario->name, limit);

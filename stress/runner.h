@@ -24,10 +24,8 @@ struct scenario {
     scenario_t *run;
     const struct lock_type *type;
     const char *summary;
-    /* For the self-test: a bit for each verdict that catches the lock, and whether this build can.
-     */
-    unsigned caught_by;
-    bool invisible;
+    unsigned caught_by; /* self-test: a bit for each verdict that catches the lock */
+    bool invisible;     /* self-test: this build cannot see the fault */
 };
 
 extern const struct scenario scenarios[], self_tests[];

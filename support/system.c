@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 void die(int status, const char *format, ...)
@@ -85,6 +87,19 @@ void *join_thread(pthread_t thread)
     if (error)
         die(EXIT_FAILURE, "cannot join a thread: %s", strerror(error));
     return result;
+}
+
+pid_t start_child(void)
+{
+    const pid_t parent = getpid();
+
+    (void)fflush(NULL);
+    const pid_t child = fork();
+    if (child < 0)
+        die(EXIT_FAILURE, "fork: %s", strerror(errno));
+    if (child == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent))
+        _exit(EXIT_FAILURE);
+    return child;
 }
 
 uint64_t next_random(uint64_t *state)

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 #include <time.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -25,6 +26,9 @@ __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);
 
 pthread_t start_thread(void *(*function)(void *), void *argument);
 void *join_thread(pthread_t thread);
+
+/* Flushes and forks. The child dies with us, so an interrupted run leaves nothing spinning. */
+pid_t start_child(void);
 
 /* A seeded generator (SplitMix64). Any state is valid. */
 uint64_t next_random(uint64_t *state);

@@ -14,7 +14,7 @@ enum {
 static uint8_t pool[SLOT_POOL_SIZE];
 
 /* The even ones are locks, and the odd ones tokens to wait on, as in waiting.c. */
-static uint8_t *colliding[CROWD];
+static uint8_t *colliding[CROWD + 1]; /* nobody waits on the last */
 static struct guarded colliding_guarded[CROWD];
 
 static void collisions_step(struct worker *worker)
@@ -35,7 +35,7 @@ static void collisions_step(struct worker *worker)
 
 static void run_in_one_slot(const struct trial *trial, step_t *step, chaos_t *chaos)
 {
-    for (size_t i = 0; i < CROWD; i++)
+    for (size_t i = 0; i < COUNT_OF(colliding); i++)
         colliding[i] = next_in_slot(pool, i ? colliding[i - 1] + 1 : pool, pool + sizeof pool);
 
     const uint64_t made = run_workers(trial, NULL, step, chaos);
@@ -60,7 +60,7 @@ static bool may_switch;
 /* Idle notifies pay off the slot's debt. The switch fences every slot at once. */
 static void flip_modes(struct worker *worker, const pthread_t *workers)
 {
-    const uint8_t *idle = next_in_slot(pool, colliding[CROWD - 1] + 1, pool + sizeof pool);
+    const uint8_t *idle = colliding[CROWD];
 
     (void)workers;
     for (int i = 0; i < 4096 && !sync_impl_slot_is_quiet(idle); i++)
