@@ -1,24 +1,11 @@
-set(sources
-    exports.c
-    platform/deadline.c
-    platform/linux.c
-    parkinglot/list.c
-    parkinglot/membarrier.c
-    parkinglot/pacing.c
-    parkinglot/park.c
-    parkinglot/process.c
-    parkinglot/slot.c
-    parkinglot/table.c
-    parkinglot/unpark.c
-    parkinglot/waiter.c
-    parkinglot/wordlock.c
-    atomicwait/atomic_wait.c
-    microlock/acquire.c
-    microlock/checked.c
-    microlock/owners.c
-    microlock/release.c
-    microlock/spin.c
-    microlock/straggler.c)
+include(sources.cmake)
+set(sources ${libsync_sources} platform/${LIBSYNC_BACKEND}.c)
+
+# Waiting is mostly cache misses and system calls, so only the uncontended paths are built for speed.
+set(cold ${sources})
+list(FILTER cold EXCLUDE REGEX "microlock/release|rwlock_read|rwlock_write|atomic_wait")
+set_source_files_properties(${cold} PROPERTIES
+  COMPILE_OPTIONS $<$<CONFIG:Release,RelWithDebInfo>:-Os>)
 
 add_library(sync SHARED ${sources})
 add_library(sync_static STATIC ${sources})

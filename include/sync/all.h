@@ -5,9 +5,16 @@
 #include <sync/annotations.h>
 #include <sync/atomic_wait.h>
 #include <sync/bitlock.h>
+#include <sync/condvar.h>
 #include <sync/deadline.h>
+#include <sync/hooks.h>
+#include <sync/latch.h>
 #include <sync/membarrier.h>
 #include <sync/microlock.h>
+#include <sync/observer.h>
+#include <sync/once.h>
 #include <sync/parkinglot.h>
+#include <sync/rwlock.h>
+#include <sync/semaphore.h>
 
 #endif

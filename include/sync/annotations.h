@@ -37,6 +37,13 @@
 #define SYNC_RETURNS_LOCK(lock) SYNC_IMPL_ANALYSIS(lock_returned(lock))
 #define SYNC_NO_THREAD_SAFETY_ANALYSIS SYNC_IMPL_ANALYSIS(no_thread_safety_analysis)
 
+/* The same for a read or upgradable hold of an rwlock, which lets guarded data be read. */
+#define SYNC_REQUIRES_SHARED(...) SYNC_IMPL_ANALYSIS(requires_shared_capability(__VA_ARGS__))
+#define SYNC_ACQUIRES_SHARED(...) SYNC_IMPL_ANALYSIS(acquire_shared_capability(__VA_ARGS__))
+#define SYNC_TRY_ACQUIRES_SHARED(...) SYNC_IMPL_ANALYSIS(try_acquire_shared_capability(__VA_ARGS__))
+#define SYNC_RELEASES_SHARED(...) SYNC_IMPL_ANALYSIS(release_shared_capability(__VA_ARGS__))
+#define SYNC_ASSERTS_HELD_SHARED(lock) SYNC_IMPL_ANALYSIS(assert_shared_capability(lock))
+
 /* On a struct: it is a lock, which diagnostics call by `name`. */
 #define SYNC_CAPABILITY(name) SYNC_IMPL_ANALYSIS(capability(name))
 

@@ -25,6 +25,23 @@
 
 SYNC_IMPL_BEGIN
 
+/* One word of a sync_atomic_wait_any(). Only the low `size` bytes of `old` count. */
+typedef struct sync_atomic_watch {
+    const volatile void *address;
+    size_t size; /* 1, 2, 4 or 8 */
+    uint64_t old;
+} sync_atomic_watch_t;
+
+/* An initializer for one, given a pointer to an integer: plain, _Atomic or std::atomic. */
+/* clang-format off */
+#define SYNC_ATOMIC_WATCH(ptr, old) {(ptr), SYNC_IMPL_WORD_SIZE(ptr), (uint64_t)(old)}
+/* clang-format on */
+
+/* Each word takes about 100 bytes of the caller's stack. */
+#define SYNC_ATOMIC_WAIT_ANY_MAX 128
+
+SYNC_API size_t sync_impl_atomic_sleep_any(const sync_atomic_watch_t *watches, size_t count,
+                                           sync_deadline_t deadline);
 SYNC_API bool sync_impl_atomic_sleep(const volatile void *addr, size_t size, uint64_t old,
                                      sync_deadline_t deadline);
 SYNC_API SYNC_IMPL_HOT void sync_impl_atomic_notify(const volatile void *addr, bool all);
@@ -96,6 +113,42 @@ SYNC_INLINE void sync_atomic_notify_all(const volatile void *addr)
 {
     if (!sync_impl_nobody_to_wake(addr))
         sync_impl_atomic_notify(addr, true);
+}
+
+SYNC_IMPL_INLINE bool sync_impl_watch_differs(const sync_atomic_watch_t *watch, uint64_t value)
+{
+    return (value ^ watch->old) << (64 - 8 * watch->size) != 0;
+}
+
+/*
+ * Waits until any of 1 to SYNC_ATOMIC_WAIT_ANY_MAX words differs from its old value, and gives the
+ * index of the first that does. A notify_one for one of the others goes on to the next waiter.
+ * Returns false, and leaves *changed alone, once the deadline has passed. A bad count or size
+ * aborts. examples/cancel.c uses it for a wait that can be cancelled.
+ */
+SYNC_INLINE SYNC_IMPL_MUST_USE bool sync_atomic_wait_any_until(const sync_atomic_watch_t *watches,
+                                                               size_t count,
+                                                               sync_deadline_t deadline,
+                                                               size_t *changed)
+{
+    for (size_t index; (index = sync_impl_atomic_sleep_any(watches, count, deadline)) < count;) {
+        const sync_atomic_watch_t *watch = &watches[index];
+
+        /* Pairs with the caller's release store, as in sync_impl_atomic_wait(). */
+        if (sync_impl_watch_differs(watch, sync_impl_load_acquire(watch->address, watch->size))) {
+            *changed = index;
+            return true;
+        }
+    }
+    return false;
+}
+
+SYNC_INLINE size_t sync_atomic_wait_any(const sync_atomic_watch_t *watches, size_t count)
+{
+    size_t changed = 0;
+
+    (void)!sync_atomic_wait_any_until(watches, count, sync_deadline_never(), &changed);
+    return changed;
 }
 
 /* Waits on the bits of the object at `old`, whatever its type. */

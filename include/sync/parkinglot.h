@@ -29,9 +29,19 @@ enum {
      * look again, and validate may run again during the sleep, where failing counts as an unpark.
      */
     SYNC_PARK_KIND_ATOMIC = 0x10000,
-    /* The locks' queues appear in sync_parkinglot_list(). Passing one to another call aborts. */
+    /*
+     * The rest appear in sync_parkinglot_list() and in observers' events, and later releases may
+     * add more. Passing one to another call here aborts.
+     */
     SYNC_PARK_KIND_MICROLOCK = 0x10001,
-    SYNC_PARK_KIND_BITLOCK = 0x10040 /* plus the bit's number */
+    SYNC_PARK_KIND_CONDVAR = 0x10002,
+    SYNC_PARK_KIND_ONCE = 0x10003,
+    SYNC_PARK_KIND_SEMAPHORE = 0x10004,
+    SYNC_PARK_KIND_LATCH = 0x10005,
+    SYNC_PARK_KIND_RWLOCK_READ = 0x10008,
+    SYNC_PARK_KIND_RWLOCK_WRITE = 0x10009, /* for the write or the upgradable mode */
+    SYNC_PARK_KIND_RWLOCK_DRAIN = 0x1000a, /* for the readers to leave */
+    SYNC_PARK_KIND_BITLOCK = 0x10040       /* plus the bit's number */
 };
 
 typedef struct {
@@ -68,6 +78,7 @@ typedef enum sync_park_result {
  * Sleeps at the back of the key's queue. There are no spurious returns, and a thread that an
  * unpark has counted returns SYNC_PARK_UNPARKED even if its deadline has passed. It then sees all
  * that its waker did before, and has the waker's token in *token. Both pointers may be NULL.
+ * Park hooks (sync/hooks.h) run around the whole call, while the thread is in no queue.
  */
 SYNC_API sync_park_result_t sync_parkinglot_park(sync_park_key_t key,
                                                  const sync_park_options_t *options,
@@ -120,7 +131,8 @@ typedef struct sync_requeue_options {
 /*
  * Moves threads, still asleep and in order, to the back of another key's queue. The keys must
  * differ, and `options` must be given. If either key is of SYNC_PARK_KIND_ATOMIC, a thread may
- * be woken instead, and counted as unparked, when a membarrier call was refused or over its limit.
+ * be woken instead, and counted as unparked: when it waits on several words, or when a membarrier
+ * call was refused or over its limit.
  */
 SYNC_API sync_unpark_result_t sync_parkinglot_requeue(sync_park_key_t from, sync_park_key_t to,
                                                       const sync_requeue_options_t *options);
@@ -133,9 +145,10 @@ typedef struct sync_parked_thread {
 } sync_parked_thread_t;
 
 /*
- * Lists who is queued on what, libsync's own waiters included. Fills in at most `capacity`
- * entries, and returns how many there are in all. Each queue is listed at one instant, oldest
- * first; different queues at different instants.
+ * Lists who is queued on what. That includes libsync's own waiters, except a semaphore's, and has
+ * an entry for each word of a sync_atomic_wait_any(). Fills in at most `capacity` entries, and
+ * returns how many there are in all. Each queue is listed at one instant, oldest first; different
+ * queues at different instants.
  */
 SYNC_API size_t sync_parkinglot_list(sync_parked_thread_t *threads, size_t capacity);
 

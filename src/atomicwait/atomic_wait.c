@@ -1,38 +1,51 @@
+/* Wait and notify on one word. */
 #include <sync/atomic_wait.h>
 
+#include "atomicwait/watch.h"
+#include "parkinglot/observers.h"
+#include "parkinglot/park.h"
 #include "parkinglot/slot.h"
+#include "parkinglot/unpark.h"
 
-/*
- * About one sleep and wake. With less, two threads that answer each other never get out of a
- * rhythm in which each falls asleep while the other is waking up.
- */
-#define SPIN_TIME (10 * SYNC_MICROSECOND)
-
-struct expectation {
-    const volatile void *address;
-    size_t size;
-    uint64_t old;
+struct word_wait {
+    struct sync_block block;
+    sync_atomic_watch_t watch;
 };
 
-/* Relaxed: the inline caller repeats the load with acquire order before it returns. */
-static bool is_unchanged(void *context)
+static bool is_unchanged(void *watch)
 {
-    const struct expectation *expected = context;
-
-    return sync_impl_load_relaxed(expected->address, expected->size) == expected->old;
+    return !sync_watch_has_changed(watch);
 }
 
-static bool changes_soon(struct expectation *expected, int64_t deadline)
+static bool word_has_changed(struct sync_block *block)
 {
-    const int64_t give_up = sync_earlier(deadline, sync_platform_now() + SPIN_TIME);
+    return sync_watch_has_changed(&((struct word_wait *)block)->watch);
+}
 
-    do {
-        for (int look = 0; look < SYNC_SPIN_BATCH; look++) {
-            if (!is_unchanged(expected))
-                return true;
-            sync_cpu_relax();
-        }
-    } while (sync_platform_now() < give_up);
+/*
+ * With a shorter spin, two threads that answer each other never get out of a rhythm in which each
+ * falls asleep while the other is waking up.
+ */
+static bool word_spin(struct sync_block *block)
+{
+    return sync_block_spin(block, word_has_changed);
+}
+
+static bool word_sleep(struct sync_block *block)
+{
+    const sync_park_options_t options = {.validate = is_unchanged,
+                                         .context = &((struct word_wait *)block)->watch};
+    sync_park_result_t result;
+
+    do
+        result = sync_park(block->key, &options, block->deadline, NULL);
+    while (result == SYNC_PARK_UNPARKED && !word_has_changed(block));
+    return result != SYNC_PARK_TIMED_OUT;
+}
+
+bool sync_watch_pass_on(struct sync_block *block)
+{
+    (void)sync_unpark(block->key, 1, NULL, NULL);
     return false;
 }
 
@@ -40,24 +53,23 @@ static bool changes_soon(struct expectation *expected, int64_t deadline)
 bool sync_impl_atomic_sleep(const volatile void *addr, size_t size, uint64_t old,
                             sync_deadline_t deadline)
 {
-    struct expectation expected = {addr, size, old};
-    const sync_park_options_t options = {.validate = is_unchanged, .context = &expected};
+    static const struct sync_block_ops ops = {word_spin, word_sleep, sync_watch_pass_on};
+    struct word_wait wait = {
+        sync_block_on(&ops, sync_park_key(addr, SYNC_PARK_KIND_ATOMIC), deadline.nanoseconds),
+        {addr, size, old}};
 
-    if (changes_soon(&expected, deadline.nanoseconds))
-        return true;
-    return !sync_has_passed(deadline.nanoseconds) &&
-           sync_parkinglot_park(sync_park_key(addr, SYNC_PARK_KIND_ATOMIC), &options, deadline,
-                                NULL) != SYNC_PARK_TIMED_OUT;
+    wait.block.grace = SYNC_GRACE_FIRST;
+    return sync_block(&wait.block);
+}
+
+static SYNC_OUT_OF_LINE void notify_queue(sync_park_key_t key, bool all)
+{
+    sync_observe_release(key);
+    (void)sync_unpark(key, all ? SIZE_MAX : 1, NULL, NULL);
 }
 
 void sync_impl_atomic_notify(const volatile void *addr, bool all)
 {
-    const sync_park_key_t key = sync_park_key(addr, SYNC_PARK_KIND_ATOMIC);
-
-    if (!sync_slot_needs_wake(addr, 0))
-        return;
-    if (all)
-        (void)sync_parkinglot_unpark_all(key, NULL, NULL);
-    else
-        (void)sync_parkinglot_unpark_one(key, NULL, NULL);
+    if (sync_slot_needs_wake(addr, 0))
+        notify_queue(sync_park_key(addr, SYNC_PARK_KIND_ATOMIC), all);
 }

@@ -9,14 +9,19 @@
  *     counts only while the byte says RECORDED. A bit lock has no such bit, so its contract
  *     rules this out.
  */
+#include "microlock/checked.h"
+
 #include "microlock/acquire.h"
 #include "microlock/owners.h"
+#include "parkinglot/names.h"
 #include "parkinglot/slot.h"
 
 static _Noreturn void misuse(const struct sync_lockword *lock, const char *operation,
                              const char *problem)
 {
-    sync_platform_die(operation, lock->bit.word, lock->byte ? -1 : (int)lock->bit.bit, problem);
+    const bool is_bit_lock = lock->kind >= SYNC_PARK_KIND_BITLOCK;
+
+    sync_misuse(operation, lock->bit.word, is_bit_lock ? (int)lock->bit.bit : -1, problem);
 }
 
 static struct sync_lockword checked_bit(sync_bitlock_ref_t bit, const char *operation)
@@ -32,18 +37,19 @@ static struct sync_lockword checked_bit(sync_bitlock_ref_t bit, const char *oper
     return lock;
 }
 
-static enum sync_owner owner_of(const struct sync_lockword *lock)
+enum sync_owner sync_checked_owner(const struct sync_lockword *lock)
 {
-    /* Pairs with the release in record(): the entry is that owner's, or a later one's. */
+    /* Pairs with the release in sync_checked_record(): the entry is that owner's, or a later one's.
+     */
     if (lock->byte && !(SYNC_IMPL_LOAD(lock->byte, ACQUIRE) & SYNC_MICROLOCK_RECORDED))
         return SYNC_OWNER_UNKNOWN;
     return sync_owners_find(sync_lockword_key(lock));
 }
 
-static void record(const struct sync_lockword *lock)
+void sync_checked_record(const struct sync_lockword *lock)
 {
     sync_slot_set_flag(sync_slot_of(lock->bit.word), SYNC_SLOT_PINNED);
-    /* Pairs with the acquire in owner_of(). */
+    /* Pairs with the acquire in sync_checked_owner(). */
     if (sync_owners_record(sync_lockword_key(lock)) && lock->byte)
         (void)SYNC_IMPL_FETCH_OR(lock->byte, SYNC_MICROLOCK_RECORDED, RELEASE);
 }
@@ -52,7 +58,7 @@ static bool try_lock(struct sync_lockword lock)
 {
     if (!sync_lockword_try(&lock))
         return false;
-    record(&lock);
+    sync_checked_record(&lock);
     return true;
 }
 
@@ -60,11 +66,11 @@ static bool lock_until(struct sync_lockword lock, sync_deadline_t deadline, cons
 {
     if (try_lock(lock))
         return true;
-    if (owner_of(&lock) == SYNC_OWNER_CALLER)
+    if (sync_checked_owner(&lock) == SYNC_OWNER_CALLER)
         misuse(&lock, operation, "this thread already holds the lock");
     if (!sync_lock_acquire(&lock, deadline.nanoseconds))
         return false;
-    record(&lock);
+    sync_checked_record(&lock);
     return true;
 }
 
@@ -72,7 +78,7 @@ static void check_held(struct sync_lockword lock, const char *operation)
 {
     if (!sync_bitlock_is_locked(lock.bit))
         misuse(&lock, operation, "the lock is not held");
-    if (owner_of(&lock) == SYNC_OWNER_OTHER)
+    if (sync_checked_owner(&lock) == SYNC_OWNER_OTHER)
         misuse(&lock, operation, "another thread holds the lock");
 }
 

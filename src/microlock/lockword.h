@@ -20,24 +20,24 @@
 struct sync_lockword {
     sync_bitlock_ref_t bit;
     uint8_t *byte; /* the same word if it is a micro-lock, and otherwise NULL */
+    uint32_t kind; /* of its queue */
 };
 
 static inline struct sync_lockword sync_lockword_of_byte(const sync_microlock_t *lock)
 {
     uint8_t *byte = (uint8_t *)&lock->impl_state;
 
-    return (struct sync_lockword){SYNC_BITLOCK(byte, 0), byte};
+    return (struct sync_lockword){SYNC_BITLOCK(byte, 0), byte, SYNC_PARK_KIND_MICROLOCK};
 }
 
 static inline struct sync_lockword sync_lockword_of_bit(sync_bitlock_ref_t lock)
 {
-    return (struct sync_lockword){lock, NULL};
+    return (struct sync_lockword){lock, NULL, SYNC_PARK_KIND_BITLOCK + lock.bit};
 }
 
 static inline sync_park_key_t sync_lockword_key(const struct sync_lockword *lock)
 {
-    return sync_park_key(lock->bit.word, lock->byte ? SYNC_PARK_KIND_MICROLOCK
-                                                    : SYNC_PARK_KIND_BITLOCK + lock->bit.bit);
+    return sync_park_key(lock->bit.word, lock->kind);
 }
 
 static inline uint64_t sync_lockword_read(const struct sync_lockword *lock)

@@ -7,13 +7,23 @@
  *   armed     The next unlock will see the slot and wake it or hand it the lock: because it armed
  *             the slot and then saw the lock held, or because the owner itself published the slot.
  *   polling   It is armed, but could not settle the slot, and so sleeps with a timeout.
- *
- * Everything here needs the bucket locked.
  */
 #ifndef SYNC_MICROLOCK_QUEUE_H
 #define SYNC_MICROLOCK_QUEUE_H
 
+#include "microlock/lockword.h"
 #include "microlock/straggler.h"
+
+/* Returns whether it got the lock. `busy` says that running threads keep retaking it. */
+bool sync_lock_wait_in_queue(const struct sync_lockword *lock, int64_t deadline, bool busy);
+
+/* Queues a thread that was claimed from another queue, and that sleeps until it is signalled. */
+void sync_lock_adopt(const struct sync_lockword *lock, struct sync_waiter *sleeper);
+
+/* By that thread, once it has been signalled. Returns with the lock. */
+void sync_lock_resume(const struct sync_lockword *lock, struct sync_waiter *self);
+
+/* The rest needs the bucket locked. */
 
 /* Removes the first waiter, and starts the turn of the next, which it returns. */
 static inline struct sync_waiter *sync_lock_queue_pop(struct sync_waiter *first)

@@ -1,13 +1,12 @@
 /* Unlocking when the slot is not quiet, for both locks. */
-#include "microlock/lockword.h"
+#include "microlock/release.h"
+
 #include "microlock/owners.h"
 #include "microlock/queue.h"
 #include "microlock/tuning.h"
+#include "parkinglot/observers.h"
 
-#define OUT_OF_LINE __attribute__((noinline))
-
-/* The lock is already free, and may be gone: a queue at its address may be another lock's. */
-static OUT_OF_LINE void wake_first(sync_park_key_t key)
+SYNC_OUT_OF_LINE void sync_lock_wake_first(sync_park_key_t key)
 {
     struct sync_bucket *bucket = sync_bucket_of(key.address);
 
@@ -21,7 +20,7 @@ static OUT_OF_LINE void wake_first(sync_park_key_t key)
 static inline void wake_if_needed(sync_park_key_t key, uint32_t earlier)
 {
     if (sync_slot_needs_wake(key.address, earlier))
-        wake_first(key);
+        sync_lock_wake_first(key);
 }
 
 static bool is_due(const struct sync_waiter *first)
@@ -33,14 +32,15 @@ static bool is_due(const struct sync_waiter *first)
 }
 
 /* Still holding the lock, we can either free it or pass it on. */
-static OUT_OF_LINE void release_to_queue(struct sync_lockword lock, uint64_t clear, uint64_t set,
-                                         bool fair)
+static SYNC_OUT_OF_LINE void release_to_queue(const struct sync_lockword *lock, uint64_t clear,
+                                              uint64_t set, bool fair)
 {
-    const sync_park_key_t key = sync_lockword_key(&lock);
+    const sync_park_key_t key = sync_lockword_key(lock);
     struct sync_bucket *bucket = sync_bucket_of(key.address);
     const uint32_t *granted = NULL;
     const uint32_t *roused = NULL;
 
+    sync_observe_release(key);
     sync_bucket_lock(bucket);
     struct sync_waiter *first = sync_queue_first(key);
     if (first && (fair || is_due(first))) {
@@ -48,7 +48,7 @@ static OUT_OF_LINE void release_to_queue(struct sync_lockword lock, uint64_t cle
         struct sync_waiter *next = sync_lock_queue_pop(first);
 
         if (clear)
-            sync_impl_bitlock_update(lock.bit, clear, set);
+            sync_impl_bitlock_update(lock->bit, clear, set);
         /* The lock is hot, so its new owner would wake the next at once. We have time to. */
         if (first->wants_handover) {
             roused = sync_lock_queue_rouse(next);
@@ -60,7 +60,7 @@ static OUT_OF_LINE void release_to_queue(struct sync_lockword lock, uint64_t cle
         granted = sync_waiter_signal(first, SYNC_WAITER_GRANTED);
     } else {
         /* No fence: a waiter that arms later locks the bucket first, and so sees this. */
-        sync_lockword_release(&lock, clear, set);
+        sync_lockword_release(lock, clear, set);
         roused = sync_lock_queue_rouse(first);
         sync_slot_publish(sync_slot_of(key.address));
     }
@@ -76,9 +76,10 @@ static inline bool queue_wants_visit(uint32_t state, const volatile void *addres
            ((state & SYNC_SLOT_WAKING) && sync_straggler_time_to_look(sync_slot_of(address)));
 }
 
-static OUT_OF_LINE void release(struct sync_lockword lock, uint64_t clear, uint64_t set, bool fair)
+SYNC_OUT_OF_LINE void sync_lock_release(const struct sync_lockword *lock, uint64_t clear,
+                                        uint64_t set, bool fair)
 {
-    const sync_park_key_t key = sync_lockword_key(&lock);
+    const sync_park_key_t key = sync_lockword_key(lock);
     const uint32_t state = sync_slot_read(sync_slot_of(key.address));
 
     if (state & SYNC_SLOT_PINNED)
@@ -87,17 +88,19 @@ static OUT_OF_LINE void release(struct sync_lockword lock, uint64_t clear, uint6
         release_to_queue(lock, clear, set, fair);
         return;
     }
-    sync_lockword_release(&lock, clear, set);
+    sync_lockword_release(lock, clear, set);
     wake_if_needed(key, state);
 }
 
 /* The slot, read as `state`, is pinned or has asked for a visit. */
-static OUT_OF_LINE void release_byte(sync_microlock_t *lock, uint32_t state)
+static SYNC_OUT_OF_LINE void release_byte(sync_microlock_t *lock, uint32_t state)
 {
+    const struct sync_lockword word = sync_lockword_of_byte(lock);
+
     if (state & SYNC_SLOT_PINNED)
-        release(sync_lockword_of_byte(lock), 0, 0, false);
+        sync_lock_release(&word, 0, 0, false);
     else
-        release_to_queue(sync_lockword_of_byte(lock), 0, 0, false);
+        release_to_queue(&word, 0, 0, false);
 }
 
 /* Every unlock of a process without membarrier comes here, so the usual case needs no frame. */
@@ -116,7 +119,9 @@ void sync_impl_microlock_release(sync_microlock_t *lock)
 
 void sync_impl_microlock_release_fair(sync_microlock_t *lock)
 {
-    release(sync_lockword_of_byte(lock), 0, 0, true);
+    const struct sync_lockword word = sync_lockword_of_byte(lock);
+
+    sync_lock_release(&word, 0, 0, true);
 }
 
 void sync_impl_microlock_wake(const sync_microlock_t *released)
@@ -126,9 +131,10 @@ void sync_impl_microlock_wake(const sync_microlock_t *released)
 
 void sync_impl_bitlock_release(sync_bitlock_ref_t lock, uint64_t mask, uint64_t value, bool fair)
 {
+    const struct sync_lockword word = sync_lockword_of_bit(lock);
     const uint64_t clear = mask & ~sync_impl_bitlock_mask(lock);
 
-    release(sync_lockword_of_bit(lock), clear, value & clear, fair);
+    sync_lock_release(&word, clear, value & clear, fair);
 }
 
 void sync_impl_bitlock_wake(sync_bitlock_ref_t released)

@@ -4,8 +4,8 @@
 
 #include "platform/platform.h"
 
-/* How long to spin behind one holder, or before queueing: about the cost of a sleep and a wake. */
-#define SYNC_LOCK_SPIN_TIME (10 * SYNC_MICROSECOND)
+/* How long to spin behind one holder, or before queueing. */
+#define SYNC_LOCK_SPIN_TIME SYNC_SPIN_TIME
 
 /* With a clock read, a miss takes 80 ns between cores that share a cache, and 270 ns otherwise. */
 #define SYNC_LOCK_NEAR_MISS_TIME INT64_C(130)

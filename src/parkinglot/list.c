@@ -1,3 +1,4 @@
+#include "parkinglot/keys.h"
 #include "parkinglot/table.h"
 
 static sync_parked_thread_t describe(const struct sync_waiter *waiter)
@@ -18,6 +19,8 @@ size_t sync_parkinglot_list(sync_parked_thread_t *threads, size_t capacity)
         sync_bucket_lock(sync_bucket_of_slot(slot));
         for (const struct sync_waiter *first = *sync_chain_of_slot(slot); first;
              first = first->next_queue) {
+            if (first->kind & SYNC_KIND_RECORDS)
+                continue;
             for (const struct sync_waiter *waiter = first; waiter;
                  waiter = sync_queue_next(first, waiter), count++) {
                 if (count < capacity)

@@ -1,4 +1,5 @@
-/* The sleeper's side of sync/parkinglot.h. */
+#include "parkinglot/park.h"
+
 #include "parkinglot/keys.h"
 #include "parkinglot/slot.h"
 
@@ -70,17 +71,13 @@ static sync_park_result_t stay_parked(struct sync_waiter *self, const sync_park_
     return SYNC_PARK_UNPARKED;
 }
 
-sync_park_result_t sync_parkinglot_park(sync_park_key_t key, const sync_park_options_t *options,
-                                        sync_deadline_t deadline, uintptr_t *token)
+sync_park_result_t sync_park(sync_park_key_t key, const sync_park_options_t *options,
+                             int64_t deadline, uintptr_t *token)
 {
-    static const sync_park_options_t no_options;
     struct sync_bucket *bucket = sync_bucket_of(key.address);
     struct sync_waiter self;
 
-    sync_key_check(key, __func__);
-    if (!options)
-        options = &no_options;
-    sync_waiter_init(&self, key, deadline.nanoseconds);
+    sync_waiter_init(&self, key, deadline);
     self.token = options->token;
     self.armed = sync_key_uses_slot(key);
 
@@ -97,4 +94,30 @@ sync_park_result_t sync_parkinglot_park(sync_park_key_t key, const sync_park_opt
     if (result == SYNC_PARK_UNPARKED && token)
         *token = self.token;
     return result;
+}
+
+bool sync_park_enter(struct sync_waiter *waiter)
+{
+    const sync_park_key_t key = sync_waiter_key(waiter);
+    struct sync_bucket *bucket = sync_bucket_of(key.address);
+
+    waiter->armed = true;
+    sync_bucket_lock(bucket);
+    (void)sync_queue_append(waiter);
+    const bool settled = sync_slot_arm(key.address);
+    sync_bucket_unlock(bucket);
+    return settled;
+}
+
+bool sync_park_leave(struct sync_waiter *waiter)
+{
+    struct sync_bucket *bucket = lock_own_bucket(waiter);
+    const bool claimed = !waiter->queued;
+
+    if (!claimed)
+        (void)leave_queue(waiter);
+    sync_bucket_unlock(bucket);
+    if (claimed)
+        (void)sync_waiter_sleep(waiter, SYNC_NEVER);
+    return claimed;
 }

@@ -11,6 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "parkinglot/lobby.h"
+#include "parkinglot/observers.h"
 #include "parkinglot/slot.h"
 
 static _Alignas(SYNC_CACHE_LINE) uint32_t forks_under_way;
@@ -19,8 +21,11 @@ static _Alignas(SYNC_CACHE_LINE) uint32_t forks_under_way;
  */
 static int32_t table_owner;
 
+static uint32_t generation; /* changes as the table is emptied, and is published with it */
+
 static void empty_table(void)
 {
+    generation++;
     /* Only what is in use is written, to spare the child a copy of every page. */
     for (size_t slot = 0; slot < SYNC_SLOT_COUNT; slot++) {
         struct sync_bucket *bucket = sync_bucket_of_slot(slot);
@@ -31,6 +36,9 @@ static void empty_table(void)
         sync_slot_clear_flag(slot, SYNC_SLOT_WAKING);
     }
     sync_membarrier_switch = (struct sync_wordlock){0};
+    sync_platform_forget_sleepers();
+    sync_observers_forget_callers();
+    sync_lobby_forget_all();
 }
 
 /* An earlier child handler may have started threads, so several can arrive here at once. */
@@ -40,8 +48,7 @@ static void own_table(void)
 
     for (int32_t owner; (owner = SYNC_IMPL_LOAD(&table_owner, ACQUIRE)) != self;) {
         if (owner == -self) {
-            sync_platform_sleep((const uint32_t *)&table_owner, (uint32_t)owner,
-                                sync_platform_now() + SYNC_MILLISECOND);
+            sync_platform_nap();
         } else if (SYNC_IMPL_CAS(&table_owner, &owner, -self, RELAXED, RELAXED)) {
             empty_table();
             /* These pair with the acquires in sync_process_is_forking() and above. */
@@ -56,10 +63,22 @@ bool sync_process_is_forking(void)
     return SYNC_IMPL_UNLIKELY(SYNC_IMPL_LOAD(&forks_under_way, ACQUIRE) != 0);
 }
 
+bool sync_process_has_parents_table(void)
+{
+    return sync_process_is_forking() &&
+           SYNC_IMPL_LOAD(&table_owner, RELAXED) != sync_platform_process_id();
+}
+
 void sync_process_check_fork(void)
 {
     if (sync_process_is_forking())
         own_table();
+}
+
+uint32_t sync_process_generation(void)
+{
+    sync_process_check_fork();
+    return generation;
 }
 
 static void before_fork(void)
@@ -98,7 +117,7 @@ static bool membarrier_wanted(void)
 }
 
 /*
- * Locks work before this has run. It does the two things that a lock call must not: pthread_atfork
+ * Locks work before this has run. It does the things that a lock call must not: pthread_atfork
  * may allocate, and registering for membarrier is slow once there are threads. The priority puts
  * it ahead of the program's own constructors in a static link.
  */
@@ -108,4 +127,5 @@ __attribute__((constructor(101))) static void on_load(void)
         sync_platform_die("pthread_atfork", NULL, -1, "out of memory");
     if (membarrier_wanted())
         (void)sync_membarrier_enable();
+    sync_observers_find_preloaded();
 }

@@ -1,5 +1,6 @@
 #include "parkinglot/table.h"
 
+#include "parkinglot/keys.h"
 #include "parkinglot/process.h"
 
 struct sync_bucket sync_buckets[SYNC_BUCKET_COUNT];
@@ -43,6 +44,13 @@ struct sync_waiter *sync_queue_first(sync_park_key_t key)
     return *find_link(key);
 }
 
+/* The first waiter of every queue at an address watches over the loans there. */
+static void note_first(struct sync_waiter *first)
+{
+    if (sync_queue_first(sync_park_key(sync_waiter_key(first).address, SYNC_KIND_LOAN)))
+        sync_waiter_deputize(first);
+}
+
 bool sync_queue_append(struct sync_waiter *waiter)
 {
     struct sync_waiter **link = find_link(sync_waiter_key(waiter));
@@ -54,6 +62,7 @@ bool sync_queue_append(struct sync_waiter *waiter)
         waiter->prev = waiter;
         waiter->next = waiter;
         *link = waiter;
+        note_first(waiter);
         return true;
     }
     waiter->prev = first->prev;
@@ -77,6 +86,7 @@ struct sync_waiter *sync_queue_remove(struct sync_waiter *waiter)
     if (*link == waiter) {
         waiter->next->next_queue = waiter->next_queue;
         *link = waiter->next;
+        note_first(*link);
     }
     return *link;
 }

@@ -6,13 +6,14 @@
 #include <sync/parkinglot.h>
 
 enum sync_waiter_state {
-    SYNC_WAITER_WAITING,  /* set by the waiter */
-    SYNC_WAITER_SLEEPING, /* set by the waiter: a signal now needs a system call */
-    SYNC_WAITER_WOKEN,    /* set by a waker */
-    SYNC_WAITER_GRANTED,  /* set by a waker: the waiter has been dequeued and owns the lock */
+    SYNC_WAITER_WAITING = 0,  /* set by the waiter, or by a nudge */
+    SYNC_WAITER_SLEEPING = 1, /* set by the waiter: a signal now needs a system call */
+    SYNC_WAITER_WOKEN = 2,    /* set by a waker */
+    SYNC_WAITER_GRANTED = 4,  /* set by a waker: the waiter has been dequeued and owns the lock */
 };
 
-/* The bucket's lock guards every field but `state`. Once claimed, a waiter is its waker's. */
+/* The bucket's lock guards every field that is not atomic. Once claimed, a waiter is its waker's.
+ */
 struct sync_waiter {
     /* What a walk along a chain reads comes first, to keep it to one cache line. */
     struct sync_waiter *next_queue; /* in the first of a queue: the slot's next queue */
@@ -21,7 +22,14 @@ struct sync_waiter {
     bool armed; /* if it is first in its queue, the slot must tell wakers to look here */
     bool queued;
     bool polling;   /* its slot could not be settled, so it may already have missed its wake */
+    uint8_t deputy; /* atomic: it must recall the overdue loans on its address; see loan.h */
     uint32_t state; /* atomic: an enum sync_waiter_state, and the futex word */
+    /*
+     * A thread that waits in several queues has an array of waiters. It sleeps on the first, which
+     * is in no queue and has the rest as its followers. These two never change.
+     */
+    uint16_t followers;
+    uint16_t leader_distance;
     struct sync_waiter *prev, *next; /* a ring, oldest first */
     uintptr_t token;                 /* the waiter's while it is queued, then its waker's */
     int64_t first_since;             /* lock queues: when it became first */
@@ -39,6 +47,11 @@ static inline sync_park_key_t sync_waiter_key(const struct sync_waiter *waiter)
     return sync_park_key((const void *)SYNC_IMPL_LOAD(&waiter->address, RELAXED), waiter->kind);
 }
 
+static inline struct sync_waiter *sync_waiter_leader(struct sync_waiter *waiter)
+{
+    return waiter - waiter->leader_distance;
+}
+
 /* The waiter's own view of its state. After WOKEN or GRANTED it sees what the waker did. */
 enum sync_waiter_state sync_waiter_state(struct sync_waiter *waiter);
 
@@ -51,5 +64,8 @@ enum sync_waiter_state sync_waiter_sleep(struct sync_waiter *waiter, int64_t dea
  */
 const uint32_t *sync_waiter_signal(struct sync_waiter *waiter, enum sync_waiter_state state);
 void sync_waiter_kick(const uint32_t *signalled);
+
+/* With its bucket locked: makes a queued waiter a deputy, and has it plan its sleep again. */
+void sync_waiter_deputize(struct sync_waiter *waiter);
 
 #endif

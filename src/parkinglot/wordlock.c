@@ -13,7 +13,7 @@ enum {
 };
 
 /* Outlasts a queue operation that misses the cache, but not one that calls membarrier. */
-#define SPIN_TIME (2 * SYNC_MICROSECOND)
+#define WORDLOCK_SPIN_TIME (2 * SYNC_MICROSECOND)
 
 bool sync_wordlock_trylock(struct sync_wordlock *lock)
 {
@@ -30,7 +30,7 @@ void sync_wordlock_lock(struct sync_wordlock *lock)
     if (sync_wordlock_trylock(lock))
         return;
 
-    const int64_t give_up = sync_platform_now() + SPIN_TIME;
+    const int64_t give_up = sync_platform_now() + WORDLOCK_SPIN_TIME;
     do {
         sync_cpu_relax();
         if (SYNC_IMPL_LOAD(&lock->state, RELAXED) == FREE && sync_wordlock_trylock(lock))
@@ -38,7 +38,7 @@ void sync_wordlock_lock(struct sync_wordlock *lock)
     } while (sync_platform_now() < give_up);
 
     while (SYNC_IMPL_EXCHANGE(&lock->state, HELD_WITH_SLEEPERS, ACQUIRE) != FREE)
-        sync_platform_sleep(&lock->state, HELD_WITH_SLEEPERS, SYNC_NEVER);
+        sync_platform_sleep(&lock->state, HELD_WITH_SLEEPERS, SYNC_NEVER, false);
     SYNC_TELL_TSAN_ACQUIRE(lock);
 }
 
@@ -47,5 +47,5 @@ void sync_wordlock_unlock(struct sync_wordlock *lock)
     SYNC_TELL_TSAN_RELEASE(lock);
     /* Pairs with the two acquires above. */
     if (SYNC_IMPL_EXCHANGE(&lock->state, FREE, RELEASE) == HELD_WITH_SLEEPERS)
-        sync_platform_wake(&lock->state);
+        sync_platform_wake(&lock->state, 1);
 }

@@ -5,6 +5,9 @@
 /* The unit of sharing on x86 and on Arm servers. */
 #define SYNC_CACHE_LINE 64
 
+/* Keeps a rare path from giving the usual one a stack frame. */
+#define SYNC_OUT_OF_LINE __attribute__((noinline))
+
 /* One turn of a spin loop. It takes from 1 to 60 ns, so only the clock can bound a loop of them. */
 static inline void sync_cpu_relax(void)
 {

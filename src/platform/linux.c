@@ -5,8 +5,6 @@
 #include "platform/platform.h"
 
 #include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -49,9 +47,6 @@ struct kernel_timespec {
     kernel_time_t nanoseconds;
 };
 
-/* How often a thread looks at its word when a sandbox refuses it the futex. */
-#define FUTEX_REFUSED_POLL SYNC_MILLISECOND
-
 /* Clamped to 68 years of uptime, which fits every kernel_time_t. Callers sleep in a loop. */
 static struct kernel_timespec to_kernel_time(int64_t time)
 {
@@ -61,23 +56,14 @@ static struct kernel_timespec to_kernel_time(int64_t time)
                                     (kernel_time_t)(time % SYNC_SECOND)};
 }
 
-int64_t sync_platform_now(void)
-{
-    struct timespec now;
-
-    if (clock_gettime(CLOCK_MONOTONIC, &now) != 0)
-        sync_platform_die("clock_gettime", NULL, -1, "the monotonic clock cannot be read");
-    return (int64_t)now.tv_sec * SYNC_SECOND + now.tv_nsec;
-}
-
 /*
  * Since Linux 6.17, private futexes go to a per-process hash of as few as 16 buckets, where a wake
  * among 10,000 sleepers walks hundreds of them. So beyond this many, sleepers leave out the private
- * flag, which puts them in the far larger global hash.
+ * flag, which puts them in the far larger global hash. Those who share a word do not, since they
+ * would be woken out of turn.
  */
 #define CROWD 128
 
-/* After a fork these may be too high, which only costs time. */
 static _Alignas(SYNC_CACHE_LINE) uint32_t sleepers;
 static uint32_t global_sleepers;
 
@@ -103,15 +89,15 @@ static bool futex_wait_globally(const uint32_t *word, uint32_t expected, int64_t
 static void nap(int64_t deadline)
 {
     const struct kernel_timespec until =
-        to_kernel_time(sync_earlier(deadline, sync_platform_now() + FUTEX_REFUSED_POLL));
+        to_kernel_time(sync_earlier(deadline, sync_platform_now() + SYNC_NAP_TIME));
 
     syscall(CALL_NANOSLEEP, CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
 }
 
-void sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t deadline)
+void sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t deadline, bool alone)
 {
     const int saved_errno = errno;
-    const bool crowded = SYNC_IMPL_FETCH_ADD(&sleepers, 1, RELAXED) >= CROWD;
+    const bool crowded = SYNC_IMPL_FETCH_ADD(&sleepers, 1, RELAXED) >= CROWD && alone;
 
     if (!(crowded && futex_wait_globally(word, expected, deadline)) &&
         !futex_wait(word, expected, deadline, FUTEX_OP_PRIVATE))
@@ -120,16 +106,30 @@ void sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t deadli
     errno = saved_errno;
 }
 
-void sync_platform_wake(const uint32_t *word)
+void sync_platform_wake(const uint32_t *word, uint32_t count)
 {
     const int saved_errno = errno;
 
-    if (syscall(CALL_FUTEX, word, FUTEX_OP_WAKE | FUTEX_OP_PRIVATE, 1, NULL, NULL, 0) != 1) {
+    if (syscall(CALL_FUTEX, word, FUTEX_OP_WAKE | FUTEX_OP_PRIVATE, count, NULL, NULL, 0) < 1) {
         SYNC_FULL_FENCE(); /* pairs with futex_wait_globally() */
         if (SYNC_IMPL_LOAD(&global_sleepers, RELAXED) != 0)
             syscall(CALL_FUTEX, word, FUTEX_OP_WAKE, 1, NULL, NULL, 0);
     }
     errno = saved_errno;
+}
+
+void sync_platform_nap(void)
+{
+    const int saved_errno = errno;
+
+    nap(SYNC_NEVER);
+    errno = saved_errno;
+}
+
+void sync_platform_forget_sleepers(void)
+{
+    SYNC_IMPL_STORE(&sleepers, 0, RELAXED);
+    SYNC_IMPL_STORE(&global_sleepers, 0, RELAXED);
 }
 
 static bool membarrier(int operation)
@@ -149,47 +149,4 @@ bool sync_platform_membarrier_register(void)
 bool sync_platform_membarrier(void)
 {
     return membarrier(MEMBARRIER_OP_PRIVATE_EXPEDITED);
-}
-
-/* In a library opened with dlopen, glibc would otherwise allocate this on first use. */
-#ifdef __GLIBC__
-__attribute__((tls_model("initial-exec")))
-#endif
-static _Thread_local uintptr_t thread_serial;
-
-uintptr_t sync_platform_thread_serial(void)
-{
-    static uintptr_t issued;
-    uintptr_t none = 0;
-
-    /* Atomic because a signal handler may be doing the same. */
-    if (SYNC_IMPL_LOAD(&thread_serial, RELAXED) == none)
-        (void)SYNC_IMPL_CAS(&thread_serial, &none, SYNC_IMPL_FETCH_ADD(&issued, 1, RELAXED) + 1,
-                            RELAXED, RELAXED);
-    return SYNC_IMPL_LOAD(&thread_serial, RELAXED);
-}
-
-int32_t sync_platform_process_id(void)
-{
-    return getpid();
-}
-
-bool sync_platform_id_may_equal_parents(void)
-{
-    return getppid() == 0;
-}
-
-void sync_platform_die(const char *operation, const volatile void *object, int bit,
-                       const char *problem)
-{
-    char bit_text[24] = "";
-    char line[256];
-
-    if (bit >= 0)
-        (void)snprintf(bit_text, sizeof bit_text, ", bit %d", bit);
-    const int length = snprintf(line, sizeof line, "libsync: %.64s(%p%s): %.128s\n", operation,
-                                (const void *)object, bit_text, problem);
-    /* Not through stderr: the caller may be inside stdio or malloc. */
-    syscall(SYS_write, STDERR_FILENO, line, (size_t)length);
-    abort();
 }

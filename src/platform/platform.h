@@ -13,11 +13,24 @@
 /* Nanoseconds on the monotonic clock. */
 int64_t sync_platform_now(void);
 
-/* Sleeps if *word is `expected`, until a wake or the deadline. It may return early. */
-void sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t deadline);
+/*
+ * Sleeps if *word is `expected`, until a wake or the deadline. It may return early. `alone` says
+ * that no other thread sleeps on this word.
+ */
+void sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t deadline, bool alone);
 
-/* Wakes one sleeper. The word need not exist any more: at worst, a stranger returns early. */
-void sync_platform_wake(const uint32_t *word);
+/*
+ * Wakes up to `count` sleepers, which is at most INT32_MAX. The word need not exist any more: at
+ * worst, a stranger returns early.
+ */
+void sync_platform_wake(const uint32_t *word, uint32_t count);
+
+/* For the rare waits that nobody wakes, and for a thread that a sandbox refuses the futex. */
+#define SYNC_NAP_TIME SYNC_MILLISECOND
+void sync_platform_nap(void);
+
+/* In a child of fork, before any other sleep or wake. */
+void sync_platform_forget_sleepers(void);
 
 /* Must succeed once before sync_platform_membarrier() can. */
 bool sync_platform_membarrier_register(void);
@@ -46,5 +59,17 @@ static inline bool sync_has_passed(int64_t deadline)
 {
     return deadline != SYNC_NEVER && sync_platform_now() >= deadline;
 }
+
+static inline int64_t sync_time_left(int64_t deadline, int64_t at_most)
+{
+    if (deadline == SYNC_NEVER)
+        return at_most;
+
+    const int64_t now = sync_platform_now();
+    return deadline <= now ? 0 : sync_earlier(deadline - now, at_most);
+}
+
+/* About the cost of a sleep and a wake, and so the longest that a spin is worth. */
+#define SYNC_SPIN_TIME (10 * SYNC_MICROSECOND)
 
 #endif

@@ -63,7 +63,8 @@ int64_t __wrap_sync_platform_now(void)
 }
 
 /* Under the fake clock no sleep times out by itself: advance the clock, then interrupt it. */
-void __wrap_sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t deadline)
+void __wrap_sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t deadline,
+                                bool alone)
 {
     const bool parked = this_task && !is_bucket(word);
 
@@ -71,7 +72,7 @@ void __wrap_sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t
         this_task->sleep_deadline = deadline;
         this_task->in_sleep = true;
     }
-    __real_sync_platform_sleep(word, expected, clock_is_fake ? SYNC_NEVER : deadline);
+    __real_sync_platform_sleep(word, expected, clock_is_fake ? SYNC_NEVER : deadline, alone);
     if (parked) {
         this_task->in_sleep = false;
         this_task->sleeps++;
@@ -79,13 +80,13 @@ void __wrap_sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t
     }
 }
 
-void __wrap_sync_platform_wake(const uint32_t *word)
+void __wrap_sync_platform_wake(const uint32_t *word, uint32_t count)
 {
     if (!is_bucket(word)) {
         reach(BEFORE_WAKE);
         wakes++;
     }
-    __real_sync_platform_wake(word);
+    __real_sync_platform_wake(word, count);
 }
 
 bool __wrap_sync_platform_membarrier(void)

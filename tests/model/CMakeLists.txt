@@ -1,12 +1,10 @@
 # The library's real source, with hooks.h in place of its atomics and world.c as its platform.
 find_path(RELACY_INCLUDE_DIR relacy/relacy.hpp REQUIRED)
 
-set(modelled
-    parkinglot/membarrier.c parkinglot/park.c parkinglot/slot.c parkinglot/table.c
-    parkinglot/unpark.c parkinglot/waiter.c parkinglot/wordlock.c atomicwait/atomic_wait.c
-    microlock/acquire.c microlock/release.c microlock/spin.c
-    microlock/straggler.c)
-set(wraps -Wl,--wrap=sync_spin_for_lock,--wrap=sync_wordlock_trylock
+include(${PROJECT_SOURCE_DIR}/src/sources.cmake)
+set(modelled ${libsync_sources})
+list(FILTER modelled EXCLUDE REGEX "exports|platform/|pacing|process|names|checked|owners|backoff")
+set(wraps -Wl,--wrap=sync_spin_for_lock,--wrap=sync_block_spin,--wrap=sync_wordlock_trylock
           -Wl,--wrap=sync_wordlock_lock,--wrap=sync_wordlock_unlock)
 
 add_library(model_relacy STATIC relacy.cc)
@@ -15,16 +13,19 @@ target_include_directories(model_relacy SYSTEM PRIVATE ${RELACY_INCLUDE_DIR})
 target_compile_options(model_relacy PRIVATE -O2 -U_FORTIFY_SOURCE)
 
 list(TRANSFORM modelled PREPEND ${PROJECT_SOURCE_DIR}/src/ OUTPUT_VARIABLE modelled_paths)
-add_executable(sync-model scenarios.c world.c ${modelled_paths})
+set(scenarios scenarios/core.c scenarios/primitives.c scenarios/embedding.c)
+add_executable(sync-model ${scenarios} world.c ${modelled_paths})
 target_include_directories(sync-model PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(sync-model PRIVATE -O2 -include ${CMAKE_CURRENT_SOURCE_DIR}/hooks.h)
 target_link_libraries(sync-model PRIVATE model_relacy ${wraps})
 
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS scenarios.c)
-file(STRINGS scenarios.c rows REGEX "^    {\"")
-foreach(row ${rows})
-  string(REGEX MATCH "\"(.*)\"" quoted "${row}")
-  add_test(NAME model/${CMAKE_MATCH_1} COMMAND sync-model ${CMAKE_MATCH_1})
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${scenarios})
+foreach(file ${scenarios})
+  file(STRINGS ${file} rows REGEX "^    {\"")
+  foreach(row ${rows})
+    string(REGEX MATCH "\"(.*)\"" quoted "${row}")
+    add_test(NAME model/${CMAKE_MATCH_1} COMMAND sync-model ${CMAKE_MATCH_1})
+  endforeach()
 endforeach()
 
 file(GLOB mutants CONFIGURE_DEPENDS mutants/*.patch)

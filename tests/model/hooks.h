@@ -32,6 +32,9 @@ uint64_t model_atomic(enum model_operation operation, const volatile void *addre
                       int order, uint64_t expected, int failure, struct model_site site);
 void model_fence(struct model_site site);
 
+/* Relacy's threads share one real thread. */
+void *model_thread_local(const void *variable, size_t size);
+
 #ifdef __cplusplus
 }
 #endif
@@ -46,7 +49,9 @@ void model_fence(struct model_site site);
 #define SYNC_IMPL_FETCH_OR(p, value, order) MODEL_DO(MODEL_OR, p, value, order)
 #define SYNC_IMPL_FETCH_AND(p, value, order) MODEL_DO(MODEL_AND, p, value, order)
 #define SYNC_IMPL_FETCH_XOR(p, value, order) MODEL_DO(MODEL_XOR, p, value, order)
-#define SYNC_IMPL_FETCH_ADD(p, value, order) MODEL_DO(MODEL_ADD, p, value, order)
+/* The shadow has 64 bits, so a 32-bit addend that subtracts needs its sign. */
+#define SYNC_IMPL_FETCH_ADD(p, value, order) \
+    MODEL_DO(MODEL_ADD, p, (uint64_t)(int32_t)(value), order)
 #define SYNC_IMPL_CAS(p, expected, value, success, failure)                                       \
     __extension__({                                                                               \
         const uint64_t model_wanted = *(expected);                                                \
@@ -57,9 +62,14 @@ void model_fence(struct model_site site);
     })
 #define SYNC_IMPL_COMPILER_BARRIER() ((void)0)
 #define SYNC_FULL_FENCE() model_fence(MODEL_HERE)
+#define SYNC_IMPL_THREAD_LOCAL
+#define SYNC_IMPL_MINE(variable) \
+    (*(__typeof__(variable) *)model_thread_local(&(variable), sizeof(variable)))
 
-/* Only sizes change: two buckets, and one look at a word between readings of the clock. */
+/* Only sizes change: two buckets, one subscriber, and one look at a word between readings of the
+ * clock. */
 #define SYNC_IMPL_SLOT_BITS 3
+#define SYNC_ROSTER_SEATS 1
 #define SYNC_SPIN_BATCH 1
 
 #endif

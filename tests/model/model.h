@@ -30,9 +30,12 @@ enum model_setting {
     REAL_SPINS = 1 << 5,
     /* Otherwise a bucket's lock is one step, and a futex call one with the access before it. */
     REAL_BUCKET_LOCKS = 1 << 6,
-    /* Threads change membarrier's flags, or requeue. Otherwise nobody is preempted at a read of
-     * those flags, or of a waiter's address, since they stay constant. */
+    /*
+     * Threads change membarrier's flags or the subscribers, or requeue. Otherwise nobody is
+     * preempted at a read of those, or of a waiter's address, since they stay constant.
+     */
     VOLATILE_SETUP = 1 << 7,
+    REAL_FUTEX_CALLS = 1 << 8,
 };
 
 struct scenario {
@@ -43,8 +46,8 @@ struct scenario {
     void (*threads[MODEL_MAX_THREADS])(void);
 };
 
-extern const struct scenario scenarios[];
-extern const size_t scenario_count;
+/* Each ends in a row with no name. The build reads the names from the starts of the lines. */
+extern const struct scenario core_scenarios[], primitive_scenarios[], embedding_scenarios[];
 extern const struct scenario *model_scenario;
 
 static inline bool model_has(unsigned settings)
@@ -62,8 +65,12 @@ bool model_is_interesting(enum model_operation operation, const volatile void *a
 
 /* The rest is in relacy.cc. */
 
-/* A write to one of two ordinary variables, which Relacy checks for races. */
+/* A write and a read of one of two ordinary variables, which Relacy checks for races. */
 void model_touch(unsigned variable, struct model_site site);
+void model_peek(unsigned variable, struct model_site site);
+
+/* The running thread's index. A scenario's set-up runs as thread 0. */
+unsigned model_thread(void);
 
 /* The object is freed: any further access fails the check. */
 void model_free(const volatile void *address);
@@ -78,7 +85,7 @@ void model_membarrier(void);
 
 /* The futex. The sleep returns false if it timed out. */
 bool model_sleep(const void *word, uint32_t expected, bool timed);
-void model_wake(const void *word);
+void model_wake(const void *word, uint32_t count);
 
 /* A mutex in one step. Without `wait` it returns whether it was free. */
 bool model_mutex_lock(const void *mutex, bool wait);

@@ -49,7 +49,7 @@ struct Thread {
 };
 
 struct World {
-    Cell cells[20];
+    Cell cells[32];
     rl::var<int> variables[2] = {0, 0};
     Thread threads[MODEL_MAX_THREADS];
     int thread_count = 0;
@@ -124,7 +124,7 @@ bool block(const void *address, bool timed)
     return !thread.patient;
 }
 
-void unblock(const void *address, bool all)
+void unblock(const void *address, uint32_t count)
 {
     for (int i = 0; i < world->thread_count; i++) {
         if (world->threads[i].blocked_on != address)
@@ -132,7 +132,7 @@ void unblock(const void *address, bool all)
         world->threads[i].blocked_on = nullptr;
         world->threads[i].patient = false;
         rl::ctx().unpark_thread(i, false, RL_INFO);
-        if (!all)
+        if (--count == 0)
             return;
     }
 }
@@ -237,6 +237,16 @@ void model_touch(unsigned variable, model_site site)
     world->variables[variable](info(site)) += 1;
 }
 
+void model_peek(unsigned variable, model_site site)
+{
+    (void)static_cast<int>(world->variables[variable](info(site)));
+}
+
+unsigned model_thread(void)
+{
+    return rl::ctx().current_thread();
+}
+
 void model_free(const volatile void *address)
 {
     cell_at(address).freed = true;
@@ -254,16 +264,16 @@ bool model_choose(void)
 
 bool model_sleep(const void *word, uint32_t expected, bool timed)
 {
-    if (model_has(REAL_BUCKET_LOCKS))
+    if (model_has(REAL_BUCKET_LOCKS | REAL_FUTEX_CALLS))
         rl::ctx().sched();
     return newest(cell_at(word)) != expected || block(word, timed);
 }
 
-void model_wake(const void *word)
+void model_wake(const void *word, uint32_t count)
 {
-    if (model_has(REAL_BUCKET_LOCKS))
+    if (model_has(REAL_BUCKET_LOCKS | REAL_FUTEX_CALLS))
         rl::ctx().sched();
-    unblock(word, false);
+    unblock(word, count);
 }
 
 bool model_mutex_lock(const void *mutex, bool wait)
@@ -288,7 +298,7 @@ void model_mutex_unlock(const void *mutex)
 
     cell_at(mutex).value(RL_INFO).store(0, rl::mo_release);
     self().mutexes_held--;
-    unblock(mutex, true);
+    unblock(mutex, MODEL_MAX_THREADS);
 }
 
 bool model_holds_mutex(void)
@@ -298,11 +308,13 @@ bool model_holds_mutex(void)
 
 int main(int argc, char **argv)
 {
-    for (size_t i = 0; i < scenario_count; i++) {
-        if (argc == 1)
-            std::puts(scenarios[i].name);
-        else if (std::strcmp(argv[1], scenarios[i].name) == 0)
-            return run(scenarios[i]) ? 0 : 1;
+    for (const scenario *table : {core_scenarios, primitive_scenarios, embedding_scenarios}) {
+        for (const scenario *row = table; row->name != nullptr; row++) {
+            if (argc == 1)
+                std::puts(row->name);
+            else if (std::strcmp(argv[1], row->name) == 0)
+                return run(*row) ? 0 : 1;
+        }
     }
     if (argc == 1)
         return 0;

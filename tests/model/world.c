@@ -1,20 +1,40 @@
-/* The library's surroundings under the model: the platform, pacing, fork, and two shortcuts. */
+/* The library's surroundings under the model: the platform, pacing, fork, checks, and shortcuts. */
 #include <string.h>
 
-#include "microlock/owners.h"
+#include <sync/observer.h>
+
+#include "microlock/checked.h"
 #include "microlock/spin.h"
 #include "microlock/tuning.h"
 #include "model.h"
+#include "parkinglot/names.h"
 #include "parkinglot/pacing.h"
 #include "parkinglot/process.h"
 #include "parkinglot/slot.h"
+#include "primitives/backoff.h"
 
 static int64_t clock_time;
+
+static struct {
+    const void *variable;
+    uint64_t copies[MODEL_MAX_THREADS][12];
+} thread_locals[2];
+
+void *model_thread_local(const void *variable, size_t size)
+{
+    const size_t index = thread_locals[0].variable && thread_locals[0].variable != variable;
+
+    MODEL_ASSERT(size <= sizeof thread_locals->copies[0]);
+    MODEL_ASSERT(!thread_locals[index].variable || thread_locals[index].variable == variable);
+    thread_locals[index].variable = variable;
+    return thread_locals[index].copies[model_thread()];
+}
 
 void model_begin(void)
 {
     /* Relacy replays a failed schedule, which has left its waiters behind. */
     memset(sync_buckets, 0, sizeof sync_buckets);
+    memset(thread_locals, 0, sizeof thread_locals);
     clock_time = 0;
     if (model_has(QUIET))
         MODEL_ASSERT(sync_membarrier_enable());
@@ -33,8 +53,9 @@ bool model_is_interesting(enum model_operation operation, const volatile void *a
     /* Nobody else can see the waiter yet. */
     if (strcmp(function, "sync_waiter_init") == 0)
         return false;
-    /* The count of membarrier calls. */
-    if (operation == MODEL_ADD)
+    /* The count of membarrier calls, and the choice of a lane. */
+    if (operation == MODEL_ADD && (strcmp(function, "sync_membarrier_call") == 0 ||
+                                   strcmp(function, "sync_impl_lane_find") == 0))
         return false;
     /* Others can change only a slot's flags while its bucket is locked, and those are hints. */
     if (operation == MODEL_LOAD &&
@@ -46,14 +67,15 @@ bool model_is_interesting(enum model_operation operation, const volatile void *a
         strcmp(function, "sync_slot_set_flag") == 0 ||
         strcmp(function, "sync_slot_clear_flag") == 0)
         return false;
-    /* Its compare-and-swap comes just before a read of the same word, where we do preempt. */
-    if (strcmp(function, "sync_waiter_sleep") == 0)
+    /* These come just before a read of the waiter's state, where we do preempt. */
+    if (strcmp(function, "sync_waiter_sleep") == 0 || strcmp(function, "recall_loans") == 0)
         return false;
     /* A waiter's address is read here with its bucket locked. */
     if (strcmp(function, "sync_waiter_key") == 0)
         return false;
     return model_has(VOLATILE_SETUP) ||
-           (address != &sync_membarrier_flags && strcmp(function, "lock_own_bucket") != 0);
+           (address != &sync_membarrier_flags && strcmp(function, "lock_own_bucket") != 0 &&
+            strncmp(function, "sync_roster_", strlen("sync_roster_")) != 0);
 }
 
 /* Each reading is late enough to end a spin. */
@@ -62,15 +84,23 @@ int64_t sync_platform_now(void)
     return clock_time += model_has(HASTY) ? SYNC_LOCK_SLEEPER_TURN_TIME : SYNC_LOCK_SPIN_TIME;
 }
 
-void sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t deadline)
+void sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t deadline, bool alone)
 {
+    (void)alone;
     if (!model_sleep(word, expected, deadline != SYNC_NEVER) && clock_time < deadline)
         clock_time = deadline;
 }
 
-void sync_platform_wake(const uint32_t *word)
+void sync_platform_wake(const uint32_t *word, uint32_t count)
 {
-    model_wake(word);
+    model_wake(word, count);
+}
+
+void sync_platform_nap(void)
+{
+    static const uint32_t nobody_wakes_this;
+
+    (void)model_sleep(&nobody_wakes_this, 0, true);
 }
 
 bool sync_platform_membarrier_register(void)
@@ -99,6 +129,50 @@ void sync_owners_forget(sync_park_key_t key)
     sync_platform_die(__func__, key.address, -1, "no scenario uses a checked lock");
 }
 
+bool sync_owners_record(sync_park_key_t key)
+{
+    sync_owners_forget(key);
+    return false;
+}
+
+enum sync_owner sync_owners_find(sync_park_key_t key)
+{
+    sync_owners_forget(key);
+    return SYNC_OWNER_UNKNOWN;
+}
+
+void sync_checked_record(const struct sync_lockword *lock)
+{
+    sync_owners_forget(sync_lockword_key(lock));
+}
+
+void sync_misuse(const char *operation, const volatile void *object, int bit, const char *problem)
+{
+    sync_platform_die(operation, object, bit, problem);
+}
+
+bool sync_name_get(const volatile void *object, char text[SYNC_NAME_SIZE])
+{
+    (void)object;
+    text[0] = '\0';
+    return false;
+}
+
+bool sync_backoff_and_spin(struct sync_block *block, bool (*is_over)(struct sync_block *block))
+{
+    return is_over(block);
+}
+
+uint32_t sync_process_generation(void)
+{
+    return 0;
+}
+
+bool sync_process_has_parents_table(void)
+{
+    return false;
+}
+
 bool sync_process_is_forking(void)
 {
     return false;
@@ -123,6 +197,7 @@ bool sync_pacing_repay(size_t slot)
 /* The linker's --wrap sends the library's own calls here. */
 
 __typeof__(sync_spin_for_lock) __real_sync_spin_for_lock, __wrap_sync_spin_for_lock;
+__typeof__(sync_block_spin) __real_sync_block_spin, __wrap_sync_block_spin;
 __typeof__(sync_wordlock_trylock) __real_sync_wordlock_trylock, __wrap_sync_wordlock_trylock;
 __typeof__(sync_wordlock_lock) __real_sync_wordlock_lock, __wrap_sync_wordlock_lock;
 __typeof__(sync_wordlock_unlock) __real_sync_wordlock_unlock, __wrap_sync_wordlock_unlock;
@@ -133,6 +208,11 @@ enum sync_spin_result __wrap_sync_spin_for_lock(const struct sync_lockword *lock
     if (model_has(REAL_SPINS))
         return __real_sync_spin_for_lock(lock, queued, duration);
     return model_has(SPINS_END_BUSY) ? SYNC_SPIN_BUSY : SYNC_SPIN_STALLED;
+}
+
+bool __wrap_sync_block_spin(struct sync_block *block, bool (*is_over)(struct sync_block *block))
+{
+    return model_has(REAL_SPINS) ? __real_sync_block_spin(block, is_over) : is_over(block);
 }
 
 bool __wrap_sync_wordlock_trylock(struct sync_wordlock *lock)

@@ -47,6 +47,14 @@
 #define SYNC_IMPL_HOT
 #endif
 
+#ifdef SYNC_CHECKED
+#define SYNC_IMPL_IS_CHECKED true
+#define SYNC_IMPL_IF_CHECKED(call) (call)
+#else
+#define SYNC_IMPL_IS_CHECKED false
+#define SYNC_IMPL_IF_CHECKED(call) ((void)0)
+#endif
+
 #define SYNC_IMPL_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define SYNC_IMPL_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define SYNC_IMPL_MUST_USE __attribute__((warn_unused_result))

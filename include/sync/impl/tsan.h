@@ -22,28 +22,39 @@
  * TSan ignores a thread between a pre_ and a post_ call. The diversion lifts that: the parking lot
  * is shared with calls that are not mutex operations, and half-seen accesses look like races.
  */
-#define SYNC_IMPL_TSAN_PRE_LOCK(lock, may_fail)                           \
-    (__tsan_mutex_pre_lock(lock, (may_fail) ? __tsan_mutex_try_lock : 0), \
+#define SYNC_IMPL_TSAN_PRE(lock, mode, may_fail)                                     \
+    (__tsan_mutex_pre_lock(lock, (mode) | ((may_fail) ? __tsan_mutex_try_lock : 0)), \
      __tsan_mutex_pre_divert(lock, 0))
-#define SYNC_IMPL_TSAN_POST_LOCK(lock, may_fail, taken)                       \
-    (__tsan_mutex_post_divert(lock, 0),                                       \
-     __tsan_mutex_post_lock(lock,                                             \
-                            ((may_fail) ? __tsan_mutex_try_lock : 0) |        \
-                                ((taken) ? 0 : __tsan_mutex_try_lock_failed), \
+#define SYNC_IMPL_TSAN_POST(lock, mode, may_fail, taken)                        \
+    (__tsan_mutex_post_divert(lock, 0),                                         \
+     __tsan_mutex_post_lock(lock,                                               \
+                            (mode) | ((may_fail) ? __tsan_mutex_try_lock : 0) | \
+                                ((taken) ? 0 : __tsan_mutex_try_lock_failed),   \
                             0))
-#define SYNC_IMPL_TSAN_UNLOCK(lock) \
-    (__tsan_mutex_pre_unlock(lock, 0), __tsan_mutex_post_unlock(lock, 0))
+#define SYNC_IMPL_TSAN_LEAVE(lock, mode) \
+    (__tsan_mutex_pre_unlock(lock, mode), __tsan_mutex_post_unlock(lock, mode))
 #define SYNC_IMPL_TSAN_ACQUIRE(word) __tsan_acquire((void *)(word))
 #define SYNC_IMPL_TSAN_RELEASE(word) __tsan_release((void *)(word))
 
 #else
 
-#define SYNC_IMPL_TSAN_PRE_LOCK(lock, may_fail) ((void)0)
-#define SYNC_IMPL_TSAN_POST_LOCK(lock, may_fail, taken) ((void)0)
-#define SYNC_IMPL_TSAN_UNLOCK(lock) ((void)0)
+#define SYNC_IMPL_TSAN_PRE(lock, mode, may_fail) ((void)(may_fail))
+#define SYNC_IMPL_TSAN_POST(lock, mode, may_fail, taken) ((void)0)
+#define SYNC_IMPL_TSAN_LEAVE(lock, mode) ((void)0)
 #define SYNC_IMPL_TSAN_ACQUIRE(word) ((void)0)
 #define SYNC_IMPL_TSAN_RELEASE(word) ((void)0)
 
 #endif
+
+#define SYNC_IMPL_TSAN_PRE_LOCK(lock, may_fail) SYNC_IMPL_TSAN_PRE(lock, 0U, may_fail)
+#define SYNC_IMPL_TSAN_POST_LOCK(lock, may_fail, taken) \
+    SYNC_IMPL_TSAN_POST(lock, 0U, may_fail, taken)
+#define SYNC_IMPL_TSAN_UNLOCK(lock) SYNC_IMPL_TSAN_LEAVE(lock, 0U)
+
+#define SYNC_IMPL_TSAN_PRE_READ_LOCK(lock, may_fail) \
+    SYNC_IMPL_TSAN_PRE(lock, __tsan_mutex_read_lock, may_fail)
+#define SYNC_IMPL_TSAN_POST_READ_LOCK(lock, may_fail, taken) \
+    SYNC_IMPL_TSAN_POST(lock, __tsan_mutex_read_lock, may_fail, taken)
+#define SYNC_IMPL_TSAN_READ_UNLOCK(lock) SYNC_IMPL_TSAN_LEAVE(lock, __tsan_mutex_read_lock)
 
 #endif

@@ -1,26 +1,14 @@
-/*
- * What the model checks. A scenario fails on a deadlock, a livelock, a race on the guarded data, an
- * access to a freed lock or a dead stack, a failed assertion, or a waiter left in the table.
- */
-#include <sync/all.h>
+/* The locks, wait and notify, and the parking lot. */
+#include "scenarios.h"
 
-#include "model.h"
-#include "parkinglot/slot.h"
-
-#define TOUCH(variable) model_touch(variable, MODEL_HERE)
-
-/* x and y share a slot, but not its armed bits. z is in the other bucket. */
-static uint8_t *x, *y, *z;
-static sync_microlock_t *lock;
-static int references;
-
-/* Reached only by a sleep that times out. */
-static const sync_deadline_t later = {1000 * SYNC_SECOND};
+uint8_t *x, *y, *z;
+sync_microlock_t *lock;
+int references;
 
 /* Even with membarrier on, the slot is fenced until the first idle unlock or notify. */
 static void untouched(void)
 {
-    static uint8_t pool[256];
+    static _Alignas(uint32_t) uint8_t pool[256];
 
     x = y = z = pool;
     while (sync_slot_of(y) != sync_slot_of(x) || sync_slot_armed_bits(y) == sync_slot_armed_bits(x))
@@ -30,7 +18,7 @@ static void untouched(void)
     lock = (sync_microlock_t *)x;
 }
 
-static void nothing_held(void)
+void nothing_held(void)
 {
     untouched();
     if (model_has(QUIET)) {
@@ -41,26 +29,26 @@ static void nothing_held(void)
 
 /* The byte lock. Starting with it held spends none of the context bound on getting there. */
 
-static void held(void)
+void held(void)
 {
     nothing_held();
     sync_microlock_lock(lock);
     references = 3;
 }
 
-static void unlock(void)
+void unlock(void)
 {
     TOUCH(0);
     sync_microlock_unlock(lock);
 }
 
-static void unlock_fair(void)
+void unlock_fair(void)
 {
     TOUCH(0);
     sync_microlock_unlock_fair(lock);
 }
 
-static void pass(void)
+void pass(void)
 {
     sync_microlock_lock(lock);
     unlock();
@@ -161,12 +149,12 @@ static void pass_bit_1(void)
 
 /* Wait and notify. */
 
-static void set(uint8_t *flag)
+void set(uint8_t *flag)
 {
     SYNC_IMPL_STORE(flag, 1, RELEASE);
 }
 
-static void wait_x(void)
+void wait_x(void)
 {
     sync_atomic_wait_u8(x, 0);
 }
@@ -178,7 +166,7 @@ static void wait_x_and_free_it(void)
     model_free(x);
 }
 
-static void notify_x(void)
+void notify_x(void)
 {
     TOUCH(0);
     set(x);
@@ -213,7 +201,7 @@ static sync_park_result_t park(uint8_t *address, uint32_t kind, uint8_t *flag,
     return sync_parkinglot_park(sync_park_key(address, kind), &options, deadline, NULL);
 }
 
-static void park_x(void)
+void park_x(void)
 {
     park(x, SYNC_PARK_KIND_ATOMIC, x, sync_deadline_never());
 }
@@ -300,6 +288,45 @@ static void notify_x_and_requeue_it(void)
                             &(sync_requeue_options_t){.requeue = 1});
 }
 
+/* Several words: x and z, in two buckets. */
+
+static size_t wait_x_or_z(void)
+{
+    const sync_atomic_watch_t watches[] = {SYNC_ATOMIC_WATCH(z, 0), SYNC_ATOMIC_WATCH(x, 0)};
+
+    return sync_atomic_wait_any(watches, 2);
+}
+
+/* If it reports x, the one notify may have been its own. */
+static void wait_any_and_pass_on(void)
+{
+    if (wait_x_or_z() == 1)
+        sync_atomic_notify_one(x);
+}
+
+static void wait_any_and_touch(void)
+{
+    MODEL_ASSERT(wait_x_or_z() == 1);
+    TOUCH(0);
+}
+
+static void wait_any(void)
+{
+    (void)wait_x_or_z();
+}
+
+static void notify_z(void)
+{
+    set(z);
+    sync_atomic_notify_one(z);
+}
+
+static void notify_z_and_x(void)
+{
+    notify_z();
+    notify_x();
+}
+
 static void pass_bucket(void)
 {
     sync_bucket_lock(sync_buckets);
@@ -313,9 +340,8 @@ static void disable(void)
     MODEL_ASSERT(!sync_impl_slot_is_quiet(x));
 }
 
-/* The build reads the names from the starts of these lines. */
 /* clang-format off */
-const struct scenario scenarios[] = {
+const struct scenario core_scenarios[] = {
     {"lock", 3, QUIET, nothing_held, {pass, pass, pass}},
     {"lock-quiet", 3, QUIET, held, {unlock, pass, pass}},
     {"lock-fenced", 3, 0, held, {unlock, pass, pass}},
@@ -336,6 +362,9 @@ const struct scenario scenarios[] = {
     {"wait-fenced", 3, 0, nothing_held, {notify_all_x, wait_x, wait_x}},
     {"wait-timed", 3, QUIET, nothing_held, {notify_x, wait_x_timed, park_x}},
     {"wait-membarrier-fails", 3, QUIET | MEMBARRIER_FAILS, nothing_held, {notify_all_x, park_x, park_x}},
+    {"any-two-wakers", 3, QUIET, nothing_held, {notify_x, notify_z, wait_any}},
+    {"any-passes-on", 2, QUIET, nothing_held, {notify_z_and_x, wait_any_and_pass_on, park_x}},
+    {"any-rationed", 4, QUIET | RATIONED, nothing_held, {notify_x, wait_any_and_touch}},
     {"mode-shared-slot", 3, QUIET, nothing_held, {notify_x_and_y, park_x, park_y}},
     {"mode-going-quiet", 3, QUIET, untouched, {notify_x, park_x, idle_notify}},
     {"mode-going-quiet-lock", 3, QUIET, untouched, {pass, pass, idle_notify}},
@@ -359,7 +388,6 @@ const struct scenario scenarios[] = {
     {"deep-whole", 4, QUIET | REAL_SPINS | REAL_BUCKET_LOCKS, held, {unlock_and_pass, pass}},
     {"deep-relock", 5, QUIET | HASTY | REAL_SPINS, held, {unlock_and_pass, pass}},
     {"deep-rationed", 4, QUIET | RATIONED, held, {unlock_and_pass, pass}},
+    {0},
 };
 /* clang-format on */
-
-const size_t scenario_count = sizeof scenarios / sizeof scenarios[0];

@@ -1,0 +1,86 @@
+/*
+ * A condition variable in one byte, for use with a micro-lock.
+ *
+ *     sync_microlock_lock(&lock);                     // one thread
+ *     while (!ready)
+ *         sync_condvar_wait(&changed, &lock);
+ *     sync_microlock_unlock(&lock);
+ *
+ *     sync_microlock_lock(&lock);                     // another
+ *     ready = true;
+ *     sync_condvar_signal(&changed);                  // before or after the unlock
+ *     sync_microlock_unlock(&lock);
+ *
+ * Contract
+ *   - A wait may return spuriously. It always returns with the lock, even after a timeout.
+ *   - A signal goes to the thread that has waited longest, never to one that began after it. A wait
+ *     that a signal has chosen returns true, whatever its deadline.
+ *   - A broadcast wakes one sleeper, and moves the rest to the lock's queue while they sleep on.
+ *   - Threads that wait at the same time use the same lock.
+ *   - Once its last waiter has been signalled the condvar may be freed, by the signaller or by that
+ *     waiter, even while the other is still inside its call.
+ *   - No call allocates, changes errno, is a cancellation point or is async-signal-safe.
+ *   - In a file built with -DSYNC_CHECKED, a wait without the lock or with another lock aborts.
+ */
+#ifndef SYNC_CONDVAR_H
+#define SYNC_CONDVAR_H
+
+#include <sync/microlock.h>
+
+SYNC_IMPL_BEGIN
+
+typedef struct sync_condvar {
+    uint8_t impl_waiters;
+} sync_condvar_t;
+
+/* clang-format off */
+#define SYNC_CONDVAR_INIT {0}
+/* clang-format on */
+
+SYNC_API bool sync_impl_condvar_wait(sync_condvar_t *condvar, sync_microlock_t *lock,
+                                     sync_deadline_t deadline, bool checked);
+SYNC_API void sync_impl_condvar_wake(sync_condvar_t *condvar, bool all);
+
+SYNC_IMPL_INLINE bool sync_impl_condvar_relock_around(sync_condvar_t *condvar,
+                                                      sync_microlock_t *lock,
+                                                      sync_deadline_t deadline)
+{
+    SYNC_IMPL_TSAN_UNLOCK(lock);
+    SYNC_IMPL_TSAN_PRE_LOCK(lock, false);
+    const bool signalled = sync_impl_condvar_wait(condvar, lock, deadline, SYNC_IMPL_IS_CHECKED);
+    SYNC_IMPL_TSAN_POST_LOCK(lock, false, true);
+    return signalled;
+}
+
+SYNC_INLINE void sync_condvar_wait(sync_condvar_t *condvar, sync_microlock_t *lock)
+    SYNC_REQUIRES(lock)
+{
+    SYNC_IMPL_MICROLOCK_CHECK_HELD(lock);
+    (void)sync_impl_condvar_relock_around(condvar, lock, sync_deadline_never());
+}
+
+/* Returns false if the deadline passed before a signal came. Taking the lock again has none. */
+SYNC_INLINE bool sync_condvar_wait_until(sync_condvar_t *condvar, sync_microlock_t *lock,
+                                         sync_deadline_t deadline) SYNC_REQUIRES(lock)
+{
+    SYNC_IMPL_MICROLOCK_CHECK_HELD(lock);
+    return sync_impl_condvar_relock_around(condvar, lock, deadline);
+}
+
+/* Relaxed: a waiter sets the byte before it unlocks, and the caller has had the lock since. */
+
+SYNC_INLINE void sync_condvar_signal(sync_condvar_t *condvar)
+{
+    if (SYNC_IMPL_LOAD(&condvar->impl_waiters, RELAXED))
+        sync_impl_condvar_wake(condvar, false);
+}
+
+SYNC_INLINE void sync_condvar_broadcast(sync_condvar_t *condvar)
+{
+    if (SYNC_IMPL_LOAD(&condvar->impl_waiters, RELAXED))
+        sync_impl_condvar_wake(condvar, true);
+}
+
+SYNC_IMPL_END
+
+#endif

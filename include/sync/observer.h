@@ -1,0 +1,86 @@
+/*
+ * Observers of contention, for profilers and deadlock checkers, and names for their reports.
+ *
+ *     static void on_event(void *context, const sync_event_t *event)
+ *     {
+ *         if (event->type == SYNC_EVENT_WAIT_ENDED)
+ *             charge(event->name, sync_deadline_after(0).nanoseconds - event->began);
+ *     }
+ *
+ *     static const sync_observer_t observer = {on_event, NULL};
+ *     sync_observer_add(&observer);
+ *     sync_name_set(&cache.lock, "cache");
+ *
+ * Contract
+ *   - Uncontended calls report nothing, and cost no more for an observer.
+ *   - on_event runs on the thread that waits or releases, on many at once, with none of libsync's
+ *     own locks held. errno is restored after it, and it cannot be cancelled.
+ *   - It must return, and must not fork or wait for the event's own object. It may use libsync
+ *     otherwise: those calls are not reported, and run no park hooks.
+ *   - Ignore a type or a kind that you do not know. Later releases may add more, and more fields.
+ */
+#ifndef SYNC_OBSERVER_H
+#define SYNC_OBSERVER_H
+
+#include <sync/parkinglot.h>
+
+SYNC_IMPL_BEGIN
+
+typedef enum sync_event_type {
+    /* A call cannot finish at once. It is reported once, however often it spins and sleeps. */
+    SYNC_EVENT_WAIT_BEGAN,
+    /* For exactly the observers that saw it begin, unless they have been removed. */
+    SYNC_EVENT_WAIT_ENDED,
+    /*
+     * An unlock, signal, notify or the like releases waiters whose wait was reported. A lock is
+     * still held, unless it was held for reading. One that races with the start of the wait may go
+     * unreported, and so does every release of a semaphore, since that may be in a signal handler.
+     */
+    SYNC_EVENT_RELEASED
+} sync_event_type_t;
+
+typedef struct sync_event {
+    sync_event_type_t type;
+    bool timed_out; /* for SYNC_EVENT_WAIT_ENDED */
+    /* The object and its SYNC_PARK_KIND_. A sync_atomic_wait_any() counts as on its first word. */
+    sync_park_key_t key;
+    const char *name; /* or NULL. Like the event, it lasts for the call */
+    int64_t began;    /* the wait or the release, on the deadlines' clock */
+    sync_deadline_t deadline;
+} sync_event_t;
+
+typedef struct sync_observer {
+    void (*on_event)(void *context, const sync_event_t *event);
+    void *context;
+} sync_observer_t;
+
+/* The struct is not copied. Returns false if this one is added already, or if 8 are. */
+SYNC_API bool sync_observer_add(const sync_observer_t *observer);
+
+/*
+ * Waits for its calls that are under way, and none follows. So it must not be called by an
+ * observer, or with a lock that one takes. Returns false if it was not added.
+ */
+SYNC_API bool sync_observer_remove(const sync_observer_t *observer);
+
+/*
+ * For a tool in LD_PRELOAD to define; libsync does not. Each copy of libsync in the process, static
+ * ones too, calls it when it is loaded, and adds the result unless that is NULL.
+ */
+__attribute__((visibility("default"))) const sync_observer_t *sync_preloaded_observer(void);
+
+#define SYNC_NAME_SIZE 56 /* with the final NUL */
+
+/*
+ * Names the object at an address, for events and misuse messages. The text is copied. NULL removes
+ * the name: do that before the memory is reused. Returns false, and changes nothing, if the text is
+ * too long or there is no room. There is room for about 2,000 names, and at most 8,192.
+ */
+SYNC_API bool sync_name_set(const volatile void *object, const char *text);
+
+/* Returns false, with an empty text, if the object has no name. */
+SYNC_API bool sync_name_get(const volatile void *object, char text[SYNC_NAME_SIZE]);
+
+SYNC_IMPL_END
+
+#endif

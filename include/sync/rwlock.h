@@ -1,0 +1,292 @@
+/*
+ * A reader-writer lock in four bytes, with an upgradable mode.
+ *
+ *     static sync_rwlock_t lock;                      // zero is ready; nothing to destroy
+ *
+ *     sync_rwlock_upgradable_lock(&lock);             // look, beside other readers
+ *     if (find(key)) {
+ *         sync_rwlock_upgradable_unlock(&lock);
+ *     } else {
+ *         sync_rwlock_upgrade(&lock);                 // no writer gets in between
+ *         insert(key);
+ *         sync_rwlock_write_unlock(&lock);
+ *     }
+ *
+ * Who blocks whom
+ *
+ *     held, or wanted by         read      upgradable    write
+ *     a reader                   -         -             waits
+ *     the upgradable holder      -         waits         waits
+ *     a writer                   waits     waits         waits
+ *
+ *   - A writer, or an upgrade, that is waiting only for readers to leave already blocks new ones.
+ *     So no mode is recursive: a second read lock deadlocks if a writer comes between the two.
+ *   - Writers and upgradable holders queue together, with a mutex's fairness (sync/microlock.h).
+ *     While they wait behind an upgradable holder, they do not block readers.
+ *   - A reader that has been woken in vain, and has waited for a millisecond, is let in by the next
+ *     write unlock, ahead of any writer.
+ *
+ * Contract
+ *   - Only the thread that took a hold releases it.
+ *   - A trylock can also fail because a conflicting call is under way in another thread.
+ *   - At least 65,535 read holds fit at once. Past the limit, trylock fails and the others abort.
+ *   - The last user may free the lock while another is still inside its unlock call.
+ *   - No call allocates, changes errno, is a cancellation point or is async-signal-safe.
+ *   - In a file built with -DSYNC_CHECKED, misuse aborts with a message. There, as with a bit lock,
+ *     end a write or upgradable hold before you free or overwrite the lock.
+ */
+#ifndef SYNC_RWLOCK_H
+#define SYNC_RWLOCK_H
+
+#include <sync/annotations.h>
+#include <sync/deadline.h>
+#include <sync/impl/lanes.h>
+#include <sync/impl/tsan.h>
+
+SYNC_IMPL_BEGIN
+
+typedef struct SYNC_CAPABILITY("rwlock") sync_rwlock {
+    uint32_t impl_state;
+} sync_rwlock_t;
+
+/* clang-format off */
+#define SYNC_RWLOCK_INIT {0}
+/* clang-format on */
+
+/* What a checked call requires of its caller. */
+enum sync_impl_rwlock_rule {
+    SYNC_IMPL_RWLOCK_MAY_READ,
+    SYNC_IMPL_RWLOCK_MAY_OWN,
+    SYNC_IMPL_RWLOCK_MAY_UPGRADE,
+    SYNC_IMPL_RWLOCK_HOLDS_READ,
+    SYNC_IMPL_RWLOCK_HOLDS_UPGRADABLE,
+    SYNC_IMPL_RWLOCK_HOLDS_WRITE,
+    SYNC_IMPL_RWLOCK_HOLDS_ANY
+};
+
+SYNC_API SYNC_IMPL_HOT bool sync_impl_rwlock_read_try(sync_rwlock_t *lock);
+SYNC_API bool sync_impl_rwlock_read_wait(sync_rwlock_t *lock, sync_deadline_t deadline);
+SYNC_API void sync_impl_rwlock_read_release(sync_rwlock_t *lock);
+SYNC_API SYNC_IMPL_HOT void sync_impl_rwlock_read_wake(const sync_rwlock_t *released);
+SYNC_API SYNC_IMPL_HOT bool sync_impl_rwlock_write_try(sync_rwlock_t *lock);
+SYNC_API bool sync_impl_rwlock_write_wait(sync_rwlock_t *lock, sync_deadline_t deadline);
+SYNC_API SYNC_IMPL_HOT void sync_impl_rwlock_write_release(sync_rwlock_t *lock);
+SYNC_API bool sync_impl_rwlock_upgradable_try(sync_rwlock_t *lock);
+SYNC_API bool sync_impl_rwlock_upgradable_wait(sync_rwlock_t *lock, sync_deadline_t deadline);
+SYNC_API void sync_impl_rwlock_upgradable_release(sync_rwlock_t *lock);
+SYNC_API bool sync_impl_rwlock_upgrade_try(sync_rwlock_t *lock);
+SYNC_API bool sync_impl_rwlock_upgrade_wait(sync_rwlock_t *lock, sync_deadline_t deadline);
+SYNC_API void sync_impl_rwlock_downgrade(sync_rwlock_t *lock);
+SYNC_API void sync_impl_rwlock_check(const sync_rwlock_t *lock, enum sync_impl_rwlock_rule rule,
+                                     const char *operation);
+SYNC_API void sync_impl_rwlock_record(sync_rwlock_t *lock);
+
+#define SYNC_IMPL_RWLOCK_CHECK(lock, rule) \
+    SYNC_IMPL_IF_CHECKED(sync_impl_rwlock_check(lock, SYNC_IMPL_RWLOCK_##rule, __func__))
+
+/* Each mode's three ways to lock. A NULL deadline makes it a trylock. */
+
+SYNC_IMPL_INLINE bool sync_impl_rwlock_read(sync_rwlock_t *lock, const sync_deadline_t *deadline,
+                                            bool may_fail)
+{
+    SYNC_IMPL_TSAN_PRE_READ_LOCK(lock, may_fail);
+    const bool taken = deadline ? sync_impl_lane_enter(&lock->impl_state) ||
+                                      sync_impl_rwlock_read_wait(lock, *deadline)
+                                : sync_impl_rwlock_read_try(lock);
+    SYNC_IMPL_TSAN_POST_READ_LOCK(lock, may_fail, taken);
+    return taken;
+}
+
+SYNC_IMPL_INLINE bool sync_impl_rwlock_write(sync_rwlock_t *lock, const sync_deadline_t *deadline,
+                                             bool may_fail)
+{
+    SYNC_IMPL_TSAN_PRE_LOCK(lock, may_fail);
+    const bool taken = SYNC_IMPL_LIKELY(sync_impl_rwlock_write_try(lock)) ||
+                       (deadline && sync_impl_rwlock_write_wait(lock, *deadline));
+    if (taken)
+        SYNC_IMPL_IF_CHECKED(sync_impl_rwlock_record(lock));
+    SYNC_IMPL_TSAN_POST_LOCK(lock, may_fail, taken);
+    return taken;
+}
+
+/* To TSan it is a read lock. The lock's second byte stands for the order among its holders. */
+SYNC_IMPL_INLINE bool sync_impl_rwlock_upgradable(sync_rwlock_t *lock,
+                                                  const sync_deadline_t *deadline, bool may_fail)
+{
+    SYNC_IMPL_TSAN_PRE_READ_LOCK(lock, may_fail);
+    const bool taken = SYNC_IMPL_LIKELY(sync_impl_rwlock_upgradable_try(lock)) ||
+                       (deadline && sync_impl_rwlock_upgradable_wait(lock, *deadline));
+    SYNC_IMPL_TSAN_POST_READ_LOCK(lock, may_fail, taken);
+    if (taken) {
+        SYNC_IMPL_IF_CHECKED(sync_impl_rwlock_record(lock));
+        SYNC_IMPL_TSAN_ACQUIRE((char *)lock + 1);
+    }
+    return taken;
+}
+
+SYNC_IMPL_INLINE bool sync_impl_rwlock_upgrade(sync_rwlock_t *lock, const sync_deadline_t *deadline)
+{
+    if (!sync_impl_rwlock_upgrade_try(lock) &&
+        !(deadline && sync_impl_rwlock_upgrade_wait(lock, *deadline)))
+        return false;
+    SYNC_IMPL_TSAN_READ_UNLOCK(lock);
+    SYNC_IMPL_TSAN_PRE_LOCK(lock, true);
+    SYNC_IMPL_TSAN_POST_LOCK(lock, true, true);
+    return true;
+}
+
+/* An _until call returns false once the deadline has passed, but always tries once. */
+
+SYNC_INLINE void sync_rwlock_read_lock(sync_rwlock_t *lock) SYNC_ACQUIRES_SHARED(lock)
+    SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    const sync_deadline_t never = sync_deadline_never();
+
+    SYNC_IMPL_RWLOCK_CHECK(lock, MAY_READ);
+    (void)sync_impl_rwlock_read(lock, &never, false);
+}
+
+SYNC_INLINE SYNC_IMPL_MUST_USE bool sync_rwlock_read_trylock(sync_rwlock_t *lock)
+    SYNC_TRY_ACQUIRES_SHARED(true, lock) SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    return sync_impl_rwlock_read(lock, NULL, true);
+}
+
+SYNC_INLINE SYNC_IMPL_MUST_USE bool sync_rwlock_read_lock_until(sync_rwlock_t *lock,
+                                                                sync_deadline_t deadline)
+    SYNC_TRY_ACQUIRES_SHARED(true, lock) SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    SYNC_IMPL_RWLOCK_CHECK(lock, MAY_READ);
+    return sync_impl_rwlock_read(lock, &deadline, true);
+}
+
+SYNC_INLINE void sync_rwlock_read_unlock(sync_rwlock_t *lock) SYNC_RELEASES_SHARED(lock)
+    SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    SYNC_IMPL_RWLOCK_CHECK(lock, HOLDS_READ);
+    SYNC_IMPL_TSAN_READ_UNLOCK(lock);
+    if (SYNC_IMPL_UNLIKELY(!sync_impl_lane_is_claimed(&lock->impl_state))) {
+        sync_impl_rwlock_read_release(lock);
+        return;
+    }
+    sync_impl_lane_withdraw(&lock->impl_state);
+    if (!sync_impl_nobody_to_wake(lock))
+        sync_impl_rwlock_read_wake(lock);
+}
+
+SYNC_INLINE void sync_rwlock_write_lock(sync_rwlock_t *lock) SYNC_ACQUIRES(lock)
+    SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    const sync_deadline_t never = sync_deadline_never();
+
+    SYNC_IMPL_RWLOCK_CHECK(lock, MAY_OWN);
+    (void)sync_impl_rwlock_write(lock, &never, false);
+}
+
+SYNC_INLINE SYNC_IMPL_MUST_USE bool sync_rwlock_write_trylock(sync_rwlock_t *lock)
+    SYNC_TRY_ACQUIRES(true, lock) SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    return sync_impl_rwlock_write(lock, NULL, true);
+}
+
+SYNC_INLINE SYNC_IMPL_MUST_USE bool sync_rwlock_write_lock_until(sync_rwlock_t *lock,
+                                                                 sync_deadline_t deadline)
+    SYNC_TRY_ACQUIRES(true, lock) SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    SYNC_IMPL_RWLOCK_CHECK(lock, MAY_OWN);
+    return sync_impl_rwlock_write(lock, &deadline, true);
+}
+
+SYNC_INLINE void sync_rwlock_write_unlock(sync_rwlock_t *lock) SYNC_RELEASES(lock)
+    SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    SYNC_IMPL_RWLOCK_CHECK(lock, HOLDS_WRITE);
+    SYNC_IMPL_TSAN_UNLOCK(lock);
+    sync_impl_rwlock_write_release(lock);
+}
+
+SYNC_INLINE void sync_rwlock_upgradable_lock(sync_rwlock_t *lock) SYNC_ACQUIRES_SHARED(lock)
+    SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    const sync_deadline_t never = sync_deadline_never();
+
+    SYNC_IMPL_RWLOCK_CHECK(lock, MAY_OWN);
+    (void)sync_impl_rwlock_upgradable(lock, &never, false);
+}
+
+SYNC_INLINE SYNC_IMPL_MUST_USE bool sync_rwlock_upgradable_trylock(sync_rwlock_t *lock)
+    SYNC_TRY_ACQUIRES_SHARED(true, lock) SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    return sync_impl_rwlock_upgradable(lock, NULL, true);
+}
+
+SYNC_INLINE SYNC_IMPL_MUST_USE bool sync_rwlock_upgradable_lock_until(sync_rwlock_t *lock,
+                                                                      sync_deadline_t deadline)
+    SYNC_TRY_ACQUIRES_SHARED(true, lock) SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    SYNC_IMPL_RWLOCK_CHECK(lock, MAY_OWN);
+    return sync_impl_rwlock_upgradable(lock, &deadline, true);
+}
+
+SYNC_INLINE void sync_rwlock_upgradable_unlock(sync_rwlock_t *lock) SYNC_RELEASES_SHARED(lock)
+    SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    SYNC_IMPL_RWLOCK_CHECK(lock, HOLDS_UPGRADABLE);
+    SYNC_IMPL_TSAN_RELEASE((char *)lock + 1);
+    SYNC_IMPL_TSAN_READ_UNLOCK(lock);
+    sync_impl_rwlock_upgradable_release(lock);
+}
+
+/* Turns an upgradable hold into a write hold, once the readers have left. */
+SYNC_INLINE void sync_rwlock_upgrade(sync_rwlock_t *lock) SYNC_RELEASES_SHARED(lock)
+    SYNC_ACQUIRES(lock) SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    const sync_deadline_t never = sync_deadline_never();
+
+    SYNC_IMPL_RWLOCK_CHECK(lock, MAY_UPGRADE);
+    (void)sync_impl_rwlock_upgrade(lock, &never);
+}
+
+/* If these fail, the caller keeps its upgradable hold. Clang's analysis cannot express that. */
+
+SYNC_INLINE SYNC_IMPL_MUST_USE bool sync_rwlock_tryupgrade(sync_rwlock_t *lock)
+{
+    SYNC_IMPL_RWLOCK_CHECK(lock, HOLDS_UPGRADABLE);
+    return sync_impl_rwlock_upgrade(lock, NULL);
+}
+
+SYNC_INLINE SYNC_IMPL_MUST_USE bool sync_rwlock_upgrade_until(sync_rwlock_t *lock,
+                                                              sync_deadline_t deadline)
+{
+    SYNC_IMPL_RWLOCK_CHECK(lock, MAY_UPGRADE);
+    return sync_impl_rwlock_upgrade(lock, &deadline);
+}
+
+/* Turns a write hold into a read hold. It never waits, and no writer gets in between. */
+SYNC_INLINE void sync_rwlock_downgrade(sync_rwlock_t *lock) SYNC_RELEASES(lock)
+    SYNC_ACQUIRES_SHARED(lock) SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    SYNC_IMPL_RWLOCK_CHECK(lock, HOLDS_WRITE);
+    SYNC_IMPL_TSAN_UNLOCK(lock);
+    SYNC_IMPL_TSAN_PRE_READ_LOCK(lock, true);
+    SYNC_IMPL_TSAN_POST_READ_LOCK(lock, true, true);
+    sync_impl_rwlock_downgrade(lock);
+}
+
+/* With -DSYNC_CHECKED, these abort if the caller is known not to hold the lock in that way. */
+
+SYNC_INLINE void sync_rwlock_assert_held(const sync_rwlock_t *lock) SYNC_ASSERTS_HELD_SHARED(lock)
+{
+    (void)lock;
+    SYNC_IMPL_RWLOCK_CHECK(lock, HOLDS_ANY);
+}
+
+SYNC_INLINE void sync_rwlock_assert_write_held(const sync_rwlock_t *lock) SYNC_ASSERTS_HELD(lock)
+{
+    (void)lock;
+    SYNC_IMPL_RWLOCK_CHECK(lock, HOLDS_WRITE);
+}
+
+SYNC_IMPL_END
+
+#endif

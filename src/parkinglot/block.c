@@ -1,0 +1,49 @@
+#include "parkinglot/block.h"
+
+#include "parkinglot/hooks.h"
+#include "parkinglot/observers.h"
+
+static bool spin_and_sleep(struct sync_block *block)
+{
+    for (;;) {
+        const bool last_chance = sync_has_passed(block->deadline);
+
+        if (block->ops->spin(block))
+            return true;
+        if (last_chance)
+            return false;
+        if (!sync_has_passed(block->deadline) && sync_hooks_around_sleep(block))
+            return true;
+    }
+}
+
+bool sync_block(struct sync_block *block)
+{
+    struct sync_observed observed;
+
+    if (SYNC_IMPL_UNLIKELY(sync_observers_listen()) &&
+        sync_observe_begin(&observed, block->key, block->deadline))
+        block->observed = &observed;
+    const bool done = spin_and_sleep(block);
+    if (block->observed)
+        sync_observe_end(&observed, done);
+    block->observed = NULL;
+    return done;
+}
+
+bool sync_block_spin(struct sync_block *block, bool (*is_over)(struct sync_block *block))
+{
+    /* Most spins are over before the clock is first read. */
+    for (int64_t give_up = SYNC_NEVER;;) {
+        for (int look = 0; look < SYNC_SPIN_BATCH; look++) {
+            if (is_over(block))
+                return true;
+            sync_cpu_relax();
+        }
+
+        const int64_t now = sync_platform_now();
+        give_up = sync_earlier(give_up, now + SYNC_SPIN_TIME);
+        if (now >= sync_earlier(give_up, block->deadline))
+            return false;
+    }
+}

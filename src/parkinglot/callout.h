@@ -1,0 +1,25 @@
+/* Calls into a hook or an observer, which must not show through the call that they interrupt. */
+#ifndef SYNC_PARKINGLOT_CALLOUT_H
+#define SYNC_PARKINGLOT_CALLOUT_H
+
+#include <stdbool.h>
+
+enum sync_callout_kind {
+    SYNC_IN_HOOK = 1,     /* waits run no hooks */
+    SYNC_IN_OBSERVER = 2, /* nor is anything reported */
+};
+
+struct sync_callout {
+    int saved_errno;
+    int cancel_state;
+    unsigned outer;
+};
+
+/* Until the end, the thread cannot be cancelled. The end restores errno. */
+void sync_callout_begin(struct sync_callout *callout, enum sync_callout_kind kind);
+void sync_callout_end(const struct sync_callout *callout);
+
+/* Whether this thread is inside a callout of one of these kinds. */
+bool sync_callout_is_inside(unsigned kinds);
+
+#endif

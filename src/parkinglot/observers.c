@@ -1,0 +1,149 @@
+#include "parkinglot/observers.h"
+
+#include "parkinglot/callout.h"
+#include "parkinglot/keys.h"
+#include "parkinglot/park.h"
+#include "parkinglot/process.h"
+#include "parkinglot/slot.h"
+#include "platform/tsan.h"
+
+struct sync_roster sync_observer_roster;
+
+/* How many threads may be calling each seat's observer. */
+static _Alignas(SYNC_CACHE_LINE) uint32_t callers[SYNC_ROSTER_SEATS];
+
+/*
+ *   caller                      remover
+ *   count itself                empty the seat
+ *   read the seat               read the count
+ *
+ * All four are sequentially consistent, so either the caller finds the seat empty or the remover
+ * waits for it. `told` has the observer of each seat that is to be called, and on return, that was.
+ */
+static void tell(const void **told, const sync_event_t *event)
+{
+    struct sync_callout callout;
+
+    sync_callout_begin(&callout, SYNC_IN_OBSERVER);
+    for (int seat = 0; seat < SYNC_ROSTER_SEATS; seat++) {
+        /* The first look keeps newcomers from holding up a remover for ever. */
+        const sync_observer_t *observer = sync_roster_member(&sync_observer_roster, seat);
+
+        if (!observer || (event->type == SYNC_EVENT_WAIT_ENDED && observer != told[seat]))
+            continue;
+        (void)SYNC_IMPL_FETCH_ADD(&callers[seat], 1, SEQ_CST);
+        if (sync_roster_member(&sync_observer_roster, seat) == observer) {
+            observer->on_event(observer->context, event);
+            told[seat] = observer;
+        }
+        SYNC_TELL_TSAN_RELEASE(&callers[seat]);
+        /* Pairs with the load in sync_observer_remove(). */
+        (void)SYNC_IMPL_FETCH_ADD(&callers[seat], UINT32_MAX, RELEASE);
+    }
+    sync_callout_end(&callout);
+}
+
+bool sync_observer_add(const sync_observer_t *observer)
+{
+    if (!observer || !observer->on_event)
+        sync_platform_die(__func__, observer, -1, "the observer has no on_event function");
+    return sync_roster_add(&sync_observer_roster, observer);
+}
+
+bool sync_observer_remove(const sync_observer_t *observer)
+{
+    if (sync_callout_is_inside(SYNC_IN_OBSERVER))
+        sync_platform_die(__func__, observer, -1,
+                          "called by an observer, it would wait for itself");
+
+    sync_process_check_fork();
+    const int seat = sync_roster_remove(&sync_observer_roster, observer);
+    if (seat < 0)
+        return false;
+    while (SYNC_IMPL_LOAD(&callers[seat], SEQ_CST) != 0)
+        sync_platform_nap();
+    SYNC_TELL_TSAN_ACQUIRE(&callers[seat]);
+    return true;
+}
+
+/* An rwlock's waiters share one queue of records, since a release in any mode concerns them. */
+static sync_park_key_t record_key(sync_park_key_t key)
+{
+    if (key.kind >= SYNC_PARK_KIND_RWLOCK_READ && key.kind <= SYNC_PARK_KIND_RWLOCK_DRAIN)
+        key.kind = SYNC_PARK_KIND_RWLOCK_READ;
+    return sync_park_key(key.address, key.kind | SYNC_KIND_OBSERVED);
+}
+
+static void announce(struct sync_observed *about, sync_event_type_t type, sync_park_key_t key,
+                     int64_t deadline)
+{
+    about->event = (sync_event_t){
+        .type = type,
+        .key = key,
+        .name = sync_name_get(key.address, about->name) ? about->name : NULL,
+        .began = sync_platform_now(),
+        .deadline = sync_deadline_at(deadline),
+    };
+    for (int seat = 0; seat < SYNC_ROSTER_SEATS; seat++)
+        about->told[seat] = NULL;
+    tell(about->told, &about->event);
+}
+
+bool sync_observe_begin(struct sync_observed *wait, sync_park_key_t key, int64_t deadline)
+{
+    const size_t slot = sync_slot_of(key.address);
+
+    if (sync_callout_is_inside(SYNC_IN_OBSERVER))
+        return false;
+    sync_waiter_init(&wait->record, record_key(key), deadline);
+    wait->record.armed = true;
+
+    /* No membarrier: an unlock that races with this goes unreported, and no wake depends on it. */
+    sync_bucket_lock(sync_bucket_of_slot(slot));
+    (void)sync_queue_append(&wait->record);
+    sync_slot_publish(slot);
+    sync_bucket_unlock(sync_bucket_of_slot(slot));
+    announce(wait, SYNC_EVENT_WAIT_BEGAN, key, deadline);
+    return true;
+}
+
+void sync_observe_end(struct sync_observed *wait, bool done)
+{
+    (void)sync_park_leave(&wait->record);
+    wait->event.type = SYNC_EVENT_WAIT_ENDED;
+    wait->event.timed_out = !done;
+    tell(wait->told, &wait->event);
+}
+
+void sync_observe_release_slowly(sync_park_key_t key)
+{
+    struct sync_bucket *bucket = sync_bucket_of(key.address);
+    struct sync_observed release;
+
+    if (sync_callout_is_inside(SYNC_IN_OBSERVER))
+        return;
+    sync_bucket_lock(bucket);
+    const bool awaited = sync_queue_first(record_key(key)) != NULL;
+    sync_bucket_unlock(bucket);
+    if (awaited)
+        announce(&release, SYNC_EVENT_RELEASED, key, SYNC_NEVER);
+}
+
+/* Left to the dynamic linker, so that even a hidden copy of the library finds a preloaded tool. */
+#pragma weak sync_preloaded_observer
+
+void sync_observers_find_preloaded(void)
+{
+    const sync_observer_t *observer = sync_preloaded_observer ? sync_preloaded_observer() : NULL;
+
+    if (observer)
+        (void)sync_observer_add(observer);
+}
+
+void sync_observers_forget_callers(void)
+{
+    for (int seat = 0; seat < SYNC_ROSTER_SEATS; seat++) {
+        if (SYNC_IMPL_LOAD(&callers[seat], RELAXED))
+            SYNC_IMPL_STORE(&callers[seat], 0, RELAXED);
+    }
+}

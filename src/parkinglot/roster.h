@@ -1,0 +1,32 @@
+/* A few subscribers, which any thread may add, remove and read without a lock. */
+#ifndef SYNC_PARKINGLOT_ROSTER_H
+#define SYNC_PARKINGLOT_ROSTER_H
+
+#include <sync/impl/atomic.h>
+
+#include "platform/cpu.h"
+
+#ifndef SYNC_ROSTER_SEATS /* the model check has fewer */
+#define SYNC_ROSTER_SEATS 8
+#endif
+
+struct sync_roster {
+    _Alignas(SYNC_CACHE_LINE) uint32_t count;
+    uintptr_t seats[SYNC_ROSTER_SEATS];
+};
+
+static inline bool sync_roster_is_empty(const struct sync_roster *roster)
+{
+    return SYNC_IMPL_LOAD(&roster->count, RELAXED) == 0;
+}
+
+/* The member in that seat, or NULL. */
+const void *sync_roster_member(const struct sync_roster *roster, int seat);
+
+/* Returns false if the roster is full, or has the member already. */
+bool sync_roster_add(struct sync_roster *roster, const void *member);
+
+/* Returns the seat that the member had, or -1. A read that follows in the total order misses it. */
+int sync_roster_remove(struct sync_roster *roster, const void *member);
+
+#endif

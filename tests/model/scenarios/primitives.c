@@ -1,0 +1,388 @@
+/* The condvar, rwlock, once, semaphore and latch. Each object is at x, but the condvar at z. */
+#include "primitives/rwword.h"
+#include "scenarios.h"
+
+#define CONDVAR ((sync_condvar_t *)z)
+#define RWLOCK ((sync_rwlock_t *)x)
+#define SEMAPHORE ((sync_semaphore_t *)x)
+#define LATCH ((sync_latch_t *)x)
+
+/* The condvar. */
+
+bool ready;
+
+void none_ready(void)
+{
+    nothing_held();
+    ready = false;
+}
+
+void await_ready(void)
+{
+    sync_microlock_lock(lock);
+    while (!ready)
+        sync_condvar_wait(CONDVAR, lock);
+    unlock();
+}
+
+void signal_ready(void)
+{
+    sync_microlock_lock(lock);
+    ready = true;
+    unlock();
+    sync_condvar_signal(CONDVAR);
+}
+
+void broadcast_ready(void)
+{
+    sync_microlock_lock(lock);
+    ready = true;
+    sync_condvar_broadcast(CONDVAR);
+    unlock();
+}
+
+static void unlock_and_broadcast(void)
+{
+    sync_microlock_lock(lock);
+    ready = true;
+    unlock();
+    sync_condvar_broadcast(CONDVAR);
+}
+
+static void broadcast_and_free(void)
+{
+    broadcast_ready();
+    model_free(CONDVAR);
+}
+
+/* If it took the one signal it passes it on. If it timed out, the signal must not have been its. */
+static void await_ready_timed(void)
+{
+    sync_microlock_lock(lock);
+    if (!ready && sync_condvar_wait_until(CONDVAR, lock, later))
+        sync_condvar_signal(CONDVAR);
+    unlock();
+}
+
+static void await_ready_once(void)
+{
+    sync_microlock_lock(lock);
+    if (!ready && sync_condvar_wait_until(CONDVAR, lock, later))
+        MODEL_ASSERT(ready);
+    unlock();
+}
+
+/* The rwlock. A thread's first read is counted, unless it is given a lane here. */
+
+static void use_lane(unsigned lane)
+{
+    SYNC_IMPL_MINE(sync_impl_this_reader).lane = sync_lanes[lane].entries;
+    SYNC_IMPL_MINE(sync_impl_this_reader).lane_bit = SYNC_RW_FIRST_LANE << lane;
+}
+
+static void read_unlock(void)
+{
+    PEEK(0);
+    sync_rwlock_read_unlock(RWLOCK);
+}
+
+void write_unlock(void)
+{
+    TOUCH(0);
+    sync_rwlock_write_unlock(RWLOCK);
+}
+
+void pass_read(void)
+{
+    sync_rwlock_read_lock(RWLOCK);
+    read_unlock();
+}
+
+static void pass_lane(void)
+{
+    use_lane(model_thread());
+    pass_read();
+}
+
+static void pass_lane_0(void)
+{
+    use_lane(0);
+    pass_read();
+}
+
+void pass_write(void)
+{
+    sync_rwlock_write_lock(RWLOCK);
+    write_unlock();
+}
+
+static void lane_named(void)
+{
+    nothing_held();
+    pass_lane_0();
+}
+
+static void lane_held(void)
+{
+    nothing_held();
+    use_lane(0);
+    sync_rwlock_read_lock(RWLOCK);
+    references = 2;
+}
+
+static void count_held(void)
+{
+    nothing_held();
+    sync_rwlock_read_lock(RWLOCK);
+}
+
+void write_held(void)
+{
+    nothing_held();
+    sync_rwlock_write_lock(RWLOCK);
+    references = 2;
+}
+
+static void write_twice(void)
+{
+    write_unlock();
+    pass_write();
+}
+
+static void write_thrice(void)
+{
+    write_twice();
+    pass_write();
+}
+
+static void pass_write_timed(void)
+{
+    if (sync_rwlock_write_lock_until(RWLOCK, later))
+        write_unlock();
+}
+
+static void pass_read_timed(void)
+{
+    if (sync_rwlock_read_lock_until(RWLOCK, later))
+        read_unlock();
+}
+
+static void try_both(void)
+{
+    if (sync_rwlock_write_trylock(RWLOCK))
+        write_unlock();
+    if (sync_rwlock_read_trylock(RWLOCK))
+        read_unlock();
+}
+
+/* Variable 1 belongs to the owner, so a writer that came in between would race on it. */
+static void upgrade(void)
+{
+    sync_rwlock_upgradable_lock(RWLOCK);
+    PEEK(0);
+    TOUCH(1);
+    sync_rwlock_upgrade(RWLOCK);
+    write_unlock();
+}
+
+static void upgrade_in_vain(void)
+{
+    sync_rwlock_upgradable_lock(RWLOCK);
+    MODEL_ASSERT(!sync_rwlock_upgrade_until(RWLOCK, later));
+}
+
+static void write_in_vain(void)
+{
+    MODEL_ASSERT(!sync_rwlock_write_lock_until(RWLOCK, later));
+}
+
+static void keep_holding(void)
+{
+}
+
+static void downgrade(void)
+{
+    TOUCH(0);
+    sync_rwlock_downgrade(RWLOCK);
+    read_unlock();
+}
+
+static void write_and_free(void)
+{
+    pass_write();
+    model_free(x);
+}
+
+static void read_and_free(void)
+{
+    pass_lane();
+    model_free(x);
+}
+
+/* Once. The first init fails. */
+
+static int runs;
+
+static void unrun(void)
+{
+    nothing_held();
+    runs = 0;
+}
+
+static bool init(void *ran)
+{
+    TOUCH(0);
+    *(int *)ran = ++runs;
+    MODEL_ASSERT(runs <= 2);
+    return runs == 2;
+}
+
+static void call_once_until(sync_deadline_t deadline)
+{
+    int ran = 0;
+
+    if (sync_once_until((sync_once_t *)x, init, &ran, deadline))
+        PEEK(0);
+    else
+        MODEL_ASSERT(ran == 1 || sync_has_passed(deadline.nanoseconds));
+}
+
+static void call_once(void)
+{
+    call_once_until(sync_deadline_never());
+}
+
+static void call_once_timed(void)
+{
+    call_once_until(later);
+}
+
+/* The semaphore. */
+
+void acquire_permit(void)
+{
+    sync_semaphore_acquire(SEMAPHORE);
+    PEEK(0);
+}
+
+void release_permit(void)
+{
+    MODEL_ASSERT(sync_semaphore_release(SEMAPHORE, 1));
+}
+
+static void touch_and_release(void)
+{
+    TOUCH(0);
+    release_permit();
+}
+
+static void release_twice(void)
+{
+    touch_and_release();
+    release_permit();
+}
+
+static void release_two(void)
+{
+    TOUCH(0);
+    MODEL_ASSERT(sync_semaphore_release(SEMAPHORE, 2));
+}
+
+static void pass_permit(void)
+{
+    sync_semaphore_acquire(SEMAPHORE);
+    touch_and_release();
+}
+
+static void pass_permit_timed(void)
+{
+    if (sync_semaphore_acquire_until(SEMAPHORE, later))
+        touch_and_release();
+}
+
+static void acquire_and_free(void)
+{
+    acquire_permit();
+    model_free(x);
+}
+
+/* The latch. */
+
+static void two_pending(void)
+{
+    nothing_held();
+    MODEL_ASSERT(sync_latch_add(LATCH, 2));
+}
+
+static void finish_job(void)
+{
+    TOUCH(model_thread());
+    sync_latch_count_down(LATCH, 1);
+}
+
+static void finish_both(void)
+{
+    TOUCH(0);
+    sync_latch_count_down(LATCH, 2);
+}
+
+static void await_jobs(void)
+{
+    sync_latch_wait(LATCH);
+    PEEK(0);
+    PEEK(1);
+}
+
+static void await_jobs_and_free(void)
+{
+    await_jobs();
+    model_free(x);
+}
+
+static void await_jobs_timed(void)
+{
+    if (sync_latch_wait_until(LATCH, later))
+        PEEK(0);
+}
+
+/* clang-format off */
+const struct scenario primitive_scenarios[] = {
+    {"condvar-signal", 4, QUIET, none_ready, {signal_ready, await_ready}},
+    {"condvar-broadcast", 2, QUIET, none_ready, {broadcast_ready, await_ready, await_ready}},
+    {"condvar-unlocked", 2, QUIET, none_ready, {unlock_and_broadcast, await_ready, await_ready}},
+    {"condvar-handover", 2, QUIET | HASTY, none_ready, {broadcast_ready, await_ready, await_ready}},
+    {"condvar-timed", 2, QUIET, none_ready, {signal_ready, await_ready_timed, await_ready}},
+    {"condvar-freed", 4, QUIET, none_ready, {broadcast_and_free, await_ready_once}},
+
+    {"rwlock-lanes", 2, QUIET, lane_named, {pass_lane, pass_lane, pass_write}},
+    {"rwlock-one-lane", 2, QUIET, lane_named, {pass_lane_0, pass_lane_0, pass_write}},
+    {"rwlock-pair", 4, QUIET, lane_named, {pass_lane, pass_write}},
+    {"rwlock-fenced", 2, 0, lane_held, {read_unlock, pass_write, pass_lane}},
+    {"rwlock-counted", 2, QUIET, count_held, {read_unlock, pass_write, pass_read}},
+    {"rwlock-writers", 2, QUIET, write_held, {write_unlock, pass_write, pass_lane}},
+    {"rwlock-handover", 2, QUIET | HASTY, write_held, {write_unlock, pass_write, pass_read}},
+    {"rwlock-admit", 5, QUIET | HASTY, write_held, {write_thrice, pass_read}},
+    {"rwlock-try", 2, QUIET, lane_named, {pass_lane, try_both, pass_write}},
+    {"rwlock-timed", 2, QUIET, lane_held, {read_unlock, pass_write_timed, pass_write}},
+    {"rwlock-timed-reader", 4, QUIET | HASTY, write_held, {write_twice, pass_read_timed}},
+    {"rwlock-writer-gives-up", 3, QUIET, lane_held, {keep_holding, write_in_vain, pass_lane}},
+    {"rwlock-upgrade-gives-up", 3, QUIET, lane_held, {keep_holding, upgrade_in_vain, pass_lane}},
+    {"rwlock-upgrade", 2, QUIET, lane_held, {read_unlock, upgrade, upgrade}},
+    {"rwlock-downgrade", 2, QUIET, write_held, {downgrade, pass_write, pass_lane}},
+    {"rwlock-freed-by-writer", 5, QUIET, lane_held, {read_unlock, write_and_free}},
+    {"rwlock-freed-by-reader", 5, QUIET | HASTY, write_held, {write_unlock, read_and_free}},
+
+    {"once", 3, QUIET, unrun, {call_once, call_once, call_once}},
+    {"once-timed", 2, QUIET, unrun, {call_once, call_once_timed, call_once}},
+
+    {"semaphore", 3, REAL_FUTEX_CALLS, nothing_held, {release_twice, acquire_permit, acquire_permit}},
+    {"semaphore-two", 3, HASTY | REAL_FUTEX_CALLS, nothing_held, {release_two, acquire_permit, acquire_permit}},
+    {"semaphore-claim", 3, HASTY | REAL_FUTEX_CALLS, nothing_held, {touch_and_release, pass_permit, pass_permit}},
+    {"semaphore-timed", 2, HASTY | REAL_FUTEX_CALLS, nothing_held, {touch_and_release, pass_permit_timed, pass_permit}},
+    {"semaphore-freed", EXHAUSTIVE, HASTY | REAL_FUTEX_CALLS, nothing_held, {touch_and_release, acquire_and_free}},
+
+    {"latch", 3, 0, two_pending, {finish_job, finish_job, await_jobs_and_free}},
+    {"latch-timed", 3, 0, two_pending, {finish_both, await_jobs_timed, await_jobs}},
+    {0},
+};
+/* clang-format on */
