@@ -50,12 +50,13 @@ struct trial {
     int64_t duration;
     const struct lock_peer *locks;
     const struct wait_peer *waits;
+    void (*loop)(struct job *job);    /* the one that the cell names */
     size_t (*membarrier_count)(void); /* NULL for a peer */
 };
 
 typedef struct sample workload_t(const struct trial *trial);
 
-workload_t run_throughput, run_longest_wait, run_scatter, run_notify, run_ping_pong;
+workload_t run_throughput, run_longest_wait, run_scatter, run_notify, run_ping_pong, run_named_loop;
 workload_t run_slow_holder, run_bystander, run_slot_sleeper, run_crowd, run_wake_scaling;
 
 enum goal {
@@ -72,6 +73,8 @@ struct cell {
     unsigned field; /* a bit for each peer that takes part */
     int threads;    /* on two cores */
     unsigned inside, outside;
+    unsigned writes;  /* in a hundred operations */
+    const char *loop; /* the symbol, for run_named_loop */
     enum goal goal;
     double target;
     double least_fairness;

@@ -16,6 +16,10 @@ const struct contestant contestants[CONTESTANT_COUNT] = {
 enum {
     ALL_LOCKS =
         1 << PTHREAD | 1 << NSYNC | 1 << ABSL | 1 << PYMUTEX | 1 << FOLLY | 1 << PARKING_LOT,
+    ALL_CONDVARS = 1 << PTHREAD | 1 << NSYNC | 1 << ABSL,
+    ALL_RWLOCKS = ALL_CONDVARS | 1 << FOLLY | 1 << PARKING_LOT,
+    ALL_ONCES = ALL_CONDVARS | 1 << FOLLY,
+    STANDARD = 1 << PTHREAD | 1 << LIBSTDCXX,
     ALL_WAITS = 1 << FOLLY | 1 << LIBSTDCXX,
 };
 
@@ -27,6 +31,8 @@ enum {
 #define LONG(threads) LOOP(threads, 500, 500)
 #define AGAINST_ALL RATE, run_throughput, ALL_LOCKS, .charted = true
 #define BESIDE_BUSY RATE, run_throughput, 1 << PTHREAD, .busy_machine = true, .target = 1
+#define NAMED(name, field) RATE, run_named_loop, field, .loop = "bench_" #name
+#define RWLOCK(percent) NAMED(rwlock, ALL_RWLOCKS), .writes = (percent), .target = 1
 
 const struct cell cells[] = {
     {"uncontended", RATE, run_throughput, ALL_LOCKS | 1 << SPINLOCK, .charted = true, LOOP(1, 0, 0),
@@ -45,6 +51,28 @@ const struct cell cells[] = {
     {"notify-idle", RATE, run_notify, ALL_WAITS, .threads = 1, .target = 3},
     {"ping-pong", RATE, run_ping_pong, ALL_WAITS, .threads = 2, .target = 1},
 
+    {"cv-ping-pong", NAMED(condvar_ping_pong, 1 << PTHREAD), .threads = 2, .target = 2},
+    {"queue", NAMED(queue, ALL_CONDVARS), .threads = 16, .target = 1},
+    {"queue-work", NAMED(queue, ALL_CONDVARS), LOOP(16, 0, 500), .target = 1},
+    {"read-1", RWLOCK(0), .threads = 1},
+    {"read-2", RWLOCK(0), .threads = 2},
+    {"w1-hot-2", RWLOCK(1), HOT(2)},
+    {"w1-hot-16", RWLOCK(1), HOT(16)},
+    {"w1-short-2", RWLOCK(1), SHORT(2)},
+    {"w1-short-16", RWLOCK(1), SHORT(16)},
+    {"w10-hot-2", RWLOCK(10), HOT(2)},
+    {"w10-hot-16", RWLOCK(10), HOT(16)},
+    {"w10-short-2", RWLOCK(10), SHORT(2)},
+    {"w10-short-16", RWLOCK(10), SHORT(16)},
+    {"once", NAMED(once, ALL_ONCES), .threads = 1, .target = 1},
+    {"sem-ping-pong", NAMED(semaphore_ping_pong, STANDARD), .threads = 2, .target = 1},
+    {"sem-pool", NAMED(semaphore_pool, STANDARD), SHORT(16), .target = 1},
+    {"latch", NAMED(latch, STANDARD), .threads = 2, .target = 1},
+    {"wait-any", NAMED(wait_any, 1 << PTHREAD), .threads = 2, .target = 1},
+    {"sqlite-1", NAMED(sqlite_apart, 1 << PTHREAD), .threads = 1, .target = 1},
+    {"sqlite-apart", NAMED(sqlite_apart, 1 << PTHREAD), .threads = 4, .target = 1},
+    {"sqlite-shared", NAMED(sqlite_shared, 1 << PTHREAD), .threads = 4, .target = 1},
+
     /* The guards: ways in which a lock could win the cells above and still be bad to use. */
     {"slow-holder", "% of a core", run_slow_holder, 1 << PTHREAD, .threads = 16,
      .goal = VALUE_AT_MOST, .target = 5},
@@ -56,6 +84,11 @@ const struct cell cells[] = {
     {"busy-short-16", BESIDE_BUSY, SHORT(16)},
     {"busy-long-2", BESIDE_BUSY, LONG(2)},
     {"busy-long-16", BESIDE_BUSY, LONG(16)},
+    {"busy-cv", NAMED(condvar_ping_pong, 1 << PTHREAD), .threads = 2, .busy_machine = true,
+     .target = 1},
+    {"busy-queue", NAMED(queue, 1 << PTHREAD), .threads = 16, .busy_machine = true, .target = 1},
+    {"busy-w10-16", NAMED(rwlock, 1 << PTHREAD), .writes = 10, SHORT(16), .busy_machine = true,
+     .target = 1},
     {"bystander", "% kept", run_bystander, 1 << PTHREAD, HOT(4), .goal = VALUE_AT_LEAST,
      .target = 90},
     {"slot-sleeper", RATE, run_slot_sleeper, 1 << PTHREAD, .threads = 1, .target = 1},

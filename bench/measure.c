@@ -44,6 +44,7 @@ static struct sample run_trial(const struct run *run, const struct cell *cell,
         die(EXIT_FAILURE, "%s", dlerror());
     trial.locks = dlsym(module, "bench_lock");
     trial.waits = dlsym(module, "bench_wait");
+    *(void **)&trial.loop = cell->loop ? dlsym(module, cell->loop) : NULL;
     *(void **)&trial.membarrier_count = dlsym(module, "sync_membarrier_count");
     return cell->workload(&trial);
 }

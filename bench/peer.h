@@ -26,6 +26,8 @@ struct job {
     uint64_t limit;      /* on operations */
     uint64_t inside;     /* units of work */
     uint64_t outside;
+    uint64_t writes;     /* in a hundred operations */
+    uint64_t index;      /* of the thread */
     uint64_t state;      /* the thread's own work, and its random numbers */
     uint64_t operations; /* result */
     int64_t longest;     /* result, in nanoseconds */
@@ -54,6 +56,15 @@ struct wait_peer {
     void (*notify)(struct job *job); /* store and notify, with nobody waiting */
     void (*serve)(struct job *job);  /* ping-pong: counts round trips */
     void (*answer)(struct job *job); /* ping-pong: the other side */
+};
+
+/* Defines a loop that a cell asks for by name. It keeps its own objects, and checks its results. */
+#define BENCH_LOOP(name) BENCH_EXPORT void bench_##name(struct job *job)
+
+/* For peers/select_loops.h. Events 0 and 1 are the two threads' own. */
+enum {
+    EVENT_END = 2,
+    EVENT_COUNT,
 };
 
 #endif

@@ -52,7 +52,8 @@ static struct job job_on(const struct trial *trial, void *object)
                         .guarded = (uint64_t *)object + (lock_size + 7) / 8,
                         .limit = UINT64_MAX,
                         .inside = trial->cell->inside,
-                        .outside = trial->cell->outside};
+                        .outside = trial->cell->outside,
+                        .writes = trial->cell->writes};
 }
 
 static void *run_member(void *argument)
@@ -76,6 +77,7 @@ static void start_team(struct team *team, int size, struct job job, loop_t *firs
         struct member *member = &team->members[i];
 
         job.state = next_random(&seed);
+        job.index = (uint64_t)i;
         *member = (struct member){.job = job, .loop = i ? others : first, .start = &team->start};
         member->thread = start_thread(run_member, member);
     }
@@ -141,6 +143,8 @@ static struct sample play(const struct trial *trial, struct team *team)
     }
 
     struct sample sample = rate_since(trial, start, (double)total);
+    if (trial->loop)
+        return sample;
     if (job->inside && *job->guarded != after_work(total * job->inside))
         die(EXIT_FAILURE, "the lock did not exclude");
     if (job->inside && total)
@@ -159,6 +163,11 @@ static struct sample play_loop(const struct trial *trial, void *object, loop_t *
 struct sample run_throughput(const struct trial *trial)
 {
     return play_loop(trial, pages(LINE), trial->locks->repeat);
+}
+
+struct sample run_named_loop(const struct trial *trial)
+{
+    return play_loop(trial, pages(LINE), trial->loop);
 }
 
 struct sample run_longest_wait(const struct trial *trial)

@@ -3,7 +3,8 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-build_packages=(gcc g++ libc6-dev cmake ninja-build pkg-config libjansson-dev libjemalloc-dev)
+build_packages=(gcc g++ libc6-dev cmake ninja-build pkg-config libjansson-dev libjemalloc-dev
+    libsqlite3-dev)
 # shellcheck disable=SC2034 # the scripts use these
 {
     sanitizer_packages=("${build_packages[@]}" clang libclang-rt-dev llvm jq)

@@ -2,21 +2,11 @@
 #ifndef BENCH_PEERS_LOCK_LOOPS_H
 #define BENCH_PEERS_LOCK_LOOPS_H
 
-#include <stdbool.h>
 #include <time.h>
 
 #include <sync/annotations.h>
 
-#include "bench/peer.h"
-
-static inline uint64_t work(uint64_t state, uint64_t units)
-{
-    for (; units > 0; units--) {
-        state = state * WORK_MULTIPLIER + WORK_INCREMENT;
-        __asm__ __volatile__("" : "+r"(state));
-    }
-    return state;
-}
+#include "bench/peers/work.h"
 
 static inline int64_t read_clock(void)
 {
@@ -31,7 +21,7 @@ static inline __attribute__((always_inline)) void repeat_with(struct job *job, b
     struct job own = *job;
     peer_lock_t *lock = (peer_lock_t *)own.object;
 
-    while (own.operations < own.limit && !__atomic_load_n(own.end, __ATOMIC_RELAXED)) {
+    while (own.operations < own.limit && !time_is_up(&own)) {
         const int64_t asked = timed ? read_clock() : 0;
 
         peer_lock(lock);
@@ -61,7 +51,7 @@ static void scatter(struct job *job)
 {
     struct job own = *job;
 
-    while (!__atomic_load_n(own.end, __ATOMIC_RELAXED)) {
+    while (!time_is_up(&own)) {
         own.state = work(own.state, 1);
         char *object = (char *)own.object +
                        (own.state >> (64 - SCATTER_BITS)) * OBJECT_SIZE(sizeof(peer_lock_t));

@@ -5,7 +5,7 @@
 #ifndef BENCH_PEERS_WAIT_LOOPS_H
 #define BENCH_PEERS_WAIT_LOOPS_H
 
-#include "bench/peer.h"
+#include "bench/peers/work.h"
 
 enum {
     ANSWERED,
@@ -17,7 +17,7 @@ static void notify(struct job *job)
 {
     struct job own = *job;
 
-    while (!__atomic_load_n(own.end, __ATOMIC_RELAXED))
+    while (!time_is_up(&own))
         peer_store_and_notify((peer_byte_t *)own.object, (uint8_t)own.operations++);
     *job = own;
 }
@@ -37,7 +37,7 @@ static void serve(struct job *job)
     struct job own = *job;
     peer_byte_t *ball = (peer_byte_t *)own.object;
 
-    for (; !__atomic_load_n(own.end, __ATOMIC_RELAXED); own.operations++) {
+    for (; !time_is_up(&own); own.operations++) {
         peer_store_and_notify(ball, SERVED);
         next_value(ball, SERVED);
     }

@@ -1,8 +1,8 @@
-//! The loops of `lock_loops.h` in Rust, so that parking_lot's fast paths are inlined too.
+//! The loops of `lock_loops.h` and `rwlock_loops.h` in Rust, so that the fast paths are inlined.
 
-use parking_lot::lock_api::RawMutex as _;
-use parking_lot::RawMutex;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use parking_lot::lock_api::{RawMutex as _, RawRwLock as _};
+use parking_lot::{RawMutex, RawRwLock};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 const WORK_MULTIPLIER: u64 = 6364136223846793005;
 const WORK_INCREMENT: u64 = 1442695040888963407;
@@ -17,6 +17,8 @@ struct Job {
     limit: u64,
     inside: u64,
     outside: u64,
+    writes: u64,
+    index: u64,
     state: u64,
     operations: u64,
     longest: i64,
@@ -101,3 +103,36 @@ pub static bench_lock: LockPeer = LockPeer {
     repeat_timed: repeat::<true>,
     scatter,
 };
+
+#[repr(C, align(128))]
+struct Table {
+    lock: RawRwLock,
+    copies: [AtomicU64; 2],
+}
+
+static TABLE: Table = Table { lock: RawRwLock::INIT, copies: [AtomicU64::new(0), AtomicU64::new(0)] };
+
+#[no_mangle]
+unsafe extern "C" fn bench_rwlock(job: &mut Job) {
+    let mut own = *job;
+
+    while (*own.end).load(Relaxed) == 0 {
+        own.state = work(own.state, 1 + own.outside);
+        if ((own.state >> 32) * 100) >> 32 < own.writes {
+            TABLE.lock.lock_exclusive();
+            let version = TABLE.copies[0].load(Relaxed) + 1;
+            TABLE.copies[0].store(version, Relaxed);
+            own.state = work(own.state, own.inside);
+            TABLE.copies[1].store(version, Relaxed);
+            TABLE.lock.unlock_exclusive();
+        } else {
+            TABLE.lock.lock_shared();
+            let version = TABLE.copies[0].load(Relaxed);
+            own.state = work(own.state, own.inside);
+            assert!(TABLE.copies[1].load(Relaxed) == version);
+            TABLE.lock.unlock_shared();
+        }
+        own.operations += 1;
+    }
+    *job = own;
+}
