@@ -27,6 +27,7 @@ set(libsync_sources
     atomicwait/wait_any.c
     microlock/acquire.c
     microlock/checked.c
+    microlock/lockword.c
     microlock/owners.c
     microlock/queue.c
     microlock/release.c

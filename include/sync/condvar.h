@@ -67,17 +67,20 @@ SYNC_INLINE bool sync_condvar_wait_until(sync_condvar_t *condvar, sync_microlock
     return sync_impl_condvar_relock_around(condvar, lock, deadline);
 }
 
-/* Relaxed: a waiter sets the byte before it unlocks, and the caller has had the lock since. */
+/*
+ * A waiter sets the byte before it unlocks, and the caller has had the lock since. The acquires are
+ * for a caller that frees the condvar next, and pair with the release of a waiter that timed out.
+ */
 
 SYNC_INLINE void sync_condvar_signal(sync_condvar_t *condvar)
 {
-    if (SYNC_IMPL_LOAD(&condvar->impl_waiters, RELAXED))
+    if (SYNC_IMPL_LOAD(&condvar->impl_waiters, ACQUIRE))
         sync_impl_condvar_wake(condvar, false);
 }
 
 SYNC_INLINE void sync_condvar_broadcast(sync_condvar_t *condvar)
 {
-    if (SYNC_IMPL_LOAD(&condvar->impl_waiters, RELAXED))
+    if (SYNC_IMPL_LOAD(&condvar->impl_waiters, ACQUIRE))
         sync_impl_condvar_wake(condvar, true);
 }
 

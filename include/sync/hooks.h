@@ -26,7 +26,9 @@
  *   - If that makes it lose a lock, it keeps the lock through its next after_wake. After 1 ms any
  *     thread that waits for the lock takes it away; a trylock does not. Each such loss makes that
  *     time four times longer, up to a second. A permit is always given back.
- *   - A signal or notify_one also goes to the next waiter if after_wake takes more than 1 ms.
+ *   - A signal or notify_one also goes to the next waiter if after_wake takes more than 50 ms, and
+ * a signal does if its thread has to sleep again for the lock.
+ *   - A child of fork cannot take a lock away. Before a fork, take the locks that the child needs.
  *   - What sync_parkinglot_park() was handed is the caller's to look after.
  */
 #ifndef SYNC_HOOKS_H

@@ -13,7 +13,8 @@
  *     lock, so it arrives even if the handler then blocks for ever.
  *   - A thread that has acquired may free the semaphore while the release call still runs.
  *   - Running threads may overtake sleepers. Once a millisecond, one that has been woken in vain is
- *     handed the next single permit. Park hooks forfeit that: see sync/hooks.h.
+ *     handed the next single permit, even if it cannot run just then. Park hooks forfeit that: see
+ *     sync/hooks.h.
  *   - No call allocates, changes errno or is a cancellation point. Signals do not end a wait.
  *   - In a file built with -DSYNC_CHECKED, a count above the maximum or a misaligned semaphore
  *     aborts with a message.

@@ -58,7 +58,7 @@ bool sync_impl_atomic_sleep(const volatile void *addr, size_t size, uint64_t old
         sync_block_on(&ops, sync_park_key(addr, SYNC_PARK_KIND_ATOMIC), deadline.nanoseconds),
         {addr, size, old}};
 
-    wait.block.grace = SYNC_GRACE_FIRST;
+    wait.block.grace = SYNC_GRACE_SIGNAL;
     return sync_block(&wait.block);
 }
 

@@ -99,7 +99,7 @@ size_t sync_impl_atomic_sleep_any(const sync_atomic_watch_t *watches, size_t cou
 
     check_watches(watches, count);
     wait.block = sync_block_on(&ops, key_of_watch(&wait, 0), deadline.nanoseconds);
-    wait.block.grace = SYNC_GRACE_FIRST;
+    wait.block.grace = SYNC_GRACE_SIGNAL;
     if (!any_has_changed(&wait.block))
         (void)sync_block(&wait.block);
     return wait.changed;

@@ -38,7 +38,9 @@ static bool lock_sleep(struct sync_block *block)
 
 static bool lock_give_back(struct sync_block *block)
 {
-    sync_lock_release(((struct lock_wait *)block)->lock, 0, 0, false);
+    const struct sync_lockword *lock = ((struct lock_wait *)block)->lock;
+
+    sync_lock_release(lock, lock->stamp, 0, false);
     return true;
 }
 

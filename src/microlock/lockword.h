@@ -19,20 +19,21 @@
 
 struct sync_lockword {
     sync_bitlock_ref_t bit;
-    uint8_t *byte; /* the same word if it is a micro-lock, and otherwise NULL */
-    uint32_t kind; /* of its queue */
+    uint8_t *byte;  /* the same word if it is a micro-lock, and otherwise NULL */
+    uint32_t kind;  /* of its queue */
+    uint32_t stamp; /* for an rwlock: bits that are set in the step that gives a waiter the lock */
 };
 
 static inline struct sync_lockword sync_lockword_of_byte(const sync_microlock_t *lock)
 {
     uint8_t *byte = (uint8_t *)&lock->impl_state;
 
-    return (struct sync_lockword){SYNC_BITLOCK(byte, 0), byte, SYNC_PARK_KIND_MICROLOCK};
+    return (struct sync_lockword){SYNC_BITLOCK(byte, 0), byte, SYNC_PARK_KIND_MICROLOCK, 0};
 }
 
 static inline struct sync_lockword sync_lockword_of_bit(sync_bitlock_ref_t lock)
 {
-    return (struct sync_lockword){lock, NULL, SYNC_PARK_KIND_BITLOCK + lock.bit};
+    return (struct sync_lockword){lock, NULL, SYNC_PARK_KIND_BITLOCK + lock.bit, 0};
 }
 
 static inline sync_park_key_t sync_lockword_key(const struct sync_lockword *lock)
@@ -51,18 +52,7 @@ static inline bool sync_lockword_shows_held(const struct sync_lockword *lock, ui
 }
 
 /* Takes the lock, last read as `seen`. It fails only if the lock is held, and then keeps hints. */
-static inline bool sync_lockword_take(const struct sync_lockword *lock, uint64_t seen)
-{
-    if (!lock->byte)
-        return !sync_lockword_shows_held(lock, seen) && sync_impl_bitlock_take(lock->bit);
-
-    for (uint8_t old = (uint8_t)seen; !(old & SYNC_IMPL_MICROLOCK_HELD);) {
-        /* Pairs with the release store of zero: inline, below, or in release.c. */
-        if (SYNC_IMPL_CAS(lock->byte, &old, SYNC_IMPL_MICROLOCK_HELD, ACQUIRE, RELAXED))
-            return true;
-    }
-    return false;
-}
+bool sync_lockword_take(const struct sync_lockword *lock, uint64_t seen);
 
 static inline bool sync_lockword_try(const struct sync_lockword *lock)
 {

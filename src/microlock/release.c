@@ -47,8 +47,8 @@ static SYNC_OUT_OF_LINE void release_to_queue(const struct sync_lockword *lock, 
         sync_straggler_note_grant(first);
         struct sync_waiter *next = sync_lock_queue_pop(first);
 
-        if (clear)
-            sync_impl_bitlock_update(lock->bit, clear, set);
+        if (clear || lock->stamp)
+            sync_impl_bitlock_update(lock->bit, clear, set | lock->stamp);
         /* The lock is hot, so its new owner would wake the next at once. We have time to. */
         if (first->wants_handover) {
             roused = sync_lock_queue_rouse(next);

@@ -36,6 +36,9 @@ struct sync_block_ops {
 /* An interpreter lock that is free is retaken within this. One that is not gets longer loans. */
 #define SYNC_GRACE_FIRST SYNC_MILLISECOND
 
+/* Passing a signal on wakes a thread for nothing, so it waits for ten turns of CPython's GIL. */
+#define SYNC_GRACE_SIGNAL (50 * SYNC_MILLISECOND)
+
 /* The first member of a primitive's own struct. `sleep` may change `key` and `grace`. */
 struct sync_block {
     const struct sync_block_ops *ops;

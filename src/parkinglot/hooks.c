@@ -17,6 +17,7 @@ struct hooked_sleep {
     struct sync_block *block;
     const sync_park_hooks_t *hooks[SYNC_ROSTER_SEATS];
     void *saved[SYNC_ROSTER_SEATS];
+    int unfinished; /* seats whose after_wake is still to run */
     struct sync_callout callout;
     bool lent;
     struct sync_waiter loan;
@@ -29,7 +30,11 @@ bool sync_park_hooks_add(const sync_park_hooks_t *hooks)
 
 bool sync_park_hooks_remove(const sync_park_hooks_t *hooks)
 {
-    return sync_roster_remove(&hook_roster, hooks) >= 0;
+    const int seat = sync_roster_remove(&hook_roster, hooks);
+
+    if (seat >= 0)
+        sync_roster_vacate(&hook_roster, seat);
+    return seat >= 0;
 }
 
 bool sync_hooks_apply(void)
@@ -48,6 +53,17 @@ static void run_before_sleep(struct hooked_sleep *self)
     }
 }
 
+static void run_after_wake(struct hooked_sleep *self)
+{
+    while (self->unfinished > 0) {
+        const int seat = --self->unfinished;
+        const sync_park_hooks_t *hooks = self->hooks[seat];
+
+        if (hooks && hooks->after_wake)
+            hooks->after_wake(hooks->context, self->saved[seat]);
+    }
+}
+
 /* A hook is ending the thread. Nothing on its stack may stay in the table. */
 static void abandon(void *argument)
 {
@@ -57,16 +73,8 @@ static void abandon(void *argument)
         (void)sync_loan_give_back(self->block);
     if (self->block->observed)
         sync_observe_end(self->block->observed, false);
-}
-
-static void run_after_wake(const struct hooked_sleep *self)
-{
-    for (int seat = SYNC_ROSTER_SEATS - 1; seat >= 0; seat--) {
-        const sync_park_hooks_t *hooks = self->hooks[seat];
-
-        if (hooks && hooks->after_wake)
-            hooks->after_wake(hooks->context, self->saved[seat]);
-    }
+    run_after_wake(self);
+    sync_callout_end(&self->callout);
 }
 
 static void run_after_wake_or_exit(struct hooked_sleep *self)
@@ -99,6 +107,7 @@ bool sync_hooks_around_sleep(struct sync_block *block)
 
     struct hooked_sleep self;
     self.block = block;
+    self.unfinished = SYNC_ROSTER_SEATS;
     self.lent = false;
 
     sync_callout_begin(&self.callout, SYNC_IN_HOOK);

@@ -28,7 +28,7 @@ void sync_loan_begin(struct sync_waiter *loan, struct sync_block *block)
     (void)sync_queue_append(loan);
     for (struct sync_waiter *first = *sync_chain_of_slot(slot); first; first = first->next_queue) {
         if (sync_waiter_key(first).address == address)
-            sync_waiter_deputize(first);
+            sync_queue_appoint_deputy(first);
     }
     sync_bucket_unlock(sync_bucket_of_slot(slot));
 }

@@ -1,6 +1,7 @@
 #include "parkinglot/lobby.h"
 
 #include <sync/impl/slot.h>
+#include <sync/impl/thread_local.h>
 
 #include "parkinglot/process.h"
 #include "platform/cpu.h"
@@ -23,6 +24,9 @@ static struct lobby {
     int64_t next_turn;
 } lobbies[1 << LOBBY_BITS];
 
+/* Atomic, for a signal handler. It must not pick its own thread, since it may never return. */
+static SYNC_IMPL_THREAD_LOCAL uint8_t may_be_claimant;
+
 static struct lobby *lobby_of(const uint32_t *word)
 {
     return &lobbies[sync_impl_hash(word, LOBBY_BITS)];
@@ -41,7 +45,7 @@ void sync_lobby_leave(const uint32_t *word)
 
 static bool answer_claim(struct lobby *lobby, uintptr_t claim, uintptr_t answer)
 {
-    /* Pairs with the acquire of `claim` in sync_lobby_claim(). */
+    /* Pairs with the acquire of `claim` in sync_lobby_sleep(). */
     if (!SYNC_IMPL_CAS(&lobby->claim, &claim, answer, RELEASE, RELAXED))
         return false;
     /* Pairs with the acquire of `bell` in await_answer(). */
@@ -62,25 +66,37 @@ static void await_answer(struct lobby *lobby, const uint32_t *word, int64_t dead
     }
 }
 
-bool sync_lobby_claim(const uint32_t *word, int64_t deadline)
+static bool make_claim(struct lobby *lobby, const uint32_t *word)
 {
-    struct lobby *lobby = lobby_of(word);
     uintptr_t other = UNCLAIMED;
 
     if (!sync_has_passed(SYNC_IMPL_LOAD(&lobby->next_turn, RELAXED)))
         return false;
-    if (!SYNC_IMPL_CAS(&lobby->claim, &other, (uintptr_t)word, SEQ_CST, RELAXED)) {
-        /* A claimant on a word that nobody writes must not keep the lobby for ever. */
-        if (other > DISMISSED && other != (uintptr_t)word)
-            (void)answer_claim(lobby, other, DISMISSED);
-        return false;
+    if (SYNC_IMPL_CAS(&lobby->claim, &other, (uintptr_t)word, SEQ_CST, RELAXED))
+        return true;
+    /* A claimant on a word that nobody writes must not keep the lobby for ever. */
+    if (other > DISMISSED && other != (uintptr_t)word)
+        (void)answer_claim(lobby, other, DISMISSED);
+    return false;
+}
+
+bool sync_lobby_sleep(const uint32_t *word, int64_t deadline, bool starving)
+{
+    struct lobby *lobby = lobby_of(word);
+    bool picked = false;
+
+    SYNC_IMPL_STORE(&SYNC_IMPL_MINE(may_be_claimant), starving, RELAXED);
+    if (starving && make_claim(lobby, word)) {
+        await_answer(lobby, word, deadline);
+        /* Pairs with the release in answer_claim(). */
+        picked = SYNC_IMPL_EXCHANGE(&lobby->claim, UNCLAIMED, ACQUIRE) == PICKED;
+    } else {
+        sync_platform_sleep(word, 0, deadline, false);
     }
-    await_answer(lobby, word, deadline);
-    /* Pairs with the release in answer_claim(). */
-    if (SYNC_IMPL_EXCHANGE(&lobby->claim, UNCLAIMED, ACQUIRE) != PICKED)
-        return false;
-    SYNC_IMPL_STORE(&lobby->next_turn, sync_platform_now() + SYNC_LOBBY_TURN_TIME, RELAXED);
-    return true;
+    SYNC_IMPL_STORE(&SYNC_IMPL_MINE(may_be_claimant), false, RELAXED);
+    if (picked)
+        SYNC_IMPL_STORE(&lobby->next_turn, sync_platform_now() + SYNC_LOBBY_TURN_TIME, RELAXED);
+    return picked;
 }
 
 bool sync_lobby_pick(const uint32_t *word)
@@ -88,6 +104,7 @@ bool sync_lobby_pick(const uint32_t *word)
     struct lobby *lobby = lobby_of(word);
 
     return SYNC_IMPL_LOAD(&lobby->claim, RELAXED) == (uintptr_t)word &&
+           !SYNC_IMPL_LOAD(&SYNC_IMPL_MINE(may_be_claimant), RELAXED) &&
            !sync_process_has_parents_table() && answer_claim(lobby, (uintptr_t)word, PICKED);
 }
 

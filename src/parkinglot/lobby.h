@@ -17,16 +17,18 @@
 
 #include "platform/platform.h"
 
-/* The sleeper's side. Between these two, it reads the word and calls sync_platform_sleep(). */
+/* The sleeper's side. Between these two, it reads the word and sleeps. */
 void sync_lobby_enter(const uint32_t *word);
 void sync_lobby_leave(const uint32_t *word);
 
 /* A lobby grants at most one claim in this time, and a sleeper should wait as long to make one. */
 #define SYNC_LOBBY_TURN_TIME SYNC_MILLISECOND
 
-/* Sleeps as the claimant while the word is 0. It may return early. Returns whether it was picked.
+/*
+ * Sleeps while the word is 0, as the claimant if it is starving and can be. It may return early.
+ * Returns whether it was picked.
  */
-bool sync_lobby_claim(const uint32_t *word, int64_t deadline);
+bool sync_lobby_sleep(const uint32_t *word, int64_t deadline, bool starving);
 
 /* The waker's side, which is async-signal-safe. Returns whether the word had a claimant to pick. */
 bool sync_lobby_pick(const uint32_t *word);

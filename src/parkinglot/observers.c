@@ -18,24 +18,24 @@ static _Alignas(SYNC_CACHE_LINE) uint32_t callers[SYNC_ROSTER_SEATS];
  *   read the seat               read the count
  *
  * All four are sequentially consistent, so either the caller finds the seat empty or the remover
- * waits for it. `told` has the observer of each seat that is to be called, and on return, that was.
+ * waits for it.
  */
-static void tell(const void **told, const sync_event_t *event)
+static void tell(uint32_t *told, const sync_event_t *event)
 {
     struct sync_callout callout;
 
     sync_callout_begin(&callout, SYNC_IN_OBSERVER);
     for (int seat = 0; seat < SYNC_ROSTER_SEATS; seat++) {
         /* The first look keeps newcomers from holding up a remover for ever. */
-        const sync_observer_t *observer = sync_roster_member(&sync_observer_roster, seat);
-
-        if (!observer || (event->type == SYNC_EVENT_WAIT_ENDED && observer != told[seat]))
+        if (!sync_roster_member(&sync_observer_roster, seat))
             continue;
         (void)SYNC_IMPL_FETCH_ADD(&callers[seat], 1, SEQ_CST);
-        if (sync_roster_member(&sync_observer_roster, seat) == observer) {
+
+        const sync_observer_t *observer = sync_roster_member(&sync_observer_roster, seat);
+        if (observer && event->type != SYNC_EVENT_WAIT_ENDED)
+            told[seat] = sync_observer_roster.tenancies[seat];
+        if (observer && told[seat] == sync_observer_roster.tenancies[seat])
             observer->on_event(observer->context, event);
-            told[seat] = observer;
-        }
         SYNC_TELL_TSAN_RELEASE(&callers[seat]);
         /* Pairs with the load in sync_observer_remove(). */
         (void)SYNC_IMPL_FETCH_ADD(&callers[seat], UINT32_MAX, RELEASE);
@@ -63,6 +63,7 @@ bool sync_observer_remove(const sync_observer_t *observer)
     while (SYNC_IMPL_LOAD(&callers[seat], SEQ_CST) != 0)
         sync_platform_nap();
     SYNC_TELL_TSAN_ACQUIRE(&callers[seat]);
+    sync_roster_vacate(&sync_observer_roster, seat);
     return true;
 }
 
@@ -85,7 +86,7 @@ static void announce(struct sync_observed *about, sync_event_type_t type, sync_p
         .deadline = sync_deadline_at(deadline),
     };
     for (int seat = 0; seat < SYNC_ROSTER_SEATS; seat++)
-        about->told[seat] = NULL;
+        about->told[seat] = 0;
     tell(about->told, &about->event);
 }
 
@@ -143,7 +144,7 @@ void sync_observers_find_preloaded(void)
 void sync_observers_forget_callers(void)
 {
     for (int seat = 0; seat < SYNC_ROSTER_SEATS; seat++) {
-        if (SYNC_IMPL_LOAD(&callers[seat], RELAXED))
-            SYNC_IMPL_STORE(&callers[seat], 0, RELAXED);
+        SYNC_IMPL_STORE(&callers[seat], 0, RELAXED);
+        sync_roster_vacate(&sync_observer_roster, seat);
     }
 }

@@ -24,7 +24,7 @@ struct sync_observed {
     struct sync_waiter record;
     sync_event_t event;
     char name[SYNC_NAME_SIZE];
-    const void *told[SYNC_ROSTER_SEATS]; /* who saw it begin */
+    uint32_t told[SYNC_ROSTER_SEATS]; /* the tenancy that saw it begin, or 0 */
 };
 
 /* Returns false, and does nothing, inside an observer. */

@@ -1,4 +1,4 @@
-/* A few subscribers, which any thread may add, remove and read without a lock. */
+/* A few subscribers, which any thread may read without a lock. */
 #ifndef SYNC_PARKINGLOT_ROSTER_H
 #define SYNC_PARKINGLOT_ROSTER_H
 
@@ -13,6 +13,7 @@
 struct sync_roster {
     _Alignas(SYNC_CACHE_LINE) uint32_t count;
     uintptr_t seats[SYNC_ROSTER_SEATS];
+    uint32_t tenancies[SYNC_ROSTER_SEATS]; /* counts a seat's members, and is published with each */
 };
 
 static inline bool sync_roster_is_empty(const struct sync_roster *roster)
@@ -28,5 +29,8 @@ bool sync_roster_add(struct sync_roster *roster, const void *member);
 
 /* Returns the seat that the member had, or -1. A read that follows in the total order misses it. */
 int sync_roster_remove(struct sync_roster *roster, const void *member);
+
+/* Until this, the seat of a removed member goes to nobody else. It does nothing to any other. */
+void sync_roster_vacate(struct sync_roster *roster, int seat);
 
 #endif

@@ -44,11 +44,15 @@ struct sync_waiter *sync_queue_first(sync_park_key_t key)
     return *find_link(key);
 }
 
-/* The first waiter of every queue at an address watches over the loans there. */
-static void note_first(struct sync_waiter *first)
+void sync_queue_appoint_deputy(struct sync_waiter *first)
 {
-    if (sync_queue_first(sync_park_key(sync_waiter_key(first).address, SYNC_KIND_LOAN)))
-        sync_waiter_deputize(first);
+    if (!sync_queue_first(sync_park_key(sync_waiter_key(first).address, SYNC_KIND_LOAN)))
+        return;
+    for (struct sync_waiter *waiter = first; waiter; waiter = sync_queue_next(first, waiter)) {
+        sync_waiter_deputize(waiter);
+        if (!SYNC_IMPL_LOAD(&waiter->away, RELAXED))
+            return;
+    }
 }
 
 bool sync_queue_append(struct sync_waiter *waiter)
@@ -62,7 +66,7 @@ bool sync_queue_append(struct sync_waiter *waiter)
         waiter->prev = waiter;
         waiter->next = waiter;
         *link = waiter;
-        note_first(waiter);
+        sync_queue_appoint_deputy(waiter);
         return true;
     }
     waiter->prev = first->prev;
@@ -86,7 +90,7 @@ struct sync_waiter *sync_queue_remove(struct sync_waiter *waiter)
     if (*link == waiter) {
         waiter->next->next_queue = waiter->next_queue;
         *link = waiter->next;
-        note_first(*link);
     }
+    sync_queue_appoint_deputy(*link);
     return *link;
 }

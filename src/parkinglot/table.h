@@ -66,6 +66,9 @@ static inline struct sync_waiter *sync_queue_next(const struct sync_waiter *firs
     return waiter->next == first ? NULL : waiter->next;
 }
 
+/* If the address has a loan, sees to it that the queue has a deputy that is not away. */
+void sync_queue_appoint_deputy(struct sync_waiter *first);
+
 /* Returns whether the waiter is first in its queue. */
 bool sync_queue_append(struct sync_waiter *waiter);
 

@@ -10,6 +10,7 @@ void sync_waiter_init(struct sync_waiter *waiter, sync_park_key_t key, int64_t d
         (struct sync_waiter){.kind = key.kind, .deadline = deadline, .thread = pthread_self()};
     SYNC_IMPL_STORE(&waiter->address, (uintptr_t)key.address, RELAXED);
     SYNC_IMPL_STORE(&waiter->deputy, false, RELAXED);
+    SYNC_IMPL_STORE(&waiter->away, false, RELAXED);
     SYNC_IMPL_STORE(&waiter->state, SYNC_WAITER_WAITING, RELAXED);
 }
 

@@ -23,6 +23,7 @@ struct sync_waiter {
     bool queued;
     bool polling;   /* its slot could not be settled, so it may already have missed its wake */
     uint8_t deputy; /* atomic: it must recall the overdue loans on its address; see loan.h */
+    uint8_t away;   /* atomic: it may be blocked in a before_sleep hook */
     uint32_t state; /* atomic: an enum sync_waiter_state, and the futex word */
     /*
      * A thread that waits in several queues has an array of waiters. It sleeps on the first, which

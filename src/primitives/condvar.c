@@ -8,28 +8,30 @@
 #include "microlock/checked.h"
 #include "microlock/queue.h"
 #include "microlock/release.h"
+#include "microlock/spin.h"
 #include "parkinglot/block.h"
 #include "parkinglot/hooks.h"
 #include "parkinglot/names.h"
 #include "parkinglot/observers.h"
 #include "parkinglot/unpark.h"
 
-/* What a queued thread is doing. Only it changes this, and any value that a waker reads is safe. */
-enum condvar_phase {
-    CONDVAR_AWAKE,   /* or observed, and so to be woken, that its wait for the lock is seen too */
-    CONDVAR_IN_HOOK, /* which may block, so a signal goes to the next thread as well */
-    CONDVAR_ASLEEP,  /* until it is signalled, so a broadcast can move it */
-};
-
 struct condvar_wait {
     struct sync_block block;
     struct sync_lockword lock;
     bool may_spin;
-    uint8_t phase; /* atomic */
-    bool chosen;   /* guarded by the condvar's bucket, which a broadcast takes `self` out of */
-    bool moved;    /* to the lock's queue; the signal that follows publishes this */
-    bool queued;   /* as far as the thread itself knows */
+    bool queued; /* as far as the thread itself knows */
     bool has_lock;
+    /* Atomic. It sleeps until it is signalled, and no observer needs to see it wait for the lock.
+     */
+    uint8_t movable;
+    bool chosen; /* guarded by the condvar's bucket, which a broadcast takes `self` out of */
+    bool moved;  /* to the lock's queue. The signal that follows publishes this */
+    /*
+     * Both are 0 without hooks. A signal is passed on only to threads that were waiting when it was
+     * sent, or slow hooks would keep it going round for ever.
+     */
+    int64_t began;
+    int64_t signal_sent; /* 0 also after a broadcast, and once it has been passed on */
     struct sync_waiter self;
 };
 
@@ -38,31 +40,32 @@ static struct condvar_wait *condvar_wait_of(struct sync_waiter *waiter)
     return (struct condvar_wait *)((char *)waiter - offsetof(struct condvar_wait, self));
 }
 
-static enum condvar_phase phase_of(struct sync_waiter *waiter)
-{
-    return SYNC_IMPL_LOAD(&condvar_wait_of(waiter)->phase, RELAXED);
-}
-
 /* With the bucket locked, after a waiter has been removed. */
 static void clear_if_empty(sync_park_key_t key)
 {
+    /* Pairs with the acquires in sync/condvar.h, after which the byte may be freed. */
     if (!sync_queue_first(key))
-        SYNC_IMPL_STORE((uint8_t *)key.address, 0, RELAXED);
+        SYNC_IMPL_STORE((uint8_t *)key.address, 0, RELEASE);
 }
 
-void sync_impl_condvar_wake(sync_condvar_t *condvar, bool all)
+/* `sent` is the time of a signal that is being passed on, and otherwise SYNC_NEVER. */
+static void condvar_wake(sync_park_key_t key, bool all, int64_t sent)
 {
-    const sync_park_key_t key = sync_park_key(condvar, SYNC_PARK_KIND_CONDVAR);
-    struct sync_bucket *bucket = sync_bucket_of(condvar);
+    struct sync_bucket *bucket = sync_bucket_of(key.address);
     struct sync_claims claims = {0};
 
-    sync_observe_release(key);
     sync_bucket_lock(bucket);
-    for (struct sync_waiter *waiter; (waiter = sync_queue_first(key));) {
+    for (struct sync_waiter *waiter;
+         (waiter = sync_queue_first(key)) && condvar_wait_of(waiter)->began <= sent;) {
+        struct condvar_wait *wait = condvar_wait_of(waiter);
+
         sync_claim(&claims, waiter);
-        condvar_wait_of(waiter)->chosen = true;
-        if (!all && phase_of(waiter) != CONDVAR_IN_HOOK)
-            break;
+        wait->chosen = true;
+        if (all || SYNC_IMPL_LOAD(&waiter->away, RELAXED))
+            continue;
+        if (wait->began)
+            wait->signal_sent = sync_earlier(sent, sync_platform_now());
+        break;
     }
     if (claims.first)
         clear_if_empty(key);
@@ -72,13 +75,29 @@ void sync_impl_condvar_wake(sync_condvar_t *condvar, bool all)
         struct condvar_wait *wait = condvar_wait_of(waiter);
 
         next = waiter->next;
-        if (all && phase_of(waiter) == CONDVAR_ASLEEP) {
+        if (all && SYNC_IMPL_LOAD(&wait->movable, RELAXED)) {
             wait->moved = true;
             sync_lock_adopt(&wait->lock, waiter);
         } else {
             sync_waiter_kick(sync_waiter_signal(waiter, SYNC_WAITER_WOKEN));
         }
     }
+}
+
+void sync_impl_condvar_wake(sync_condvar_t *condvar, bool all)
+{
+    const sync_park_key_t key = sync_park_key(condvar, SYNC_PARK_KIND_CONDVAR);
+
+    sync_observe_release(key);
+    condvar_wake(key, all, SYNC_NEVER);
+}
+
+/* To the next thread, the signal may be a spurious one. */
+static void pass_signal_on(struct condvar_wait *wait)
+{
+    if (wait->signal_sent)
+        condvar_wake(wait->block.key, false, wait->signal_sent);
+    wait->signal_sent = 0;
 }
 
 /* The deadline has passed. Returns false if a waker has chosen the thread first. */
@@ -129,7 +148,8 @@ static bool condvar_sleep(struct sync_block *block)
 {
     struct condvar_wait *wait = (struct condvar_wait *)block;
 
-    SYNC_IMPL_STORE(&wait->phase, block->observed ? CONDVAR_AWAKE : CONDVAR_ASLEEP, RELAXED);
+    SYNC_IMPL_STORE(&wait->self.away, false, RELAXED);
+    SYNC_IMPL_STORE(&wait->movable, !block->observed, RELAXED);
     if (!await_signal(wait))
         return false;
     if (wait->moved) {
@@ -140,7 +160,7 @@ static bool condvar_sleep(struct sync_block *block)
     return true;
 }
 
-/* Either way the wait is over. To the next thread, the signal may be a spurious one. */
+/* Either way the wait is over. */
 static bool condvar_give_back(struct sync_block *block)
 {
     struct condvar_wait *wait = (struct condvar_wait *)block;
@@ -148,7 +168,7 @@ static bool condvar_give_back(struct sync_block *block)
     if (wait->has_lock)
         sync_lock_release(&wait->lock, 0, 0, false);
     else
-        sync_impl_condvar_wake((sync_condvar_t *)block->key.address, false);
+        pass_signal_on(wait);
     wait->has_lock = false;
     return false;
 }
@@ -160,9 +180,12 @@ static void condvar_enter(struct condvar_wait *wait, bool checked)
     const bool hooked = sync_hooks_apply();
 
     sync_waiter_init(&wait->self, key, wait->block.deadline);
-    SYNC_IMPL_STORE(&wait->phase, hooked ? CONDVAR_IN_HOOK : CONDVAR_AWAKE, RELAXED);
+    SYNC_IMPL_STORE(&wait->self.away, hooked, RELAXED);
+    SYNC_IMPL_STORE(&wait->movable, false, RELAXED);
 
     sync_bucket_lock(bucket);
+    if (hooked)
+        wait->began = sync_platform_now();
     /* Only the next to be signalled has a chance of that while it spins. */
     wait->may_spin = sync_queue_append(&wait->self) && !hooked;
     SYNC_IMPL_STORE((uint8_t *)key.address, 1, RELAXED);
@@ -173,6 +196,17 @@ static void condvar_enter(struct condvar_wait *wait, bool checked)
         sync_misuse("sync_condvar_wait", key.address, -1, "another thread waits with another lock");
 }
 
+static void condvar_relock(struct condvar_wait *wait)
+{
+    if (sync_lockword_try(&wait->lock) ||
+        (wait->signal_sent &&
+         sync_spin_for_lock(&wait->lock, NULL, SYNC_SPIN_TIME) == SYNC_SPIN_TAKEN))
+        return;
+    /* A sleep for the lock runs the hooks again. */
+    pass_signal_on(wait);
+    (void)sync_lock_acquire(&wait->lock, SYNC_NEVER);
+}
+
 bool sync_impl_condvar_wait(sync_condvar_t *condvar, sync_microlock_t *lock,
                             sync_deadline_t deadline, bool checked)
 {
@@ -181,12 +215,12 @@ bool sync_impl_condvar_wait(sync_condvar_t *condvar, sync_microlock_t *lock,
         sync_block_on(&ops, sync_park_key(condvar, SYNC_PARK_KIND_CONDVAR), deadline.nanoseconds),
         sync_lockword_of_byte(lock), .queued = true};
 
-    wait.block.grace = SYNC_GRACE_FIRST;
+    wait.block.grace = SYNC_GRACE_SIGNAL;
     condvar_enter(&wait, checked);
     sync_impl_microlock_release(lock);
     const bool signalled = sync_block(&wait.block);
-    if (!wait.has_lock && !sync_impl_microlock_take(lock))
-        (void)sync_lock_acquire(&wait.lock, SYNC_NEVER);
+    if (!wait.has_lock)
+        condvar_relock(&wait);
     if (checked)
         sync_checked_record(&wait.lock);
     return signalled;

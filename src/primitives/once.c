@@ -74,9 +74,10 @@ void sync_impl_once_end(sync_once_t *once, bool done)
 
     if (SYNC_IMPL_LOAD(&once->impl_state, RELAXED) & ONCE_RECORDED)
         sync_owners_forget(key);
-    sync_observe_release(key);
     /* Pairs with the acquires in sync_once_is_done() and sync_impl_once_begin(). */
     if (SYNC_IMPL_EXCHANGE(&once->impl_state, done ? SYNC_IMPL_ONCE_DONE : 0, RELEASE) &
-        ONCE_WAITERS)
+        ONCE_WAITERS) {
+        sync_observe_release(key);
         (void)sync_unpark(key, SIZE_MAX, NULL, NULL);
+    }
 }

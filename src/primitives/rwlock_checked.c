@@ -3,6 +3,7 @@
  * is in a lane, and an owner if checked code took the lock.
  */
 #include "microlock/checked.h"
+#include "parkinglot/callout.h"
 #include "parkinglot/names.h"
 #include "primitives/rwword.h"
 
@@ -12,7 +13,7 @@ static const char *owner_problem(uint32_t state, enum sync_owner owner, bool wri
         return write ? "the lock is not held for writing" : "the lock is not held as upgradable";
     if (owner == SYNC_OWNER_OTHER)
         return "another thread holds the lock";
-    if (write != ((state & (SYNC_RW_CLOSED | SYNC_RW_DRAINING)) == SYNC_RW_CLOSED))
+    if (write != ((state & (SYNC_RW_CLOSED | SYNC_RW_STAMP)) == SYNC_RW_CLOSED))
         return write ? "the lock is held as upgradable, not for writing"
                      : "the lock is held for writing, not as upgradable";
     return NULL;
@@ -31,9 +32,10 @@ static const char *rwlock_problem(const sync_rwlock_t *lock, enum sync_impl_rwlo
 
     switch (rule) {
     case SYNC_IMPL_RWLOCK_MAY_READ:
-        /* The upgradable holder may read too: no writer can come between. */
+        /* The upgradable holder may read too, even from a hook of its upgrade. */
         if (owner == SYNC_OWNER_CALLER)
-            return state & SYNC_RW_CLOSED ? still_owning : NULL;
+            return (state & SYNC_RW_CLOSED) && !sync_callout_is_inside(SYNC_IN_HOOK) ? still_owning
+                                                                                     : NULL;
         return reading ? still_reading : NULL;
     case SYNC_IMPL_RWLOCK_MAY_OWN:
         if (owner == SYNC_OWNER_CALLER)
@@ -58,6 +60,9 @@ void sync_impl_rwlock_check(const sync_rwlock_t *lock, enum sync_impl_rwlock_rul
 
     if (problem)
         sync_misuse(operation, lock, -1, problem);
+    /* So that even a thread's first read is known. */
+    if (!SYNC_IMPL_MINE(sync_impl_this_reader).lane)
+        sync_rw_change_lane();
 }
 
 void sync_impl_rwlock_record(sync_rwlock_t *lock)

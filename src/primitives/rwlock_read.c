@@ -57,19 +57,22 @@ static bool has_claims(const struct sync_impl_reader *reader)
     return false;
 }
 
-/* The thread has no lane yet, or its entry is taken. It moves on if it can, for the next time. */
-bool sync_impl_lane_find(uint32_t *word)
+void sync_rw_change_lane(void)
 {
     static uint32_t moves;
     struct sync_impl_reader *self = &SYNC_IMPL_MINE(sync_impl_this_reader);
+    const uint32_t next = SYNC_IMPL_FETCH_ADD(&moves, 1, RELAXED) % SYNC_LANE_COUNT;
 
+    self->lane = sync_lanes[next].entries;
+    self->lane_bit = SYNC_RW_FIRST_LANE << next;
+}
+
+/* The thread has no lane yet, or its entry is taken. It moves on if it can, for the next time. */
+bool sync_impl_lane_find(uint32_t *word)
+{
     sync_rw_drop_stale_claim((sync_rwlock_t *)word);
-    if (!has_claims(self)) {
-        const uint32_t next = SYNC_IMPL_FETCH_ADD(&moves, 1, RELAXED) % SYNC_LANE_COUNT;
-
-        self->lane = sync_lanes[next].entries;
-        self->lane_bit = SYNC_RW_FIRST_LANE << next;
-    }
+    if (!has_claims(&SYNC_IMPL_MINE(sync_impl_this_reader)))
+        sync_rw_change_lane();
     return join_count(word);
 }
 

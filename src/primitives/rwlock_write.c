@@ -3,9 +3,10 @@
  * drain. The upgradable mode is the first step alone, and an upgrade the other two.
  */
 #include "microlock/acquire.h"
+#include "microlock/owners.h"
 #include "microlock/queue.h"
 #include "microlock/release.h"
-#include "parkinglot/observers.h"
+#include "parkinglot/callout.h"
 #include "parkinglot/park.h"
 #include "parkinglot/unpark.h"
 #include "primitives/backoff.h"
@@ -33,13 +34,13 @@ static bool has_readers(void *lock)
 /* By the owner. Besides its part in the lanes, it acquires from the readers' writes. */
 static void close_to_readers(sync_rwlock_t *lock)
 {
-    (void)SYNC_IMPL_FETCH_OR(&lock->impl_state, SYNC_RW_CLOSED | sync_rw_drain_stamp(), SEQ_CST);
+    (void)SYNC_IMPL_FETCH_OR(&lock->impl_state, SYNC_RW_CLOSED | sync_rw_stamp(), SEQ_CST);
 }
 
 /* Takes the bit lock and closes in one step, unless the lock has an owner. */
 static inline bool own_and_close(sync_rwlock_t *lock)
 {
-    const uint32_t bits = SYNC_RW_OWNED | SYNC_RW_CLOSED | sync_rw_drain_stamp();
+    const uint32_t bits = SYNC_RW_OWNED | SYNC_RW_CLOSED | sync_rw_stamp();
 
     for (uint32_t old = sync_rw_read(lock); !(old & SYNC_RW_OWNED);) {
         if (SYNC_IMPL_CAS(&lock->impl_state, &old, old | bits, SEQ_CST, RELAXED))
@@ -61,10 +62,12 @@ static bool finish_draining(sync_rwlock_t *lock)
 /* Every thread of the child tries before it sleeps, so there is nobody to wake. */
 bool sync_rw_drop_parents_waiter(sync_rwlock_t *lock)
 {
-    const uint32_t writer = SYNC_RW_OWNED | SYNC_RW_CLOSED | SYNC_RW_DRAINING;
+    const uint32_t writer = SYNC_RW_OWNED | SYNC_RW_CLOSED | SYNC_RW_STAMP;
     uint32_t old = sync_rw_read(lock);
 
-    while ((old & SYNC_RW_DRAINING) && (old & SYNC_RW_DRAINING) != sync_rw_drain_stamp()) {
+    while ((old & SYNC_RW_STAMP) && (old & SYNC_RW_STAMP) != sync_rw_stamp()) {
+        /* It may have been an upgrade, by a checked holder. */
+        sync_owners_forget(sync_park_key(lock, SYNC_PARK_KIND_RWLOCK_WRITE));
         if (SYNC_IMPL_CAS(&lock->impl_state, &old, old & ~writer, RELAXED, RELAXED))
             return true;
     }
@@ -108,7 +111,7 @@ static void wake_readers(const sync_rwlock_t *lock)
  */
 static SYNC_OUT_OF_LINE void reopen(sync_rwlock_t *lock, bool disown)
 {
-    const uint32_t closed = SYNC_RW_CLOSED | SYNC_RW_DRAINING;
+    const uint32_t closed = SYNC_RW_CLOSED | SYNC_RW_STAMP;
     const struct sync_lockword owner_lock = sync_rw_owner_lock(lock);
     struct sync_claims admitted = {0};
 
@@ -124,6 +127,16 @@ static SYNC_OUT_OF_LINE void reopen(sync_rwlock_t *lock, bool disown)
         wake_readers(lock);
 }
 
+/* By a writer or an upgrade that gives up. It never held the lock, so observers see no release. */
+static SYNC_OUT_OF_LINE void back_out(sync_rwlock_t *lock, bool disown)
+{
+    struct sync_callout unseen;
+
+    sync_callout_begin(&unseen, SYNC_IN_OBSERVER);
+    reopen(lock, disown);
+    sync_callout_end(&unseen);
+}
+
 static SYNC_OUT_OF_LINE bool write_try_used(sync_rwlock_t *lock, uint32_t state)
 {
     /* Closing in vain would make a reader's trylock fail. */
@@ -132,7 +145,7 @@ static SYNC_OUT_OF_LINE bool write_try_used(sync_rwlock_t *lock, uint32_t state)
         return false;
     if (finish_draining(lock))
         return true;
-    reopen(lock, true);
+    back_out(lock, true);
     return false;
 }
 
@@ -178,17 +191,18 @@ void sync_impl_rwlock_downgrade(sync_rwlock_t *lock)
 
 bool sync_impl_rwlock_upgradable_try(sync_rwlock_t *lock)
 {
-    const struct sync_lockword owner_lock = sync_rw_owner_lock(lock);
-
-    return sync_lockword_try(&owner_lock) ||
-           (sync_rw_drop_parents_waiter(lock) && sync_lockword_try(&owner_lock));
+    return (!(sync_rw_read(lock) & SYNC_RW_OWNED) || sync_rw_drop_parents_waiter(lock)) &&
+           sync_impl_bitlock_take(SYNC_BITLOCK(&lock->impl_state, 0));
 }
 
 bool sync_impl_rwlock_upgradable_wait(sync_rwlock_t *lock, sync_deadline_t deadline)
 {
     const struct sync_lockword owner_lock = sync_rw_owner_lock(lock);
 
-    return sync_lock_acquire(&owner_lock, deadline.nanoseconds);
+    if (!sync_lock_acquire(&owner_lock, deadline.nanoseconds))
+        return false;
+    (void)SYNC_IMPL_FETCH_AND(&lock->impl_state, ~SYNC_RW_STAMP, RELAXED);
+    return true;
 }
 
 void sync_impl_rwlock_upgradable_release(sync_rwlock_t *lock)
@@ -205,7 +219,7 @@ bool sync_impl_rwlock_upgrade_try(sync_rwlock_t *lock)
     close_to_readers(lock);
     if (finish_draining(lock))
         return true;
-    reopen(lock, false);
+    back_out(lock, false);
     return false;
 }
 
@@ -239,7 +253,7 @@ static bool write_give_back(struct sync_block *block)
     struct write_wait *wait = (struct write_wait *)block;
 
     if (wait->closed)
-        reopen(wait->lock, !wait->upgrade);
+        back_out(wait->lock, !wait->upgrade);
     wait->closed = false;
     return true;
 }

@@ -29,13 +29,12 @@ static bool semaphore_sleep(struct sync_block *block)
     /* Every wake is followed by a try, even at the deadline, so that none is used up. */
     while (!(taken = SYNC_IMPL_LOAD(word, SEQ_CST) != 0 && takes_permit(block)) &&
            !sync_has_passed(block->deadline)) {
-        if (!sync_has_passed(starving_at)) {
-            sync_platform_sleep(word, 0, block->deadline, false);
-            continue;
-        }
-        if ((taken = sync_lobby_claim(word, block->deadline)))
+        const bool starving = sync_has_passed(starving_at);
+
+        if (starving)
+            starving_at = sync_platform_now() + SYNC_LOBBY_TURN_TIME;
+        if ((taken = sync_lobby_sleep(word, block->deadline, starving)))
             break;
-        starving_at = sync_platform_now() + SYNC_LOBBY_TURN_TIME;
     }
     sync_lobby_leave(word);
     return taken;

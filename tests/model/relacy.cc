@@ -49,10 +49,11 @@ struct Thread {
 };
 
 struct World {
-    Cell cells[32];
+    Cell cells[40];
     rl::var<int> variables[2] = {0, 0};
     Thread threads[MODEL_MAX_THREADS];
     int thread_count = 0;
+    bool set_up = false;
 };
 
 World *world;
@@ -155,6 +156,7 @@ template <int count> struct Suite : rl::test_suite<Suite<count>, count> {
         world = &state;
         state.thread_count = count;
         model_begin();
+        state.set_up = true;
     }
 
     void thread(unsigned index)
@@ -244,7 +246,7 @@ void model_peek(unsigned variable, model_site site)
 
 unsigned model_thread(void)
 {
-    return rl::ctx().current_thread();
+    return world->set_up ? rl::ctx().current_thread() : 0;
 }
 
 void model_free(const volatile void *address)

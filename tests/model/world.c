@@ -18,12 +18,14 @@ static int64_t clock_time;
 static struct {
     const void *variable;
     uint64_t copies[MODEL_MAX_THREADS][12];
-} thread_locals[2];
+} thread_locals[3];
 
 void *model_thread_local(const void *variable, size_t size)
 {
-    const size_t index = thread_locals[0].variable && thread_locals[0].variable != variable;
+    size_t index = 0;
 
+    while (index < 2 && thread_locals[index].variable && thread_locals[index].variable != variable)
+        index++;
     MODEL_ASSERT(size <= sizeof thread_locals->copies[0]);
     MODEL_ASSERT(!thread_locals[index].variable || thread_locals[index].variable == variable);
     thread_locals[index].variable = variable;
@@ -50,12 +52,13 @@ void model_end(void)
 bool model_is_interesting(enum model_operation operation, const volatile void *address,
                           const char *function)
 {
-    /* Nobody else can see the waiter yet. */
-    if (strcmp(function, "sync_waiter_init") == 0)
+    /* Nobody else can see the waiter yet, or a thread's own variables at all. */
+    if (strcmp(function, "sync_waiter_init") == 0 ||
+        (uintptr_t)address - (uintptr_t)thread_locals < sizeof thread_locals)
         return false;
     /* The count of membarrier calls, and the choice of a lane. */
     if (operation == MODEL_ADD && (strcmp(function, "sync_membarrier_call") == 0 ||
-                                   strcmp(function, "sync_impl_lane_find") == 0))
+                                   strcmp(function, "sync_rw_change_lane") == 0))
         return false;
     /* Others can change only a slot's flags while its bucket is locked, and those are hints. */
     if (operation == MODEL_LOAD &&

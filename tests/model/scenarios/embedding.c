@@ -100,6 +100,7 @@ static void pass_permit_last(void)
 static void park_x_last(void)
 {
     as_thread_2(park_x);
+    sync_atomic_notify_one(x);
 }
 
 static void await_ready_last(void)

@@ -196,10 +196,6 @@ static void write_in_vain(void)
     MODEL_ASSERT(!sync_rwlock_write_lock_until(RWLOCK, later));
 }
 
-static void keep_holding(void)
-{
-}
-
 static void downgrade(void)
 {
     TOUCH(0);
@@ -361,14 +357,14 @@ const struct scenario primitive_scenarios[] = {
     {"rwlock-counted", 2, QUIET, count_held, {read_unlock, pass_write, pass_read}},
     {"rwlock-writers", 2, QUIET, write_held, {write_unlock, pass_write, pass_lane}},
     {"rwlock-handover", 2, QUIET | HASTY, write_held, {write_unlock, pass_write, pass_read}},
-    {"rwlock-admit", 5, QUIET | HASTY, write_held, {write_thrice, pass_read}},
-    {"rwlock-try", 2, QUIET, lane_named, {pass_lane, try_both, pass_write}},
+    {"rwlock-admit", 3, QUIET | HASTY, write_held, {write_thrice, pass_read}},
+    {"rwlock-try", 4, QUIET, lane_named, {pass_lane, try_both}},
     {"rwlock-timed", 2, QUIET, lane_held, {read_unlock, pass_write_timed, pass_write}},
-    {"rwlock-timed-reader", 4, QUIET | HASTY, write_held, {write_twice, pass_read_timed}},
-    {"rwlock-writer-gives-up", 3, QUIET, lane_held, {keep_holding, write_in_vain, pass_lane}},
-    {"rwlock-upgrade-gives-up", 3, QUIET, lane_held, {keep_holding, upgrade_in_vain, pass_lane}},
+    {"rwlock-timed-reader", 3, QUIET | HASTY, write_held, {write_twice, pass_read_timed}},
+    {"rwlock-writer-gives-up", 2, QUIET, count_held, {write_in_vain, pass_lane}},
+    {"rwlock-upgrade-gives-up", 2, QUIET, count_held, {upgrade_in_vain, pass_lane}},
     {"rwlock-upgrade", 2, QUIET, lane_held, {read_unlock, upgrade, upgrade}},
-    {"rwlock-downgrade", 2, QUIET, write_held, {downgrade, pass_write, pass_lane}},
+    {"rwlock-downgrade", 2, QUIET, write_held, {downgrade, pass_write, pass_read}},
     {"rwlock-freed-by-writer", 5, QUIET, lane_held, {read_unlock, write_and_free}},
     {"rwlock-freed-by-reader", 5, QUIET | HASTY, write_held, {write_unlock, read_and_free}},
 

@@ -1,0 +1,24 @@
+#include "microlock/lockword.h"
+
+bool sync_lockword_take(const struct sync_lockword *lock, uint64_t seen)
+{
+    if (lock->stamp) {
+        const uint32_t taken = (uint32_t)sync_impl_bitlock_mask(lock->bit) | lock->stamp;
+
+        for (uint32_t old = (uint32_t)seen; !sync_lockword_shows_held(lock, old);) {
+            /* Pairs with the release in sync_impl_bitlock_update(), or the rwlock's own. */
+            if (SYNC_IMPL_CAS((uint32_t *)lock->bit.word, &old, old | taken, ACQUIRE, RELAXED))
+                return true;
+        }
+        return false;
+    }
+    if (!lock->byte)
+        return !sync_lockword_shows_held(lock, seen) && sync_impl_bitlock_take(lock->bit);
+
+    for (uint8_t old = (uint8_t)seen; !(old & SYNC_IMPL_MICROLOCK_HELD);) {
+        /* Pairs with the release store of zero: inline, in lockword.h, or in release.c. */
+        if (SYNC_IMPL_CAS(lock->byte, &old, SYNC_IMPL_MICROLOCK_HELD, ACQUIRE, RELAXED))
+            return true;
+    }
+    return false;
+}
