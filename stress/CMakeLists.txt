@@ -1,14 +1,23 @@
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
-pkg_check_modules(JEMALLOC REQUIRED jemalloc)
-
 function(add_stress_program name)
   add_executable(${name}
     main.c registry.c report.c runner.c watchdog.c workers.c
     locks/broken.c locks/real.c
-    scenarios/allocator.c scenarios/exclusion.c scenarios/lifetime.c scenarios/parking.c
-    scenarios/process.c scenarios/slots.c scenarios/waiting.c)
-  target_link_libraries(${name} PRIVATE
-    sync_support libsync::sync_static PkgConfig::JANSSON ${JEMALLOC_LINK_LIBRARIES})
+    scenarios/condvar.c scenarios/counting.c scenarios/embedding.c scenarios/exclusion.c
+    scenarios/lifetime.c scenarios/parking.c scenarios/process.c scenarios/rwlock.c
+    scenarios/slots.c scenarios/waiting.c)
+  target_link_libraries(${name} PRIVATE sync_support libsync::sync_static)
+  if(NOT LIBSYNC_BACKEND STREQUAL linux)
+    target_compile_definitions(${name} PRIVATE STRESS_NO_FUTEX)
+  endif()
+  if(LIBSYNC_STRESS_MINIMAL)
+    target_compile_definitions(${name} PRIVATE STRESS_MINIMAL)
+    return()
+  endif()
+
+  pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+  pkg_check_modules(JEMALLOC REQUIRED jemalloc)
+  target_sources(${name} PRIVATE json.c scenarios/allocator.c scenarios/sandbox.c)
+  target_link_libraries(${name} PRIVATE PkgConfig::JANSSON ${JEMALLOC_LINK_LIBRARIES})
   target_include_directories(${name} SYSTEM PRIVATE ${JEMALLOC_INCLUDE_DIRS})
 endfunction()
 

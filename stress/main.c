@@ -81,6 +81,9 @@ static struct request parse_options(int argc, char **argv)
             settings->patience = parse_seconds("--watchdog", optarg);
             break;
         case OPTION_JSON:
+#ifdef STRESS_MINIMAL
+            die(2, "--json is not in a build with LIBSYNC_STRESS_MINIMAL");
+#endif
             request.json = true;
             break;
         case OPTION_SELF_TEST:
@@ -128,8 +131,10 @@ static int run_all(const struct request *request, struct result *results, size_t
     }
     (void)fprintf(table, "%zu passed, %zu failed", count - failed - skipped, failed);
     (void)fprintf(table, skipped ? ", %zu skipped\n" : "\n", skipped);
+#ifndef STRESS_MINIMAL
     if (request->json)
         print_json(&request->settings, results, count);
+#endif
     return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

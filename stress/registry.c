@@ -53,6 +53,28 @@ const struct scenario scenarios[] = {
      .summary = "tokens pass through words of each width; none is lost or doubled"},
     {"parking", stress_parking, BYTE,
      .summary = "park, filter, requeue and timeouts; every counted unpark arrives"},
+    {"condvar", stress_condvar, BYTE,
+     .summary = "signals and broadcasts race with timeouts; none is lost"},
+    {"rwlock", stress_rwlock, BYTE,
+     .summary = "every mode, upgrade and downgrade, with timeouts"},
+    {"rwlock-starvation", stress_rwlock_starvation, BYTE,
+     .summary = "a reader among writers, and a writer among readers, gets in"},
+    {"once", stress_once, BYTE,
+     .summary = "inits fail and succeed while others wait; exactly one succeeds"},
+    {"semaphore", stress_semaphore, BYTE,
+     .summary = "no permit is lost or doubled, with timeouts"},
+#ifndef STRESS_NO_FUTEX
+    {"semaphore-signals", stress_semaphore_signals, BYTE,
+     .summary = "signal handlers release, in threads that are acquiring"},
+#endif
+    {"latch", stress_latch, BYTE,
+     .summary = "a wait group that is freed as soon as it opens"},
+    {"wait-any", stress_wait_any, BYTE,
+     .summary = "waits on one word or two share each notify; none is wasted"},
+    {"hooks", stress_hooks, BYTE,
+     .summary = "every kind of wait, with park hooks that block in libsync"},
+    {"observers", stress_observers, BYTE,
+     .summary = "every kind of wait, while observers come and go"},
     {"signals", stress_signals, BYTE,
      .summary = "a storm of signals, whose handler uses trylock; errno survives"},
     {"fork", stress_fork, BYTE,
@@ -63,10 +85,12 @@ const struct scenario scenarios[] = {
      .summary = "many locks and waited-on words in one slot"},
     {"mode-changes", stress_mode_changes, BYTE,
      .summary = "a slot is driven between quiet and fenced as fast as it will go"},
+#ifndef STRESS_MINIMAL
     {"membarrier-denied", stress_membarrier_denied, BYTE,
      .summary = "a seccomp filter refuses membarrier once slots are quiet"},
     {"jemalloc", stress_jemalloc, BYTE,
      .summary = "the lock guards jemalloc's extent hooks, inside the allocator"},
+#endif
 };
 
 const struct scenario self_tests[] = {

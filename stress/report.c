@@ -1,16 +1,15 @@
 #include <inttypes.h>
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "stress/runner.h"
 
-static const char *const verdict_names[] = {
+const char *const verdict_names[] = {
     [PASSED] = "pass",         [VIOLATED] = "violation", [HUNG] = "hang",
     [SANITIZED] = "sanitizer", [CRASHED] = "crash",      [SKIPPED] = "skipped",
 };
 
-static double in_seconds(int64_t nanoseconds)
+double in_seconds(int64_t nanoseconds)
 {
     return (double)nanoseconds / (double)SECOND;
 }
@@ -39,8 +38,7 @@ static void print_shell_word(FILE *file, const char *word)
     (void)fputc('\'', file);
 }
 
-/* The caller frees it. */
-static char *rerun_command(const struct settings *settings, const struct result *result)
+char *rerun_command(const struct settings *settings, const struct result *result)
 {
     char *command;
     size_t size;
@@ -99,38 +97,4 @@ void print_row(FILE *file, const struct result *result)
         (void)fprintf(file, "%-22s %-10s %10" PRIu64 " %12s  %s\n", name, "FAIL", result->steps,
                       "-", verdict_names[result->verdict]);
     (void)fflush(file);
-}
-
-/* Text that is not UTF-8, such as a path in a sanitizer's report, leaves its field out. */
-static json_t *result_json(const struct settings *settings, const struct result *result)
-{
-    char *command = rerun_command(settings, result);
-    json_t *object = json_pack(
-        "{ss sb ss sI sI sf so* so* so*}", "name", result->scenario->name, "ok", is_success(result),
-        "verdict", verdict_names[result->verdict], "steps", (json_int_t)result->steps,
-        "membarriers", (json_int_t)result->membarriers, "seconds", in_seconds(result->elapsed),
-        "message", json_string(result->message), "output",
-        json_string(result->output ? result->output : ""), "rerun", json_string(command));
-
-    free(command);
-    return object;
-}
-
-void print_json(const struct settings *settings, const struct result *results, size_t count)
-{
-    json_t *list = json_array();
-    bool ok = true;
-
-    for (size_t i = 0; i < count; i++) {
-        json_array_append_new(list, result_json(settings, &results[i]));
-        ok = ok && is_success(&results[i]);
-    }
-    json_t *root = json_pack(
-        "{sb ss sb sb si si sI so}", "ok", ok, "build", build_name, "membarrier",
-        sync_membarrier_is_enabled(), "self_test", settings->self_test, "cores", core_count(),
-        "threads", settings->threads, "seed", (json_int_t)settings->seed, "scenarios", list);
-    if (!root || json_dumpf(root, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6)) != 0 ||
-        puts("") < 0)
-        die(EXIT_FAILURE, "cannot write the JSON report");
-    json_decref(root);
 }

@@ -83,8 +83,12 @@ static pid_t start_trial(const char *program, int ledger_file, int output)
 
     if (child > 0)
         return child;
-    if (dup2(ledger_file, STDIN_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0)
+    if (dup2(ledger_file, STDIN_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0) {
+#ifdef STRESS_MINIMAL /* which has no jemalloc, and may be under an emulator that cannot exec */
+        be_trial();
+#endif
         execl("/proc/self/exe", program, TRIAL_ARGUMENT, (char *)NULL);
+    }
     die(EXIT_FAILURE, "cannot start a trial: %s", strerror(errno));
 }
 

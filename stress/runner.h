@@ -83,6 +83,12 @@ void start_watchdog(const struct settings *settings);
 /* A worker's count of steps carries this once it has finished, and so may stand still. */
 #define WORKER_FINISHED (UINT64_C(1) << 63)
 
+extern const char *const verdict_names[];
+double in_seconds(int64_t nanoseconds);
+
+/* The caller frees it. */
+char *rerun_command(const struct settings *settings, const struct result *result);
+
 bool is_success(const struct result *result);
 void print_failure(const struct settings *settings, const struct result *result);
 void print_heading(FILE *file, const struct settings *settings);

@@ -63,6 +63,7 @@ void dawdle(struct worker *worker);
 
 /* A deadline up to 200 us away, which straddles the spin, the sleep and the wake. */
 sync_deadline_t soon(struct worker *worker);
+sync_deadline_t maybe_soon(struct worker *worker); /* or, as often, never */
 void require_passed(sync_deadline_t deadline);
 
 /* Ordinary data under a lock. Without exclusion a check fails, and TSan sees a race. */
@@ -91,6 +92,10 @@ void room_step(struct worker *worker);
 /* run_workers(), then checks the count of visits. `room` may be the start of a larger struct. */
 void run_room(const struct trial *trial, struct room *room, step_t *step, chaos_t *chaos);
 
+/* Steps of other scenarios, which need no shared state, and chaos that sends SIGUSR1. */
+step_t condvar_step, rwlock_step, semaphore_step, wait_any_step;
+chaos_t signal_a_worker;
+
 typedef void scenario_t(const struct trial *trial);
 
 scenario_t stress_exclusion, stress_hot, stress_neighbours, stress_word_bits, stress_timeouts;
@@ -98,5 +103,8 @@ scenario_t stress_lone_byte, stress_free_after_unlock, stress_free_after_notify;
 scenario_t stress_signals, stress_fork, stress_thread_churn;
 scenario_t stress_collisions, stress_mode_changes, stress_membarrier_denied;
 scenario_t stress_wait_notify, stress_parking, stress_jemalloc;
+scenario_t stress_condvar, stress_rwlock, stress_rwlock_starvation, stress_once, stress_latch;
+scenario_t stress_semaphore, stress_semaphore_signals, stress_wait_any;
+scenario_t stress_hooks, stress_observers;
 
 #endif

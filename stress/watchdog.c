@@ -9,10 +9,21 @@ enum {
 
 static void describe_kind(uint32_t kind, char *text, size_t size)
 {
-    if (kind == SYNC_PARK_KIND_MICROLOCK)
-        (void)snprintf(text, size, "micro-lock");
-    else if (kind == SYNC_PARK_KIND_ATOMIC)
-        (void)snprintf(text, size, "atomic wait");
+#define NAME(kind, name) [SYNC_PARK_KIND_##kind - SYNC_PARK_KIND_ATOMIC] = name
+    static const char *const names[] = {
+        NAME(ATOMIC, "atomic wait"),
+        NAME(MICROLOCK, "micro-lock"),
+        NAME(CONDVAR, "condvar"),
+        NAME(ONCE, "once"),
+        NAME(LATCH, "latch"),
+        NAME(RWLOCK_READ, "a read of"),
+        NAME(RWLOCK_WRITE, "a write of"),
+        NAME(RWLOCK_DRAIN, "the readers of"),
+    };
+    const uint32_t index = kind - SYNC_PARK_KIND_ATOMIC;
+
+    if (index < COUNT_OF(names) && names[index])
+        (void)snprintf(text, size, "%s", names[index]);
     else if (kind >= SYNC_PARK_KIND_BITLOCK)
         (void)snprintf(text, size, "bit lock %u of", kind - SYNC_PARK_KIND_BITLOCK);
     else

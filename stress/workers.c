@@ -102,6 +102,11 @@ sync_deadline_t soon(struct worker *worker)
     return sync_deadline_after(roll(worker, roll(worker, 2) ? 200000 : 20000));
 }
 
+sync_deadline_t maybe_soon(struct worker *worker)
+{
+    return roll(worker, 2) ? soon(worker) : sync_deadline_never();
+}
+
 void require_passed(sync_deadline_t deadline)
 {
     const int64_t early = deadline.nanoseconds - now_ns();

@@ -41,7 +41,7 @@ static SYNC_NO_THREAD_SAFETY_ANALYSIS void signals_step(struct worker *worker)
     }
 }
 
-static void send_signal(struct worker *worker, const pthread_t *workers)
+void signal_a_worker(struct worker *worker, const pthread_t *workers)
 {
     pthread_kill(workers[roll(worker, (uint32_t)worker->trial->threads)], SIGUSR1);
     dawdle(worker);
@@ -53,7 +53,7 @@ void stress_signals(const struct trial *trial)
     const struct sigaction action = {.sa_handler = on_signal};
 
     sigaction(SIGUSR1, &action, NULL);
-    run_room(trial, &room, signals_step, send_signal);
+    run_room(trial, &room, signals_step, signal_a_worker);
 }
 
 /*

@@ -51,3 +51,38 @@ void stress_wait_notify(const struct trial *trial)
 
     require_visits(sum_visits(token_guarded, COUNT_OF(token_guarded)), made);
 }
+
+/*
+ * Two more tokens. A worker waits for one of them, or for either, and passes it on with one notify.
+ * A notify that is spent on a worker who takes the other token is a hang.
+ */
+static uint8_t pair[2] = {1, 1};
+static struct guarded pair_guarded[2];
+
+void wait_any_step(struct worker *worker)
+{
+    const sync_atomic_watch_t watches[] = {SYNC_ATOMIC_WATCH(&pair[0], 0),
+                                           SYNC_ATOMIC_WATCH(&pair[1], 0)};
+    const size_t first = roll(worker, 3) / 2;
+    const size_t count = first == 0 ? 1 + roll(worker, 2) : 1;
+    const sync_deadline_t deadline = maybe_soon(worker);
+    size_t index;
+
+    do {
+        if (!sync_atomic_wait_any_until(watches + first, count, deadline, &index)) {
+            require_passed(deadline);
+            return;
+        }
+        index += first;
+    } while (!__atomic_exchange_n(&pair[index], 0, __ATOMIC_ACQUIRE));
+    visit(worker, &pair_guarded[index]);
+    __atomic_store_n(&pair[index], 1, __ATOMIC_RELEASE);
+    sync_atomic_notify_one(&pair[index]);
+}
+
+void stress_wait_any(const struct trial *trial)
+{
+    const uint64_t made = run_workers(trial, NULL, wait_any_step, NULL);
+
+    require_visits(sum_visits(pair_guarded, COUNT_OF(pair_guarded)), made);
+}

@@ -1,0 +1,140 @@
+/* Every mode of the rwlock, and every way between them. */
+#include "stress/stress.h"
+
+struct shelf {
+    sync_rwlock_t lock;
+    struct guarded written; /* by writers */
+    struct guarded owned;   /* by writers and upgradable holders */
+};
+
+static struct shelf shelves[2];
+
+/* Returns the version that it saw throughout. */
+static uint64_t look(struct worker *worker, const struct shelf *shelf)
+{
+    const uint64_t version = shelf->written.visits;
+
+    REQUIRE(!shelf->written.occupied, "a reader got in beside a writer");
+    dawdle(worker);
+    REQUIRE(!shelf->written.occupied && shelf->written.visits == version,
+            "a writer got in beside a reader");
+    return version;
+}
+
+/* Takes the lock by a random one of a mode's three calls. It can fail. */
+#define TAKE(mode, worker, rwlock) \
+    take(worker, rwlock, sync_rwlock_##mode##_trylock, sync_rwlock_##mode##_lock_until)
+
+static bool take(struct worker *worker, sync_rwlock_t *lock, bool (*try_call)(sync_rwlock_t *),
+                 bool (*timed_call)(sync_rwlock_t *, sync_deadline_t))
+{
+    const sync_deadline_t deadline = maybe_soon(worker);
+
+    if ((roll(worker, 4) == 0 && try_call(lock)) || timed_call(lock, deadline))
+        return true;
+    require_passed(deadline);
+    return false;
+}
+
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void write_and_leave(struct worker *worker,
+                                                           struct shelf *shelf)
+{
+    visit(worker, &shelf->owned);
+    visit(worker, &shelf->written);
+    if (roll(worker, 2)) {
+        sync_rwlock_write_unlock(&shelf->lock);
+        return;
+    }
+
+    const uint64_t version = shelf->written.visits;
+    sync_rwlock_downgrade(&shelf->lock);
+    REQUIRE(look(worker, shelf) == version, "a writer got in during a downgrade");
+    sync_rwlock_read_unlock(&shelf->lock);
+}
+
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void upgrade_or_leave(struct worker *worker,
+                                                            struct shelf *shelf)
+{
+    const uint64_t version = look(worker, shelf);
+
+    visit(worker, &shelf->owned);
+    if (roll(worker, 4) == 0 ||
+        !take(worker, &shelf->lock, sync_rwlock_tryupgrade, sync_rwlock_upgrade_until)) {
+        sync_rwlock_upgradable_unlock(&shelf->lock);
+        return;
+    }
+    REQUIRE(shelf->written.visits == version, "a writer got in during an upgrade");
+    write_and_leave(worker, shelf);
+}
+
+SYNC_NO_THREAD_SAFETY_ANALYSIS void rwlock_step(struct worker *worker)
+{
+    struct shelf *shelf = &shelves[roll(worker, COUNT_OF(shelves))];
+    const uint32_t luck = roll(worker, 8);
+
+    if (luck == 0) {
+        if (TAKE(write, worker, &shelf->lock))
+            write_and_leave(worker, shelf);
+    } else if (luck == 1) {
+        if (TAKE(upgradable, worker, &shelf->lock))
+            upgrade_or_leave(worker, shelf);
+    } else if (TAKE(read, worker, &shelf->lock)) {
+        (void)look(worker, shelf);
+        sync_rwlock_read_unlock(&shelf->lock);
+    }
+}
+
+void stress_rwlock(const struct trial *trial)
+{
+    const uint64_t made = run_workers(trial, NULL, rwlock_step, NULL);
+    uint64_t kept = 0;
+
+    for (size_t i = 0; i < COUNT_OF(shelves); i++) {
+        kept += shelves[i].written.visits + shelves[i].owned.visits;
+        if (!sync_rwlock_write_trylock(&shelves[i].lock))
+            fail("a lock that nobody holds is not free");
+        sync_rwlock_write_unlock(&shelves[i].lock);
+    }
+    require_visits(kept, made);
+}
+
+static void hold_for(sync_rwlock_t *lock, bool write, int64_t duration)
+{
+    if (write) {
+        sync_rwlock_write_lock(lock);
+        sleep_ns(duration);
+        sync_rwlock_write_unlock(lock);
+    } else {
+        sync_rwlock_read_lock(lock);
+        sleep_ns(duration);
+        sync_rwlock_read_unlock(lock);
+    }
+}
+
+/*
+ * A crowd keeps the lock held in one mode until worker 0 has had it in the other, so starving that
+ * worker is a hang. The crowd writes shelf 1, and reads shelf 0.
+ */
+static void starvation_step(struct worker *worker)
+{
+    static atomic_int wanted = -1;
+
+    if (worker->index == 0) {
+        const int turn = (int)(worker->count++ % 1024);
+
+        atomic_store_explicit(&wanted, turn, memory_order_relaxed);
+        sleep_ns(MILLISECOND);
+        hold_for(&shelves[turn % 2].lock, turn % 2 == 0, 0);
+        atomic_store_explicit(&wanted, -1, memory_order_relaxed);
+    }
+
+    const int turn = atomic_load_explicit(&wanted, memory_order_relaxed);
+    while (turn >= 0 && atomic_load_explicit(&wanted, memory_order_relaxed) == turn)
+        hold_for(&shelves[turn % 2].lock, turn % 2 == 1, 200 * MICROSECOND);
+    sleep_ns(50 * MICROSECOND);
+}
+
+void stress_rwlock_starvation(const struct trial *trial)
+{
+    (void)run_workers(trial, NULL, starvation_step, NULL);
+}
