@@ -1,6 +1,29 @@
-foreach(example counter event)
+foreach(example cancel counter event)
   add_executable(example-${example} ${example}.c)
   target_link_libraries(example-${example} PRIVATE libsync::sync)
   add_test(NAME example/${example} COMMAND example-${example})
-  set_tests_properties(example/${example} PROPERTIES TIMEOUT 60)
 endforeach()
+
+pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
+add_executable(example-sqlite sqlite/main.c sqlite/mutexes.c)
+target_link_libraries(example-sqlite PRIVATE libsync::sync PkgConfig::SQLITE)
+add_test(NAME example/sqlite COMMAND example-sqlite example.db)
+
+# An interpreter that was built without a sanitizer cannot load a module that was built with one.
+if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=")
+  find_package(Python3 REQUIRED COMPONENTS Interpreter Development.Module)
+  Python3_add_library(ledger MODULE python/ledger.c)
+  # A hidden copy, whose hooks apply to this module's locks alone.
+  target_link_libraries(ledger PRIVATE libsync::sync_static)
+
+  set(demo Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/python/demo.py)
+  add_test(NAME example/python COMMAND ${demo})
+  add_test(NAME example/python-deadlocks-without-hooks COMMAND ${demo} --no-hooks)
+  set_tests_properties(example/python-deadlocks-without-hooks PROPERTIES
+    PASS_REGULAR_EXPRESSION "Timeout .*in make_deposits.*in deposit_when_awaited")
+  set_tests_properties(example/python example/python-deadlocks-without-hooks PROPERTIES
+    ENVIRONMENT PYTHONPATH=$<TARGET_FILE_DIR:ledger>)
+endif()
+
+get_property(tests DIRECTORY PROPERTY TESTS)
+set_tests_properties(${tests} PROPERTIES TIMEOUT 120)
