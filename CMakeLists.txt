@@ -5,6 +5,7 @@ project(libsync VERSION 0.1.0 LANGUAGES C
 option(LIBSYNC_BUILD_TESTS "Build the tests and the model check" ${PROJECT_IS_TOP_LEVEL})
 option(LIBSYNC_BUILD_TOOLS "Build sync-stress" ${PROJECT_IS_TOP_LEVEL})
 option(LIBSYNC_BUILD_BENCH "Build sync-bench" OFF)
+option(LIBSYNC_STRESS_MINIMAL "Build sync-stress on libc alone: no JSON, jemalloc or seccomp" OFF)
 option(LIBSYNC_AUTO_MEMBARRIER "Register for membarrier(2) when the library is loaded" ON)
 
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
@@ -32,6 +33,9 @@ add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
 
 add_subdirectory(src)
 include(cmake/install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/package.cmake)
+endif()
 
 if(LIBSYNC_BUILD_TOOLS OR LIBSYNC_BUILD_TESTS OR LIBSYNC_BUILD_BENCH)
   find_package(PkgConfig REQUIRED)

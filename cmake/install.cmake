@@ -4,6 +4,7 @@ include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/libsync)
 install(TARGETS sync sync_static EXPORT libsync-targets)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/sync TYPE INCLUDE)
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/libsync)
 install(EXPORT libsync-targets NAMESPACE libsync:: DESTINATION ${package_dir})
 write_basic_package_version_file(libsync-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_SOURCE_DIR}/cmake/libsync-config.cmake

@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # What the scripts share. They work from the top of the checkout.
 set -euo pipefail
+# shellcheck disable=SC2034 # for paths that the user gives
+caller_folder=$PWD
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_packages=(gcc g++ libc6-dev cmake ninja-build pkg-config libjansson-dev libjemalloc-dev
@@ -8,7 +10,8 @@ build_packages=(gcc g++ libc6-dev cmake ninja-build pkg-config libjansson-dev li
 # shellcheck disable=SC2034 # the scripts use these
 {
     sanitizer_packages=("${build_packages[@]}" clang libclang-rt-dev llvm jq)
-    test_packages=("${sanitizer_packages[@]}" libcmocka-dev relacy-dev make patch binutils bsdutils)
+    test_packages=("${sanitizer_packages[@]}" libcmocka-dev relacy-dev make patch binutils bsdutils
+        python3-dev git file dpkg-dev abigail-tools)
     peer_packages=(libnsync-dev libabsl-dev)
     conda_peers=$PWD/build/conda
 }
@@ -28,6 +31,33 @@ help_if_asked() {
         sed -n '2,/^# shellcheck/{/^# shellcheck/!s/^# \?//p}' "scripts/${0##*/}"
         exit 0
     fi
+}
+
+# Usage: require_known NOUN 'CHOICE...' ARGUMENT...
+require_known() {
+    local argument
+
+    for argument in "${@:3}"; do
+        [[ " $2 " == *" $argument "* && $argument != *" "* ]] && continue
+        echo "${0##*/}: no $1 is called '$argument'; see --help" >&2
+        exit 2
+    done
+}
+
+# Usage: run_with_verdicts FUNCTION ARGUMENT...
+# Calls the function on each argument, prints a table of how it went, and fails if any call did.
+run_with_verdicts() {
+    local argument start verdict verdicts=()
+
+    for argument in "${@:2}"; do
+        heading "$argument"
+        start=$SECONDS
+        "$1" "$argument" && verdict=pass || verdict=FAIL
+        verdicts+=("$(printf '%-8s %s %4d s' "$argument" "$verdict" $((SECONDS - start)))")
+    done
+    heading Verdict
+    printf '%s\n' "${verdicts[@]}"
+    [[ ${verdicts[*]} != *FAIL* ]]
 }
 
 # Installs those of the Debian packages that are missing.
@@ -50,7 +80,7 @@ need_packages() {
     heading "Installing ${missing[*]}"
     quietly "${sudo[@]}" apt-get update
     quietly "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get install --yes --no-install-recommends "${missing[@]}"
+        apt-get install --yes --no-remove --no-install-recommends "${missing[@]}"
 }
 
 # Shows a command's output only if it fails.

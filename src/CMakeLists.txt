@@ -31,3 +31,5 @@ target_compile_definitions(sync_static PRIVATE SYNC_IMPL_BUILD_STATIC)
 set_target_properties(sync PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 # Bound at load time, so that no lock call ever enters the dynamic linker.
 target_link_options(sync PRIVATE LINKER:-z,now LINKER:-Bsymbolic-functions)
+target_link_options(sync PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libsync.map)
+set_target_properties(sync PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libsync.map)

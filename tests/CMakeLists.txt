@@ -10,12 +10,15 @@ function(set_timeouts seconds)
 endfunction()
 
 # The harness stands between the library and its platform layer.
-add_library(test_harness STATIC harness/child.c harness/probe.c harness/task.c)
+add_library(test_harness STATIC harness/child.c harness/primitives.c harness/probe.c harness/task.c)
 target_include_directories(test_harness PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_harness PUBLIC sync_support libsync::sync_static PkgConfig::CMOCKA)
 target_link_options(test_harness PUBLIC
   LINKER:--wrap=sync_platform_now,--wrap=sync_platform_sleep
-  LINKER:--wrap=sync_platform_wake,--wrap=sync_platform_membarrier)
+  LINKER:--wrap=sync_platform_wake,--wrap=sync_platform_nap,--wrap=sync_platform_membarrier)
+# A task is mostly fields for the harness to fill in.
+target_compile_options(test_harness PUBLIC -Wno-missing-field-initializers)
+target_compile_definitions(test_harness PUBLIC HAS_LINUX_BACK_END=$<STREQUAL:${LIBSYNC_BACKEND},linux>)
 
 function(add_unit_test name source)
   string(REPLACE "/" "-" target test-${name})
@@ -25,24 +28,32 @@ function(add_unit_test name source)
 endfunction()
 
 add_unit_test(platform/deadline platform/deadline.c)
-add_unit_test(platform/sandbox platform/sandbox.c)
 add_unit_test(parkinglot/calls parkinglot/calls.c)
 add_unit_test(parkinglot/queues parkinglot/queues.c)
-add_unit_test(parkinglot/slots parkinglot/slots.c)
 add_unit_test(atomicwait/calls atomicwait/calls.c)
 add_unit_test(microlock/calls microlock/calls.c)
 add_unit_test(microlock/fairness microlock/fairness.c)
 add_unit_test(microlock/bitlock microlock/bitlock.c)
 add_unit_test(microlock/checked microlock/checked.c microlock/unchecked.c)
+foreach(name primitives/condvar primitives/rwlock primitives/once primitives/semaphore
+             primitives/latch primitives/checked atomicwait/any embedding/hooks embedding/observers)
+  add_unit_test(${name} ${name}.c)
+endforeach()
 add_unit_test(process/fork process/fork.c)
 add_unit_test(process/lifetime process/lifetime.c)
+
+# These are about the futex and membarrier calls themselves.
+if(LIBSYNC_BACKEND STREQUAL linux)
+  add_unit_test(platform/sandbox platform/sandbox.c)
+  add_unit_test(parkinglot/slots parkinglot/slots.c)
+endif()
 
 add_executable(test-package-cxx package/cxx.cc)
 target_link_libraries(test-package-cxx PRIVATE libsync::sync PkgConfig::CMOCKA)
 add_test(NAME package/cxx COMMAND test-package-cxx)
 
 # The same calls with membarrier off from the start.
-foreach(name microlock/calls microlock/bitlock atomicwait/calls)
+foreach(name microlock/calls microlock/bitlock atomicwait/calls atomicwait/any primitives/rwlock)
   string(REPLACE "/" "-" target test-${name})
   add_test(NAME ${name}-fenced COMMAND ${target})
   set_tests_properties(${name}-fenced PROPERTIES ENVIRONMENT LIBSYNC_MEMBARRIER=0)
@@ -71,8 +82,16 @@ endif()
 # These bring their own malloc, their own scheduler or their own compiler flags.
 if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=")
   add_unit_test(process/malloc process/malloc.c)
+endif()
+if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=" AND LIBSYNC_BACKEND STREQUAL linux)
   add_subdirectory(model)
-  foreach(check headers symbols install tsan)
+  set(checks headers symbols install fetch single-file preload tsan)
+  # The recorded ABI and the limit on size are for the build that is shipped.
+  if(CMAKE_BUILD_TYPE STREQUAL RelWithDebInfo AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64
+     AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+    list(APPEND checks abi footprint)
+  endif()
+  foreach(check ${checks})
     add_test(NAME package/${check}
              COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check-${check} ${PROJECT_BINARY_DIR})
   endforeach()

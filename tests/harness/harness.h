@@ -22,6 +22,13 @@
     static SYNC_NO_THREAD_SAFETY_ANALYSIS void name(__attribute__((unused)) void **state)
 #define CASE(name) cmocka_unit_test_teardown(name, reset_probes)
 
+/* Skips a test of membarrier or of signal safety, which the POSIX back end does not have. */
+#define needs_linux_back_end()   \
+    do {                         \
+        if (!HAS_LINUX_BACK_END) \
+            skip();              \
+    } while (0)
+
 /* Where in the platform layer a task can be stopped. */
 enum stop {
     NOWHERE,
@@ -43,7 +50,8 @@ struct task {
     pthread_t thread;
     _Atomic pid_t id;
     atomic_bool done, stopped, in_sleep;
-    atomic_uint sleeps, clock_reads;
+    atomic_uint sleeps, naps, clock_reads;
+    _Atomic(const uint32_t *) sleep_word;
     _Atomic int64_t sleep_deadline;
 };
 
@@ -94,6 +102,9 @@ void advance_clock(int64_t duration);
 
 /* Futex wakes so far, by any thread. */
 unsigned wake_count(void);
+
+/* Ends a sleep as a signal does a futex wait. */
+void wake_spuriously(const uint32_t *word);
 
 int reset_probes(void **state);
 

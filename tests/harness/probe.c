@@ -48,6 +48,7 @@ static void reach(enum stop point)
 __typeof__(sync_platform_now) __real_sync_platform_now, __wrap_sync_platform_now;
 __typeof__(sync_platform_sleep) __real_sync_platform_sleep, __wrap_sync_platform_sleep;
 __typeof__(sync_platform_wake) __real_sync_platform_wake, __wrap_sync_platform_wake;
+__typeof__(sync_platform_nap) __real_sync_platform_nap, __wrap_sync_platform_nap;
 __typeof__(sync_platform_membarrier) __real_sync_platform_membarrier,
     __wrap_sync_platform_membarrier;
 
@@ -70,6 +71,7 @@ void __wrap_sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t
 
     if (parked) {
         this_task->sleep_deadline = deadline;
+        this_task->sleep_word = word;
         this_task->in_sleep = true;
     }
     __real_sync_platform_sleep(word, expected, clock_is_fake ? SYNC_NEVER : deadline, alone);
@@ -87,6 +89,18 @@ void __wrap_sync_platform_wake(const uint32_t *word, uint32_t count)
         wakes++;
     }
     __real_sync_platform_wake(word, count);
+}
+
+void wake_spuriously(const uint32_t *word)
+{
+    __real_sync_platform_wake(word, INT32_MAX);
+}
+
+void __wrap_sync_platform_nap(void)
+{
+    if (this_task)
+        this_task->naps++;
+    __real_sync_platform_nap();
 }
 
 bool __wrap_sync_platform_membarrier(void)

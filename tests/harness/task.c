@@ -70,6 +70,9 @@ void interrupt(struct task *task)
     const unsigned sleeps = task->sleeps;
     sigaction(SIGUSR1, &action, NULL);
     pthread_kill(task->thread, SIGUSR1);
+    /* A condition variable sleeps on through a signal. */
+    if (!HAS_LINUX_BACK_END)
+        wake_spuriously(task->sleep_word);
     while (task->sleeps == sleeps)
         sched_yield();
 }

@@ -124,6 +124,7 @@ TEST(an_unchecked_unlock_on_a_quiet_slot_drops_the_record)
     static uint8_t bits;
     const sync_bitlock_ref_t bit = SYNC_BITLOCK(&bits, 0);
 
+    needs_linux_back_end();
     make_quiet(&bits);
     sync_bitlock_lock(bit);
     unchecked_unlock_bit(bit);

@@ -181,6 +181,7 @@ TEST(requeue_onto_a_quiet_slot_fences_it_for_notify)
     const sync_requeue_options_t options = {.requeue = SIZE_MAX};
     struct task task;
 
+    needs_linux_back_end();
     use_fake_clock();
     park_in_order(&task, 1);
     make_quiet(&there);

@@ -16,7 +16,7 @@ __attribute__((constructor(101))) static void before_libsync(void)
 
 TEST(locks_need_no_constructor)
 {
-    assert_true(ran_first && sync_membarrier_is_enabled());
+    assert_true(ran_first && sync_membarrier_is_enabled() == HAS_LINUX_BACK_END);
     assert_true(worked_first);
 }
 

@@ -10,6 +10,8 @@ struct plugin {
     void *(*pass)(void *lock);
     size_t (*list)(sync_parked_thread_t *threads, size_t capacity);
     const uint32_t *slots;
+    void (*read_lock)(sync_rwlock_t *lock);
+    void (*read_unlock)(sync_rwlock_t *lock);
 };
 
 const struct plugin *get_plugin(void);

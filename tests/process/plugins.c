@@ -41,6 +41,25 @@ TEST(local_plugins_share_one_table_and_one_can_be_unloaded)
     dlclose(handles[1]);
 }
 
+/* The second hold is in the thread's lane, which the modules must agree on. */
+TEST(a_read_hold_outlives_the_plugin_that_took_it)
+{
+    static sync_rwlock_t lock;
+    void *handles[2];
+    const struct plugin *a = open_plugin(0, RTLD_LOCAL, &handles[0]);
+    const struct plugin *b = open_plugin(1, RTLD_LOCAL, &handles[1]);
+
+    a->read_lock(&lock);
+    sync_rwlock_read_unlock(&lock);
+    a->read_lock(&lock);
+    assert_int_equal(dlclose(handles[0]), 0);
+    assert_false(sync_rwlock_write_trylock(&lock));
+    b->read_unlock(&lock);
+    assert_true(sync_rwlock_write_trylock(&lock));
+    sync_rwlock_write_unlock(&lock);
+    dlclose(handles[1]);
+}
+
 /* Even in the global scope, beside libsync.so. */
 TEST(static_copies_are_never_half_merged)
 {
@@ -69,6 +88,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(local_plugins_share_one_table_and_one_can_be_unloaded),
+        cmocka_unit_test(a_read_hold_outlives_the_plugin_that_took_it),
         cmocka_unit_test(static_copies_are_never_half_merged),
     };
 

@@ -20,6 +20,11 @@ SYNC_IMPL_BEGIN
 
 SYNC_API extern uint32_t sync_impl_slots[1 << SYNC_IMPL_SLOT_BITS];
 
+/* Or gcc would have the loader copy the array into the executable, and so make it all resident. */
+#if defined(__PIE__) && !defined(SYNC_IMPL_BUILD_STATIC)
+#pragma weak sync_impl_slots
+#endif
+
 /* The top `bits` bits of the address times 2^N / phi. */
 SYNC_IMPL_INLINE size_t sync_impl_hash(const volatile void *address, unsigned bits)
 {

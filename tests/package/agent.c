@@ -1,0 +1,18 @@
+/* A preloaded tool, which says when a latch is waited for. */
+#include <stdio.h>
+
+#include <sync/observer.h>
+
+static void on_event(void *context, const sync_event_t *event)
+{
+    (void)context;
+    if (event->type == SYNC_EVENT_WAIT_BEGAN && event->key.kind == SYNC_PARK_KIND_LATCH)
+        printf("the agent saw a wait for %s\n", event->name);
+}
+
+const sync_observer_t *sync_preloaded_observer(void)
+{
+    static const sync_observer_t observer = {on_event, NULL};
+
+    return &observer;
+}

@@ -1,0 +1,393 @@
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/harness/primitives.h"
+
+_Static_assert(sizeof(sync_rwlock_t) == 4, "four bytes");
+
+static sync_rwlock_t lock;
+#define PASSER(...) ((struct task){pass_rwlock, &lock, __VA_ARGS__})
+#define HOLDER(...) ((struct task){hold_rwlock, &lock, __VA_ARGS__})
+
+static bool can_take(enum mode mode)
+{
+    const bool taken = try_mode(&lock, mode);
+
+    if (taken)
+        unlock_mode(&lock, mode);
+    return taken;
+}
+
+static void start_holding(struct task *task)
+{
+    start(task);
+    await_stopped(task);
+}
+
+static void let_go(struct task *task)
+{
+    await_stopped(task);
+    resume(task);
+    finish(task);
+}
+
+TEST(who_blocks_whom)
+{
+    for (enum mode held = 0; held < MODE_COUNT; held++) {
+        for (enum mode wanted = 0; wanted < MODE_COUNT; wanted++) {
+            const bool compatible = held + wanted <= READ + UPGRADABLE;
+            struct task holder = HOLDER(held);
+            struct task timed = PASSER(wanted, sync_deadline_after(MILLISECOND));
+            struct task patient = PASSER(wanted);
+
+            start_holding(&holder);
+            assert_int_equal(can_take(wanted), compatible);
+            start(&timed);
+            assert_int_equal(finish(&timed) != 0, compatible);
+            assert_true(compatible || now_ns() >= timed.deadline.nanoseconds);
+            (compatible ? start : start_asleep)(&patient);
+            let_go(&holder);
+            assert_true(finish(&patient));
+        }
+    }
+    assert_true(can_take(WRITE));
+    assert_int_equal(lock.impl_state, 0);
+}
+
+TEST(a_reader_stops_writing_the_word)
+{
+    for (int warm_up = 0; warm_up < 2; warm_up++)
+        assert_true(can_take(READ));
+
+    const uint32_t before = lock.impl_state;
+    struct task writer = PASSER(WRITE);
+
+    sync_rwlock_read_lock(&lock);
+    assert_int_equal(lock.impl_state, before);
+    start_asleep(&writer);
+    sync_rwlock_read_unlock(&lock);
+    assert_true(finish(&writer));
+}
+
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void hold_in_lane(struct task *task)
+{
+    pass_rwlock(task);
+    hold_rwlock(task);
+}
+
+TEST(a_writer_waits_for_more_readers_than_there_are_lanes)
+{
+    struct task readers[30];
+    struct task writer = PASSER(WRITE);
+
+    for (size_t i = 0; i < COUNT_OF(readers); i++) {
+        readers[i] = (struct task){hold_in_lane, &lock, READ};
+        start_holding(&readers[i]);
+    }
+    start(&writer);
+    for (size_t i = COUNT_OF(readers); i > 0; i--) {
+        await_asleep(&writer);
+        let_go(&readers[i - 1]);
+    }
+    assert_true(finish(&writer));
+}
+
+/* Some share an entry of the thread's lane. The order of unlocking is random, from a fixed seed. */
+TEST(one_thread_reads_many_locks)
+{
+    static sync_rwlock_t locks[40];
+    bool held[COUNT_OF(locks)] = {false};
+    uint64_t seed = 1;
+
+    for (int step = 0; step < 5000; step++) {
+        const size_t i = next_random(&seed) % COUNT_OF(locks);
+
+        if (held[i])
+            sync_rwlock_read_unlock(&locks[i]);
+        else
+            assert_true(sync_rwlock_read_trylock(&locks[i]));
+        held[i] = !held[i];
+
+        const size_t other = next_random(&seed) % COUNT_OF(locks);
+        assert_int_equal(sync_rwlock_write_trylock(&locks[other]), !held[other]);
+        if (!held[other])
+            sync_rwlock_write_unlock(&locks[other]);
+    }
+    for (size_t i = 0; i < COUNT_OF(locks); i++) {
+        if (held[i])
+            sync_rwlock_read_unlock(&locks[i]);
+    }
+}
+
+TEST(a_waiting_writer_blocks_new_readers)
+{
+    struct task holder = HOLDER(READ), writer = PASSER(WRITE), reader = PASSER(READ);
+
+    start_holding(&holder);
+    start_asleep(&writer);
+    assert_false(can_take(READ));
+    start_asleep(&reader);
+    let_go(&holder);
+    assert_true(finish(&writer) < finish(&reader));
+}
+
+TEST(a_writer_behind_the_upgradable_holder_does_not)
+{
+    struct task holder = HOLDER(UPGRADABLE), writer = PASSER(WRITE);
+
+    start_holding(&holder);
+    start_asleep(&writer);
+    assert_true(can_take(READ));
+    let_go(&holder);
+    assert_true(finish(&writer));
+}
+
+TEST(readers_proceed_when_a_writer_times_out)
+{
+    use_fake_clock();
+    struct task holder = HOLDER(READ), writer = PASSER(WRITE, sync_deadline_after(SECOND));
+    struct task readers[] = {PASSER(READ), PASSER(READ)};
+
+    start_holding(&holder);
+    start_asleep(&writer);
+    start_asleep(&readers[0]);
+    start_asleep(&readers[1]);
+    assert_false(time_out(&writer));
+    assert_true(finish(&readers[0]) && finish(&readers[1]));
+    assert_false(can_take(WRITE));
+    let_go(&holder);
+    assert_true(can_take(WRITE));
+}
+
+TEST(a_reader_that_was_woken_in_vain_is_let_in)
+{
+    use_fake_clock();
+    struct task reader = HOLDER(READ, .stop_at = AFTER_SLEEP);
+
+    sync_rwlock_write_lock(&lock);
+    start_asleep(&reader);
+    advance_clock(2 * MILLISECOND);
+    sync_rwlock_write_unlock(&lock);
+    await_stopped(&reader);
+    assert_true(sync_rwlock_write_trylock(&lock));
+    resume(&reader);
+    await_asleep(&reader);
+
+    reader.stop_at = AFTER_SLEEP;
+    sync_rwlock_write_unlock(&lock);
+    await_stopped(&reader);
+    assert_false(can_take(WRITE));
+    resume(&reader);
+    let_go(&reader);
+    assert_true(can_take(WRITE));
+}
+
+TEST(a_writer_that_has_slept_long_is_handed_the_lock)
+{
+    use_fake_clock();
+    struct task writer = PASSER(WRITE, .stop_at = AFTER_SLEEP);
+
+    sync_rwlock_write_lock(&lock);
+    start_asleep(&writer);
+    advance_clock(2 * MILLISECOND);
+    sync_rwlock_write_unlock(&lock);
+    await_stopped(&writer);
+    assert_false(can_take(WRITE));
+    resume(&writer);
+    assert_true(finish(&writer));
+}
+
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void upgrade_and_stop(struct task *task)
+{
+    sync_rwlock_upgradable_lock(&lock);
+    task->result = sync_rwlock_upgrade_until(&lock, task->deadline);
+    stop_here();
+    unlock_mode(&lock, task->result ? WRITE : UPGRADABLE);
+}
+
+TEST(an_upgrade_waits_for_readers_and_lets_no_writer_in)
+{
+    struct task reader = HOLDER(READ), writer = PASSER(WRITE);
+    struct task upgrader = {.body = upgrade_and_stop};
+
+    start_holding(&reader);
+    start_asleep(&upgrader);
+    start_asleep(&writer);
+    assert_false(can_take(READ));
+    let_go(&reader);
+    await_stopped(&upgrader);
+    assert_false(writer.done || can_take(READ));
+    let_go(&upgrader);
+    assert_true(upgrader.result && finish(&writer));
+}
+
+TEST(an_upgrade_that_fails_keeps_its_hold_and_frees_the_readers)
+{
+    use_fake_clock();
+    struct task holder = HOLDER(READ), reader = PASSER(READ);
+    struct task upgrader = {upgrade_and_stop, .deadline = sync_deadline_after(SECOND)};
+
+    start_holding(&holder);
+    start_asleep(&upgrader);
+    start_asleep(&reader);
+    advance_clock(SECOND);
+    interrupt(&upgrader);
+    assert_true(finish(&reader));
+    await_stopped(&upgrader);
+    assert_false(can_take(UPGRADABLE));
+    let_go(&upgrader);
+    assert_false(upgrader.result);
+
+    sync_rwlock_upgradable_lock(&lock);
+    assert_false(sync_rwlock_tryupgrade(&lock));
+    let_go(&holder);
+    assert_true(sync_rwlock_tryupgrade(&lock));
+    sync_rwlock_write_unlock(&lock);
+}
+
+TEST(a_downgrade_admits_readers_but_no_writer)
+{
+    struct task reader = PASSER(READ), writer = PASSER(WRITE);
+
+    sync_rwlock_write_lock(&lock);
+    start_asleep(&reader);
+    sync_rwlock_downgrade(&lock);
+    assert_true(finish(&reader));
+    sync_rwlock_read_unlock(&lock);
+
+    sync_rwlock_write_lock(&lock);
+    start_asleep(&writer);
+    sync_rwlock_downgrade(&lock);
+    while (queued_on(&lock, SYNC_PARK_KIND_RWLOCK_DRAIN) == 0)
+        sched_yield();
+    sync_rwlock_read_unlock(&lock);
+    assert_true(finish(&writer));
+}
+
+/* Without annotations: to TSan, these holds would never end. */
+static void abandon_in_lane(void)
+{
+    for (int warm_up = 0; warm_up < 2; warm_up++)
+        CHECK(can_take(READ));
+    CHECK(sync_impl_rwlock_read_try(&lock) && sync_impl_lane_is_claimed(&lock.impl_state));
+    memset(&lock, 0, sizeof lock);
+}
+
+TEST(a_lock_that_is_zeroed_while_read_is_a_new_lock)
+{
+    abandon_in_lane();
+    assert_true(can_take(WRITE) && can_take(READ) && can_take(WRITE));
+
+    abandon_in_lane();
+    sync_rwlock_write_lock(&lock);
+    sync_rwlock_downgrade(&lock);
+    sync_rwlock_read_unlock(&lock);
+    assert_true(can_take(WRITE));
+}
+
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void read_past_the_limit(void)
+{
+    unsigned holds = 0;
+
+    while (sync_impl_rwlock_read_try(&lock))
+        holds++;
+    CHECK(holds == 65535 || holds == 65536);
+    sync_rwlock_read_lock(&lock);
+}
+
+TEST(too_many_readers_are_refused)
+{
+    assert_aborts(read_past_the_limit,
+                  "libsync: sync_rwlock_read_lock(%p): it is held for reading 65,535 times, which "
+                  "is the limit\n",
+                  &lock);
+}
+
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void read_unlock_and_write(void)
+{
+    CHECK(can_take(UPGRADABLE));
+    sync_rwlock_read_unlock(&lock);
+    CHECK(can_take(WRITE) && can_take(READ));
+}
+
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void read_again(void)
+{
+    sync_rwlock_read_unlock(&lock);
+    sync_rwlock_read_lock(&lock);
+}
+
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void write_next(void)
+{
+    sync_rwlock_read_unlock(&lock);
+    sync_rwlock_write_lock(&lock);
+}
+
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void write_unlock_and_write(void)
+{
+    CHECK(!can_take(READ) && !can_take(UPGRADABLE));
+    sync_rwlock_write_unlock(&lock);
+    CHECK(can_take(WRITE));
+}
+
+TEST(a_child_keeps_its_hold_and_drops_the_waiters)
+{
+    struct task writers[] = {PASSER(WRITE), PASSER(WRITE)};
+    struct task reader = PASSER(READ);
+
+    sync_rwlock_read_lock(&lock);
+    start_asleep(&writers[0]);
+    start_asleep(&reader);
+    assert_passes_in_child(read_unlock_and_write);
+    assert_passes_in_child(read_again);
+    assert_passes_in_child(write_next);
+    sync_rwlock_read_unlock(&lock);
+    assert_true(finish(&writers[0]) && finish(&reader));
+
+    sync_rwlock_write_lock(&lock);
+    start_asleep(&writers[1]);
+    assert_passes_in_child(write_unlock_and_write);
+    sync_rwlock_write_unlock(&lock);
+    assert_true(finish(&writers[1]));
+}
+
+TEST(a_child_drops_a_writer_that_has_not_woken_to_its_turn)
+{
+    use_fake_clock();
+    struct task writer = PASSER(WRITE, .stop_at = AFTER_SLEEP);
+
+    sync_rwlock_write_lock(&lock);
+    start_asleep(&writer);
+    advance_clock(2 * MILLISECOND);
+    sync_rwlock_downgrade(&lock);
+    await_stopped(&writer);
+    assert_false(can_take(UPGRADABLE));
+    assert_passes_in_child(read_unlock_and_write);
+    sync_rwlock_read_unlock(&lock);
+    resume(&writer);
+    assert_true(finish(&writer));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(who_blocks_whom),
+        CASE(a_reader_stops_writing_the_word),
+        CASE(a_writer_waits_for_more_readers_than_there_are_lanes),
+        CASE(one_thread_reads_many_locks),
+        CASE(a_waiting_writer_blocks_new_readers),
+        CASE(a_writer_behind_the_upgradable_holder_does_not),
+        CASE(readers_proceed_when_a_writer_times_out),
+        CASE(a_reader_that_was_woken_in_vain_is_let_in),
+        CASE(a_writer_that_has_slept_long_is_handed_the_lock),
+        CASE(an_upgrade_waits_for_readers_and_lets_no_writer_in),
+        CASE(an_upgrade_that_fails_keeps_its_hold_and_frees_the_readers),
+        CASE(a_downgrade_admits_readers_but_no_writer),
+        CASE(a_lock_that_is_zeroed_while_read_is_a_new_lock),
+        CASE(too_many_readers_are_refused),
+        CASE(a_child_keeps_its_hold_and_drops_the_waiters),
+        CASE(a_child_drops_a_writer_that_has_not_woken_to_its_turn),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

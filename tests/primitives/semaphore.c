@@ -1,0 +1,170 @@
+#include <errno.h>
+#include <signal.h>
+
+#include "parkinglot/table.h"
+#include "tests/harness/primitives.h"
+
+_Static_assert(sizeof(sync_semaphore_t) == 4, "four bytes");
+
+static sync_semaphore_t semaphore;
+#define TAKER(...) ((struct task){take_permit, &semaphore, __VA_ARGS__})
+
+TEST(it_counts_permits)
+{
+    sync_semaphore_t two = SYNC_SEMAPHORE_INIT(2);
+    const sync_deadline_t deadline = sync_deadline_after(MILLISECOND);
+
+    sync_semaphore_acquire(&two);
+    assert_true(sync_semaphore_acquire_until(&two, sync_deadline_at(INT64_MIN)));
+    assert_true(sync_semaphore_release(&two, 0));
+    assert_false(sync_semaphore_tryacquire(&two));
+    errno = EDOM;
+    assert_false(sync_semaphore_acquire_until(&two, deadline));
+    assert_int_equal(errno, EDOM);
+    assert_true(now_ns() >= deadline.nanoseconds);
+}
+
+TEST(a_release_that_would_overflow_adds_nothing)
+{
+    sync_semaphore_t one = SYNC_SEMAPHORE_INIT(1);
+
+    assert_false(sync_semaphore_release(&one, UINT32_MAX));
+    assert_false(sync_semaphore_release(&one, SYNC_SEMAPHORE_MAX));
+    assert_true(sync_semaphore_release(&one, SYNC_SEMAPHORE_MAX - 1));
+    assert_false(sync_semaphore_release(&one, 1));
+    assert_int_equal(one.impl_count, SYNC_SEMAPHORE_MAX);
+}
+
+TEST(two_releases_in_a_row_wake_two_sleepers)
+{
+    struct task takers[] = {TAKER(.stop_at = AFTER_SLEEP), TAKER(.stop_at = AFTER_SLEEP)};
+
+    start_asleep(&takers[0]);
+    start_asleep(&takers[1]);
+    assert_true(sync_semaphore_release(&semaphore, 1) && sync_semaphore_release(&semaphore, 1));
+    await_stopped(&takers[0]);
+    await_stopped(&takers[1]);
+    resume(&takers[0]);
+    resume(&takers[1]);
+    assert_true(finish(&takers[0]) && finish(&takers[1]));
+}
+
+TEST(one_release_wakes_as_many_as_it_has_permits)
+{
+    struct task takers[] = {TAKER(0), TAKER(0), TAKER(0)};
+
+    for (size_t i = 0; i < COUNT_OF(takers); i++)
+        start_asleep(&takers[i]);
+    interrupt(&takers[0]);
+    assert_true(sync_semaphore_release(&semaphore, 3));
+    assert_true(finish(&takers[0]) && finish(&takers[1]) && finish(&takers[2]));
+    assert_false(sync_semaphore_tryacquire(&semaphore));
+}
+
+TEST(a_release_with_no_sleeper_makes_no_system_call)
+{
+    const unsigned wakes = wake_count();
+
+    assert_true(sync_semaphore_release(&semaphore, 1) && sync_semaphore_tryacquire(&semaphore));
+    assert_int_equal(wake_count(), wakes);
+}
+
+/* Leaves the task asleep as the claimant. */
+static void wake_in_vain(struct task *taker)
+{
+    use_fake_clock();
+    taker->stop_at = AFTER_SLEEP;
+    start_asleep(taker);
+    advance_clock(2 * MILLISECOND);
+    CHECK(sync_semaphore_release(&semaphore, 1));
+    await_stopped(taker);
+    CHECK(sync_semaphore_tryacquire(&semaphore));
+    resume(taker);
+    await_asleep(taker);
+}
+
+TEST(a_sleeper_that_was_woken_in_vain_is_handed_the_next_permit)
+{
+    struct task taker = TAKER(0);
+
+    wake_in_vain(&taker);
+    taker.stop_at = AFTER_SLEEP;
+    assert_true(sync_semaphore_release(&semaphore, 1));
+    await_stopped(&taker);
+    assert_false(sync_semaphore_tryacquire(&semaphore));
+    resume(&taker);
+    assert_true(finish(&taker));
+}
+
+static void release_and_take(void)
+{
+    CHECK(sync_semaphore_release(&semaphore, 1) && sync_semaphore_tryacquire(&semaphore));
+}
+
+TEST(a_child_hands_no_permit_to_its_parents_sleeper)
+{
+    struct task taker = TAKER(0);
+
+    wake_in_vain(&taker);
+    assert_passes_in_child(release_and_take);
+    assert_true(sync_semaphore_release(&semaphore, 2));
+    assert_true(finish(&taker) && sync_semaphore_tryacquire(&semaphore));
+}
+
+static void release_from_handler(int signal)
+{
+    (void)signal;
+    CHECK(sync_semaphore_release(&semaphore, 1));
+}
+
+/* As when a collector's signal stops a thread in the middle of an unlock. */
+TEST(a_handler_wakes_a_sleeper_while_its_thread_holds_the_bucket)
+{
+    struct task taker = TAKER(0);
+
+    needs_linux_back_end();
+    start_asleep(&taker);
+    assert_true(signal(SIGUSR2, release_from_handler) != SIG_ERR);
+    sync_bucket_lock(sync_bucket_of(&semaphore));
+    assert_int_equal(raise(SIGUSR2), 0);
+    assert_true(finish(&taker));
+    sync_bucket_unlock(sync_bucket_of(&semaphore));
+}
+
+static void release_and_stop(int signal)
+{
+    release_from_handler(signal);
+    stop_here();
+}
+
+TEST(a_handler_hands_no_permit_to_its_own_thread)
+{
+    struct task claimant = TAKER(0), other = TAKER(0);
+
+    needs_linux_back_end();
+    wake_in_vain(&claimant);
+    start_asleep(&other);
+    assert_true(signal(SIGUSR2, release_and_stop) != SIG_ERR);
+    assert_int_equal(pthread_kill(claimant.thread, SIGUSR2), 0);
+    assert_true(finish(&other));
+    await_stopped(&claimant);
+    resume(&claimant);
+    assert_true(sync_semaphore_release(&semaphore, 1) && finish(&claimant));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(it_counts_permits),
+        CASE(a_release_that_would_overflow_adds_nothing),
+        CASE(two_releases_in_a_row_wake_two_sleepers),
+        CASE(one_release_wakes_as_many_as_it_has_permits),
+        CASE(a_release_with_no_sleeper_makes_no_system_call),
+        CASE(a_sleeper_that_was_woken_in_vain_is_handed_the_next_permit),
+        CASE(a_child_hands_no_permit_to_its_parents_sleeper),
+        CASE(a_handler_wakes_a_sleeper_while_its_thread_holds_the_bucket),
+        CASE(a_handler_hands_no_permit_to_its_own_thread),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
