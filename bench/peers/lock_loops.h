@@ -74,7 +74,6 @@ static SYNC_NO_THREAD_SAFETY_ANALYSIS void unlock_once(void *lock)
     peer_unlock((peer_lock_t *)lock);
 }
 
-/* NOLINTNEXTLINE(misc-definitions-in-headers): a module includes this once */
 BENCH_EXPORT const struct lock_peer bench_lock = {
     sizeof(peer_lock_t), lock_once, unlock_once, repeat, repeat_timed, scatter,
 };

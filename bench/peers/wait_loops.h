@@ -53,7 +53,6 @@ static void answer(struct job *job)
         peer_store_and_notify(ball, ANSWERED);
 }
 
-/* NOLINTNEXTLINE(misc-definitions-in-headers): a module includes this once */
 BENCH_EXPORT const struct wait_peer bench_wait = {notify, serve, answer};
 
 #endif

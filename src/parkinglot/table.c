@@ -46,7 +46,7 @@ struct sync_waiter *sync_queue_first(sync_park_key_t key)
 
 void sync_queue_appoint_deputy(struct sync_waiter *first)
 {
-    if (!sync_queue_first(sync_park_key(sync_waiter_key(first).address, SYNC_KIND_LOAN)))
+    if (!first || !sync_queue_first(sync_park_key(sync_waiter_key(first).address, SYNC_KIND_LOAN)))
         return;
     for (struct sync_waiter *waiter = first; waiter; waiter = sync_queue_next(first, waiter)) {
         sync_waiter_deputize(waiter);

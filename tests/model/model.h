@@ -36,6 +36,8 @@ enum model_setting {
      */
     VOLATILE_SETUP = 1 << 7,
     REAL_FUTEX_CALLS = 1 << 8,
+    /* It uses more atomic variables than most. */
+    ROOMY = 1 << 9,
 };
 
 struct scenario {

@@ -2,6 +2,7 @@
 // one of Relacy's atomics, and starts as zero in every schedule.
 #include <cstdio>
 #include <cstring>
+#include <optional>
 
 #include <relacy/relacy.hpp>
 
@@ -49,7 +50,7 @@ struct Thread {
 };
 
 struct World {
-    Cell cells[40];
+    std::optional<Cell> cells[64];
     rl::var<int> variables[2] = {0, 0};
     Thread threads[MODEL_MAX_THREADS];
     int thread_count = 0;
@@ -72,16 +73,18 @@ bool is_on_own_stack(const volatile void *address)
 
 Cell &cell_at(const volatile void *address)
 {
-    Cell *cell = world->cells;
+    std::optional<Cell> *place = world->cells;
 
-    while (cell->address != nullptr && cell->address != address) {
-        cell++;
-        RL_ASSERT(cell < std::end(world->cells));
+    while ((*place)->address != nullptr && (*place)->address != address) {
+        place++;
+        RL_ASSERT(place < std::end(world->cells) && place->has_value());
     }
-    if (cell->address == nullptr && is_on_own_stack(address))
-        cell->stack_of = rl::ctx().current_thread();
-    cell->address = address;
-    return *cell;
+
+    Cell &cell = **place;
+    if (cell.address == nullptr && is_on_own_stack(address))
+        cell.stack_of = rl::ctx().current_thread();
+    cell.address = address;
+    return cell;
 }
 
 // The caller is about to block or finish. If that leaves nobody running, time passes.
@@ -154,6 +157,9 @@ template <int count> struct Suite : rl::test_suite<Suite<count>, count> {
     void before()
     {
         world = &state;
+        // Making them is much of a schedule's cost.
+        for (int i = 0; i < (model_has(ROOMY) ? 64 : 28); i++)
+            state.cells[i].emplace();
         state.thread_count = count;
         model_begin();
         state.set_up = true;
@@ -162,8 +168,10 @@ template <int count> struct Suite : rl::test_suite<Suite<count>, count> {
     void thread(unsigned index)
     {
         model_scenario->threads[index]();
-        for (Cell &cell : state.cells)
-            cell.freed |= cell.stack_of == static_cast<int>(index);
+        for (std::optional<Cell> &cell : state.cells) {
+            if (cell && cell->stack_of == static_cast<int>(index))
+                cell->freed = true;
+        }
         self().finished = true;
         let_time_pass();
     }

@@ -124,7 +124,7 @@ TEST(a_handler_wakes_a_sleeper_while_its_thread_holds_the_bucket)
 
     needs_linux_back_end();
     start_asleep(&taker);
-    assert_true(signal(SIGUSR2, release_from_handler) != SIG_ERR);
+    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = release_from_handler}, NULL);
     sync_bucket_lock(sync_bucket_of(&semaphore));
     assert_int_equal(raise(SIGUSR2), 0);
     assert_true(finish(&taker));
@@ -144,7 +144,7 @@ TEST(a_handler_hands_no_permit_to_its_own_thread)
     needs_linux_back_end();
     wake_in_vain(&claimant);
     start_asleep(&other);
-    assert_true(signal(SIGUSR2, release_and_stop) != SIG_ERR);
+    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = release_and_stop}, NULL);
     assert_int_equal(pthread_kill(claimant.thread, SIGUSR2), 0);
     assert_true(finish(&other));
     await_stopped(&claimant);

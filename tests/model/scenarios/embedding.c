@@ -188,14 +188,14 @@ static void remove_and_unlock(void)
 
 /* clang-format off */
 const struct scenario embedding_scenarios[] = {
-    {"hook-handover", 2, QUIET, held_and_hooked, {unlock_fair, pass, pass_last}},
-    {"hook-loan", 2, QUIET, held_and_hooked, {unlock, pass_on_loan, pass_last}},
-    {"hook-loan-ends", 2, QUIET | HASTY, held_with_quick_hook, {unlock, pass_on_loan, pass_last}},
-    {"hook-notify", 3, QUIET, hooked, {notify_x, wait_x, park_x_last}},
-    {"hook-broadcast", 2, QUIET, hooked, {broadcast_unhooked, await_ready, await_ready_last}},
-    {"hook-writer", 2, QUIET, write_held_and_hooked, {write_unlock, pass_write, pass_read_last}},
-    {"hook-reader", 2, QUIET, write_held_and_hooked, {write_unlock, pass_read, pass_write_last}},
-    {"hook-semaphore", 2, REAL_FUTEX_CALLS, hooked, {release_permit, pass_permit, pass_permit_last}},
+    {"hook-handover", 2, ROOMY | QUIET, held_and_hooked, {unlock_fair, pass, pass_last}},
+    {"hook-loan", 2, ROOMY | QUIET, held_and_hooked, {unlock, pass_on_loan, pass_last}},
+    {"hook-loan-ends", 2, ROOMY | QUIET | HASTY, held_with_quick_hook, {unlock, pass_on_loan, pass_last}},
+    {"hook-notify", 3, ROOMY | QUIET, hooked, {notify_x, wait_x, park_x_last}},
+    {"hook-broadcast", 2, ROOMY | QUIET, hooked, {broadcast_unhooked, await_ready, await_ready_last}},
+    {"hook-writer", 2, ROOMY | QUIET, write_held_and_hooked, {write_unlock, pass_write, pass_read_last}},
+    {"hook-reader", 2, ROOMY | QUIET, write_held_and_hooked, {write_unlock, pass_read, pass_write_last}},
+    {"hook-semaphore", 2, ROOMY | REAL_FUTEX_CALLS, hooked, {release_permit, pass_permit, pass_permit_last}},
     {"observer-lock", 3, QUIET, held_and_observed, {unlock, pass}},
     {"observer-removed", 3, QUIET | VOLATILE_SETUP, held_and_observed, {remove_and_unlock, pass}},
     {0},

@@ -344,10 +344,10 @@ static void await_jobs_timed(void)
 /* clang-format off */
 const struct scenario primitive_scenarios[] = {
     {"condvar-signal", 4, QUIET, none_ready, {signal_ready, await_ready}},
-    {"condvar-broadcast", 2, QUIET, none_ready, {broadcast_ready, await_ready, await_ready}},
-    {"condvar-unlocked", 2, QUIET, none_ready, {unlock_and_broadcast, await_ready, await_ready}},
-    {"condvar-handover", 2, QUIET | HASTY, none_ready, {broadcast_ready, await_ready, await_ready}},
-    {"condvar-timed", 2, QUIET, none_ready, {signal_ready, await_ready_timed, await_ready}},
+    {"condvar-broadcast", 2, ROOMY | QUIET, none_ready, {broadcast_ready, await_ready, await_ready}},
+    {"condvar-unlocked", 2, ROOMY | QUIET, none_ready, {unlock_and_broadcast, await_ready, await_ready}},
+    {"condvar-handover", 2, ROOMY | QUIET | HASTY, none_ready, {broadcast_ready, await_ready, await_ready}},
+    {"condvar-timed", 2, ROOMY | QUIET, none_ready, {signal_ready, await_ready_timed, await_ready}},
     {"condvar-freed", 4, QUIET, none_ready, {broadcast_and_free, await_ready_once}},
 
     {"rwlock-lanes", 2, QUIET, lane_named, {pass_lane, pass_lane, pass_write}},
