@@ -70,7 +70,7 @@ const struct scenario scenarios[] = {
     {"latch", stress_latch, BYTE,
      .summary = "a wait group that is freed as soon as it opens"},
     {"wait-any", stress_wait_any, BYTE,
-     .summary = "waits on one word or two share each notify; none is wasted"},
+     .summary = "tokens pass between waits on one word and on two"},
     {"hooks", stress_hooks, BYTE,
      .summary = "every kind of wait, with park hooks that block in libsync"},
     {"observers", stress_observers, BYTE,

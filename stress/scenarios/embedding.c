@@ -41,11 +41,22 @@ static void resume_running(void *unused, void *worker)
     is_asleep = false;
 }
 
+/* Without the hooks, this deadlocks with the workers who wait for the room. */
+static void stop_running_in_room(struct worker *worker)
+{
+    acquire(worker, &room.lock);
+    hooked_worker = NULL;
+    sync_semaphore_release(&running, 1);
+    sleep_ns(roll(worker, 100) * MICROSECOND);
+    sync_semaphore_acquire(&running);
+    release(worker, &room.lock);
+}
+
 static void hooked_step(struct worker *worker)
 {
     sync_semaphore_acquire(&running);
     hooked_worker = worker;
-    mixed_step(worker);
+    (roll(worker, 16) ? mixed_step : stop_running_in_room)(worker);
     REQUIRE(!is_asleep, "a wait returned without after_wake");
     hooked_worker = NULL;
     sync_semaphore_release(&running, 1);

@@ -113,7 +113,8 @@ static void hold_for(sync_rwlock_t *lock, bool write, int64_t duration)
 
 /*
  * A crowd keeps the lock held in one mode until worker 0 has had it in the other, so starving that
- * worker is a hang. The crowd writes shelf 1, and reads shelf 0.
+ * worker is a hang. The crowd reads shelf 0. Shelf 1 has one writer, since several would leave
+ * it open as they changed turns.
  */
 static void starvation_step(struct worker *worker)
 {
@@ -129,7 +130,8 @@ static void starvation_step(struct worker *worker)
     }
 
     const int turn = atomic_load_explicit(&wanted, memory_order_relaxed);
-    while (turn >= 0 && atomic_load_explicit(&wanted, memory_order_relaxed) == turn)
+    while (turn >= 0 && (turn % 2 == 0 || worker->index == 1) &&
+           atomic_load_explicit(&wanted, memory_order_relaxed) == turn)
         hold_for(&shelves[turn % 2].lock, turn % 2 == 1, 200 * MICROSECOND);
     sleep_ns(50 * MICROSECOND);
 }

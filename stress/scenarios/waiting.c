@@ -54,7 +54,7 @@ void stress_wait_notify(const struct trial *trial)
 
 /*
  * Two more tokens. A worker waits for one of them, or for either, and passes it on with one notify.
- * A notify that is spent on a worker who takes the other token is a hang.
+ * A lost wake is a hang, unless a later notify makes up for it.
  */
 static uint8_t pair[2] = {1, 1};
 static struct guarded pair_guarded[2];

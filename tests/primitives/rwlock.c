@@ -368,6 +368,23 @@ TEST(a_child_drops_a_writer_that_has_not_woken_to_its_turn)
     assert_true(finish(&writer));
 }
 
+static void find_it_owned(void)
+{
+    CHECK(can_take(READ) && !can_take(UPGRADABLE) && !can_take(WRITE));
+}
+
+TEST(a_child_does_not_drop_a_holder_that_once_waited)
+{
+    struct task holder = HOLDER(UPGRADABLE);
+
+    sync_rwlock_write_lock(&lock);
+    start_asleep(&holder);
+    sync_rwlock_write_unlock(&lock);
+    await_stopped(&holder);
+    assert_passes_in_child(find_it_owned);
+    let_go(&holder);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -387,6 +404,7 @@ int main(void)
         CASE(too_many_readers_are_refused),
         CASE(a_child_keeps_its_hold_and_drops_the_waiters),
         CASE(a_child_drops_a_writer_that_has_not_woken_to_its_turn),
+        CASE(a_child_does_not_drop_a_holder_that_once_waited),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
