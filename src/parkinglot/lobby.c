@@ -43,14 +43,19 @@ void sync_lobby_leave(const uint32_t *word)
     (void)SYNC_IMPL_FETCH_ADD(&lobby_of(word)->sleepers, UINT32_MAX, RELAXED);
 }
 
+static void ring(struct lobby *lobby)
+{
+    /* Pairs with the acquire of `bell` in await_answer(). */
+    (void)SYNC_IMPL_FETCH_ADD(&lobby->bell, 1, RELEASE);
+    sync_platform_wake(&lobby->bell, 1);
+}
+
 static bool answer_claim(struct lobby *lobby, uintptr_t claim, uintptr_t answer)
 {
     /* Pairs with the acquire of `claim` in sync_lobby_sleep(). */
     if (!SYNC_IMPL_CAS(&lobby->claim, &claim, answer, RELEASE, RELAXED))
         return false;
-    /* Pairs with the acquire of `bell` in await_answer(). */
-    (void)SYNC_IMPL_FETCH_ADD(&lobby->bell, 1, RELEASE);
-    sync_platform_wake(&lobby->bell, 1);
+    ring(lobby);
     return true;
 }
 
@@ -114,8 +119,12 @@ void sync_lobby_wake(const uint32_t *word, uint32_t count)
 
     if (SYNC_IMPL_LOAD(&lobby->sleepers, SEQ_CST) == 0 || sync_process_has_parents_table())
         return;
-    if (SYNC_IMPL_LOAD(&lobby->claim, SEQ_CST) == (uintptr_t)word)
-        (void)answer_claim(lobby, (uintptr_t)word, DISMISSED);
+
+    const uintptr_t claim = SYNC_IMPL_LOAD(&lobby->claim, SEQ_CST);
+    /* Whoever has answered it already may be the thread that we interrupted, before it rang. */
+    if (claim == (uintptr_t)word ? !answer_claim(lobby, claim, DISMISSED)
+                                 : claim == PICKED || claim == DISMISSED)
+        ring(lobby);
     sync_platform_wake(word, count);
 }
 

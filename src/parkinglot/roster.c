@@ -32,10 +32,11 @@ bool sync_roster_add(struct sync_roster *roster, const void *member)
     }
     if (!seated && vacant >= 0) {
         roster->tenancies[vacant]++;
+        /* First, so that a removal can never take the count below the number seated. */
+        (void)SYNC_IMPL_FETCH_ADD(&roster->count, 1, RELAXED);
         SYNC_TELL_TSAN_RELEASE(&roster->seats[vacant]);
         /* Pairs with the load in sync_roster_member(). */
         SYNC_IMPL_STORE(&roster->seats[vacant], (uintptr_t)member, RELEASE);
-        (void)SYNC_IMPL_FETCH_ADD(&roster->count, 1, RELAXED);
     }
     sync_bucket_unlock(adding);
     return !seated && vacant >= 0;

@@ -3,7 +3,6 @@
  * drain. The upgradable mode is the first step alone, and an upgrade the other two.
  */
 #include "microlock/acquire.h"
-#include "microlock/owners.h"
 #include "microlock/queue.h"
 #include "microlock/release.h"
 #include "parkinglot/callout.h"
@@ -57,21 +56,6 @@ static bool finish_draining(sync_rwlock_t *lock)
     /* Nobody else can change the word now. */
     SYNC_IMPL_STORE(&lock->impl_state, SYNC_RW_OWNED | SYNC_RW_CLOSED, RELAXED);
     return true;
-}
-
-/* Every thread of the child tries before it sleeps, so there is nobody to wake. */
-bool sync_rw_drop_parents_waiter(sync_rwlock_t *lock)
-{
-    const uint32_t writer = SYNC_RW_OWNED | SYNC_RW_CLOSED | SYNC_RW_STAMP;
-    uint32_t old = sync_rw_read(lock);
-
-    while ((old & SYNC_RW_STAMP) && (old & SYNC_RW_STAMP) != sync_rw_stamp()) {
-        /* It may have been an upgrade, by a checked holder. */
-        sync_owners_forget(sync_park_key(lock, SYNC_PARK_KIND_RWLOCK_WRITE));
-        if (SYNC_IMPL_CAS(&lock->impl_state, &old, old & ~writer, RELAXED, RELAXED))
-            return true;
-    }
-    return !(old & SYNC_RW_OWNED);
 }
 
 static sync_unpark_choice_t admit_if_starving(void *room, uintptr_t token)
@@ -135,6 +119,22 @@ static SYNC_OUT_OF_LINE void back_out(sync_rwlock_t *lock, bool disown)
     sync_callout_begin(&unseen, SYNC_IN_OBSERVER);
     reopen(lock, disown);
     sync_callout_end(&unseen);
+}
+
+/* Takes the vanished waiter's place, and gives up on its behalf. */
+bool sync_rw_drop_parents_waiter(sync_rwlock_t *lock)
+{
+    uint32_t old = sync_rw_read(lock);
+
+    while ((old & SYNC_RW_STAMP) && (old & SYNC_RW_STAMP) != sync_rw_stamp()) {
+        const uint32_t ours = (old & ~SYNC_RW_STAMP) | SYNC_RW_CLOSED | sync_rw_stamp();
+
+        if (SYNC_IMPL_CAS(&lock->impl_state, &old, ours, RELAXED, RELAXED)) {
+            back_out(lock, true);
+            return true;
+        }
+    }
+    return !(old & SYNC_RW_OWNED);
 }
 
 static SYNC_OUT_OF_LINE bool write_try_used(sync_rwlock_t *lock, uint32_t state)

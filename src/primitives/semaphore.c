@@ -60,7 +60,8 @@ bool sync_impl_semaphore_wait(sync_semaphore_t *semaphore, sync_deadline_t deadl
 bool sync_impl_semaphore_release(sync_semaphore_t *semaphore, uint32_t count)
 {
     uint32_t *word = &semaphore->impl_count;
-    uint32_t old = SYNC_IMPL_LOAD(word, RELAXED);
+    /* A picked sleeper bypasses the word, and gets the earlier releases through this acquire. */
+    uint32_t old = SYNC_IMPL_LOAD(word, ACQUIRE);
 
     if (count == 0 || (count == 1 && old == 0 && sync_lobby_pick(word)))
         return true;

@@ -96,6 +96,24 @@ TEST(a_sleeper_that_was_woken_in_vain_is_handed_the_next_permit)
     assert_true(finish(&taker));
 }
 
+static void release_one(struct task *task)
+{
+    task->result = sync_semaphore_release(&semaphore, 1);
+}
+
+TEST(a_release_wakes_a_sleeper_that_a_stopped_thread_has_picked)
+{
+    struct task taker = TAKER(0), stopped = {release_one, .stop_at = BEFORE_WAKE};
+
+    wake_in_vain(&taker);
+    start(&stopped);
+    await_stopped(&stopped);
+    assert_true(sync_semaphore_release(&semaphore, 1));
+    assert_true(finish(&taker));
+    resume(&stopped);
+    assert_true(finish(&stopped) && sync_semaphore_tryacquire(&semaphore));
+}
+
 static void release_and_take(void)
 {
     CHECK(sync_semaphore_release(&semaphore, 1) && sync_semaphore_tryacquire(&semaphore));
@@ -161,6 +179,7 @@ int main(void)
         CASE(one_release_wakes_as_many_as_it_has_permits),
         CASE(a_release_with_no_sleeper_makes_no_system_call),
         CASE(a_sleeper_that_was_woken_in_vain_is_handed_the_next_permit),
+        CASE(a_release_wakes_a_sleeper_that_a_stopped_thread_has_picked),
         CASE(a_child_hands_no_permit_to_its_parents_sleeper),
         CASE(a_handler_wakes_a_sleeper_while_its_thread_holds_the_bucket),
         CASE(a_handler_hands_no_permit_to_its_own_thread),
