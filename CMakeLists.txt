@@ -6,6 +6,7 @@ option(LIBSYNC_BUILD_TESTS "Build the tests and the model check" ${PROJECT_IS_TO
 option(LIBSYNC_BUILD_TOOLS "Build sync-stress" ${PROJECT_IS_TOP_LEVEL})
 option(LIBSYNC_BUILD_BENCH "Build sync-bench" OFF)
 option(LIBSYNC_STRESS_MINIMAL "Build sync-stress on libc alone: no JSON, jemalloc or seccomp" OFF)
+option(LIBSYNC_INSTALL "Add the library and its headers to cmake --install" ON)
 option(LIBSYNC_AUTO_MEMBARRIER "Register for membarrier(2) when the library is loaded" ON)
 
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
@@ -32,7 +33,9 @@ add_compile_options(-Wall -Wextra)
 add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
 
 add_subdirectory(src)
-include(cmake/install.cmake)
+if(LIBSYNC_INSTALL)
+  include(cmake/install.cmake)
+endif()
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/package.cmake)
 endif()

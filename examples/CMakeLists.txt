@@ -7,7 +7,7 @@ endforeach()
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
 add_executable(example-sqlite sqlite/main.c sqlite/mutexes.c)
 target_link_libraries(example-sqlite PRIVATE libsync::sync PkgConfig::SQLITE)
-add_test(NAME example/sqlite COMMAND example-sqlite example.db)
+add_test(NAME example/sqlite COMMAND example-sqlite)
 
 # An interpreter that was built without a sanitizer cannot load a module that was built with one.
 if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=")

@@ -10,7 +10,7 @@
 #include <sync/microlock.h>
 
 /* Hooks run on every thread that sleeps in libsync, whether or not it is Python's. */
-static void *drop_gil(void *Py_UNUSED(context))
+static void *drop_gil(void *Py_UNUSED(context), sync_park_key_t Py_UNUSED(key))
 {
     return Py_IsInitialized() && PyGILState_Check() ? PyEval_SaveThread() : NULL;
 }

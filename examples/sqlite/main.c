@@ -1,14 +1,13 @@
 /*
  * SQLite with every mutex replaced, under concurrent writers. Half of them share one connection.
  * The others have their own, and meet in the write-ahead log.
- *
- * Usage: example-sqlite FILE. It replaces the table `moves` there.
  */
 #include <pthread.h>
 #include <sqlite3.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "mutexes.h"
 
@@ -18,7 +17,7 @@ enum {
     BUSY_TIMEOUT_MS = 60000,
 };
 
-static const char *path;
+static char path[] = "/tmp/example-sqlite-XXXXXX";
 
 static void require(sqlite3 *database, int status)
 {
@@ -70,20 +69,21 @@ static int answers(sqlite3 *database, const char *sql, const char *expected)
     return right;
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
     pthread_t writers[WRITERS];
     char rows[16];
 
-    if (argc != 2) {
-        (void)fprintf(stderr, "usage: %s FILE\n", argv[0]);
-        return 2;
+    const int file = mkstemp(path);
+    if (file < 0) {
+        perror(path);
+        return EXIT_FAILURE;
     }
-    path = argv[1];
+    close(file);
     require(NULL, use_libsync_in_sqlite());
 
     sqlite3 *database = connect();
-    run(database, "PRAGMA journal_mode = WAL; DROP TABLE IF EXISTS moves;"
+    run(database, "PRAGMA journal_mode = WAL;"
                   "CREATE TABLE moves(amount, note); CREATE INDEX by_note ON moves(note)");
     for (int i = 0; i < WRITERS; i++) {
         if (pthread_create(&writers[i], NULL, write_rows, i % 2 ? database : NULL) != 0)
@@ -96,5 +96,6 @@ int main(int argc, char **argv)
     const int sound = answers(database, "SELECT count(*) FROM moves", rows) &&
                       answers(database, "PRAGMA integrity_check", "ok");
     require(NULL, sqlite3_close(database));
+    unlink(path);
     return sound ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -16,7 +16,9 @@
 #include <mutex>
 #include <utility>
 
+#ifndef SYNC_ALL_H /* which the single-file sync.h also defines */
 #include <sync/all.h>
+#endif
 
 namespace libsync
 {
@@ -51,12 +53,17 @@ bool until(const std::chrono::time_point<Clock, Duration> &time, Attempt attempt
     return true;
 }
 
-/* Holds a C object, which cannot be copied or moved. */
+/*
+ * Holds a C object, which cannot be copied or moved. Each type has a constructor of its own, or in
+ * C++17 it would be an aggregate, and {} would not compile.
+ */
 template <typename Native> class wrapper
 {
   public:
     wrapper(const wrapper &) = delete;
     wrapper &operator=(const wrapper &) = delete;
+
+    using native_handle_type = Native *;
 
     Native *native_handle() noexcept
     {
@@ -64,13 +71,11 @@ template <typename Native> class wrapper
     }
 
   protected:
-    constexpr explicit wrapper(Native initial = {}) noexcept : native(initial)
-    {
-    }
+    constexpr wrapper() noexcept = default;
 
     ~wrapper() = default;
 
-    Native native;
+    Native native{};
 };
 
 } // namespace impl
@@ -79,7 +84,9 @@ template <typename Native> class wrapper
 class SYNC_CAPABILITY("mutex") mutex : public impl::wrapper<sync_microlock_t>
 {
   public:
-    constexpr mutex() noexcept = default;
+    constexpr mutex() noexcept
+    {
+    }
 
     void lock() SYNC_ACQUIRES() SYNC_NO_THREAD_SAFETY_ANALYSIS
     {
@@ -116,7 +123,9 @@ class SYNC_CAPABILITY("mutex") mutex : public impl::wrapper<sync_microlock_t>
 class SYNC_CAPABILITY("rwlock") shared_mutex : public impl::wrapper<sync_rwlock_t>
 {
   public:
-    constexpr shared_mutex() noexcept = default;
+    constexpr shared_mutex() noexcept
+    {
+    }
 
     void lock() SYNC_ACQUIRES() SYNC_NO_THREAD_SAFETY_ANALYSIS
     {
@@ -186,7 +195,9 @@ class condition_variable : public impl::wrapper<sync_condvar_t>
     using held = std::unique_lock<mutex>;
 
   public:
-    constexpr condition_variable() noexcept = default;
+    constexpr condition_variable() noexcept
+    {
+    }
 
     void notify_one() noexcept
     {
@@ -262,7 +273,9 @@ class condition_variable : public impl::wrapper<sync_condvar_t>
 class once_flag : public impl::wrapper<sync_once_t>
 {
   public:
-    constexpr once_flag() noexcept = default;
+    constexpr once_flag() noexcept
+    {
+    }
 };
 
 /* As std::call_once: a function that throws leaves the flag unrun. */

@@ -2,7 +2,7 @@
  * Park hooks: a runtime's functions, run before a thread sleeps in libsync and after it wakes, to
  * drop an interpreter lock or enter a GC-safe state. examples/python has a whole use.
  *
- *     static void *drop(void *vm) { return vm_is_entered(vm) ? vm_leave(vm) : NULL; }
+ *     static void *drop(void *vm, sync_park_key_t key) { return vm_leave_if_entered(vm); }
  *     static void retake(void *vm, void *saved) { if (saved) vm_enter(vm, saved); }
  *
  *     static const sync_park_hooks_t hooks = {drop, retake, &the_vm};
@@ -18,42 +18,45 @@
  *   - A hook must return, and must not fork, except that after_wake may call pthread_exit().
  *   - Hooks do not replace the sleep. The thread really blocks, so fibers are not supported.
  *
- * A hook that blocks strands nothing
- *   - before_sleep runs before the thread queues. A condvar's waiter has to queue first, so a
- * signal that finds it there goes to the next waiter as well.
- *   - A thread that gets a lock or a permit in its sleep gives it back, runs after_wake, and tries
- *     again. So even unlock_fair only lets it compete.
- *   - If that makes it lose a lock, it keeps the lock through its next after_wake. After 1 ms any
- *     thread that waits for the lock takes it away; a trylock does not. Each such loss makes that
- *     time four times longer, up to a second. A permit is always given back.
- *   - A signal or notify_one also goes to the next waiter if after_wake takes more than 50 ms, and
- * a signal does if its thread has to sleep again for the lock.
- *   - A child of fork cannot take a lock away. Before a fork, take the locks that the child needs.
- *   - What sync_parkinglot_park() was handed is the caller's to look after.
+ * A hook that blocks does not hold up other threads for long:
+ *
+ *   The thread waits for   While its hook runs
+ *   a lock                 It does not hold the lock, and tries again afterwards, even after an
+ *                          unlock_fair. If it loses then, it has the lock on loan the next time.
+ *   a permit               It does not hold the permit, and tries again afterwards.
+ *   a signal or a notify   One that chose it also goes to the next waiter, within 50 ms.
+ *   a token from a park    It is in no queue. What it was handed is the caller's to look after.
+ *
+ * A lock on loan goes to any thread that waits for it, after 1 ms. Each such loss makes the next
+ * loan four times longer, up to a second. A trylock, or a child of fork, finds it held.
  */
 #ifndef SYNC_HOOKS_H
 #define SYNC_HOOKS_H
 
-#include <sync/impl/base.h>
+#include <sync/parkinglot.h>
 
 SYNC_IMPL_BEGIN
 
-/* Either function may be NULL. `saved` is what before_sleep returned for this sleep. */
+/*
+ * Either function may be NULL. `key` is the object and its SYNC_PARK_KIND_, as an observer sees it.
+ * `saved` is what before_sleep returned for this sleep.
+ */
 typedef struct sync_park_hooks {
-    void *(*before_sleep)(void *context);
+    void *(*before_sleep)(void *context, sync_park_key_t key);
     void (*after_wake)(void *context, void *saved);
     void *context;
 } sync_park_hooks_t;
 
 /*
- * Applies to sleeps that begin afterwards. The struct is not copied. Several sets nest, in no
- * given order. Returns false if this one is added already, or if 8 are.
+ * Applies in full to waits that begin afterwards. The struct is not copied. Several sets nest, in
+ * no given order. Returns false if this one is added already, or if 8 are.
  */
 SYNC_API bool sync_park_hooks_add(const sync_park_hooks_t *hooks);
 
 /*
  * Does not wait: a sleep that is under way still finishes its pair, and the struct, its functions
- * and its context must outlast that. Returns false if it was not added.
+ * and its context must outlast that. So do not unload them while other threads use libsync.
+ * Returns false if it was not added.
  */
 SYNC_API bool sync_park_hooks_remove(const sync_park_hooks_t *hooks);
 

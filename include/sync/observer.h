@@ -1,9 +1,9 @@
 /*
  * Observers of contention, for profilers and deadlock checkers, and names for their reports.
  *
- *     static void on_event(void *context, const sync_event_t *event)
+ *     static void on_event(void *context, const sync_observer_event_t *event)
  *     {
- *         if (event->type == SYNC_EVENT_WAIT_ENDED)
+ *         if (event->type == SYNC_OBSERVED_WAIT_ENDED)
  *             charge(event->name, sync_deadline_after(0).nanoseconds - event->began);
  *     }
  *
@@ -26,31 +26,34 @@
 
 SYNC_IMPL_BEGIN
 
-typedef enum sync_event_type {
+typedef enum sync_observer_event_type {
     /* A call cannot finish at once. It is reported once, however often it spins and sleeps. */
-    SYNC_EVENT_WAIT_BEGAN,
+    SYNC_OBSERVED_WAIT_BEGAN,
     /* For exactly the observers that saw it begin, unless they have been removed. */
-    SYNC_EVENT_WAIT_ENDED,
+    SYNC_OBSERVED_WAIT_ENDED,
     /*
      * An unlock, signal, notify or the like releases waiters whose wait was reported. A lock is
      * still held, unless it was held for reading. One that races with the start of the wait may go
      * unreported, and so does every release of a semaphore, since that may be in a signal handler.
      */
-    SYNC_EVENT_RELEASED
-} sync_event_type_t;
+    SYNC_OBSERVED_RELEASED
+} sync_observer_event_type_t;
 
-typedef struct sync_event {
-    sync_event_type_t type;
-    bool timed_out; /* for SYNC_EVENT_WAIT_ENDED */
-    /* The object and its SYNC_PARK_KIND_. A sync_atomic_wait_any() counts as on its first word. */
+typedef struct sync_observer_event {
+    sync_observer_event_type_t type;
+    bool timed_out; /* for SYNC_OBSERVED_WAIT_ENDED */
+    /*
+     * The object and its SYNC_PARK_KIND_. A sync_atomic_wait_any() counts as on its first word.
+     * An rwlock's release has its holder's kind, not its waiter's, so match those by address.
+     */
     sync_park_key_t key;
     const char *name; /* or NULL. Like the event, it lasts for the call */
     int64_t began;    /* the wait or the release, on the deadlines' clock */
     sync_deadline_t deadline;
-} sync_event_t;
+} sync_observer_event_t;
 
 typedef struct sync_observer {
-    void (*on_event)(void *context, const sync_event_t *event);
+    void (*on_event)(void *context, const sync_observer_event_t *event);
     void *context;
 } sync_observer_t;
 
@@ -65,7 +68,8 @@ SYNC_API bool sync_observer_remove(const sync_observer_t *observer);
 
 /*
  * For a tool in LD_PRELOAD to define; libsync does not. Each copy of libsync in the process, static
- * ones too, calls it when it is loaded, and adds the result unless that is NULL.
+ * ones too, calls it when it is loaded, and adds the result unless that is NULL. The single-file
+ * copy does so only if it is compiled as position-independent code.
  */
 __attribute__((visibility("default"))) const sync_observer_t *sync_preloaded_observer(void);
 
@@ -74,7 +78,8 @@ __attribute__((visibility("default"))) const sync_observer_t *sync_preloaded_obs
 /*
  * Names the object at an address, for events and misuse messages. The text is copied. NULL removes
  * the name: do that before the memory is reused. Returns false, and changes nothing, if the text is
- * too long or there is no room. There is room for about 2,000 names, and at most 8,192.
+ * too long or there is no room. The table is hashed: it seldom refuses before 2,000
+ * names, and holds at most 8,192.
  */
 SYNC_API bool sync_name_set(const volatile void *object, const char *text);
 

@@ -37,10 +37,14 @@ bool sync_park_hooks_remove(const sync_park_hooks_t *hooks)
     return seat >= 0;
 }
 
+bool sync_hooks_exist(void)
+{
+    return !sync_roster_is_empty(&hook_roster);
+}
+
 bool sync_hooks_apply(void)
 {
-    return !sync_roster_is_empty(&hook_roster) &&
-           !sync_callout_is_inside(SYNC_IN_HOOK | SYNC_IN_OBSERVER);
+    return sync_hooks_exist() && !sync_callout_is_inside(SYNC_IN_HOOK | SYNC_IN_OBSERVER);
 }
 
 static void run_before_sleep(struct hooked_sleep *self)
@@ -48,8 +52,9 @@ static void run_before_sleep(struct hooked_sleep *self)
     for (int seat = 0; seat < SYNC_ROSTER_SEATS; seat++) {
         const sync_park_hooks_t *hooks = self->hooks[seat] = sync_roster_member(&hook_roster, seat);
 
-        self->saved[seat] =
-            hooks && hooks->before_sleep ? hooks->before_sleep(hooks->context) : NULL;
+        self->saved[seat] = hooks && hooks->before_sleep
+                                ? hooks->before_sleep(hooks->context, self->block->key)
+                                : NULL;
     }
 }
 
@@ -69,8 +74,8 @@ static void abandon(void *argument)
 {
     struct hooked_sleep *self = argument;
 
-    if (self->lent && sync_loan_end(&self->loan) == SYNC_LOAN_KEPT)
-        (void)sync_loan_give_back(self->block);
+    if (self->lent)
+        sync_loan_abandon(&self->loan);
     if (self->block->observed)
         sync_observe_end(self->block->observed, false);
     run_after_wake(self);

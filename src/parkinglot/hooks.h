@@ -3,6 +3,8 @@
 
 #include "parkinglot/block.h"
 
+bool sync_hooks_exist(void);
+
 /* Whether a sleep of this thread would run hooks now. */
 bool sync_hooks_apply(void);
 

@@ -38,6 +38,12 @@ enum sync_loan_end sync_loan_end(struct sync_waiter *loan)
     return sync_park_leave(loan) ? (enum sync_loan_end)loan->token : SYNC_LOAN_KEPT;
 }
 
+void sync_loan_abandon(void *loan)
+{
+    if (sync_loan_end(loan) == SYNC_LOAN_KEPT)
+        (void)sync_loan_give_back((struct sync_block *)((struct sync_waiter *)loan)->token);
+}
+
 /* With the bucket locked. */
 static struct sync_waiter *first_due(const void *address)
 {

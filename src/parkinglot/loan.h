@@ -28,6 +28,10 @@ enum sync_loan_end {
 
 enum sync_loan_end sync_loan_end(struct sync_waiter *loan);
 
+/* Ends the loan of a thread that is exiting, and gives back what it still has. A cleanup handler.
+ */
+void sync_loan_abandon(void *loan);
+
 /* By a deputy, with no bucket locked: recalls what is due. Returns when the next is. */
 int64_t sync_loan_recall(const void *address);
 

@@ -20,7 +20,7 @@ static _Alignas(SYNC_CACHE_LINE) uint32_t callers[SYNC_ROSTER_SEATS];
  * All four are sequentially consistent, so either the caller finds the seat empty or the remover
  * waits for it.
  */
-static void tell(uint32_t *told, const sync_event_t *event)
+static void tell(uint32_t *told, const sync_observer_event_t *event)
 {
     struct sync_callout callout;
 
@@ -32,7 +32,7 @@ static void tell(uint32_t *told, const sync_event_t *event)
         (void)SYNC_IMPL_FETCH_ADD(&callers[seat], 1, SEQ_CST);
 
         const sync_observer_t *observer = sync_roster_member(&sync_observer_roster, seat);
-        if (observer && event->type != SYNC_EVENT_WAIT_ENDED)
+        if (observer && event->type != SYNC_OBSERVED_WAIT_ENDED)
             told[seat] = sync_observer_roster.tenancies[seat];
         if (observer && told[seat] == sync_observer_roster.tenancies[seat])
             observer->on_event(observer->context, event);
@@ -75,10 +75,10 @@ static sync_park_key_t record_key(sync_park_key_t key)
     return sync_park_key(key.address, key.kind | SYNC_KIND_OBSERVED);
 }
 
-static void announce(struct sync_observed *about, sync_event_type_t type, sync_park_key_t key,
-                     int64_t deadline)
+static void announce(struct sync_observed *about, sync_observer_event_type_t type,
+                     sync_park_key_t key, int64_t deadline)
 {
-    about->event = (sync_event_t){
+    about->event = (sync_observer_event_t){
         .type = type,
         .key = key,
         .name = sync_name_get(key.address, about->name) ? about->name : NULL,
@@ -104,14 +104,14 @@ bool sync_observe_begin(struct sync_observed *wait, sync_park_key_t key, int64_t
     (void)sync_queue_append(&wait->record);
     sync_slot_publish(slot);
     sync_bucket_unlock(sync_bucket_of_slot(slot));
-    announce(wait, SYNC_EVENT_WAIT_BEGAN, key, deadline);
+    announce(wait, SYNC_OBSERVED_WAIT_BEGAN, key, deadline);
     return true;
 }
 
 void sync_observe_end(struct sync_observed *wait, bool done)
 {
     (void)sync_park_leave(&wait->record);
-    wait->event.type = SYNC_EVENT_WAIT_ENDED;
+    wait->event.type = SYNC_OBSERVED_WAIT_ENDED;
     wait->event.timed_out = !done;
     tell(wait->told, &wait->event);
 }
@@ -127,7 +127,7 @@ void sync_observe_release_slowly(sync_park_key_t key)
     const bool awaited = sync_queue_first(record_key(key)) != NULL;
     sync_bucket_unlock(bucket);
     if (awaited)
-        announce(&release, SYNC_EVENT_RELEASED, key, SYNC_NEVER);
+        announce(&release, SYNC_OBSERVED_RELEASED, key, SYNC_NEVER);
 }
 
 /* Left to the dynamic linker, so that even a hidden copy of the library finds a preloaded tool. */

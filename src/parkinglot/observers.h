@@ -22,7 +22,7 @@ static inline bool sync_observers_listen(void)
 
 struct sync_observed {
     struct sync_waiter record;
-    sync_event_t event;
+    sync_observer_event_t event;
     char name[SYNC_NAME_SIZE];
     uint32_t told[SYNC_ROSTER_SEATS]; /* the tenancy that saw it begin, or 0 */
 };

@@ -8,9 +8,9 @@
 #include "microlock/checked.h"
 #include "microlock/queue.h"
 #include "microlock/release.h"
-#include "microlock/spin.h"
 #include "parkinglot/block.h"
 #include "parkinglot/hooks.h"
+#include "parkinglot/loan.h"
 #include "parkinglot/names.h"
 #include "parkinglot/observers.h"
 #include "parkinglot/unpark.h"
@@ -63,7 +63,7 @@ static void condvar_wake(sync_park_key_t key, bool all, int64_t sent)
         wait->chosen = true;
         if (all || SYNC_IMPL_LOAD(&waiter->away, RELAXED))
             continue;
-        if (wait->began)
+        if (wait->began || sync_hooks_exist())
             wait->signal_sent = sync_earlier(sent, sync_platform_now());
         break;
     }
@@ -196,15 +196,27 @@ static void condvar_enter(struct condvar_wait *wait, bool checked)
         sync_misuse("sync_condvar_wait", key.address, -1, "another thread waits with another lock");
 }
 
+/* A sleep for the lock runs the hooks again, so the signal is on loan until that is over too. */
+static void relock_with_signal(struct condvar_wait *wait)
+{
+    struct sync_waiter loan;
+
+    wait->block.grace = SYNC_GRACE_SIGNAL;
+    sync_loan_begin(&loan, &wait->block);
+    pthread_cleanup_push(sync_loan_abandon, &loan);
+    (void)sync_lock_acquire(&wait->lock, SYNC_NEVER);
+    pthread_cleanup_pop(false);
+    (void)sync_loan_end(&loan);
+}
+
 static void condvar_relock(struct condvar_wait *wait)
 {
-    if (sync_lockword_try(&wait->lock) ||
-        (wait->signal_sent &&
-         sync_spin_for_lock(&wait->lock, NULL, SYNC_SPIN_TIME) == SYNC_SPIN_TAKEN))
+    if (sync_lockword_try(&wait->lock))
         return;
-    /* A sleep for the lock runs the hooks again. */
-    pass_signal_on(wait);
-    (void)sync_lock_acquire(&wait->lock, SYNC_NEVER);
+    if (wait->signal_sent)
+        relock_with_signal(wait);
+    else
+        (void)sync_lock_acquire(&wait->lock, SYNC_NEVER);
 }
 
 bool sync_impl_condvar_wait(sync_condvar_t *condvar, sync_microlock_t *lock,

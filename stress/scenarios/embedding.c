@@ -16,9 +16,9 @@ static sync_semaphore_t running = SYNC_SEMAPHORE_INIT(2);
 static _Thread_local struct worker *hooked_worker;
 static _Thread_local bool is_asleep;
 
-static void *stop_running(void *unused)
+static void *stop_running(void *unused, sync_park_key_t key)
 {
-    (void)unused;
+    (void)unused, (void)key;
     REQUIRE(!is_asleep, "before_sleep ran twice in a row");
     if (!hooked_worker)
         return NULL;
@@ -72,13 +72,13 @@ void stress_hooks(const struct trial *trial)
 
 static _Thread_local const volatile void *awaited;
 
-static void check_pairing(void *unused, const sync_event_t *event)
+static void check_pairing(void *unused, const sync_observer_event_t *event)
 {
     (void)unused;
-    if (event->type == SYNC_EVENT_WAIT_BEGAN) {
+    if (event->type == SYNC_OBSERVED_WAIT_BEGAN) {
         REQUIRE(!awaited, "a wait began inside another");
         awaited = event->key.address;
-    } else if (event->type == SYNC_EVENT_WAIT_ENDED) {
+    } else if (event->type == SYNC_OBSERVED_WAIT_ENDED) {
         REQUIRE(awaited == event->key.address, "a wait ended that had not begun");
         awaited = NULL;
     }
@@ -90,7 +90,7 @@ struct tally {
     uint64_t events;
 };
 
-static void count_event(void *context, const sync_event_t *event)
+static void count_event(void *context, const sync_observer_event_t *event)
 {
     struct tally *tally = context;
 

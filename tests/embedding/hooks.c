@@ -7,13 +7,15 @@
 /* Only this task's hooks count and act. */
 static struct task *subject;
 static atomic_int befores, afters;
+static const volatile void *awaited;
 static void (*in_before)(void), (*in_after)(void);
 
-static void *before_sleep(void *context)
+static void *before_sleep(void *context, sync_park_key_t key)
 {
     if (!this_task || this_task != subject)
         return NULL;
     CHECK(befores++ == afters);
+    awaited = key.address;
     if (in_before)
         in_before();
     return context;
@@ -59,6 +61,7 @@ static void check_one_pair(struct task *task, void (*wake)(void))
     wake();
     assert_true(finish(task));
     assert_true(befores == 1 && afters == 1);
+    assert_true(awaited == (task->object == &monitor ? &monitor.changed : task->object));
 }
 
 #define WAKER(name, call)                                 \
@@ -242,14 +245,14 @@ TEST(a_signal_passes_a_waiter_in_its_before_sleep)
     assert_true(finish(&first));
 }
 
-TEST(a_signal_is_passed_on_before_a_sleep_for_the_lock)
+TEST(a_signal_passes_a_hook_of_the_relock_though_its_wait_had_no_hooks)
 {
     struct task first = {wait_in_monitor, &monitor}, second = {wait_in_monitor, &monitor};
 
-    hook(&first, NULL, NULL);
+    (void)sync_park_hooks_remove(&hooks);
     start_asleep(&first);
     start_asleep(&second);
-    in_before = stop_here;
+    hook(&first, stop_here, NULL);
     sync_microlock_lock(&monitor.lock);
     signal_monitor();
     await_stopped(&first);
@@ -258,6 +261,25 @@ TEST(a_signal_is_passed_on_before_a_sleep_for_the_lock)
     in_before = NULL;
     resume(&first);
     assert_true(finish(&first));
+}
+
+TEST(a_brief_sleep_for_the_lock_wakes_no_other_waiter)
+{
+    use_fake_clock();
+    struct task first = {wait_in_monitor, &monitor}, second = {wait_in_monitor, &monitor};
+
+    hook(&first, NULL, NULL);
+    start_asleep(&first);
+    start_asleep(&second);
+    sync_microlock_lock(&monitor.lock);
+    signal_monitor();
+    while (queued_on(&monitor.lock, SYNC_PARK_KIND_MICROLOCK) == 0)
+        sched_yield();
+    sync_microlock_unlock(&monitor.lock);
+    assert_true(finish(&first));
+    assert_int_equal(queued_on(&monitor.changed, SYNC_PARK_KIND_CONDVAR), 1);
+    signal_monitor();
+    assert_true(finish(&second));
 }
 
 TEST(a_signal_is_not_passed_on_to_a_later_waiter)
@@ -280,8 +302,9 @@ TEST(a_signal_is_not_passed_on_to_a_later_waiter)
     assert_true(finish(&later));
 }
 
-static void *stop_if_asked(void *task)
+static void *stop_if_asked(void *task, sync_park_key_t key)
 {
+    (void)key;
     if (this_task == task)
         stop_here();
     return NULL;
@@ -399,8 +422,9 @@ TEST(a_sleep_finishes_the_pair_that_it_began_and_no_other)
 
 static char trace[32];
 
-static void *trace_before(void *letter)
+static void *trace_before(void *letter, sync_park_key_t key)
 {
+    (void)key;
     trace[strlen(trace)] = *(char *)letter;
     return NULL;
 }
@@ -408,7 +432,7 @@ static void *trace_before(void *letter)
 static void trace_after(void *letter, void *saved)
 {
     (void)saved;
-    (void)trace_before(letter);
+    (void)trace_before(letter, sync_park_key(NULL, 0));
 }
 
 TEST(eight_sets_nest)
@@ -438,7 +462,8 @@ int main(void)
         CASE(a_blocked_before_sleep_does_not_shut_readers_out),
         CASE(a_blocked_after_wake_strands_nothing),
         CASE(a_signal_passes_a_waiter_in_its_before_sleep),
-        CASE(a_signal_is_passed_on_before_a_sleep_for_the_lock),
+        CASE(a_signal_passes_a_hook_of_the_relock_though_its_wait_had_no_hooks),
+        CASE(a_brief_sleep_for_the_lock_wakes_no_other_waiter),
         CASE(a_signal_is_not_passed_on_to_a_later_waiter),
         CASE(a_waiter_in_its_before_sleep_is_not_the_only_deputy),
         CASE(a_hook_can_take_the_lock_that_its_thread_waits_for),

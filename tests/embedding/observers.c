@@ -10,19 +10,19 @@ struct log {
     sync_observer_t observer;
     sync_microlock_t lock;
     char letters[32];
-    sync_event_t began;
+    sync_observer_event_t began;
     char name[SYNC_NAME_SIZE];
 };
 
-static void note(void *context, const sync_event_t *event)
+static void note(void *context, const sync_observer_event_t *event)
 {
     struct log *log = context;
 
     SYNC_MICROLOCK_GUARD(&log->lock);
     log->letters[strlen(log->letters)] = "BERT"[event->timed_out ? 3 : event->type];
-    if (event->type == SYNC_EVENT_WAIT_BEGAN)
+    if (event->type == SYNC_OBSERVED_WAIT_BEGAN)
         log->began = *event;
-    if (event->type == SYNC_EVENT_WAIT_ENDED)
+    if (event->type == SYNC_OBSERVED_WAIT_ENDED)
         CHECK(event->began == log->began.began && event->key.kind == log->began.key.kind);
     CHECK(event->key.address == log->began.key.address);
     (void)snprintf(log->name, sizeof log->name, "%s", event->name ? event->name : "");
@@ -83,10 +83,10 @@ TEST(each_observer_sees_a_wait_once_with_its_name)
     assert_true(sync_name_set(&lock, NULL));
 }
 
-static void stop_at_first_event(void *context, const sync_event_t *event)
+static void stop_at_first_event(void *context, const sync_observer_event_t *event)
 {
     (void)context;
-    if (event->type == SYNC_EVENT_WAIT_BEGAN)
+    if (event->type == SYNC_OBSERVED_WAIT_BEGAN)
         stop_here();
 }
 
@@ -207,7 +207,7 @@ TEST(removal_waits_for_a_call_that_is_under_way_but_not_in_a_child)
     finish(&waiter);
 }
 
-static void wait_inside(void *events, const sync_event_t *event)
+static void wait_inside(void *events, const sync_observer_event_t *event)
 {
     static sync_semaphore_t empty;
 

@@ -3,10 +3,10 @@
 
 #include <sync/observer.h>
 
-static void on_event(void *context, const sync_event_t *event)
+static void on_event(void *context, const sync_observer_event_t *event)
 {
     (void)context;
-    if (event->type == SYNC_EVENT_WAIT_BEGAN && event->key.kind == SYNC_PARK_KIND_LATCH)
+    if (event->type == SYNC_OBSERVED_WAIT_BEGAN && event->key.kind == SYNC_PARK_KIND_LATCH)
         printf("the agent saw a wait for %s\n", event->name);
 }
 

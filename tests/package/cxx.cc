@@ -54,8 +54,8 @@ static_assert(std::is_trivially_destructible_v<libsync::mutex> &&
 
 static void scoped_lock_takes_two_in_either_order(void ** /*state*/)
 {
-    libsync::mutex a;
-    libsync::shared_mutex b;
+    libsync::mutex a{};
+    libsync::shared_mutex b{};
     int total = 0;
     std::thread other([&] {
         for (int i = 0; i < 10000; i++) {
@@ -93,7 +93,7 @@ static void shared_and_timed_locks_work(void ** /*state*/)
 template <typename Condvar> static void a_condvar_waits(void ** /*state*/)
 {
     libsync::mutex mutex;
-    Condvar changed;
+    Condvar changed{};
     bool ready = false;
     std::unique_lock lock(mutex);
     const auto start = std::chrono::steady_clock::now();
@@ -114,7 +114,7 @@ template <typename Condvar> static void a_condvar_waits(void ** /*state*/)
 
 static void an_exception_leaves_a_once_unrun(void ** /*state*/)
 {
-    libsync::once_flag flag;
+    libsync::once_flag flag{};
     int total = 0;
     const auto add = [&total](int amount) {
         total += amount;

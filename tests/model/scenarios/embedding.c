@@ -16,8 +16,9 @@ static void await_thread_2(void)
         sync_platform_sleep(&finished, 0, SYNC_NEVER, true);
 }
 
-static void *count_sleep(void *unused)
+static void *count_sleep(void *unused, sync_park_key_t key)
 {
+    (void)key;
     MODEL_ASSERT(sleeps++ == wakes);
     return unused;
 }
@@ -160,7 +161,7 @@ static void held_with_quick_hook(void)
 
 /* Observers. */
 
-static void count_event(void *unused, const sync_event_t *event)
+static void count_event(void *unused, const sync_observer_event_t *event)
 {
     (void)unused, (void)event;
     PEEK(1);
