@@ -15,6 +15,7 @@ enum {
     SMALL_CROWD = 1000,
     WAKES = 200,
     LOCKS_IN_TURN = 256,
+    LINES_A_LOCK = 512, /* in which each of those has a random place */
 };
 
 typedef void loop_t(struct job *job);
@@ -232,7 +233,10 @@ struct sample run_slow_holder(const struct trial *trial)
     return sample;
 }
 
-/* Runs uncontended in the calling thread, over `count` locks in turn. Returns the operations. */
+/*
+ * Runs uncontended in the calling thread, over `count` locks in turn. Returns the operations. At an
+ * even spacing, the locks would all have the same luck with a linear hash.
+ */
 static double run_alone(const struct trial *trial, char *first, size_t count, int64_t duration)
 {
     const uint32_t never = 0;
@@ -240,7 +244,10 @@ static double run_alone(const struct trial *trial, char *first, size_t count, in
     double operations = 0;
 
     for (size_t turn = 0; now_ns() < end; turn++) {
-        struct job job = {.object = first + turn % count * LINE, .end = &never, .limit = 20000};
+        const size_t index = turn % count;
+        uint64_t seed = index;
+        const size_t line = index * LINES_A_LOCK + next_random(&seed) % (index ? LINES_A_LOCK : 1);
+        struct job job = {.object = first + line * LINE, .end = &never, .limit = 20000};
 
         trial->locks->repeat(&job);
         operations += (double)job.operations;
@@ -260,7 +267,7 @@ static double speed_alone(const struct trial *trial, char *own)
 struct sample run_bystander(const struct trial *trial)
 {
     loop_t *loop = trial->locks->repeat;
-    char *own = pages((size_t)LOCKS_IN_TURN * LINE);
+    char *own = pages((size_t)LOCKS_IN_TURN * LINES_A_LOCK * LINE);
     struct team team;
 
     start_team(&team, trial->threads, job_on(trial, pages(LINE)), loop, loop);
@@ -334,7 +341,7 @@ struct sample run_slot_sleeper(const struct trial *trial)
 struct sample run_crowd(const struct trial *trial)
 {
     park_on_each(trial, pages((size_t)CROWD * LINE), CROWD);
-    return rate_alone(trial, pages((size_t)LOCKS_IN_TURN * LINE), LOCKS_IN_TURN);
+    return rate_alone(trial, pages((size_t)LOCKS_IN_TURN * LINES_A_LOCK * LINE), LOCKS_IN_TURN);
 }
 
 static int compare_times(const void *a, const void *b)

@@ -62,7 +62,9 @@ static SYNC_OUT_OF_LINE void release_to_queue(const struct sync_lockword *lock, 
         /* No fence: a waiter that arms later locks the bucket first, and so sees this. */
         sync_lockword_release(lock, clear, set);
         roused = sync_lock_queue_rouse(first);
-        sync_slot_publish(sync_slot_of(key.address));
+        /* With no queue, the slot's filter has mistaken us for another address. */
+        if (first)
+            sync_slot_publish(sync_slot_of(key.address));
     }
     sync_bucket_unlock(bucket);
     sync_waiter_kick(granted);

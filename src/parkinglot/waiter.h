@@ -43,7 +43,7 @@ struct sync_waiter {
 
 void sync_waiter_init(struct sync_waiter *waiter, sync_park_key_t key, int64_t deadline);
 
-static inline sync_park_key_t sync_waiter_key(const struct sync_waiter *waiter)
+SYNC_IMPL_INLINE sync_park_key_t sync_waiter_key(const struct sync_waiter *waiter)
 {
     return sync_park_key((const void *)SYNC_IMPL_LOAD(&waiter->address, RELAXED), waiter->kind);
 }
