@@ -15,7 +15,7 @@
  *   - A wait may return spuriously. It always returns with the lock, even after a timeout.
  *   - A signal goes to the thread that has waited longest, never to one that began after it. A wait
  *     that a signal has chosen returns true, whatever its deadline.
- *   - A broadcast wakes one sleeper, and moves the rest to the lock's queue while they sleep on.
+ *   - A broadcast moves the sleepers to the lock's queue, where they wake one at a time.
  *   - Threads that wait at the same time use the same lock.
  *   - Once its last waiter has been signalled the condvar may be freed, by the signaller or by that
  *     waiter, even while the other is still inside its call.

@@ -28,7 +28,7 @@ static bool word_has_changed(struct sync_block *block)
  */
 static bool word_spin(struct sync_block *block)
 {
-    return sync_block_spin(block, word_has_changed);
+    return sync_block_spin_for_answer(block, word_has_changed);
 }
 
 static bool word_sleep(struct sync_block *block)

@@ -31,7 +31,7 @@ static bool any_has_changed(struct sync_block *block)
 
 static bool any_spin(struct sync_block *block)
 {
-    return sync_block_spin(block, any_has_changed);
+    return sync_block_spin_for_answer(block, any_has_changed);
 }
 
 /* One stay in the queues, which ends at any notify. Returns whether a word has changed. */

@@ -51,6 +51,11 @@ static inline bool sync_lockword_shows_held(const struct sync_lockword *lock, ui
     return (value & sync_impl_bitlock_mask(lock->bit)) != 0;
 }
 
+static inline bool sync_lockword_is_held(const struct sync_lockword *lock)
+{
+    return sync_lockword_shows_held(lock, sync_lockword_read(lock));
+}
+
 /* Takes the lock, last read as `seen`. It fails only if the lock is held, and then keeps hints. */
 bool sync_lockword_take(const struct sync_lockword *lock, uint64_t seen);
 

@@ -154,10 +154,14 @@ void sync_lock_adopt(const struct sync_lockword *lock, struct sync_waiter *sleep
     sleeper->armed = true;
 
     sync_bucket_lock(bucket);
-    /* We may not be the owner, so a first waiter is only safe awake. */
     if (sync_queue_append(sleeper)) {
         sleeper->first_since = sync_platform_now();
-        roused = sync_lock_queue_rouse(sleeper);
+        /* We may not be the owner, so we do for it what doze() does. It cannot poll. */
+        if (!sync_lockword_is_held(lock) || !sync_slot_arm(lock->bit.word) ||
+            !sync_lockword_is_held(lock)) {
+            roused = sync_lock_queue_rouse(sleeper);
+            sync_slot_publish(sync_slot_of(lock->bit.word));
+        }
     }
     sync_bucket_unlock(bucket);
     sync_waiter_kick(roused);

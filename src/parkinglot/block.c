@@ -1,5 +1,7 @@
 #include "parkinglot/block.h"
 
+#include <sync/impl/thread_local.h>
+
 #include "parkinglot/hooks.h"
 #include "parkinglot/observers.h"
 
@@ -46,4 +48,29 @@ bool sync_block_spin(struct sync_block *block, bool (*is_over)(struct sync_block
         if (now >= sync_earlier(give_up, block->deadline))
             return false;
     }
+}
+
+/* On one CPU, two threads that always spin answer each other at 0.4 times pthread's speed. */
+enum {
+    FAILURES_BEFORE_SKIPPING = 8,
+    SKIPS_BETWEEN_SPINS = 31,
+};
+
+bool sync_block_spin_for_answer(struct sync_block *block, bool (*is_over)(struct sync_block *block))
+{
+    static SYNC_IMPL_THREAD_LOCAL uint8_t misses; /* failed spins in a row, and then skipped ones */
+    uint8_t *own = &SYNC_IMPL_MINE(misses);
+
+    if (sync_has_passed(block->deadline))
+        return is_over(block);
+    if (*own >= FAILURES_BEFORE_SKIPPING) {
+        *own = *own + 1 < FAILURES_BEFORE_SKIPPING + SKIPS_BETWEEN_SPINS
+                   ? *own + 1
+                   : FAILURES_BEFORE_SKIPPING - 1;
+        return is_over(block);
+    }
+
+    const bool answered = sync_block_spin(block, is_over);
+    *own = answered ? 0 : *own + 1;
+    return answered;
 }

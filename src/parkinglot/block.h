@@ -60,4 +60,11 @@ bool sync_block(struct sync_block *block);
 /* A `spin` for a wait that only has to look: calls `is_over` for up to SYNC_SPIN_TIME. */
 bool sync_block_spin(struct sync_block *block, bool (*is_over)(struct sync_block *block));
 
+/*
+ * The same for a wait that another thread's next step ends. That thread may need our CPU, or be far
+ * off, so a thread whose spins keep failing mostly looks just once.
+ */
+bool sync_block_spin_for_answer(struct sync_block *block,
+                                bool (*is_over)(struct sync_block *block));
+
 #endif

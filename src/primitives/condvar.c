@@ -24,7 +24,7 @@ struct condvar_wait {
     /* Atomic. It sleeps until it is signalled, and no observer needs to see it wait for the lock.
      */
     uint8_t movable;
-    bool chosen; /* guarded by the condvar's bucket, which a broadcast takes `self` out of */
+    bool chosen; /* guarded by the condvar's bucket, which a move takes `self` out of */
     bool moved;  /* to the lock's queue. The signal that follows publishes this */
     /*
      * Both are 0 without hooks. A signal is passed on only to threads that were waiting when it was
@@ -40,12 +40,24 @@ static struct condvar_wait *condvar_wait_of(struct sync_waiter *waiter)
     return (struct condvar_wait *)((char *)waiter - offsetof(struct condvar_wait, self));
 }
 
-/* With the bucket locked, after a waiter has been removed. */
-static void clear_if_empty(sync_park_key_t key)
+/* With the bucket locked, after a waiter has been removed. Returns whether it was the last. */
+static bool clear_if_empty(sync_park_key_t key)
 {
+    if (sync_queue_first(key))
+        return false;
     /* Pairs with the acquires in sync/condvar.h, after which the byte may be freed. */
-    if (!sync_queue_first(key))
-        SYNC_IMPL_STORE((uint8_t *)key.address, 0, RELEASE);
+    SYNC_IMPL_STORE((uint8_t *)key.address, 0, RELEASE);
+    return true;
+}
+
+/*
+ * For a condvar's only waiter. Woken while the lock is held, it would often preempt the holder,
+ * only to sleep again. Moving one of many makes a convoy, and halves a busy queue's speed. A signal
+ * that may have to be passed on stays with a thread that is awake.
+ */
+static bool is_better_moved(const struct condvar_wait *wait)
+{
+    return !wait->signal_sent && sync_lockword_is_held(&wait->lock);
 }
 
 /* `sent` is the time of a signal that is being passed on, and otherwise SYNC_NEVER. */
@@ -67,15 +79,15 @@ static void condvar_wake(sync_park_key_t key, bool all, int64_t sent)
             wait->signal_sent = sync_earlier(sent, sync_platform_now());
         break;
     }
-    if (claims.first)
-        clear_if_empty(key);
+    const bool was_last = claims.first && clear_if_empty(key);
     sync_bucket_unlock(bucket);
 
     for (struct sync_waiter *waiter = claims.first, *next; waiter; waiter = next) {
         struct condvar_wait *wait = condvar_wait_of(waiter);
 
         next = waiter->next;
-        if (all && SYNC_IMPL_LOAD(&wait->movable, RELAXED)) {
+        if (SYNC_IMPL_LOAD(&wait->movable, RELAXED) &&
+            (all || (was_last && is_better_moved(wait)))) {
             wait->moved = true;
             sync_lock_adopt(&wait->lock, waiter);
         } else {
@@ -109,7 +121,7 @@ static bool condvar_leave(struct condvar_wait *wait)
     const bool left = !wait->chosen;
     if (left) {
         (void)sync_queue_remove(&wait->self);
-        clear_if_empty(wait->block.key);
+        (void)clear_if_empty(wait->block.key);
         wait->queued = false;
     }
     sync_bucket_unlock(bucket);
@@ -138,7 +150,7 @@ static bool condvar_spin(struct sync_block *block)
 
     if (!wait->queued)
         return false;
-    if (wait->may_spin ? sync_block_spin(block, is_signalled) : is_signalled(block))
+    if (wait->may_spin ? sync_block_spin_for_answer(block, is_signalled) : is_signalled(block))
         return true;
     wait->may_spin = false;
     return sync_has_passed(block->deadline) && await_signal(wait);

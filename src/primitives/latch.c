@@ -22,7 +22,7 @@ static bool latch_is_open(struct sync_block *block)
 
 static bool latch_spin(struct sync_block *block)
 {
-    return sync_block_spin(block, latch_is_open);
+    return sync_block_spin_for_answer(block, latch_is_open);
 }
 
 static bool note_latch_waiter(void *word)

@@ -16,7 +16,7 @@ static bool takes_permit(struct sync_block *block)
 
 static bool semaphore_spin(struct sync_block *block)
 {
-    return sync_block_spin(block, takes_permit);
+    return sync_block_spin_for_answer(block, takes_permit);
 }
 
 static bool semaphore_sleep(struct sync_block *block)

@@ -201,6 +201,7 @@ bool sync_pacing_repay(size_t slot)
 
 __typeof__(sync_spin_for_lock) __real_sync_spin_for_lock, __wrap_sync_spin_for_lock;
 __typeof__(sync_block_spin) __real_sync_block_spin, __wrap_sync_block_spin;
+__typeof__(sync_block_spin_for_answer) __wrap_sync_block_spin_for_answer;
 __typeof__(sync_wordlock_trylock) __real_sync_wordlock_trylock, __wrap_sync_wordlock_trylock;
 __typeof__(sync_wordlock_lock) __real_sync_wordlock_lock, __wrap_sync_wordlock_lock;
 __typeof__(sync_wordlock_unlock) __real_sync_wordlock_unlock, __wrap_sync_wordlock_unlock;
@@ -216,6 +217,12 @@ enum sync_spin_result __wrap_sync_spin_for_lock(const struct sync_lockword *lock
 bool __wrap_sync_block_spin(struct sync_block *block, bool (*is_over)(struct sync_block *block))
 {
     return model_has(REAL_SPINS) ? __real_sync_block_spin(block, is_over) : is_over(block);
+}
+
+bool __wrap_sync_block_spin_for_answer(struct sync_block *block,
+                                       bool (*is_over)(struct sync_block *block))
+{
+    return __wrap_sync_block_spin(block, is_over);
 }
 
 bool __wrap_sync_wordlock_trylock(struct sync_wordlock *lock)

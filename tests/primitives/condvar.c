@@ -48,9 +48,9 @@ TEST(a_later_waiter_cannot_take_a_signal)
     struct task early = WAITER(.stop_at = AFTER_SLEEP);
 
     start_asleep(&early);
-    sync_microlock_lock(&monitor.lock);
     sync_condvar_signal(&monitor.changed);
     await_stopped(&early);
+    sync_microlock_lock(&monitor.lock);
     assert_false(
         sync_condvar_wait_until(&monitor.changed, &monitor.lock, sync_deadline_after(MILLISECOND)));
     sync_microlock_unlock(&monitor.lock);
@@ -58,10 +58,11 @@ TEST(a_later_waiter_cannot_take_a_signal)
     assert_true(finish(&early));
 }
 
-TEST(a_broadcast_wakes_one_and_moves_the_rest_in_order)
+TEST(a_broadcast_moves_sleepers_to_the_held_lock_in_order)
 {
     struct task waiters[8];
 
+    use_fake_clock();
     for (size_t i = 0; i < COUNT_OF(waiters); i++) {
         waiters[i] = WAITER(0);
         start_asleep(&waiters[i]);
@@ -69,13 +70,27 @@ TEST(a_broadcast_wakes_one_and_moves_the_rest_in_order)
     sync_microlock_lock(&monitor.lock);
     const unsigned wakes = wake_count();
     sync_condvar_broadcast(&monitor.changed);
-    assert_int_equal(wake_count() - wakes, 1);
+    assert_int_equal(wake_count() - wakes, 0);
     assert_int_equal(queued_on(&monitor.lock, SYNC_PARK_KIND_MICROLOCK), COUNT_OF(waiters));
     assert_int_equal(monitor.changed.impl_waiters, 0);
     sync_microlock_unlock(&monitor.lock);
 
     for (size_t i = 0; i < COUNT_OF(waiters); i++)
         assert_true(finish(&waiters[i]) > (i ? waiters[i - 1].result : 0));
+}
+
+TEST(a_lone_waiter_sleeps_on_until_its_signaller_unlocks)
+{
+    struct task waiter = WAITER(0);
+
+    use_fake_clock();
+    start_asleep(&waiter);
+    sync_microlock_lock(&monitor.lock);
+    const unsigned wakes = wake_count();
+    sync_condvar_signal(&monitor.changed);
+    assert_int_equal(wake_count(), wakes);
+    sync_microlock_unlock(&monitor.lock);
+    assert_true(finish(&waiter));
 }
 
 TEST(a_broadcast_needs_no_lock)
@@ -147,7 +162,8 @@ int main(void)
         CASE(a_signal_with_no_waiter_is_not_kept),
         CASE(each_signal_takes_the_oldest_waiter),
         CASE(a_later_waiter_cannot_take_a_signal),
-        CASE(a_broadcast_wakes_one_and_moves_the_rest_in_order),
+        CASE(a_broadcast_moves_sleepers_to_the_held_lock_in_order),
+        CASE(a_lone_waiter_sleeps_on_until_its_signaller_unlocks),
         CASE(a_broadcast_needs_no_lock),
         CASE(a_moved_waiter_has_been_signalled_whatever_its_deadline),
         CASE(a_waiter_that_timed_out_leaves_the_signal_to_the_next),

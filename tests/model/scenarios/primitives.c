@@ -346,6 +346,7 @@ const struct scenario primitive_scenarios[] = {
     {"condvar-signal", 4, QUIET, none_ready, {signal_ready, await_ready}},
     {"condvar-broadcast", 2, ROOMY | QUIET, none_ready, {broadcast_ready, await_ready, await_ready}},
     {"condvar-unlocked", 2, ROOMY | QUIET, none_ready, {unlock_and_broadcast, await_ready, await_ready}},
+    {"condvar-moved", 2, ROOMY | QUIET | RATIONED, none_ready, {signal_ready, await_ready, pass}},
     {"condvar-handover", 2, ROOMY | QUIET | HASTY, none_ready, {broadcast_ready, await_ready, await_ready}},
     {"condvar-timed", 2, ROOMY | QUIET, none_ready, {signal_ready, await_ready_timed, await_ready}},
     {"condvar-freed", 4, QUIET, none_ready, {broadcast_and_free, await_ready_once}},
