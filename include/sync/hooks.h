@@ -24,7 +24,7 @@
  *   a lock                 It does not hold the lock, and tries again afterwards, even after an
  *                          unlock_fair. If it loses then, it has the lock on loan the next time.
  *   a permit               It does not hold the permit, and tries again afterwards.
- *   a signal or a notify   One that chose it also goes to the next waiter, within 50 ms.
+ *   a signal or a notify   One that chose it also goes to the next waiter, within 100 ms.
  *   a token from a park    It is in no queue. What it was handed is the caller's to look after.
  *
  * A lock on loan goes to any thread that waits for it, after 1 ms. Each such loss makes the next

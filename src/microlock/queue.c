@@ -153,6 +153,7 @@ void sync_lock_adopt(const struct sync_lockword *lock, struct sync_waiter *sleep
     sleeper->deadline = SYNC_NEVER;
     sleeper->armed = true;
 
+    /* `lock` may be on the sleeper's stack. Even once roused, it stays until it has the bucket. */
     sync_bucket_lock(bucket);
     if (sync_queue_append(sleeper)) {
         sleeper->first_since = sync_platform_now();

@@ -21,7 +21,7 @@ bool sync_loan_give_back(struct sync_block *block);
 void sync_loan_begin(struct sync_waiter *loan, struct sync_block *block);
 
 enum sync_loan_end {
-    SYNC_LOAN_KEPT,
+    SYNC_LOAN_KEPT = 1,
     SYNC_LOAN_SHARED, /* given back, but the wait is over */
     SYNC_LOAN_LOST,   /* given back, and the wait must start again */
 };
