@@ -1,0 +1,178 @@
+#include "record/file.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "record/arena.h"
+#include "record/format.h"
+
+enum {
+    FORMAT_VERSION = 1
+};
+
+static const char magic[8] = {'\x89', 'S', 'Y', 'N', 'C', 'P', '\r', '\n'};
+
+/* Little-endian. */
+struct header {
+    char magic[sizeof magic];
+    uint32_t version, body_size, body_crc;
+};
+
+__attribute__((format(printf, 2, 3))) static bool fail(struct file_error *error, const char *format,
+                                                       ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    (void)vsnprintf(error->text, sizeof error->text, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+static bool read_header(FILE *file, struct header *header, struct file_error *error)
+{
+    const size_t got = fread(header, 1, sizeof *header, file);
+
+    if (ferror(file))
+        return fail(error, "%s", strerror(errno));
+    if (got == 0)
+        return fail(error, "the file is empty");
+    if (memcmp(header->magic, magic, got < sizeof magic ? got : sizeof magic) != 0)
+        return fail(error, "not a syncscope profile");
+    if (got < sizeof *header)
+        return fail(error, "truncated: it ends inside its header");
+    header->version = le32toh(header->version);
+    header->body_size = le32toh(header->body_size);
+    header->body_crc = le32toh(header->body_crc);
+    if (header->version == 0)
+        return fail(error, "corrupt: there is no format version 0");
+    if (header->version > FORMAT_VERSION)
+        return fail(error,
+                    "its format is version %u, and this syncscope reads up to version %d; "
+                    "use a newer one",
+                    header->version, FORMAT_VERSION);
+    if (header->body_size > MAX_BODY_SIZE)
+        return fail(error, "too large: it claims %u bytes, and the limit is %d MiB",
+                    header->body_size, MAX_BODY_SIZE >> 20);
+    return true;
+}
+
+static bool read_body(FILE *file, const struct header *header, unsigned char *body,
+                      struct file_error *error)
+{
+    const size_t got = fread(body, 1, header->body_size, file);
+
+    if (ferror(file))
+        return fail(error, "%s", strerror(errno));
+    if (got < header->body_size)
+        return fail(error, "truncated: it has %zu of its %zu bytes", sizeof *header + got,
+                    sizeof *header + header->body_size);
+    if (fgetc(file) != EOF)
+        return fail(error, "corrupt: it is longer than its header says");
+    if (crc32(0, body, header->body_size) != header->body_crc)
+        return fail(error, "corrupt: its checksum is wrong");
+    return true;
+}
+
+static bool read_file(struct profile *profile, FILE *file, struct file_error *error)
+{
+    struct header header = {0};
+
+    if (!read_header(file, &header, error))
+        return false;
+
+    unsigned char *body = arena_allocate(header.body_size);
+    if (!body)
+        return fail(error, "%s", strerror(ENOMEM));
+
+    const bool whole = read_body(file, &header, body, error);
+    const char *fault = whole ? profile_decode(profile, body, header.body_size) : NULL;
+    arena_free(body, header.body_size);
+    return fault ? fail(error, "corrupt: %s", fault) : whole;
+}
+
+bool profile_read(struct profile *profile, const char *path, struct file_error *error)
+{
+    if (!profile_init(profile))
+        return fail(error, "%s", strerror(ENOMEM));
+
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return fail(error, "%s", strerror(errno));
+
+    const bool done = read_file(profile, file, error);
+    (void)fclose(file);
+    return done;
+}
+
+/* Closes the descriptor. Sets errno on failure. */
+static bool write_file(int descriptor, const struct buffer *body)
+{
+    struct header header = {
+        .version = htole32(FORMAT_VERSION),
+        .body_size = htole32((uint32_t)body->size),
+        .body_crc = htole32((uint32_t)crc32(0, body->bytes, (uInt)body->size)),
+    };
+    const mode_t mask = umask(0);
+    FILE *file = fdopen(descriptor, "wb");
+
+    umask(mask);
+    if (!file) {
+        close(descriptor);
+        return false;
+    }
+    memcpy(header.magic, magic, sizeof magic);
+
+    const bool written = fchmod(descriptor, 0666 & ~mask) == 0 &&
+                         fwrite(&header, sizeof header, 1, file) == 1 &&
+                         fwrite(body->bytes, body->size, 1, file) == 1;
+    return fclose(file) == 0 && written;
+}
+
+static bool replace(const char *path, const struct buffer *body, struct file_error *error)
+{
+    char real[PATH_MAX];
+    char temporary[PATH_MAX];
+    struct stat old;
+
+    if (stat(path, &old) == 0 && !S_ISREG(old.st_mode))
+        return fail(error, "not a regular file");
+    if (realpath(path, real))
+        path = real;
+    if (snprintf(temporary, sizeof temporary, "%s.XXXXXX", path) >= (int)sizeof temporary)
+        return fail(error, "%s", strerror(ENAMETOOLONG));
+
+    const int descriptor = mkostemp(temporary, O_CLOEXEC);
+    if (descriptor >= 0 && write_file(descriptor, body) && rename(temporary, path) == 0)
+        return true;
+    fail(error, "%s", strerror(errno));
+    if (descriptor >= 0)
+        unlink(temporary);
+    return false;
+}
+
+bool profile_write(const struct profile *profile, const char *path, struct file_error *error)
+{
+    struct buffer body = {0};
+    bool done;
+
+    profile_encode(profile, &body);
+    if (body.failed)
+        done = fail(error, "%s", strerror(ENOMEM));
+    else if (body.size > MAX_BODY_SIZE || profile->locks.count > MAX_LOCKS ||
+             profile->nodes.count > MAX_ROWS || profile->samples.count > MAX_ROWS)
+        done = fail(error, "the profile has outgrown the format's limits");
+    else
+        done = replace(path, &body, error);
+    buffer_free(&body);
+    return done;
+}

@@ -1,0 +1,18 @@
+/* Profiles on disk. See docs/format.md. */
+#ifndef SYNCSCOPE_RECORD_FILE_H
+#define SYNCSCOPE_RECORD_FILE_H
+
+#include "record/profile.h"
+
+/* Why a call failed, in words that can follow the file's name and a colon. */
+struct file_error {
+    char text[160];
+};
+
+/* Calls profile_init() first, so profile_free() must follow either way. */
+bool profile_read(struct profile *profile, const char *path, struct file_error *error);
+
+/* A reader of `path` sees the old file or the new one, whole. A symbolic link is followed. */
+bool profile_write(const struct profile *profile, const char *path, struct file_error *error);
+
+#endif

@@ -1,0 +1,29 @@
+/* What the sanitizers must be told about the arena and about liburcu. It compiles away. */
+#ifndef SYNCSCOPE_RECORD_SANITIZERS_H
+#define SYNCSCOPE_RECORD_SANITIZERS_H
+
+#ifdef __has_feature
+#define HAS_FEATURE(name) __has_feature(name)
+#else
+#define HAS_FEATURE(name) 0
+#endif
+
+#if defined(__SANITIZE_ADDRESS__) || HAS_FEATURE(address_sanitizer)
+#include <sanitizer/asan_interface.h>
+#define ASAN_FORBID(address, size) __asan_poison_memory_region(address, size)
+#define ASAN_ALLOW(address, size) __asan_unpoison_memory_region(address, size)
+#else
+#define ASAN_FORBID(address, size) ((void)0)
+#define ASAN_ALLOW(address, size) ((void)0)
+#endif
+
+#if defined(__SANITIZE_THREAD__) || HAS_FEATURE(thread_sanitizer)
+#include <sanitizer/tsan_interface.h>
+#define TSAN_RELEASE(address) __tsan_release(address)
+#define TSAN_ACQUIRE(address) __tsan_acquire(address)
+#else
+#define TSAN_RELEASE(address) ((void)0)
+#define TSAN_ACQUIRE(address) ((void)0)
+#endif
+
+#endif
