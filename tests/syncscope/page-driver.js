@@ -1,0 +1,388 @@
+// Uses the report page through events, and compares what it shows with the embedded data. It calls
+// none of the page's code. When done, it replaces the document with its verdict for check-page.
+(() => {
+    "use strict";
+
+    const failures = [];
+    window.addEventListener("error", event => failures.push(`script error: ${event.message}`));
+
+    const $ = selector => document.querySelector(selector);
+    const $$ = (selector, within = document) => [...within.querySelectorAll(selector)];
+    const sum = values => values.reduce((a, b) => a + b, 0);
+    const visible = selector => $(selector).getClientRects().length > 0;
+    let data;
+
+    function assert(condition, message) {
+        if (!condition) throw new Error(message);
+    }
+
+    // Reading the page
+
+    const nameOf = box => box.getAttribute("aria-label") ?? box.textContent;
+    const rows = () => $$("#rows tr");
+    const heading = title => $$("#columns th").find(th => th.textContent === title);
+    const cell = (row, title) => row.cells[heading(title).cellIndex].textContent;
+    const lockName = row => row.querySelector("button").title;
+
+    function assertTime(text, ns) {
+        const [, number, unit] = /^([\d.,]+)(?: (ns|us|ms|s)\b)?/.exec(text) ?? [];
+        const shown = number?.replaceAll(",", "") * ({ us: 1e3, ms: 1e6, s: 1e9 }[unit] ?? 1);
+        assert(Math.abs(shown - ns) <= 0.00501 * ns, `"${text}" is not ${ns} ns`);
+    }
+
+    function assertShare(text, fraction) {
+        const shown = text.includes("<0.1%") ? 0.05 : Number(/([\d.]+)%/.exec(text)?.[1]);
+        assert(Math.abs(shown - 100 * fraction) <= 0.0501, `"${text}" is not ${100 * fraction}%`);
+    }
+
+    // Using the page
+
+    /** A headless window may lack the focus, and then its elements get no focus events. */
+    function focus(element) {
+        element.blur();
+        element.focus();
+        if (!document.hasFocus()) element.dispatchEvent(new FocusEvent("focus"));
+    }
+
+    function press(key) {
+        const event = new KeyboardEvent("keydown", { key, bubbles: true, cancelable: true });
+        document.activeElement.dispatchEvent(event);
+        focus(document.activeElement);
+    }
+
+    function search(text) {
+        $("#search").value = text;
+        $("#search").dispatchEvent(new Event("input", { bubbles: true }));
+    }
+
+    // What the page should show
+
+    const locksOf = idle => data.locks.filter(lock => lock.idle === idle);
+
+    /** Returns the root of the expected graph. */
+    function model({ role = 1, idle = false, lock = null, old = false } = {}) {
+        const call = (name, parent) =>
+            ({ name, parent, children: new Map(), places: [], width: 0, count: 0, change: 0 });
+        const root = call("all", null);
+        const calls = [];
+        for (const [parentNode, frame] of data.nodes) {
+            const parent = calls[parentNode] ?? root;
+            const { name, place } = data.frames[frame];
+            if (!parent.children.has(name)) parent.children.set(name, call(name, parent));
+            calls.push(parent.children.get(name));
+            calls.at(-1).places.push(place);
+        }
+        for (const [node, index, sampleRole, count, total, , oldTotal] of data.samples) {
+            if (sampleRole !== role || data.locks[index].idle !== idle) continue;
+            if (lock && lock !== data.locks[index]) continue;
+            for (let at = calls[node] ?? root; at; at = at.parent) {
+                at.width += old ? oldTotal : total;
+                at.count += count;
+                at.change += total - oldTotal;
+            }
+        }
+        return root;
+    }
+
+    /** Finds each box's caller from where it lies, and checks its width. Maps calls to boxes. */
+    function assertGraph(root, zoomed = root) {
+        assert(visible("#no-stacks") === !root.width, "the empty state is wrong");
+        const graph = $("#flame").getBoundingClientRect();
+        const ancestors = new Set();
+        for (let at = zoomed.parent; at; at = at.parent) ancestors.add(at);
+        const pixels = call => graph.width * (ancestors.has(call) ? 1 : call.width / zoomed.width);
+
+        const boxes = new Map();
+        const levels = [];
+        for (const box of $$(".box")) {
+            const { left, right, top, width, height } = box.getBoundingClientRect();
+            const depth = Math.round((top - graph.top) / height);
+            const above = levels[depth - 1]?.findLast(p => p.left < left + 0.5);
+            const call = depth === 0 ? root : above?.call.children.get(nameOf(box));
+            assert(call && !boxes.has(call), `${nameOf(box)} is misplaced or not merged`);
+            assert(Math.abs(width - pixels(call)) < 0.1,
+                `${call.name} is ${width} pixels wide, not ${pixels(call)}`);
+            assert(width > 0.9, `${call.name} is too narrow to draw`);
+            const level = (levels[depth] ??= []);
+            assert(!level.length || level.at(-1).right < left + 0.1, `${call.name} overlaps`);
+            level.push({ left, right, call });
+            boxes.set(call, box);
+        }
+
+        assert(!root.width || boxes.has(zoomed), "the graph is missing");
+        const last = visible("#cut") ? new Set(levels.at(-1).map(at => at.call)) : new Set();
+        for (const call of boxes.keys()) {
+            if (ancestors.has(call) || last.has(call)) continue;
+            for (const child of call.children.values())
+                assert(pixels(child) < 2 || boxes.has(child), `${child.name} is missing`);
+        }
+        return boxes;
+    }
+
+    /** A call that zooming must widen, if one is wide enough to be drawn. */
+    function narrowCall(boxes, root) {
+        const calls = [...boxes.keys()];
+        return calls.find(call => call.width < 0.9 * root.width) ?? calls.at(-1);
+    }
+
+    /** Checks the figures of the rows on show, and returns their locks. */
+    function assertRows(idle) {
+        const unseen = new Set(locksOf(idle));
+        const whole = sum(locksOf(idle).map(lock => lock.total));
+        assert(rows().length >= Math.min(unseen.size, 10), "rows are missing");
+        return rows().map(row => {
+            // Names need not be unique, so a row may stand for any lock that has its figures.
+            let problem = `${lockName(row)} does not belong in the table`;
+            for (const lock of unseen) {
+                if (lock.name !== lockName(row)) continue;
+                try {
+                    assertRow(row, lock, whole);
+                    unseen.delete(lock);
+                    return lock;
+                } catch (error) {
+                    problem = error.message;
+                }
+            }
+            throw new Error(problem);
+        });
+    }
+
+    function assertRow(row, lock, whole) {
+        assert(cell(row, "Kind") === lock.kind, "wrong kind");
+        assert(cell(row, "Waits") === lock.count.toLocaleString("en-US"), "wrong count");
+        assertTime(cell(row, "Total"), lock.total);
+        assertTime(cell(row, "Mean"), lock.count && lock.total / lock.count);
+        assertTime(cell(row, "Longest"), lock.longest);
+        assertShare(cell(row, "Share"), whole && lock.total / whole);
+        if (!data.diff) return;
+        const change = lock.total - lock.old_total;
+        assertTime(cell(row, "Old total"), lock.old_total);
+        assertTime(cell(row, "Change").replace(/^[+-]/, ""), Math.abs(change));
+        assert(cell(row, "Change").startsWith("-") === change < 0, "wrong sign of change");
+    }
+
+    function assertOnlyText() {
+        const allowed = new Set(("html head meta title style script body header noscript main " +
+            "section nav h1 h2 p ul li code div span i small fieldset label input output button " +
+            "table thead tbody tr th td").split(" "));
+        for (const element of $$("*")) {
+            assert(allowed.has(element.localName), `a stray ${element.localName} element`);
+            assert(!element.getAttributeNames().some(name => /^(on|src|href)/.test(name)),
+                `a stray attribute on ${element.localName}`);
+        }
+        assert(document.scripts.length === 3, "a script besides the data, the page and the driver");
+        const texts = $$(".box, td button, li, #command, #details > *, #unfilter");
+        assert(texts.every(element => !element.children.length), "a name became markup");
+    }
+
+    // Each check starts from the holders of contended locks.
+    const checks = {
+        "the profile is rich enough"() {
+            const holders = data.samples.filter(s => s[2] === 1 && !data.locks[s[1]].idle);
+            assert(new Set(holders.map(s => s[0])).size >= 2, "it needs two holder stacks");
+            assert(locksOf(false).length >= 2, "it needs two contended locks");
+            assert(locksOf(true).length >= 1, "it needs an idle lock");
+        },
+
+        "the header"() {
+            assert($("#command").textContent === data.command, "wrong command");
+            const lines = $$("header li").map(line => line.textContent);
+            assert(String(lines) === String([...data.summary, ...data.notes]), "wrong lines");
+            const page = document.documentElement;
+            assert(page.scrollWidth <= page.clientWidth, "the page is wider than the window");
+            const policy = $("meta[http-equiv=Content-Security-Policy]").content;
+            assert(policy.includes("default-src 'none'"), "the policy allows fetches");
+        },
+
+        "widths, under both switches"() {
+            for (const idle of [true, false]) {
+                $(idle ? "#show-idle" : "#show-contention").click();
+                assertRows(idle);
+                for (const role of [0, 1]) {
+                    $(role ? "#by-holder" : "#by-waiter").click();
+                    assertGraph(model({ role, idle }));
+                    assertOnlyText();
+                }
+            }
+        },
+
+        "zoom and reset"() {
+            const root = model();
+            for (const reset of [() => $("#reset").click(), () => press("Escape")]) {
+                const boxes = assertGraph(root);
+                const call = narrowCall(boxes, root);
+                boxes.get(call).click();
+                assertGraph(root, call);
+                assert(!$("#reset").disabled, "reset is not on offer");
+                reset();
+                assert($("#reset").disabled, "the zoom was not reset");
+            }
+            assertGraph(root);
+        },
+
+        "details on hover and focus"() {
+            const root = model();
+            const boxes = [...assertGraph(root)];
+            const hover = box => box.dispatchEvent(new MouseEvent("mouseover", { bubbles: true }));
+            for (const point of [hover, focus]) {
+                for (const [call, box] of [...boxes.slice(0, 20), ...boxes.slice(-20)]) {
+                    point(box);
+                    const figures = $("#details-figures").textContent;
+                    assert($("#details-name").textContent === call.name, "wrong name");
+                    assertTime(figures.replace(/^new /, ""), call.width);
+                    assertShare(/\S+ of all/.exec(figures)[0], call.width / root.width);
+                    assert(figures.includes(` ${call.count.toLocaleString("en-US")} wait`),
+                        "wrong count");
+                    const places = $("#details-places").textContent;
+                    assert(!call.parent || call.places.some(p => places.includes(p)), "no place");
+                    assert(!$("#details-name").children.length, "a name became markup");
+                }
+            }
+        },
+
+        "arrow keys"() {
+            const root = model();
+            const boxes = assertGraph(root);
+            const focused = () => [...boxes].find(([, box]) => box === document.activeElement)[0];
+            focus(boxes.get(root));
+            press("ArrowDown");
+            assert(focused().parent === root, "down did not reach a callee");
+            assert($$(".box").filter(box => box.tabIndex === 0).length === 1, "not one tab stop");
+            press("ArrowUp");
+            assert(focused() === root, "up did not reach the caller");
+        },
+
+        "search"() {
+            const root = model();
+            const boxes = assertGraph(root);
+            // Single letters match callers and their callees at once; ".*" must be no pattern.
+            const name = narrowCall(boxes, root).name;
+            for (const text of [name.toUpperCase(), "a", "E", ".*", "(", "no such function"]) {
+                const matches = call =>
+                    call !== root && call.name.toLowerCase().includes(text.toLowerCase());
+                let time = 0;
+                for (const pending = [root]; pending.length; ) {
+                    const call = pending.pop();
+                    if (matches(call)) time += call.width;
+                    else call.children.forEach(child => pending.push(child));
+                }
+                search(text);
+                if (time) assertShare($("#matched").textContent, time / root.width);
+                else assert($("#matched").textContent === "No match", `"${text}" matched`);
+                for (const [call, box] of boxes)
+                    assert(box.matches(".match") === matches(call), `highlight of ${call.name}`);
+            }
+            search("");
+            assert(!$(".match") && !visible("#matched"), "the search outlived its text");
+        },
+
+        "the lock filter"() {
+            const locks = assertRows(false);
+            for (const i of [0, 1]) {
+                rows()[i].querySelector("button").click();
+                assertGraph(model({ lock: locks[i] }));
+                assert($("#unfilter").textContent.includes(locks[i].name), "no sign of the filter");
+                assertOnlyText();
+            }
+            $("#unfilter").click();
+            assertGraph(model());
+            rows()[0].click();
+            $("#show-idle").click();
+            assertGraph(model({ idle: true }));
+        },
+
+        "sorting"() {
+            const keys = {
+                Name: lock => lock.name.toLowerCase(),
+                Waits: lock => lock.count,
+                Longest: lock => lock.longest,
+                ...(data.diff && { Change: lock => lock.total - lock.old_total }),
+                Total: lock => lock.total,
+            };
+            // Namesakes whose figures print alike cannot be told apart, so numbers are rounded.
+            const text = key => (typeof key === "string" ? key : key.toPrecision(2));
+            for (const [title, key] of Object.entries(keys)) {
+                for (const ascending of title === "Name" ? [true, false] : [false, true]) {
+                    heading(title).firstChild.click();
+                    const order = ascending ? "ascending" : "descending";
+                    assert(heading(title).ariaSort === order, `${title} is not marked ${order}`);
+                    const wanted = locksOf(false).map(key).sort((a, b) => (a > b) - (a < b));
+                    if (!ascending) wanted.reverse();
+                    assertRows(false).map(key).forEach((shown, i) =>
+                        assert(text(shown) === text(wanted[i]), `${title} is not ${order}`));
+                }
+            }
+            heading("Total").firstChild.click();
+        },
+
+        "paging"() {
+            const first = assertRows(false);
+            assert(visible("#pager") === first.length < locksOf(false).length, "wrong pager");
+            if (!visible("#pager")) return;
+            const totals = locksOf(false).map(lock => lock.total).sort((a, b) => b - a);
+            $("#next").click();
+            rows().forEach((row, i) => assertTime(cell(row, "Total"), totals[first.length + i]));
+            $("#previous").click();
+            assert(assertRows(false)[0] === first[0], "the first page did not come back");
+        },
+
+        "histograms"() {
+            assert($$(".axis span").length >= 2, "the axis has no scale");
+            assertRows(false).forEach(({ histogram }, i) => {
+                const bars = $$(".histogram i", rows()[i]);
+                const used = [...histogram.entries()].filter(([, count]) => count);
+                assert(bars.length === used.length, "wrong number of bars");
+                used.forEach(([bucket, count], b) => {
+                    const slot = bars[b].parentElement;
+                    const fraction = count / Math.max(...histogram);
+                    const height = Math.max(2, slot.clientHeight * fraction);
+                    assert(Math.abs(bars[b].offsetHeight - height) <= 1, "wrong height of a bar");
+                    assertTime(slot.title, 2 ** bucket);
+                    assert(slot.title.includes(`: ${count.toLocaleString("en-US")} `), "wrong tip");
+                });
+            });
+        },
+
+        "the diff"() {
+            assert(visible("#legend") === data.diff, "wrong legend");
+            assert(!!heading("Change") === data.diff, "wrong columns");
+            if (!data.diff) return;
+            for (const old of [true, false]) {
+                $(old ? "#widths-old" : "#widths-new").click();
+                for (const [call, box] of assertGraph(model({ old }))) {
+                    assert(box.matches(".grew") === call.change > 0, `growth of ${call.name}`);
+                    assert(box.matches(".shrank") === call.change < 0, `shrinkage of ${call.name}`);
+                }
+            }
+        },
+    };
+
+    function attempt(name, check) {
+        try {
+            check();
+        } catch (error) {
+            failures.push(`${name}: ${error.message}`);
+        }
+    }
+
+    window.addEventListener("load", () => {
+        attempt("the first view", () => {
+            data = JSON.parse($("#data").textContent);
+            assertGraph(model({ role: data.by === "waiter" ? 0 : 1, idle: data.idle }));
+        });
+        for (const [name, check] of Object.entries(checks)) {
+            attempt(name, () => {
+                for (const id of ["#show-contention", "#by-holder", "#unfilter"]) $(id).click();
+                check();
+            });
+        }
+
+        const verdict = document.createElement("pre");
+        verdict.id = "verdict";
+        // A failure may quote a name, which must not be able to forge a line.
+        verdict.textContent =
+            failures.map(text => `failed: ${text.replace(/\s/g, " ").slice(0, 300)}`).join("\n") ||
+            `all checks passed on a ${data.diff ? "diff" : "plain"} page`;
+        document.documentElement.replaceChildren(verdict);
+    });
+})();

@@ -1,0 +1,124 @@
+// The profile's stacks as a tree of boxes, and what each box weighs in a view.
+// A parent's index is below its children's, so plain loops do what recursion would overflow on.
+
+/**
+ * @typedef {object} Box The calls of one function name under one parent.
+ * @property {string} name
+ * @property {Box | null} parent
+ * @property {number} depth
+ * @property {Box[]} children By name, so that boxes keep their order from view to view.
+ * @property {number[]} nodes The profile's nodes that were merged into it.
+ * @property {number} count
+ * @property {number} total
+ * @property {number} oldCount
+ * @property {number} oldTotal
+ */
+
+/** @param {string} name @param {Box | null} parent @returns {Box} */
+function newBox(name, parent) {
+    const depth = parent ? parent.depth + 1 : 0;
+    return {
+        name, parent, depth, children: [], nodes: [], count: 0, total: 0, oldCount: 0, oldTotal: 0,
+    };
+}
+
+class CallTree {
+    /** @param {Profile} profile */
+    constructor(profile) {
+        this.profile = profile;
+        this.root = newBox("all", null);
+        this.boxes = [this.root];
+        /** @type {Box[]} */
+        this.boxOfNode = [];
+        this.nodeWidths = new Float64Array(profile.nodes.length);
+        this.oldWidths = false;
+
+        /** @type {Map<string, Map<Box, Box>>} By name, then by parent. */
+        const merged = new Map();
+        profile.nodes.forEach(([parentNode, frame], node) => {
+            const parent = this.boxOfNode[parentNode] ?? this.root;
+            const name = profile.frames[frame].name;
+            const namesakes = merged.get(name) ?? new Map();
+            let box = namesakes.get(parent);
+            if (!box) {
+                box = newBox(name, parent);
+                merged.set(name, namesakes.set(parent, box));
+                parent.children.push(box);
+                this.boxes.push(box);
+            }
+            box.nodes.push(node);
+            this.boxOfNode.push(box);
+        });
+        this.names = [...merged.keys()];
+        for (const box of this.boxes) box.children.sort((a, b) => compare(a.name, b.name));
+    }
+
+    /**
+     * Gives each box the waits of `view` that are in it or below it.
+     * @param {View} view
+     */
+    weigh(view) {
+        const { locks, nodes, samples } = this.profile;
+        this.oldWidths = view.oldWidths;
+        this.nodeWidths.fill(0);
+        for (const box of this.boxes) box.count = box.total = box.oldCount = box.oldTotal = 0;
+
+        for (const [node, lock, role, count, total, oldCount, oldTotal] of samples) {
+            if ((role === HOLDER) !== view.holders || locks[lock].idle !== view.idle) continue;
+            if (view.lock && view.lock !== locks[lock]) continue;
+            addWaits(this.boxOfNode[node] ?? this.root, { count, total, oldCount, oldTotal });
+            if (node >= 0) this.nodeWidths[node] += view.oldWidths ? oldTotal : total;
+        }
+        for (let i = this.boxes.length - 1; i > 0; i--)
+            addWaits(this.boxes[i].parent ?? this.root, this.boxes[i]);
+        for (let node = nodes.length - 1; node >= 0; node--)
+            if (nodes[node][0] >= 0) this.nodeWidths[nodes[node][0]] += this.nodeWidths[node];
+    }
+
+    /**
+     * The time that a box's width stands for.
+     * @param {Box} box
+     */
+    width(box) {
+        return this.oldWidths ? box.oldTotal : box.total;
+    }
+
+    /**
+     * Where a box's time was spent, most first.
+     * @param {Box} box
+     */
+    places(box) {
+        /** @type {Map<string, number>} */
+        const times = new Map();
+        for (const node of box.nodes) {
+            const place = this.profile.frames[this.profile.nodes[node][1]].place;
+            const time = this.nodeWidths[node];
+            if (place && time) times.set(place, (times.get(place) ?? 0) + time);
+        }
+        return [...times].sort((a, b) => b[1] - a[1]);
+    }
+
+    /**
+     * The names that contain `text`, and the time under them, counted once.
+     * @param {string} text
+     */
+    search(text) {
+        const wanted = text.toLowerCase();
+        const names = new Set(text ? this.names.filter(n => n.toLowerCase().includes(wanted)) : []);
+        const pending = names.size ? [...this.root.children] : [];
+        let time = 0;
+        for (let box; (box = pending.pop()); ) {
+            if (names.has(box.name)) time += this.width(box);
+            else if (this.width(box)) for (const child of box.children) pending.push(child);
+        }
+        return { names, time };
+    }
+}
+
+/** @param {Box} box @param {Pick<Box, "count" | "total" | "oldCount" | "oldTotal">} waits */
+function addWaits(box, waits) {
+    box.count += waits.count;
+    box.total += waits.total;
+    box.oldCount += waits.oldCount;
+    box.oldTotal += waits.oldTotal;
+}

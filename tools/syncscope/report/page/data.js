@@ -1,0 +1,57 @@
+// What syncscope embeds in the page. Times are nanoseconds. The old_ values are those of the
+// profile given to --diff, or zero.
+
+/**
+ * @typedef {object} LockStats
+ * @property {string} name
+ * @property {string} kind
+ * @property {string} process May be empty.
+ * @property {boolean} idle Threads wait on it for work, which is not contention.
+ * @property {boolean} sampled
+ * @property {number} count
+ * @property {number} total
+ * @property {number} longest
+ * @property {number[]} histogram Entry b counts the waits from 2^b to 2^(b+1) ns.
+ * @property {number} old_count
+ * @property {number} old_total
+ */
+
+/**
+ * @typedef {[node: number, lock: number, role: number, count: number, total: number,
+ *            oldCount: number, oldTotal: number]} Sample
+ */
+
+/**
+ * @typedef {object} Profile
+ * @property {string} command
+ * @property {string[]} summary
+ * @property {string[]} notes
+ * @property {boolean} diff
+ * @property {"holder" | "waiter" | "lock"} by The first view.
+ * @property {boolean} idle Whether the first view is of idle waits.
+ * @property {{name: string, place: string}[]} frames
+ * @property {[parent: number, frame: number][]} nodes A parent is an earlier node, or -1.
+ * @property {LockStats[]} locks
+ * @property {Sample[]} samples Each wait is here twice: once for each role.
+ */
+
+/**
+ * @typedef {object} View The part of the profile that is on show.
+ * @property {boolean} holders
+ * @property {boolean} idle
+ * @property {boolean} oldWidths
+ * @property {LockStats | null} lock Null for all locks.
+ */
+
+/** A sample's role. The other is the waiter. */
+const HOLDER = 1;
+
+/** @returns {Profile} */
+function readProfile() {
+    return JSON.parse(byId("data").textContent ?? "");
+}
+
+/** @template {string | number} T @param {T} a @param {T} b */
+function compare(a, b) {
+    return a < b ? -1 : a > b ? 1 : 0;
+}

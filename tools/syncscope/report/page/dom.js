@@ -1,0 +1,34 @@
+// Strings come from the profiled program, so they enter the page only as text. The page's policy
+// makes a browser that has Trusted Types refuse to parse one as markup.
+
+/** @param {string} id */
+function byId(id) {
+    return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/** @param {string} id */
+function inputById(id) {
+    return /** @type {HTMLInputElement} */ (byId(id));
+}
+
+/** @param {string} id */
+function buttonById(id) {
+    return /** @type {HTMLButtonElement} */ (byId(id));
+}
+
+/** @template {keyof HTMLElementTagNameMap} Tag @param {Tag} tag */
+function create(tag, text = "", className = "") {
+    const element = document.createElement(tag);
+    element.textContent = text;
+    if (className) element.className = className;
+    return element;
+}
+
+/**
+ * Sets an element's text, and hides it if there is none.
+ * @param {string} id @param {string} text
+ */
+function say(id, text) {
+    byId(id).textContent = text;
+    byId(id).hidden = !text;
+}
