@@ -63,3 +63,9 @@ if(CARGO AND parking_lot_crate)
   add_custom_target(peer_parking_lot DEPENDS peer_parking_lot.so)
   add_dependencies(sync-bench peer_parking_lot)
 endif()
+
+# What bench/syncscope/run profiles.
+foreach(library sync sync_static)
+  add_executable(subject-${library} syncscope/subject.c)
+  target_link_libraries(subject-${library} PRIVATE sync_support libsync::${library})
+endforeach()

@@ -66,7 +66,7 @@ int main(int argc, char **argv)
     bool list = false;
 
     require_standard_streams();
-    for (int option; (option = next_option(argc, argv, options)) != -1;) {
+    for (int option; (option = next_option(argc, argv, ":h", options)) != -1;) {
         switch (option) {
         case OPTION_LIST:
             list = true;

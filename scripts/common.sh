@@ -6,12 +6,13 @@ caller_folder=$PWD
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_packages=(gcc g++ libc6-dev cmake ninja-build pkg-config libjansson-dev libjemalloc-dev
-    libsqlite3-dev)
+    libsqlite3-dev liburcu-dev libdw-dev libiberty-dev libprotobuf-c-dev protobuf-c-compiler zlib1g-dev)
 # shellcheck disable=SC2034 # the scripts use these
 {
+    profiled_packages=(pigz memcached libmemcached-tools)
     sanitizer_packages=("${build_packages[@]}" clang libclang-rt-dev llvm jq)
     test_packages=("${sanitizer_packages[@]}" libcmocka-dev relacy-dev make patch binutils bsdutils
-        python3-dev git file dpkg-dev abigail-tools)
+        python3-dev git file dpkg-dev abigail-tools "${profiled_packages[@]}" chromium golang-go mandoc bsdextrautils)
     peer_packages=(libnsync-dev libabsl-dev)
     conda_peers=$PWD/build/conda
 }

@@ -63,7 +63,7 @@ static struct request parse_options(int argc, char **argv)
                               }};
     struct settings *settings = &request.settings;
 
-    for (int option; (option = next_option(argc, argv, options)) != -1;) {
+    for (int option; (option = next_option(argc, argv, ":h", options)) != -1;) {
         switch (option) {
         case OPTION_LIST:
             request.list = true;

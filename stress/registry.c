@@ -91,6 +91,10 @@ const struct scenario scenarios[] = {
     {"jemalloc", stress_jemalloc, BYTE,
      .summary = "the lock guards jemalloc's extent hooks, inside the allocator"},
 #endif
+#ifdef STRESS_PROFILER
+    {"profiler", stress_profiler, BYTE,
+     .summary = "syncscope's trees, as threads start, record and end during snapshots"},
+#endif
 };
 
 const struct scenario self_tests[] = {

@@ -1,4 +1,4 @@
-# What the tests, sync-stress and sync-bench share. It does not link libsync.
+# What the tests and the tools share. It does not link libsync.
 add_library(sync_support STATIC options.c system.c)
 if(LIBSYNC_BUILD_TESTS OR NOT LIBSYNC_STRESS_MINIMAL)
   target_sources(sync_support PRIVATE sandbox.c)

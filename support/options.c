@@ -12,19 +12,22 @@
 
 #include "support/system.h"
 
-int next_option(int argc, char **argv, const struct option *options)
+int usage_status = EXIT_USAGE;
+
+int next_option(int argc, char **argv, const char *letters, const struct option *options)
 {
-    const int option = getopt_long(argc, argv, ":h", options, NULL);
+    const int option = getopt_long(argc, argv, letters, options, NULL);
 
     if (option == ':')
-        die(EXIT_USAGE, "%s needs a value; see --help", argv[optind - 1]);
+        die(usage_status, "%s needs a value; see --help", argv[optind - 1]);
     if (option != '?')
         return option;
-    if (optopt > UCHAR_MAX)
-        die(EXIT_USAGE, "'%s': this option takes no value; see --help", argv[optind - 1]);
+    if (optopt > UCHAR_MAX ||
+        (optopt && strncmp(argv[optind - 1], "--", 2) == 0 && strchr(letters, optopt)))
+        die(usage_status, "'%s': this option takes no value; see --help", argv[optind - 1]);
     if (optopt)
-        die(EXIT_USAGE, "unknown option '-%c'; see --help", optopt);
-    die(EXIT_USAGE, "unknown or ambiguous option '%s'; see --help", argv[optind - 1]);
+        die(usage_status, "unknown option '-%c'; see --help", optopt);
+    die(usage_status, "unknown or ambiguous option '%s'; see --help", argv[optind - 1]);
 }
 
 uint64_t parse_integer(const char *option, const char *text, uint64_t least, uint64_t most)
@@ -34,8 +37,8 @@ uint64_t parse_integer(const char *option, const char *text, uint64_t least, uin
     errno = 0;
     const uint64_t value = strtoull(text, &end, 10);
     if (!isdigit((unsigned char)text[0]) || *end || errno || value < least || value > most)
-        die(EXIT_USAGE, "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'", option,
-            least, most, text);
+        die(usage_status, "%s takes a whole number from %" PRIu64 " to %" PRIu64 ", not '%s'",
+            option, least, most, text);
     return value;
 }
 
@@ -45,7 +48,7 @@ int64_t parse_seconds(const char *option, const char *text)
     const double value = strtod(text, &end);
 
     if (*end || !(value >= 0.001 && value <= 86400))
-        die(EXIT_USAGE, "%s takes a number from 0.001 to 86400, not '%s'", option, text);
+        die(usage_status, "%s takes a number from 0.001 to 86400, not '%s'", option, text);
     return (int64_t)(value * (double)SECOND + 0.5);
 }
 
@@ -71,7 +74,7 @@ FILE *open_output(const char *option, const char *path)
     FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
 
     if (!file)
-        die(EXIT_USAGE, "%s: cannot write '%s': %s", option, path, strerror(errno));
+        die(usage_status, "%s: cannot write '%s': %s", option, path, strerror(errno));
     return file;
 }
 

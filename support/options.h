@@ -1,4 +1,4 @@
-/* Command-line values. A bad one ends the program with one line and EXIT_USAGE. */
+/* Command-line values. A bad one ends the program with one line and `usage_status`. */
 #ifndef SUPPORT_OPTIONS_H
 #define SUPPORT_OPTIONS_H
 
@@ -11,8 +11,10 @@ enum {
     FIRST_LONG_OPTION = 256, /* number the long options from here */
 };
 
-/* getopt_long, with -h as the only short option. Returns -1 at the end. */
-int next_option(int argc, char **argv, const struct option *options);
+extern int usage_status; /* EXIT_USAGE, unless the program sets another */
+
+/* getopt_long. `letters` begins with ":" or "+:". Returns -1 at the end. */
+int next_option(int argc, char **argv, const char *letters, const struct option *options);
 
 uint64_t parse_integer(const char *option, const char *text, uint64_t least, uint64_t most);
 

@@ -98,6 +98,7 @@ SYNC_IMPL_INLINE void sync_impl_bitlock_unlock(sync_bitlock_ref_t lock, uint64_t
     if (!sync_impl_slot_is_quiet(lock.word)) {
         SYNC_IMPL_TSAN_RELEASE(lock.word);
         sync_impl_bitlock_release(lock, mask, value, false);
+        SYNC_IMPL_KEEP_FRAME();
         return;
     }
     sync_impl_bitlock_update(lock, mask | held, value & mask & ~held);
@@ -176,6 +177,7 @@ SYNC_INLINE void sync_bitlock_unlock_fair(sync_bitlock_ref_t lock)
     SYNC_IMPL_BITLOCK_CHECK_HELD(lock);
     SYNC_IMPL_TSAN_RELEASE(lock.word);
     sync_impl_bitlock_release(lock, 0, 0, true);
+    SYNC_IMPL_KEEP_FRAME();
 }
 
 /* With -DSYNC_CHECKED, aborts if the lock is free or another thread's. Otherwise does nothing. */

@@ -118,6 +118,7 @@ SYNC_INLINE void sync_microlock_unlock(sync_microlock_t *lock) SYNC_RELEASES(loc
     SYNC_IMPL_TSAN_UNLOCK(lock);
     if (!sync_impl_slot_is_quiet(lock)) {
         sync_impl_microlock_release(lock);
+        SYNC_IMPL_KEEP_FRAME();
         return;
     }
     /* Pairs with the acquire in sync_impl_microlock_take() or sync_lockword_take(). */
@@ -133,6 +134,7 @@ SYNC_INLINE void sync_microlock_unlock_fair(sync_microlock_t *lock) SYNC_RELEASE
     SYNC_IMPL_MICROLOCK_CHECK_HELD(lock);
     SYNC_IMPL_TSAN_UNLOCK(lock);
     sync_impl_microlock_release_fair(lock);
+    SYNC_IMPL_KEEP_FRAME();
 }
 
 /* With -DSYNC_CHECKED, aborts if the lock is free or another thread's. Otherwise does nothing. */

@@ -17,6 +17,7 @@
  *     own locks held. errno is restored after it, and it cannot be cancelled.
  *   - It must return, and must not fork or wait for the event's own object. It may use libsync
  *     otherwise: those calls are not reported, and run no park hooks.
+ *   - The two events of a wait are at one address, which no other wait under way has.
  *   - Ignore a type or a kind that you do not know. Later releases may add more, and more fields.
  */
 #ifndef SYNC_OBSERVER_H
@@ -50,6 +51,12 @@ typedef struct sync_observer_event {
     const char *name; /* or NULL. Like the event, it lasts for the call */
     int64_t began;    /* the wait or the release, on the deadlines' clock */
     sync_deadline_t deadline;
+    /*
+     * For SYNC_OBSERVED_RELEASED, and otherwise NULL. Reporting every release makes a hot lock many
+     * times slower. If each observer sets *enough, the object's releases go back to their inline
+     * path until another wait on it begins. One that wakes a sleeper is reported, and asks again.
+     */
+    bool *enough;
 } sync_observer_event_t;
 
 typedef struct sync_observer {

@@ -167,11 +167,13 @@ SYNC_INLINE void sync_rwlock_read_unlock(sync_rwlock_t *lock) SYNC_RELEASES_SHAR
     SYNC_IMPL_TSAN_READ_UNLOCK(lock);
     if (SYNC_IMPL_UNLIKELY(!sync_impl_lane_is_claimed(&lock->impl_state))) {
         sync_impl_rwlock_read_release(lock);
+        SYNC_IMPL_KEEP_FRAME();
         return;
     }
     sync_impl_lane_withdraw(&lock->impl_state);
     if (!sync_impl_nobody_to_wake(lock))
         sync_impl_rwlock_read_wake(lock);
+    SYNC_IMPL_KEEP_FRAME();
 }
 
 SYNC_INLINE void sync_rwlock_write_lock(sync_rwlock_t *lock) SYNC_ACQUIRES(lock)
@@ -203,6 +205,7 @@ SYNC_INLINE void sync_rwlock_write_unlock(sync_rwlock_t *lock) SYNC_RELEASES(loc
     SYNC_IMPL_RWLOCK_CHECK(lock, HOLDS_WRITE);
     SYNC_IMPL_TSAN_UNLOCK(lock);
     sync_impl_rwlock_write_release(lock);
+    SYNC_IMPL_KEEP_FRAME();
 }
 
 SYNC_INLINE void sync_rwlock_upgradable_lock(sync_rwlock_t *lock) SYNC_ACQUIRES_SHARED(lock)
@@ -235,6 +238,7 @@ SYNC_INLINE void sync_rwlock_upgradable_unlock(sync_rwlock_t *lock) SYNC_RELEASE
     SYNC_IMPL_TSAN_RELEASE((char *)lock + 1);
     SYNC_IMPL_TSAN_READ_UNLOCK(lock);
     sync_impl_rwlock_upgradable_release(lock);
+    SYNC_IMPL_KEEP_FRAME();
 }
 
 /* Turns an upgradable hold into a write hold, once the readers have left. */

@@ -19,10 +19,13 @@ static _Alignas(SYNC_CACHE_LINE) uint32_t callers[SYNC_ROSTER_SEATS];
  *
  * All four are sequentially consistent, so either the caller finds the seat empty or the remover
  * waits for it.
+ *
+ * Returns whether each observer has had enough of these releases.
  */
-static void tell(uint32_t *told, const sync_observer_event_t *event)
+static bool tell(uint32_t *told, const sync_observer_event_t *event)
 {
     struct sync_callout callout;
+    bool all_have_enough = true;
 
     sync_callout_begin(&callout, SYNC_IN_OBSERVER);
     for (int seat = 0; seat < SYNC_ROSTER_SEATS; seat++) {
@@ -36,11 +39,16 @@ static void tell(uint32_t *told, const sync_observer_event_t *event)
             told[seat] = sync_observer_roster.tenancies[seat];
         if (observer && told[seat] == sync_observer_roster.tenancies[seat])
             observer->on_event(observer->context, event);
+        if (event->enough) {
+            all_have_enough &= *event->enough;
+            *event->enough = false;
+        }
         SYNC_TELL_TSAN_RELEASE(&callers[seat]);
         /* Pairs with the load in sync_observer_remove(). */
         (void)SYNC_IMPL_FETCH_ADD(&callers[seat], UINT32_MAX, RELEASE);
     }
     sync_callout_end(&callout);
+    return all_have_enough;
 }
 
 bool sync_observer_add(const sync_observer_t *observer)
@@ -75,36 +83,50 @@ static sync_park_key_t record_key(sync_park_key_t key)
     return sync_park_key(key.address, key.kind | SYNC_KIND_OBSERVED);
 }
 
-static void announce(struct sync_observed *about, sync_observer_event_type_t type,
+static void describe(struct sync_observed *about, sync_observer_event_type_t type,
                      sync_park_key_t key, int64_t deadline)
 {
     about->event = (sync_observer_event_t){
         .type = type,
         .key = key,
-        .name = sync_name_get(key.address, about->name) ? about->name : NULL,
         .began = sync_platform_now(),
         .deadline = sync_deadline_at(deadline),
     };
+    if (sync_name_get(key.address, about->name))
+        about->event.name = about->name;
     for (int seat = 0; seat < SYNC_ROSTER_SEATS; seat++)
         about->told[seat] = 0;
-    tell(about->told, &about->event);
+}
+
+/*
+ * Adds `record` unless it is NULL, and sets whether the key's records bring its unlockers into the
+ * library. No membarrier: an unlock that races with this goes unreported, and no wake depends on
+ * it.
+ */
+static void set_watch(sync_park_key_t key, struct sync_waiter *record, bool armed)
+{
+    const size_t slot = sync_slot_of(key.address);
+
+    sync_bucket_lock(sync_bucket_of_slot(slot));
+    if (record)
+        (void)sync_queue_append(record);
+
+    struct sync_waiter *first = sync_queue_first(record_key(key));
+    if (first)
+        first->armed = armed;
+    sync_slot_publish(slot);
+    sync_bucket_unlock(sync_bucket_of_slot(slot));
 }
 
 bool sync_observe_begin(struct sync_observed *wait, sync_park_key_t key, int64_t deadline)
 {
-    const size_t slot = sync_slot_of(key.address);
-
     if (sync_callout_is_inside(SYNC_IN_OBSERVER))
         return false;
+    describe(wait, SYNC_OBSERVED_WAIT_BEGAN, key, deadline);
     sync_waiter_init(&wait->record, record_key(key), deadline);
     wait->record.armed = true;
-
-    /* No membarrier: an unlock that races with this goes unreported, and no wake depends on it. */
-    sync_bucket_lock(sync_bucket_of_slot(slot));
-    (void)sync_queue_append(&wait->record);
-    sync_slot_publish(slot);
-    sync_bucket_unlock(sync_bucket_of_slot(slot));
-    announce(wait, SYNC_OBSERVED_WAIT_BEGAN, key, deadline);
+    set_watch(key, &wait->record, true);
+    (void)tell(wait->told, &wait->event);
     return true;
 }
 
@@ -113,21 +135,27 @@ void sync_observe_end(struct sync_observed *wait, bool done)
     (void)sync_park_leave(&wait->record);
     wait->event.type = SYNC_OBSERVED_WAIT_ENDED;
     wait->event.timed_out = !done;
-    tell(wait->told, &wait->event);
+    (void)tell(wait->told, &wait->event);
 }
 
 void sync_observe_release_slowly(sync_park_key_t key)
 {
     struct sync_bucket *bucket = sync_bucket_of(key.address);
     struct sync_observed release;
+    bool enough = false;
 
     if (sync_callout_is_inside(SYNC_IN_OBSERVER))
         return;
     sync_bucket_lock(bucket);
-    const bool awaited = sync_queue_first(record_key(key)) != NULL;
+    const struct sync_waiter *awaited = sync_queue_first(record_key(key));
+    const bool armed = awaited && awaited->armed;
     sync_bucket_unlock(bucket);
-    if (awaited)
-        announce(&release, SYNC_OBSERVED_RELEASED, key, SYNC_NEVER);
+    if (!awaited)
+        return;
+    describe(&release, SYNC_OBSERVED_RELEASED, key, SYNC_NEVER);
+    release.event.enough = &enough;
+    if (tell(release.told, &release.event) == armed)
+        set_watch(key, NULL, !armed);
 }
 
 /* Left to the dynamic linker, so that even a hidden copy of the library finds a preloaded tool. */

@@ -47,6 +47,9 @@
 #define SYNC_IMPL_HOT
 #endif
 
+/* After a call that observers hear of. A tail call would take the holder off its own stack. */
+#define SYNC_IMPL_KEEP_FRAME() __asm__ volatile("")
+
 #ifdef SYNC_CHECKED
 #define SYNC_IMPL_IS_CHECKED true
 #define SYNC_IMPL_IF_CHECKED(call) (call)

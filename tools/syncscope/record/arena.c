@@ -35,12 +35,14 @@ static struct chunk *_Atomic current;
 static _Atomic size_t mapped;
 static _Atomic size_t limit = SIZE_MAX;
 
+static __thread __attribute__((tls_model("initial-exec"))) bool ignores_limit;
+
 static void *map(size_t size)
 {
     const size_t before = atomic_fetch_add_explicit(&mapped, size, memory_order_relaxed);
     void *pages = MAP_FAILED;
 
-    if (before + size <= atomic_load_explicit(&limit, memory_order_relaxed))
+    if (ignores_limit || before + size <= atomic_load_explicit(&limit, memory_order_relaxed))
         pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages != MAP_FAILED)
         return pages;
@@ -61,7 +63,8 @@ static void *carve(size_t size)
     struct chunk *chunk = atomic_load_explicit(&current, memory_order_acquire);
 
     for (;;) {
-        if (chunk) {
+        /* Looking first keeps the count of a full chunk from wrapping. */
+        if (chunk && atomic_load_explicit(&chunk->used, memory_order_relaxed) < CHUNK_SIZE) {
             const size_t at = atomic_fetch_add_explicit(&chunk->used, size, memory_order_relaxed);
 
             if (at + size <= CHUNK_SIZE)
@@ -145,6 +148,11 @@ void arena_free(void *block, size_t size)
 void arena_set_limit(size_t bytes)
 {
     atomic_store_explicit(&limit, bytes, memory_order_relaxed);
+}
+
+void arena_ignore_limit(bool ignore)
+{
+    ignores_limit = ignore;
 }
 
 size_t arena_mapped(void)

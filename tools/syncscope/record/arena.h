@@ -5,6 +5,7 @@
 #ifndef SYNCSCOPE_RECORD_ARENA_H
 #define SYNCSCOPE_RECORD_ARENA_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Zeroed, and aligned to a cache line. NULL if the system or the limit refuses. */
@@ -16,5 +17,9 @@ void arena_free(void *block, size_t size);
 /* The most that may be mapped at once. There is no limit at first. */
 void arena_set_limit(size_t bytes);
 size_t arena_mapped(void);
+
+/* For the calling thread. A snapshot must get out even when the memory for recording has run out.
+ */
+void arena_ignore_limit(bool ignore);
 
 #endif

@@ -11,7 +11,7 @@ struct reader {
     uint64_t counts, times; /* the sums of all that were read */
 };
 
-static const char no_memory[] = "there is not enough memory to read it";
+const char decode_no_memory[] = "there is not enough memory to read it";
 
 static uint64_t refuse(struct reader *in, const char *error)
 {
@@ -84,7 +84,7 @@ static struct metrics get_metrics(struct reader *in)
 static void check_added(struct reader *in, uint32_t number, uint32_t expected)
 {
     if (number != expected)
-        refuse(in, number == NO_ROW ? no_memory : "a row is there twice");
+        refuse(in, number == NO_ROW ? decode_no_memory : "a row is there twice");
 }
 
 /* The new row, or NULL after any error. */
@@ -136,7 +136,7 @@ static void get_nodes(struct reader *in)
     uint16_t *depths = arena_allocate(count * sizeof *depths);
 
     if (!depths) {
-        refuse(in, no_memory);
+        refuse(in, decode_no_memory);
         return;
     }
     for (uint32_t i = ROOT_COUNT; i < count && !in->error; i++) {
@@ -217,6 +217,22 @@ static void get_missed_program(struct reader *in)
     add_row(in, &in->profile->missed_programs, &key);
 }
 
+static void get_label(struct reader *in)
+{
+    struct label_key key;
+
+    key.module = get_row(in, &in->profile->modules);
+    key.address = get(in);
+    key.level = get_below(in, MAX_INLINE_DEPTH, "a label is inlined too deeply");
+
+    struct label *label = add_row(in, &in->profile->labels, &key);
+    if (!label)
+        return;
+    label->name = get_row(in, &in->profile->strings);
+    label->file = get_row(in, &in->profile->strings);
+    label->line = get_below(in, INT32_MAX, "a line number is out of range");
+}
+
 static void get_table(struct reader *in, uint32_t most, void (*get_one)(struct reader *in))
 {
     for (uint32_t left = get_row_count(in, most); left > 0 && !in->error; left--)
@@ -250,6 +266,7 @@ const char *profile_decode(struct profile *profile, const unsigned char *bytes, 
     get_table(&in, MAX_LOCKS, get_lock);
     get_table(&in, MAX_ROWS, get_sample);
     get_table(&in, MAX_ROWS, get_missed_program);
+    get_table(&in, MAX_ROWS, get_label);
     if (in.next != in.end)
         refuse(&in, "there are bytes after the last table");
     return in.error;

@@ -137,4 +137,15 @@ void profile_encode(const struct profile *profile, struct buffer *out)
     put(out, profile->missed_programs.count);
     for (uint32_t i = 0; i < profile->missed_programs.count; i++)
         put(out, profile_missed_program(profile, i)->key.path);
+    put(out, profile->labels.count);
+    for (uint32_t i = 0; i < profile->labels.count; i++) {
+        const struct label *label = profile_label(profile, i);
+
+        put(out, label->key.module);
+        put(out, label->key.address);
+        put(out, label->key.level);
+        put(out, label->name);
+        put(out, label->file);
+        put(out, label->line);
+    }
 }

@@ -97,7 +97,7 @@ static bool read_file(struct profile *profile, FILE *file, struct file_error *er
     const bool whole = read_body(file, &header, body, error);
     const char *fault = whole ? profile_decode(profile, body, header.body_size) : NULL;
     arena_free(body, header.body_size);
-    return fault ? fail(error, "corrupt: %s", fault) : whole;
+    return fault ? fail(error, "%s%s", fault == decode_no_memory ? "" : "corrupt: ", fault) : whole;
 }
 
 bool profile_read(struct profile *profile, const char *path, struct file_error *error)
@@ -114,26 +114,18 @@ bool profile_read(struct profile *profile, const char *path, struct file_error *
     return done;
 }
 
-/* Closes the descriptor. Sets errno on failure. */
-static bool write_file(int descriptor, const struct buffer *body)
+/* Closes the file. Sets errno on failure. */
+static bool write_file(FILE *file, const struct buffer *body)
 {
     struct header header = {
         .version = htole32(FORMAT_VERSION),
         .body_size = htole32((uint32_t)body->size),
         .body_crc = htole32((uint32_t)crc32(0, body->bytes, (uInt)body->size)),
     };
-    const mode_t mask = umask(0);
-    FILE *file = fdopen(descriptor, "wb");
 
-    umask(mask);
-    if (!file) {
-        close(descriptor);
-        return false;
-    }
     memcpy(header.magic, magic, sizeof magic);
 
-    const bool written = fchmod(descriptor, 0666 & ~mask) == 0 &&
-                         fwrite(&header, sizeof header, 1, file) == 1 &&
+    const bool written = fwrite(&header, sizeof header, 1, file) == 1 &&
                          fwrite(body->bytes, body->size, 1, file) == 1;
     return fclose(file) == 0 && written;
 }
@@ -143,21 +135,42 @@ static bool replace(const char *path, const struct buffer *body, struct file_err
     char real[PATH_MAX];
     char temporary[PATH_MAX];
     struct stat old;
+    uint32_t random;
+    const bool exists = lstat(path, &old) == 0;
 
-    if (stat(path, &old) == 0 && !S_ISREG(old.st_mode))
+    if (exists && (!realpath(path, real) || stat(path = real, &old) != 0))
+        return fail(error, "a symbolic link that leads nowhere");
+    if (exists && !S_ISREG(old.st_mode))
         return fail(error, "not a regular file");
-    if (realpath(path, real))
-        path = real;
-    if (snprintf(temporary, sizeof temporary, "%s.XXXXXX", path) >= (int)sizeof temporary)
+    if (getentropy(&random, sizeof random) != 0 ||
+        snprintf(temporary, sizeof temporary, "%s.%08x", path, random) >= (int)sizeof temporary)
         return fail(error, "%s", strerror(ENAMETOOLONG));
 
-    const int descriptor = mkostemp(temporary, O_CLOEXEC);
-    if (descriptor >= 0 && write_file(descriptor, body) && rename(temporary, path) == 0)
+    FILE *file = fopen(temporary, "wbxe");
+    if (file && exists)
+        (void)fchmod(fileno(file), old.st_mode & 0777);
+    if (file && write_file(file, body) && rename(temporary, path) == 0)
         return true;
     fail(error, "%s", strerror(errno));
-    if (descriptor >= 0)
+    if (file)
         unlink(temporary);
     return false;
+}
+
+/* A file that the reader would refuse must not take the place of a good one. */
+static bool is_within_limits(const struct profile *profile, size_t size)
+{
+    int64_t times = 0;
+    bool overflow = false;
+
+    for (uint32_t i = 0; i < profile->locks.count; i++)
+        overflow |= __builtin_add_overflow(times, profile_lock(profile, i)->waits.total, &times);
+    for (uint32_t i = 0; i < profile->samples.count; i++)
+        overflow |=
+            __builtin_add_overflow(times, profile_sample(profile, i)->metrics.total, &times);
+    return !overflow && size <= MAX_BODY_SIZE && profile->locks.count <= MAX_LOCKS &&
+           profile->nodes.count <= MAX_ROWS && profile->samples.count <= MAX_ROWS &&
+           profile->labels.count <= MAX_ROWS;
 }
 
 bool profile_write(const struct profile *profile, const char *path, struct file_error *error)
@@ -168,8 +181,7 @@ bool profile_write(const struct profile *profile, const char *path, struct file_
     profile_encode(profile, &body);
     if (body.failed)
         done = fail(error, "%s", strerror(ENOMEM));
-    else if (body.size > MAX_BODY_SIZE || profile->locks.count > MAX_LOCKS ||
-             profile->nodes.count > MAX_ROWS || profile->samples.count > MAX_ROWS)
+    else if (!is_within_limits(profile, body.size))
         done = fail(error, "the profile has outgrown the format's limits");
     else
         done = replace(path, &body, error);

@@ -30,4 +30,7 @@ void profile_encode(const struct profile *profile, struct buffer *out);
  */
 const char *profile_decode(struct profile *profile, const unsigned char *bytes, size_t size);
 
+/* The one result of profile_decode() that is no fault of the bytes. */
+extern const char decode_no_memory[];
+
 #endif

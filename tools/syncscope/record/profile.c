@@ -15,6 +15,7 @@ bool profile_init(struct profile *profile)
         .locks = TABLE_OF(struct lock),
         .samples = TABLE_OF(struct sample),
         .missed_programs = TABLE_OF(struct missed_program),
+        .labels = TABLE_OF(struct label),
     };
     for (uint32_t root = 0; root < ROOT_COUNT; root++) {
         if (table_intern(&profile->nodes, &(struct node_key){NO_ROW, NO_ROW - root}) == NO_ROW)
@@ -38,6 +39,7 @@ void profile_free(struct profile *profile)
     table_clear(&profile->locks);
     table_clear(&profile->samples);
     table_clear(&profile->missed_programs);
+    table_clear(&profile->labels);
 }
 
 uint32_t profile_intern_string(struct profile *profile, const char *text, size_t length)

@@ -1,7 +1,7 @@
 /*
  * A profile in memory: what the agent sends, the command merges, and the file holds.
  *
- * Rows refer to rows of other tables by number. Nothing here is symbolized, and times are in
+ * Rows refer to rows of other tables by number. Times are in
  * nanoseconds. To add a row, call table_intern() with its key.
  */
 #ifndef SYNCSCOPE_RECORD_PROFILE_H
@@ -14,6 +14,7 @@
 
 enum {
     MAX_STACK_DEPTH = 1024,
+    MAX_INLINE_DEPTH = 64,
     MAX_STRING_LENGTH = 4096,
     HISTOGRAM_BUCKETS = 48, /* bucket b counts waits from 2^b ns up to twice that */
 };
@@ -115,6 +116,20 @@ struct missed_program {
     } key;
 };
 
+/*
+ * The name of a frame or of a global lock. The command adds these when the program has ended, for
+ * the day that its files have been rebuilt.
+ */
+struct label {
+    struct label_key {
+        uint64_t address;
+        uint32_t module;
+        uint32_t level; /* 0 for the function or variable, and one more for each inlined call */
+    } key;
+    uint32_t name, file; /* strings */
+    uint32_t line;       /* or 0 */
+};
+
 enum profile_flags {
     PROFILE_RUNNING = 1, /* it was written while some process still ran */
     PROFILE_KEEPS_RECURSION = 2,
@@ -129,7 +144,8 @@ struct profile {
     uint64_t process_count; /* `processes` has only those that waited */
     uint64_t dropped;       /* waits that could not be recorded */
     uint64_t unfinished;    /* waits that were under way, and are counted up to then */
-    struct table strings, modules, frames, nodes, processes, locks, samples, missed_programs;
+    struct table strings, modules, frames, nodes, processes, locks, samples, missed_programs,
+        labels;
 };
 
 /* Returns false if there is no memory. profile_free() must follow either way. */
@@ -141,8 +157,8 @@ uint32_t profile_intern_string(struct profile *profile, const char *text, size_t
 
 /*
  * Adds the waits of `from`, and its counts of dropped and unfinished ones. With `pooled`, its
- * processes join the pool of their command, and so do those of its locks that have no name.
- * Returns false if there is no memory.
+ * processes join the pool of their command, and its locks that are not global lose their addresses.
+ * Labels and missed programs are left out. Returns false if there is no memory.
  */
 bool profile_merge(struct profile *into, const struct profile *from, bool pooled);
 
@@ -180,5 +196,6 @@ PROFILE_ACCESSOR(process, processes)
 PROFILE_ACCESSOR(lock, locks)
 PROFILE_ACCESSOR(sample, samples)
 PROFILE_ACCESSOR(missed_program, missed_programs)
+PROFILE_ACCESSOR(label, labels)
 
 #endif

@@ -18,12 +18,9 @@
 #endif
 
 #if defined(__SANITIZE_THREAD__) || HAS_FEATURE(thread_sanitizer)
-#include <sanitizer/tsan_interface.h>
-#define TSAN_RELEASE(address) __tsan_release(address)
-#define TSAN_ACQUIRE(address) __tsan_acquire(address)
+#define WITH_THREAD_SANITIZER 1
 #else
-#define TSAN_RELEASE(address) ((void)0)
-#define TSAN_ACQUIRE(address) ((void)0)
+#define WITH_THREAD_SANITIZER 0
 #endif
 
 #endif

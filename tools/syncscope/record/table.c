@@ -21,19 +21,21 @@ static uint64_t word_at(const void *bytes, size_t offset)
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
     hash ^= word;
-    return (hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+    hash = (hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+    return (hash ^ hash >> 29) * UINT64_C(0xbf58476d1ce4e5b9);
 }
 
 uint64_t hash_bytes(const void *bytes, size_t size)
 {
-    uint64_t hash = size;
+    /* Where we are loaded is a seed, so that no file can be made to collide in every process. */
+    uint64_t hash = (uintptr_t)hash_bytes + size;
     size_t at = 0;
 
     for (; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t))
         hash = mix(hash, word_at(bytes, at));
     for (; at < size; at++)
         hash = mix(hash, ((const unsigned char *)bytes)[at]);
-    return mix(hash, 0);
+    return hash;
 }
 
 static bool has_key(const struct table *table, uint32_t number, const void *key)

@@ -1,0 +1,62 @@
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+add_compile_options(-Wno-missing-field-initializers)
+find_package(ZLIB REQUIRED)
+pkg_check_modules(URCU REQUIRED IMPORTED_TARGET liburcu-bp)
+
+add_library(syncscope_record STATIC
+  record/arena.c record/decode.c record/encode.c record/kinds.c record/merge.c record/profile.c
+  record/table.c)
+target_include_directories(syncscope_record PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(syncscope_record PUBLIC libsync::sync_static)
+
+add_library(syncscope_file STATIC record/file.c)
+target_link_libraries(syncscope_file PUBLIC syncscope_record PRIVATE ZLIB::ZLIB)
+
+# All of the agent that is not interposition. sync-stress links it too.
+add_library(syncscope_profiler STATIC
+  agent/guard.c agent/intern.c agent/memo.c agent/modules.c agent/stack.c agent/tail_call.c
+  profile/events.c profile/ledger.c profile/locks.c profile/snapshot.c profile/threads.c
+  profile/tree.c)
+target_link_libraries(syncscope_profiler PUBLIC syncscope_record PRIVATE PkgConfig::URCU)
+
+add_subdirectory(report)
+
+# The build tree has the installed layout, so one relative path finds the agent in both.
+set(agent_folder ${CMAKE_INSTALL_LIBDIR}/syncscope)
+file(RELATIVE_PATH agent_from_bindir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/syncscope)
+cmake_path(SET built_agent_folder NORMALIZE ${PROJECT_BINARY_DIR}/bin/${agent_from_bindir})
+
+add_executable(syncscope
+  cli/inbox.c cli/inspect.c cli/launch.c cli/main.c cli/profile.c cli/recording.c
+  cli/report.c)
+target_link_libraries(syncscope PRIVATE syncscope_report syncscope_file)
+target_compile_definitions(syncscope PRIVATE
+  SYNCSCOPE_VERSION="${PROJECT_VERSION}" AGENT_FROM_BINDIR="${agent_from_bindir}/syncscope-agent.so")
+set_target_properties(syncscope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+install(TARGETS syncscope)
+install(FILES syncscope.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+
+# A sanitizer's runtime cannot be preloaded into a program that was built without it.
+if(CMAKE_C_FLAGS MATCHES "-fsanitize=")
+  return()
+endif()
+
+add_library(syncscope-agent MODULE
+  agent/channel.c agent/collector.c agent/process.c agent/real.c
+  agent/wrap/condvar.c agent/wrap/exec.c agent/wrap/futex.c agent/wrap/libsync.c agent/wrap/mutex.c
+  agent/wrap/once.c agent/wrap/rwlock.c agent/wrap/semaphore.c agent/wrap/thread.c agent/wrap/wrap.c)
+target_link_libraries(syncscope-agent PRIVATE syncscope_profiler)
+# Unoptimized, a wrapper would not pass a call on by a jump.
+target_compile_options(syncscope-agent PRIVATE -O2 -U_FORTIFY_SOURCE)
+target_link_options(syncscope-agent PRIVATE
+  -static-libgcc LINKER:-z,now,-z,defs,-z,nodelete,--exclude-libs,ALL,-Bsymbolic-functions
+  LINKER:--wrap=sync_preloaded_observer)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+  target_compile_definitions(syncscope-agent PRIVATE OLDEST_VERSION="GLIBC_2.2.5")
+  target_link_options(syncscope-agent PRIVATE
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/agent/wrap/versions.map)
+endif()
+set_target_properties(syncscope-agent PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${built_agent_folder})
+add_dependencies(syncscope syncscope-agent)
+install(TARGETS syncscope-agent DESTINATION ${agent_folder})

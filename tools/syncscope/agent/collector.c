@@ -1,0 +1,203 @@
+#include "agent/collector.h"
+
+#include <signal.h>
+
+#include <sync/atomic_wait.h>
+
+#include "agent/channel.h"
+#include "agent/real.h"
+#include "profile/patience.h"
+#include "profile/snapshot.h"
+#include "record/arena.h"
+#include "record/format.h"
+
+enum {
+    /* With the command's own delay, a process that is killed loses well under a second. */
+    PERIOD = 400000000,
+    FIRST_PERIOD = PERIOD / 16, /* it doubles, so that an early crash leaves something too */
+};
+
+static struct collector {
+    pid_t process;
+    _Atomic unsigned program_threads;
+
+    sync_microlock_t switching; /* held to start or stop the thread */
+    _Atomic bool running;
+    _Atomic uint8_t must_stop;
+    pthread_t thread;
+
+    sync_microlock_t sending; /* for the rest */
+    struct snapshot snapshot;
+    struct message_header header;
+    bool sent_ongoing;
+} collector;
+
+static pthread_key_t exit_key;
+
+static void take_and_send(void) SYNC_REQUIRES(collector.sending)
+{
+    struct snapshot *snapshot = &collector.snapshot;
+    struct buffer ended = {0};
+    struct buffer ongoing = {0};
+
+    if (!snapshot_take(snapshot) ||
+        !(snapshot->changed || snapshot->ongoing.unfinished || collector.sent_ongoing))
+        return;
+    if (snapshot->changed)
+        profile_encode(&snapshot->ended, &ended);
+    profile_encode(&snapshot->ongoing, &ongoing);
+    collector.header.sequence++;
+    collector.header.sizes[0] = ended.size;
+    collector.header.sizes[1] = ongoing.size;
+    if (!ended.failed && !ongoing.failed &&
+        channel_send(collector.header, ended.bytes, ongoing.bytes)) {
+        snapshot->changed = false;
+        collector.sent_ongoing = snapshot->ongoing.unfinished != 0;
+    }
+    buffer_free(&ended);
+    buffer_free(&ongoing);
+}
+
+static void send_snapshot(void)
+{
+    sync_microlock_lock(&collector.sending);
+    arena_ignore_limit(true);
+    take_and_send();
+    arena_ignore_limit(false);
+    sync_microlock_unlock(&collector.sending);
+}
+
+static void *collect(void *unused)
+{
+    guard_is_held = true;
+    pthread_setname_np(pthread_self(), "syncscope");
+    /* With a table of our own, our sockets never take a number that the program expects to get. */
+    (void)close_range(0, ~0U, CLOSE_RANGE_UNSHARE);
+    for (int64_t period = FIRST_PERIOD;
+         !sync_atomic_wait_until_u8(&collector.must_stop, false, sync_deadline_after(period));
+         period = period < PERIOD ? 2 * period : PERIOD) {
+        send_snapshot();
+    }
+    return unused;
+}
+
+static bool is_running(void)
+{
+    return atomic_load_explicit(&collector.running, memory_order_relaxed);
+}
+
+/* The program's signals are not for us. */
+static bool create_thread(void)
+{
+    sigset_t all;
+    sigset_t old;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &old);
+
+    const bool created = REAL(pthread_create)(&collector.thread, NULL, collect, NULL) == 0;
+    pthread_sigmask(SIG_SETMASK, &old, NULL);
+    return created;
+}
+
+void collector_start(void)
+{
+    struct guard guard;
+
+    if (is_running() || collector.process != getpid() || !guard_enter(&guard))
+        return;
+    if (sync_microlock_trylock(&collector.switching)) {
+        if (!is_running() &&
+            atomic_load_explicit(&collector.program_threads, memory_order_relaxed)) {
+            atomic_store_explicit(&collector.must_stop, false, memory_order_relaxed);
+            atomic_store_explicit(&collector.running, create_thread(), memory_order_relaxed);
+        }
+        sync_microlock_unlock(&collector.switching);
+    }
+    guard_leave(&guard);
+}
+
+/* We wait for it, so that exit handlers run on a thread that has the program's descriptors. */
+static void stop(void)
+{
+    int cancel_state;
+
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    sync_microlock_lock(&collector.switching);
+    if (is_running()) {
+        atomic_store_explicit(&collector.must_stop, true, memory_order_relaxed);
+        sync_atomic_notify_one(&collector.must_stop);
+        (void)REAL(pthread_join)(collector.thread, NULL);
+        atomic_store_explicit(&collector.running, false, memory_order_relaxed);
+    }
+    sync_microlock_unlock(&collector.switching);
+    pthread_setcancelstate(cancel_state, &cancel_state);
+}
+
+static void on_thread_exit(void *unused)
+{
+    struct guard guard;
+
+    (void)unused;
+    if (atomic_fetch_sub_explicit(&collector.program_threads, 1, memory_order_relaxed) != 1)
+        return;
+
+    const bool entered = guard_enter(&guard);
+    stop();
+    if (entered)
+        guard_leave(&guard);
+}
+
+void collector_thread_will_start(void)
+{
+    atomic_fetch_add_explicit(&collector.program_threads, 1, memory_order_relaxed);
+}
+
+void collector_thread_did_not_start(void)
+{
+    on_thread_exit(NULL);
+}
+
+void collector_thread_started(void)
+{
+    pthread_setspecific(exit_key, &collector);
+}
+
+bool collector_init(const char *program, bool forked)
+{
+    collector = (struct collector){
+        .process = getpid(),
+        .program_threads = 1,
+        .header = {.type = MESSAGE_SNAPSHOT,
+                   .process = getpid(),
+                   .born = monotonic_now(),
+                   .forked = forked},
+    };
+    if ((!forked && pthread_key_create(&exit_key, on_thread_exit) != 0) ||
+        !snapshot_init(&collector.snapshot, (uint32_t)getpid(), program)) {
+        collector.process = 0;
+        return false;
+    }
+    collector_thread_started();
+    return true;
+}
+
+void collector_flush(void)
+{
+    struct guard guard;
+
+    if (collector.process != getpid() || !guard_enter(&guard))
+        return;
+    send_snapshot();
+    guard_leave(&guard);
+}
+
+void collector_pause(void) SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    sync_microlock_lock(&collector.sending);
+}
+
+void collector_resume(void) SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    sync_microlock_unlock(&collector.sending);
+}

@@ -1,0 +1,31 @@
+/*
+ * The agent's own thread, which sends the command a snapshot a few times a second.
+ *
+ * A program that never starts a thread does not get one from us either, until it waits for another
+ * process. And the collector ends with the program's last thread, since it would keep the process
+ * alive. These calls enter the guard themselves.
+ */
+#ifndef SYNCSCOPE_AGENT_COLLECTOR_H
+#define SYNCSCOPE_AGENT_COLLECTOR_H
+
+#include <stdbool.h>
+
+/* Inside the guard, on the process's first thread; again in a child of fork. */
+bool collector_init(const char *program, bool forked);
+
+/* Does nothing if it runs. It may call malloc. */
+void collector_start(void);
+
+/* Sends a snapshot from the calling thread. It does nothing in a child of vfork. */
+void collector_flush(void);
+
+/* Inside the guard, around a fork: no snapshot is under way between the two. */
+void collector_pause(void);
+void collector_resume(void);
+
+/* The creator calls the first and perhaps the second; the new thread calls the third. */
+void collector_thread_will_start(void);
+void collector_thread_did_not_start(void);
+void collector_thread_started(void);
+
+#endif

@@ -1,0 +1,91 @@
+/*
+ * The one stream of events that the wrappers make of pthread, C11, semaphore, futex and libsync
+ * calls. Each function enters the guard itself, keeps errno, and is async-signal-safe.
+ */
+#ifndef SYNCSCOPE_AGENT_EVENTS_H
+#define SYNCSCOPE_AGENT_EVENTS_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include <sync/impl/slot.h>
+
+#include "agent/guard.h"
+#include "record/kinds.h"
+
+struct object {
+    const volatile void *address; /* only a key. NULL for a join */
+    enum kind kind;
+    uint8_t bit;      /* of a bit lock */
+    bool shared;      /* another process may hold it */
+    const char *name; /* or NULL */
+};
+
+struct wait {
+    struct object object;
+    int64_t began;              /* on the monotonic clock; 0 for now */
+    uint32_t expected;          /* of a futex: the value that keeps the waiter asleep */
+    const volatile void *mutex; /* of a pthread condvar */
+};
+
+enum wait_outcome {
+    WAIT_DONE,
+    WAIT_GAVE_UP,     /* it timed out, or its thread was cancelled */
+    WAIT_INTERRUPTED, /* by a signal; the same wait may follow, and is then counted with it */
+    WAIT_VOID,        /* the call turned out to be no wait */
+};
+
+/*
+ * `token` is an address in the stack frame that lasts as long as the wait. The end need not come:
+ * a longjmp or a cancellation may take the thread past it.
+ */
+void event_wait_begins(const void *token, const struct wait *wait);
+void event_wait_ends(const void *token, enum wait_outcome outcome);
+
+/* Whether the thread's innermost wait is in libsync, whose futex calls are then part of that. */
+bool event_is_in_libsync_wait(void);
+
+struct release {
+    struct object object;
+    uintptr_t taken_at; /* for stack_capture() */
+    bool may_skip;      /* it wakes no sleeper, so it can be left out of a sample */
+    bool wakes_all;     /* of a condvar */
+    /* Of a pthread condvar: whether the caller holds the mutex that its waiters will want. */
+    bool (*holds)(const volatile void *mutex);
+};
+
+/*
+ * Call just before an unlock, a signal or a wake. Returns true if the object is released so often
+ * that those which wake no sleeper need not be reported until a wait on it begins or ends.
+ */
+bool event_releases(const struct release *release);
+
+enum {
+    WATCH_BITS = 12
+};
+
+/* How many objects with each hash have, or lately had, waiters. */
+extern AGENT_HIDDEN _Atomic uint16_t event_watches[1 << WATCH_BITS];
+
+/* The mutex that this thread holds, and that waiters of a condvar have been woken to take. */
+extern AGENT_HIDDEN AGENT_THREAD_LOCAL const volatile void *event_wanted_mutex;
+
+/* If not, event_releases() would do nothing. */
+static inline bool event_release_matters(const volatile void *address)
+{
+    return atomic_load_explicit(&event_watches[sync_impl_hash(address, WATCH_BITS)],
+                                memory_order_relaxed) != 0 ||
+           address == event_wanted_mutex;
+}
+
+/* A cheap second look, for a release that may be skipped. */
+bool event_sampling_skips(const volatile void *address);
+
+/* Until this is called, all events are ignored. */
+void events_start(void);
+
+/* In a child of fork: drops what was recorded of the parent. */
+void events_restart(void);
+
+#endif

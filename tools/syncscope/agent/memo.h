@@ -1,0 +1,38 @@
+/*
+ * Recognizes a stack that the thread has had before, without unwinding it.
+ *
+ * The stack pointer and the code address decide where a frame keeps its return address, and that
+ * address decides the same for the caller. So the stacks seen from one stack pointer form a trie:
+ * each step names a slot to read, and the value in it chooses the next step.
+ *
+ * A frame that uses alloca breaks the rule only if two of its sizes cancel out to the same stack
+ * pointer, and a stale slot still holds its old value. That costs a wrong frame, and nothing worse.
+ */
+#ifndef SYNCSCOPE_AGENT_MEMO_H
+#define SYNCSCOPE_AGENT_MEMO_H
+
+#include "agent/stack.h"
+#include "record/table.h"
+
+struct raw_frame {
+    uintptr_t return_address;
+    uintptr_t function;
+    const uintptr_t *slot; /* where the return address is kept, or NULL if that is not known */
+};
+
+/* All zero is empty. */
+struct memo {
+    struct table steps;
+    unsigned epoch;
+};
+
+/* `slot` is that of the innermost frame, and `variant` is any further part of the key. */
+const struct stack *memo_recall(struct memo *memo, const uintptr_t *slot, uintptr_t variant);
+
+/* Innermost first. It does nothing if a slot is not known, or there is no memory. */
+void memo_remember(struct memo *memo, const struct raw_frame *frames, size_t depth,
+                   uintptr_t variant, const struct stack *stack);
+
+void memo_clear(struct memo *memo);
+
+#endif

@@ -1,0 +1,102 @@
+#include "agent/process.h"
+
+#include <string.h>
+
+#include "agent/channel.h"
+#include "agent/collector.h"
+#include "agent/stack.h"
+#include "agent/wrap/wrap.h"
+#include "record/arena.h"
+
+/* Written while the process has one thread. */
+static bool started, recording;
+static char program[256];
+
+/* The handlers that were registered before ours run between these, and so inside the guard. */
+static AGENT_THREAD_LOCAL struct {
+    struct guard guard;
+    bool entered;
+} forking;
+
+static void before_fork(void)
+{
+    mutex_forget_thread();
+    forking.entered = guard_enter(&forking.guard);
+    if (forking.entered)
+        collector_pause();
+}
+
+static void after_fork_in_parent(void)
+{
+    if (!forking.entered)
+        return;
+    forking.entered = false;
+    forking.guard.saved_errno = errno;
+    collector_resume();
+    guard_leave(&forking.guard);
+}
+
+/* A child that a signal handler forked in the middle of the agent sends nothing. */
+static void after_fork_in_child(void)
+{
+    if (!forking.entered)
+        return;
+    forking.entered = false;
+    events_restart();
+    (void)collector_init(program, true);
+    guard_leave(&forking.guard);
+}
+
+static bool read_settings(uint64_t settings[SETTING_COUNT])
+{
+    char *text = getenv(SETTINGS_VARIABLE);
+
+    for (int i = 0; text && i < SETTING_COUNT; i++) {
+        settings[i] = strtoull(text, &text, 16);
+        text = *text == ':' ? text + 1 : NULL;
+    }
+    return text != NULL;
+}
+
+static bool start_recording(const uint64_t settings[SETTING_COUNT])
+{
+    /* Copied, because servers write over their arguments. */
+    memcpy(program, program_invocation_short_name,
+           strnlen(program_invocation_short_name, sizeof program - 1));
+    arena_set_limit((size_t)settings[SETTING_MEMORY_LIMIT]);
+    modules_start();
+    stack_configure((uintptr_t)start_recording, settings[SETTING_KEEP_RECURSION]);
+    /* The unwinder's first call takes a pthread_once, which must not be met again inside itself. */
+    (void)stack_capture(0);
+    mutex_check_layout();
+    if (!collector_init(program, false) ||
+        pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) != 0)
+        return false;
+    events_start();
+    channel_open(settings[SETTING_SOCKET], settings[SETTING_SECRET]);
+    channel_announce(MESSAGE_LOADED, getpid(), NULL);
+    return true;
+}
+
+__attribute__((constructor)) void agent_start(void)
+{
+    uint64_t settings[SETTING_COUNT];
+    struct guard guard;
+
+    if (started || !guard_enter(&guard))
+        return;
+    started = true;
+    real_look_up_all();
+    recording = read_settings(settings) && start_recording(settings);
+    guard_leave(&guard);
+}
+
+bool agent_is_recording(void)
+{
+    return recording;
+}
+
+__attribute__((destructor)) static void on_exit_of_process(void)
+{
+    collector_flush();
+}

@@ -1,0 +1,13 @@
+/* The agent's life in a process: loading, fork and exit. */
+#ifndef SYNCSCOPE_AGENT_PROCESS_H
+#define SYNCSCOPE_AGENT_PROCESS_H
+
+#include <stdbool.h>
+
+/* Our constructor calls it, unless another library's has already started a thread. */
+void agent_start(void);
+
+/* Not if the agent was loaded without syncscope's settings. */
+bool agent_is_recording(void);
+
+#endif

@@ -1,0 +1,60 @@
+#include "agent/real.h"
+
+#include <gnu/libc-version.h>
+
+any_function_t *_Atomic real_functions[REAL_COUNT];
+
+#define X(name) #name,
+static const char *const names[REAL_COUNT] = {REAL_FUNCTIONS(X) OLD_FUNCTIONS(X)};
+#undef X
+
+/* Only for those whose older version behaves differently. */
+static const char *const current_versions[REAL_COUNT] = {
+#define X(name) [REAL_##name] = "GLIBC_2.3.2",
+    OLD_FUNCTIONS(X)
+#undef X
+        [REAL_posix_spawn] = "GLIBC_2.15",
+    [REAL_posix_spawnp] = "GLIBC_2.15",
+};
+
+static void *find(enum real_function which)
+{
+    void *next = dlsym(RTLD_NEXT, names[which]);
+
+#ifdef OLDEST_VERSION
+    if (which >= REAL_old_pthread_cond_wait)
+        return dlvsym(RTLD_NEXT, names[which], OLDEST_VERSION);
+    /* Before glibc 2.36, RTLD_NEXT gives the oldest. dlvsym alone would pass over a sanitizer. */
+    if (current_versions[which] && next == dlvsym(RTLD_NEXT, names[which], OLDEST_VERSION))
+        return dlvsym(RTLD_NEXT, names[which], current_versions[which]);
+#else
+    (void)current_versions;
+#endif
+    return next;
+}
+
+any_function_t *real_look_up(enum real_function which)
+{
+    const int saved_errno = errno;
+    any_function_t *function = (any_function_t *)(uintptr_t)find(which);
+
+    atomic_store_explicit(&real_functions[which], function, memory_order_relaxed);
+    errno = saved_errno;
+    return function;
+}
+
+void real_look_up_all(void)
+{
+    for (enum real_function which = 0; which < REAL_COUNT; which++)
+        (void)real_function(which);
+}
+
+bool real_is_libcs(enum real_function which)
+{
+    struct dl_find_object next;
+    struct dl_find_object libc;
+
+    return _dl_find_object((void *)(uintptr_t)real_function(which), &next) == 0 &&
+           _dl_find_object((void *)gnu_get_libc_version(), &libc) == 0 &&
+           next.dlfo_link_map == libc.dlfo_link_map;
+}

@@ -1,0 +1,75 @@
+/* The next definitions of the functions that the agent wraps or relies on: libc's, as a rule. */
+#ifndef SYNCSCOPE_AGENT_REAL_H
+#define SYNCSCOPE_AGENT_REAL_H
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <threads.h>
+#include <unistd.h>
+
+#include <sync/impl/base.h>
+
+#include "agent/guard.h"
+
+/* clang-format off */
+#define REAL_FUNCTIONS(X) \
+    X(pthread_mutex_lock) X(pthread_mutex_trylock) X(pthread_mutex_timedlock) \
+    X(pthread_mutex_clocklock) X(pthread_mutex_unlock) \
+    X(mtx_lock) X(mtx_trylock) X(mtx_timedlock) X(mtx_unlock) \
+    X(pthread_rwlock_rdlock) X(pthread_rwlock_tryrdlock) X(pthread_rwlock_timedrdlock) \
+    X(pthread_rwlock_clockrdlock) X(pthread_rwlock_wrlock) X(pthread_rwlock_trywrlock) \
+    X(pthread_rwlock_timedwrlock) X(pthread_rwlock_clockwrlock) X(pthread_rwlock_unlock) \
+    X(pthread_spin_lock) X(pthread_spin_trylock) X(pthread_spin_unlock) \
+    X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_clockwait) \
+    X(pthread_cond_signal) X(pthread_cond_broadcast) \
+    X(cnd_wait) X(cnd_timedwait) X(cnd_signal) X(cnd_broadcast) \
+    X(sem_wait) X(sem_timedwait) X(sem_clockwait) X(sem_post) \
+    X(pthread_barrier_wait) X(pthread_once) X(call_once) \
+    X(pthread_create) X(pthread_join) X(pthread_timedjoin_np) X(pthread_clockjoin_np) \
+    X(thrd_create) X(thrd_join) X(syscall) X(dlclose) \
+    X(execve) X(execvpe) X(fexecve) X(execveat) X(posix_spawn) X(posix_spawnp) X(_exit)
+
+/* These have an older version too, for a pthread_cond_t of another layout. */
+#define OLD_FUNCTIONS(X) \
+    X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_signal) X(pthread_cond_broadcast)
+
+enum real_function {
+#define X(name) REAL_##name,
+    REAL_FUNCTIONS(X)
+#undef X
+#define X(name) REAL_old_##name,
+    OLD_FUNCTIONS(X)
+#undef X
+    REAL_COUNT
+};
+/* clang-format on */
+
+typedef void any_function_t(void);
+
+extern AGENT_HIDDEN any_function_t *_Atomic real_functions[REAL_COUNT];
+
+/* Another library's constructor can call a wrapper before ours has run. */
+any_function_t *real_look_up(enum real_function which);
+
+/* So that no wrapper calls dlsym later, in a signal handler or a child of vfork. */
+void real_look_up_all(void);
+
+/* Whether no sanitizer or other preloaded library comes between us and libc. */
+bool real_is_libcs(enum real_function which);
+
+static inline any_function_t *real_function(enum real_function which)
+{
+    any_function_t *function = atomic_load_explicit(&real_functions[which], memory_order_relaxed);
+
+    return SYNC_IMPL_LIKELY(function) ? function : real_look_up(which);
+}
+
+#define REAL(name) ((__typeof__(name) *)real_function(REAL_##name))
+#define REAL_OLD(name) ((__typeof__(name) *)real_function(REAL_old_##name))
+
+#define WRAPPER __attribute__((visibility("default")))
+
+#endif

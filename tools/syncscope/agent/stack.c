@@ -1,0 +1,205 @@
+/* The unwinder is a private copy of libgcc's, which takes no lock and opens no file. */
+#include "agent/stack.h"
+
+#include <string.h>
+#include <unwind.h>
+
+#include "agent/guard.h"
+#include "agent/memo.h"
+#include "agent/tail_call.h"
+#include "record/arena.h"
+#include "record/profile.h"
+
+enum {
+    INLINE_FRAMES = 40, /* 1.6 KiB of a stack that may have only 16 */
+    MAX_RAW_FRAMES = 1 << 15,
+    RESTORED_FRAMES = 2,
+};
+
+/* Innermost first. */
+struct backtrace {
+    struct raw_frame *frames;
+    size_t depth, capacity;
+    bool complete;
+    struct raw_frame first[INLINE_FRAMES];
+};
+
+/* Filled from its end, since a stack is kept outermost first. */
+struct builder {
+    struct code_address *start, *end, *outermost;
+    uintptr_t function; /* of the outermost so far */
+    size_t run;         /* how many frames in a row are of that function */
+    bool overflowed;
+};
+
+static struct intern_set stacks;
+static const struct loaded_module *hidden_module;
+static bool keeps_recursion;
+static AGENT_THREAD_LOCAL struct memo memo;
+
+void stack_configure(uintptr_t hidden, bool keep_recursion)
+{
+    hidden_module = module_at(hidden);
+    keeps_recursion = keep_recursion;
+}
+
+static void free_frames(struct backtrace *trace)
+{
+    if (trace->frames != trace->first)
+        arena_free(trace->frames, trace->capacity * sizeof *trace->frames);
+}
+
+static bool make_room(struct backtrace *trace)
+{
+    const size_t capacity = 4 * trace->capacity;
+    struct raw_frame *frames = arena_allocate(capacity * sizeof *frames);
+
+    if (!frames)
+        return false;
+    memcpy(frames, trace->frames, trace->depth * sizeof *frames);
+    free_frames(trace);
+    trace->frames = frames;
+    trace->capacity = capacity;
+    return true;
+}
+
+/* Where the call that the frame made has left its return address. */
+static const uintptr_t *return_slot(uintptr_t callee_frame)
+{
+#if defined(__x86_64__) || defined(__i386__)
+    return (const uintptr_t *)callee_frame - 1;
+#else
+    (void)callee_frame;
+    return NULL;
+#endif
+}
+
+static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *argument)
+{
+    struct backtrace *trace = argument;
+    int interrupted;
+    const uintptr_t address = _Unwind_GetIPInfo(context, &interrupted);
+    const uintptr_t *slot = interrupted ? NULL : return_slot(_Unwind_GetCFA(context));
+
+    /* A thread's first function says that it has no caller. Any other end is a failure. */
+    trace->complete = address == 0;
+    if (trace->complete || trace->depth == MAX_RAW_FRAMES ||
+        (trace->depth == trace->capacity && !make_room(trace)))
+        return _URC_END_OF_STACK;
+    trace->frames[trace->depth++] = (struct raw_frame){
+        .return_address = interrupted ? address + 1 : address,
+        .function = _Unwind_GetRegionStart(context),
+        .slot = slot && *slot == address ? slot : NULL,
+    };
+    return _URC_NO_REASON;
+}
+
+static bool is_hidden(uintptr_t address)
+{
+    return hidden_module && module_at(address) == hidden_module;
+}
+
+static void add_caller(struct builder *builder, uintptr_t address, uintptr_t function)
+{
+    const struct loaded_module *module = module_at(address);
+
+    if (module && module == hidden_module)
+        return;
+    builder->run = function && function == builder->function ? builder->run + 1 : 1;
+    builder->function = function;
+    if (builder->run <= 2 || keeps_recursion) {
+        builder->overflowed |= builder->end - builder->outermost == MAX_STACK_DEPTH;
+        if (!builder->overflowed)
+            builder->outermost--;
+    }
+    if (!builder->overflowed)
+        *builder->outermost = (struct code_address){module, address};
+}
+
+static uintptr_t function_at(uintptr_t address)
+{
+    return (uintptr_t)_Unwind_FindEnclosingFunction((void *)(address + 1));
+}
+
+/* Adds the functions between the program's innermost frame and the wrapper, if there were any. */
+static void restore_tail_calls(struct builder *builder, uintptr_t return_address,
+                               uintptr_t taken_at)
+{
+    const uintptr_t target = call_target(return_address);
+
+    if (!hidden_module || (target && is_hidden(target)))
+        return;
+    if (taken_at)
+        add_caller(builder, taken_at - 1, function_at(taken_at - 1));
+    if (target && target != builder->function && function_at(target) == target)
+        add_caller(builder, target, target);
+}
+
+static const struct stack *intern_frames(const struct raw_frame *frames, size_t depth,
+                                         bool complete, uintptr_t taken_at)
+{
+    struct code_address first[INLINE_FRAMES + RESTORED_FRAMES + 1];
+    const size_t room = depth + RESTORED_FRAMES + 1;
+    struct builder builder = {
+        .start = depth <= INLINE_FRAMES ? first : arena_allocate(room * sizeof *first)};
+
+    if (!builder.start)
+        return NULL;
+    builder.end = builder.outermost = builder.start + room;
+
+    size_t at = 0;
+    while (at < depth && is_hidden(frames[at].return_address - 1))
+        at++;
+    if (at < depth)
+        restore_tail_calls(&builder, frames[at].return_address, taken_at);
+    /* Where unwinding failed, libgcc repeats the callee's function. */
+    for (; at < depth; at++)
+        add_caller(&builder, frames[at].return_address - 1,
+                   complete || at + 1 < depth ? frames[at].function : 0);
+    if (!complete || builder.overflowed)
+        *--builder.outermost = (struct code_address){0};
+
+    const struct stack *stack =
+        intern_add(&stacks, &(struct stack){.lock_count = 0}, sizeof *stack, builder.outermost,
+                   (size_t)(builder.end - builder.outermost) * sizeof *first);
+    if (builder.start != first)
+        arena_free(builder.start, room * sizeof *first);
+    return stack;
+}
+
+static __attribute__((noinline)) const struct stack *unwind(const uintptr_t *slot,
+                                                            uintptr_t taken_at)
+{
+    struct backtrace trace;
+
+    trace.frames = trace.first;
+    trace.depth = 0;
+    trace.capacity = INLINE_FRAMES;
+    trace.complete = false;
+    (void)_Unwind_Backtrace(take_frame, &trace);
+
+    /* The frames inside stack_capture()'s caller are no part of what the memo will see. */
+    size_t own = 0;
+    while (slot && own < trace.depth && trace.frames[own].slot && trace.frames[own].slot < slot)
+        own++;
+
+    const struct stack *stack =
+        intern_frames(trace.frames + own, trace.depth - own, trace.complete, taken_at);
+    if (stack && own < trace.depth)
+        memo_remember(&memo, trace.frames + own, trace.depth - own, taken_at, stack);
+    free_frames(&trace);
+    return stack;
+}
+
+__attribute__((noinline)) const struct stack *stack_capture(uintptr_t taken_at)
+{
+    const uintptr_t *slot = return_slot((uintptr_t)__builtin_dwarf_cfa());
+    const struct stack *stack = memo_recall(&memo, slot, taken_at);
+
+    return stack ? stack : unwind(slot, taken_at);
+}
+
+void stack_forget(void)
+{
+    memo_clear(&memo);
+}

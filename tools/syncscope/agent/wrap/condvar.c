@@ -1,0 +1,105 @@
+/* pthread and C11 condvars. */
+#include "agent/wrap/wrap.h"
+
+WRAPPER_PART void begin(struct wait *wait, const void *condvar, pthread_mutex_t *mutex)
+{
+    *wait =
+        (struct wait){{condvar, KIND_CONDVAR, .shared = mutex_is_shared(mutex)}, .mutex = mutex};
+    wait_begins(wait);
+    if (event_release_matters(mutex))
+        mutex_report_release(mutex, taken_at(mutex));
+}
+
+WRAPPER_PART void report_signal(const void *condvar, bool all)
+{
+    if (event_release_matters(condvar))
+        (void)event_releases(
+            &(struct release){{condvar, KIND_CONDVAR}, .wakes_all = all, .holds = mutex_is_ours});
+}
+
+/* Defines the four calls under `prefix`, each passing on to `real`. */
+#define WRAP_VERSION(prefix, real)                                                   \
+    WRAPPER int prefix##wait(pthread_cond_t *cond, pthread_mutex_t *mutex)           \
+    {                                                                                \
+        struct wait wait;                                                            \
+                                                                                     \
+        begin(&wait, cond, mutex);                                                   \
+        return wait_ends(&wait, real(pthread_cond_wait)(cond, mutex));               \
+    }                                                                                \
+                                                                                     \
+    WRAPPER int prefix##timedwait(pthread_cond_t *cond, pthread_mutex_t *mutex,      \
+                                  const struct timespec *abstime)                    \
+    {                                                                                \
+        struct wait wait;                                                            \
+                                                                                     \
+        begin(&wait, cond, mutex);                                                   \
+        return wait_ends(&wait, real(pthread_cond_timedwait)(cond, mutex, abstime)); \
+    }                                                                                \
+                                                                                     \
+    WRAPPER int prefix##signal(pthread_cond_t *cond)                                 \
+    {                                                                                \
+        report_signal(cond, false);                                                  \
+        return real(pthread_cond_signal)(cond);                                      \
+    }                                                                                \
+                                                                                     \
+    WRAPPER int prefix##broadcast(pthread_cond_t *cond)                              \
+    {                                                                                \
+        report_signal(cond, true);                                                   \
+        return real(pthread_cond_broadcast)(cond);                                   \
+    }
+
+#ifdef OLDEST_VERSION
+
+/* A program must get the version that it was linked against. versions.map hides the C names. */
+WRAP_VERSION(versioned_new_, REAL)
+WRAP_VERSION(versioned_old_, REAL_OLD)
+
+#define EXPORT_VERSIONS(call)                                                        \
+    __asm__(".symver versioned_new_" #call ", pthread_cond_" #call "@@GLIBC_2.3.2"); \
+    __asm__(".symver versioned_old_" #call ", pthread_cond_" #call "@" OLDEST_VERSION)
+
+EXPORT_VERSIONS(wait);
+EXPORT_VERSIONS(timedwait);
+EXPORT_VERSIONS(signal);
+EXPORT_VERSIONS(broadcast);
+
+#else
+WRAP_VERSION(pthread_cond_, REAL)
+#endif
+
+WRAPPER int pthread_cond_clockwait(pthread_cond_t *cond, pthread_mutex_t *mutex, clockid_t clock_id,
+                                   const struct timespec *abstime)
+{
+    struct wait wait;
+
+    begin(&wait, cond, mutex);
+    return wait_ends(&wait, REAL(pthread_cond_clockwait)(cond, mutex, clock_id, abstime));
+}
+
+WRAPPER int cnd_wait(cnd_t *cond, mtx_t *mutex)
+{
+    struct wait wait;
+
+    begin(&wait, cond, (pthread_mutex_t *)mutex);
+    return c11_wait_ends(&wait, REAL(cnd_wait)(cond, mutex));
+}
+
+WRAPPER int cnd_timedwait(cnd_t *cond, mtx_t *mutex, const struct timespec *time_point)
+{
+    struct wait wait;
+
+    begin(&wait, cond, (pthread_mutex_t *)mutex);
+    return c11_wait_ends(&wait, REAL(cnd_timedwait)(cond, mutex, time_point));
+}
+
+WRAPPER int cnd_signal(cnd_t *cond)
+{
+    report_signal(cond, false);
+    return REAL(cnd_signal)(cond);
+}
+
+WRAPPER int cnd_broadcast(cnd_t *cond)
+{
+    report_signal(cond, true);
+    return REAL(cnd_broadcast)(cond);
+}

@@ -1,0 +1,35 @@
+#include "agent/wrap/wrap.h"
+
+#include "agent/collector.h"
+
+AGENT_THREAD_LOCAL struct taken taken_locks[1 << TAKEN_BITS];
+
+void wait_begins(const struct wait *wait)
+{
+    /* It may call malloc. But it is not running only if no other thread can hold malloc's locks. */
+    if (wait->object.shared)
+        collector_start();
+    event_wait_begins(wait, wait);
+}
+
+int wait_ends(const struct wait *wait, int error)
+{
+    enum wait_outcome outcome = WAIT_VOID;
+
+    if (error == 0 || error == EOWNERDEAD)
+        outcome = WAIT_DONE;
+    else if (error == ETIMEDOUT)
+        outcome = WAIT_GAVE_UP;
+    else if (error == EINTR)
+        outcome = WAIT_INTERRUPTED;
+    event_wait_ends(wait, outcome);
+    return error;
+}
+
+int c11_wait_ends(const struct wait *wait, int result)
+{
+    (void)wait_ends(wait, result == thrd_success    ? 0
+                          : result == thrd_timedout ? ETIMEDOUT
+                                                    : EINVAL);
+    return result;
+}

@@ -1,0 +1,70 @@
+/* What the wrappers share. None may change a result, errno, or where cancellation acts. */
+#ifndef SYNCSCOPE_AGENT_WRAP_WRAP_H
+#define SYNCSCOPE_AGENT_WRAP_WRAP_H
+
+#include "agent/events.h"
+#include "agent/real.h"
+
+/* So that a wrapper's helpers see the wrapper's own frame and return address. */
+#define WRAPPER_PART static inline __attribute__((always_inline))
+#define SLOW_PATH static __attribute__((noinline))
+
+/* Where the thread took its last few locks; see stack_capture(). */
+enum {
+    TAKEN_BITS = 4
+};
+
+extern AGENT_HIDDEN AGENT_THREAD_LOCAL struct taken {
+    const volatile void *lock;
+    void *return_address, *frame;
+} taken_locks[1 << TAKEN_BITS];
+
+WRAPPER_PART void note_taking(const volatile void *lock)
+{
+    taken_locks[sync_impl_hash(lock, TAKEN_BITS)] =
+        (struct taken){lock, __builtin_return_address(0), __builtin_dwarf_cfa()};
+}
+
+WRAPPER_PART uintptr_t taken_at(const volatile void *lock)
+{
+    const struct taken *taken = &taken_locks[sync_impl_hash(lock, TAKEN_BITS)];
+
+    return taken->lock == lock && taken->frame < __builtin_dwarf_cfa()
+               ? (uintptr_t)taken->return_address
+               : 0;
+}
+
+/* Reports the release of anything but a mutex or a condvar, if that matters. */
+WRAPPER_PART void report_release(const volatile void *address, enum kind kind)
+{
+    if (SYNC_IMPL_UNLIKELY(event_release_matters(address)))
+        (void)event_releases(&(struct release){{address, kind}, .taken_at = taken_at(address)});
+}
+
+void wait_begins(const struct wait *wait);
+
+/* `error` is 0 or an errno value. Returns it. */
+int wait_ends(const struct wait *wait, int error);
+
+/* The same for a result of C11's. */
+int c11_wait_ends(const struct wait *wait, int result);
+
+/* If not, glibc refuses the call even for an object that is free, and so we must not try first. */
+static inline bool is_valid_deadline(clockid_t clock, const struct timespec *deadline)
+{
+    /* The prototypes say that it is not NULL, but glibc takes that for no deadline. */
+    __asm__("" : "+r"(deadline));
+    return (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) &&
+           (!deadline || (deadline->tv_nsec >= 0 && deadline->tv_nsec < 1000000000));
+}
+
+/* For condvar.c: a wait releases its mutex. */
+void mutex_report_release(pthread_mutex_t *mutex, uintptr_t taken);
+bool mutex_is_ours(const volatile void *mutex);
+bool mutex_is_shared(const pthread_mutex_t *mutex);
+
+/* Once, before the agent starts; and in the thread that forks, whose id will change. */
+void mutex_check_layout(void);
+void mutex_forget_thread(void);
+
+#endif

@@ -1,0 +1,86 @@
+#include "cli/inspect.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <limits.h>
+#include <link.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "report/words.h"
+
+extern const ElfW(Ehdr) __ehdr_start; /* our own, from the linker */
+
+static bool is_program(const char *path, struct stat *file)
+{
+    return stat(path, file) == 0 && S_ISREG(file->st_mode) && access(path, X_OK) == 0;
+}
+
+static bool find(const char *name, char path[PATH_MAX], struct stat *file)
+{
+    if (strchr(name, '/'))
+        return snprintf(path, PATH_MAX, "%s", name) < PATH_MAX && is_program(path, file);
+    for (const char *folder = getenv("PATH"); folder;) {
+        const int length = (int)strcspn(folder, ":");
+
+        if (snprintf(path, PATH_MAX, "%.*s%s%s", length, folder, length ? "/" : "", name) <
+                PATH_MAX &&
+            is_program(path, file))
+            return true;
+        folder = folder[length] ? folder + length + 1 : NULL;
+    }
+    return false;
+}
+
+static const char *judge_elf(Elf *elf, const char *path)
+{
+    GElf_Ehdr header;
+    GElf_Phdr segment;
+    size_t size;
+    const char *image = elf_rawfile(elf, &size);
+
+    if (!image || !gelf_getehdr(elf, &header) || header.e_phnum == 0)
+        return NULL;
+    if (header.e_machine != __ehdr_start.e_machine ||
+        header.e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS])
+        return "it is built for another kind of processor than syncscope's agent";
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+        if (segment.p_type != PT_INTERP || segment.p_offset > size ||
+            segment.p_filesz > size - segment.p_offset)
+            continue;
+        return memmem(image + segment.p_offset, segment.p_filesz, "ld-musl", 7)
+                   ? "it uses musl, and the agent needs glibc"
+                   : NULL;
+    }
+    /* The loader itself has no loader, and does preload. */
+    if (strncmp(base_name(path), "ld-", 3) == 0 || strcmp(base_name(path), "ld.so") == 0)
+        return NULL;
+    return "it is statically linked, so nothing can be preloaded into it; link it without -static";
+}
+
+const char *why_not_attachable(const char *name)
+{
+    char path[PATH_MAX];
+    struct stat file;
+
+    if (!find(name, path, &file))
+        return NULL;
+    if (((file.st_mode & S_ISUID) && file.st_uid != getuid()) ||
+        ((file.st_mode & S_ISGID) && file.st_gid != getgid()))
+        return "it is setuid or setgid, so the loader ignores the preload; run a copy of it";
+
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return NULL;
+    (void)elf_version(EV_CURRENT);
+
+    Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
+    const char *reason = judge_elf(elf, path);
+    elf_end(elf);
+    close(descriptor);
+    return reason;
+}

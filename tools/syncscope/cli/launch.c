@@ -1,0 +1,269 @@
+#include "cli/launch.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/inspect.h"
+#include "record/status.h"
+#include "report/rows.h"
+#include "support/system.h"
+
+/* What the program must inherit as we did. */
+struct inheritance {
+    sigset_t mask;
+    struct sigaction on_child;
+};
+
+static const int passed_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+static volatile sig_atomic_t program_id;
+
+static void require(bool done, const char *what)
+{
+    if (!done)
+        die(EXIT_SYNCSCOPE_FAILED, "%s: %s", what, strerror(errno));
+}
+
+static void find_agent(char agent[PATH_MAX])
+{
+    char self[PATH_MAX];
+    char *path;
+
+    require(realpath("/proc/self/exe", self), "/proc/self/exe");
+    *strrchr(self, '/') = '\0';
+    require_memory(asprintf(&path, "%s/%s", self, AGENT_FROM_BINDIR) > 0);
+    if (!realpath(path, agent) || access(agent, R_OK) != 0)
+        die(EXIT_SYNCSCOPE_FAILED, "cannot find its agent, %s: %s", path, strerror(errno));
+    free(path);
+}
+
+/* The loader splits LD_PRELOAD at spaces and colons, and has no way to quote them. */
+static void respell_for_loader(char agent[PATH_MAX])
+{
+    if (!strpbrk(agent, " :$"))
+        return;
+
+    const int descriptor = open(agent, O_RDONLY | O_CLOEXEC);
+    require(descriptor >= 0, agent);
+    (void)snprintf(agent, PATH_MAX, "/proc/%d/fd/%d", getpid(), descriptor);
+}
+
+static void extend_variable(const char *name, const char *addition)
+{
+    const char *old = getenv(name);
+    char *value;
+
+    require_memory(asprintf(&value, "%s%s%s", old ? old : "", old && *old ? ":" : "", addition) >
+                       0 &&
+                   setenv(name, value, true) == 0);
+    free(value);
+}
+
+static __attribute__((noreturn)) void become_program(char **command, const char *agent,
+                                                     const uint64_t settings[SETTING_COUNT],
+                                                     const struct inheritance *inheritance,
+                                                     int errors)
+{
+    char text[SETTING_COUNT * 17 + 1];
+
+    for (int i = 0, length = 0; i < SETTING_COUNT; i++)
+        length +=
+            snprintf(text + length, sizeof text - (size_t)length, "%" PRIx64 ":", settings[i]);
+    require_memory(setenv(SETTINGS_VARIABLE, text, true) == 0);
+    extend_variable("LD_PRELOAD", agent);
+    /* ASan wants to come first only so as to own malloc, which the agent does not define. */
+    extend_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
+    sigaction(SIGCHLD, &inheritance->on_child, NULL);
+    sigprocmask(SIG_SETMASK, &inheritance->mask, NULL);
+    execvp(command[0], command);
+    (void)!write(errors, &errno, sizeof errno);
+    _exit(EXIT_CANNOT_RUN);
+}
+
+static pid_t start_program(char **command, const char *agent,
+                           const uint64_t settings[SETTING_COUNT],
+                           const struct inheritance *inheritance)
+{
+    int errors[2];
+    int error;
+
+    require(pipe2(errors, O_CLOEXEC) == 0, "pipe");
+
+    const pid_t program = fork();
+    require(program >= 0, "fork");
+    if (program == 0)
+        become_program(command, agent, settings, inheritance, errors[1]);
+    close(errors[1]);
+    if (read(errors[0], &error, sizeof error) == sizeof error) {
+        (void)waitpid(program, NULL, 0);
+        die(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run %s: %s", command[0],
+            strerror(error));
+    }
+    close(errors[0]);
+    return program;
+}
+
+/* What the terminal sends has reached the program too, and what it sends us is not for itself. */
+static void pass_on(int signal, siginfo_t *info, void *context)
+{
+    const int saved_errno = errno;
+
+    (void)context;
+    if (info->si_code <= 0 && info->si_pid != program_id)
+        kill(program_id, signal);
+    errno = saved_errno;
+}
+
+static __attribute__((noreturn)) void end_like(int status)
+{
+    sigset_t none;
+
+    if (WIFEXITED(status))
+        _exit(WEXITSTATUS(status));
+    prctl(PR_SET_DUMPABLE, 0); /* our core would take the place of the program's */
+    (void)signal(WTERMSIG(status), SIG_DFL);
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    (void)raise(WTERMSIG(status));
+    _exit(128 + WTERMSIG(status));
+}
+
+static __attribute__((noreturn)) void stand_in_front(pid_t listener, int from_listener,
+                                                     const sigset_t *mask)
+{
+    const struct sigaction action = {.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART};
+    int number;
+
+    if (read(from_listener, &number, sizeof number) == sizeof number) {
+        program_id = number;
+        for (size_t i = 0; i < COUNT_OF(passed_signals); i++)
+            sigaction(passed_signals[i], &action, NULL);
+        sigprocmask(SIG_SETMASK, mask, NULL);
+        if (read(from_listener, &number, sizeof number) == sizeof number)
+            end_like(number);
+    }
+    if (waitpid(listener, &number, 0) == listener && WIFEXITED(number))
+        _exit(WEXITSTATUS(number));
+    die(EXIT_SYNCSCOPE_FAILED,
+        "the process that records was killed; the program may still be running");
+}
+
+static void close_stream(int stream)
+{
+    const int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+    if (nothing >= 0) {
+        dup2(nothing, stream);
+        close(nothing);
+    }
+}
+
+/* A closed one must stay closed in the program, and no file of ours may take its number. */
+static void hold_standard_streams(void)
+{
+    for (int stream = 0; stream <= STDERR_FILENO; stream++) {
+        if (fcntl(stream, F_GETFD) < 0)
+            require(open("/dev/null", O_RDWR | O_CLOEXEC) == stream, "/dev/null");
+    }
+}
+
+/* A pipe that we were handed must close when the program closes it. All of ours close on exec. */
+static void close_inherited(void)
+{
+    DIR *folder = opendir("/proc/self/fd");
+
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        const int descriptor = (int)strtol(entry->d_name, NULL, 10);
+
+        if (descriptor > STDERR_FILENO && !(fcntl(descriptor, F_GETFD) & FD_CLOEXEC))
+            close(descriptor);
+    }
+    if (folder)
+        closedir(folder);
+    close_stream(STDIN_FILENO);
+    close_stream(STDOUT_FILENO);
+}
+
+void launch_prepare(const char *name)
+{
+    const char *reason = why_not_attachable(name);
+
+    if (reason)
+        die(EXIT_SYNCSCOPE_FAILED, "cannot attach to %s: %s", name, reason);
+    hold_standard_streams();
+}
+
+void launch_program(struct launch *launch, char **command, const uint64_t settings[SETTING_COUNT])
+{
+    struct inheritance inheritance;
+    char agent[PATH_MAX];
+    sigset_t signals;
+    int to_front[2];
+
+    find_agent(agent);
+    /* The listener keeps them blocked: it has the last of the file to write after a Ctrl-C. */
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    sigaddset(&signals, SIGPIPE);
+    sigaddset(&signals, SIGXFSZ);
+    for (size_t i = 0; i < COUNT_OF(passed_signals); i++)
+        sigaddset(&signals, passed_signals[i]);
+    sigprocmask(SIG_BLOCK, &signals, &inheritance.mask);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inheritance.on_child);
+    require(pipe2(to_front, O_CLOEXEC) == 0, "pipe");
+
+    const pid_t listener = fork();
+    require(listener >= 0, "fork");
+    close(to_front[listener ? 1 : 0]);
+    if (listener) {
+        close_inherited();
+        stand_in_front(listener, to_front[0], &inheritance.mask);
+    }
+
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    *launch = (struct launch){
+        .child_events = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK),
+        .to_front = to_front[1],
+        .any_left = true,
+    };
+    require(launch->child_events >= 0, "signalfd");
+    require(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0, "prctl");
+    respell_for_loader(agent);
+    launch->program = start_program(command, agent, settings, &inheritance);
+    close_inherited();
+    (void)!write(launch->to_front, &launch->program, sizeof launch->program);
+}
+
+void launch_reap(struct launch *launch)
+{
+    struct signalfd_siginfo event;
+    int status;
+    pid_t child;
+
+    (void)!read(launch->child_events, &event, sizeof event);
+    while ((child = waitpid(-1, &status, WNOHANG)) > 0) {
+        if (child == launch->program && !launch->ended) {
+            launch->ended = true;
+            launch->status = status;
+        }
+    }
+    launch->any_left = child == 0;
+}
+
+void launch_finish(struct launch *launch, int status)
+{
+    close_stream(STDERR_FILENO);
+    (void)!write(launch->to_front, &status, sizeof status);
+    close(launch->to_front);
+    launch->to_front = -1;
+}

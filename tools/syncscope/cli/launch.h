@@ -1,0 +1,39 @@
+/*
+ * Runs a program with the agent in it.
+ *
+ *     syncscope           passes signals on, and ends as the program ended
+ *       listener          takes the agents' messages; adopts orphans, and ends after the last
+ *         PROGRAM
+ *
+ * So the shell gets its prompt back when the program ends, and a daemon that it has left behind is
+ * still recorded.
+ */
+#ifndef SYNCSCOPE_CLI_LAUNCH_H
+#define SYNCSCOPE_CLI_LAUNCH_H
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "record/message.h"
+
+struct launch {
+    pid_t program;
+    int child_events; /* readable when launch_reap() has something to do */
+    int to_front;
+    bool ended; /* the program has, with this status of wait(2) */
+    int status;
+    bool any_left; /* it, or any of its descendants */
+};
+
+/* Call before opening any file. It ends the process if the program cannot be attached to. */
+void launch_prepare(const char *name);
+
+/* Returns only in the listener. A program that cannot run ends both processes. */
+void launch_program(struct launch *launch, char **command, const uint64_t settings[SETTING_COUNT]);
+
+void launch_reap(struct launch *launch);
+
+/* Lets the first process end, with a status of wait(2). The listener gives up standard error. */
+void launch_finish(struct launch *launch, int status);
+
+#endif

@@ -1,0 +1,49 @@
+#include <errno.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "cli/cli.h"
+#include "support/system.h"
+
+static const char usage[] =
+    "Usage: syncscope COMMAND [OPTION]...\n"
+    "Shows which code makes a program's threads wait. It needs no rebuild and no root.\n"
+    "\n"
+    "  profile   run a program, and record its waits in a file\n"
+    "  report    show a recorded file as text, JSON, folded stacks, pprof or a web page\n"
+    "\n"
+    "  -h, --help      this text; each command has its own\n"
+    "  -V, --version\n"
+    "\n"
+    "Examples:\n"
+    "  syncscope profile -- ./server --threads 8\n"
+    "  syncscope report syncscope.prof --by lock\n"
+    "  syncscope report syncscope.prof --format html -o waits.html\n";
+
+int print_help(const char *text)
+{
+    if (fputs(text, stdout) == EOF || fflush(stdout) != 0)
+        die(EXIT_SYNCSCOPE_FAILED, "standard output: %s", strerror(errno));
+    return 0;
+}
+
+static bool is_either(const char *word, const char *one, const char *other)
+{
+    return strcmp(word, one) == 0 || strcmp(word, other) == 0;
+}
+
+int main(int argc, char **argv)
+{
+    usage_status = EXIT_SYNCSCOPE_FAILED;
+    if (argc < 2)
+        die(EXIT_SYNCSCOPE_FAILED, "no command was given; see 'syncscope --help'");
+    if (strcmp(argv[1], "profile") == 0)
+        return profile_command(argc - 1, argv + 1);
+    if (strcmp(argv[1], "report") == 0)
+        return report_command(argc - 1, argv + 1);
+    if (is_either(argv[1], "-h", "--help"))
+        return print_help(usage);
+    if (is_either(argv[1], "-V", "--version"))
+        return print_help("syncscope " SYNCSCOPE_VERSION "\n");
+    die(EXIT_SYNCSCOPE_FAILED, "no command is called '%s'; see 'syncscope --help'", argv[1]);
+}

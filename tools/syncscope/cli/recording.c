@@ -1,0 +1,197 @@
+#include "cli/recording.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#include "record/format.h"
+#include "report/rows.h"
+#include "support/system.h"
+
+/* So that the file of a program that keeps starting others does not keep growing. */
+enum {
+    MAX_SEPARATE_PROCESSES = 64,
+    MAX_MISSED_PROGRAMS = 32,
+};
+
+/* The latest snapshot of one program, as it was sent. */
+struct part {
+    struct part *next;
+    int64_t born;
+    struct body {
+        uint32_t sequence;
+        struct buffer bytes;
+    } bodies[2];
+};
+
+struct member {
+    struct member *next;
+    pid_t id;
+    bool ended;
+    int unanswered; /* programs that it has begun to run, less those that loaded the agent */
+    char *program;  /* the last of those */
+    struct part *parts;
+};
+
+void recording_init(struct recording *recording)
+{
+    *recording = (struct recording){0};
+    require_memory(profile_init(&recording->settled));
+}
+
+static struct member *member_of(struct recording *recording, pid_t id)
+{
+    struct member *member = recording->members;
+
+    while (member && member->id != id)
+        member = member->next;
+    if (!member) {
+        member = allocate(1, sizeof *member);
+        *member = (struct member){recording->members, .id = id};
+        recording->members = member;
+    }
+    return member;
+}
+
+static void take_snapshot(struct recording *recording, const struct message *message)
+{
+    const struct message_header *header = &message->header;
+    struct member *member = member_of(recording, message->sender);
+    struct part *part = member->parts;
+    const unsigned char *bytes = message->parts;
+
+    while (part && part->born != header->born)
+        part = part->next;
+    if (!part) {
+        part = allocate(1, sizeof *part);
+        *part = (struct part){member->parts, .born = header->born};
+        member->parts = part;
+        recording->settled.process_count += header->forked;
+    }
+    for (size_t i = 0; i < COUNT_OF(part->bodies); bytes += header->sizes[i++]) {
+        struct body *body = &part->bodies[i];
+
+        if (header->sizes[i] == 0 || header->sequence < body->sequence)
+            continue;
+        body->sequence = header->sequence;
+        body->bytes.size = 0;
+        buffer_append(&body->bytes, bytes, (size_t)header->sizes[i]);
+        require_memory(!body->bytes.failed);
+    }
+    recording->changed = true;
+}
+
+static void take(void *context, const struct message *message)
+{
+    struct recording *recording = context;
+
+    if (message->header.type == MESSAGE_SNAPSHOT) {
+        take_snapshot(recording, message);
+        return;
+    }
+
+    struct member *member = member_of(recording, message->header.process);
+    member->unanswered += message->header.type == MESSAGE_EXEC ? 1 : -1;
+    if (message->header.type == MESSAGE_EXEC) {
+        free(member->program);
+        require_memory((member->program = strdup((const char *)message->parts)));
+    } else if (message->header.type == MESSAGE_LOADED) {
+        recording->settled.process_count++;
+        recording->changed = true;
+    }
+}
+
+void recording_receive(struct recording *recording, struct inbox *inbox)
+{
+    inbox_drain(inbox, take, recording);
+}
+
+/* Returns whether there were any waits. */
+static bool merge_member(struct profile *into, const struct member *member, bool pooled)
+{
+    bool waited = false;
+
+    for (const struct part *part = member->parts; part; part = part->next) {
+        for (size_t i = 0; i < COUNT_OF(part->bodies); i++) {
+            const struct buffer *bytes = &part->bodies[i].bytes;
+            struct profile profile;
+
+            if (bytes->size == 0)
+                continue;
+            require_memory(profile_init(&profile));
+            /* A program can write over the agent's memory. That must not cost us the others. */
+            if (profile_decode(&profile, bytes->bytes, bytes->size))
+                into->dropped++;
+            else
+                require_memory(profile_merge(into, &profile, pooled));
+            waited |= profile.locks.count > 0;
+            profile_free(&profile);
+        }
+    }
+    return waited;
+}
+
+static void free_member(struct member *member)
+{
+    for (struct part *part = member->parts, *next; part; part = next) {
+        next = part->next;
+        for (size_t i = 0; i < COUNT_OF(part->bodies); i++)
+            buffer_free(&part->bodies[i].bytes);
+        free(part);
+    }
+    free(member->program);
+    free(member);
+}
+
+static void add_missed_program(struct profile *profile, const char *path)
+{
+    if (profile->missed_programs.count < MAX_MISSED_PROGRAMS)
+        (void)row_of(&profile->missed_programs,
+                     &(struct missed_program_key){string_of(profile, path)});
+}
+
+void recording_settle(struct recording *recording, struct inbox *inbox)
+{
+    /* In this order: all that a process sent before it ended is then in. */
+    recording_receive(recording, inbox);
+    for (struct member *member = recording->members; member; member = member->next)
+        member->ended = member->id > 0 && kill(member->id, 0) != 0 && errno == ESRCH;
+    recording_receive(recording, inbox);
+
+    for (struct member **link = &recording->members, *member; (member = *link);) {
+        if (!member->ended) {
+            link = &member->next;
+            continue;
+        }
+        recording->settled_count += merge_member(
+            &recording->settled, member, recording->settled_count >= MAX_SEPARATE_PROCESSES);
+        if (member->unanswered > 0) {
+            add_missed_program(&recording->settled, member->program);
+            recording->changed = true;
+        }
+        *link = member->next;
+        free_member(member);
+    }
+}
+
+void recording_gather(const struct recording *recording, struct profile *whole)
+{
+    const struct profile *settled = &recording->settled;
+
+    require_memory(profile_init(whole) && profile_merge(whole, settled, false));
+    whole->process_count = settled->process_count;
+    for (uint32_t i = 0; i < settled->missed_programs.count; i++)
+        add_missed_program(whole,
+                           profile_string(settled, profile_missed_program(settled, i)->key.path));
+    for (const struct member *member = recording->members; member; member = member->next)
+        (void)merge_member(whole, member, false);
+}
+
+void recording_free(struct recording *recording)
+{
+    for (struct member *member = recording->members, *next; member; member = next) {
+        next = member->next;
+        free_member(member);
+    }
+    profile_free(&recording->settled);
+}

@@ -1,0 +1,27 @@
+/* Puts the agents' messages together into one profile. */
+#ifndef SYNCSCOPE_CLI_RECORDING_H
+#define SYNCSCOPE_CLI_RECORDING_H
+
+#include "cli/inbox.h"
+#include "record/profile.h"
+
+struct recording {
+    struct profile settled; /* the processes that have ended, and all that is known of the run */
+    unsigned settled_count;
+    struct member *members; /* the rest */
+    bool changed;           /* the caller clears it */
+};
+
+void recording_init(struct recording *recording);
+void recording_free(struct recording *recording);
+
+/* Takes what has arrived. */
+void recording_receive(struct recording *recording, struct inbox *inbox);
+
+/* The same, and then settles the processes that have ended. */
+void recording_settle(struct recording *recording, struct inbox *inbox);
+
+/* Initializes `whole` with all that has been received. */
+void recording_gather(const struct recording *recording, struct profile *whole);
+
+#endif

@@ -1,0 +1,372 @@
+#include "profile/ledger.h"
+
+#include <string.h>
+
+#include "profile/patience.h"
+#include "record/arena.h"
+
+enum {
+    /*
+     * A release is missed if it comes before its waiter has reached the ledger, as that of a short
+     * hold often does. So this many more are noted after the last wait has ended, and one that came
+     * up to RELEASE_SLACK before a wait began counts as its cause: it is noted before it happens.
+     */
+    WARM_RELEASES = 8,
+    RELEASE_SLACK = 2000,
+    /* Noting a release takes 60 to 200 ns. After so many in a row, this close, we only sample. */
+    QUICK_RELEASES = 3,
+    QUICK_INTERVAL = 400,
+    /* For holders that we may not see release: a timed-out wait's debt lapses after this. */
+    DEBT_LIFE = 1000000,
+};
+
+/* Ledgers are never freed, only given to another object. `guard` covers what is not atomic. */
+struct ledger {
+    sync_microlock_t guard;
+    uint8_t warmth, quick;
+    uint32_t waiters;
+    uint32_t uncharged; /* waits that no holder has been charged with */
+    uint32_t release_count;
+    uint64_t owed;
+    int64_t settled; /* the time up to which `owed` is reckoned */
+    const struct stack *last_holder;
+    int64_t last_release;
+    struct known_lock *lock;
+
+    /* Every release reads these, and they seldom change. */
+    _Alignas(64) struct ledger *next;
+    _Atomic uint64_t key;
+    _Atomic bool sampling;
+    _Atomic bool stuck; /* `guard` was once not to be had, so its figures are wrong for good */
+    bool watched, shared;
+
+    /* For a pthread condvar. */
+    const volatile void *mutex;
+    uint32_t woken, woken_uncharged;
+    uint64_t relock_owed;
+};
+
+static struct chain {
+    struct ledger *_Atomic first;
+    sync_microlock_t assigning; /* held to give an object a ledger, so that it gets only one */
+} chains[1 << WATCH_BITS];
+
+_Atomic uint16_t event_watches[1 << WATCH_BITS];
+
+/* A bit lock's bit goes where no address has any. */
+enum {
+    BIT_SHIFT = 58
+};
+
+static uint64_t key_of(const struct object *object)
+{
+    return (uintptr_t)object->address ^ (uint64_t)object->bit << BIT_SHIFT;
+}
+
+static size_t chain_of(const struct object *object)
+{
+    return sync_impl_hash(object->address, WATCH_BITS);
+}
+
+static bool has_key(const struct ledger *ledger, uint64_t key)
+{
+    return atomic_load_explicit(&ledger->key, memory_order_relaxed) == key;
+}
+
+static struct ledger *first_of(size_t chain)
+{
+    /* Pairs with the release in add_ledger(). */
+    return atomic_load_explicit(&chains[chain].first, memory_order_acquire);
+}
+
+static bool enter(struct ledger *ledger) SYNC_TRY_ACQUIRES(true, ledger->guard)
+    SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    if (atomic_load_explicit(&ledger->stuck, memory_order_relaxed))
+        return false;
+    if (lock_patiently(&ledger->guard))
+        return true;
+    atomic_store_explicit(&ledger->stuck, true, memory_order_relaxed);
+    return false;
+}
+
+/* Fails too if the ledger has been given to another object since it was found. */
+static bool enter_as(struct ledger *ledger, uint64_t key) SYNC_TRY_ACQUIRES(true, ledger->guard)
+    SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    if (!enter(ledger))
+        return false;
+    if (has_key(ledger, key))
+        return true;
+    sync_microlock_unlock(&ledger->guard);
+    return false;
+}
+
+/* No order: a waiter that is too late for a release loses only the name of its holder. */
+static void watch(struct ledger *ledger, size_t chain, bool watched)
+{
+    if (ledger->watched == watched)
+        return;
+    atomic_fetch_add_explicit(&event_watches[chain], watched ? 1 : UINT16_MAX,
+                              memory_order_relaxed);
+    ledger->watched = watched;
+}
+
+static void set_sampling(struct ledger *ledger, bool sampling)
+{
+    if (ledger_is_sampling(ledger) != sampling)
+        atomic_store_explicit(&ledger->sampling, sampling, memory_order_relaxed);
+}
+
+bool ledger_is_sampling(const struct ledger *ledger)
+{
+    return atomic_load_explicit(&ledger->sampling, memory_order_relaxed);
+}
+
+struct ledger *ledger_find(const struct object *object)
+{
+    struct ledger *ledger = first_of(chain_of(object));
+
+    while (ledger && !has_key(ledger, key_of(object)))
+        ledger = ledger->next;
+    return ledger;
+}
+
+static bool take_over(struct ledger *ledger, uint64_t key)
+{
+    if (!enter(ledger))
+        return false;
+
+    const bool idle = ledger->waiters == 0;
+    if (idle) {
+        atomic_store_explicit(&ledger->key, key, memory_order_relaxed);
+        ledger->owed = ledger->uncharged = 0;
+        ledger->last_holder = NULL;
+        ledger->lock = NULL;
+    }
+    sync_microlock_unlock(&ledger->guard);
+    return idle;
+}
+
+static struct ledger *add_ledger(size_t chain, uint64_t key)
+{
+    struct ledger *ledger = arena_allocate(sizeof *ledger);
+
+    if (!ledger)
+        return NULL;
+    ledger->next = first_of(chain);
+    atomic_init(&ledger->key, key);
+    /* Pairs with the acquire in first_of(). */
+    atomic_store_explicit(&chains[chain].first, ledger, memory_order_release);
+    return ledger;
+}
+
+static struct ledger *assign(const struct object *object)
+{
+    const size_t chain = chain_of(object);
+
+    if (!lock_patiently(&chains[chain].assigning))
+        return NULL;
+
+    struct ledger *ledger = ledger_find(object);
+    for (struct ledger *other = first_of(chain); other && !ledger; other = other->next)
+        ledger = take_over(other, key_of(object)) ? other : NULL;
+    if (!ledger)
+        ledger = add_ledger(chain, key_of(object));
+    sync_microlock_unlock(&chains[chain].assigning);
+    return ledger;
+}
+
+static void settle(struct ledger *ledger, int64_t now)
+{
+    if (now <= ledger->settled)
+        return;
+    ledger->owed += ledger->waiters * (uint64_t)(now - ledger->settled);
+    ledger->settled = now;
+}
+
+static void forgive(struct ledger *ledger, uint64_t time)
+{
+    ledger->owed -= time < ledger->owed ? time : ledger->owed;
+}
+
+static void admit(struct ledger *ledger, struct ticket *ticket, const struct wait *wait)
+{
+    if (ledger->waiters == 0) {
+        /* libsync reports no release while nobody waits, so the debtor may be long gone. */
+        if (wait->object.kind >= FIRST_SYNC_KIND && ticket->began - ledger->settled > DEBT_LIFE)
+            ledger->owed = ledger->uncharged = 0;
+        if (ledger->lock && lock_identity(ledger->lock)->kind != wait->object.kind)
+            ledger->owed = ledger->uncharged = 0;
+        ledger->lock = ticket->lock;
+    }
+    if (ledger->shared != wait->object.shared || ledger->mutex != wait->mutex) {
+        ledger->shared = wait->object.shared;
+        ledger->mutex = wait->mutex;
+    }
+    settle(ledger, ticket->began);
+    ledger->owed += (uint64_t)(ledger->settled - ticket->began);
+    ledger->waiters++;
+    ledger->uncharged += !ticket->counted;
+    watch(ledger, chain_of(&wait->object), true);
+    set_sampling(ledger, false);
+    ticket->ledger = ledger;
+    ticket->release_count = ledger->release_count;
+    if (lock_identity(ticket->lock)->pool && lock_identity(ledger->lock)->kind == wait->object.kind)
+        ticket->lock = ledger->lock;
+}
+
+void ledger_join(struct ticket *ticket, const struct wait *wait)
+{
+    struct ledger *ledger = ledger_find(&wait->object);
+
+    ticket->ledger = NULL;
+    while (ledger || (ledger = assign(&wait->object))) {
+        if (enter_as(ledger, key_of(&wait->object))) {
+            admit(ledger, ticket, wait);
+            sync_microlock_unlock(&ledger->guard);
+            return;
+        }
+        if (atomic_load_explicit(&ledger->stuck, memory_order_relaxed))
+            return;
+        ledger = NULL;
+    }
+}
+
+static bool saw_holder(const struct ledger *ledger, const struct ticket *ticket, int64_t now)
+{
+    /* Another process may have held it since, for all that we know. */
+    if (ledger->shared && now - ledger->last_release > DEBT_LIFE)
+        return false;
+    return ledger->last_holder && ledger->last_release + RELEASE_SLACK >= ticket->began;
+}
+
+/* Whether the one who will be to blame has yet to release, and will be seen when it does. */
+static bool leaves_debt(const struct ledger *ledger, enum wait_outcome outcome)
+{
+    const enum kind kind = lock_identity(ledger->lock)->kind;
+
+    if (ledger->shared || outcome == WAIT_VOID)
+        return false;
+    if (kind == KIND_BARRIER || outcome == WAIT_INTERRUPTED)
+        return true;
+    return outcome == WAIT_GAVE_UP && !kind_is_idle(kind);
+}
+
+static void leave_condvar(struct ledger *ledger, enum wait_outcome outcome,
+                          struct departure *departure)
+{
+    if (outcome == WAIT_DONE || ledger->woken > ledger->waiters) {
+        departure->relock_time = ledger->relock_owed / ledger->woken;
+        ledger->relock_owed -= departure->relock_time;
+        ledger->woken--;
+    }
+    if (ledger->woken_uncharged > ledger->woken)
+        ledger->woken_uncharged = ledger->woken;
+    departure->others_woken = ledger->woken > 0;
+}
+
+struct departure ledger_leave(const struct ticket *ticket, enum wait_outcome outcome)
+{
+    struct ledger *ledger = ticket->ledger;
+
+    if (!ledger || !enter(ledger))
+        return (struct departure){.ended = monotonic_now()};
+
+    /* After the cache miss, which the program sees as part of the wait. */
+    struct departure departure = {.ended = monotonic_now()};
+    settle(ledger, departure.ended);
+    ledger->waiters--;
+    ledger->warmth = WARM_RELEASES;
+    set_sampling(ledger, false);
+    if (ledger->woken)
+        leave_condvar(ledger, outcome, &departure);
+    if (!leaves_debt(ledger, outcome)) {
+        const bool unreleased = ticket->release_count == ledger->release_count;
+        const bool uncharged = unreleased && !ticket->counted && ledger->uncharged;
+
+        ledger->uncharged -= uncharged;
+        if (outcome != WAIT_DONE)
+            forgive(ledger, (uint64_t)(departure.ended -
+                                       (unreleased ? ticket->began : ledger->last_release)));
+        else if (saw_holder(ledger, ticket, departure.ended))
+            departure.bill =
+                (struct bill){ledger->last_holder, ledger->lock, {uncharged, ledger->owed}};
+        if (outcome == WAIT_DONE)
+            ledger->owed = 0;
+    }
+    sync_microlock_unlock(&ledger->guard);
+    return departure;
+}
+
+static const volatile void *wake_condvar(struct ledger *ledger, const struct release *release)
+{
+    const uint32_t asleep = ledger->waiters - ledger->woken;
+    const uint32_t woken = release->wakes_all || asleep == 0 ? asleep : 1;
+
+    ledger->woken += woken;
+    ledger->woken_uncharged += woken;
+    /* A waiter is still inside its call, so the mutex is still there. */
+    return ledger->woken && release->holds(ledger->mutex) ? ledger->mutex : NULL;
+}
+
+struct receipt ledger_release(struct ledger *ledger, const struct release *release,
+                              const struct stack *holder)
+{
+    struct receipt receipt = {0};
+
+    if (!enter_as(ledger, key_of(&release->object)))
+        return receipt;
+    receipt.time = monotonic_now();
+    settle(ledger, receipt.time);
+    if (ledger->lock)
+        receipt.bill = (struct bill){holder, ledger->lock, {ledger->uncharged, ledger->owed}};
+    ledger->owed = ledger->uncharged = 0;
+    ledger->release_count++;
+
+    if (receipt.time - ledger->last_release > QUICK_INTERVAL)
+        ledger->quick = 0;
+    else if (ledger->quick < QUICK_RELEASES)
+        ledger->quick++;
+    receipt.sampling = release->may_skip && ledger->waiters && ledger->quick == QUICK_RELEASES;
+    set_sampling(ledger, receipt.sampling);
+    ledger->last_holder = holder;
+    ledger->last_release = receipt.time;
+
+    if (release->holds && ledger->mutex)
+        receipt.wanted_mutex = wake_condvar(ledger, release);
+    if (ledger->waiters == 0 && (ledger->warmth == 0 || --ledger->warmth == 0))
+        watch(ledger, chain_of(&release->object), false);
+    sync_microlock_unlock(&ledger->guard);
+    return receipt;
+}
+
+struct metrics ledger_delay_woken(struct ledger *condvar, const volatile void *mutex, int64_t from,
+                                  int64_t until)
+{
+    struct metrics delay = {0};
+
+    if (!enter(condvar))
+        return delay;
+    if (condvar->mutex == mutex) {
+        delay =
+            (struct metrics){condvar->woken_uncharged, condvar->woken * (uint64_t)(until - from)};
+        condvar->woken_uncharged = 0;
+        condvar->relock_owed += delay.total;
+        settle(condvar, until);
+        forgive(condvar, delay.total);
+    }
+    sync_microlock_unlock(&condvar->guard);
+    return delay;
+}
+
+void ledgers_forget_all(void)
+{
+    /* Only what is in use is written, to spare the child a copy of every page. */
+    for (size_t chain = 0; chain < 1 << WATCH_BITS; chain++) {
+        if (first_of(chain) || sync_microlock_is_locked(&chains[chain].assigning)) {
+            memset(&chains[chain], 0, sizeof chains[chain]);
+            atomic_init(&event_watches[chain], 0);
+        }
+    }
+}

@@ -1,0 +1,186 @@
+#include "profile/threads.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <urcu/rculist.h>
+#include <urcu/urcu-bp.h>
+
+#include "profile/patience.h"
+#include "record/arena.h"
+#include "record/sanitizers.h"
+
+/*
+ * Key destructors run in up to four rounds, and the program's may lock. We go in the third: the
+ * sanitizers take the last for themselves, and their wrappers do not work after it.
+ */
+enum {
+    EXIT_ROUND = 3
+};
+
+struct member {
+    struct cds_list_head link;
+    struct member *next_ended;
+    unsigned exit_round;
+    struct thread thread;
+};
+
+static struct registry {
+    sync_microlock_t lock; /* for writers of both lists */
+    struct cds_list_head live;
+    struct member *ended; /* off the list, but a walk may still be on them */
+    struct thread finished;
+    _Atomic uint64_t dropped;
+} registry;
+
+static pthread_key_t exit_key;
+static void (*exit_hook)(struct thread *thread);
+static AGENT_THREAD_LOCAL struct member *self;
+static AGENT_THREAD_LOCAL bool has_ended;
+
+uint64_t threads_count_dropped(uint64_t more)
+{
+    return atomic_fetch_add_explicit(&registry.dropped, more, memory_order_relaxed) + more;
+}
+
+/* A handler that never returned would keep a lock that every other thread needs. */
+static sigset_t block_signals(void)
+{
+    sigset_t all;
+    sigset_t old;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &old);
+    return old;
+}
+
+static void retire(struct member *member)
+{
+    const sigset_t mask = block_signals();
+
+    /* Both at once, so that a walk finds the metrics in one tree or the other. */
+    sync_microlock_lock(&member->thread.lock);
+    sync_microlock_lock(&registry.finished.lock);
+    threads_count_dropped(tree_drain(&member->thread.tree, tree_absorb, &registry.finished.tree));
+    sync_microlock_unlock(&registry.finished.lock);
+    tree_free(&member->thread.tree);
+    sync_microlock_unlock(&member->thread.lock);
+
+    sync_microlock_lock(&registry.lock);
+    cds_list_del_rcu(&member->link);
+    member->next_ended = registry.ended;
+    registry.ended = member;
+    sync_microlock_unlock(&registry.lock);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+}
+
+static void on_thread_exit(void *marker)
+{
+    struct member *member = self;
+    struct guard guard;
+
+    if (!member || !guard_enter(&guard))
+        return;
+    if (++member->exit_round == 1)
+        exit_hook(&member->thread);
+    if (member->exit_round < EXIT_ROUND) {
+        pthread_setspecific(exit_key, marker);
+    } else {
+        self = NULL;
+        has_ended = true;
+        retire(member);
+        stack_forget();
+    }
+    guard_leave(&guard);
+}
+
+void threads_forget_all(void)
+{
+    registry = (struct registry){.live = CDS_LIST_HEAD_INIT(registry.live)};
+    tree_init(&registry.finished.tree);
+    self = NULL;
+}
+
+bool threads_start(void (*on_exit)(struct thread *thread))
+{
+    exit_hook = on_exit;
+    threads_forget_all();
+    return pthread_key_create(&exit_key, on_thread_exit) == 0;
+}
+
+struct thread *thread_current(void)
+{
+    return self ? &self->thread : NULL;
+}
+
+struct thread *thread_register(void)
+{
+    if (self || has_ended)
+        return thread_current();
+
+    struct member *member = arena_allocate(sizeof *member);
+    if (!member)
+        return NULL;
+    tree_init(&member->thread.tree);
+    /* glibc allocates for no key below 32, and ours is made before main. */
+    pthread_setspecific(exit_key, &registry);
+
+    const sigset_t mask = block_signals();
+    sync_microlock_lock(&registry.lock);
+    cds_list_add_rcu(&member->link, &registry.live);
+    sync_microlock_unlock(&registry.lock);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    self = member;
+    return &member->thread;
+}
+
+/* liburcu orders its lists with volatile accesses and fences, which TSan does not follow. */
+static struct cds_list_head *next_link(struct cds_list_head *link)
+{
+    if (WITH_THREAD_SANITIZER)
+        sync_microlock_lock(&registry.lock);
+
+    struct cds_list_head *next = rcu_dereference(link->next);
+    if (WITH_THREAD_SANITIZER)
+        sync_microlock_unlock(&registry.lock);
+    return next;
+}
+
+static void free_ended(void)
+{
+    sync_microlock_lock(&registry.lock);
+    struct member *member = registry.ended;
+    registry.ended = NULL;
+    sync_microlock_unlock(&registry.lock);
+
+    if (member)
+        urcu_bp_synchronize_rcu();
+    for (struct member *next; member; member = next) {
+        next = member->next_ended;
+        arena_free(member, sizeof *member);
+    }
+}
+
+void threads_visit(void (*visit)(void *context, struct thread *thread), void *context)
+{
+    const sigset_t mask = block_signals();
+    const sync_deadline_t give_up = sync_deadline_after(PATIENCE);
+
+    urcu_bp_read_lock();
+    for (struct cds_list_head *link = next_link(&registry.live); link != &registry.live;
+         link = next_link(link)) {
+        struct thread *thread = &cds_list_entry(link, struct member, link)->thread;
+
+        /* One that is suspended keeps its metrics for the next walk. */
+        if (sync_microlock_lock_until(&thread->lock, give_up)) {
+            visit(context, thread);
+            sync_microlock_unlock(&thread->lock);
+        }
+    }
+    urcu_bp_read_unlock();
+
+    sync_microlock_lock(&registry.finished.lock);
+    visit(context, &registry.finished);
+    sync_microlock_unlock(&registry.finished.lock);
+    free_ended();
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+}

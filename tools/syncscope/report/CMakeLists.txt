@@ -1,0 +1,38 @@
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf)
+pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
+find_library(IBERTY_LIBRARY iberty REQUIRED)
+find_program(PROTOC_C protoc-c REQUIRED)
+
+# Both are made when CMake runs, so that lint finds them without a build.
+set(generated ${CMAKE_CURRENT_BINARY_DIR})
+if(${CMAKE_CURRENT_SOURCE_DIR}/pprof.proto IS_NEWER_THAN ${generated}/pprof.pb-c.c)
+  execute_process(COMMAND ${PROTOC_C} --c_out=${generated} pprof.proto
+                  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} COMMAND_ERROR_IS_FATAL ANY)
+endif()
+
+function(read_as_c_string variable)
+  set(digits "")
+  foreach(path ${ARGN})
+    file(READ ${path} more HEX)
+    string(APPEND digits ${more})
+  endforeach()
+  string(REGEX REPLACE "(..)" "\\\\x\\1" text ${digits})
+  set(${variable} ${text} PARENT_SCOPE)
+endfunction()
+
+file(GLOB scripts CONFIGURE_DEPENDS page/*.js)
+read_as_c_string(html page/page.html)
+read_as_c_string(style page/page.css)
+read_as_c_string(script ${scripts})
+configure_file(page.c.in page.c @ONLY)
+set_property(DIRECTORY APPEND PROPERTY
+  CMAKE_CONFIGURE_DEPENDS pprof.proto page/page.html page/page.css ${scripts})
+
+add_library(syncscope_report STATIC
+  folded.c html.c json.c notes.c pprof.c rank.c report.c rows.c symbols.c text.c words.c
+  ${generated}/page.c ${generated}/pprof.pb-c.c)
+target_include_directories(syncscope_report SYSTEM PRIVATE ${generated})
+target_link_libraries(syncscope_report
+  PUBLIC syncscope_record sync_support PkgConfig::LIBDW
+  PRIVATE PkgConfig::JANSSON PkgConfig::PROTOBUF_C ZLIB::ZLIB ${IBERTY_LIBRARY})

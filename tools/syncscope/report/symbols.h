@@ -1,0 +1,28 @@
+/* Names for a profile's raw addresses, from the program's files and their debug files. */
+#ifndef SYNCSCOPE_REPORT_SYMBOLS_H
+#define SYNCSCOPE_REPORT_SYMBOLS_H
+
+#include "record/profile.h"
+
+enum module_state {
+    MODULE_FOUND,
+    MODULE_MISSING,
+    MODULE_REBUILT,
+};
+
+struct module_finding {
+    enum module_state state;
+    bool had_labels; /* it is not found, but the profile has kept its names */
+};
+
+/*
+ * Replaces the labels of each module whose file is still the one that was recorded. Returns a
+ * finding for each module, to be freed. `debug_folder` is searched before the system's, or is NULL.
+ */
+struct module_finding *symbolize(struct profile *profile, const char *debug_folder);
+
+/* NULL if there is none. */
+const struct label *find_label(const struct profile *profile, uint32_t module, uint64_t address,
+                               uint32_t level);
+
+#endif
