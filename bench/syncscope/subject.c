@@ -57,7 +57,7 @@ static ALONE sync_microlock_t microlock;
 
 static ALONE atomic_bool stopping;
 static ALONE _Atomic unsigned turn;
-static ALONE _Atomic unsigned releases; /* twice their number, plus who made the last */
+static ALONE enum culprit last_holder;
 static ALONE _Atomic int64_t caused[CULPRITS];
 static ALONE _Atomic uint64_t operations;
 static pthread_barrier_t barrier;
@@ -122,29 +122,31 @@ static void *loop(void *unused)
     return unused;
 }
 
-/* A call was a wait if somebody released the lock during it. Whoever did so last is to blame. */
-PART int64_t timed_lock(enum culprit *culprit)
+PART bool try_lock(void) SYNC_NO_THREAD_SAFETY_ANALYSIS
 {
-    const unsigned before = atomic_load_explicit(&releases, memory_order_relaxed);
-    const int64_t began = now_ns();
+    return type == MICROLOCK ? sync_microlock_trylock(&microlock)
+                             : pthread_mutex_trylock(&mutex) == 0;
+}
 
+/* A wait is a call that cannot finish at once. Whoever released the lock last is to blame. */
+PART void timed_lock(int64_t caused_so_far[])
+{
+    if (try_lock())
+        return;
+
+    const int64_t began = now_ns();
     lock(type);
 
-    const int64_t ended = now_ns();
-    const unsigned after = atomic_load_explicit(&releases, memory_order_relaxed);
-    *culprit = after & 1;
-    return after == before ? 0 : ended - began;
+    const int64_t waited = now_ns() - began;
+    caused_so_far[last_holder] += waited;
 }
 
 PART void hold(enum culprit self, int64_t caused_so_far[])
 {
-    enum culprit culprit;
-    const int64_t waited = timed_lock(&culprit);
-
-    caused_so_far[culprit] += waited;
+    timed_lock(caused_so_far);
     atomic_store_explicit(&turn, self + 1, memory_order_relaxed);
+    last_holder = self;
     spin_for(self == HEAVY ? 3 * numbers[0] : numbers[0]);
-    atomic_store_explicit(&releases, (releases | 1) + 1 + self, memory_order_relaxed);
     unlock(type);
 }
 
@@ -174,10 +176,7 @@ static void *take_turns(void *is_waiter)
         if (!is_waiter && !holder) {
             (round++ & 1 ? heavy_holder : light_holder)(mine);
         } else if (is_waiter && holder) {
-            const int64_t began = now_ns();
-
-            lock(type);
-            mine[holder - 1] += now_ns() - began;
+            timed_lock(mine);
             unlock(type);
             turn = 0;
         }

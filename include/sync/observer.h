@@ -52,9 +52,12 @@ typedef struct sync_observer_event {
     int64_t began;    /* the wait or the release, on the deadlines' clock */
     sync_deadline_t deadline;
     /*
-     * For SYNC_OBSERVED_RELEASED, and otherwise NULL. Reporting every release makes a hot lock many
-     * times slower. If each observer sets *enough, the object's releases go back to their inline
-     * path until another wait on it begins. One that wakes a sleeper is reported, and asks again.
+     * For observers that sample, since to report everything makes a hot lock many times slower. It
+     * takes effect only if each observer sets *enough, which starts false.
+     *   RELEASED    The object's releases go back to their inline path until another wait on it
+     *               begins. One that wakes a sleeper is still reported, and asks again.
+     *   WAIT_ENDED  This thread's next wait on the object may come with no name, and with no report
+     *               of the releases before it first sleeps.
      */
     bool *enough;
 } sync_observer_event_t;
@@ -69,7 +72,7 @@ SYNC_API bool sync_observer_add(const sync_observer_t *observer);
 
 /*
  * Waits for its calls that are under way, and none follows. So it must not be called by an
- * observer, or with a lock that one takes. Returns false if it was not added.
+ * observer, or with a lock that one takes. Returns false if it was not added, or was preloaded.
  */
 SYNC_API bool sync_observer_remove(const sync_observer_t *observer);
 

@@ -14,6 +14,8 @@ static bool spin_and_sleep(struct sync_block *block)
             return true;
         if (last_chance)
             return false;
+        if (block->observed)
+            sync_observe_releases(block->observed);
         if (!sync_has_passed(block->deadline) && sync_hooks_around_sleep(block))
             return true;
     }

@@ -1,5 +1,7 @@
 #include "parkinglot/observers.h"
 
+#include <sync/impl/thread_local.h>
+
 #include "parkinglot/callout.h"
 #include "parkinglot/keys.h"
 #include "parkinglot/park.h"
@@ -12,6 +14,21 @@ struct sync_roster sync_observer_roster;
 /* How many threads may be calling each seat's observer. */
 static _Alignas(SYNC_CACHE_LINE) uint32_t callers[SYNC_ROSTER_SEATS];
 
+/* It is never removed, so its callers need not share a cache line to be counted. Set at load time.
+ */
+static const sync_observer_t *preloaded;
+
+/* The objects on which this thread's next wait keeps out of the table while it spins. */
+enum {
+    MUTED_BITS = 3
+};
+static SYNC_IMPL_THREAD_LOCAL uintptr_t muted[1 << MUTED_BITS];
+
+static uintptr_t *muted_entry(sync_park_key_t key)
+{
+    return &SYNC_IMPL_MINE(muted)[sync_impl_hash(key.address, MUTED_BITS)];
+}
+
 /*
  *   caller                      remover
  *   count itself                empty the seat
@@ -19,36 +36,45 @@ static _Alignas(SYNC_CACHE_LINE) uint32_t callers[SYNC_ROSTER_SEATS];
  *
  * All four are sequentially consistent, so either the caller finds the seat empty or the remover
  * waits for it.
- *
- * Returns whether each observer has had enough of these releases.
  */
-static bool tell(uint32_t *told, const sync_observer_event_t *event)
+static void tell_seat(int seat, const void *member, struct sync_observed *about)
+{
+    if (member && about->event.type != SYNC_OBSERVED_WAIT_ENDED)
+        about->told[seat] = sync_observer_roster.tenancies[seat];
+    if (member && about->told[seat] == sync_observer_roster.tenancies[seat]) {
+        const sync_observer_t *observer = member;
+
+        observer->on_event(observer->context, &about->event);
+    }
+}
+
+/* Returns whether each observer has had enough. */
+static bool tell(struct sync_observed *about)
 {
     struct sync_callout callout;
     bool all_have_enough = true;
 
     sync_callout_begin(&callout, SYNC_IN_OBSERVER);
     for (int seat = 0; seat < SYNC_ROSTER_SEATS; seat++) {
-        /* The first look keeps newcomers from holding up a remover for ever. */
-        if (!sync_roster_member(&sync_observer_roster, seat))
-            continue;
-        (void)SYNC_IMPL_FETCH_ADD(&callers[seat], 1, SEQ_CST);
+        const void *member = sync_roster_member(&sync_observer_roster, seat);
 
-        const sync_observer_t *observer = sync_roster_member(&sync_observer_roster, seat);
-        if (observer && event->type != SYNC_OBSERVED_WAIT_ENDED)
-            told[seat] = sync_observer_roster.tenancies[seat];
-        if (observer && told[seat] == sync_observer_roster.tenancies[seat])
-            observer->on_event(observer->context, event);
-        if (event->enough) {
-            all_have_enough &= *event->enough;
-            *event->enough = false;
+        /* The first look keeps newcomers from holding up a remover for ever. */
+        if (!member)
+            continue;
+        about->enough = false;
+        if (member == preloaded) {
+            tell_seat(seat, member, about);
+        } else {
+            (void)SYNC_IMPL_FETCH_ADD(&callers[seat], 1, SEQ_CST);
+            tell_seat(seat, sync_roster_member(&sync_observer_roster, seat), about);
+            SYNC_TELL_TSAN_RELEASE(&callers[seat]);
+            /* Pairs with the load in sync_observer_remove(). */
+            (void)SYNC_IMPL_FETCH_ADD(&callers[seat], UINT32_MAX, RELEASE);
         }
-        SYNC_TELL_TSAN_RELEASE(&callers[seat]);
-        /* Pairs with the load in sync_observer_remove(). */
-        (void)SYNC_IMPL_FETCH_ADD(&callers[seat], UINT32_MAX, RELEASE);
+        all_have_enough &= about->enough;
     }
     sync_callout_end(&callout);
-    return all_have_enough;
+    return all_have_enough && about->enough;
 }
 
 bool sync_observer_add(const sync_observer_t *observer)
@@ -64,6 +90,8 @@ bool sync_observer_remove(const sync_observer_t *observer)
         sync_platform_die(__func__, observer, -1,
                           "called by an observer, it would wait for itself");
 
+    if (observer == preloaded)
+        return false;
     sync_process_check_fork();
     const int seat = sync_roster_remove(&sync_observer_roster, observer);
     if (seat < 0)
@@ -84,15 +112,17 @@ static sync_park_key_t record_key(sync_park_key_t key)
 }
 
 static void describe(struct sync_observed *about, sync_observer_event_type_t type,
-                     sync_park_key_t key, int64_t deadline)
+                     sync_park_key_t key, int64_t deadline, bool with_name)
 {
     about->event = (sync_observer_event_t){
         .type = type,
         .key = key,
         .began = sync_platform_now(),
         .deadline = sync_deadline_at(deadline),
+        .enough = &about->enough,
     };
-    if (sync_name_get(key.address, about->name))
+    about->enough = about->queued = false;
+    if (with_name && sync_name_get(key.address, about->name))
         about->event.name = about->name;
     for (int seat = 0; seat < SYNC_ROSTER_SEATS; seat++)
         about->told[seat] = 0;
@@ -118,31 +148,42 @@ static void set_watch(sync_park_key_t key, struct sync_waiter *record, bool arme
     sync_bucket_unlock(sync_bucket_of_slot(slot));
 }
 
+void sync_observe_releases(struct sync_observed *wait)
+{
+    if (wait->queued)
+        return;
+    wait->queued = true;
+    sync_waiter_init(&wait->record, record_key(wait->event.key), SYNC_NEVER);
+    wait->record.armed = true;
+    set_watch(wait->event.key, &wait->record, true);
+}
+
 bool sync_observe_begin(struct sync_observed *wait, sync_park_key_t key, int64_t deadline)
 {
     if (sync_callout_is_inside(SYNC_IN_OBSERVER))
         return false;
-    describe(wait, SYNC_OBSERVED_WAIT_BEGAN, key, deadline);
-    sync_waiter_init(&wait->record, record_key(key), deadline);
-    wait->record.armed = true;
-    set_watch(key, &wait->record, true);
-    (void)tell(wait->told, &wait->event);
+
+    const bool in_full = *muted_entry(key) != (uintptr_t)key.address;
+    describe(wait, SYNC_OBSERVED_WAIT_BEGAN, key, deadline, in_full);
+    if (in_full)
+        sync_observe_releases(wait);
+    (void)tell(wait);
     return true;
 }
 
 void sync_observe_end(struct sync_observed *wait, bool done)
 {
-    (void)sync_park_leave(&wait->record);
+    if (wait->queued)
+        (void)sync_park_leave(&wait->record);
     wait->event.type = SYNC_OBSERVED_WAIT_ENDED;
     wait->event.timed_out = !done;
-    (void)tell(wait->told, &wait->event);
+    *muted_entry(wait->event.key) = tell(wait) ? (uintptr_t)wait->event.key.address : 0;
 }
 
 void sync_observe_release_slowly(sync_park_key_t key)
 {
     struct sync_bucket *bucket = sync_bucket_of(key.address);
     struct sync_observed release;
-    bool enough = false;
 
     if (sync_callout_is_inside(SYNC_IN_OBSERVER))
         return;
@@ -152,9 +193,8 @@ void sync_observe_release_slowly(sync_park_key_t key)
     sync_bucket_unlock(bucket);
     if (!awaited)
         return;
-    describe(&release, SYNC_OBSERVED_RELEASED, key, SYNC_NEVER);
-    release.event.enough = &enough;
-    if (tell(release.told, &release.event) == armed)
+    describe(&release, SYNC_OBSERVED_RELEASED, key, SYNC_NEVER, true);
+    if (tell(&release) == armed)
         set_watch(key, NULL, !armed);
 }
 
@@ -163,10 +203,9 @@ void sync_observe_release_slowly(sync_park_key_t key)
 
 void sync_observers_find_preloaded(void)
 {
-    const sync_observer_t *observer = sync_preloaded_observer ? sync_preloaded_observer() : NULL;
-
-    if (observer)
-        (void)sync_observer_add(observer);
+    preloaded = sync_preloaded_observer ? sync_preloaded_observer() : NULL;
+    if (preloaded)
+        (void)sync_observer_add(preloaded);
 }
 
 void sync_observers_forget_callers(void)

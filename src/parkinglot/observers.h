@@ -25,11 +25,16 @@ struct sync_observed {
     sync_observer_event_t event;
     char name[SYNC_NAME_SIZE];
     uint32_t told[SYNC_ROSTER_SEATS]; /* the tenancy that saw it begin, or 0 */
+    bool enough;
+    bool queued; /* whether `record` is */
 };
 
 /* Returns false, and does nothing, inside an observer. */
 bool sync_observe_begin(struct sync_observed *wait, sync_park_key_t key, int64_t deadline);
 void sync_observe_end(struct sync_observed *wait, bool done);
+
+/* Queues the record, if that has been put off because the observers had had enough. */
+void sync_observe_releases(struct sync_observed *wait);
 
 void sync_observe_release_slowly(sync_park_key_t key);
 

@@ -22,8 +22,8 @@ static struct snapshot snapshot;
 
 static void report_release(const void *address)
 {
-    if (event_release_matters(address) && !event_sampling_skips(address))
-        (void)event_releases(&(struct release){.object = {.address = address}, .may_skip = true});
+    if (event_release_matters(address))
+        (void)event_releases(&(struct release){.object = {.address = address}});
 }
 
 static void contend(struct worker *worker)

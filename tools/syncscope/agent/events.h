@@ -41,7 +41,9 @@ enum wait_outcome {
  * a longjmp or a cancellation may take the thread past it.
  */
 void event_wait_begins(const void *token, const struct wait *wait);
-void event_wait_ends(const void *token, enum wait_outcome outcome);
+
+/* Returns true if the releases during the thread's next wait on the object will not be needed. */
+bool event_wait_ends(const void *token, enum wait_outcome outcome);
 
 /* Whether the thread's innermost wait is in libsync, whose futex calls are then part of that. */
 bool event_is_in_libsync_wait(void);
@@ -49,7 +51,7 @@ bool event_is_in_libsync_wait(void);
 struct release {
     struct object object;
     uintptr_t taken_at; /* for stack_capture() */
-    bool may_skip;      /* it wakes no sleeper, so it can be left out of a sample */
+    bool wakes_nobody;  /* known for certain, so it is no end of a long hold */
     bool wakes_all;     /* of a condvar */
     /* Of a pthread condvar: whether the caller holds the mutex that its waiters will want. */
     bool (*holds)(const volatile void *mutex);
@@ -78,9 +80,6 @@ static inline bool event_release_matters(const volatile void *address)
                                 memory_order_relaxed) != 0 ||
            address == event_wanted_mutex;
 }
-
-/* A cheap second look, for a release that may be skipped. */
-bool event_sampling_skips(const volatile void *address);
 
 /* Until this is called, all events are ignored. */
 void events_start(void);

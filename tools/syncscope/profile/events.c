@@ -1,6 +1,8 @@
 /* The profiler's reading of the agent's events. */
 #include "agent/events.h"
 
+#include <string.h>
+
 #include "profile/patience.h"
 #include "profile/threads.h"
 
@@ -9,6 +11,12 @@ enum {
     SHORTEST_RELOCK = 100000,
     /* A loop that retries a wait comes back within this, even if it is preempted. */
     LONGEST_RETRY_GAP = 10000000,
+    /* For how long a thread keeps to a ledger's stride; well within the ledger's memory of it. */
+    PASS_LIFE = 10000000,
+    PASS_BITS = 4,
+    /* While a ledger samples: between a thread's reports, and the skipped ones between reviews. */
+    REPORT_TICKS = 1 << 17,
+    SKIPS_BETWEEN_REVIEWS = 4096,
 };
 
 static _Atomic bool recording;
@@ -35,6 +43,54 @@ static AGENT_THREAD_LOCAL struct {
     int64_t since;
 } wanted;
 
+/* The hot locks whose ledgers the thread's next few waits keep out of. */
+static AGENT_THREAD_LOCAL struct pass {
+    const volatile void *address;
+    struct known_lock *lock;
+    int64_t expires;
+    uint32_t waits_left;
+} passes[1 << PASS_BITS];
+
+static AGENT_THREAD_LOCAL uint64_t last_report;
+static AGENT_THREAD_LOCAL unsigned skipped_releases;
+
+static struct pass *pass_for(const struct object *object)
+{
+    return &passes[sync_impl_hash(object->address, PASS_BITS)];
+}
+
+static bool has_pass(const struct object *object)
+{
+    const struct pass *pass = pass_for(object);
+
+    return pass->address == object->address && pass->waits_left &&
+           lock_identity(pass->lock)->kind == object->kind &&
+           lock_identity(pass->lock)->bit == object->bit;
+}
+
+/* Of random length, so as not to fall in step with the program. */
+static void grant_pass(const struct open_wait *wait, const struct departure *departure)
+{
+    const uint64_t random = hash_bytes(&departure->ended, sizeof departure->ended) >> 32;
+
+    if (departure->stride > 1) {
+        *pass_for(&wait->object) =
+            (struct pass){wait->object.address, wait->ticket.lock, departure->ended + PASS_LIFE,
+                          (uint32_t)(random % (2 * departure->stride - 1))};
+        lock_set_flag(wait->ticket.lock, LOCK_SAMPLED);
+    }
+}
+
+/* Two to four a nanosecond. It takes 12 ns to read, and the clock 32. */
+static uint64_t ticks(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+    return __builtin_ia32_rdtsc();
+#else
+    return 3 * (uint64_t)monotonic_now();
+#endif
+}
+
 static bool enter(struct guard *guard)
 {
     /* Pairs with the release in events_start(). */
@@ -48,8 +104,15 @@ static const volatile void **futex_note(const volatile void *address)
 
 static void charge(struct thread *thread, const struct bill *bill) SYNC_REQUIRES(thread->lock)
 {
-    if (bill->holder && bill->lock && (bill->metrics.count || bill->metrics.total))
-        (void)tree_add_blame(&thread->tree, bill->holder, bill->lock, bill->metrics);
+    const struct metrics metrics = bill->metrics;
+
+    if (!bill->holder || !bill->lock || !(metrics.count || metrics.total))
+        return;
+    (void)tree_add_blame(&thread->tree, bill->holder, bill->lock, ROLE_HOLDER, metrics);
+    if (bill->unseen)
+        (void)tree_add_blame(
+            &thread->tree, bill->holder, bill->lock, ROLE_ESTIMATE,
+            (struct metrics){metrics.count * bill->unseen, metrics.total * bill->unseen});
 }
 
 static bool add_wait(struct thread *thread, const struct stack *stack,
@@ -75,9 +138,35 @@ static void want_mutex(const volatile void *mutex, struct ledger *condvar, int64
     wanted.since = since;
 }
 
-static void end_innermost_wait(struct thread *thread, enum wait_outcome outcome)
+/* This runs inside a hot lock's hold, where any delay breeds more waits. */
+static void end_wait_outside_ledger(struct thread *thread, const struct open_wait *wait,
+                                    enum wait_outcome outcome)
 {
-    const struct open_wait *wait = &thread->waits[thread->wait_count - 1];
+    const int64_t ended = monotonic_now();
+    struct bill bills[LONG_HOLDS_KEPT];
+    const size_t bill_count =
+        ended - wait->ticket.began < LONG_HOLD / 2
+            ? 0
+            : ledger_bill_long_holds(&wait->object, &wait->ticket, ended, bills);
+
+    sync_microlock_lock(&thread->lock);
+    thread->wait_count--;
+    thread_file(thread);
+    if (outcome != WAIT_VOID) {
+        thread->unfiled.stack = wait->stack;
+        thread->unfiled.lock = wait->ticket.lock;
+        thread->unfiled.time = (uint64_t)(ended - wait->ticket.began);
+        for (size_t i = 0; i < bill_count; i++)
+            charge(thread, &bills[i]);
+    }
+    sync_microlock_unlock(&thread->lock);
+    if (ended > pass_for(&wait->object)->expires)
+        pass_for(&wait->object)->waits_left = 0;
+}
+
+static void end_wait_in_ledger(struct thread *thread, const struct open_wait *wait,
+                               enum wait_outcome outcome)
+{
     const struct known_lock *lock = wait->ticket.lock;
     const struct departure departure = ledger_leave(&wait->ticket, outcome);
     const uint64_t whole = (uint64_t)(departure.ended - wait->ticket.began);
@@ -105,6 +194,14 @@ static void end_innermost_wait(struct thread *thread, enum wait_outcome outcome)
     previous.ended = departure.ended;
     previous.time = time;
     previous.interrupted = outcome == WAIT_INTERRUPTED;
+    grant_pass(wait, &departure);
+}
+
+static void end_innermost_wait(struct thread *thread, enum wait_outcome outcome)
+{
+    const struct open_wait *wait = &thread->waits[thread->wait_count - 1];
+
+    (wait->keeps_out ? end_wait_outside_ledger : end_wait_in_ledger)(thread, wait, outcome);
 }
 
 /* A longjmp has left every wait whose frame is deeper than `live`. When it did is not known. */
@@ -142,19 +239,27 @@ static bool begin_wait(const void *token, const struct wait *wait)
     if (!thread)
         return false;
     drop_abandoned_waits(thread, token);
-    if (thread->wait_count == MAX_NESTED_WAITS || !(open.stack = stack_capture(0)) ||
-        !(open.ticket.lock = lock_identify(wait, open.stack)))
+    if (thread->wait_count == MAX_NESTED_WAITS || !(open.stack = stack_capture(0)))
         return false;
     open.object.name = NULL;
-    open.ticket.counted = continues_previous(&open);
-    open.earlier = open.ticket.counted ? previous.time : 0;
-    if (wait->object.address) {
+    if (has_pass(&wait->object)) {
+        struct pass *pass = pass_for(&wait->object);
+
+        open.ticket.lock = pass->lock;
+        open.keeps_out = open.ticket.began <= pass->expires;
+        pass->waits_left = open.keeps_out ? pass->waits_left - 1 : 0;
+    } else if (!(open.ticket.lock = lock_identify(wait, open.stack))) {
+        return false;
+    }
+    if (wait->object.address && !open.keeps_out) {
+        open.ticket.counted = continues_previous(&open);
         ledger_join(&open.ticket, wait);
-        if (open.ticket.lock != previous.lock)
-            open.earlier = 0;
+        if (open.ticket.counted && open.ticket.lock == previous.lock)
+            open.earlier = previous.time;
     }
 
     sync_microlock_lock(&thread->lock);
+    thread_file(thread);
     thread->waits[thread->wait_count++] = open;
     sync_microlock_unlock(&thread->lock);
     return true;
@@ -171,13 +276,14 @@ void event_wait_begins(const void *token, const struct wait *wait)
     guard_leave(&guard);
 }
 
-void event_wait_ends(const void *token, enum wait_outcome outcome)
+bool event_wait_ends(const void *token, enum wait_outcome outcome)
 {
     struct thread *thread = thread_current();
     struct guard guard;
+    bool keeps_out = false;
 
     if (!thread || !enter(&guard))
-        return;
+        return false;
     for (unsigned at = thread->wait_count; at-- > 0;) {
         if (thread->waits[at].token != token)
             continue;
@@ -185,9 +291,11 @@ void event_wait_ends(const void *token, enum wait_outcome outcome)
             drop_abandoned_waits(thread, thread->waits[thread->wait_count - 1].token);
         if (thread->wait_count == at + 1)
             end_innermost_wait(thread, outcome);
+        keeps_out = has_pass(&thread->waits[at].object);
         break;
     }
     guard_leave(&guard);
+    return keeps_out;
 }
 
 bool event_is_in_libsync_wait(void)
@@ -244,30 +352,40 @@ static bool release_object(struct thread *thread, struct ledger *ledger,
     return receipt.sampling;
 }
 
-bool event_releases(const struct release *release)
+static __attribute__((noinline)) bool
+report_release(struct ledger *ledger, const struct release *release, bool only_review)
 {
-    struct ledger *ledger = ledger_find(&release->object);
-    const bool is_wanted = release->object.address == event_wanted_mutex;
     struct guard guard;
-    bool sampling = false;
+    bool sampling = only_review;
 
-    if ((!ledger && !is_wanted) || !enter(&guard))
+    if (!enter(&guard))
         return false;
 
-    struct thread *thread = thread_register();
-    if (thread && is_wanted)
+    struct thread *thread = only_review ? NULL : thread_register();
+    if (only_review)
+        ledger_review(ledger, &release->object);
+    if (thread && release->object.address == event_wanted_mutex)
         release_wanted_mutex(thread, release);
     if (thread && ledger)
         sampling = release_object(thread, ledger, release);
+    if (thread && sampling)
+        last_report = ticks();
     guard_leave(&guard);
     return sampling;
 }
 
-bool event_sampling_skips(const volatile void *address)
+bool event_releases(const struct release *release)
 {
-    const struct ledger *ledger = ledger_find(&(struct object){.address = address});
+    struct ledger *ledger = ledger_find(&release->object);
 
-    return address != event_wanted_mutex && (!ledger || ledger_is_sampling(ledger));
+    if (release->object.address == event_wanted_mutex)
+        return report_release(ledger, release, false);
+    if (!ledger)
+        return false;
+    if (!ledger_is_sampling(ledger) ||
+        (!release->wakes_nobody && ticks() - last_report >= REPORT_TICKS))
+        return report_release(ledger, release, false);
+    return ++skipped_releases % SKIPS_BETWEEN_REVIEWS != 0 || report_release(ledger, release, true);
 }
 
 /* A thread that was cancelled in a wait comes here from it. */
@@ -289,4 +407,5 @@ void events_restart(void)
     ledgers_forget_all();
     event_wanted_mutex = NULL;
     previous.address = NULL;
+    memset(passes, 0, sizeof passes);
 }

@@ -18,12 +18,23 @@ enum {
     QUICK_INTERVAL = 400,
     /* For holders that we may not see release: a timed-out wait's debt lapses after this. */
     DEBT_LIFE = 1000000,
+    /*
+     * A wait that joins costs the lock's users up to 2 us in all. The stride keeps such waits about
+     * this far apart, once a burst has used up its allowance.
+     */
+    JOIN_INTERVAL = 30000,
+    BURST = 2000,
+    STRIDE_PERIOD = 8, /* joins between two changes of stride, at the least */
+    MAX_STRIDE = 1024,
+    /* No thread goes on keeping out for as long as this without joining again. */
+    STRIDE_LIFE = 100000000,
 };
 
 /* Ledgers are never freed, only given to another object. `guard` covers what is not atomic. */
 struct ledger {
     sync_microlock_t guard;
     uint8_t warmth, quick;
+    uint16_t stride;
     uint32_t waiters;
     uint32_t uncharged; /* waits that no holder has been charged with */
     uint32_t release_count;
@@ -32,6 +43,13 @@ struct ledger {
     const struct stack *last_holder;
     int64_t last_release;
     struct known_lock *lock;
+
+    int64_t last_join;
+    int64_t credit; /* in time; each join spends JOIN_INTERVAL */
+    struct long_hold {
+        const struct stack *holder;
+        int64_t from, to;
+    } long_holds[LONG_HOLDS_KEPT];
 
     /* Every release reads these, and they seldom change. */
     _Alignas(64) struct ledger *next;
@@ -137,8 +155,12 @@ static bool take_over(struct ledger *ledger, uint64_t key)
     if (!enter(ledger))
         return false;
 
-    const bool idle = ledger->waiters == 0;
+    const bool idle =
+        ledger->waiters == 0 &&
+        (ledger->stride <= 1 || monotonic_now() - ledger->last_join > 100 * (int64_t)STRIDE_LIFE);
     if (idle) {
+        memset(ledger->long_holds, 0, sizeof ledger->long_holds);
+        ledger->last_join = ledger->stride = 0;
         atomic_store_explicit(&ledger->key, key, memory_order_relaxed);
         ledger->owed = ledger->uncharged = 0;
         ledger->last_holder = NULL;
@@ -190,6 +212,34 @@ static void forgive(struct ledger *ledger, uint64_t time)
     ledger->owed -= time < ledger->owed ? time : ledger->owed;
 }
 
+static void pace(struct ledger *ledger, int64_t now)
+{
+    const int64_t middle = STRIDE_PERIOD * JOIN_INTERVAL;
+
+    ledger->credit += now - ledger->last_join - JOIN_INTERVAL;
+    ledger->last_join = now;
+    if (ledger->credit < 0) {
+        ledger->stride = ledger->stride < 2            ? 2
+                         : ledger->stride < MAX_STRIDE ? 2 * ledger->stride
+                                                       : MAX_STRIDE;
+        ledger->credit = middle;
+    } else if (ledger->stride > 1 && ledger->credit > 2 * middle) {
+        ledger->stride = ledger->credit > STRIDE_LIFE ? 1 : ledger->stride / 2;
+        ledger->credit = middle;
+    } else if (ledger->credit > BURST * JOIN_INTERVAL) {
+        ledger->credit = BURST * JOIN_INTERVAL;
+    }
+}
+
+static struct bill make_bill(const struct ledger *ledger, const struct stack *holder,
+                             uint32_t count, int64_t now)
+{
+    const bool is_sample = ledger->stride > 1 && now - ledger->last_release < LONG_HOLD;
+
+    return (struct bill){
+        holder, ledger->lock, {count, ledger->owed}, is_sample ? ledger->stride - 1U : 0};
+}
+
 static void admit(struct ledger *ledger, struct ticket *ticket, const struct wait *wait)
 {
     if (ledger->waiters == 0) {
@@ -210,6 +260,10 @@ static void admit(struct ledger *ledger, struct ticket *ticket, const struct wai
     ledger->uncharged += !ticket->counted;
     watch(ledger, chain_of(&wait->object), true);
     set_sampling(ledger, false);
+    if (!kind_is_idle(wait->object.kind))
+        pace(ledger, ticket->began);
+    if (ledger->stride > 1)
+        ledger->quick = 0;
     ticket->ledger = ledger;
     ticket->release_count = ledger->release_count;
     if (lock_identity(ticket->lock)->pool && lock_identity(ledger->lock)->kind == wait->object.kind)
@@ -278,7 +332,9 @@ struct departure ledger_leave(const struct ticket *ticket, enum wait_outcome out
     settle(ledger, departure.ended);
     ledger->waiters--;
     ledger->warmth = WARM_RELEASES;
-    set_sampling(ledger, false);
+    departure.stride = ledger->stride;
+    if (ledger->waiters == 0)
+        set_sampling(ledger, ledger->stride > 1);
     if (ledger->woken)
         leave_condvar(ledger, outcome, &departure);
     if (!leaves_debt(ledger, outcome)) {
@@ -290,8 +346,7 @@ struct departure ledger_leave(const struct ticket *ticket, enum wait_outcome out
             forgive(ledger, (uint64_t)(departure.ended -
                                        (unreleased ? ticket->began : ledger->last_release)));
         else if (saw_holder(ledger, ticket, departure.ended))
-            departure.bill =
-                (struct bill){ledger->last_holder, ledger->lock, {uncharged, ledger->owed}};
+            departure.bill = make_bill(ledger, ledger->last_holder, uncharged, departure.ended);
         if (outcome == WAIT_DONE)
             ledger->owed = 0;
     }
@@ -310,6 +365,71 @@ static const volatile void *wake_condvar(struct ledger *ledger, const struct rel
     return ledger->woken && release->holds(ledger->mutex) ? ledger->mutex : NULL;
 }
 
+/* One is kept for as long again as it lasted, if there is a choice: its waiters are still leaving.
+ */
+static void remember_long_hold(struct ledger *ledger, struct long_hold hold)
+{
+    struct long_hold *oldest = ledger->long_holds;
+
+    for (struct long_hold *kept = oldest; kept < ledger->long_holds + LONG_HOLDS_KEPT; kept++) {
+        if (2 * kept->to - kept->from < 2 * oldest->to - oldest->from)
+            oldest = kept;
+    }
+    *oldest = hold;
+}
+
+size_t ledger_bill_long_holds(const struct object *object, const struct ticket *ticket,
+                              int64_t ended, struct bill bills[LONG_HOLDS_KEPT])
+{
+    struct ledger *ledger = ledger_find(object);
+    size_t count = 0;
+
+    if (!ledger || !enter_as(ledger, key_of(object)))
+        return 0;
+    for (size_t i = 0; i < LONG_HOLDS_KEPT; i++) {
+        const struct long_hold *hold = &ledger->long_holds[i];
+        const int64_t from = hold->from > ticket->began ? hold->from : ticket->began;
+        const int64_t to = hold->to < ended ? hold->to : ended;
+
+        if (from < to)
+            bills[count++] = (struct bill){
+                hold->holder, ticket->lock, {from == ticket->began, (uint64_t)(to - from)}};
+    }
+    sync_microlock_unlock(&ledger->guard);
+    return count;
+}
+
+static bool should_sample(struct ledger *ledger, enum kind kind, int64_t now)
+{
+    if (ledger->stride <= 1 && now - ledger->last_release > QUICK_INTERVAL)
+        ledger->quick = 0;
+    else if (ledger->quick < QUICK_RELEASES)
+        ledger->quick++;
+    if (ledger->waiters == 0)
+        return ledger->stride > 1;
+    return ledger->quick == QUICK_RELEASES && !kind_is_idle(kind);
+}
+
+static void cool(struct ledger *ledger, const struct object *object, int64_t now)
+{
+    if (ledger->waiters)
+        return;
+    if (ledger->stride > 1 && now - ledger->last_join > STRIDE_LIFE) {
+        ledger->stride = 1;
+        set_sampling(ledger, false);
+    }
+    if (ledger->stride <= 1 && (ledger->warmth == 0 || --ledger->warmth == 0))
+        watch(ledger, chain_of(object), false);
+}
+
+void ledger_review(struct ledger *ledger, const struct object *object)
+{
+    if (!enter_as(ledger, key_of(object)))
+        return;
+    cool(ledger, object, monotonic_now());
+    sync_microlock_unlock(&ledger->guard);
+}
+
 struct receipt ledger_release(struct ledger *ledger, const struct release *release,
                               const struct stack *holder)
 {
@@ -320,23 +440,20 @@ struct receipt ledger_release(struct ledger *ledger, const struct release *relea
     receipt.time = monotonic_now();
     settle(ledger, receipt.time);
     if (ledger->lock)
-        receipt.bill = (struct bill){holder, ledger->lock, {ledger->uncharged, ledger->owed}};
+        receipt.bill = make_bill(ledger, holder, ledger->uncharged, receipt.time);
     ledger->owed = ledger->uncharged = 0;
     ledger->release_count++;
 
-    if (receipt.time - ledger->last_release > QUICK_INTERVAL)
-        ledger->quick = 0;
-    else if (ledger->quick < QUICK_RELEASES)
-        ledger->quick++;
-    receipt.sampling = release->may_skip && ledger->waiters && ledger->quick == QUICK_RELEASES;
+    if (ledger->stride > 1 && receipt.time - ledger->last_release >= LONG_HOLD)
+        remember_long_hold(ledger, (struct long_hold){holder, ledger->last_release, receipt.time});
+    receipt.sampling = should_sample(ledger, release->object.kind, receipt.time);
     set_sampling(ledger, receipt.sampling);
     ledger->last_holder = holder;
     ledger->last_release = receipt.time;
 
     if (release->holds && ledger->mutex)
         receipt.wanted_mutex = wake_condvar(ledger, release);
-    if (ledger->waiters == 0 && (ledger->warmth == 0 || --ledger->warmth == 0))
-        watch(ledger, chain_of(&release->object), false);
+    cool(ledger, &release->object, receipt.time);
     sync_microlock_unlock(&ledger->guard);
     return receipt;
 }

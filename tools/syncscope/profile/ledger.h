@@ -13,6 +13,14 @@
  *
  * So no thread looks at a lock that nobody waits for, and each nanosecond is charged once. Time
  * whose holder was not seen is charged to nobody; the report shows it as the difference.
+ *
+ * Each visit to a ledger is a cache miss, which would make a very hot lock several times slower.
+ * Two things bound their rate, and both mark the lock as sampled:
+ *   - In a run of short holds the ledger is *sampling*: each thread reports one release in a
+ *     while, which takes all that has gathered.
+ *   - If waits are very frequent it has a *stride*: only one wait in so many joins it, and its
+ * bills have that weight. The others are still timed and counted. A rare long hold could be missed
+ * by all that join, so the ledger remembers the last few, for the others to look up afterwards.
  */
 #ifndef SYNCSCOPE_PROFILE_LEDGER_H
 #define SYNCSCOPE_PROFILE_LEDGER_H
@@ -36,11 +44,13 @@ struct bill {
     const struct stack *holder;
     struct known_lock *lock;
     struct metrics metrics;
+    uint32_t unseen; /* for each wait that it has, so many more kept out of the ledger */
 };
 
 struct departure {
     int64_t ended;
     struct bill bill;
+    uint32_t stride;      /* 0 or 1 if every wait should join */
     uint64_t relock_time; /* of a condvar's waiter: the part that it waited for the mutex */
     bool others_woken;    /* of the same: they now wait for the mutex, which this thread has */
 };
@@ -55,6 +65,18 @@ struct receipt {
 /* Give the ticket its `lock`, `began` and `counted` first. It may get the pool of other waiters. */
 void ledger_join(struct ticket *ticket, const struct wait *wait);
 struct departure ledger_leave(const struct ticket *ticket, enum wait_outcome outcome);
+
+enum {
+    LONG_HOLD = 200000,
+    LONG_HOLDS_KEPT = 8,
+};
+
+/* For a wait that did not join: fills in what it owes to long holds, and returns how many. */
+size_t ledger_bill_long_holds(const struct object *object, const struct ticket *ticket,
+                              int64_t ended, struct bill bills[LONG_HOLDS_KEPT]);
+
+/* Call now and then while releases are skipped, so that a lock which has cooled is left alone. */
+void ledger_review(struct ledger *ledger, const struct object *object);
 
 /* NULL if the object's release is of no interest. */
 struct ledger *ledger_find(const struct object *object);

@@ -42,6 +42,14 @@ uint64_t threads_count_dropped(uint64_t more)
     return atomic_fetch_add_explicit(&registry.dropped, more, memory_order_relaxed) + more;
 }
 
+void thread_file(struct thread *thread)
+{
+    if (thread->unfiled.stack && !tree_add_wait(&thread->tree, thread->unfiled.stack,
+                                                thread->unfiled.lock, thread->unfiled.time))
+        threads_count_dropped(1);
+    thread->unfiled.stack = NULL;
+}
+
 /* A handler that never returned would keep a lock that every other thread needs. */
 static sigset_t block_signals(void)
 {
@@ -59,6 +67,7 @@ static void retire(struct member *member)
 
     /* Both at once, so that a walk finds the metrics in one tree or the other. */
     sync_microlock_lock(&member->thread.lock);
+    thread_file(&member->thread);
     sync_microlock_lock(&registry.finished.lock);
     threads_count_dropped(tree_drain(&member->thread.tree, tree_absorb, &registry.finished.tree));
     sync_microlock_unlock(&registry.finished.lock);
@@ -172,6 +181,7 @@ void threads_visit(void (*visit)(void *context, struct thread *thread), void *co
 
         /* One that is suspended keeps its metrics for the next walk. */
         if (sync_microlock_lock_until(&thread->lock, give_up)) {
+            thread_file(thread);
             visit(context, thread);
             sync_microlock_unlock(&thread->lock);
         }

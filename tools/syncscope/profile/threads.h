@@ -23,6 +23,7 @@ struct open_wait {
     struct object object; /* without its name */
     const volatile void *mutex;
     struct ticket ticket;
+    bool keeps_out;   /* of the ledger, for its stride */
     uint64_t earlier; /* the time of the recorded wait that this one continues, or 0 */
 };
 
@@ -32,7 +33,16 @@ struct thread {
     struct tree tree;
     unsigned wait_count;
     struct open_wait waits[MAX_NESTED_WAITS];
+    /* A wait that has ended, put aside so as not to lengthen a hot lock's hold. */
+    struct {
+        const struct stack *stack; /* or NULL */
+        const struct known_lock *lock;
+        uint64_t time;
+    } unfiled;
 };
+
+/* Moves the wait that was put aside, if any, into the tree. */
+void thread_file(struct thread *thread) SYNC_REQUIRES(thread->lock);
 
 /* `on_exit` runs on each registered thread as it ends, before its tree is put away. */
 bool threads_start(void (*on_exit)(struct thread *thread));

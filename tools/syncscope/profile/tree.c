@@ -76,9 +76,9 @@ void tree_retract_wait(struct tree *tree, const struct stack *stack, const struc
 }
 
 bool tree_add_blame(struct tree *tree, const struct stack *stack, const struct known_lock *lock,
-                    struct metrics blame)
+                    enum role role, struct metrics blame)
 {
-    const struct tree_sample_key key = {(uintptr_t)stack, (uintptr_t)lock, ROLE_HOLDER, 0};
+    const struct tree_sample_key key = {(uintptr_t)stack, (uintptr_t)lock, role, 0};
 
     return add(tree, &key, blame, 0);
 }

@@ -37,7 +37,7 @@ void tree_free(struct tree *tree);
 bool tree_add_wait(struct tree *tree, const struct stack *stack, const struct known_lock *lock,
                    uint64_t time);
 bool tree_add_blame(struct tree *tree, const struct stack *stack, const struct known_lock *lock,
-                    struct metrics blame);
+                    enum role role, struct metrics blame);
 
 /* Takes back an earlier tree_add_wait(), even one that has been drained: the metrics wrap. */
 void tree_retract_wait(struct tree *tree, const struct stack *stack, const struct known_lock *lock,

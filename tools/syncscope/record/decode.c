@@ -203,7 +203,7 @@ static void get_sample(struct reader *in)
 
     key.node = get_row(in, &in->profile->nodes);
     key.lock = get_row(in, &in->profile->locks);
-    key.role = get_below(in, ROLE_COUNT, "a sample is neither a waiter's nor a holder's");
+    key.role = get_below(in, ROLE_COUNT, "a sample has no known role");
 
     struct sample *sample = add_row(in, &in->profile->samples, &key);
     if (sample)

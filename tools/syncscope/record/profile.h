@@ -93,6 +93,11 @@ struct lock {
 enum role {
     ROLE_WAITER,
     ROLE_HOLDER, /* for an idle wait, whoever signalled */
+    /*
+     * Only a weight. On a lock whose holders were sampled, the waits that no holder was charged
+     * with belong to these stacks, in proportion.
+     */
+    ROLE_ESTIMATE,
     ROLE_COUNT,
 };
 

@@ -67,8 +67,8 @@ void note_gaps(struct report *report)
     }
     if (sampled)
         NOTE(report,
-             "Holders were sampled on %s, in bursts of very short holds. Each sample carries all "
-             "the waiting since the last, so counts and totals are whole.",
+             "Holders were sampled on %s, too hot to follow in full, and weighted to add up. "
+             "Every wait was still counted and timed.",
              say_amount(sampled, "lock", "locks").text);
     if (pools)
         NOTE(report, "There were too many locks to tell apart. Those named 'other' are sums.");

@@ -21,7 +21,7 @@ struct source {
         uint32_t named;
         uint32_t site; /* the call that waited longest for it */
         uint64_t site_time;
-        struct metrics blamed;
+        struct metrics blamed, unblamed, weights;
     } * locks;
 };
 
@@ -251,14 +251,27 @@ static void add_lock(const struct source *source, const struct lock *lock, struc
             named->histogram[bucket] += lock->histogram[bucket];
     }
 
-    const struct metrics unseen = {excess(lock->waits.count, facts->blamed.count),
-                                   excess(lock->waits.total, facts->blamed.total)};
-    if (unseen.total)
+    facts->unblamed = (struct metrics){excess(lock->waits.count, facts->blamed.count),
+                                       excess(lock->waits.total, facts->blamed.total)};
+    if (facts->unblamed.total && !facts->weights.total)
         add_charge(source,
                    (struct charge_key){
                        add_stand_in(report, key.idle ? "[waker not seen]" : "[holder not seen]"),
                        facts->named, ROLE_HOLDER},
-                   unseen);
+                   facts->unblamed);
+}
+
+/* The last to come takes all that is left, so nothing is lost to rounding. */
+static uint64_t take_share(uint64_t *left, uint64_t *weight_left, uint64_t weight)
+{
+    uint64_t share =
+        weight ? (uint64_t)((double)*left * ((double)weight / (double)*weight_left)) : 0;
+
+    if (share > *left || (weight && weight == *weight_left))
+        share = *left;
+    *left -= share;
+    *weight_left -= weight;
+    return share;
 }
 
 static void add_waits(const struct source *source)
@@ -274,8 +287,9 @@ static void add_waits(const struct source *source)
 
         calls[i] =
             call_of(source, sample->key.node, profile_lock(profile, sample->key.lock)->key.kind);
-        if (sample->key.role == ROLE_HOLDER) {
-            metrics_add(&facts->blamed, sample->metrics);
+        if (sample->key.role != ROLE_WAITER) {
+            metrics_add(sample->key.role == ROLE_HOLDER ? &facts->blamed : &facts->weights,
+                        sample->metrics);
             continue;
         }
         if (sample->metrics.total >= facts->site_time) {
@@ -289,11 +303,18 @@ static void add_waits(const struct source *source)
         add_lock(source, profile_lock(profile, i), &source->locks[i]);
     for (uint32_t i = 0; i < profile->samples.count; i++) {
         const struct sample *sample = profile_sample(profile, i);
+        struct lock_facts *facts = &source->locks[sample->key.lock];
+        struct charge_key key = {calls[i], facts->named, sample->key.role};
+        struct metrics metrics = sample->metrics;
 
-        add_charge(
-            source,
-            (struct charge_key){calls[i], source->locks[sample->key.lock].named, sample->key.role},
-            sample->metrics);
+        if (key.role == ROLE_ESTIMATE) {
+            key.role = ROLE_HOLDER;
+            metrics.count =
+                take_share(&facts->unblamed.count, &facts->weights.count, metrics.count);
+            metrics.total =
+                take_share(&facts->unblamed.total, &facts->weights.total, metrics.total);
+        }
+        add_charge(source, key, metrics);
     }
     free(calls);
 }

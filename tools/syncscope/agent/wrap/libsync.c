@@ -47,12 +47,9 @@ static void on_event(void *context, const sync_observer_event_t *event)
     if (event->type == SYNC_OBSERVED_WAIT_BEGAN) {
         event_wait_begins(event, &(struct wait){object_of(event), .began = event->began});
     } else if (event->type == SYNC_OBSERVED_WAIT_ENDED) {
-        event_wait_ends(event, event->timed_out ? WAIT_GAVE_UP : WAIT_DONE);
+        *event->enough = event_wait_ends(event, event->timed_out ? WAIT_GAVE_UP : WAIT_DONE);
     } else if (event->type == SYNC_OBSERVED_RELEASED) {
-        const struct object object = object_of(event);
-
-        *event->enough =
-            event_releases(&(struct release){object, .may_skip = !kind_is_idle(object.kind)});
+        *event->enough = event_releases(&(struct release){object_of(event)});
     }
 }
 

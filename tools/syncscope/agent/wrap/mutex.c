@@ -177,13 +177,9 @@ static bool wakes_nobody(const pthread_mutex_t *mutex)
 
 void mutex_report_release(pthread_mutex_t *mutex, uintptr_t taken)
 {
-    const bool may_skip = wakes_nobody(mutex);
-
-    if (may_skip && event_sampling_skips(mutex))
-        return;
     if ((kind_of(mutex) & TYPE_MASK) == PTHREAD_MUTEX_RECURSIVE && mutex->__data.__count > 1)
         return;
-    (void)event_releases(&(struct release){{mutex, KIND_MUTEX}, taken, may_skip});
+    (void)event_releases(&(struct release){{mutex, KIND_MUTEX}, taken, wakes_nobody(mutex)});
 }
 
 SLOW_PATH int report_and_unlock(pthread_mutex_t *mutex, uintptr_t taken)
