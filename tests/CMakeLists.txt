@@ -79,6 +79,10 @@ if(LIBSYNC_BUILD_TOOLS)
   endif()
 endif()
 
+if(TARGET syncscope)
+  add_subdirectory(syncscope)
+endif()
+
 # These bring their own malloc, their own scheduler or their own compiler flags.
 if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=")
   add_unit_test(process/malloc process/malloc.c)

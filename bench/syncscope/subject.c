@@ -185,12 +185,12 @@ static void *take_turns(void *is_waiter)
     return NULL;
 }
 
-static void *race(void *is_light)
+static void *race(void *index)
 {
     int64_t mine[CULPRITS] = {0};
 
-    for (uint64_t random = (uintptr_t)is_light; is_running();) {
-        (is_light ? light_holder : heavy_holder)(mine);
+    for (uint64_t random = (uintptr_t)index; is_running();) {
+        ((uintptr_t)index % 2 ? light_holder : heavy_holder)(mine);
         spin_for((int64_t)(next_random(&random) % (8 * numbers[0])));
     }
     publish(mine);

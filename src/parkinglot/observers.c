@@ -56,7 +56,9 @@ static bool tell(struct sync_observed *about)
 
     sync_callout_begin(&callout, SYNC_IN_OBSERVER);
     for (int seat = 0; seat < SYNC_ROSTER_SEATS; seat++) {
-        const void *member = sync_roster_member(&sync_observer_roster, seat);
+        const void *member = sync_roster_seat_is_free(&sync_observer_roster, seat)
+                                 ? NULL
+                                 : sync_roster_member(&sync_observer_roster, seat);
 
         /* The first look keeps newcomers from holding up a remover for ever. */
         if (!member)
@@ -112,7 +114,7 @@ static sync_park_key_t record_key(sync_park_key_t key)
 }
 
 static void describe(struct sync_observed *about, sync_observer_event_type_t type,
-                     sync_park_key_t key, int64_t deadline, bool with_name)
+                     sync_park_key_t key, int64_t deadline)
 {
     about->event = (sync_observer_event_t){
         .type = type,
@@ -122,10 +124,14 @@ static void describe(struct sync_observed *about, sync_observer_event_type_t typ
         .enough = &about->enough,
     };
     about->enough = about->queued = false;
-    if (with_name && sync_name_get(key.address, about->name))
-        about->event.name = about->name;
     for (int seat = 0; seat < SYNC_ROSTER_SEATS; seat++)
         about->told[seat] = 0;
+}
+
+static void add_name(struct sync_observed *about)
+{
+    if (sync_name_get(about->event.key.address, about->name))
+        about->event.name = about->name;
 }
 
 /*
@@ -163,10 +169,11 @@ bool sync_observe_begin(struct sync_observed *wait, sync_park_key_t key, int64_t
     if (sync_callout_is_inside(SYNC_IN_OBSERVER))
         return false;
 
-    const bool in_full = *muted_entry(key) != (uintptr_t)key.address;
-    describe(wait, SYNC_OBSERVED_WAIT_BEGAN, key, deadline, in_full);
-    if (in_full)
+    describe(wait, SYNC_OBSERVED_WAIT_BEGAN, key, deadline);
+    if (*muted_entry(key) != (uintptr_t)key.address) {
         sync_observe_releases(wait);
+        add_name(wait);
+    }
     (void)tell(wait);
     return true;
 }
@@ -193,7 +200,8 @@ void sync_observe_release_slowly(sync_park_key_t key)
     sync_bucket_unlock(bucket);
     if (!awaited)
         return;
-    describe(&release, SYNC_OBSERVED_RELEASED, key, SYNC_NEVER, true);
+    describe(&release, SYNC_OBSERVED_RELEASED, key, SYNC_NEVER);
+    add_name(&release);
     if (tell(&release) == armed)
         set_watch(key, NULL, !armed);
 }

@@ -24,6 +24,12 @@ static inline bool sync_roster_is_empty(const struct sync_roster *roster)
 /* The member in that seat, or NULL. */
 const void *sync_roster_member(const struct sync_roster *roster, int seat);
 
+/* A quick look, which orders nothing. */
+SYNC_IMPL_INLINE bool sync_roster_seat_is_free(const struct sync_roster *roster, int seat)
+{
+    return SYNC_IMPL_LOAD(&roster->seats[seat], RELAXED) == 0;
+}
+
 /* Returns false if the roster is full, or has the member already. */
 bool sync_roster_add(struct sync_roster *roster, const void *member);
 

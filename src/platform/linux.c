@@ -73,7 +73,8 @@ static bool futex_wait(const uint32_t *word, uint32_t expected, int64_t deadline
     const struct kernel_timespec until = to_kernel_time(deadline);
 
     return syscall(CALL_FUTEX, word, FUTEX_OP_WAIT_BITSET | flags, expected,
-                   deadline == SYNC_NEVER ? NULL : &until, NULL, FUTEX_ANY_BIT) == 0 ||
+                   deadline == SYNC_NEVER ? NULL : &until, SYNC_IMPL_FUTEX_MARK,
+                   FUTEX_ANY_BIT) == 0 ||
            errno == EAGAIN || errno == EINTR || errno == ETIMEDOUT;
 }
 

@@ -22,7 +22,7 @@ static struct snapshot snapshot;
 
 static void report_release(const void *address)
 {
-    if (event_release_matters(address))
+    if (event_watch(address))
         (void)event_releases(&(struct release){.object = {.address = address}});
 }
 

@@ -16,8 +16,8 @@ target_link_libraries(syncscope_file PUBLIC syncscope_record PRIVATE ZLIB::ZLIB)
 # All of the agent that is not interposition. sync-stress links it too.
 add_library(syncscope_profiler STATIC
   agent/guard.c agent/intern.c agent/memo.c agent/modules.c agent/stack.c agent/tail_call.c
-  profile/events.c profile/ledger.c profile/locks.c profile/snapshot.c profile/threads.c
-  profile/tree.c)
+  profile/events.c profile/ledger.c profile/locks.c profile/pacing.c profile/pass.c
+  profile/retry.c profile/snapshot.c profile/threads.c profile/tree.c)
 target_link_libraries(syncscope_profiler PUBLIC syncscope_record PRIVATE PkgConfig::URCU)
 
 add_subdirectory(report)

@@ -47,6 +47,9 @@
 #define SYNC_IMPL_HOT
 #endif
 
+/* libsync's futex waits have this as their unused second address, so that tools can tell them. */
+#define SYNC_IMPL_FUTEX_MARK 0x636e7973L
+
 /* After a call that observers hear of. A tail call would take the holder off its own stack. */
 #define SYNC_IMPL_KEEP_FRAME() __asm__ volatile("")
 

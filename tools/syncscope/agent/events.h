@@ -45,13 +45,9 @@ void event_wait_begins(const void *token, const struct wait *wait);
 /* Returns true if the releases during the thread's next wait on the object will not be needed. */
 bool event_wait_ends(const void *token, enum wait_outcome outcome);
 
-/* Whether the thread's innermost wait is in libsync, whose futex calls are then part of that. */
-bool event_is_in_libsync_wait(void);
-
 struct release {
     struct object object;
     uintptr_t taken_at; /* for stack_capture() */
-    bool wakes_nobody;  /* known for certain, so it is no end of a long hold */
     bool wakes_all;     /* of a condvar */
     /* Of a pthread condvar: whether the caller holds the mutex that its waiters will want. */
     bool (*holds)(const volatile void *mutex);
@@ -64,21 +60,22 @@ struct release {
 bool event_releases(const struct release *release);
 
 enum {
-    WATCH_BITS = 12
+    WATCH_BITS = 12,
+    WATCH_ALL = 1,           /* each release of some object with that hash is wanted */
+    WATCH_SAMPLES = 1 << 16, /* only some of those that wake a sleeper are */
 };
 
-/* How many objects with each hash have, or lately had, waiters. */
-extern AGENT_HIDDEN _Atomic uint16_t event_watches[1 << WATCH_BITS];
+/* For each hash, a sum of those. */
+extern AGENT_HIDDEN _Atomic uint32_t event_watches[1 << WATCH_BITS];
 
 /* The mutex that this thread holds, and that waiters of a condvar have been woken to take. */
 extern AGENT_HIDDEN AGENT_THREAD_LOCAL const volatile void *event_wanted_mutex;
 
-/* If not, event_releases() would do nothing. */
-static inline bool event_release_matters(const volatile void *address)
+static inline uint32_t event_watch(const volatile void *address)
 {
     return atomic_load_explicit(&event_watches[sync_impl_hash(address, WATCH_BITS)],
-                                memory_order_relaxed) != 0 ||
-           address == event_wanted_mutex;
+                                memory_order_relaxed) |
+           (address == event_wanted_mutex ? WATCH_ALL : 0);
 }
 
 /* Until this is called, all events are ignored. */

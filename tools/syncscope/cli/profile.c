@@ -190,7 +190,8 @@ static void conclude(struct session *session, bool aloud)
     gather(session, &profile);
     save(session, &profile); /* names can take seconds, which the user may not wait for */
 
-    struct module_finding *findings = symbolize(&profile, NULL);
+    struct module_finding *findings =
+        symbolize(&profile, (struct symbol_options){.skip_libc = true});
     save(session, &profile);
     if (aloud) {
         report_build(&report, (struct named_profile[ERA_COUNT]){{&profile, findings}},

@@ -130,8 +130,9 @@ static void run(const struct request *request)
     for (int era = 0; era < count; era++)
         read_profile(&profiles[era], request->paths[era], request->output);
     for (int era = 0; era < count; era++)
-        named[era] = (struct named_profile){&profiles[era],
-                                            symbolize(&profiles[era], request->debug_folder)};
+        named[era] = (struct named_profile){
+            &profiles[era],
+            symbolize(&profiles[era], (struct symbol_options){request->debug_folder})};
     report_build(&report, named, request->options);
     write_report(request, &report);
     report_free(&report);

@@ -1,41 +1,19 @@
 /* The profiler's reading of the agent's events. */
 #include "agent/events.h"
 
-#include <string.h>
-
+#include "profile/pass.h"
 #include "profile/patience.h"
+#include "profile/retry.h"
 #include "profile/threads.h"
 
 enum {
     /* A woken thread takes about half of this to run, so a shorter hold has not delayed it. */
     SHORTEST_RELOCK = 100000,
-    /* A loop that retries a wait comes back within this, even if it is preempted. */
-    LONGEST_RETRY_GAP = 10000000,
-    /* For how long a thread keeps to a ledger's stride; well within the ledger's memory of it. */
-    PASS_LIFE = 10000000,
-    PASS_BITS = 4,
-    /* While a ledger samples: between a thread's reports, and the skipped ones between reviews. */
+    /* Between a thread's reports to ledgers that are sampling: about 50 us. */
     REPORT_TICKS = 1 << 17,
-    SKIPS_BETWEEN_REVIEWS = 4096,
 };
 
 static _Atomic bool recording;
-
-/* The thread's last wait, if the next may be the same one again. */
-static AGENT_THREAD_LOCAL struct {
-    const volatile void *address;
-    const struct stack *stack;
-    const struct known_lock *lock;
-    int64_t ended;
-    uint64_t time;
-    bool interrupted;
-} previous;
-
-/* The futexes that the thread has waited on and not woken since. It may hold several. */
-enum {
-    FUTEX_NOTE_BITS = 3
-};
-static AGENT_THREAD_LOCAL const volatile void *futexes_waited_on[1 << FUTEX_NOTE_BITS];
 
 AGENT_THREAD_LOCAL const volatile void *event_wanted_mutex;
 static AGENT_THREAD_LOCAL struct {
@@ -43,43 +21,7 @@ static AGENT_THREAD_LOCAL struct {
     int64_t since;
 } wanted;
 
-/* The hot locks whose ledgers the thread's next few waits keep out of. */
-static AGENT_THREAD_LOCAL struct pass {
-    const volatile void *address;
-    struct known_lock *lock;
-    int64_t expires;
-    uint32_t waits_left;
-} passes[1 << PASS_BITS];
-
 static AGENT_THREAD_LOCAL uint64_t last_report;
-static AGENT_THREAD_LOCAL unsigned skipped_releases;
-
-static struct pass *pass_for(const struct object *object)
-{
-    return &passes[sync_impl_hash(object->address, PASS_BITS)];
-}
-
-static bool has_pass(const struct object *object)
-{
-    const struct pass *pass = pass_for(object);
-
-    return pass->address == object->address && pass->waits_left &&
-           lock_identity(pass->lock)->kind == object->kind &&
-           lock_identity(pass->lock)->bit == object->bit;
-}
-
-/* Of random length, so as not to fall in step with the program. */
-static void grant_pass(const struct open_wait *wait, const struct departure *departure)
-{
-    const uint64_t random = hash_bytes(&departure->ended, sizeof departure->ended) >> 32;
-
-    if (departure->stride > 1) {
-        *pass_for(&wait->object) =
-            (struct pass){wait->object.address, wait->ticket.lock, departure->ended + PASS_LIFE,
-                          (uint32_t)(random % (2 * departure->stride - 1))};
-        lock_set_flag(wait->ticket.lock, LOCK_SAMPLED);
-    }
-}
 
 /* Two to four a nanosecond. It takes 12 ns to read, and the clock 32. */
 static uint64_t ticks(void)
@@ -95,11 +37,6 @@ static bool enter(struct guard *guard)
 {
     /* Pairs with the release in events_start(). */
     return atomic_load_explicit(&recording, memory_order_acquire) && guard_enter(guard);
-}
-
-static const volatile void **futex_note(const volatile void *address)
-{
-    return &futexes_waited_on[sync_impl_hash(address, FUTEX_NOTE_BITS)];
 }
 
 static void charge(struct thread *thread, const struct bill *bill) SYNC_REQUIRES(thread->lock)
@@ -160,15 +97,14 @@ static void end_wait_outside_ledger(struct thread *thread, const struct open_wai
             charge(thread, &bills[i]);
     }
     sync_microlock_unlock(&thread->lock);
-    if (ended > pass_for(&wait->object)->expires)
-        pass_for(&wait->object)->waits_left = 0;
 }
 
 static void end_wait_in_ledger(struct thread *thread, const struct open_wait *wait,
                                enum wait_outcome outcome)
 {
     const struct known_lock *lock = wait->ticket.lock;
-    const struct departure departure = ledger_leave(&wait->ticket, outcome);
+    const bool wants_pass = pass_is_due();
+    const struct departure departure = ledger_leave(&wait->ticket, outcome, wants_pass);
     const uint64_t whole = (uint64_t)(departure.ended - wait->ticket.began);
     const uint64_t relock = departure.relock_time < whole ? departure.relock_time : whole;
     const uint64_t time = whole - relock + wait->earlier;
@@ -186,15 +122,9 @@ static void end_wait_in_ledger(struct thread *thread, const struct open_wait *wa
 
     if (departure.others_woken && outcome == WAIT_DONE)
         want_mutex(wait->mutex, wait->ticket.ledger, departure.ended);
-    if (wait->object.kind == KIND_FUTEX)
-        *futex_note(wait->object.address) = outcome == WAIT_GAVE_UP ? NULL : wait->object.address;
-    previous.address = recorded && outcome != WAIT_GAVE_UP ? wait->object.address : NULL;
-    previous.stack = wait->stack;
-    previous.lock = lock;
-    previous.ended = departure.ended;
-    previous.time = time;
-    previous.interrupted = outcome == WAIT_INTERRUPTED;
-    grant_pass(wait, &departure);
+    if (wants_pass && departure.stride)
+        pass_grant(&wait->object, wait->ticket.lock, departure.stride, departure.ended);
+    retry_note_end(wait, outcome, departure.ended, recorded ? time : 0);
 }
 
 static void end_innermost_wait(struct thread *thread, enum wait_outcome outcome)
@@ -213,19 +143,6 @@ static void drop_abandoned_waits(struct thread *thread, const void *live)
     }
 }
 
-/* A lock made of a futex sleeps again until it has got the lock, and after that it wakes. */
-static bool continues_previous(const struct open_wait *wait)
-{
-    const volatile void *address = wait->object.address;
-
-    if (!address || previous.address != address || previous.lock != wait->ticket.lock ||
-        previous.stack != wait->stack || wait->ticket.began - previous.ended > LONGEST_RETRY_GAP)
-        return false;
-    return previous.interrupted ||
-           (wait->object.kind == KIND_FUTEX && *futex_note(address) == address &&
-            (lock_flags(wait->ticket.lock) & ~(uint32_t)LOCK_SAMPLED) == LOCK_WAITER_WOKE);
-}
-
 static bool begin_wait(const void *token, const struct wait *wait)
 {
     struct open_wait open = {
@@ -242,20 +159,18 @@ static bool begin_wait(const void *token, const struct wait *wait)
     if (thread->wait_count == MAX_NESTED_WAITS || !(open.stack = stack_capture(0)))
         return false;
     open.object.name = NULL;
-    if (has_pass(&wait->object)) {
-        struct pass *pass = pass_for(&wait->object);
-
-        open.ticket.lock = pass->lock;
-        open.keeps_out = open.ticket.began <= pass->expires;
-        pass->waits_left = open.keeps_out ? pass->waits_left - 1 : 0;
-    } else if (!(open.ticket.lock = lock_identify(wait, open.stack))) {
+    if ((open.ticket.lock = pass_find(&wait->object)))
+        open.keeps_out = pass_use(&wait->object, open.ticket.began);
+    else if (!(open.ticket.lock = lock_identify(wait, open.stack)))
         return false;
-    }
     if (wait->object.address && !open.keeps_out) {
-        open.ticket.counted = continues_previous(&open);
+        const struct known_lock *own = open.ticket.lock;
+
+        open.earlier = retry_earlier_time(&open);
+        open.ticket.counted = open.earlier != 0;
         ledger_join(&open.ticket, wait);
-        if (open.ticket.counted && open.ticket.lock == previous.lock)
-            open.earlier = previous.time;
+        if (open.ticket.lock != own)
+            open.earlier = 0;
     }
 
     sync_microlock_lock(&thread->lock);
@@ -291,19 +206,11 @@ bool event_wait_ends(const void *token, enum wait_outcome outcome)
             drop_abandoned_waits(thread, thread->waits[thread->wait_count - 1].token);
         if (thread->wait_count == at + 1)
             end_innermost_wait(thread, outcome);
-        keeps_out = has_pass(&thread->waits[at].object);
+        keeps_out = pass_find(&thread->waits[at].object) != NULL;
         break;
     }
     guard_leave(&guard);
     return keeps_out;
-}
-
-bool event_is_in_libsync_wait(void)
-{
-    const struct thread *thread = thread_current();
-
-    return thread && thread->wait_count &&
-           thread->waits[thread->wait_count - 1].object.kind >= FIRST_SYNC_KIND;
 }
 
 static void pay(struct thread *thread, const struct bill *bill)
@@ -335,7 +242,6 @@ static void release_wanted_mutex(struct thread *thread, const struct release *re
 static bool release_object(struct thread *thread, struct ledger *ledger,
                            const struct release *release)
 {
-    const volatile void *address = release->object.address;
     const struct receipt receipt =
         ledger_release(ledger, release, stack_capture(release->taken_at));
 
@@ -344,48 +250,29 @@ static bool release_object(struct thread *thread, struct ledger *ledger,
         want_mutex(receipt.wanted_mutex, ledger, receipt.time);
     if (receipt.bill.lock && receipt.sampling)
         lock_set_flag(receipt.bill.lock, LOCK_SAMPLED);
-    if (receipt.bill.lock && release->object.kind == KIND_FUTEX &&
-        *futex_note(address) == address) {
-        lock_set_flag(receipt.bill.lock, LOCK_WAITER_WOKE);
-        *futex_note(address) = NULL;
-    }
+    if (receipt.bill.lock && release->object.kind == KIND_FUTEX)
+        retry_note_futex_wake(release->object.address, receipt.bill.lock);
     return receipt.sampling;
-}
-
-static __attribute__((noinline)) bool
-report_release(struct ledger *ledger, const struct release *release, bool only_review)
-{
-    struct guard guard;
-    bool sampling = only_review;
-
-    if (!enter(&guard))
-        return false;
-
-    struct thread *thread = only_review ? NULL : thread_register();
-    if (only_review)
-        ledger_review(ledger, &release->object);
-    if (thread && release->object.address == event_wanted_mutex)
-        release_wanted_mutex(thread, release);
-    if (thread && ledger)
-        sampling = release_object(thread, ledger, release);
-    if (thread && sampling)
-        last_report = ticks();
-    guard_leave(&guard);
-    return sampling;
 }
 
 bool event_releases(const struct release *release)
 {
     struct ledger *ledger = ledger_find(&release->object);
+    const bool is_wanted = release->object.address == event_wanted_mutex;
+    struct guard guard;
+    bool sampling = ledger && ledger_is_sampling(ledger);
 
-    if (release->object.address == event_wanted_mutex)
-        return report_release(ledger, release, false);
-    if (!ledger)
-        return false;
-    if (!ledger_is_sampling(ledger) ||
-        (!release->wakes_nobody && ticks() - last_report >= REPORT_TICKS))
-        return report_release(ledger, release, false);
-    return ++skipped_releases % SKIPS_BETWEEN_REVIEWS != 0 || report_release(ledger, release, true);
+    if ((!is_wanted && (!ledger || (sampling && ticks() - last_report < REPORT_TICKS))) ||
+        !enter(&guard))
+        return sampling;
+
+    struct thread *thread = thread_register();
+    if (thread && is_wanted)
+        release_wanted_mutex(thread, release);
+    if (thread && ledger && (sampling = release_object(thread, ledger, release)))
+        last_report = ticks();
+    guard_leave(&guard);
+    return sampling;
 }
 
 /* A thread that was cancelled in a wait comes here from it. */
@@ -406,6 +293,6 @@ void events_restart(void)
     threads_forget_all();
     ledgers_forget_all();
     event_wanted_mutex = NULL;
-    previous.address = NULL;
-    memset(passes, 0, sizeof passes);
+    retry_forget();
+    passes_forget();
 }

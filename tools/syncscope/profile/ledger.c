@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "profile/pacing.h"
 #include "profile/patience.h"
 #include "record/arena.h"
 
@@ -13,28 +14,20 @@ enum {
      */
     WARM_RELEASES = 8,
     RELEASE_SLACK = 2000,
-    /* Noting a release takes 60 to 200 ns. After so many in a row, this close, we only sample. */
-    QUICK_RELEASES = 3,
-    QUICK_INTERVAL = 400,
+    /* A ledger that samples still notes the first few releases of each wait. */
+    RELEASES_BEFORE_SAMPLING = 2,
     /* For holders that we may not see release: a timed-out wait's debt lapses after this. */
     DEBT_LIFE = 1000000,
-    /*
-     * A wait that joins costs the lock's users up to 2 us in all. The stride keeps such waits about
-     * this far apart, once a burst has used up its allowance.
-     */
-    JOIN_INTERVAL = 30000,
-    BURST = 2000,
-    STRIDE_PERIOD = 8, /* joins between two changes of stride, at the least */
-    MAX_STRIDE = 1024,
-    /* No thread goes on keeping out for as long as this without joining again. */
-    STRIDE_LIFE = 100000000,
 };
+
+#define LONGEST_UNSEEN_WAIT INT64_C(10000000000)
 
 /* Ledgers are never freed, only given to another object. `guard` covers what is not atomic. */
 struct ledger {
     sync_microlock_t guard;
-    uint8_t warmth, quick;
-    uint16_t stride;
+    uint8_t warmth;
+    uint8_t noted; /* releases since the last join */
+    bool cold;     /* it was sampling when its waiter came, who may have missed the release */
     uint32_t waiters;
     uint32_t uncharged; /* waits that no holder has been charged with */
     uint32_t release_count;
@@ -44,8 +37,7 @@ struct ledger {
     int64_t last_release;
     struct known_lock *lock;
 
-    int64_t last_join;
-    int64_t credit; /* in time; each join spends JOIN_INTERVAL */
+    struct pacing pacing;
     struct long_hold {
         const struct stack *holder;
         int64_t from, to;
@@ -56,7 +48,9 @@ struct ledger {
     _Atomic uint64_t key;
     _Atomic bool sampling;
     _Atomic bool stuck; /* `guard` was once not to be had, so its figures are wrong for good */
-    bool watched, shared;
+    bool shared;
+    uint16_t chain;
+    uint32_t watch; /* its part of event_watches */
 
     /* For a pthread condvar. */
     const volatile void *mutex;
@@ -69,7 +63,7 @@ static struct chain {
     sync_microlock_t assigning; /* held to give an object a ledger, so that it gets only one */
 } chains[1 << WATCH_BITS];
 
-_Atomic uint16_t event_watches[1 << WATCH_BITS];
+_Atomic uint32_t event_watches[1 << WATCH_BITS];
 
 /* A bit lock's bit goes where no address has any. */
 enum {
@@ -121,19 +115,14 @@ static bool enter_as(struct ledger *ledger, uint64_t key) SYNC_TRY_ACQUIRES(true
 }
 
 /* No order: a waiter that is too late for a release loses only the name of its holder. */
-static void watch(struct ledger *ledger, size_t chain, bool watched)
+static void watch(struct ledger *ledger, uint32_t watch)
 {
-    if (ledger->watched == watched)
+    if (ledger->watch == watch)
         return;
-    atomic_fetch_add_explicit(&event_watches[chain], watched ? 1 : UINT16_MAX,
+    atomic_fetch_add_explicit(&event_watches[ledger->chain], watch - ledger->watch,
                               memory_order_relaxed);
-    ledger->watched = watched;
-}
-
-static void set_sampling(struct ledger *ledger, bool sampling)
-{
-    if (ledger_is_sampling(ledger) != sampling)
-        atomic_store_explicit(&ledger->sampling, sampling, memory_order_relaxed);
+    atomic_store_explicit(&ledger->sampling, watch == WATCH_SAMPLES, memory_order_relaxed);
+    ledger->watch = watch;
 }
 
 bool ledger_is_sampling(const struct ledger *ledger)
@@ -155,12 +144,14 @@ static bool take_over(struct ledger *ledger, uint64_t key)
     if (!enter(ledger))
         return false;
 
+    /* With a stride, it may have waiters that it does not know of, in a hold of any length. */
     const bool idle =
-        ledger->waiters == 0 &&
-        (ledger->stride <= 1 || monotonic_now() - ledger->last_join > 100 * (int64_t)STRIDE_LIFE);
+        ledger->waiters == 0 && (!ledger->pacing.stride ||
+                                 monotonic_now() - ledger->pacing.last_join > LONGEST_UNSEEN_WAIT);
     if (idle) {
         memset(ledger->long_holds, 0, sizeof ledger->long_holds);
-        ledger->last_join = ledger->stride = 0;
+        ledger->pacing = (struct pacing){0};
+        ledger->last_release = 0;
         atomic_store_explicit(&ledger->key, key, memory_order_relaxed);
         ledger->owed = ledger->uncharged = 0;
         ledger->last_holder = NULL;
@@ -177,6 +168,7 @@ static struct ledger *add_ledger(size_t chain, uint64_t key)
     if (!ledger)
         return NULL;
     ledger->next = first_of(chain);
+    ledger->chain = (uint16_t)chain;
     atomic_init(&ledger->key, key);
     /* Pairs with the acquire in first_of(). */
     atomic_store_explicit(&chains[chain].first, ledger, memory_order_release);
@@ -212,32 +204,14 @@ static void forgive(struct ledger *ledger, uint64_t time)
     ledger->owed -= time < ledger->owed ? time : ledger->owed;
 }
 
-static void pace(struct ledger *ledger, int64_t now)
-{
-    const int64_t middle = STRIDE_PERIOD * JOIN_INTERVAL;
-
-    ledger->credit += now - ledger->last_join - JOIN_INTERVAL;
-    ledger->last_join = now;
-    if (ledger->credit < 0) {
-        ledger->stride = ledger->stride < 2            ? 2
-                         : ledger->stride < MAX_STRIDE ? 2 * ledger->stride
-                                                       : MAX_STRIDE;
-        ledger->credit = middle;
-    } else if (ledger->stride > 1 && ledger->credit > 2 * middle) {
-        ledger->stride = ledger->credit > STRIDE_LIFE ? 1 : ledger->stride / 2;
-        ledger->credit = middle;
-    } else if (ledger->credit > BURST * JOIN_INTERVAL) {
-        ledger->credit = BURST * JOIN_INTERVAL;
-    }
-}
-
 static struct bill make_bill(const struct ledger *ledger, const struct stack *holder,
                              uint32_t count, int64_t now)
 {
-    const bool is_sample = ledger->stride > 1 && now - ledger->last_release < LONG_HOLD;
+    const bool is_sample =
+        ledger->pacing.stride && !ledger->cold && now - ledger->last_release < LONG_HOLD;
 
     return (struct bill){
-        holder, ledger->lock, {count, ledger->owed}, is_sample ? ledger->stride - 1U : 0};
+        holder, ledger->lock, {count, ledger->owed}, is_sample ? ledger->pacing.stride - 1U : 0};
 }
 
 static void admit(struct ledger *ledger, struct ticket *ticket, const struct wait *wait)
@@ -258,12 +232,11 @@ static void admit(struct ledger *ledger, struct ticket *ticket, const struct wai
     ledger->owed += (uint64_t)(ledger->settled - ticket->began);
     ledger->waiters++;
     ledger->uncharged += !ticket->counted;
-    watch(ledger, chain_of(&wait->object), true);
-    set_sampling(ledger, false);
+    ledger->cold = ledger->waiters == 1 && ledger->watch != WATCH_ALL;
+    ledger->noted = 0;
+    watch(ledger, WATCH_ALL);
     if (!kind_is_idle(wait->object.kind))
-        pace(ledger, ticket->began);
-    if (ledger->stride > 1)
-        ledger->quick = 0;
+        pacing_note_join(&ledger->pacing, wait->object.kind, ticket->began);
     ticket->ledger = ledger;
     ticket->release_count = ledger->release_count;
     if (lock_identity(ticket->lock)->pool && lock_identity(ledger->lock)->kind == wait->object.kind)
@@ -320,7 +293,8 @@ static void leave_condvar(struct ledger *ledger, enum wait_outcome outcome,
     departure->others_woken = ledger->woken > 0;
 }
 
-struct departure ledger_leave(const struct ticket *ticket, enum wait_outcome outcome)
+struct departure ledger_leave(const struct ticket *ticket, enum wait_outcome outcome,
+                              bool goes_away)
 {
     struct ledger *ledger = ticket->ledger;
 
@@ -332,9 +306,9 @@ struct departure ledger_leave(const struct ticket *ticket, enum wait_outcome out
     settle(ledger, departure.ended);
     ledger->waiters--;
     ledger->warmth = WARM_RELEASES;
-    departure.stride = ledger->stride;
+    departure.stride = ledger->pacing.stride;
     if (ledger->waiters == 0)
-        set_sampling(ledger, ledger->stride > 1);
+        watch(ledger, ledger->pacing.stride && goes_away ? WATCH_SAMPLES : WATCH_ALL);
     if (ledger->woken)
         leave_condvar(ledger, outcome, &departure);
     if (!leaves_debt(ledger, outcome)) {
@@ -347,6 +321,9 @@ struct departure ledger_leave(const struct ticket *ticket, enum wait_outcome out
                                        (unreleased ? ticket->began : ledger->last_release)));
         else if (saw_holder(ledger, ticket, departure.ended))
             departure.bill = make_bill(ledger, ledger->last_holder, uncharged, departure.ended);
+        /* Telling us of the release about doubles a libsync hand-over. The others have not that. */
+        if (lock_identity(ticket->lock)->kind >= FIRST_SYNC_KIND)
+            departure.bill.unseen /= 2;
         if (outcome == WAIT_DONE)
             ledger->owed = 0;
     }
@@ -399,35 +376,20 @@ size_t ledger_bill_long_holds(const struct object *object, const struct ticket *
     return count;
 }
 
-static bool should_sample(struct ledger *ledger, enum kind kind, int64_t now)
+static uint32_t choose_watch(struct ledger *ledger, enum kind kind, int64_t now)
 {
-    if (ledger->stride <= 1 && now - ledger->last_release > QUICK_INTERVAL)
-        ledger->quick = 0;
-    else if (ledger->quick < QUICK_RELEASES)
-        ledger->quick++;
-    if (ledger->waiters == 0)
-        return ledger->stride > 1;
-    return ledger->quick == QUICK_RELEASES && !kind_is_idle(kind);
-}
+    const bool too_fast = pacing_note_release(&ledger->pacing, now - ledger->last_release);
 
-static void cool(struct ledger *ledger, const struct object *object, int64_t now)
-{
+    if (ledger->noted < RELEASES_BEFORE_SAMPLING)
+        ledger->noted++;
     if (ledger->waiters)
-        return;
-    if (ledger->stride > 1 && now - ledger->last_join > STRIDE_LIFE) {
-        ledger->stride = 1;
-        set_sampling(ledger, false);
-    }
-    if (ledger->stride <= 1 && (ledger->warmth == 0 || --ledger->warmth == 0))
-        watch(ledger, chain_of(object), false);
-}
-
-void ledger_review(struct ledger *ledger, const struct object *object)
-{
-    if (!enter_as(ledger, key_of(object)))
-        return;
-    cool(ledger, object, monotonic_now());
-    sync_microlock_unlock(&ledger->guard);
+        return too_fast && ledger->noted == RELEASES_BEFORE_SAMPLING && !kind_is_idle(kind)
+                   ? WATCH_SAMPLES
+                   : WATCH_ALL;
+    pacing_review(&ledger->pacing, now);
+    if (ledger->watch == WATCH_ALL && ledger->warmth && --ledger->warmth)
+        return WATCH_ALL;
+    return ledger->pacing.stride ? WATCH_SAMPLES : 0;
 }
 
 struct receipt ledger_release(struct ledger *ledger, const struct release *release,
@@ -444,16 +406,15 @@ struct receipt ledger_release(struct ledger *ledger, const struct release *relea
     ledger->owed = ledger->uncharged = 0;
     ledger->release_count++;
 
-    if (ledger->stride > 1 && receipt.time - ledger->last_release >= LONG_HOLD)
+    if (ledger->pacing.stride && receipt.time - ledger->last_release >= LONG_HOLD)
         remember_long_hold(ledger, (struct long_hold){holder, ledger->last_release, receipt.time});
-    receipt.sampling = should_sample(ledger, release->object.kind, receipt.time);
-    set_sampling(ledger, receipt.sampling);
+    watch(ledger, choose_watch(ledger, release->object.kind, receipt.time));
+    receipt.sampling = ledger->watch == WATCH_SAMPLES;
     ledger->last_holder = holder;
     ledger->last_release = receipt.time;
 
     if (release->holds && ledger->mutex)
         receipt.wanted_mutex = wake_condvar(ledger, release);
-    cool(ledger, &release->object, receipt.time);
     sync_microlock_unlock(&ledger->guard);
     return receipt;
 }

@@ -50,7 +50,7 @@ struct bill {
 struct departure {
     int64_t ended;
     struct bill bill;
-    uint32_t stride;      /* 0 or 1 if every wait should join */
+    uint32_t stride;      /* 0 if every wait should join */
     uint64_t relock_time; /* of a condvar's waiter: the part that it waited for the mutex */
     bool others_woken;    /* of the same: they now wait for the mutex, which this thread has */
 };
@@ -64,7 +64,10 @@ struct receipt {
 
 /* Give the ticket its `lock`, `began` and `counted` first. It may get the pool of other waiters. */
 void ledger_join(struct ticket *ticket, const struct wait *wait);
-struct departure ledger_leave(const struct ticket *ticket, enum wait_outcome outcome);
+
+/* `goes_away` if the thread's next waits will keep out, should the ledger have a stride. */
+struct departure ledger_leave(const struct ticket *ticket, enum wait_outcome outcome,
+                              bool goes_away);
 
 enum {
     LONG_HOLD = 200000,
@@ -74,9 +77,6 @@ enum {
 /* For a wait that did not join: fills in what it owes to long holds, and returns how many. */
 size_t ledger_bill_long_holds(const struct object *object, const struct ticket *ticket,
                               int64_t ended, struct bill bills[LONG_HOLDS_KEPT]);
-
-/* Call now and then while releases are skipped, so that a lock which has cooled is left alone. */
-void ledger_review(struct ledger *ledger, const struct object *object);
 
 /* NULL if the object's release is of no interest. */
 struct ledger *ledger_find(const struct object *object);

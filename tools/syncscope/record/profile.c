@@ -66,7 +66,6 @@ uint32_t profile_intern_string(struct profile *profile, const char *text, size_t
 
 bool lock_is_idle(const struct lock *lock)
 {
-    if (lock->key.kind == KIND_FUTEX)
-        return (lock->flags & (LOCK_WAITER_WOKE | LOCK_VALUE_VARIED)) != LOCK_WAITER_WOKE;
-    return kind_is_idle(lock->key.kind);
+    return lock->key.kind == KIND_FUTEX ? !futex_is_lock(lock->flags)
+                                        : kind_is_idle(lock->key.kind);
 }

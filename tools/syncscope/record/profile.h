@@ -168,6 +168,11 @@ uint32_t profile_intern_string(struct profile *profile, const char *text, size_t
 bool profile_merge(struct profile *into, const struct profile *from, bool pooled);
 
 /* A futex is idle unless it is used as a lock is: one value means held, and waiters later wake. */
+static inline bool futex_is_lock(uint32_t flags)
+{
+    return (flags & (LOCK_WAITER_WOKE | LOCK_VALUE_VARIED)) == LOCK_WAITER_WOKE;
+}
+
 bool lock_is_idle(const struct lock *lock);
 
 static inline unsigned histogram_bucket(uint64_t time)

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "report/rows.h"
+#include "report/words.h"
 #include "support/system.h"
 
 /* The code of one compilation unit. clang writes no index of these, so libdw cannot find them. */
@@ -34,6 +35,11 @@ const struct label *find_label(const struct profile *profile, uint32_t module, u
     const uint32_t row = table_find(&profile->labels, &(struct label_key){address, module, level});
 
     return row == NO_ROW ? NULL : profile_label(profile, row);
+}
+
+bool is_libc(const char *path)
+{
+    return strcmp(base_name(path), "libc.so.6") == 0;
 }
 
 static bool has_build_id(Dwfl_Module *module, const char *expected)
@@ -292,7 +298,7 @@ static void keep_labels_of_lost_modules(struct profile *profile, struct module_f
     table_clear(&stored);
 }
 
-struct module_finding *symbolize(struct profile *profile, const char *debug_folder)
+struct module_finding *symbolize(struct profile *profile, struct symbol_options options)
 {
     struct module_finding *findings = allocate(profile->modules.count + 1, sizeof *findings);
     struct open_module *opened = allocate(profile->modules.count + 1, sizeof *opened);
@@ -300,12 +306,16 @@ struct module_finding *symbolize(struct profile *profile, const char *debug_fold
     const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo,
                                       .debuginfo_path = &search_path};
 
-    require_memory(
-        asprintf(&search_path, "%s::.debug:/usr/lib/debug", debug_folder ? debug_folder : "") > 0);
+    require_memory(asprintf(&search_path, "%s::.debug:/usr/lib/debug",
+                            options.debug_folder ? options.debug_folder : "") > 0);
     for (uint32_t i = 0; i < profile->modules.count; i++)
         findings[i].state =
             open_module(&opened[i], profile, &profile_module(profile, i)->key, &callbacks);
     keep_labels_of_lost_modules(profile, findings);
+    for (uint32_t i = 0; options.skip_libc && i < profile->modules.count; i++) {
+        if (is_libc(profile_string(profile, profile_module(profile, i)->key.path)))
+            opened[i].module = NULL;
+    }
 
     for (uint32_t i = 0; i < profile->frames.count; i++) {
         const struct frame_key frame = profile_frame(profile, i)->key;

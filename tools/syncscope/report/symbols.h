@@ -15,11 +15,18 @@ struct module_finding {
     bool had_labels; /* it is not found, but the profile has kept its names */
 };
 
+struct symbol_options {
+    const char *debug_folder; /* searched before the system's, or NULL */
+    bool skip_libc;           /* its debug file takes 80 ms to unpack */
+};
+
 /*
  * Replaces the labels of each module whose file is still the one that was recorded. Returns a
- * finding for each module, to be freed. `debug_folder` is searched before the system's, or is NULL.
+ * finding for each module, to be freed.
  */
-struct module_finding *symbolize(struct profile *profile, const char *debug_folder);
+struct module_finding *symbolize(struct profile *profile, struct symbol_options options);
+
+bool is_libc(const char *path);
 
 /* NULL if there is none. */
 const struct label *find_label(const struct profile *profile, uint32_t module, uint64_t address,

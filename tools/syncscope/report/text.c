@@ -25,10 +25,28 @@ static void put_place(const struct report *report, FILE *out, uint32_t call)
     PRINT("%s\n", place->key.inlined ? " (inlined)" : "");
 }
 
+/* The outermost call that is worth a line: every thread begins in the same few. */
+static uint32_t outermost_own_call(const struct report *report, uint32_t call)
+{
+    uint32_t outermost = call;
+
+    for (; call != NO_ROW; call = report_call(report, call)->caller) {
+        const struct place *place = report_place(report, call);
+        const bool is_entry = report_call(report, call)->caller == NO_ROW && place->module &&
+                              outermost != call && report_call(report, outermost)->caller != call;
+
+        if (!is_entry && !is_libc(report_string(report, place->module)))
+            outermost = call;
+    }
+    return outermost;
+}
+
 static void put_stack(const struct report *report, FILE *out, uint32_t call)
 {
     call = report_own_call(report, call);
-    for (size_t shown = 0; call != NO_ROW && shown < report->options.depth; shown++) {
+
+    const uint32_t end = report_call(report, outermost_own_call(report, call))->caller;
+    for (size_t shown = 0; call != end && shown < report->options.depth; shown++) {
         PRINT("        ");
         put_place(report, out, call);
         call = report_call(report, call)->caller;

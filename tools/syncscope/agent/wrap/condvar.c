@@ -6,13 +6,13 @@ WRAPPER_PART void begin(struct wait *wait, const void *condvar, pthread_mutex_t 
     *wait =
         (struct wait){{condvar, KIND_CONDVAR, .shared = mutex_is_shared(mutex)}, .mutex = mutex};
     wait_begins(wait);
-    if (event_release_matters(mutex))
+    if (event_watch(mutex))
         mutex_report_release(mutex, taken_at(mutex));
 }
 
 WRAPPER_PART void report_signal(const void *condvar, bool all)
 {
-    if (event_release_matters(condvar))
+    if (event_watch(condvar))
         (void)event_releases(
             &(struct release){{condvar, KIND_CONDVAR}, .wakes_all = all, .holds = mutex_is_ours});
 }

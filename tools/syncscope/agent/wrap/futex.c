@@ -22,9 +22,12 @@ SLOW_PATH long wait_on(ARGUMENTS, enum kind kind)
 
 SLOW_PATH long futex_call(ARGUMENTS)
 {
-    if (guard_is_held || event_is_in_libsync_wait())
+    const int operation = (int)b & FUTEX_CMD_MASK;
+
+    /* libsync tells us of its waits itself. */
+    if (guard_is_held || (operation == FUTEX_WAIT_BITSET && e == SYNC_IMPL_FUTEX_MARK))
         return PASS_ON();
-    switch ((int)b & FUTEX_CMD_MASK) {
+    switch (operation) {
     case FUTEX_WAIT:
     case FUTEX_WAIT_BITSET:
     case FUTEX_WAIT_REQUEUE_PI:

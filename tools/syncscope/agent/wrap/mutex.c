@@ -94,19 +94,23 @@ void mutex_check_layout(void)
     (void)REAL(pthread_mutex_unlock)(&theirs);
 }
 
-/* Returns EBUSY if a lock call would wait, and otherwise what that call would. */
-static int try_first(pthread_mutex_t *mutex)
+/* glibc's trylock leaves a mutex that is not recoverable locked, and the next caller hangs. */
+SLOW_PATH int try_robust(pthread_mutex_t *mutex)
 {
-    if (!takes_inline && atomic_load_explicit(&layout_is_known, memory_order_relaxed))
-        takes_inline = thread_id() == own_id;
-    if (!(kind_of(mutex) & ROBUST))
-        return REAL(pthread_mutex_trylock)(mutex);
-
-    /* glibc's trylock leaves a mutex that is not recoverable locked, and the next caller hangs. */
     const int saved_errno = errno;
     const int error = REAL(pthread_mutex_timedlock)(mutex, &(struct timespec){0});
+
     errno = saved_errno;
     return error == ETIMEDOUT ? EBUSY : error;
+}
+
+/* Returns EBUSY if a lock call would wait, and otherwise what that call would. */
+WRAPPER_PART int try_first(pthread_mutex_t *mutex)
+{
+    if (SYNC_IMPL_UNLIKELY(!takes_inline) &&
+        atomic_load_explicit(&layout_is_known, memory_order_relaxed))
+        takes_inline = thread_id() == own_id;
+    return kind_of(mutex) & ROBUST ? try_robust(mutex) : REAL(pthread_mutex_trylock)(mutex);
 }
 
 static void begin(struct wait *wait, pthread_mutex_t *mutex)
@@ -169,17 +173,24 @@ WRAPPER int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clockid,
     return wait_ends(&wait, REAL(pthread_mutex_clocklock)(mutex, clockid, abstime));
 }
 
-static bool wakes_nobody(const pthread_mutex_t *mutex)
+WRAPPER_PART bool wakes_nobody(const pthread_mutex_t *mutex)
 {
     return !(kind_of(mutex) & (ROBUST | PRIORITY_INHERITING | PRIORITY_PROTECTING)) &&
            __atomic_load_n(&mutex->__data.__lock, __ATOMIC_RELAXED) == HELD_WITHOUT_SLEEPERS;
+}
+
+WRAPPER_PART bool release_matters(const pthread_mutex_t *mutex)
+{
+    const uint32_t watch = event_watch(mutex);
+
+    return watch && (watch % WATCH_SAMPLES || !wakes_nobody(mutex));
 }
 
 void mutex_report_release(pthread_mutex_t *mutex, uintptr_t taken)
 {
     if ((kind_of(mutex) & TYPE_MASK) == PTHREAD_MUTEX_RECURSIVE && mutex->__data.__count > 1)
         return;
-    (void)event_releases(&(struct release){{mutex, KIND_MUTEX}, taken, wakes_nobody(mutex)});
+    (void)event_releases(&(struct release){{mutex, KIND_MUTEX}, taken});
 }
 
 SLOW_PATH int report_and_unlock(pthread_mutex_t *mutex, uintptr_t taken)
@@ -190,7 +201,7 @@ SLOW_PATH int report_and_unlock(pthread_mutex_t *mutex, uintptr_t taken)
 
 WRAPPER int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
-    if (SYNC_IMPL_UNLIKELY(event_release_matters(mutex)))
+    if (SYNC_IMPL_UNLIKELY(release_matters(mutex)))
         return report_and_unlock(mutex, taken_at(mutex));
     return REAL(pthread_mutex_unlock)(mutex);
 }
@@ -227,7 +238,7 @@ WRAPPER int mtx_timedlock(mtx_t *mutex, const struct timespec *time_point)
 
 WRAPPER int mtx_unlock(mtx_t *mutex)
 {
-    if (SYNC_IMPL_UNLIKELY(event_release_matters(mutex)))
+    if (SYNC_IMPL_UNLIKELY(release_matters((pthread_mutex_t *)mutex)))
         mutex_report_release((pthread_mutex_t *)mutex, taken_at(mutex));
     return REAL(mtx_unlock)(mutex);
 }

@@ -37,7 +37,7 @@ WRAPPER_PART uintptr_t taken_at(const volatile void *lock)
 /* Reports the release of anything but a mutex or a condvar, if that matters. */
 WRAPPER_PART void report_release(const volatile void *address, enum kind kind)
 {
-    if (SYNC_IMPL_UNLIKELY(event_release_matters(address)))
+    if (SYNC_IMPL_UNLIKELY(event_watch(address)))
         (void)event_releases(&(struct release){{address, kind}, .taken_at = taken_at(address)});
 }
 

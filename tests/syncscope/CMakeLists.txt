@@ -1,0 +1,24 @@
+add_subdirectory(record)
+
+function(add_check name)
+  add_test(NAME syncscope/${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-${name} ${ARGN})
+endfunction()
+
+# This one reads stored profiles only, so it also runs under the sanitizers.
+add_check(report $<TARGET_FILE:syncscope>)
+
+if(TARGET syncscope-agent)
+  add_subdirectory(subject)
+  add_subdirectory(transparent)
+  foreach(name blame stacks symbols processes transparent command-line)
+    add_check(${name} ${PROJECT_BINARY_DIR})
+  endforeach()
+endif()
+# These need other programs, and are slow.
+if(TARGET syncscope-agent AND CMAKE_BUILD_TYPE STREQUAL RelWithDebInfo)
+  add_check(programs ${PROJECT_BINARY_DIR})
+  add_check(page $<TARGET_FILE:syncscope> ${CMAKE_CURRENT_SOURCE_DIR}/fixtures/version-1.prof
+            ${CMAKE_CURRENT_SOURCE_DIR}/fixtures/version-1-older.prof)
+endif()
+
+set_timeouts(180)

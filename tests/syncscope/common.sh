@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# What the tests of `syncscope profile` share. Their argument is the build folder.
+build=$(realpath "$1")
+# shellcheck source=tests/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
+
+syncscope=$build/bin/syncscope
+# shellcheck disable=SC2034 # the scripts use it
+subject=$build/tests/syncscope/subject/subject
+unset DEBUGINFOD_URLS
+
+# Reads p.prof into report.json.
+load() {
+    "$syncscope" report p.prof --format json "$@" >report.json
+}
+
+# Usage: profile [OPTION]... PROGRAM [ARGUMENT]...
+profile() {
+    recorded=$*
+    expect 0 'Wrote p.prof' "$syncscope" profile -o p.prof "$@"
+    load
+}
+
+# Usage: holds JQ-CONDITION
+holds() {
+    # shellcheck disable=SC2016 # these are jq's
+    jq --exit-status '
+        def names: [.stack[].function];
+        def through($function): map(select(any(.stack[]; .function == $function)));
+        def at($function): map(select(.stack[0].function == $function));
+        def count: map(.count) | add // 0;
+        def total: map(.total_ns) | add // 0;
+        def noted($text): any(.notes[]; contains($text));
+        '"$1" report.json >/dev/null
+}
+
+require() {
+    holds "$1" && return
+    for view in holder waiter; do
+        "$syncscope" report p.prof --by $view >&2
+    done
+    "$syncscope" report p.prof --idle >&2
+    fail "after ${recorded-the last run}, not true: $1"
+}
+
+# Usage: await_report JQ-CONDITION
+# For a program that is still running. The test's own timeout bounds it.
+await_report() {
+    until [[ -e p.prof ]] && load && holds "$1"; do sleep 0.05; done
+}

@@ -1,0 +1,51 @@
+// The C++ library's own locks and waits, with names that need demangling.
+#include <future>
+#include <mutex>
+#include <shared_mutex>
+
+extern "C" {
+#include "blocking.h"
+}
+
+namespace shop
+{
+
+std::mutex till;
+std::shared_mutex stock;
+std::promise<void> delivery;
+
+template <typename Lock, Lock &lock> struct Customer {
+    static __attribute__((noinline)) void queue()
+    {
+        const std::lock_guard<Lock> guard(lock);
+    }
+};
+
+template <typename Lock, Lock &lock> __attribute__((noinline)) void serve_slowly()
+{
+    waiter customer = {Customer<Lock, lock>::queue};
+    {
+        const std::lock_guard<Lock> guard(lock);
+        start_waiter(&customer);
+    }
+    pthread_join(customer.thread, nullptr);
+}
+
+__attribute__((noinline)) void await_delivery()
+{
+    delivery.get_future().wait();
+}
+
+} // namespace shop
+
+int main()
+{
+    waiter clerk = {shop::await_delivery};
+
+    alarm(60);
+    shop::serve_slowly<std::mutex, shop::till>();
+    shop::serve_slowly<std::shared_mutex, shop::stock>();
+    start_waiter(&clerk);
+    shop::delivery.set_value();
+    pthread_join(clerk.thread, nullptr);
+}
