@@ -20,7 +20,7 @@ enum {
 struct backtrace {
     struct raw_frame *frames;
     size_t depth, capacity;
-    bool complete;
+    bool complete, interrupted;
     struct raw_frame first[INLINE_FRAMES];
 };
 
@@ -81,6 +81,7 @@ static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *arg
     const uintptr_t address = _Unwind_GetIPInfo(context, &interrupted);
     const uintptr_t *slot = interrupted ? NULL : return_slot(_Unwind_GetCFA(context));
 
+    trace->interrupted |= interrupted != 0;
     /* A thread's first function says that it has no caller. Any other end is a failure. */
     trace->complete = address == 0;
     if (trace->complete || trace->depth == MAX_RAW_FRAMES ||
@@ -135,9 +136,12 @@ static void restore_tail_calls(struct builder *builder, uintptr_t return_address
         add_caller(builder, target, target);
 }
 
-static const struct stack *intern_frames(const struct raw_frame *frames, size_t depth,
-                                         bool complete, uintptr_t taken_at)
+static const struct stack *intern_frames(const struct backtrace *trace, size_t skipped,
+                                         uintptr_t taken_at)
 {
+    const struct raw_frame *frames = trace->frames + skipped;
+    const size_t depth = trace->depth - skipped;
+    const bool complete = trace->complete;
     struct code_address first[INLINE_FRAMES + RESTORED_FRAMES + 1];
     const size_t room = depth + RESTORED_FRAMES + 1;
     struct builder builder = {
@@ -160,7 +164,8 @@ static const struct stack *intern_frames(const struct raw_frame *frames, size_t 
         *--builder.outermost = (struct code_address){0};
 
     const struct stack *stack =
-        intern_add(&stacks, &(struct stack){.lock_count = 0}, sizeof *stack, builder.outermost,
+        intern_add(&stacks, &(struct stack){.may_be_in_handler = trace->interrupted || !complete},
+                   sizeof *stack, builder.outermost,
                    (size_t)(builder.end - builder.outermost) * sizeof *first);
     if (builder.start != first)
         arena_free(builder.start, room * sizeof *first);
@@ -175,7 +180,7 @@ static __attribute__((noinline)) const struct stack *unwind(const uintptr_t *slo
     trace.frames = trace.first;
     trace.depth = 0;
     trace.capacity = INLINE_FRAMES;
-    trace.complete = false;
+    trace.complete = trace.interrupted = false;
     (void)_Unwind_Backtrace(take_frame, &trace);
 
     /* The frames inside stack_capture()'s caller are no part of what the memo will see. */
@@ -183,8 +188,7 @@ static __attribute__((noinline)) const struct stack *unwind(const uintptr_t *slo
     while (slot && own < trace.depth && trace.frames[own].slot && trace.frames[own].slot < slot)
         own++;
 
-    const struct stack *stack =
-        intern_frames(trace.frames + own, trace.depth - own, trace.complete, taken_at);
+    const struct stack *stack = intern_frames(&trace, own, taken_at);
     if (stack && own < trace.depth)
         memo_remember(&memo, trace.frames + own, trace.depth - own, taken_at, stack);
     free_frames(&trace);

@@ -14,6 +14,7 @@ struct code_address {
 /* Equal stacks are one object, which lasts as long as the process. */
 struct stack {
     struct interned interned;
+    bool may_be_in_handler;      /* of a signal */
     _Atomic uint32_t lock_count; /* for profile/locks.c */
 };
 

@@ -134,13 +134,19 @@ static void end_innermost_wait(struct thread *thread, enum wait_outcome outcome)
     (wait->keeps_out ? end_wait_outside_ledger : end_wait_in_ledger)(thread, wait, outcome);
 }
 
-/* A longjmp has left every wait whose frame is deeper than `live`. When it did is not known. */
-static void drop_abandoned_waits(struct thread *thread, const void *live)
+/* A longjmp has left it, and when is not known. */
+static void drop_innermost_wait(struct thread *thread)
 {
-    while (thread->wait_count && thread->waits[thread->wait_count - 1].token <= live) {
-        end_innermost_wait(thread, WAIT_VOID);
-        threads_count_dropped(1);
-    }
+    end_innermost_wait(thread, WAIT_VOID);
+    threads_count_dropped(1);
+}
+
+/* Only a signal handler or one of libsync's hooks can wait inside another wait. */
+static bool can_be_inside(const struct open_wait *inner, const struct open_wait *outer)
+{
+    return outer->object.kind >= FIRST_SYNC_KIND
+               ? inner->token < outer->token
+               : inner->stack->may_be_in_handler && inner->token != outer->token;
 }
 
 static bool begin_wait(const void *token, const struct wait *wait)
@@ -153,10 +159,11 @@ static bool begin_wait(const void *token, const struct wait *wait)
     };
     struct thread *thread = thread_register();
 
-    if (!thread)
+    if (!thread || !(open.stack = stack_capture(0)))
         return false;
-    drop_abandoned_waits(thread, token);
-    if (thread->wait_count == MAX_NESTED_WAITS || !(open.stack = stack_capture(0)))
+    while (thread->wait_count && !can_be_inside(&open, &thread->waits[thread->wait_count - 1]))
+        drop_innermost_wait(thread);
+    if (thread->wait_count == MAX_NESTED_WAITS)
         return false;
     open.object.name = NULL;
     if ((open.ticket.lock = pass_find(&wait->object)))
@@ -203,9 +210,8 @@ bool event_wait_ends(const void *token, enum wait_outcome outcome)
         if (thread->waits[at].token != token)
             continue;
         while (thread->wait_count > at + 1)
-            drop_abandoned_waits(thread, thread->waits[thread->wait_count - 1].token);
-        if (thread->wait_count == at + 1)
-            end_innermost_wait(thread, outcome);
+            drop_innermost_wait(thread);
+        end_innermost_wait(thread, outcome);
         keeps_out = pass_find(&thread->waits[at].object) != NULL;
         break;
     }

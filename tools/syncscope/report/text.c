@@ -29,13 +29,14 @@ static void put_place(const struct report *report, FILE *out, uint32_t call)
 static uint32_t outermost_own_call(const struct report *report, uint32_t call)
 {
     uint32_t outermost = call;
+    bool after_libc = false;
 
     for (; call != NO_ROW; call = report_call(report, call)->caller) {
         const struct place *place = report_place(report, call);
-        const bool is_entry = report_call(report, call)->caller == NO_ROW && place->module &&
-                              outermost != call && report_call(report, outermost)->caller != call;
+        const bool is_entry = report_call(report, call)->caller == NO_ROW && after_libc;
 
-        if (!is_entry && !is_libc(report_string(report, place->module)))
+        after_libc = is_libc(report_string(report, place->module));
+        if (!is_entry && !after_libc)
             outermost = call;
     }
     return outermost;
