@@ -113,8 +113,8 @@ static sync_park_key_t record_key(sync_park_key_t key)
     return sync_park_key(key.address, key.kind | SYNC_KIND_OBSERVED);
 }
 
-static void describe(struct sync_observed *about, sync_observer_event_type_t type,
-                     sync_park_key_t key, int64_t deadline)
+static void start_event(struct sync_observed *about, sync_observer_event_type_t type,
+                        sync_park_key_t key, int64_t deadline)
 {
     about->event = (sync_observer_event_t){
         .type = type,
@@ -169,7 +169,7 @@ bool sync_observe_begin(struct sync_observed *wait, sync_park_key_t key, int64_t
     if (sync_callout_is_inside(SYNC_IN_OBSERVER))
         return false;
 
-    describe(wait, SYNC_OBSERVED_WAIT_BEGAN, key, deadline);
+    start_event(wait, SYNC_OBSERVED_WAIT_BEGAN, key, deadline);
     if (*muted_entry(key) != (uintptr_t)key.address) {
         sync_observe_releases(wait);
         add_name(wait);
@@ -200,7 +200,7 @@ void sync_observe_release_slowly(sync_park_key_t key)
     sync_bucket_unlock(bucket);
     if (!awaited)
         return;
-    describe(&release, SYNC_OBSERVED_RELEASED, key, SYNC_NEVER);
+    start_event(&release, SYNC_OBSERVED_RELEASED, key, SYNC_NEVER);
     add_name(&release);
     if (tell(&release) == armed)
         set_watch(key, NULL, !armed);

@@ -12,6 +12,7 @@ struct log {
     char letters[32];
     sync_observer_event_t began;
     char name[SYNC_NAME_SIZE];
+    bool has_enough;
 };
 
 static void note(void *context, const sync_observer_event_t *event)
@@ -26,6 +27,7 @@ static void note(void *context, const sync_observer_event_t *event)
         CHECK(event->began == log->began.began && event->key.kind == log->began.key.kind);
     CHECK(event->key.address == log->began.key.address);
     (void)snprintf(log->name, sizeof log->name, "%s", event->name ? event->name : "");
+    *event->enough = log->has_enough;
     errno = ERANGE;
 }
 
@@ -86,6 +88,7 @@ TEST(each_observer_sees_a_wait_once_with_its_name)
 static void stop_at_first_event(void *context, const sync_observer_event_t *event)
 {
     (void)context;
+    *event->enough = true;
     if (event->type == SYNC_OBSERVED_WAIT_BEGAN)
         stop_here();
 }
@@ -109,6 +112,55 @@ TEST(a_holder_is_reported_though_its_waiter_has_not_queued)
     finish(&waiter);
     assert_true(sync_observer_remove(&stopper));
     assert_string_equal(unsubscribe(&log), "BRE");
+}
+
+/* Three holds during one wait. The stopper always has enough. */
+static void check_releases(bool has_enough, const char *letters)
+{
+    struct task waiter = {pass_lock, &lock};
+    struct log log;
+
+    make_quiet(&lock);
+    subscribe(&log);
+    log.has_enough = has_enough;
+    assert_true(sync_observer_add(&stopper));
+    sync_microlock_lock(&lock);
+    start(&waiter);
+    await_stopped(&waiter);
+    for (int i = 0; i < 2; i++) {
+        sync_microlock_unlock(&lock);
+        sync_microlock_lock(&lock);
+    }
+    sync_microlock_unlock(&lock);
+    resume(&waiter);
+    finish(&waiter);
+    assert_true(sync_observer_remove(&stopper));
+    assert_string_equal(unsubscribe(&log), letters);
+}
+
+TEST(releases_go_unreported_once_every_observer_has_enough)
+{
+    needs_linux_back_end();
+    check_releases(false, "BRRRE");
+    check_releases(true, "BRE");
+}
+
+TEST(a_wait_has_no_name_only_if_the_last_was_enough)
+{
+    static const uint8_t constant;
+    struct log log;
+    bool had_enough = false;
+
+    assert_true(sync_name_set(&constant, "constant"));
+    subscribe(&log);
+    for (int i = 0; i < 6; i++) {
+        log.has_enough = i == 1 || i == 2;
+        assert_false(sync_atomic_wait_until_u8(&constant, 0, sync_deadline_at(0)));
+        assert_string_equal(log.name, had_enough ? "" : "constant");
+        had_enough = log.has_enough;
+    }
+    assert_string_equal(unsubscribe(&log), "BTBTBTBTBTBT");
+    assert_true(sync_name_set(&constant, NULL));
 }
 
 TEST(a_timeout_is_reported_with_its_deadline)
@@ -273,6 +325,8 @@ int main(void)
         CASE(uncontended_calls_report_nothing_and_stay_inline),
         CASE(each_observer_sees_a_wait_once_with_its_name),
         CASE(a_holder_is_reported_though_its_waiter_has_not_queued),
+        CASE(releases_go_unreported_once_every_observer_has_enough),
+        CASE(a_wait_has_no_name_only_if_the_last_was_enough),
         CASE(a_timeout_is_reported_with_its_deadline),
         CASE(every_primitive_is_reported_by_kind),
         CASE(a_new_observer_at_the_same_address_sees_no_end_without_a_beginning),
