@@ -21,6 +21,7 @@ struct member {
     struct cds_list_head link;
     struct member *next_ended;
     unsigned exit_round;
+    uint64_t last_walk; /* that visited it. Under its thread's lock */
     struct thread thread;
 };
 
@@ -29,6 +30,12 @@ static struct registry {
     struct cds_list_head live;
     struct member *ended; /* off the list, but a walk may still be on them */
     struct thread finished;
+    /*
+     * Under the lock of `finished`. A thread that ends after its visit is put by for the next walk,
+     * since this one may have counted its last wait already, as one that was under way.
+     */
+    uint64_t walk; /* the number of the present one, or of the next */
+    struct tree finished_late;
     _Atomic uint64_t dropped;
 } registry;
 
@@ -69,7 +76,9 @@ static void retire(struct member *member)
     sync_microlock_lock(&member->thread.lock);
     thread_file(&member->thread);
     sync_microlock_lock(&registry.finished.lock);
-    threads_count_dropped(tree_drain(&member->thread.tree, tree_absorb, &registry.finished.tree));
+    threads_count_dropped(tree_drain(&member->thread.tree, tree_absorb,
+                                     member->last_walk == registry.walk ? &registry.finished_late
+                                                                        : &registry.finished.tree));
     sync_microlock_unlock(&registry.finished.lock);
     tree_free(&member->thread.tree);
     sync_microlock_unlock(&member->thread.lock);
@@ -104,8 +113,9 @@ static void on_thread_exit(void *marker)
 
 void threads_forget_all(void)
 {
-    registry = (struct registry){.live = CDS_LIST_HEAD_INIT(registry.live)};
+    registry = (struct registry){.live = CDS_LIST_HEAD_INIT(registry.live), .walk = 1};
     tree_init(&registry.finished.tree);
+    tree_init(&registry.finished_late);
     self = NULL;
 }
 
@@ -177,12 +187,14 @@ void threads_visit(void (*visit)(void *context, struct thread *thread), void *co
     urcu_bp_read_lock();
     for (struct cds_list_head *link = next_link(&registry.live); link != &registry.live;
          link = next_link(link)) {
-        struct thread *thread = &cds_list_entry(link, struct member, link)->thread;
+        struct member *member = cds_list_entry(link, struct member, link);
+        struct thread *thread = &member->thread;
 
         /* One that is suspended keeps its metrics for the next walk. */
         if (sync_microlock_lock_until(&thread->lock, give_up)) {
             thread_file(thread);
             visit(context, thread);
+            member->last_walk = registry.walk;
             sync_microlock_unlock(&thread->lock);
         }
     }
@@ -190,6 +202,9 @@ void threads_visit(void (*visit)(void *context, struct thread *thread), void *co
 
     sync_microlock_lock(&registry.finished.lock);
     visit(context, &registry.finished);
+    threads_count_dropped(
+        tree_drain(&registry.finished_late, tree_absorb, &registry.finished.tree));
+    registry.walk++;
     sync_microlock_unlock(&registry.finished.lock);
     free_ended();
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
