@@ -1,5 +1,9 @@
 add_subdirectory(record)
 
+add_executable(test-syncscope-pacing pacing.c)
+target_link_libraries(test-syncscope-pacing PRIVATE syncscope_profiler sync_support PkgConfig::CMOCKA)
+add_test(NAME syncscope/pacing COMMAND test-syncscope-pacing)
+
 function(add_check name)
   add_test(NAME syncscope/${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-${name} ${ARGN})
 endfunction()

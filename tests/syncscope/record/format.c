@@ -158,7 +158,7 @@ TEST(each_fault_is_named_and_each_limit_is_exact)
         {LOCKS, "1  7*0  0 0 0 0  3 2*0x8000000000000000", too_much},
         {SAMPLES, "1  4 0 0 1 1", no_row},
         {SAMPLES, "1  0 1 0 1 1", no_row},
-        {SAMPLES, "1  0 0 2 1 1", "a sample is neither a waiter's nor a holder's"},
+        {SAMPLES, "1  0 0 3 1 1", "a sample has no known role"},
         {SAMPLES, "1  0 0 0 1 0x7fffffffffffffff", too_much},
         {MISSED, "1  3", no_row},
         {LABELS, "1  1 0 0 0 0 0", no_row},

@@ -90,24 +90,32 @@ static void join_waiters(int count)
 }
 
 /* Each holder ends in its unlock, which the compiler makes a tail call. */
-#define DEFINE(name, take, release, wait, leave)            \
-    static NAMED void heavy_##name(int count, int64_t time) \
-    {                                                       \
-        (void)take;                                         \
-        start_waiters(count);                               \
-        sleep_ns(time);                                     \
-        (void)release;                                      \
-    }                                                       \
-    static NAMED void light_##name(void)                    \
-    {                                                       \
-        (void)take;                                         \
-        start_waiters(1);                                   \
-        (void)release;                                      \
-    }                                                       \
-    static NAMED void waiter_##name(void)                   \
-    {                                                       \
-        (void)wait;                                         \
-        (void)leave;                                        \
+#define DEFINE(name, take, release, wait, leave)                             \
+    static NAMED void heavy_##name(int count, int64_t time)                  \
+    {                                                                        \
+        (void)take;                                                          \
+        start_waiters(count);                                                \
+        sleep_ns(time);                                                      \
+        (void)release;                                                       \
+    }                                                                        \
+    static NAMED void light_##name(void)                                     \
+    {                                                                        \
+        (void)take;                                                          \
+        start_waiters(1);                                                    \
+        (void)release;                                                       \
+    }                                                                        \
+    static NAMED void rare_##name(const struct waiter *others, size_t count) \
+    {                                                                        \
+        (void)take;                                                          \
+        for (size_t i = 0; i < count; i++)                                   \
+            await_asleep(others[i].id);                                      \
+        sleep_ns(20 * MILLISECOND);                                          \
+        (void)release;                                                       \
+    }                                                                        \
+    static NAMED void waiter_##name(void)                                    \
+    {                                                                        \
+        (void)wait;                                                          \
+        (void)leave;                                                         \
     }
 LOCK_TYPES(DEFINE)
 
@@ -115,9 +123,10 @@ static const struct lock_type {
     const char *name;
     void (*heavy)(int count, int64_t time);
     void (*light)(void);
+    void (*rare)(const struct waiter *others, size_t count);
     void (*waiter)(void);
 } types[] = {
-#define ROW(name, ...) {#name, heavy_##name, light_##name, waiter_##name},
+#define ROW(name, ...) {#name, heavy_##name, light_##name, rare_##name, waiter_##name},
     LOCK_TYPES(ROW)};
 
 static void init_mutex(pthread_mutex_t *mutex, int (*set)(pthread_mutexattr_t *, int), int value)
@@ -181,6 +190,37 @@ static void *be_busy(void *type)
 static void unwanted(const char *name)
 {
     join_thread(start_thread(be_busy, (void *)prepare(name)));
+}
+
+static atomic_bool cooled;
+static const struct lock_type *hot_type;
+
+static void *stay_busy(void *argument)
+{
+    __atomic_store_n(&((struct waiter *)argument)->id, gettid(), __ATOMIC_SEQ_CST);
+    while (!cooled)
+        hot_type->waiter();
+    return NULL;
+}
+
+/* One hold of 20 ms, by a thread that also makes short ones, which may well have been sampled. */
+static void rare_hold(const char *name)
+{
+    struct waiter busy[4] = {0};
+
+    hot_type = prepare(name);
+    for (size_t i = 0; i < COUNT_OF(busy); i++)
+        busy[i].thread = start_thread(stay_busy, &busy[i]);
+    for (size_t i = 0; i < COUNT_OF(busy); i++) {
+        while (!__atomic_load_n(&busy[i].id, __ATOMIC_SEQ_CST))
+            hot_type->waiter();
+    }
+    for (int i = 0; i < 500000; i++)
+        hot_type->waiter();
+    hot_type->rare(busy, COUNT_OF(busy));
+    cooled = true;
+    for (size_t i = 0; i < COUNT_OF(busy); i++)
+        join_thread(busy[i].thread);
 }
 
 static _Atomic int signals_handled;
@@ -304,6 +344,7 @@ const struct subject_case lock_cases[] = {
     {"three-to-one", three_to_one},
     {"crowd", crowd},
     {"unwanted", unwanted},
+    {"rare", rare_hold},
     {"signals", signals},
     {"recursive", outer_unlock},
     {"timeout", outlast_waiter},
