@@ -9,9 +9,13 @@ syncscope=$build/bin/syncscope
 subject=$build/tests/syncscope/subject/subject
 unset DEBUGINFOD_URLS
 
-# Reads p.prof into report.json.
-load() {
+# Usage: load_with REPORT-OPTION... Reads p.prof into report.json.
+load_with() {
     "$syncscope" report p.prof --format json "$@" >report.json
+}
+
+load() {
+    load_with --by holder
 }
 
 # Usage: profile [OPTION]... PROGRAM [ARGUMENT]...

@@ -131,8 +131,8 @@ static void run(const struct request *request)
         read_profile(&profiles[era], request->paths[era], request->output);
     for (int era = 0; era < count; era++)
         named[era] = (struct named_profile){
-            &profiles[era],
-            symbolize(&profiles[era], (struct symbol_options){request->debug_folder})};
+            &profiles[era], symbolize(&profiles[era], (struct symbol_options){
+                                                          .debug_folder = request->debug_folder})};
     report_build(&report, named, request->options);
     write_report(request, &report);
     report_free(&report);

@@ -63,7 +63,7 @@ static bool add_wait(struct thread *thread, const struct stack *stack,
 
 static struct known_lock *identify_mutex(const volatile void *mutex, const struct stack *stack)
 {
-    return lock_identify(&(struct wait){.object = {mutex, KIND_MUTEX}}, stack);
+    return lock_identify(&(struct wait){.object = {.address = mutex, .kind = KIND_MUTEX}}, stack);
 }
 
 static void want_mutex(const volatile void *mutex, struct ledger *condvar, int64_t since)

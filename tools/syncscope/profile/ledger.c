@@ -370,7 +370,7 @@ size_t ledger_bill_long_holds(const struct object *object, const struct ticket *
 
         if (from < to)
             bills[count++] = (struct bill){
-                hold->holder, ticket->lock, {from == ticket->began, (uint64_t)(to - from)}};
+                hold->holder, ticket->lock, {from == ticket->began, (uint64_t)(to - from)}, 0};
     }
     sync_microlock_unlock(&ledger->guard);
     return count;

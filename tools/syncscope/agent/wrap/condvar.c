@@ -3,8 +3,9 @@
 
 WRAPPER_PART void begin(struct wait *wait, const void *condvar, pthread_mutex_t *mutex)
 {
-    *wait =
-        (struct wait){{condvar, KIND_CONDVAR, .shared = mutex_is_shared(mutex)}, .mutex = mutex};
+    *wait = (struct wait){
+        .object = {.address = condvar, .kind = KIND_CONDVAR, .shared = mutex_is_shared(mutex)},
+        .mutex = mutex};
     wait_begins(wait);
     if (event_watch(mutex))
         mutex_report_release(mutex, taken_at(mutex));
@@ -13,8 +14,9 @@ WRAPPER_PART void begin(struct wait *wait, const void *condvar, pthread_mutex_t 
 WRAPPER_PART void report_signal(const void *condvar, bool all)
 {
     if (event_watch(condvar))
-        (void)event_releases(
-            &(struct release){{condvar, KIND_CONDVAR}, .wakes_all = all, .holds = mutex_is_ours});
+        (void)event_releases(&(struct release){.object = {.address = condvar, .kind = KIND_CONDVAR},
+                                               .wakes_all = all,
+                                               .holds = mutex_is_ours});
 }
 
 /* Defines the four calls under `prefix`, each passing on to `real`. */

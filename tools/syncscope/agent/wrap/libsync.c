@@ -57,7 +57,7 @@ static void on_event(void *context, const sync_observer_event_t *event)
     } else if (event->type == SYNC_OBSERVED_WAIT_ENDED) {
         *event->enough = event_wait_ends(event, event->timed_out ? WAIT_GAVE_UP : WAIT_DONE);
     } else if (event->type == SYNC_OBSERVED_RELEASED) {
-        *event->enough = event_releases(&(struct release){object_of(event)});
+        *event->enough = event_releases(&(struct release){.object = object_of(event)});
     }
 }
 

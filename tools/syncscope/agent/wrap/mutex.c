@@ -115,7 +115,8 @@ WRAPPER_PART int try_first(pthread_mutex_t *mutex)
 
 static void begin(struct wait *wait, pthread_mutex_t *mutex)
 {
-    *wait = (struct wait){{mutex, KIND_MUTEX, .shared = mutex_is_shared(mutex)}};
+    *wait = (struct wait){
+        .object = {.address = mutex, .kind = KIND_MUTEX, .shared = mutex_is_shared(mutex)}};
     wait_begins(wait);
 }
 
@@ -190,7 +191,8 @@ void mutex_report_release(pthread_mutex_t *mutex, uintptr_t taken)
 {
     if ((kind_of(mutex) & TYPE_MASK) == PTHREAD_MUTEX_RECURSIVE && mutex->__data.__count > 1)
         return;
-    (void)event_releases(&(struct release){{mutex, KIND_MUTEX}, taken});
+    (void)event_releases(
+        &(struct release){.object = {.address = mutex, .kind = KIND_MUTEX}, .taken_at = taken});
 }
 
 SLOW_PATH int report_and_unlock(pthread_mutex_t *mutex, uintptr_t taken)

@@ -30,7 +30,8 @@ static void run_routine(void)
 SLOW_PATH int run_once(pthread_once_t *once, void (*routine)(void), int state, bool is_c11)
 {
     struct call call = {
-        .wait = {{once, KIND_ONCE}, .began = sync_deadline_after(0).nanoseconds},
+        .wait = {.object = {.address = once, .kind = KIND_ONCE},
+                 .began = sync_deadline_after(0).nanoseconds},
         .routine = routine,
         .waiting = state & RUNNING,
     };

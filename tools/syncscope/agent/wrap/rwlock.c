@@ -8,7 +8,8 @@ WRAPPER_PART bool must_wait(struct wait *wait, pthread_rwlock_t *rwlock,
     note_taking(rwlock);
     if (may_try && try(rwlock) == 0)
         return false;
-    *wait = (struct wait){{rwlock, KIND_RWLOCK, .shared = rwlock->__data.__shared != 0}};
+    *wait = (struct wait){
+        .object = {.address = rwlock, .kind = KIND_RWLOCK, .shared = rwlock->__data.__shared != 0}};
     wait_begins(wait);
     return true;
 }
@@ -66,7 +67,7 @@ WRAPPER int pthread_spin_lock(pthread_spinlock_t *lock)
     if (REAL(pthread_spin_trylock)(lock) == 0)
         return 0;
 
-    struct wait wait = {{lock, KIND_SPINLOCK}};
+    struct wait wait = {.object = {.address = lock, .kind = KIND_SPINLOCK}};
     wait_begins(&wait);
     return wait_ends(&wait, REAL(pthread_spin_lock)(lock));
 }

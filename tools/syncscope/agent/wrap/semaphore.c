@@ -20,7 +20,9 @@ static bool must_wait(struct wait *wait, sem_t *sem, bool may_try)
     if (may_try && sem_trywait(sem) == 0)
         return false;
     errno = saved_errno;
-    *wait = (struct wait){{sem, KIND_SEMAPHORE, .shared = is_shared(sem, SEMAPHORE_SHARED)}};
+    *wait = (struct wait){.object = {.address = sem,
+                                     .kind = KIND_SEMAPHORE,
+                                     .shared = is_shared(sem, SEMAPHORE_SHARED)}};
     wait_begins(wait);
     return true;
 }
@@ -69,7 +71,9 @@ WRAPPER int sem_post(sem_t *sem)
 /* glibc makes the last to arrive the serial thread. It is the one that the others waited for. */
 WRAPPER int pthread_barrier_wait(pthread_barrier_t *barrier)
 {
-    struct wait wait = {{barrier, KIND_BARRIER, .shared = is_shared(barrier, BARRIER_SHARED)}};
+    struct wait wait = {.object = {.address = barrier,
+                                   .kind = KIND_BARRIER,
+                                   .shared = is_shared(barrier, BARRIER_SHARED)}};
 
     wait_begins(&wait);
 

@@ -92,7 +92,7 @@ WRAPPER int thrd_create(thrd_t *thr, thrd_start_t func, void *arg)
 
 static void begin_join(struct wait *wait)
 {
-    *wait = (struct wait){{NULL, KIND_JOIN}};
+    *wait = (struct wait){.object = {.address = NULL, .kind = KIND_JOIN}};
     wait_begins(wait);
 }
 

@@ -38,7 +38,8 @@ WRAPPER_PART uintptr_t taken_at(const volatile void *lock)
 WRAPPER_PART void report_release(const volatile void *address, enum kind kind)
 {
     if (SYNC_IMPL_UNLIKELY(event_watch(address)))
-        (void)event_releases(&(struct release){{address, kind}, .taken_at = taken_at(address)});
+        (void)event_releases(&(struct release){.object = {.address = address, .kind = kind},
+                                               .taken_at = taken_at(address)});
 }
 
 void wait_begins(const struct wait *wait);
