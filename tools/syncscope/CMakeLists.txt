@@ -42,7 +42,7 @@ if(CMAKE_C_FLAGS MATCHES "-fsanitize=")
 endif()
 
 add_library(syncscope-agent MODULE
-  agent/channel.c agent/collector.c agent/process.c agent/real.c
+  agent/channel.c agent/collector.c agent/dead_end.c agent/process.c agent/real.c agent/wrap/alone.c
   agent/wrap/condvar.c agent/wrap/exec.c agent/wrap/futex.c agent/wrap/libsync.c agent/wrap/mutex.c
   agent/wrap/once.c agent/wrap/rwlock.c agent/wrap/semaphore.c agent/wrap/thread.c agent/wrap/wrap.c)
 target_link_libraries(syncscope-agent PRIVATE syncscope_profiler)
@@ -50,7 +50,7 @@ target_link_libraries(syncscope-agent PRIVATE syncscope_profiler)
 target_compile_options(syncscope-agent PRIVATE -O2 -U_FORTIFY_SOURCE)
 target_link_options(syncscope-agent PRIVATE
   -static-libgcc LINKER:-z,now,-z,defs,-z,nodelete,--exclude-libs,ALL,-Bsymbolic-functions
-  LINKER:--wrap=sync_preloaded_observer)
+  LINKER:--wrap=sync_preloaded_observer,--wrap=_Unwind_Find_FDE)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND CMAKE_SIZEOF_VOID_P EQUAL 8)
   target_compile_definitions(syncscope-agent PRIVATE OLDEST_VERSION="GLIBC_2.2.5")
   target_link_options(syncscope-agent PRIVATE

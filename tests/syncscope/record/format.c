@@ -130,7 +130,7 @@ TEST(each_fault_is_named_and_each_limit_is_exact)
         {STRINGS, "2  1 97  4096", "a string is cut short"},
         {STRINGS, "2  1 97  2 97 0", "a string is cut short"},
         {STRINGS, "2  1 97  1 97", "a row is there twice"},
-        {SUMMARY, "4 1 0 0 0 0 0", "it has an unknown flag"},
+        {SUMMARY, "8 1 0 0 0 0 0", "it has an unknown flag"},
         {SUMMARY, "0 3 0 0 0 0 0", no_row},
         {SUMMARY, "0 1 0x7fffffffffffffff 1 0 0 0", too_much},
         {SUMMARY, "0 1 0 0 0 0x7ffffffffffffffa 0", ""},

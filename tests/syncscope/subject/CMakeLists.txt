@@ -3,8 +3,10 @@ add_compile_options(-O2 -g -Wno-missing-field-initializers)
 set_source_files_properties(bare.c PROPERTIES COMPILE_OPTIONS
   "-g0;-fno-asynchronous-unwind-tables;-fno-unwind-tables")
 
-add_library(subject_objects OBJECT bare.c blocking.c idle.c locks.c main.c process.c stacks.c)
-target_link_libraries(subject_objects PUBLIC sync_support)
+pkg_check_modules(URCU REQUIRED IMPORTED_TARGET liburcu-bp)
+add_library(subject_objects OBJECT
+  awkward.c bare.c blocking.c idle.c locks.c main.c process.c stacks.c)
+target_link_libraries(subject_objects PUBLIC sync_support PkgConfig::URCU)
 
 add_executable(subject)
 target_link_libraries(subject PRIVATE subject_objects libsync::sync ${CMAKE_DL_LIBS})

@@ -12,7 +12,7 @@ namespace shop
 
 std::mutex till;
 std::shared_mutex stock;
-std::promise<void> delivery;
+std::promise<void> delivery; // NOLINT(cert-err58-cpp): a failure here should end the test
 
 template <typename Lock, Lock &lock> struct Customer {
     static __attribute__((noinline)) void queue()

@@ -22,10 +22,8 @@ static sync_latch_t sync_latch = SYNC_LATCH_INIT(1);
 static NAMED void await_condvar(void)
 {
     pthread_mutex_lock(&plain_mutex);
-    pthread_cond_wait(
-        &the_condvar,
-        &plain_mutex); /* NOLINT(bugprone-spuriously-wake-up-functions,cert-con36-c,cert-con54-cpp)
-                        */
+    /* NOLINTNEXTLINE(bugprone-spuriously-wake-up-functions,cert-con36-c,cert-con54-cpp) */
+    pthread_cond_wait(&the_condvar, &plain_mutex);
     pthread_mutex_unlock(&plain_mutex);
 }
 
@@ -137,6 +135,55 @@ static NAMED void hold_after_broadcast(const char *unused)
         join_thread(waiters[i].thread);
 }
 
+/* One of the four is kept waiting, however long the sleep turns out. */
+static NAMED void signal_then_broadcast(const char *unused)
+{
+    struct waiter waiters[4] = {{await_condvar}, {await_condvar}, {await_condvar}, {await_condvar}};
+
+    (void)unused;
+    for (size_t i = 0; i < COUNT_OF(waiters); i++)
+        start_waiter(&waiters[i]);
+    pthread_mutex_lock(&plain_mutex);
+
+    const int64_t began = now_ns();
+    pthread_cond_signal(&the_condvar);
+    sleep_ns(50 * MILLISECOND);
+
+    const int64_t slept = now_ns();
+    pthread_cond_broadcast(&the_condvar);
+    pthread_mutex_unlock(&plain_mutex);
+    printf("%lld\n", (long long)(slept - began + 4 * (now_ns() - slept)));
+    for (size_t i = 0; i < COUNT_OF(waiters); i++)
+        join_thread(waiters[i].thread);
+}
+
+static void await_set_word(void)
+{
+    sync_atomic_wait_u32(&atomic_word, atomic_word);
+}
+
+static void take_lowest_bit(void)
+{
+    sync_bitlock_lock(SYNC_BITLOCK(&atomic_word, 0));
+    sync_bitlock_unlock(SYNC_BITLOCK(&atomic_word, 0));
+}
+
+static NAMED void hold_awaited_word(const char *unused)
+{
+    struct waiter sleeper = {await_set_word};
+    struct waiter locker = {take_lowest_bit};
+
+    (void)unused;
+    start_waiter(&sleeper);
+    sync_bitlock_lock(SYNC_BITLOCK(&atomic_word, 0));
+    start_waiter(&locker);
+    sync_bitlock_unlock(SYNC_BITLOCK(&atomic_word, 0));
+    join_thread(locker.thread);
+    atomic_word = 256;
+    sync_atomic_notify_all(&atomic_word);
+    join_thread(sleeper.thread);
+}
+
 static void cancel(const char *unused)
 {
     struct waiter waiter = {sleeper_semaphore};
@@ -176,6 +223,12 @@ static void abandon(const char *unused)
 }
 
 const struct subject_case idle_cases[] = {
-    {"events", each_event}, {"once", once},       {"relock", hold_after_broadcast},
-    {"cancel", cancel},     {"abandon", abandon}, {0},
+    {"events", each_event},
+    {"once", once},
+    {"relock", hold_after_broadcast},
+    {"cancel", cancel},
+    {"abandon", abandon},
+    {"two-signals", signal_then_broadcast},
+    {"shared-word", hold_awaited_word},
+    {0},
 };

@@ -109,7 +109,7 @@ static void join_waiters(int count)
         (void)take;                                                          \
         for (size_t i = 0; i < count; i++)                                   \
             await_asleep(others[i].id);                                      \
-        sleep_ns(20 * MILLISECOND);                                          \
+        sleep_ns(150 * MILLISECOND);                                         \
         (void)release;                                                       \
     }                                                                        \
     static NAMED void waiter_##name(void)                                    \
@@ -203,7 +203,7 @@ static void *stay_busy(void *argument)
     return NULL;
 }
 
-/* One hold of 20 ms, by a thread that also makes short ones, which may well have been sampled. */
+/* Two holds that outlast a stride, by a thread whose short ones may well have been sampled. */
 static void rare_hold(const char *name)
 {
     struct waiter busy[4] = {0};
@@ -217,7 +217,8 @@ static void rare_hold(const char *name)
     }
     for (int i = 0; i < 500000; i++)
         hot_type->waiter();
-    hot_type->rare(busy, COUNT_OF(busy));
+    for (int i = 0; i < 2; i++)
+        hot_type->rare(busy, COUNT_OF(busy));
     cooled = true;
     for (size_t i = 0; i < COUNT_OF(busy); i++)
         join_thread(busy[i].thread);
@@ -318,7 +319,7 @@ static NAMED void outlast_waiter(const char *unused)
 /* Every thread ends, and each has a lock of its own. */
 static void *wait_for_new_lock(void *unused)
 {
-    pthread_mutex_t *mutex = allocate(1, sizeof *mutex);
+    pthread_mutex_t *mutex = allocate(1, sizeof(pthread_mutex_t));
 
     pthread_mutex_lock(mutex);
     WAIT_IN_VAIN(mutex);

@@ -99,7 +99,7 @@ static NAMED void shapes(const char *unused)
     pthread_mutex_lock(&plain_mutex);
     for (size_t i = 0; i < 300; i++) {
         (i % 3 ? twin_a : twin_b)();
-        with_alloca(16 * (i % 7));
+        with_alloca(16 * (1 + i % 7));
         inlined_helper();
         (void)raise(SIGUSR1);
     }
@@ -113,6 +113,19 @@ static void incomplete(const char *unused)
     pthread_mutex_lock(&plain_mutex);
     without_unwind_tables(leaf);
     leaf();
+}
+
+/* As the first frame of a coroutine may. */
+static NAMED void return_nowhere(const char *unused)
+{
+    volatile uintptr_t *slot = (uintptr_t *)__builtin_frame_address(0) + 1;
+    const uintptr_t caller = *slot;
+
+    (void)unused;
+    pthread_mutex_lock(&plain_mutex);
+    *slot = 0x1234;
+    leaf();
+    *slot = caller;
 }
 
 /* The second is as a rule mapped where the first was. */
@@ -132,11 +145,8 @@ static void plugins(const char *folder)
 }
 
 const struct subject_case stack_cases[] = {
-    {"recursion", recursion},
-    {"mutual-recursion", mutual_recursion},
-    {"many-stacks", many_stacks},
-    {"shapes", shapes},
-    {"incomplete", incomplete},
-    {"plugins", plugins},
-    {0},
+    {"recursion", recursion},     {"mutual-recursion", mutual_recursion},
+    {"many-stacks", many_stacks}, {"shapes", shapes},
+    {"incomplete", incomplete},   {"dead-end", return_nowhere},
+    {"plugins", plugins},         {0},
 };

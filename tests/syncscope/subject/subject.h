@@ -30,7 +30,8 @@ struct subject_case {
 };
 
 /* Each ends with a null name. */
-extern const struct subject_case lock_cases[], idle_cases[], stack_cases[], process_cases[];
+extern const struct subject_case lock_cases[], idle_cases[], stack_cases[], process_cases[],
+    awkward_cases[];
 
 extern pthread_mutex_t plain_mutex;
 

@@ -25,6 +25,7 @@ static struct collector {
     _Atomic bool running;
     _Atomic uint8_t must_stop;
     pthread_t thread;
+    pid_t thread_id; /* it writes this, for whoever has joined it */
 
     sync_microlock_t sending; /* for the rest */
     struct snapshot snapshot;
@@ -34,35 +35,43 @@ static struct collector {
 
 static pthread_key_t exit_key;
 
-static void take_and_send(void) SYNC_REQUIRES(collector.sending)
+/* Returns whether the command now has all that has been recorded. */
+static bool take_and_send(void) SYNC_REQUIRES(collector.sending)
 {
     struct snapshot *snapshot = &collector.snapshot;
     struct buffer ended = {0};
     struct buffer ongoing = {0};
 
-    if (!snapshot_take(snapshot) ||
-        !(snapshot->changed || snapshot->ongoing.unfinished || collector.sent_ongoing))
-        return;
+    if (!snapshot_take(snapshot))
+        return false;
+    if (!snapshot->changed && !snapshot->ongoing.unfinished && !collector.sent_ongoing)
+        return true;
     if (snapshot->changed)
         profile_encode(&snapshot->ended, &ended);
     profile_encode(&snapshot->ongoing, &ongoing);
     collector.header.sequence++;
     collector.header.sizes[0] = ended.size;
     collector.header.sizes[1] = ongoing.size;
-    if (!ended.failed && !ongoing.failed &&
-        channel_send(collector.header, ended.bytes, ongoing.bytes)) {
+
+    const bool sent = !ended.failed && !ongoing.failed &&
+                      channel_send(collector.header, ended.bytes, ongoing.bytes);
+    if (sent) {
         snapshot->changed = false;
         collector.sent_ongoing = snapshot->ongoing.unfinished != 0;
     }
     buffer_free(&ended);
     buffer_free(&ongoing);
+    return sent;
 }
 
-static void send_snapshot(void)
+/* A fork may hold `sending` while it waits for a lock of libc's that our caller has. */
+static void send_snapshot(bool is_last)
 {
-    sync_microlock_lock(&collector.sending);
+    if (!lock_patiently(&collector.sending))
+        return;
     arena_ignore_limit(true);
-    take_and_send();
+    if (take_and_send() && is_last && (collector.header.sequence || !collector.header.forked))
+        channel_announce(MESSAGE_FAREWELL, collector.process, NULL);
     arena_ignore_limit(false);
     sync_microlock_unlock(&collector.sending);
 }
@@ -70,13 +79,14 @@ static void send_snapshot(void)
 static void *collect(void *unused)
 {
     guard_is_held = true;
+    collector.thread_id = gettid();
     pthread_setname_np(pthread_self(), "syncscope");
     /* With a table of our own, our sockets never take a number that the program expects to get. */
     (void)close_range(0, ~0U, CLOSE_RANGE_UNSHARE);
     for (int64_t period = FIRST_PERIOD;
          !sync_atomic_wait_until_u8(&collector.must_stop, false, sync_deadline_after(period));
          period = period < PERIOD ? 2 * period : PERIOD) {
-        send_snapshot();
+        send_snapshot(false);
     }
     return unused;
 }
@@ -148,6 +158,23 @@ static void on_thread_exit(void *unused)
         guard_leave(&guard);
 }
 
+void collector_step_aside(void)
+{
+    struct guard guard;
+
+    if (!is_running() || collector.process != getpid() ||
+        atomic_load_explicit(&collector.program_threads, memory_order_relaxed) != 1 ||
+        !guard_enter(&guard))
+        return;
+    stop();
+    send_snapshot(false);
+    /* A join returns a little before the kernel has taken the thread out of the process. */
+    const int64_t give_up = monotonic_now() + PATIENCE;
+    while (tgkill(collector.process, collector.thread_id, 0) == 0 && monotonic_now() < give_up)
+        sched_yield();
+    guard_leave(&guard);
+}
+
 void collector_thread_will_start(void)
 {
     atomic_fetch_add_explicit(&collector.program_threads, 1, memory_order_relaxed);
@@ -160,7 +187,16 @@ void collector_thread_did_not_start(void)
 
 void collector_thread_started(void)
 {
-    pthread_setspecific(exit_key, &collector);
+    pthread_setspecific(exit_key, (void *)(intptr_t)gettid());
+}
+
+void collector_thread_vanishes(void)
+{
+    /* One that clone made shares the keys of its creator. */
+    if (collector.process != getpid() || (intptr_t)pthread_getspecific(exit_key) != gettid())
+        return;
+    collector_flush();
+    on_thread_exit(NULL);
 }
 
 bool collector_init(const char *program, bool forked)
@@ -186,10 +222,14 @@ void collector_flush(void)
 {
     struct guard guard;
 
-    if (collector.process != getpid() || !guard_enter(&guard))
+    if (collector.process != getpid())
         return;
-    send_snapshot();
-    guard_leave(&guard);
+
+    /* Also from a handler that has interrupted the agent: a snapshot waits for no lock for ever. */
+    const bool entered = guard_enter(&guard);
+    send_snapshot(true);
+    if (entered)
+        guard_leave(&guard);
 }
 
 void collector_pause(void) SYNC_NO_THREAD_SAFETY_ANALYSIS

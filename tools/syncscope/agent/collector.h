@@ -16,7 +16,10 @@ bool collector_init(const char *program, bool forked);
 /* Does nothing if it runs. It may call malloc. */
 void collector_start(void);
 
-/* Sends a snapshot from the calling thread. It does nothing in a child of vfork. */
+/* Ends it until the next collector_start(), if the program has only one thread. */
+void collector_step_aside(void);
+
+/* Sends the last snapshot, from the calling thread. It does nothing in a child of vfork. */
 void collector_flush(void);
 
 /* Inside the guard, around a fork: no snapshot is under way between the two. */
@@ -27,5 +30,8 @@ void collector_resume(void);
 void collector_thread_will_start(void);
 void collector_thread_did_not_start(void);
 void collector_thread_started(void);
+
+/* Before the exit system call, which runs no destructors. */
+void collector_thread_vanishes(void);
 
 #endif

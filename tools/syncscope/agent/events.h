@@ -71,12 +71,20 @@ extern AGENT_HIDDEN _Atomic uint32_t event_watches[1 << WATCH_BITS];
 /* The mutex that this thread holds, and that waiters of a condvar have been woken to take. */
 extern AGENT_HIDDEN AGENT_THREAD_LOCAL const volatile void *event_wanted_mutex;
 
+static inline bool event_is_wanted(const volatile void *address)
+{
+    return address == event_wanted_mutex && address;
+}
+
 static inline uint32_t event_watch(const volatile void *address)
 {
     return atomic_load_explicit(&event_watches[sync_impl_hash(address, WATCH_BITS)],
                                 memory_order_relaxed) |
            (address == event_wanted_mutex ? WATCH_ALL : 0);
 }
+
+/* On a new thread. It is optional, unless the thread's first wait may be in a key destructor. */
+void event_thread_starts(void);
 
 /* Until this is called, all events are ignored. */
 void events_start(void);

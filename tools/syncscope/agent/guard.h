@@ -1,6 +1,6 @@
 /*
- * Keeps the agent from seeing itself. Its own locks, the unwinder, liburcu, and any signal handler
- * that interrupts it all call the wrappers; inside the guard those only pass the call on.
+ * Keeps the agent from seeing itself. Its own locks, the unwinder, and any signal handler that
+ * interrupts it all call the wrappers; inside the guard those only pass the call on.
  */
 #ifndef SYNCSCOPE_AGENT_GUARD_H
 #define SYNCSCOPE_AGENT_GUARD_H

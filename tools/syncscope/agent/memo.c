@@ -1,6 +1,6 @@
 #include "agent/memo.h"
 
-/* 3.5 MiB a thread. Past it the thread starts again. */
+/* Up to 7 MiB a thread. Past it the thread starts again. */
 enum {
     MAX_STEPS = 1 << 16
 };

@@ -6,7 +6,8 @@
  * each step names a slot to read, and the value in it chooses the next step.
  *
  * A frame that uses alloca breaks the rule only if two of its sizes cancel out to the same stack
- * pointer, and a stale slot still holds its old value. That costs a wrong frame, and nothing worse.
+ * pointer. A stale slot is then read, and costs a wrong frame if it still holds its old value. It
+ * is mapped, unless the program has also put a shorter stack of its own where the first one was.
  */
 #ifndef SYNCSCOPE_AGENT_MEMO_H
 #define SYNCSCOPE_AGENT_MEMO_H

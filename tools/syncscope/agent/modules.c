@@ -160,16 +160,16 @@ const struct loaded_module *module_at(uintptr_t address)
         return NULL;
 
     const void *const key[] = {object.dlfo_link_map, object.dlfo_map_start, object.dlfo_eh_frame};
-    struct mapping *mapping = intern_add(&mappings, &(struct mapping){.epoch = now - 1},
-                                         sizeof *mapping, key, sizeof key);
+    struct mapping *mapping =
+        intern_add(&mappings, &(struct mapping){0}, sizeof *mapping, key, sizeof key);
     if (!mapping)
         return NULL;
     /* The two acquires pair with the two releases below. */
-    if (atomic_load_explicit(&mapping->epoch, memory_order_acquire) == now)
-        return atomic_load_explicit(&mapping->module, memory_order_acquire);
-
-    const struct loaded_module *module = describe(&object);
-    if (module) {
+    const struct loaded_module *module =
+        atomic_load_explicit(&mapping->epoch, memory_order_acquire) == now
+            ? atomic_load_explicit(&mapping->module, memory_order_acquire)
+            : NULL;
+    if (!module && (module = describe(&object))) {
         atomic_store_explicit(&mapping->module, module, memory_order_release);
         atomic_store_explicit(&mapping->epoch, now, memory_order_release);
     }

@@ -8,6 +8,9 @@
 #include "agent/wrap/wrap.h"
 #include "record/arena.h"
 
+/* TSan would take the agent's accesses and its thread for the program's. */
+extern void __tsan_init(void) __attribute__((weak));
+
 /* Written while the process has one thread. */
 static bool started, recording;
 static char program[256];
@@ -42,6 +45,7 @@ static void after_fork_in_child(void)
     if (!forking.entered)
         return;
     forking.entered = false;
+    arena_after_fork();
     events_restart();
     (void)collector_init(program, true);
     guard_leave(&forking.guard);
@@ -87,7 +91,7 @@ __attribute__((constructor)) void agent_start(void)
         return;
     started = true;
     real_look_up_all();
-    recording = read_settings(settings) && start_recording(settings);
+    recording = !__tsan_init && read_settings(settings) && start_recording(settings);
     guard_leave(&guard);
 }
 

@@ -83,8 +83,8 @@ static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *arg
 
     trace->interrupted |= interrupted != 0;
     /* A thread's first function says that it has no caller. Any other end is a failure. */
-    trace->complete = address == 0;
-    if (trace->complete || trace->depth == MAX_RAW_FRAMES ||
+    trace->complete = address == 0 && trace->depth && trace->frames[trace->depth - 1].function;
+    if (address == 0 || trace->depth == MAX_RAW_FRAMES ||
         (trace->depth == trace->capacity && !make_room(trace)))
         return _URC_END_OF_STACK;
     trace->frames[trace->depth++] = (struct raw_frame){

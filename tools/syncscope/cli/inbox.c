@@ -83,6 +83,16 @@ static void hang_up(struct inbox *inbox, size_t at)
             (inbox->caller_count - at) * sizeof *inbox->callers);
 }
 
+/* The oldest that has not given the secret, or else the oldest. */
+static size_t least_welcome(const struct inbox *inbox)
+{
+    for (size_t at = 0; at < inbox->caller_count; at++) {
+        if (!inbox->callers[at].message.parts)
+            return at;
+    }
+    return 0;
+}
+
 static bool answer(struct inbox *inbox)
 {
     const int line = accept4(inbox->socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
@@ -92,7 +102,7 @@ static bool answer(struct inbox *inbox)
         return false;
     /* The agent's send then fails, and its next snapshot has all that this one had. */
     if (inbox->caller_count == MAX_CALLERS)
-        hang_up(inbox, 0);
+        hang_up(inbox, least_welcome(inbox));
     (void)getsockopt(line, SOL_SOCKET, SO_PEERCRED, &sender, &(socklen_t){sizeof sender});
     inbox->callers[inbox->caller_count++] = (struct caller){line, .message.sender = sender.pid};
     return true;

@@ -36,6 +36,24 @@ static bool find(const char *name, char path[PATH_MAX], struct stat *file)
     return false;
 }
 
+static bool has_dynamic_symbol(Elf *elf, const char *wanted)
+{
+    GElf_Shdr header;
+    GElf_Sym symbol;
+
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNSYM)
+            continue;
+        for (int i = 0; gelf_getsym(elf_getdata(section, NULL), i, &symbol); i++) {
+            const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+
+            if (name && strcmp(name, wanted) == 0 && GELF_ST_BIND(symbol.st_info) != STB_WEAK)
+                return true;
+        }
+    }
+    return false;
+}
+
 static const char *judge_elf(Elf *elf, const char *path)
 {
     GElf_Ehdr header;
@@ -48,6 +66,8 @@ static const char *judge_elf(Elf *elf, const char *path)
     if (header.e_machine != __ehdr_start.e_machine ||
         header.e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS])
         return "it is built for another kind of processor than syncscope's agent";
+    if (has_dynamic_symbol(elf, "__tsan_init"))
+        return "it is built with ThreadSanitizer, which the agent would upset; use another build";
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
         if (segment.p_type != PT_INTERP || segment.p_offset > size ||
             segment.p_filesz > size - segment.p_offset)

@@ -112,13 +112,16 @@ static pid_t start_program(char **command, const char *agent,
     return program;
 }
 
-/* What the terminal sends has reached the program too, and what it sends us is not for itself. */
+/*
+ * What the terminal sends has reached the program too, but for a hangup, which goes to the
+ * session's leader alone. And what the program sends us is not for itself.
+ */
 static void pass_on(int signal, siginfo_t *info, void *context)
 {
     const int saved_errno = errno;
 
     (void)context;
-    if (info->si_code <= 0 && info->si_pid != program_id)
+    if (info->si_code <= 0 ? info->si_pid != program_id : signal == SIGHUP && getsid(0) == getpid())
         kill(program_id, signal);
     errno = saved_errno;
 }

@@ -118,8 +118,8 @@ static void check_output(const char *path)
 static void gather(const struct session *session, struct profile *profile)
 {
     recording_gather(&session->recording, profile);
-    profile->flags = (session->launch.any_left ? PROFILE_RUNNING : 0) |
-                     (session->settings[SETTING_KEEP_RECURSION] ? PROFILE_KEEPS_RECURSION : 0);
+    profile->flags |= (session->launch.any_left ? PROFILE_RUNNING : 0) |
+                      (session->settings[SETTING_KEEP_RECURSION] ? PROFILE_KEEPS_RECURSION : 0);
     profile->command = string_of_words(profile, (const char *const *)session->command);
     profile->started = (uint64_t)session->started;
     profile->duration = (uint64_t)(now_ns() - session->started_monotonic);
@@ -237,6 +237,10 @@ static void run(struct session *session)
             WIFEXITED(session->launch.status) ? WEXITSTATUS(session->launch.status)
                                               : WTERMSIG(session->launch.status));
     conclude(session, !session->quiet);
+    if (WIFSIGNALED(session->launch.status) && WTERMSIG(session->launch.status) == SIGSYS)
+        (void)fputs("syncscope: the program died of SIGSYS. If it has a seccomp filter, that must "
+                    "allow the agent's socket, setsockopt, connect, sendto and mmap.\n",
+                    stderr);
     launch_finish(&session->launch, session->write_failed ? W_EXITCODE(EXIT_SYNCSCOPE_FAILED, 0)
                                                           : session->launch.status);
     if (session->launch.any_left) {

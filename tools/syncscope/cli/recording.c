@@ -27,7 +27,7 @@ struct part {
 struct member {
     struct member *next;
     pid_t id;
-    bool ended;
+    bool ended, owes_farewell;
     int unanswered; /* programs that it has begun to run, less those that loaded the agent */
     char *program;  /* the last of those */
     struct part *parts;
@@ -66,6 +66,7 @@ static void take_snapshot(struct recording *recording, const struct message *mes
         part = allocate(1, sizeof *part);
         *part = (struct part){member->parts, .born = header->born};
         member->parts = part;
+        member->owes_farewell = true;
         recording->settled.process_count += header->forked;
     }
     for (size_t i = 0; i < COUNT_OF(part->bodies); bytes += header->sizes[i++]) {
@@ -89,6 +90,10 @@ static void take(void *context, const struct message *message)
         take_snapshot(recording, message);
         return;
     }
+    if (message->header.type == MESSAGE_FAREWELL) {
+        member_of(recording, message->sender)->owes_farewell = false;
+        return;
+    }
 
     struct member *member = member_of(recording, message->header.process);
     member->unanswered += message->header.type == MESSAGE_EXEC ? 1 : -1;
@@ -96,6 +101,7 @@ static void take(void *context, const struct message *message)
         free(member->program);
         require_memory((member->program = strdup((const char *)message->parts)));
     } else if (message->header.type == MESSAGE_LOADED) {
+        member_of(recording, message->sender)->owes_farewell = true;
         recording->settled.process_count++;
         recording->changed = true;
     }
@@ -169,6 +175,10 @@ void recording_settle(struct recording *recording, struct inbox *inbox)
             add_missed_program(&recording->settled, member->program);
             recording->changed = true;
         }
+        if (member->owes_farewell) {
+            recording->settled.flags |= PROFILE_CUT_SHORT;
+            recording->changed = true;
+        }
         *link = member->next;
         free_member(member);
     }
@@ -179,6 +189,7 @@ void recording_gather(const struct recording *recording, struct profile *whole)
     const struct profile *settled = &recording->settled;
 
     require_memory(profile_init(whole) && profile_merge(whole, settled, false));
+    whole->flags = settled->flags;
     whole->process_count = settled->process_count;
     for (uint32_t i = 0; i < settled->missed_programs.count; i++)
         add_missed_program(whole,

@@ -68,11 +68,19 @@ static struct known_lock *identify_mutex(const volatile void *mutex, const struc
 
 static void want_mutex(const volatile void *mutex, struct ledger *condvar, int64_t since)
 {
-    if (event_wanted_mutex == mutex && wanted.condvar == condvar)
-        return;
     event_wanted_mutex = mutex;
     wanted.condvar = condvar;
     wanted.since = since;
+}
+
+/* After several signals in one hold, `since` is the mean of the times when the threads woke. */
+static void note_woken(struct ledger *condvar, const struct receipt *receipt)
+{
+    int64_t since = receipt->time;
+
+    if (event_is_wanted(receipt->wanted_mutex) && wanted.condvar == condvar)
+        since -= (since - wanted.since) / receipt->woken * receipt->woken_before;
+    want_mutex(receipt->wanted_mutex, condvar, since);
 }
 
 /* This runs inside a hot lock's hold, where any delay breeds more waits. */
@@ -191,8 +199,12 @@ void event_wait_begins(const void *token, const struct wait *wait)
 {
     struct guard guard;
 
-    if (!enter(&guard))
+    if (!enter(&guard)) {
+        /* In a handler that has interrupted us; or for good, if one has left us by longjmp. */
+        if (guard_is_held)
+            threads_count_dropped(1);
         return;
+    }
     if (!begin_wait(token, wait))
         threads_count_dropped(1);
     guard_leave(&guard);
@@ -253,7 +265,7 @@ static bool release_object(struct thread *thread, struct ledger *ledger,
 
     pay(thread, &receipt.bill);
     if (receipt.wanted_mutex)
-        want_mutex(receipt.wanted_mutex, ledger, receipt.time);
+        note_woken(ledger, &receipt);
     if (receipt.bill.lock && receipt.sampling)
         lock_set_flag(receipt.bill.lock, LOCK_SAMPLED);
     if (receipt.bill.lock && release->object.kind == KIND_FUTEX)
@@ -264,7 +276,7 @@ static bool release_object(struct thread *thread, struct ledger *ledger,
 bool event_releases(const struct release *release)
 {
     struct ledger *ledger = ledger_find(&release->object);
-    const bool is_wanted = release->object.address == event_wanted_mutex;
+    const bool is_wanted = event_is_wanted(release->object.address);
     struct guard guard;
     bool sampling = ledger && ledger_is_sampling(ledger);
 
@@ -279,6 +291,16 @@ bool event_releases(const struct release *release)
         last_report = ticks();
     guard_leave(&guard);
     return sampling;
+}
+
+void event_thread_starts(void)
+{
+    struct guard guard;
+
+    if (!enter(&guard))
+        return;
+    thread_watch_exit();
+    guard_leave(&guard);
 }
 
 /* A thread that was cancelled in a wait comes here from it. */

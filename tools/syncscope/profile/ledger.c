@@ -38,6 +38,7 @@ struct ledger {
     struct known_lock *lock;
 
     struct pacing pacing;
+    int64_t last_strided; /* when a wait last joined under a stride, or 0 */
     struct long_hold {
         const struct stack *holder;
         int64_t from, to;
@@ -47,7 +48,7 @@ struct ledger {
     _Alignas(64) struct ledger *next;
     _Atomic uint64_t key;
     _Atomic bool sampling;
-    _Atomic bool stuck; /* `guard` was once not to be had, so its figures are wrong for good */
+    _Atomic bool stuck; /* `guard` was once not to be had, so it is never used again */
     bool shared;
     uint16_t chain;
     uint32_t watch; /* its part of event_watches */
@@ -61,18 +62,21 @@ struct ledger {
 static struct chain {
     struct ledger *_Atomic first;
     sync_microlock_t assigning; /* held to give an object a ledger, so that it gets only one */
+    _Atomic bool stuck;         /* `assigning` was not to be had last time */
 } chains[1 << WATCH_BITS];
 
 _Atomic uint32_t event_watches[1 << WATCH_BITS];
 
-/* A bit lock's bit goes where no address has any. */
+/* A bit lock's bit goes where no address has any. The word itself may be waited on too. */
 enum {
-    BIT_SHIFT = 58
+    BIT_SHIFT = 57
 };
 
 static uint64_t key_of(const struct object *object)
 {
-    return (uintptr_t)object->address ^ (uint64_t)object->bit << BIT_SHIFT;
+    const uint64_t bit = object->kind == KIND_SYNC_BITLOCK ? object->bit + 1U : 0;
+
+    return (uintptr_t)object->address ^ bit << BIT_SHIFT;
 }
 
 static size_t chain_of(const struct object *object)
@@ -85,6 +89,11 @@ static bool has_key(const struct ledger *ledger, uint64_t key)
     return atomic_load_explicit(&ledger->key, memory_order_relaxed) == key;
 }
 
+static bool is_stuck(const struct ledger *ledger)
+{
+    return atomic_load_explicit(&ledger->stuck, memory_order_relaxed);
+}
+
 static struct ledger *first_of(size_t chain)
 {
     /* Pairs with the release in add_ledger(). */
@@ -94,7 +103,7 @@ static struct ledger *first_of(size_t chain)
 static bool enter(struct ledger *ledger) SYNC_TRY_ACQUIRES(true, ledger->guard)
     SYNC_NO_THREAD_SAFETY_ANALYSIS
 {
-    if (atomic_load_explicit(&ledger->stuck, memory_order_relaxed))
+    if (is_stuck(ledger))
         return false;
     if (lock_patiently(&ledger->guard))
         return true;
@@ -134,9 +143,15 @@ struct ledger *ledger_find(const struct object *object)
 {
     struct ledger *ledger = first_of(chain_of(object));
 
-    while (ledger && !has_key(ledger, key_of(object)))
+    while (ledger && (!has_key(ledger, key_of(object)) || is_stuck(ledger)))
         ledger = ledger->next;
     return ledger;
+}
+
+/* After a stride, it may have waiters that it does not know of, in a hold of any length. */
+static bool may_have_outsiders(const struct ledger *ledger, int64_t at)
+{
+    return ledger->last_strided && at - ledger->last_strided <= LONGEST_UNSEEN_WAIT;
 }
 
 static bool take_over(struct ledger *ledger, uint64_t key)
@@ -144,14 +159,11 @@ static bool take_over(struct ledger *ledger, uint64_t key)
     if (!enter(ledger))
         return false;
 
-    /* With a stride, it may have waiters that it does not know of, in a hold of any length. */
-    const bool idle =
-        ledger->waiters == 0 && (!ledger->pacing.stride ||
-                                 monotonic_now() - ledger->pacing.last_join > LONGEST_UNSEEN_WAIT);
+    const bool idle = ledger->waiters == 0 && !may_have_outsiders(ledger, monotonic_now());
     if (idle) {
         memset(ledger->long_holds, 0, sizeof ledger->long_holds);
         ledger->pacing = (struct pacing){0};
-        ledger->last_release = 0;
+        ledger->last_release = ledger->last_strided = 0;
         atomic_store_explicit(&ledger->key, key, memory_order_relaxed);
         ledger->owed = ledger->uncharged = 0;
         ledger->last_holder = NULL;
@@ -175,11 +187,22 @@ static struct ledger *add_ledger(size_t chain, uint64_t key)
     return ledger;
 }
 
+static bool begin_assigning(struct chain *chain) SYNC_TRY_ACQUIRES(true, chain->assigning)
+    SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    const bool taken = atomic_load_explicit(&chain->stuck, memory_order_relaxed)
+                           ? sync_microlock_trylock(&chain->assigning)
+                           : lock_patiently(&chain->assigning);
+
+    atomic_store_explicit(&chain->stuck, !taken, memory_order_relaxed);
+    return taken;
+}
+
 static struct ledger *assign(const struct object *object)
 {
     const size_t chain = chain_of(object);
 
-    if (!lock_patiently(&chains[chain].assigning))
+    if (!begin_assigning(&chains[chain]))
         return NULL;
 
     struct ledger *ledger = ledger_find(object);
@@ -237,6 +260,8 @@ static void admit(struct ledger *ledger, struct ticket *ticket, const struct wai
     watch(ledger, WATCH_ALL);
     if (!kind_is_idle(wait->object.kind))
         pacing_note_join(&ledger->pacing, wait->object.kind, ticket->began);
+    if (ledger->pacing.stride)
+        ledger->last_strided = ticket->began;
     ticket->ledger = ledger;
     ticket->release_count = ledger->release_count;
     if (lock_identity(ticket->lock)->pool && lock_identity(ledger->lock)->kind == wait->object.kind)
@@ -254,8 +279,6 @@ void ledger_join(struct ticket *ticket, const struct wait *wait)
             sync_microlock_unlock(&ledger->guard);
             return;
         }
-        if (atomic_load_explicit(&ledger->stuck, memory_order_relaxed))
-            return;
         ledger = NULL;
     }
 }
@@ -331,19 +354,20 @@ struct departure ledger_leave(const struct ticket *ticket, enum wait_outcome out
     return departure;
 }
 
-static const volatile void *wake_condvar(struct ledger *ledger, const struct release *release)
+static void wake_condvar(struct ledger *ledger, const struct release *release,
+                         struct receipt *receipt)
 {
     const uint32_t asleep = ledger->waiters - ledger->woken;
     const uint32_t woken = release->wakes_all || asleep == 0 ? asleep : 1;
 
-    ledger->woken += woken;
+    receipt->woken_before = ledger->woken;
+    receipt->woken = ledger->woken += woken;
     ledger->woken_uncharged += woken;
     /* A waiter is still inside its call, so the mutex is still there. */
-    return ledger->woken && release->holds(ledger->mutex) ? ledger->mutex : NULL;
+    receipt->wanted_mutex = ledger->woken && release->holds(ledger->mutex) ? ledger->mutex : NULL;
 }
 
-/* One is kept for as long again as it lasted, if there is a choice: its waiters are still leaving.
- */
+/* If there is a choice, one is kept for as long again as it lasted, while its waiters leave. */
 static void remember_long_hold(struct ledger *ledger, struct long_hold hold)
 {
     struct long_hold *oldest = ledger->long_holds;
@@ -389,7 +413,7 @@ static uint32_t choose_watch(struct ledger *ledger, enum kind kind, int64_t now)
     pacing_review(&ledger->pacing, now);
     if (ledger->watch == WATCH_ALL && ledger->warmth && --ledger->warmth)
         return WATCH_ALL;
-    return ledger->pacing.stride ? WATCH_SAMPLES : 0;
+    return may_have_outsiders(ledger, now) ? WATCH_SAMPLES : 0;
 }
 
 struct receipt ledger_release(struct ledger *ledger, const struct release *release,
@@ -406,7 +430,8 @@ struct receipt ledger_release(struct ledger *ledger, const struct release *relea
     ledger->owed = ledger->uncharged = 0;
     ledger->release_count++;
 
-    if (ledger->pacing.stride && receipt.time - ledger->last_release >= LONG_HOLD)
+    if (may_have_outsiders(ledger, ledger->last_release) &&
+        receipt.time - ledger->last_release >= LONG_HOLD)
         remember_long_hold(ledger, (struct long_hold){holder, ledger->last_release, receipt.time});
     watch(ledger, choose_watch(ledger, release->object.kind, receipt.time));
     receipt.sampling = ledger->watch == WATCH_SAMPLES;
@@ -414,7 +439,7 @@ struct receipt ledger_release(struct ledger *ledger, const struct release *relea
     ledger->last_release = receipt.time;
 
     if (release->holds && ledger->mutex)
-        receipt.wanted_mutex = wake_condvar(ledger, release);
+        wake_condvar(ledger, release, &receipt);
     sync_microlock_unlock(&ledger->guard);
     return receipt;
 }

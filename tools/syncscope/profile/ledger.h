@@ -19,8 +19,8 @@
  *   - In a run of short holds the ledger is *sampling*: each thread reports one release in a
  *     while, which takes all that has gathered.
  *   - If waits are very frequent it has a *stride*: only one wait in so many joins it, and its
- * bills have that weight. The others are still timed and counted. A rare long hold could be missed
- * by all that join, so the ledger remembers the last few, for the others to look up afterwards.
+ *     bills have that weight. The others are still timed and counted. A rare long hold could be
+ *     missed by all that join, so the ledger remembers the last few for the others to look up.
  */
 #ifndef SYNCSCOPE_PROFILE_LEDGER_H
 #define SYNCSCOPE_PROFILE_LEDGER_H
@@ -60,6 +60,7 @@ struct receipt {
     int64_t time;
     bool sampling;                     /* as event_releases() returns */
     const volatile void *wanted_mutex; /* the caller holds it, and has woken threads that want it */
+    uint32_t woken_before, woken;      /* how many of those */
 };
 
 /* Give the ticket its `lock`, `began` and `counted` first. It may get the pool of other waiters. */

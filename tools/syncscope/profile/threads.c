@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <signal.h>
 #include <urcu/rculist.h>
-#include <urcu/urcu-bp.h>
 
 #include "profile/patience.h"
 #include "record/arena.h"
@@ -20,7 +19,6 @@ enum {
 struct member {
     struct cds_list_head link;
     struct member *next_ended;
-    unsigned exit_round;
     uint64_t last_walk; /* that visited it. Under its thread's lock */
     struct thread thread;
 };
@@ -42,7 +40,7 @@ static struct registry {
 static pthread_key_t exit_key;
 static void (*exit_hook)(struct thread *thread);
 static AGENT_THREAD_LOCAL struct member *self;
-static AGENT_THREAD_LOCAL bool has_ended;
+static AGENT_THREAD_LOCAL unsigned exit_round;
 
 uint64_t threads_count_dropped(uint64_t more)
 {
@@ -96,15 +94,14 @@ static void on_thread_exit(void *marker)
     struct member *member = self;
     struct guard guard;
 
-    if (!member || !guard_enter(&guard))
+    if (!guard_enter(&guard))
         return;
-    if (++member->exit_round == 1)
+    if (member)
         exit_hook(&member->thread);
-    if (member->exit_round < EXIT_ROUND) {
+    if (++exit_round < EXIT_ROUND) {
         pthread_setspecific(exit_key, marker);
-    } else {
+    } else if (member) {
         self = NULL;
-        has_ended = true;
         retire(member);
         stack_forget();
     }
@@ -131,17 +128,22 @@ struct thread *thread_current(void)
     return self ? &self->thread : NULL;
 }
 
+/* glibc allocates for no key below 32, and ours is made before main. */
+void thread_watch_exit(void)
+{
+    pthread_setspecific(exit_key, &registry);
+}
+
 struct thread *thread_register(void)
 {
-    if (self || has_ended)
+    if (self || exit_round == EXIT_ROUND)
         return thread_current();
 
     struct member *member = arena_allocate(sizeof *member);
     if (!member)
         return NULL;
     tree_init(&member->thread.tree);
-    /* glibc allocates for no key below 32, and ours is made before main. */
-    pthread_setspecific(exit_key, &registry);
+    thread_watch_exit();
 
     const sigset_t mask = block_signals();
     sync_microlock_lock(&registry.lock);
@@ -164,6 +166,10 @@ static struct cds_list_head *next_link(struct cds_list_head *link)
     return next;
 }
 
+/*
+ * The walk that has just ended was the only reader, so that is the grace period. liburcu's own
+ * would also wait for the program's readers, if it uses liburcu too, and could deadlock with them.
+ */
 static void free_ended(void)
 {
     sync_microlock_lock(&registry.lock);
@@ -171,8 +177,6 @@ static void free_ended(void)
     registry.ended = NULL;
     sync_microlock_unlock(&registry.lock);
 
-    if (member)
-        urcu_bp_synchronize_rcu();
     for (struct member *next; member; member = next) {
         next = member->next_ended;
         arena_free(member, sizeof *member);
@@ -184,21 +188,20 @@ void threads_visit(void (*visit)(void *context, struct thread *thread), void *co
     const sigset_t mask = block_signals();
     const sync_deadline_t give_up = sync_deadline_after(PATIENCE);
 
-    urcu_bp_read_lock();
     for (struct cds_list_head *link = next_link(&registry.live); link != &registry.live;
          link = next_link(link)) {
         struct member *member = cds_list_entry(link, struct member, link);
         struct thread *thread = &member->thread;
 
-        /* One that is suspended keeps its metrics for the next walk. */
-        if (sync_microlock_lock_until(&thread->lock, give_up)) {
+        /* One that is suspended keeps its metrics for the next walk. We may be its handler. */
+        if (sync_microlock_lock_until(&thread->lock,
+                                      member == self ? sync_deadline_at(0) : give_up)) {
             thread_file(thread);
             visit(context, thread);
             member->last_walk = registry.walk;
             sync_microlock_unlock(&thread->lock);
         }
     }
-    urcu_bp_read_unlock();
 
     sync_microlock_lock(&registry.finished.lock);
     visit(context, &registry.finished);

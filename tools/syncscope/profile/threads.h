@@ -50,6 +50,9 @@ bool threads_start(void (*on_exit)(struct thread *thread));
 /* NULL if it has not registered. This one needs no guard. */
 struct thread *thread_current(void);
 
+/* Lets it count the rounds of key destructors from the first, in case it registers in one. */
+void thread_watch_exit(void);
+
 /* Registers it if need be. NULL if there is no memory, or if the thread has already ended. */
 struct thread *thread_register(void);
 

@@ -145,6 +145,12 @@ void arena_free(void *block, size_t size)
     }
 }
 
+void arena_after_fork(void)
+{
+    for (size_t bin = 0; bin < sizeof bins / sizeof *bins; bin++)
+        bins[bin].popping = (sync_microlock_t){0};
+}
+
 void arena_set_limit(size_t bytes)
 {
     atomic_store_explicit(&limit, bytes, memory_order_relaxed);

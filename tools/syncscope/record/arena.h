@@ -22,4 +22,7 @@ size_t arena_mapped(void);
  */
 void arena_ignore_limit(bool ignore);
 
+/* In a child of fork, whose other threads may have been in arena_allocate(). */
+void arena_after_fork(void);
+
 #endif

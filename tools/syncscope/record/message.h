@@ -30,6 +30,7 @@ enum message_type {
     MESSAGE_EXEC_FAILED,
     /* The profile bodies of a struct snapshot. The first is empty if it has not changed. */
     MESSAGE_SNAPSHOT,
+    MESSAGE_FAREWELL, /* all has been sent, and the program is about to end */
 };
 
 /* The two parts follow it. */

@@ -1,8 +1,8 @@
 /*
  * A profile in memory: what the agent sends, the command merges, and the file holds.
  *
- * Rows refer to rows of other tables by number. Times are in
- * nanoseconds. To add a row, call table_intern() with its key.
+ * Rows refer to rows of other tables by number. Times are in nanoseconds. To add a row, call
+ * table_intern() with its key.
  */
 #ifndef SYNCSCOPE_RECORD_PROFILE_H
 #define SYNCSCOPE_RECORD_PROFILE_H
@@ -138,7 +138,8 @@ struct label {
 enum profile_flags {
     PROFILE_RUNNING = 1, /* it was written while some process still ran */
     PROFILE_KEEPS_RECURSION = 2,
-    ALL_PROFILE_FLAGS = 3,
+    PROFILE_CUT_SHORT = 4, /* some process ended without sending the last of its waits */
+    ALL_PROFILE_FLAGS = 7,
 };
 
 struct profile {

@@ -1,5 +1,4 @@
-/* "outer;inner NANOSECONDS". A diff has the old time and then the new, as flamegraph.pl reads it.
- */
+/* "outer;inner NANOSECONDS". A diff has the old time, then the new, as flamegraph.pl reads it. */
 #include <inttypes.h>
 #include <stdlib.h>
 

@@ -34,12 +34,20 @@ static void note_losses(struct report *report, const struct profile *profile)
 
     for (uint32_t i = 0; i < profile->missed_programs.count; i++)
         NOTE(report,
-             "NOT RECORDED%s: %s did not load the agent. It is static or setuid, or was started "
-             "without syncscope's environment or network namespace.",
+             "NOT RECORDED%s: %s did not load the agent. It is static, setuid or built with "
+             "TSan, or was started without syncscope's environment or network namespace.",
              where, profile_string(profile, profile_missed_program(profile, i)->key.path));
     if (profile->dropped)
-        NOTE(report, "Dropped%s: %s, for want of memory (see --memory-limit), or left by longjmp.",
+        NOTE(report,
+             "Dropped%s: %s, for want of memory (see --memory-limit), or in or after a signal or "
+             "fork handler.",
              where, say_amount(profile->dropped, "wait", "waits").text);
+    if (profile->flags & PROFILE_CUT_SHORT)
+        NOTE(report,
+             "Cut short%s: a process ended without a last word. If it was killed, under a second "
+             "is missing. If it had left the network namespace or could open no socket, so is all "
+             "since then.",
+             where);
 }
 
 void note_gaps(struct report *report)

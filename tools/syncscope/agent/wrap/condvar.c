@@ -1,14 +1,43 @@
 /* pthread and C11 condvars. */
 #include "agent/wrap/wrap.h"
 
-WRAPPER_PART void begin(struct wait *wait, const void *condvar, pthread_mutex_t *mutex)
+/* Unlike pthread_cleanup_push(), these need no setjmp, and longjmp runs and removes the handler. */
+void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*routine)(void *),
+                           void *arg);
+void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
+
+struct condvar_wait {
+    struct wait wait;
+    struct _pthread_cleanup_buffer cleanup;
+};
+
+/* A signaller looks at the mutex while the wait is open, and the program's cleanup may free it. */
+static void abandon(void *wait)
 {
-    *wait = (struct wait){
+    (void)event_wait_ends(wait, WAIT_GAVE_UP);
+}
+
+WRAPPER_PART void begin(struct condvar_wait *open, const void *condvar, pthread_mutex_t *mutex)
+{
+    open->wait = (struct wait){
         .object = {.address = condvar, .kind = KIND_CONDVAR, .shared = mutex_is_shared(mutex)},
         .mutex = mutex};
-    wait_begins(wait);
+    wait_begins(&open->wait);
     if (event_watch(mutex))
         mutex_report_release(mutex, taken_at(mutex));
+    _pthread_cleanup_push(&open->cleanup, abandon, &open->wait);
+}
+
+WRAPPER_PART int end(struct condvar_wait *open, int error)
+{
+    _pthread_cleanup_pop(&open->cleanup, false);
+    return wait_ends(&open->wait, error);
+}
+
+WRAPPER_PART int end_c11(struct condvar_wait *open, int result)
+{
+    _pthread_cleanup_pop(&open->cleanup, false);
+    return c11_wait_ends(&open->wait, result);
 }
 
 WRAPPER_PART void report_signal(const void *condvar, bool all)
@@ -20,34 +49,34 @@ WRAPPER_PART void report_signal(const void *condvar, bool all)
 }
 
 /* Defines the four calls under `prefix`, each passing on to `real`. */
-#define WRAP_VERSION(prefix, real)                                                   \
-    WRAPPER int prefix##wait(pthread_cond_t *cond, pthread_mutex_t *mutex)           \
-    {                                                                                \
-        struct wait wait;                                                            \
-                                                                                     \
-        begin(&wait, cond, mutex);                                                   \
-        return wait_ends(&wait, real(pthread_cond_wait)(cond, mutex));               \
-    }                                                                                \
-                                                                                     \
-    WRAPPER int prefix##timedwait(pthread_cond_t *cond, pthread_mutex_t *mutex,      \
-                                  const struct timespec *abstime)                    \
-    {                                                                                \
-        struct wait wait;                                                            \
-                                                                                     \
-        begin(&wait, cond, mutex);                                                   \
-        return wait_ends(&wait, real(pthread_cond_timedwait)(cond, mutex, abstime)); \
-    }                                                                                \
-                                                                                     \
-    WRAPPER int prefix##signal(pthread_cond_t *cond)                                 \
-    {                                                                                \
-        report_signal(cond, false);                                                  \
-        return real(pthread_cond_signal)(cond);                                      \
-    }                                                                                \
-                                                                                     \
-    WRAPPER int prefix##broadcast(pthread_cond_t *cond)                              \
-    {                                                                                \
-        report_signal(cond, true);                                                   \
-        return real(pthread_cond_broadcast)(cond);                                   \
+#define WRAP_VERSION(prefix, real)                                              \
+    WRAPPER int prefix##wait(pthread_cond_t *cond, pthread_mutex_t *mutex)      \
+    {                                                                           \
+        struct condvar_wait wait;                                               \
+                                                                                \
+        begin(&wait, cond, mutex);                                              \
+        return end(&wait, real(pthread_cond_wait)(cond, mutex));                \
+    }                                                                           \
+                                                                                \
+    WRAPPER int prefix##timedwait(pthread_cond_t *cond, pthread_mutex_t *mutex, \
+                                  const struct timespec *abstime)               \
+    {                                                                           \
+        struct condvar_wait wait;                                               \
+                                                                                \
+        begin(&wait, cond, mutex);                                              \
+        return end(&wait, real(pthread_cond_timedwait)(cond, mutex, abstime));  \
+    }                                                                           \
+                                                                                \
+    WRAPPER int prefix##signal(pthread_cond_t *cond)                            \
+    {                                                                           \
+        report_signal(cond, false);                                             \
+        return real(pthread_cond_signal)(cond);                                 \
+    }                                                                           \
+                                                                                \
+    WRAPPER int prefix##broadcast(pthread_cond_t *cond)                         \
+    {                                                                           \
+        report_signal(cond, true);                                              \
+        return real(pthread_cond_broadcast)(cond);                              \
     }
 
 #ifdef OLDEST_VERSION
@@ -72,26 +101,26 @@ WRAP_VERSION(pthread_cond_, REAL)
 WRAPPER int pthread_cond_clockwait(pthread_cond_t *cond, pthread_mutex_t *mutex, clockid_t clock_id,
                                    const struct timespec *abstime)
 {
-    struct wait wait;
+    struct condvar_wait wait;
 
     begin(&wait, cond, mutex);
-    return wait_ends(&wait, REAL(pthread_cond_clockwait)(cond, mutex, clock_id, abstime));
+    return end(&wait, REAL(pthread_cond_clockwait)(cond, mutex, clock_id, abstime));
 }
 
 WRAPPER int cnd_wait(cnd_t *cond, mtx_t *mutex)
 {
-    struct wait wait;
+    struct condvar_wait wait;
 
     begin(&wait, cond, (pthread_mutex_t *)mutex);
-    return c11_wait_ends(&wait, REAL(cnd_wait)(cond, mutex));
+    return end_c11(&wait, REAL(cnd_wait)(cond, mutex));
 }
 
 WRAPPER int cnd_timedwait(cnd_t *cond, mtx_t *mutex, const struct timespec *time_point)
 {
-    struct wait wait;
+    struct condvar_wait wait;
 
     begin(&wait, cond, (pthread_mutex_t *)mutex);
-    return c11_wait_ends(&wait, REAL(cnd_timedwait)(cond, mutex, time_point));
+    return end_c11(&wait, REAL(cnd_timedwait)(cond, mutex, time_point));
 }
 
 WRAPPER int cnd_signal(cnd_t *cond)

@@ -2,6 +2,7 @@
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
+#include "agent/collector.h"
 #include "agent/wrap/wrap.h"
 
 #define ARGUMENTS long number, long a, long b, long c, long d, long e, long f
@@ -52,10 +53,18 @@ SLOW_PATH long futex_call(ARGUMENTS)
     return PASS_ON();
 }
 
+SLOW_PATH long exit_thread(ARGUMENTS)
+{
+    collector_thread_vanishes();
+    return PASS_ON();
+}
+
 /* Not variadic, so that any other call is passed on by a jump: vfork and clone need that. */
 WRAPPER long wrap_syscall(ARGUMENTS) __asm__("syscall");
 
 long wrap_syscall(ARGUMENTS)
 {
-    return number == SYS_futex ? futex_call(number, a, b, c, d, e, f) : PASS_ON();
+    if (number == SYS_futex)
+        return futex_call(number, a, b, c, d, e, f);
+    return number == SYS_exit ? exit_thread(number, a, b, c, d, e, f) : PASS_ON();
 }

@@ -54,6 +54,7 @@ static void *run_pthread(void *argument)
     const struct start start = take(argument);
 
     collector_thread_started();
+    event_thread_starts();
     return ((void *(*)(void *))start.routine)(start.argument);
 }
 
@@ -62,6 +63,7 @@ static int run_c11_thread(void *argument)
     const struct start start = take(argument);
 
     collector_thread_started();
+    event_thread_starts();
     return ((thrd_start_t)start.routine)(start.argument);
 }
 
