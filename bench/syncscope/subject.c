@@ -2,8 +2,8 @@
  * The program that bench/syncscope/run profiles. It measures itself, and prints that as JSON.
  *
  *     subject LOCK loop THREADS INSIDE OUTSIDE    nanoseconds for a lock and unlock
- *     subject LOCK turns HOLD                     two holders take turns to delay one waiter, 3 to
- * 1 subject LOCK race HOLD                      the same two run freely, and delay each other
+ *     subject LOCK turns HOLD                     two holders delay one waiter in turn, 3 to 1
+ *     subject LOCK race HOLD                      the same two run freely, and delay each other
  *     subject LOCK crowd HOLD                     one holder delays 16 waiters
  *     subject LOCK alone HOLD                     a busy lock that nobody waits for
  *     subject mutex scale THREADS STACKS          the threads wait at so many stacks between them
