@@ -80,6 +80,9 @@ SYNC_API bool sync_observer_remove(const sync_observer_t *observer);
  * For a tool in LD_PRELOAD to define; libsync does not. Each copy of libsync in the process, static
  * ones too, calls it when it is loaded, and adds the result unless that is NULL. The single-file
  * copy does so only if it is compiled as position-independent code.
+ *
+ * With such a tool, the first few releases after a wait are reported too: the next wait may come
+ * too late for its own.
  */
 __attribute__((visibility("default"))) const sync_observer_t *sync_preloaded_observer(void);
 
@@ -88,8 +91,8 @@ __attribute__((visibility("default"))) const sync_observer_t *sync_preloaded_obs
 /*
  * Names the object at an address, for events and misuse messages. The text is copied. NULL removes
  * the name: do that before the memory is reused. Returns false, and changes nothing, if the text is
- * too long or there is no room. The table is hashed: it seldom refuses before 2,000
- * names, and holds at most 8,192.
+ * too long or there is no room. The table is hashed: it seldom refuses before 2,000 names, and
+ * holds at most 8,192.
  */
 SYNC_API bool sync_name_set(const volatile void *object, const char *text);
 

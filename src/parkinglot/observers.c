@@ -24,6 +24,21 @@ enum {
 };
 static SYNC_IMPL_THREAD_LOCAL uintptr_t muted[1 << MUTED_BITS];
 
+/*
+ * A short hold is over before its waiter has armed the slot. So for a preloaded observer, a wait
+ * leaves its bucket's record behind, whose token counts down the releases that it will still bring
+ * in. Each is under its bucket's lock.
+ */
+enum {
+    LINGERING_RELEASES = 4
+};
+static struct sync_waiter lingering[SYNC_BUCKET_COUNT];
+
+static struct sync_waiter *lingering_in(const struct sync_bucket *bucket)
+{
+    return &lingering[bucket - sync_buckets];
+}
+
 static uintptr_t *muted_entry(sync_park_key_t key)
 {
     return &SYNC_IMPL_MINE(muted)[sync_impl_hash(key.address, MUTED_BITS)];
@@ -178,10 +193,38 @@ bool sync_observe_begin(struct sync_observed *wait, sync_park_key_t key, int64_t
     return true;
 }
 
+/* With its bucket locked. */
+static void remove_record(struct sync_waiter *record)
+{
+    (void)sync_queue_remove(record);
+    sync_slot_publish(sync_slot_of(sync_waiter_key(record).address));
+}
+
+static void leave(struct sync_waiter *own)
+{
+    const sync_park_key_t key = sync_waiter_key(own);
+    struct sync_bucket *bucket = sync_bucket_of(key.address);
+    struct sync_waiter *heir = lingering_in(bucket);
+
+    sync_bucket_lock(bucket);
+    if (preloaded) {
+        if (heir->queued && sync_queue_first(key) != heir)
+            remove_record(heir);
+        if (!heir->queued) {
+            sync_waiter_init(heir, key, SYNC_NEVER);
+            heir->armed = true;
+            (void)sync_queue_append(heir);
+        }
+        heir->token = LINGERING_RELEASES;
+    }
+    remove_record(own);
+    sync_bucket_unlock(bucket);
+}
+
 void sync_observe_end(struct sync_observed *wait, bool done)
 {
     if (wait->queued)
-        (void)sync_park_leave(&wait->record);
+        leave(&wait->record);
     wait->event.type = SYNC_OBSERVED_WAIT_ENDED;
     wait->event.timed_out = !done;
     *muted_entry(wait->event.key) = tell(wait) ? (uintptr_t)wait->event.key.address : 0;
@@ -190,6 +233,7 @@ void sync_observe_end(struct sync_observed *wait, bool done)
 void sync_observe_release_slowly(sync_park_key_t key)
 {
     struct sync_bucket *bucket = sync_bucket_of(key.address);
+    struct sync_waiter *heir = lingering_in(bucket);
     struct sync_observed release;
 
     if (sync_callout_is_inside(SYNC_IN_OBSERVER))
@@ -197,6 +241,9 @@ void sync_observe_release_slowly(sync_park_key_t key)
     sync_bucket_lock(bucket);
     const struct sync_waiter *awaited = sync_queue_first(record_key(key));
     const bool armed = awaited && awaited->armed;
+    /* Any key's release counts, or the record of an idle object would slow its slot for good. */
+    if (heir->queued && --heir->token == 0)
+        remove_record(heir);
     sync_bucket_unlock(bucket);
     if (!awaited)
         return;
@@ -221,5 +268,9 @@ void sync_observers_forget_callers(void)
     for (int seat = 0; seat < SYNC_ROSTER_SEATS; seat++) {
         SYNC_IMPL_STORE(&callers[seat], 0, RELAXED);
         sync_roster_vacate(&sync_observer_roster, seat);
+    }
+    for (size_t bucket = 0; preloaded && bucket < SYNC_BUCKET_COUNT; bucket++) {
+        if (lingering[bucket].queued)
+            lingering[bucket].queued = false;
     }
 }

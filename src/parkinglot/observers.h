@@ -38,7 +38,7 @@ void sync_observe_releases(struct sync_observed *wait);
 
 void sync_observe_release_slowly(sync_park_key_t key);
 
-/* Call with no bucket locked. It reports only if an observed wait on the key is under way. */
+/* Call with no bucket locked. It reports only if the key has a record. */
 static inline void sync_observe_release(sync_park_key_t key)
 {
     if (SYNC_IMPL_UNLIKELY(sync_observers_listen()))
