@@ -65,6 +65,9 @@ static struct chain {
     _Atomic bool stuck;         /* `assigning` was not to be had last time */
 } chains[1 << WATCH_BITS];
 
+/* Without a weight of their own, sampled waits whose holder was missed would go to the others. */
+static const struct stack nobody;
+
 _Atomic uint32_t event_watches[1 << WATCH_BITS];
 
 /* A bit lock's bit goes where no address has any. The word itself may be waited on too. */
@@ -240,7 +243,8 @@ static struct bill make_bill(const struct ledger *ledger, const struct stack *ho
 static void admit(struct ledger *ledger, struct ticket *ticket, const struct wait *wait)
 {
     if (ledger->waiters == 0) {
-        /* libsync reports no release while nobody waits, so the debtor may be long gone. */
+        /* libsync soon stops reporting releases when nobody waits, so the debtor may be long gone.
+         */
         if (wait->object.kind >= FIRST_SYNC_KIND && ticket->began - ledger->settled > DEBT_LIFE)
             ledger->owed = ledger->uncharged = 0;
         if (ledger->lock && lock_identity(ledger->lock)->kind != wait->object.kind)
@@ -344,6 +348,8 @@ struct departure ledger_leave(const struct ticket *ticket, enum wait_outcome out
                                        (unreleased ? ticket->began : ledger->last_release)));
         else if (saw_holder(ledger, ticket, departure.ended))
             departure.bill = make_bill(ledger, ledger->last_holder, uncharged, departure.ended);
+        else if (ledger->pacing.stride)
+            departure.bill = make_bill(ledger, &nobody, uncharged, departure.ended);
         /* Telling us of the release about doubles a libsync hand-over. The others have not that. */
         if (lock_identity(ticket->lock)->kind >= FIRST_SYNC_KIND)
             departure.bill.unseen /= 2;

@@ -154,13 +154,20 @@ static uint32_t leave_libsync(const struct report *report, uint32_t innermost)
     return outside;
 }
 
-static uint32_t call_of(const struct source *source, uint32_t node, enum kind kind)
+static uint32_t unseen_holder(struct report *report, const struct lock *lock)
 {
-    const uint32_t call = source->calls[node];
+    return add_stand_in(report, lock_is_idle(lock) ? "[waker not seen]" : "[holder not seen]");
+}
+
+static uint32_t call_of(const struct source *source, const struct sample_key *sample)
+{
+    const struct lock *lock = profile_lock(source->profile, sample->lock);
+    const uint32_t call = source->calls[sample->node];
 
     if (call == NO_ROW)
-        return add_stand_in(source->report, "[no stack]");
-    return kind >= FIRST_SYNC_KIND ? leave_libsync(source->report, call) : call;
+        return sample->role == ROLE_WAITER ? add_stand_in(source->report, "[no stack]")
+                                           : unseen_holder(source->report, lock);
+    return lock->key.kind >= FIRST_SYNC_KIND ? leave_libsync(source->report, call) : call;
 }
 
 uint32_t report_own_call(const struct report *report, uint32_t call)
@@ -255,9 +262,7 @@ static void add_lock(const struct source *source, const struct lock *lock, struc
                                        excess(lock->waits.total, facts->blamed.total)};
     if (facts->unblamed.total && !facts->weights.total)
         add_charge(source,
-                   (struct charge_key){
-                       add_stand_in(report, key.idle ? "[waker not seen]" : "[holder not seen]"),
-                       facts->named, ROLE_HOLDER},
+                   (struct charge_key){unseen_holder(report, lock), facts->named, ROLE_HOLDER},
                    facts->unblamed);
 }
 
@@ -285,8 +290,7 @@ static void add_waits(const struct source *source)
         const struct sample *sample = profile_sample(profile, i);
         struct lock_facts *facts = &source->locks[sample->key.lock];
 
-        calls[i] =
-            call_of(source, sample->key.node, profile_lock(profile, sample->key.lock)->key.kind);
+        calls[i] = call_of(source, &sample->key);
         if (sample->key.role != ROLE_WAITER) {
             metrics_add(sample->key.role == ROLE_HOLDER ? &facts->blamed : &facts->weights,
                         sample->metrics);

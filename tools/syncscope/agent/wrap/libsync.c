@@ -42,10 +42,11 @@ static struct object object_of(const sync_observer_event_t *event)
 
 /*
  * A libsync wait can be so short that its two ends matter: the failed attempt before the library
- * reads the clock, and the way back out after we do. They were measured at 90 to 150 ns in all.
+ * reads the clock, and the way back out after we do. They take 90 to 150 ns in all on an AMD EPYC,
+ * and 150 to 270 on a 2 GHz Xeon.
  */
 enum {
-    UNTIMED = 90
+    UNTIMED = 150
 };
 
 static void on_event(void *context, const sync_observer_event_t *event)
