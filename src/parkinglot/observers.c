@@ -27,7 +27,8 @@ static SYNC_IMPL_THREAD_LOCAL uintptr_t muted[1 << MUTED_BITS];
 /*
  * A short hold is over before its waiter has armed the slot. So for a preloaded observer, a wait
  * leaves its bucket's record behind, whose token counts down the releases that it will still bring
- * in. Each is under its bucket's lock.
+ * in. Each is under its bucket's lock. Those unlocks are not safe in a child of vfork, as no
+ * contended one is.
  */
 enum {
     LINGERING_RELEASES = 4
@@ -200,7 +201,7 @@ static void remove_record(struct sync_waiter *record)
     sync_slot_publish(sync_slot_of(sync_waiter_key(record).address));
 }
 
-static void leave(struct sync_waiter *own)
+static void withdraw_record(struct sync_waiter *own)
 {
     const sync_park_key_t key = sync_waiter_key(own);
     struct sync_bucket *bucket = sync_bucket_of(key.address);
@@ -224,7 +225,7 @@ static void leave(struct sync_waiter *own)
 void sync_observe_end(struct sync_observed *wait, bool done)
 {
     if (wait->queued)
-        leave(&wait->record);
+        withdraw_record(&wait->record);
     wait->event.type = SYNC_OBSERVED_WAIT_ENDED;
     wait->event.timed_out = !done;
     *muted_entry(wait->event.key) = tell(wait) ? (uintptr_t)wait->event.key.address : 0;

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <urcu/urcu-bp.h>
 
 #include "subject.h"
@@ -59,6 +60,35 @@ static void change_user_alone(const char *unused)
     await_only_program_thread();
     if (setuid(getuid()) != 0 || syscall(SYS_unshare, CLONE_VM) != 0)
         abort();
+}
+
+static void change_group_alone(const char *unused)
+{
+    (void)unused;
+    await_only_program_thread();
+    if (setgid(getgid()) != 0 || syscall(SYS_unshare, CLONE_VM) != 0)
+        abort();
+}
+
+/* No handler runs to tell the agent that the thread has a new id. */
+static void lock_after_bare_fork(const char *unused)
+{
+    pthread_mutex_t checking = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+    int status;
+
+    (void)unused;
+    hold_against(wait_for_plain_mutex);
+    if (_Fork() == 0)
+        _exit(pthread_mutex_lock(&checking) || pthread_mutex_unlock(&checking));
+    if (wait(&status) < 0 || status != 0)
+        abort();
+}
+
+static void vanish_after_failed_exec(const char *unused)
+{
+    (void)unused;
+    execl("/nonexistent", "nonexistent", NULL);
+    syscall(SYS_exit_group, EXIT_SUCCESS);
 }
 
 static pthread_cond_t condvar = PTHREAD_COND_INITIALIZER;
@@ -177,6 +207,9 @@ const struct subject_case awkward_cases[] = {
     {"raw-exit", leave_by_system_call},
     {"unshare", unshare_alone},
     {"setuid", change_user_alone},
+    {"setgid", change_group_alone},
+    {"bare-fork", lock_after_bare_fork},
+    {"failed-exec", vanish_after_failed_exec},
     {"cancel-and-free", cancel_and_free},
     {"destructors", wait_in_destructors},
     {"exit-in-fork", exit_while_fork_waits},

@@ -1,4 +1,5 @@
 /* Waits for events, and the two that look like them but are contention: once, and a relock. */
+#include <inttypes.h>
 #include <linux/futex.h>
 #include <semaphore.h>
 #include <setjmp.h>
@@ -152,7 +153,7 @@ static NAMED void signal_then_broadcast(const char *unused)
     const int64_t slept = now_ns();
     pthread_cond_broadcast(&the_condvar);
     pthread_mutex_unlock(&plain_mutex);
-    printf("%lld\n", (long long)(slept - began + 4 * (now_ns() - slept)));
+    printf("%" PRId64 "\n", slept - began + 4 * (now_ns() - slept));
     for (size_t i = 0; i < COUNT_OF(waiters); i++)
         join_thread(waiters[i].thread);
 }

@@ -61,6 +61,14 @@ static void exec_self(const char *unused)
     execl("/proc/self/exe", "second", "contend", NULL);
 }
 
+/* It makes no wait. */
+static void exec_from_shell(const char *program)
+{
+    setenv("PROGRAM", program, true);
+    if (system("exec $PROGRAM") != 0) /* NOLINT(cert-env33-c): it is what the case is about */
+        abort();
+}
+
 static void leave_daemon(const char *unused)
 {
     if (fork() == 0) {
@@ -100,13 +108,9 @@ static void across_processes(const char *unused)
 }
 
 const struct subject_case process_cases[] = {
-    {"contend", contend},
-    {"serve", serve},
-    {"withdraw", withdraw},
-    {"fork", fork_children},
-    {"exec", exec_self},
-    {"daemon", leave_daemon},
-    {"main-leaves", main_leaves_first},
-    {"across", across_processes},
-    {0},
+    {"contend", contend},         {"serve", serve},
+    {"withdraw", withdraw},       {"fork", fork_children},
+    {"exec", exec_self},          {"system", exec_from_shell},
+    {"daemon", leave_daemon},     {"main-leaves", main_leaves_first},
+    {"across", across_processes}, {0},
 };

@@ -195,7 +195,8 @@ void collector_thread_vanishes(void)
     /* One that clone made shares the keys of its creator. */
     if (collector.process != getpid() || (intptr_t)pthread_getspecific(exit_key) != gettid())
         return;
-    collector_flush();
+    if (atomic_load_explicit(&collector.program_threads, memory_order_relaxed) == 1)
+        collector_flush();
     on_thread_exit(NULL);
 }
 

@@ -31,6 +31,7 @@
     X(pthread_create) X(pthread_join) X(pthread_timedjoin_np) X(pthread_clockjoin_np) \
     X(thrd_create) X(thrd_join) X(syscall) X(dlclose) \
     X(unshare) X(setns) X(setuid) X(seteuid) X(setreuid) X(setresuid) \
+    X(initgroups) X(setgroups) X(setgid) X(setegid) X(setregid) X(setresgid) \
     X(execve) X(execvpe) X(fexecve) X(execveat) X(posix_spawn) X(posix_spawnp) X(_exit)
 
 /* These have an older version too, for a pthread_cond_t of another layout. */

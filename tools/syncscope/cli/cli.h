@@ -5,6 +5,8 @@
 #include "record/status.h"
 #include "support/options.h"
 
+#define DEFAULT_FILE "syncscope.prof"
+
 /* argv[0] is the command's name. Each returns the exit status. */
 int profile_command(int argc, char **argv);
 int report_command(int argc, char **argv);

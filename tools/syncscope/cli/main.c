@@ -41,7 +41,7 @@ int main(int argc, char **argv)
         return profile_command(argc - 1, argv + 1);
     if (strcmp(argv[1], "report") == 0)
         return report_command(argc - 1, argv + 1);
-    if (is_either(argv[1], "-h", "--help"))
+    if (is_either(argv[1], "-h", "--help") || strcmp(argv[1], "help") == 0)
         return print_help(usage);
     if (is_either(argv[1], "-V", "--version"))
         return print_help("syncscope " SYNCSCOPE_VERSION "\n");

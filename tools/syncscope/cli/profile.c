@@ -15,8 +15,6 @@
 #include "report/words.h"
 #include "support/system.h"
 
-#define DEFAULT_FILE "syncscope.prof"
-
 static const char usage[] =
     "Usage: syncscope profile [OPTION]... -- PROGRAM [ARGUMENT]...\n"
     "Runs PROGRAM, and records each wait on a pthread, C11, futex or libsync object in it and\n"
@@ -27,7 +25,7 @@ static const char usage[] =
     ".old)\n"
     "  --keep-recursion     keep every frame of a function that calls itself\n"
     "  --memory-limit MIB   for the agent, in each process (default 1024)\n"
-    "  -q, --quiet          print nothing but errors\n"
+    "  -q, --quiet          print only errors, and programs that were not recorded\n"
     "  -h, --help\n"
     "\n"
     "Exit status: the program's own; 125 if syncscope failed or could not attach;\n"
@@ -206,6 +204,16 @@ static void conclude(struct session *session, bool aloud)
     profile_free(&profile);
 }
 
+static void put_missed_programs(const struct profile *profile)
+{
+    for (uint32_t i = 0; i < profile->missed_programs.count; i++) {
+        (void)fputs("syncscope: NOT RECORDED: ", stderr);
+        put_escaped(stderr, profile_string(profile, profile_missed_program(profile, i)->key.path),
+                    ESCAPE_CONTROLS);
+        (void)fputs(" did not load the agent\n", stderr);
+    }
+}
+
 static bool program_runs(const struct launch *launch)
 {
     return !launch->ended;
@@ -222,12 +230,15 @@ static void run(struct session *session)
 
     launch_prepare(session->command[0]);
     check_output(session->path);
+    if (!session->keeps_old && holds_other_data(session->path))
+        die(EXIT_SYNCSCOPE_FAILED, "will not write over %s: it is not a profile", session->path);
     inbox_open(&session->inbox, session->settings);
     session->started = clock_ns(CLOCK_REALTIME);
     session->started_monotonic = now_ns();
     launch_program(&session->launch, session->command, session->settings);
     (void)setvbuf(stderr, buffer, _IOLBF, sizeof buffer);
     recording_init(&session->recording);
+    recording_expect(&session->recording, session->launch.program, session->command[0]);
 
     record_while(session, program_runs);
     if (session->recording.settled.process_count == 0)
@@ -237,6 +248,8 @@ static void run(struct session *session)
             WIFEXITED(session->launch.status) ? WEXITSTATUS(session->launch.status)
                                               : WTERMSIG(session->launch.status));
     conclude(session, !session->quiet);
+    if (session->quiet)
+        put_missed_programs(&session->recording.settled);
     if (WIFSIGNALED(session->launch.status) && WTERMSIG(session->launch.status) == SIGSYS)
         (void)fputs("syncscope: the program died of SIGSYS. If it has a seccomp filter, that must "
                     "allow the agent's socket, setsockopt, connect, sendto and mmap.\n",
@@ -259,6 +272,8 @@ int profile_command(int argc, char **argv)
     for (int option; (option = next_option(argc, argv, "+:ho:q", long_options)) != -1;) {
         switch (option) {
         case 'o':
+            if (strcmp(optarg, "-") == 0 || strcmp(optarg, "--") == 0)
+                die(EXIT_SYNCSCOPE_FAILED, "-o needs the name of a file, not '%s'", optarg);
             session.path = optarg;
             session.keeps_old = false;
             break;

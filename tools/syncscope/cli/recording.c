@@ -27,9 +27,10 @@ struct part {
 struct member {
     struct member *next;
     pid_t id;
-    bool ended, owes_farewell;
-    int unanswered; /* programs that it has begun to run, less those that loaded the agent */
-    char *program;  /* the last of those */
+    bool ended;
+    bool has_reported, said_farewell; /* a child that never waits does neither */
+    bool has_spoken;
+    char *awaited; /* the program that it has begun to run, until that loads the agent */
     struct part *parts;
 };
 
@@ -66,7 +67,7 @@ static void take_snapshot(struct recording *recording, const struct message *mes
         part = allocate(1, sizeof *part);
         *part = (struct part){member->parts, .born = header->born};
         member->parts = part;
-        member->owes_farewell = true;
+        member->has_reported = true;
         recording->settled.process_count += header->forked;
     }
     for (size_t i = 0; i < COUNT_OF(part->bodies); bytes += header->sizes[i++]) {
@@ -82,26 +83,46 @@ static void take_snapshot(struct recording *recording, const struct message *mes
     recording->changed = true;
 }
 
+static void await_program(struct member *member, const char *name)
+{
+    free(member->awaited);
+    member->awaited = name ? strdup(name) : NULL;
+    require_memory(member->awaited || !name);
+}
+
+void recording_expect(struct recording *recording, pid_t process, const char *name)
+{
+    struct member *member = member_of(recording, process);
+
+    if (!member->has_spoken)
+        await_program(member, name);
+}
+
 static void take(void *context, const struct message *message)
 {
     struct recording *recording = context;
+    const enum message_type type = message->header.type;
+    const char *name = (const char *)message->parts;
 
-    if (message->header.type == MESSAGE_SNAPSHOT) {
+    if (type == MESSAGE_SNAPSHOT) {
         take_snapshot(recording, message);
         return;
     }
-    if (message->header.type == MESSAGE_FAREWELL) {
-        member_of(recording, message->sender)->owes_farewell = false;
+    if (type == MESSAGE_SPAWNED) {
+        recording_expect(recording, message->header.process, name);
         return;
     }
 
+    /* These differ in a PID namespace. A parent knows its child by the second. */
+    struct member *sender = member_of(recording, message->sender);
     struct member *member = member_of(recording, message->header.process);
-    member->unanswered += message->header.type == MESSAGE_EXEC ? 1 : -1;
-    if (message->header.type == MESSAGE_EXEC) {
-        free(member->program);
-        require_memory((member->program = strdup((const char *)message->parts)));
-    } else if (message->header.type == MESSAGE_LOADED) {
-        member_of(recording, message->sender)->owes_farewell = true;
+
+    sender->has_reported |= type == MESSAGE_LOADED;
+    if (type != MESSAGE_EXEC)
+        sender->said_farewell = type == MESSAGE_FAREWELL;
+    member->has_spoken = true;
+    await_program(member, type == MESSAGE_EXEC ? name : NULL);
+    if (type == MESSAGE_LOADED) {
         recording->settled.process_count++;
         recording->changed = true;
     }
@@ -145,7 +166,7 @@ static void free_member(struct member *member)
             buffer_free(&part->bodies[i].bytes);
         free(part);
     }
-    free(member->program);
+    free(member->awaited);
     free(member);
 }
 
@@ -171,11 +192,11 @@ void recording_settle(struct recording *recording, struct inbox *inbox)
         }
         recording->settled_count += merge_member(
             &recording->settled, member, recording->settled_count >= MAX_SEPARATE_PROCESSES);
-        if (member->unanswered > 0) {
-            add_missed_program(&recording->settled, member->program);
+        if (member->awaited) {
+            add_missed_program(&recording->settled, member->awaited);
             recording->changed = true;
         }
-        if (member->owes_farewell) {
+        if (member->has_reported && !member->said_farewell) {
             recording->settled.flags |= PROFILE_CUT_SHORT;
             recording->changed = true;
         }

@@ -13,6 +13,9 @@ struct recording {
 };
 
 void recording_init(struct recording *recording);
+
+/* The process has been started on that program, which is listed as missed unless it reports. */
+void recording_expect(struct recording *recording, pid_t process, const char *name);
 void recording_free(struct recording *recording);
 
 /* Takes what has arrived. */

@@ -11,8 +11,9 @@
 #include "support/system.h"
 
 static const char usage[] =
-    "Usage: syncscope report FILE [OPTION]...\n"
+    "Usage: syncscope report [FILE] [OPTION]...\n"
     "Shows a profile that 'syncscope profile' wrote, or is still writing.\n"
+    "The default FILE is " DEFAULT_FILE ".\n"
     "\n"
     "  --format FORMAT    text (the default), json, folded, pprof or html\n"
     "  --by VIEW          holder: whose stack caused the waiting (the default)\n"
@@ -175,9 +176,9 @@ int report_command(int argc, char **argv)
             return print_help(usage);
         }
     }
-    if (argc - optind != 1)
+    if (argc - optind > 1)
         die(EXIT_SYNCSCOPE_FAILED, "report takes one profile; see 'syncscope report --help'");
-    request.paths[NOW] = argv[optind];
+    request.paths[NOW] = optind < argc ? argv[optind] : DEFAULT_FILE;
     request.options.by_function = request.write == write_folded;
     if (request.options.top == 0)
         request.options.top = SIZE_MAX;

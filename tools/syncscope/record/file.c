@@ -66,6 +66,19 @@ static bool read_header(FILE *file, struct header *header, struct file_error *er
     return true;
 }
 
+bool holds_other_data(const char *path)
+{
+    char start[sizeof magic];
+    FILE *file = fopen(path, "re");
+
+    if (!file)
+        return errno != ENOENT;
+
+    const size_t got = fread(start, 1, sizeof start, file);
+    (void)fclose(file);
+    return memcmp(start, magic, got) != 0;
+}
+
 static bool read_body(FILE *file, const struct header *header, unsigned char *body,
                       struct file_error *error)
 {

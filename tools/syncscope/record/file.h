@@ -12,6 +12,9 @@ struct file_error {
 /* Calls profile_init() first, so profile_free() must follow either way. */
 bool profile_read(struct profile *profile, const char *path, struct file_error *error);
 
+/* Whether a file is there that is neither empty nor, by its first bytes, a profile. */
+bool holds_other_data(const char *path);
+
 /* A reader of `path` sees the old file or the new one, whole. A symbolic link is followed. */
 bool profile_write(const struct profile *profile, const char *path, struct file_error *error);
 

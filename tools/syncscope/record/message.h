@@ -28,6 +28,7 @@ enum message_type {
     MESSAGE_LOADED,
     MESSAGE_EXEC, /* `process` is about to run the program whose name is the first part */
     MESSAGE_EXEC_FAILED,
+    MESSAGE_SPAWNED, /* as MESSAGE_EXEC, but from the parent, and so perhaps after MESSAGE_LOADED */
     /* The profile bodies of a struct snapshot. The first is empty if it has not changed. */
     MESSAGE_SNAPSHOT,
     MESSAGE_FAREWELL, /* all has been sent, and the program is about to end */

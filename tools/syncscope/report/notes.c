@@ -44,9 +44,8 @@ static void note_losses(struct report *report, const struct profile *profile)
              where, say_amount(profile->dropped, "wait", "waits").text);
     if (profile->flags & PROFILE_CUT_SHORT)
         NOTE(report,
-             "Cut short%s: a process ended without a last word. If it was killed, under a second "
-             "is missing. If it had left the network namespace or could open no socket, so is all "
-             "since then.",
+             "Cut short%s: a process was killed, and under a second of its waits is missing; or it "
+             "could no longer reach syncscope.",
              where);
 }
 
@@ -62,7 +61,7 @@ void note_gaps(struct report *report)
     if (profile->flags & PROFILE_RUNNING)
         NOTE(report, "The program was still running when this was written.");
     if (profile->unfinished)
-        NOTE(report, "Still under way, and counted up to then: %s.",
+        NOTE(report, "Not over when the profile ended, and counted so far: %s, idle or contended.",
              say_amount(profile->unfinished, "wait", "waits").text);
     if (report->incomplete)
         NOTE(report, "Under [incomplete stack], since the stack did not unwind fully: %s.",

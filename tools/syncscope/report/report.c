@@ -30,10 +30,27 @@ static uint32_t copy_string(const struct source *source, uint32_t string)
     return string_of(source->report->profile, profile_string(source->profile, string));
 }
 
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static bool is_runtime(const struct report *report, const struct place *place)
+{
+    const char *file = report_string(report, place->key.file);
+    const char *function = report_string(report, place->key.function);
+
+    return strstr(file, "/c++/") || starts_with(file, "/rustc/") ||
+           starts_with(function, "std::") || starts_with(function, "__gthread_") ||
+           starts_with(function, "libsync::") || starts_with(function, "__interceptor_") ||
+           starts_with(base_name(report_string(report, place->module)), "libc.so");
+}
+
 static uint32_t add_call(struct report *report, uint32_t caller, struct place place)
 {
     const uint32_t count = report->places.count;
 
+    place.is_runtime = is_runtime(report, &place);
     if (report->options.by_function)
         place.key = (struct place_key){.function = place.key.function};
 
@@ -111,11 +128,6 @@ static void add_calls(const struct source *source)
     }
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static bool is_libsyncs(const struct report *report, uint32_t call)
 {
     static const char *const prefixes[] = {
@@ -173,13 +185,7 @@ static uint32_t call_of(const struct source *source, const struct sample_key *sa
 uint32_t report_own_call(const struct report *report, uint32_t call)
 {
     for (uint32_t at = call; at != NO_ROW; at = report_call(report, at)->caller) {
-        const struct place_key *place = &report_place(report, at)->key;
-        const char *file = report_string(report, place->file);
-        const char *function = report_string(report, place->function);
-
-        if (!strstr(file, "/c++/") && !starts_with(file, "/rustc/") &&
-            !starts_with(function, "std::") && !starts_with(function, "__gthread_") &&
-            !starts_with(function, "libsync::"))
+        if (!report_place(report, at)->is_runtime)
             return at;
     }
     return call;

@@ -20,6 +20,7 @@ struct place {
         uint32_t function, file, line; /* a file and a line of 0 are not known */
         uint32_t inlined;              /* into its caller */
     } key;
+    bool is_runtime;  /* a language's library, through which the program locks */
     uint32_t module;  /* a string */
     uint64_t address; /* of one call that is here */
 };

@@ -70,10 +70,17 @@ static void put_histogram(FILE *out, const struct named_lock *lock)
         BAR_WIDTH = 30
     };
     uint64_t tallest = 1;
+    int first = HISTOGRAM_BUCKETS;
+    int last = 0;
 
-    for (int bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++)
-        tallest = lock->histogram[bucket] > tallest ? lock->histogram[bucket] : tallest;
     for (int bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++) {
+        if (!lock->histogram[bucket])
+            continue;
+        tallest = lock->histogram[bucket] > tallest ? lock->histogram[bucket] : tallest;
+        first = bucket < first ? bucket : first;
+        last = bucket;
+    }
+    for (int bucket = first; bucket <= last; bucket++) {
         const uint64_t count = lock->histogram[bucket];
 
         if (count)
@@ -81,6 +88,8 @@ static void put_histogram(FILE *out, const struct named_lock *lock)
                   say_count(count).text,
                   1 + (int)((BAR_WIDTH - 1) * ((double)count / (double)tallest)),
                   "##############################");
+        else
+            PRINT("        from %7s %11d\n", say_time(UINT64_C(1) << bucket).text, 0);
     }
 }
 

@@ -99,7 +99,7 @@ WRAP_LIST(execlp, file, execvpe, false)
         const int error = REAL(name)(child, path, file_actions, attrp, argv, envp);                \
                                                                                                    \
         if (error == 0)                                                                            \
-            channel_announce(MESSAGE_EXEC, *child, path);                                          \
+            channel_announce(MESSAGE_SPAWNED, *child, path);                                       \
         return error;                                                                              \
     }
 

@@ -27,10 +27,9 @@ static int kind_of(const pthread_mutex_t *mutex)
     return __atomic_load_n(&mutex->__data.__kind, __ATOMIC_RELAXED);
 }
 
-/* Over TYPE_MASK if it is robust, shared or has a protocol. */
-static unsigned type_of(const pthread_mutex_t *mutex)
+static bool is_plain(const pthread_mutex_t *mutex)
 {
-    return (unsigned)(kind_of(mutex) & ~NO_ELISION);
+    return (kind_of(mutex) & ~NO_ELISION) == PTHREAD_MUTEX_NORMAL;
 }
 
 bool mutex_is_shared(const pthread_mutex_t *mutex)
@@ -62,7 +61,10 @@ bool mutex_is_ours(const volatile void *mutex)
     return owner && owner == (own_id ? own_id : gettid());
 }
 
-/* What glibc does for a free mutex. To call its trylock costs 1.45 times a lock and unlock. */
+/*
+ * What glibc does for a plain mutex. To call its trylock costs 1.45 times a native lock and unlock.
+ * Types whose unlock checks the owner cannot come here: after _Fork or vfork, `id` may be wrong.
+ */
 WRAPPER_PART bool take_inline(pthread_mutex_t *mutex, int id)
 {
     int free = 0;
@@ -76,32 +78,22 @@ WRAPPER_PART bool take_inline(pthread_mutex_t *mutex, int id)
     atomic_signal_fence(memory_order_acquire); /* for the plain store, and this thread's handlers */
     mutex->__data.__owner = id;
     mutex->__data.__nusers++;
-    if (type_of(mutex) == PTHREAD_MUTEX_RECURSIVE)
-        mutex->__data.__count = 1;
     return true;
-}
-
-static bool takes_as_glibc_does(int type)
-{
-    pthread_mutex_t theirs = {.__data.__kind = type};
-    pthread_mutex_t ours = {.__data.__kind = type};
-
-    if (REAL(pthread_mutex_lock)(&theirs) != 0)
-        return false;
-
-    const bool same =
-        take_inline(&ours, gettid()) && memcmp(ours.__size, theirs.__size, sizeof ours.__size) == 0;
-    (void)REAL(pthread_mutex_unlock)(&theirs);
-    return same;
 }
 
 void mutex_check_layout(void)
 {
-    bool known = real_is_libcs(REAL_pthread_mutex_lock) && real_is_libcs(REAL_pthread_mutex_unlock);
+    pthread_mutex_t theirs = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_t ours = PTHREAD_MUTEX_INITIALIZER;
 
-    for (int type = 0; known && type <= TYPE_MASK; type++)
-        known = takes_as_glibc_does(type);
-    atomic_store_explicit(&layout_is_known, known, memory_order_relaxed);
+    if (!real_is_libcs(REAL_pthread_mutex_lock) || !real_is_libcs(REAL_pthread_mutex_unlock) ||
+        REAL(pthread_mutex_lock)(&theirs) != 0)
+        return;
+
+    const bool same =
+        take_inline(&ours, gettid()) && memcmp(ours.__size, theirs.__size, sizeof ours.__size) == 0;
+    atomic_store_explicit(&layout_is_known, same, memory_order_relaxed);
+    (void)REAL(pthread_mutex_unlock)(&theirs);
 }
 
 /* glibc's trylock leaves a mutex that is not recoverable locked, and the next caller hangs. */
@@ -148,10 +140,8 @@ SLOW_PATH int try_then_wait(pthread_mutex_t *mutex)
 WRAPPER int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
     note_taking(mutex);
-    if (SYNC_IMPL_UNLIKELY(!takes_inline || type_of(mutex) > TYPE_MASK))
+    if (SYNC_IMPL_UNLIKELY(!takes_inline || !is_plain(mutex)))
         return try_then_wait(mutex);
-    if (type_of(mutex) == PTHREAD_MUTEX_RECURSIVE && mutex_is_ours(mutex))
-        return REAL(pthread_mutex_lock)(mutex);
     return SYNC_IMPL_LIKELY(take_inline(mutex, own_id)) ? 0 : wait_for(mutex);
 }
 
