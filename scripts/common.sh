@@ -5,6 +5,7 @@ set -euo pipefail
 caller_folder=$PWD
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
+targets= # see build()
 build_packages=(gcc g++ libc6-dev cmake ninja-build pkg-config libjansson-dev libjemalloc-dev
     libsqlite3-dev liburcu-dev libdw-dev libiberty-dev libprotobuf-c-dev protobuf-c-compiler zlib1g-dev)
 # shellcheck disable=SC2034 # the scripts use these
@@ -94,8 +95,9 @@ quietly() {
 }
 
 # Usage: build PRESET FOLDER [CMAKE-OPTION...]
-# A folder that `cmake --preset` has already set up keeps its generator.
+# A folder that `cmake --preset` has already set up keeps its generator. $targets may name some.
 build() {
     CMAKE_GENERATOR=Ninja quietly cmake --preset "$1" -B "$2" "${@:3}"
-    quietly cmake --build "$2" --parallel "$(nproc)"
+    # shellcheck disable=SC2086 # it is a list
+    quietly cmake --build "$2" --parallel "$(nproc)" --target ${targets:-all}
 }

@@ -88,7 +88,9 @@ if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=")
   add_unit_test(process/malloc process/malloc.c)
 endif()
 if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=" AND LIBSYNC_BACKEND STREQUAL linux)
-  add_subdirectory(model)
+  if(NOT CMAKE_BUILD_TYPE STREQUAL Debug) # it is optimized in any case
+    add_subdirectory(model)
+  endif()
   set(checks headers symbols install fetch single-file preload tsan)
   # The recorded ABI and the limit on size are for the build that is shipped.
   if(CMAKE_BUILD_TYPE STREQUAL RelWithDebInfo AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64

@@ -15,10 +15,11 @@ target_compile_options(model_relacy PRIVATE -O2 -U_FORTIFY_SOURCE)
 
 list(TRANSFORM modelled PREPEND ${PROJECT_SOURCE_DIR}/src/ OUTPUT_VARIABLE modelled_paths)
 set(scenarios scenarios/core.c scenarios/primitives.c scenarios/embedding.c)
-add_executable(sync-model ${scenarios} world.c ${modelled_paths})
-target_include_directories(sync-model PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
-target_compile_options(sync-model PRIVATE -O2 -include ${CMAKE_CURRENT_SOURCE_DIR}/hooks.h)
-target_link_libraries(sync-model PRIVATE model_relacy ${wraps})
+add_library(model_objects OBJECT ${scenarios} world.c ${modelled_paths})
+target_include_directories(model_objects PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(model_objects PRIVATE -O2 -include ${CMAKE_CURRENT_SOURCE_DIR}/hooks.h)
+add_executable(sync-model)
+target_link_libraries(sync-model PRIVATE model_objects model_relacy ${wraps})
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${scenarios})
 foreach(file ${scenarios})
@@ -34,6 +35,7 @@ foreach(mutant ${mutants})
   get_filename_component(name ${mutant} NAME_WE)
   add_test(NAME mutant/${name}
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-mutant ${mutant} ${CMAKE_C_COMPILER}
-                   ${modelled} $<TARGET_FILE:model_relacy> ${wraps})
+                   $<TARGET_OBJECTS:model_objects> $<TARGET_FILE:model_relacy> ${wraps}
+           COMMAND_EXPAND_LISTS)
 endforeach()
 set_timeouts(300)

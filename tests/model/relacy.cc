@@ -35,7 +35,6 @@ rl::memory_order convert(int order)
 }
 
 struct Cell {
-    const volatile void *address = nullptr;
     rl::atomic<uint64_t> value{0};
     int stack_of = -1;
     bool freed = false;
@@ -51,6 +50,7 @@ struct Thread {
 
 struct World {
     std::optional<Cell> cells[64];
+    const volatile void *addresses[65] = {}; // of the cells, apart so that a search is quick
     rl::var<int> variables[2] = {0, 0};
     Thread threads[MODEL_MAX_THREADS];
     int thread_count = 0;
@@ -73,18 +73,17 @@ bool is_on_own_stack(const volatile void *address)
 
 Cell &cell_at(const volatile void *address)
 {
-    std::optional<Cell> *place = world->cells;
-
-    while ((*place)->address != nullptr && (*place)->address != address) {
-        place++;
-        RL_ASSERT(place < std::end(world->cells) && place->has_value());
+    for (size_t i = 0;; i++) {
+        if (world->addresses[i] == address)
+            return *world->cells[i];
+        if (world->addresses[i] != nullptr)
+            continue;
+        RL_ASSERT(i < std::size(world->cells) && world->cells[i].has_value());
+        world->addresses[i] = address;
+        if (is_on_own_stack(address))
+            world->cells[i]->stack_of = rl::ctx().current_thread();
+        return *world->cells[i];
     }
-
-    Cell &cell = **place;
-    if (cell.address == nullptr && is_on_own_stack(address))
-        cell.stack_of = rl::ctx().current_thread();
-    cell.address = address;
-    return cell;
 }
 
 // The caller is about to block or finish. If that leaves nobody running, time passes.

@@ -49,36 +49,71 @@ void model_end(void)
         MODEL_ASSERT(*sync_chain_of_slot(slot) == NULL);
 }
 
+/* At which of a function's accesses a thread is not preempted. */
+enum dull {
+    DULL_NEVER,
+    DULL_ALWAYS,
+    DULL_ADDS,
+    DULL_IF_SET_UP, /* unless the scenario has VOLATILE_SETUP */
+};
+
+static enum dull judge(const char *function)
+{
+    /* Nobody else can see the waiter yet. */
+    if (strcmp(function, "sync_waiter_init") == 0)
+        return DULL_ALWAYS;
+    /* The count of membarrier calls, and the choice of a lane. */
+    if (strcmp(function, "sync_membarrier_call") == 0 ||
+        strcmp(function, "sync_rw_change_lane") == 0)
+        return DULL_ADDS;
+    if (strcmp(function, "counts") == 0 ||
+        strncmp(function, "sync_straggler_", strlen("sync_straggler_")) == 0 ||
+        strcmp(function, "sync_slot_set_flag") == 0 ||
+        strcmp(function, "sync_slot_clear_flag") == 0)
+        return DULL_ALWAYS;
+    /* These come just before a read of the waiter's state, where we do preempt. */
+    if (strcmp(function, "sync_waiter_sleep") == 0 || strcmp(function, "recall_loans") == 0)
+        return DULL_ALWAYS;
+    /* A waiter's address is read here with its bucket locked. */
+    if (strcmp(function, "sync_waiter_key") == 0)
+        return DULL_ALWAYS;
+    if (strcmp(function, "lock_own_bucket") == 0 ||
+        strncmp(function, "sync_roster_", strlen("sync_roster_")) == 0)
+        return DULL_IF_SET_UP;
+    return DULL_NEVER;
+}
+
+/* To compare the names at every access would take a third of the search's time. */
+static enum dull recall(const char *function)
+{
+    static struct verdict {
+        const char *function;
+        enum dull dull;
+    } verdicts[4093];
+    struct verdict *verdict = &verdicts[(uintptr_t)function % (sizeof verdicts / sizeof *verdicts)];
+
+    if (verdict->function != function)
+        *verdict = (struct verdict){function, judge(function)};
+    return verdict->dull;
+}
+
 bool model_is_interesting(enum model_operation operation, const volatile void *address,
                           const char *function)
 {
-    /* Nobody else can see the waiter yet, or a thread's own variables at all. */
-    if (strcmp(function, "sync_waiter_init") == 0 ||
-        (uintptr_t)address - (uintptr_t)thread_locals < sizeof thread_locals)
+    const enum dull dull = recall(function);
+
+    if (dull == DULL_ALWAYS || (dull == DULL_ADDS && operation == MODEL_ADD))
         return false;
-    /* The count of membarrier calls, and the choice of a lane. */
-    if (operation == MODEL_ADD && (strcmp(function, "sync_membarrier_call") == 0 ||
-                                   strcmp(function, "sync_rw_change_lane") == 0))
+    /* Nobody else can see a thread's own variables. */
+    if ((uintptr_t)address - (uintptr_t)thread_locals < sizeof thread_locals)
         return false;
     /* Others can change only a slot's flags while its bucket is locked, and those are hints. */
     if (operation == MODEL_LOAD &&
         (uintptr_t)address - (uintptr_t)sync_impl_slots < sizeof sync_impl_slots &&
         model_holds_mutex())
         return false;
-    if (strcmp(function, "counts") == 0 ||
-        strncmp(function, "sync_straggler_", strlen("sync_straggler_")) == 0 ||
-        strcmp(function, "sync_slot_set_flag") == 0 ||
-        strcmp(function, "sync_slot_clear_flag") == 0)
-        return false;
-    /* These come just before a read of the waiter's state, where we do preempt. */
-    if (strcmp(function, "sync_waiter_sleep") == 0 || strcmp(function, "recall_loans") == 0)
-        return false;
-    /* A waiter's address is read here with its bucket locked. */
-    if (strcmp(function, "sync_waiter_key") == 0)
-        return false;
     return model_has(VOLATILE_SETUP) ||
-           (address != &sync_membarrier_flags && strcmp(function, "lock_own_bucket") != 0 &&
-            strncmp(function, "sync_roster_", strlen("sync_roster_")) != 0);
+           (address != &sync_membarrier_flags && dull != DULL_IF_SET_UP);
 }
 
 /* Each reading is late enough to end a spin. */
