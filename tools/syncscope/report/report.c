@@ -49,14 +49,16 @@ static bool is_runtime(const struct report *report, const struct place *place)
 static uint32_t add_call(struct report *report, uint32_t caller, struct place place)
 {
     const uint32_t count = report->places.count;
+    const struct place_key key = report->options.by_function
+                                     ? (struct place_key){.function = place.key.function}
+                                     : place.key;
+    const uint32_t row = row_of(&report->places, &key);
 
-    place.is_runtime = is_runtime(report, &place);
-    if (report->options.by_function)
-        place.key = (struct place_key){.function = place.key.function};
-
-    const uint32_t row = row_of(&report->places, &place.key);
-    if (row == count)
+    if (row == count) {
+        place.is_runtime = is_runtime(report, &place); /* while it has its file */
+        place.key = key;
         *(struct place *)table_row(&report->places, row) = place;
+    }
     return row_of(&report->calls, &(struct call_key){caller, row});
 }
 

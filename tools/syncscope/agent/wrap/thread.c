@@ -49,21 +49,26 @@ static void finish(struct start *start, bool started)
     }
 }
 
-static void *run_pthread(void *argument)
+static struct start begin_thread(void *argument)
 {
     const struct start start = take(argument);
 
     collector_thread_started();
     event_thread_starts();
+    return start;
+}
+
+static void *run_pthread(void *argument)
+{
+    const struct start start = begin_thread(argument);
+
     return ((void *(*)(void *))start.routine)(start.argument);
 }
 
 static int run_c11_thread(void *argument)
 {
-    const struct start start = take(argument);
+    const struct start start = begin_thread(argument);
 
-    collector_thread_started();
-    event_thread_starts();
     return ((thrd_start_t)start.routine)(start.argument);
 }
 
