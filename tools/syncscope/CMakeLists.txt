@@ -44,7 +44,8 @@ endif()
 add_library(syncscope-agent MODULE
   agent/channel.c agent/collector.c agent/dead_end.c agent/process.c agent/real.c agent/wrap/alone.c
   agent/wrap/condvar.c agent/wrap/exec.c agent/wrap/futex.c agent/wrap/libsync.c agent/wrap/mutex.c
-  agent/wrap/once.c agent/wrap/rwlock.c agent/wrap/semaphore.c agent/wrap/thread.c agent/wrap/wrap.c)
+  agent/wrap/once.c agent/wrap/rwlock.c agent/wrap/semaphore.c agent/wrap/spinlock.c
+  agent/wrap/thread.c agent/wrap/wrap.c)
 target_link_libraries(syncscope-agent PRIVATE syncscope_profiler)
 # Unoptimized, a wrapper would not pass a call on by a jump.
 target_compile_options(syncscope-agent PRIVATE -O2 -U_FORTIFY_SOURCE)

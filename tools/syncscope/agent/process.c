@@ -23,7 +23,6 @@ static AGENT_THREAD_LOCAL struct {
 
 static void before_fork(void)
 {
-    mutex_forget_thread();
     forking.entered = guard_enter(&forking.guard);
     if (forking.entered)
         collector_pause();
@@ -73,6 +72,7 @@ static bool start_recording(const uint64_t settings[SETTING_COUNT])
     /* The unwinder's first call takes a pthread_once, which must not be met again inside itself. */
     (void)stack_capture(0);
     mutex_check_layout();
+    spinlock_check_layout();
     if (!collector_init(program, false) ||
         pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) != 0)
         return false;

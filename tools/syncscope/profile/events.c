@@ -11,6 +11,12 @@ enum {
     SHORTEST_RELOCK = 100000,
     /* Between a thread's reports to ledgers that are sampling: about 50 us. */
     REPORT_TICKS = 1 << 17,
+    /*
+     * A wait can be so short that its two ends matter: the failed attempt before the clock is read,
+     * and the way back out after it is read again. They take 90 to 150 ns in all on an AMD EPYC,
+     * and 150 to 270 on a 2 GHz Xeon.
+     */
+    UNTIMED = 180,
 };
 
 static _Atomic bool recording;
@@ -52,6 +58,15 @@ static void charge(struct thread *thread, const struct bill *bill) SYNC_REQUIRES
             (struct metrics){metrics.count * bill->unseen, metrics.total * bill->unseen});
 }
 
+static void pay(struct thread *thread, const struct bill *bill)
+{
+    if (!bill->metrics.count && !bill->metrics.total)
+        return;
+    sync_microlock_lock(&thread->lock);
+    charge(thread, bill);
+    sync_microlock_unlock(&thread->lock);
+}
+
 static bool add_wait(struct thread *thread, const struct stack *stack,
                      const struct known_lock *lock, uint64_t time) SYNC_REQUIRES(thread->lock)
 {
@@ -83,28 +98,32 @@ static void note_woken(struct ledger *condvar, const struct receipt *receipt)
     want_mutex(receipt->wanted_mutex, condvar, since);
 }
 
+static void pay_for_long_holds(struct thread *thread, const struct open_wait *wait, int64_t ended)
+{
+    struct bill bills[LONG_HOLDS_KEPT];
+    const size_t count = ledger_bill_long_holds(&wait->object, &wait->ticket, ended, bills);
+
+    for (size_t i = 0; i < count; i++)
+        pay(thread, &bills[i]);
+}
+
 /* This runs inside a hot lock's hold, where any delay breeds more waits. */
 static void end_wait_outside_ledger(struct thread *thread, const struct open_wait *wait,
                                     enum wait_outcome outcome)
 {
-    const int64_t ended = monotonic_now();
-    struct bill bills[LONG_HOLDS_KEPT];
-    const size_t bill_count =
-        ended - wait->ticket.began < LONG_HOLD / 2
-            ? 0
-            : ledger_bill_long_holds(&wait->object, &wait->ticket, ended, bills);
-
     sync_microlock_lock(&thread->lock);
     thread->wait_count--;
     thread_file(thread);
+
+    const int64_t time = monotonic_now() - wait->ticket.began;
     if (outcome != WAIT_VOID) {
         thread->unfiled.stack = wait->stack;
         thread->unfiled.lock = wait->ticket.lock;
-        thread->unfiled.time = (uint64_t)(ended - wait->ticket.began);
-        for (size_t i = 0; i < bill_count; i++)
-            charge(thread, &bills[i]);
+        thread->unfiled.time = (uint64_t)time;
     }
     sync_microlock_unlock(&thread->lock);
+    if (outcome != WAIT_VOID && time >= LONG_HOLD / 2)
+        pay_for_long_holds(thread, wait, wait->ticket.began + time);
 }
 
 static void end_wait_in_ledger(struct thread *thread, const struct open_wait *wait,
@@ -163,7 +182,7 @@ static bool begin_wait(const void *token, const struct wait *wait)
         .token = token,
         .object = wait->object,
         .mutex = wait->mutex,
-        .ticket.began = wait->began ? wait->began : monotonic_now(),
+        .ticket.began = (wait->began ? wait->began : monotonic_now()) - UNTIMED,
     };
     struct thread *thread = thread_register();
 
@@ -229,15 +248,6 @@ bool event_wait_ends(const void *token, enum wait_outcome outcome)
     }
     guard_leave(&guard);
     return keeps_out;
-}
-
-static void pay(struct thread *thread, const struct bill *bill)
-{
-    if (!bill->metrics.count && !bill->metrics.total)
-        return;
-    sync_microlock_lock(&thread->lock);
-    charge(thread, bill);
-    sync_microlock_unlock(&thread->lock);
 }
 
 static void release_wanted_mutex(struct thread *thread, const struct release *release)

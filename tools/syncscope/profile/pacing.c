@@ -14,8 +14,8 @@ enum {
     FRESH_CREDIT = 16 * JOIN_INTERVAL,
     MAX_STRIDE = 1024,
     STRIDE_LIFE = 100000000,
-    /* Noting a release takes up to 500 ns. */
-    RELEASE_INTERVAL = 4000,
+    /* Noting a release takes up to 1 us, all of it inside the hold. */
+    RELEASE_INTERVAL = 12000,
     /* One slow release among fast ones must not end the sampling. */
     LEAST_RELEASE_CREDIT = 50 * RELEASE_INTERVAL,
 };

@@ -40,21 +40,12 @@ static struct object object_of(const sync_observer_event_t *event)
     return object;
 }
 
-/*
- * A libsync wait can be so short that its two ends matter: the failed attempt before the library
- * reads the clock, and the way back out after we do. They take 90 to 150 ns in all on an AMD EPYC,
- * and 150 to 270 on a 2 GHz Xeon.
- */
-enum {
-    UNTIMED = 150
-};
-
 static void on_event(void *context, const sync_observer_event_t *event)
 {
     (void)context;
     /* Both events of a wait are one object on the waiter's stack. */
     if (event->type == SYNC_OBSERVED_WAIT_BEGAN) {
-        event_wait_begins(event, &(struct wait){object_of(event), .began = event->began - UNTIMED});
+        event_wait_begins(event, &(struct wait){object_of(event), .began = event->began});
     } else if (event->type == SYNC_OBSERVED_WAIT_ENDED) {
         *event->enough = event_wait_ends(event, event->timed_out ? WAIT_GAVE_UP : WAIT_DONE);
     } else if (event->type == SYNC_OBSERVED_RELEASED) {

@@ -18,18 +18,22 @@ enum {
     HELD_WITHOUT_SLEEPERS = 1,
 };
 
-static _Atomic bool layout_is_known;
-static AGENT_THREAD_LOCAL int own_id;
-static AGENT_THREAD_LOCAL bool takes_inline; /* own_id is set, and the layout is known */
+/*
+ * From the thread pointer to the id that glibc stamps on a mutex. Only that copy will do: after
+ * _Fork, vfork or a raw clone, a saved id and gettid() each differ from it in some case.
+ */
+static _Atomic ptrdiff_t id_offset;
+static _Atomic bool takes_inline;
 
 static int kind_of(const pthread_mutex_t *mutex)
 {
     return __atomic_load_n(&mutex->__data.__kind, __ATOMIC_RELAXED);
 }
 
-static bool is_plain(const pthread_mutex_t *mutex)
+/* Of any type, but with none of the attributes that change its protocol. */
+static bool is_simple(const pthread_mutex_t *mutex)
 {
-    return (kind_of(mutex) & ~NO_ELISION) == PTHREAD_MUTEX_NORMAL;
+    return (kind_of(mutex) & ~(NO_ELISION | TYPE_MASK)) == 0;
 }
 
 bool mutex_is_shared(const pthread_mutex_t *mutex)
@@ -37,20 +41,10 @@ bool mutex_is_shared(const pthread_mutex_t *mutex)
     return (kind_of(mutex) & SHARED) != 0;
 }
 
-static int thread_id(void)
+WRAPPER_PART int own_id(void)
 {
-    /* Fork handlers run inside the guard, and the id changes under them. */
-    if (guard_is_held)
-        return gettid();
-    if (!own_id)
-        own_id = gettid();
-    return own_id;
-}
-
-void mutex_forget_thread(void)
-{
-    takes_inline = false;
-    own_id = 0;
+    return *(const int *)((const char *)__builtin_thread_pointer() +
+                          atomic_load_explicit(&id_offset, memory_order_relaxed));
 }
 
 bool mutex_is_ours(const volatile void *mutex)
@@ -58,14 +52,12 @@ bool mutex_is_ours(const volatile void *mutex)
     const int owner =
         __atomic_load_n(&((const pthread_mutex_t *)mutex)->__data.__owner, __ATOMIC_RELAXED);
 
-    return owner && owner == (own_id ? own_id : gettid());
+    return owner &&
+           owner == (atomic_load_explicit(&id_offset, memory_order_relaxed) ? own_id() : gettid());
 }
 
-/*
- * What glibc does for a plain mutex. To call its trylock costs 1.45 times a native lock and unlock.
- * Types whose unlock checks the owner cannot come here: after _Fork or vfork, `id` may be wrong.
- */
-WRAPPER_PART bool take_inline(pthread_mutex_t *mutex, int id)
+/* What glibc does for a free mutex. To call its trylock costs 1.45 times a lock and unlock. */
+WRAPPER_PART bool take_inline(pthread_mutex_t *mutex)
 {
     int free = 0;
 
@@ -76,24 +68,44 @@ WRAPPER_PART bool take_inline(pthread_mutex_t *mutex, int id)
                                           false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
         return false;
     atomic_signal_fence(memory_order_acquire); /* for the plain store, and this thread's handlers */
-    mutex->__data.__owner = id;
+    if ((kind_of(mutex) & TYPE_MASK) == PTHREAD_MUTEX_RECURSIVE)
+        mutex->__data.__count = 1;
+    mutex->__data.__owner = own_id();
     mutex->__data.__nusers++;
     return true;
 }
 
+static bool takes_as_glibc_does(int type)
+{
+    pthread_mutex_t theirs = {.__data.__kind = type};
+    pthread_mutex_t ours = {.__data.__kind = type};
+
+    return REAL(pthread_mutex_lock)(&theirs) == 0 && take_inline(&ours) &&
+           memcmp(ours.__size, theirs.__size, sizeof ours.__size) == 0;
+}
+
 void mutex_check_layout(void)
 {
-    pthread_mutex_t theirs = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_t ours = PTHREAD_MUTEX_INITIALIZER;
+    /* For debuggers, glibc describes the field by its width, count and offset. */
+    const uint32_t *field = dlsym(RTLD_DEFAULT, "_thread_db_pthread_tid");
 
-    if (!real_is_libcs(REAL_pthread_mutex_lock) || !real_is_libcs(REAL_pthread_mutex_unlock) ||
-        REAL(pthread_mutex_lock)(&theirs) != 0)
+    if (!field || *(const int *)(pthread_self() + field[2]) != gettid())
         return;
+    atomic_store_explicit(&id_offset,
+                          (char *)(pthread_self() + field[2]) - (char *)__builtin_thread_pointer(),
+                          memory_order_relaxed);
 
-    const bool same =
-        take_inline(&ours, gettid()) && memcmp(ours.__size, theirs.__size, sizeof ours.__size) == 0;
-    atomic_store_explicit(&layout_is_known, same, memory_order_relaxed);
-    (void)REAL(pthread_mutex_unlock)(&theirs);
+    bool same = real_is_libcs(REAL_pthread_mutex_lock) && real_is_libcs(REAL_pthread_mutex_unlock);
+    for (int type = 0; same && type <= TYPE_MASK; type++)
+        same = takes_as_glibc_does(type);
+    /* Pairs with the acquire in may_take_inline(). */
+    atomic_store_explicit(&takes_inline, same, memory_order_release);
+}
+
+WRAPPER_PART bool may_take_inline(const pthread_mutex_t *mutex)
+{
+    /* Pairs with the release in mutex_check_layout(). */
+    return atomic_load_explicit(&takes_inline, memory_order_acquire) && is_simple(mutex);
 }
 
 /* glibc's trylock leaves a mutex that is not recoverable locked, and the next caller hangs. */
@@ -109,9 +121,6 @@ SLOW_PATH int try_robust(pthread_mutex_t *mutex)
 /* Returns EBUSY if a lock call would wait, and otherwise what that call would. */
 WRAPPER_PART int try_first(pthread_mutex_t *mutex)
 {
-    if (SYNC_IMPL_UNLIKELY(!takes_inline) &&
-        atomic_load_explicit(&layout_is_known, memory_order_relaxed))
-        takes_inline = thread_id() == own_id;
     return kind_of(mutex) & ROBUST ? try_robust(mutex) : REAL(pthread_mutex_trylock)(mutex);
 }
 
@@ -137,12 +146,18 @@ SLOW_PATH int try_then_wait(pthread_mutex_t *mutex)
     return error == EBUSY ? wait_for(mutex) : error;
 }
 
+WRAPPER_PART bool may_be_relock(const pthread_mutex_t *mutex)
+{
+    return (kind_of(mutex) & TYPE_MASK) == PTHREAD_MUTEX_RECURSIVE &&
+           __atomic_load_n(&mutex->__data.__owner, __ATOMIC_RELAXED) == own_id();
+}
+
 WRAPPER int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
     note_taking(mutex);
-    if (SYNC_IMPL_UNLIKELY(!takes_inline || !is_plain(mutex)))
+    if (SYNC_IMPL_UNLIKELY(!may_take_inline(mutex) || may_be_relock(mutex)))
         return try_then_wait(mutex);
-    return SYNC_IMPL_LIKELY(take_inline(mutex, own_id)) ? 0 : wait_for(mutex);
+    return SYNC_IMPL_LIKELY(take_inline(mutex)) ? 0 : wait_for(mutex);
 }
 
 WRAPPER int pthread_mutex_trylock(pthread_mutex_t *mutex)

@@ -1,4 +1,4 @@
-/* pthread rwlocks and spinlocks. */
+/* pthread rwlocks. */
 #include "agent/wrap/wrap.h"
 
 /* Returns whether the real call must follow; the wait has then begun. */
@@ -59,27 +59,4 @@ WRAPPER int pthread_rwlock_unlock(pthread_rwlock_t *rwlock)
 {
     report_release(rwlock, KIND_RWLOCK);
     return REAL(pthread_rwlock_unlock)(rwlock);
-}
-
-WRAPPER int pthread_spin_lock(pthread_spinlock_t *lock)
-{
-    note_taking(lock);
-    if (REAL(pthread_spin_trylock)(lock) == 0)
-        return 0;
-
-    struct wait wait = {.object = {.address = lock, .kind = KIND_SPINLOCK}};
-    wait_begins(&wait);
-    return wait_ends(&wait, REAL(pthread_spin_lock)(lock));
-}
-
-WRAPPER int pthread_spin_trylock(pthread_spinlock_t *lock)
-{
-    note_taking(lock);
-    return REAL(pthread_spin_trylock)(lock);
-}
-
-WRAPPER int pthread_spin_unlock(pthread_spinlock_t *lock)
-{
-    report_release(lock, KIND_SPINLOCK);
-    return REAL(pthread_spin_unlock)(lock);
 }

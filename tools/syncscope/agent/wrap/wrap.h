@@ -64,8 +64,8 @@ void mutex_report_release(pthread_mutex_t *mutex, uintptr_t taken);
 bool mutex_is_ours(const volatile void *mutex);
 bool mutex_is_shared(const pthread_mutex_t *mutex);
 
-/* Once, before the agent starts; and in the thread that forks, whose id will change. */
+/* Once, before the agent starts. Each finds out whether that lock may be taken inline. */
 void mutex_check_layout(void);
-void mutex_forget_thread(void);
+void spinlock_check_layout(void);
 
 #endif

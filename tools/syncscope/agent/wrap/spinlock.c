@@ -1,0 +1,96 @@
+/* pthread spinlocks. glibc's calls are so short that passing one on would double its cost. */
+#include "agent/wrap/wrap.h"
+
+#if defined(__x86_64__) || defined(__i386__)
+enum { /* glibc's values */
+    FREE = 1,
+    HELD = 0,
+    SHOWS_SPINNERS = true, /* each takes one from the word */
+};
+#else
+enum {
+    FREE = 0,
+    HELD = 1,
+    SHOWS_SPINNERS = false,
+};
+#endif
+
+static _Atomic bool takes_inline;
+
+WRAPPER_PART bool
+take_inline(pthread_spinlock_t *lock) /* NOLINT(readability-non-const-parameter) */
+{
+    int free = FREE;
+
+    /* Pairs with the release in pthread_spin_unlock(), ours or glibc's. */
+    return __atomic_compare_exchange_n(lock, &free, HELD, false, __ATOMIC_ACQUIRE,
+                                       __ATOMIC_RELAXED);
+}
+
+void spinlock_check_layout(void)
+{
+    pthread_spinlock_t lock;
+
+    atomic_store_explicit(&takes_inline,
+                          real_is_libcs(REAL_pthread_spin_lock) &&
+                              real_is_libcs(REAL_pthread_spin_unlock) &&
+                              pthread_spin_init(&lock, PTHREAD_PROCESS_PRIVATE) == 0 &&
+                              lock == FREE && REAL(pthread_spin_lock)(&lock) == 0 && lock == HELD,
+                          memory_order_relaxed);
+}
+
+static bool is_inline(void)
+{
+    return SYNC_IMPL_LIKELY(atomic_load_explicit(&takes_inline, memory_order_relaxed));
+}
+
+SLOW_PATH int wait_for(pthread_spinlock_t *lock)
+{
+    const struct wait wait = {.object = {.address = lock, .kind = KIND_SPINLOCK}};
+
+    wait_begins(&wait);
+    return wait_ends(&wait, REAL(pthread_spin_lock)(lock));
+}
+
+SLOW_PATH int try_then_wait(pthread_spinlock_t *lock)
+{
+    return REAL(pthread_spin_trylock)(lock) == 0 ? 0 : wait_for(lock);
+}
+
+WRAPPER int pthread_spin_lock(pthread_spinlock_t *lock)
+{
+    note_taking(lock);
+    if (!is_inline())
+        return try_then_wait(lock);
+    return SYNC_IMPL_LIKELY(take_inline(lock)) ? 0 : wait_for(lock);
+}
+
+WRAPPER int pthread_spin_trylock(pthread_spinlock_t *lock)
+{
+    note_taking(lock);
+    return REAL(pthread_spin_trylock)(lock);
+}
+
+SLOW_PATH int report_and_unlock(pthread_spinlock_t *lock, uintptr_t taken)
+{
+    (void)event_releases(
+        &(struct release){.object = {.address = lock, .kind = KIND_SPINLOCK}, .taken_at = taken});
+    return REAL(pthread_spin_unlock)(lock);
+}
+
+WRAPPER_PART bool release_matters(const pthread_spinlock_t *lock)
+{
+    const uint32_t watch = event_watch(lock);
+
+    return watch && (watch % WATCH_SAMPLES || !SHOWS_SPINNERS ||
+                     __atomic_load_n(lock, __ATOMIC_RELAXED) != HELD);
+}
+
+WRAPPER int pthread_spin_unlock(pthread_spinlock_t *lock)
+{
+    if (SYNC_IMPL_UNLIKELY(release_matters(lock) || !is_inline()))
+        return report_and_unlock(lock, taken_at(lock));
+    /* Pairs with the acquire in take_inline(), or in glibc's lock. */
+    __atomic_store_n(lock, FREE, __ATOMIC_RELEASE);
+    return 0;
+}
