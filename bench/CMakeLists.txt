@@ -64,8 +64,15 @@ if(CARGO AND parking_lot_crate)
   add_dependencies(sync-bench peer_parking_lot)
 endif()
 
-# What bench/syncscope/run profiles.
+# What bench/syncscope/run-profile profiles.
 foreach(library sync sync_static)
   add_executable(subject-${library} syncscope/subject.c)
   target_link_libraries(subject-${library} PRIVATE sync_support libsync::${library})
 endforeach()
+
+# What bench/syncscope/run-check checks, and its peer.
+add_executable(subject-locks syncscope/locks.c)
+target_link_libraries(subject-locks PRIVATE sync_support)
+add_executable(subject-locks-tsan syncscope/locks.c)
+target_link_libraries(subject-locks-tsan PRIVATE sync_support -fsanitize=thread)
+target_compile_options(subject-locks-tsan PRIVATE -fsanitize=thread)

@@ -1,5 +1,6 @@
 /*
- * The program that bench/syncscope/run profiles. It measures itself, and prints that as JSON.
+ * The program that bench/syncscope/run-profile profiles. It measures itself, and prints that as
+ * JSON.
  *
  *     subject LOCK loop THREADS INSIDE OUTSIDE    nanoseconds for a lock and unlock
  *     subject LOCK turns HOLD                     two holders delay one waiter in turn, 3 to 1

@@ -25,6 +25,7 @@
 #ifndef SYNC_CONDVAR_H
 #define SYNC_CONDVAR_H
 
+#include <sync/impl/checker.h>
 #include <sync/microlock.h>
 
 SYNC_IMPL_BEGIN
@@ -48,6 +49,7 @@ SYNC_IMPL_INLINE bool sync_impl_condvar_relock_around(sync_condvar_t *condvar,
     SYNC_IMPL_TSAN_UNLOCK(lock);
     SYNC_IMPL_TSAN_PRE_LOCK(lock, false);
     const bool signalled = sync_impl_condvar_wait(condvar, lock, deadline, SYNC_IMPL_IS_CHECKED);
+    SYNC_IMPL_TELL(lock, MICROLOCK, SYNC_IMPL_TOOK);
     SYNC_IMPL_TSAN_POST_LOCK(lock, false, true);
     return signalled;
 }
@@ -74,12 +76,14 @@ SYNC_INLINE bool sync_condvar_wait_until(sync_condvar_t *condvar, sync_microlock
 
 SYNC_INLINE void sync_condvar_signal(sync_condvar_t *condvar)
 {
+    SYNC_IMPL_TELL(condvar, CONDVAR, SYNC_IMPL_WAKES);
     if (SYNC_IMPL_LOAD(&condvar->impl_waiters, ACQUIRE))
         sync_impl_condvar_wake(condvar, false);
 }
 
 SYNC_INLINE void sync_condvar_broadcast(sync_condvar_t *condvar)
 {
+    SYNC_IMPL_TELL(condvar, CONDVAR, SYNC_IMPL_WAKES);
     if (SYNC_IMPL_LOAD(&condvar->impl_waiters, ACQUIRE))
         sync_impl_condvar_wake(condvar, true);
 }

@@ -40,6 +40,7 @@
 
 #include <sync/annotations.h>
 #include <sync/deadline.h>
+#include <sync/impl/checker.h>
 #include <sync/impl/lanes.h>
 #include <sync/impl/tsan.h>
 
@@ -93,6 +94,8 @@ SYNC_IMPL_INLINE bool sync_impl_rwlock_read(sync_rwlock_t *lock, const sync_dead
     const bool taken = deadline ? sync_impl_lane_enter(&lock->impl_state) ||
                                       sync_impl_rwlock_read_wait(lock, *deadline)
                                 : sync_impl_rwlock_read_try(lock);
+    if (taken)
+        SYNC_IMPL_TELL(lock, RWLOCK_READ, SYNC_IMPL_TOOK_UNLESS(may_fail));
     SYNC_IMPL_TSAN_POST_READ_LOCK(lock, may_fail, taken);
     return taken;
 }
@@ -103,8 +106,10 @@ SYNC_IMPL_INLINE bool sync_impl_rwlock_write(sync_rwlock_t *lock, const sync_dea
     SYNC_IMPL_TSAN_PRE_LOCK(lock, may_fail);
     const bool taken = SYNC_IMPL_LIKELY(sync_impl_rwlock_write_try(lock)) ||
                        (deadline && sync_impl_rwlock_write_wait(lock, *deadline));
-    if (taken)
+    if (taken) {
         SYNC_IMPL_IF_CHECKED(sync_impl_rwlock_record(lock));
+        SYNC_IMPL_TELL(lock, RWLOCK_WRITE, SYNC_IMPL_TOOK_UNLESS(may_fail));
+    }
     SYNC_IMPL_TSAN_POST_LOCK(lock, may_fail, taken);
     return taken;
 }
@@ -119,6 +124,7 @@ SYNC_IMPL_INLINE bool sync_impl_rwlock_upgradable(sync_rwlock_t *lock,
     SYNC_IMPL_TSAN_POST_READ_LOCK(lock, may_fail, taken);
     if (taken) {
         SYNC_IMPL_IF_CHECKED(sync_impl_rwlock_record(lock));
+        SYNC_IMPL_TELL(lock, RWLOCK_WRITE, SYNC_IMPL_TOOK_UNLESS(may_fail));
         SYNC_IMPL_TSAN_ACQUIRE((char *)lock + 1);
     }
     return taken;
@@ -164,6 +170,7 @@ SYNC_INLINE void sync_rwlock_read_unlock(sync_rwlock_t *lock) SYNC_RELEASES_SHAR
     SYNC_NO_THREAD_SAFETY_ANALYSIS
 {
     SYNC_IMPL_RWLOCK_CHECK(lock, HOLDS_READ);
+    SYNC_IMPL_TELL(lock, RWLOCK_READ, SYNC_IMPL_GIVES_UP);
     SYNC_IMPL_TSAN_READ_UNLOCK(lock);
     if (SYNC_IMPL_UNLIKELY(!sync_impl_lane_is_claimed(&lock->impl_state))) {
         sync_impl_rwlock_read_release(lock);
@@ -275,6 +282,7 @@ SYNC_INLINE void sync_rwlock_downgrade(sync_rwlock_t *lock) SYNC_RELEASES(lock)
     SYNC_IMPL_TSAN_PRE_READ_LOCK(lock, true);
     SYNC_IMPL_TSAN_POST_READ_LOCK(lock, true, true);
     sync_impl_rwlock_downgrade(lock);
+    SYNC_IMPL_TELL(lock, RWLOCK_READ, SYNC_IMPL_TOOK_BY_TRYING);
 }
 
 /* With -DSYNC_CHECKED, these abort if the caller is known not to hold the lock in that way. */

@@ -24,6 +24,7 @@
 
 #include <sync/deadline.h>
 #include <sync/impl/atomic.h>
+#include <sync/impl/checker.h>
 #include <sync/impl/tsan.h>
 
 SYNC_IMPL_BEGIN
@@ -86,6 +87,7 @@ SYNC_INLINE SYNC_IMPL_MUST_USE bool sync_semaphore_acquire_until(sync_semaphore_
 SYNC_INLINE bool sync_semaphore_release(sync_semaphore_t *semaphore, uint32_t count)
 {
     SYNC_IMPL_IF_CHECKED(sync_impl_semaphore_check(semaphore, __func__));
+    SYNC_IMPL_TELL(semaphore, SEMAPHORE, SYNC_IMPL_WAKES);
     SYNC_IMPL_TSAN_RELEASE(semaphore);
     return sync_impl_semaphore_release(semaphore, count);
 }

@@ -11,6 +11,8 @@
  */
 #include "microlock/checked.h"
 
+#include <sync/impl/checker.h>
+
 #include "microlock/acquire.h"
 #include "microlock/owners.h"
 #include "parkinglot/names.h"
@@ -54,32 +56,43 @@ void sync_checked_record(const struct sync_lockword *lock)
         (void)SYNC_IMPL_FETCH_OR(lock->byte, SYNC_MICROLOCK_RECORDED, RELEASE);
 }
 
+static void tell_checker(const struct sync_lockword *lock, enum sync_impl_step step)
+{
+    sync_impl_checker_tell(lock->bit.word, lock->kind, step);
+}
+
 static bool try_lock(struct sync_lockword lock)
 {
     if (!sync_lockword_try(&lock))
         return false;
     sync_checked_record(&lock);
+    tell_checker(&lock, SYNC_IMPL_TOOK_BY_TRYING);
     return true;
 }
 
 static bool lock_until(struct sync_lockword lock, sync_deadline_t deadline, const char *operation)
 {
-    if (try_lock(lock))
-        return true;
-    if (sync_checked_owner(&lock) == SYNC_OWNER_CALLER)
-        misuse(&lock, operation, "this thread already holds the lock");
-    if (!sync_lock_acquire(&lock, deadline.nanoseconds))
-        return false;
+    if (!sync_lockword_try(&lock)) {
+        if (sync_checked_owner(&lock) == SYNC_OWNER_CALLER) {
+            tell_checker(&lock, SYNC_IMPL_RELOCKS);
+            misuse(&lock, operation, "this thread already holds the lock");
+        }
+        if (!sync_lock_acquire(&lock, deadline.nanoseconds))
+            return false;
+    }
     sync_checked_record(&lock);
+    tell_checker(&lock, SYNC_IMPL_TOOK_UNLESS(deadline.nanoseconds != SYNC_NEVER));
     return true;
 }
 
 static void check_held(struct sync_lockword lock, const char *operation)
 {
-    if (!sync_bitlock_is_locked(lock.bit))
-        misuse(&lock, operation, "the lock is not held");
-    if (sync_checked_owner(&lock) == SYNC_OWNER_OTHER)
-        misuse(&lock, operation, "another thread holds the lock");
+    const bool locked = sync_bitlock_is_locked(lock.bit);
+
+    if (locked && sync_checked_owner(&lock) != SYNC_OWNER_OTHER)
+        return;
+    tell_checker(&lock, SYNC_IMPL_DOES_NOT_HOLD);
+    misuse(&lock, operation, locked ? "another thread holds the lock" : "the lock is not held");
 }
 
 bool sync_impl_microlock_checked_try(sync_microlock_t *lock)

@@ -1,5 +1,6 @@
 #include "microlock/owners.h"
 
+#include <sync/impl/checker.h>
 #include <sync/impl/slot.h>
 
 #include "platform/platform.h"
@@ -69,6 +70,7 @@ void sync_owners_forget(sync_park_key_t key)
 {
     struct entry *entry = find(key);
 
+    sync_impl_checker_tell(key.address, key.kind, SYNC_IMPL_GIVES_UP);
     if (!entry)
         return;
     SYNC_IMPL_STORE(&entry->thread, 0, RELAXED);

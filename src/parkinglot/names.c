@@ -1,9 +1,11 @@
-/* Names for reports. Each bucket has room for a few, which its lock guards. */
+/* Names for reports of misuse and for tools. Each bucket has room for a few, which its lock guards.
+ */
 #include "parkinglot/names.h"
 
 #include <stdio.h>
 #include <string.h>
 
+#include <sync/impl/checker.h>
 #include <sync/observer.h>
 
 #include "parkinglot/table.h"
@@ -59,6 +61,15 @@ bool sync_name_get(const volatile void *object, char text[SYNC_NAME_SIZE])
         memcpy(text, name->text, SYNC_NAME_SIZE);
     sync_bucket_unlock(bucket);
     return name != NULL;
+}
+
+#pragma weak sync_impl_preloaded_checker
+
+SYNC_OUT_OF_LINE void sync_impl_checker_tell(const volatile void *object, uint32_t kind,
+                                             enum sync_impl_step step)
+{
+    if (sync_impl_preloaded_checker)
+        sync_impl_preloaded_checker(object, kind, step, sync_name_get);
 }
 
 void sync_misuse(const char *operation, const volatile void *object, int bit, const char *problem)

@@ -9,6 +9,8 @@
  */
 #include <sync/once.h>
 
+#include <sync/impl/checker.h>
+
 #include "microlock/owners.h"
 #include "parkinglot/block.h"
 #include "parkinglot/names.h"
@@ -57,14 +59,18 @@ bool sync_impl_once_begin(sync_once_t *once, sync_deadline_t deadline, bool chec
          old = 0) {
         struct sync_block block = sync_block_on(&ops, key, deadline.nanoseconds);
 
-        if (checked && (old & ONCE_RECORDED) && sync_owners_find(key) == SYNC_OWNER_CALLER)
+        if (checked && (old & ONCE_RECORDED) && sync_owners_find(key) == SYNC_OWNER_CALLER) {
+            sync_impl_checker_tell(once, key.kind, SYNC_IMPL_RELOCKS);
             sync_misuse("sync_once", once, -1, "called from its own init");
+        }
         if (old == SYNC_IMPL_ONCE_DONE || !sync_block(&block))
             return false;
     }
     /* Pairs with the acquire above. */
-    if (checked && sync_owners_record(key))
+    if (checked && sync_owners_record(key)) {
         (void)SYNC_IMPL_FETCH_OR(&once->impl_state, ONCE_RECORDED, RELEASE);
+        sync_impl_checker_tell(once, key.kind, SYNC_IMPL_TOOK);
+    }
     return true;
 }
 

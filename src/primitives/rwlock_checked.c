@@ -58,8 +58,16 @@ void sync_impl_rwlock_check(const sync_rwlock_t *lock, enum sync_impl_rwlock_rul
 {
     const char *problem = rwlock_problem(lock, rule);
 
-    if (problem)
+    if (problem) {
+        const bool relocks =
+            rule == SYNC_IMPL_RWLOCK_MAY_UPGRADE
+                ? sync_rw_is_in_lane(lock)
+                : rule == SYNC_IMPL_RWLOCK_MAY_READ || rule == SYNC_IMPL_RWLOCK_MAY_OWN;
+
+        sync_impl_checker_tell(lock, SYNC_PARK_KIND_RWLOCK_WRITE,
+                               relocks ? SYNC_IMPL_RELOCKS : SYNC_IMPL_DOES_NOT_HOLD);
         sync_misuse(operation, lock, -1, problem);
+    }
     /* So that even a thread's first read is known. */
     if (!SYNC_IMPL_MINE(sync_impl_this_reader).lane)
         sync_rw_change_lane();

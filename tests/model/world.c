@@ -1,6 +1,7 @@
 /* The library's surroundings under the model: the platform, pacing, fork, checks, and shortcuts. */
 #include <string.h>
 
+#include <sync/impl/checker.h>
 #include <sync/observer.h>
 
 #include "microlock/checked.h"
@@ -182,6 +183,12 @@ enum sync_owner sync_owners_find(sync_park_key_t key)
 void sync_checked_record(const struct sync_lockword *lock)
 {
     sync_owners_forget(sync_lockword_key(lock));
+}
+
+void sync_impl_checker_tell(const volatile void *object, uint32_t kind, enum sync_impl_step step)
+{
+    (void)step;
+    sync_owners_forget(sync_park_key(object, kind));
 }
 
 void sync_misuse(const char *operation, const volatile void *object, int bit, const char *problem)

@@ -4,6 +4,10 @@ add_executable(test-syncscope-pacing pacing.c)
 target_link_libraries(test-syncscope-pacing PRIVATE syncscope_profiler sync_support PkgConfig::CMOCKA)
 add_test(NAME syncscope/pacing COMMAND test-syncscope-pacing)
 
+add_executable(test-syncscope-order order.c)
+target_link_libraries(test-syncscope-order PRIVATE syncscope_order sync_support PkgConfig::CMOCKA)
+add_test(NAME syncscope/order COMMAND test-syncscope-order)
+
 function(add_check name)
   add_test(NAME syncscope/${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-${name} ${ARGN})
 endfunction()
@@ -20,6 +24,11 @@ if(TARGET syncscope-agent)
 endif()
 # These need other programs, and are slow.
 if(TARGET syncscope-agent AND CMAKE_BUILD_TYPE STREQUAL RelWithDebInfo)
+  add_subdirectory(faults)
+  add_subdirectory(hangs)
+  foreach(name findings explanations servers)
+    add_check(${name} ${PROJECT_BINARY_DIR})
+  endforeach()
   add_check(programs ${PROJECT_BINARY_DIR})
   add_check(page $<TARGET_FILE:syncscope> ${CMAKE_CURRENT_SOURCE_DIR}/fixtures/version-1.prof
             ${CMAKE_CURRENT_SOURCE_DIR}/fixtures/version-1-older.prof)

@@ -1,12 +1,12 @@
 # shellcheck shell=bash
-# What the tests of `syncscope profile` share. Their argument is the build folder.
+# What the tests of syncscope share. Their argument is the build folder.
 build=$(realpath "$1")
 # shellcheck source=tests/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 
 syncscope=$build/bin/syncscope
-# shellcheck disable=SC2034 # the scripts use it
-subject=$build/tests/syncscope/subject/subject
+# shellcheck disable=SC2034 # the scripts use these
+subject=$build/tests/syncscope/subject/subject faults=$build/tests/syncscope/faults/faults
 unset DEBUGINFOD_URLS
 
 # Usage: load_with REPORT-OPTION... Reads p.prof into report.json.

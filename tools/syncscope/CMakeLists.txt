@@ -12,12 +12,19 @@ target_link_libraries(syncscope_record PUBLIC libsync::sync_static)
 add_library(syncscope_file STATIC record/file.c)
 target_link_libraries(syncscope_file PUBLIC syncscope_record PRIVATE ZLIB::ZLIB)
 
-# All of the agent that is not interposition. sync-stress links it too.
+# The parts of the agents that are not interposition. sync-stress and the tests link them too.
+add_library(syncscope_stacks STATIC
+  agent/export.c agent/guard.c agent/intern.c agent/memo.c agent/modules.c agent/stack.c
+  agent/tail_call.c)
+target_link_libraries(syncscope_stacks PUBLIC syncscope_record)
+
 add_library(syncscope_profiler STATIC
-  agent/guard.c agent/intern.c agent/memo.c agent/modules.c agent/stack.c agent/tail_call.c
   profile/events.c profile/ledger.c profile/locks.c profile/pacing.c profile/pass.c
   profile/retry.c profile/snapshot.c profile/threads.c profile/tree.c)
-target_link_libraries(syncscope_profiler PUBLIC syncscope_record PRIVATE PkgConfig::URCU)
+target_link_libraries(syncscope_profiler PUBLIC syncscope_stacks PRIVATE PkgConfig::URCU)
+
+add_library(syncscope_order STATIC check/cycle.c check/levels.c check/objects.c check/order.c)
+target_link_libraries(syncscope_order PUBLIC syncscope_record)
 
 add_subdirectory(report)
 
@@ -27,11 +34,11 @@ file(RELATIVE_PATH agent_from_bindir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTAL
 cmake_path(SET built_agent_folder NORMALIZE ${PROJECT_BINARY_DIR}/bin/${agent_from_bindir})
 
 add_executable(syncscope
-  cli/inbox.c cli/inspect.c cli/launch.c cli/main.c cli/profile.c cli/recording.c
-  cli/report.c)
+  cli/check.c cli/findings.c cli/inbox.c cli/inspect.c cli/launch.c cli/main.c cli/profile.c
+  cli/recording.c cli/report.c cli/suppress.c)
 target_link_libraries(syncscope PRIVATE syncscope_report syncscope_file)
 target_compile_definitions(syncscope PRIVATE
-  SYNCSCOPE_VERSION="${PROJECT_VERSION}" AGENT_FROM_BINDIR="${agent_from_bindir}/syncscope-agent.so")
+  SYNCSCOPE_VERSION="${PROJECT_VERSION}" AGENTS_FROM_BINDIR="${agent_from_bindir}")
 set_target_properties(syncscope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 install(TARGETS syncscope)
 install(FILES syncscope.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
@@ -41,22 +48,33 @@ if(CMAKE_C_FLAGS MATCHES "-fsanitize=")
   return()
 endif()
 
-add_library(syncscope-agent MODULE
-  agent/channel.c agent/collector.c agent/dead_end.c agent/process.c agent/real.c agent/wrap/alone.c
-  agent/wrap/condvar.c agent/wrap/exec.c agent/wrap/futex.c agent/wrap/libsync.c agent/wrap/mutex.c
-  agent/wrap/once.c agent/wrap/rwlock.c agent/wrap/semaphore.c agent/wrap/spinlock.c
-  agent/wrap/thread.c agent/wrap/wrap.c)
+function(add_agent name)
+  add_library(${name} MODULE ${ARGN}
+    agent/channel.c agent/collector.c agent/dead_end.c agent/process.c agent/real.c agent/wrap/alone.c
+    agent/wrap/condvar.c agent/wrap/exec.c agent/wrap/futex.c agent/wrap/libsync.c agent/wrap/mutex.c
+    agent/wrap/once.c agent/wrap/rwlock.c agent/wrap/semaphore.c agent/wrap/spinlock.c
+    agent/wrap/thread.c agent/wrap/wrap.c)
+  # Unoptimized, a wrapper would not pass a call on by a jump.
+  target_compile_options(${name} PRIVATE -O2 -U_FORTIFY_SOURCE)
+  target_link_options(${name} PRIVATE
+    -static-libgcc LINKER:-z,now,-z,defs,-z,nodelete,--exclude-libs,ALL,-Bsymbolic-functions
+    LINKER:--wrap=sync_preloaded_observer,--wrap=_Unwind_Find_FDE)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+    target_compile_definitions(${name} PRIVATE OLDEST_VERSION="GLIBC_2.2.5")
+    target_link_options(${name} PRIVATE
+      LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/agent/wrap/versions.map)
+  endif()
+  set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${built_agent_folder})
+  add_dependencies(syncscope ${name})
+  install(TARGETS ${name} DESTINATION ${agent_folder})
+endfunction()
+
+add_agent(syncscope-agent profile/consumer.c)
 target_link_libraries(syncscope-agent PRIVATE syncscope_profiler)
-# Unoptimized, a wrapper would not pass a call on by a jump.
-target_compile_options(syncscope-agent PRIVATE -O2 -U_FORTIFY_SOURCE)
-target_link_options(syncscope-agent PRIVATE
-  -static-libgcc LINKER:-z,now,-z,defs,-z,nodelete,--exclude-libs,ALL,-Bsymbolic-functions
-  LINKER:--wrap=sync_preloaded_observer,--wrap=_Unwind_Find_FDE)
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND CMAKE_SIZEOF_VOID_P EQUAL 8)
-  target_compile_definitions(syncscope-agent PRIVATE OLDEST_VERSION="GLIBC_2.2.5")
-  target_link_options(syncscope-agent PRIVATE
-    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/agent/wrap/versions.map)
-endif()
-set_target_properties(syncscope-agent PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${built_agent_folder})
-add_dependencies(syncscope syncscope-agent)
-install(TARGETS syncscope-agent DESTINATION ${agent_folder})
+
+add_agent(syncscope-check-agent
+  agent/wrap/lifetime.c check/consumer.c check/crash.c check/dossier.c check/faults.c check/hangs.c
+  check/holds.c check/locking.c check/survey.c check/tasks.c check/threads.c check/waiting.c
+  check/watch.c)
+target_compile_definitions(syncscope-check-agent PRIVATE FOLLOWS_HOLDS=true)
+target_link_libraries(syncscope-check-agent PRIVATE syncscope_order syncscope_stacks)

@@ -4,18 +4,10 @@
 
 #include <sync/atomic_wait.h>
 
-#include "agent/channel.h"
+#include "agent/consumer.h"
+#include "agent/patience.h"
 #include "agent/real.h"
-#include "profile/patience.h"
-#include "profile/snapshot.h"
 #include "record/arena.h"
-#include "record/format.h"
-
-enum {
-    /* With the command's own delay, a process that is killed loses well under a second. */
-    PERIOD = 400000000,
-    FIRST_PERIOD = PERIOD / 16, /* it doubles, so that an early crash leaves something too */
-};
 
 static struct collector {
     pid_t process;
@@ -27,51 +19,18 @@ static struct collector {
     pthread_t thread;
     pid_t thread_id; /* it writes this, for whoever has joined it */
 
-    sync_microlock_t sending; /* for the rest */
-    struct snapshot snapshot;
-    struct message_header header;
-    bool sent_ongoing;
+    sync_microlock_t sending; /* held for consumer_report() */
 } collector;
 
 static pthread_key_t exit_key;
 
-/* Returns whether the command now has all that has been recorded. */
-static bool take_and_send(void) SYNC_REQUIRES(collector.sending)
-{
-    struct snapshot *snapshot = &collector.snapshot;
-    struct buffer ended = {0};
-    struct buffer ongoing = {0};
-
-    if (!snapshot_take(snapshot))
-        return false;
-    if (!snapshot->changed && !snapshot->ongoing.unfinished && !collector.sent_ongoing)
-        return true;
-    if (snapshot->changed)
-        profile_encode(&snapshot->ended, &ended);
-    profile_encode(&snapshot->ongoing, &ongoing);
-    collector.header.sequence++;
-    collector.header.sizes[0] = ended.size;
-    collector.header.sizes[1] = ongoing.size;
-
-    const bool sent = !ended.failed && !ongoing.failed &&
-                      channel_send(collector.header, ended.bytes, ongoing.bytes);
-    if (sent) {
-        snapshot->changed = false;
-        collector.sent_ongoing = snapshot->ongoing.unfinished != 0;
-    }
-    buffer_free(&ended);
-    buffer_free(&ongoing);
-    return sent;
-}
-
 /* A fork may hold `sending` while it waits for a lock of libc's that our caller has. */
-static void send_snapshot(bool is_last)
+static void report(enum occasion occasion)
 {
     if (!lock_patiently(&collector.sending))
         return;
     arena_ignore_limit(true);
-    if (take_and_send() && is_last && (collector.header.sequence || !collector.header.forked))
-        channel_announce(MESSAGE_FAREWELL, collector.process, NULL);
+    consumer_report(occasion);
     arena_ignore_limit(false);
     sync_microlock_unlock(&collector.sending);
 }
@@ -83,10 +42,11 @@ static void *collect(void *unused)
     pthread_setname_np(pthread_self(), "syncscope");
     /* With a table of our own, our sockets never take a number that the program expects to get. */
     (void)close_range(0, ~0U, CLOSE_RANGE_UNSHARE);
-    for (int64_t period = FIRST_PERIOD;
+    /* The period starts short, so that an early crash leaves something too. */
+    for (int64_t period = consumer_period / 16;
          !sync_atomic_wait_until_u8(&collector.must_stop, false, sync_deadline_after(period));
-         period = period < PERIOD ? 2 * period : PERIOD) {
-        send_snapshot(false);
+         period = period < consumer_period ? 2 * period : consumer_period) {
+        report(ON_PERIOD);
     }
     return unused;
 }
@@ -162,12 +122,10 @@ void collector_step_aside(void)
 {
     struct guard guard;
 
-    if (!is_running() || collector.process != getpid() ||
-        atomic_load_explicit(&collector.program_threads, memory_order_relaxed) != 1 ||
-        !guard_enter(&guard))
+    if (!is_running() || !collector_is_alone() || !guard_enter(&guard))
         return;
     stop();
-    send_snapshot(false);
+    report(ON_PAUSE);
     /* A join returns a little before the kernel has taken the thread out of the process. */
     const int64_t give_up = monotonic_now() + PATIENCE;
     while (tgkill(collector.process, collector.thread_id, 0) == 0 && monotonic_now() < give_up)
@@ -200,21 +158,17 @@ void collector_thread_vanishes(void)
     on_thread_exit(NULL);
 }
 
-bool collector_init(const char *program, bool forked)
+bool collector_is_alone(void)
 {
-    collector = (struct collector){
-        .process = getpid(),
-        .program_threads = 1,
-        .header = {.type = MESSAGE_SNAPSHOT,
-                   .process = getpid(),
-                   .born = monotonic_now(),
-                   .forked = forked},
-    };
-    if ((!forked && pthread_key_create(&exit_key, on_thread_exit) != 0) ||
-        !snapshot_init(&collector.snapshot, (uint32_t)getpid(), program)) {
-        collector.process = 0;
+    return atomic_load_explicit(&collector.program_threads, memory_order_relaxed) == 1 &&
+           collector.process == getpid();
+}
+
+bool collector_init(bool forked)
+{
+    if (!forked && pthread_key_create(&exit_key, on_thread_exit) != 0)
         return false;
-    }
+    collector = (struct collector){.process = getpid(), .program_threads = 1};
     collector_thread_started();
     return true;
 }
@@ -228,7 +182,7 @@ void collector_flush(void)
 
     /* Also from a handler that has interrupted the agent: a snapshot waits for no lock for ever. */
     const bool entered = guard_enter(&guard);
-    send_snapshot(true);
+    report(ON_FAREWELL);
     if (entered)
         guard_leave(&guard);
 }

@@ -1,9 +1,9 @@
 /*
- * The agent's own thread, which sends the command a snapshot a few times a second.
+ * The agent's own thread, which has the consumer report a few times a second.
  *
  * A program that never starts a thread does not get one from us either, until it waits for another
- * process. And the collector ends with the program's last thread, since it would keep the process
- * alive. These calls enter the guard themselves.
+ * process, or under the checker for anything. And the collector ends with the program's last
+ * thread, since it would keep the process alive. These calls enter the guard themselves.
  */
 #ifndef SYNCSCOPE_AGENT_COLLECTOR_H
 #define SYNCSCOPE_AGENT_COLLECTOR_H
@@ -11,7 +11,10 @@
 #include <stdbool.h>
 
 /* Inside the guard, on the process's first thread; again in a child of fork. */
-bool collector_init(const char *program, bool forked);
+bool collector_init(bool forked);
+
+/* Whether the program has one thread, not counting those that libc starts for itself. */
+bool collector_is_alone(void);
 
 /* Does nothing if it runs. It may call malloc. */
 void collector_start(void);
@@ -19,10 +22,10 @@ void collector_start(void);
 /* Ends it until the next collector_start(), if the program has only one thread. */
 void collector_step_aside(void);
 
-/* Sends the last snapshot, from the calling thread. It does nothing in a child of vfork. */
+/* Sends the last report, from the calling thread. It does nothing in a child of vfork. */
 void collector_flush(void);
 
-/* Inside the guard, around a fork: no snapshot is under way between the two. */
+/* Inside the guard, around a fork: no report is under way between the two. */
 void collector_pause(void);
 void collector_resume(void);
 

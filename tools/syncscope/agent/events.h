@@ -27,6 +27,9 @@ struct wait {
     int64_t began;              /* on the monotonic clock; 0 for now */
     uint32_t expected;          /* of a futex: the value that keeps the waiter asleep */
     const volatile void *mutex; /* of a pthread condvar */
+    uintptr_t thread;           /* of a join: its pthread_t */
+    bool timed;
+    bool reads; /* of an rwlock */
 };
 
 enum wait_outcome {
@@ -59,6 +62,46 @@ struct release {
  */
 bool event_releases(const struct release *release);
 
+/*
+ * The checker also hears of every lock that is taken, given up or done away with. The wrappers are
+ * compiled again for it, so that the profiler does not pay for those calls.
+ */
+#ifndef FOLLOWS_HOLDS
+#define FOLLOWS_HOLDS false
+#endif
+
+struct grip {
+    _Alignas(4) uint8_t kind;
+    uint8_t bit; /* as in struct object */
+    bool reads;
+    bool may_fail; /* the call was a trylock, or had a deadline */
+};
+
+/*
+ * Just after the lock is taken. `caller` is the wrapper's return address, and only a hint. Returns
+ * 0, so that a wrapper can end in a jump to it.
+ */
+int event_takes(const volatile void *lock, struct grip grip, uintptr_t caller);
+
+/* Just before it is unlocked. */
+void event_gives_up(const volatile void *lock, struct grip grip);
+
+enum discarding {
+    DISCARD_DESTROYS,
+    DISCARD_FREES,
+    DISCARD_UNMAPS,   /* the bytes may not be readable */
+    DISCARD_REPLACES, /* by an init or realloc, which is no fault even if a lock there is held */
+};
+
+/* Just before the objects that begin in those bytes are done away with. */
+void event_discards(const volatile void *start, size_t size, enum discarding how);
+
+/* libsync has caught a relock, or else the use of a lock that is not held, and will abort. */
+void event_misuses(const volatile void *lock, struct grip grip, bool relocks);
+
+/* A libsync object's name. */
+void event_names(const struct object *object);
+
 enum {
     WATCH_BITS = 12,
     WATCH_ALL = 1,           /* each release of some object with that hash is wanted */
@@ -78,6 +121,8 @@ static inline bool event_is_wanted(const volatile void *address)
 
 static inline uint32_t event_watch(const volatile void *address)
 {
+    if (FOLLOWS_HOLDS)
+        return WATCH_ALL;
     return atomic_load_explicit(&event_watches[sync_impl_hash(address, WATCH_BITS)],
                                 memory_order_relaxed) |
            (address == event_wanted_mutex ? WATCH_ALL : 0);

@@ -19,13 +19,27 @@ struct guard {
     int saved_errno;
 };
 
-/* Returns false if the thread is inside already; then guard_leave() must not follow. */
-static inline bool guard_enter(struct guard *guard)
+/* For a path that does not touch errno. Returns false if the thread is inside already. */
+static inline bool guard_enter_briefly(void)
 {
     if (guard_is_held)
         return false;
     guard_is_held = true;
-    atomic_signal_fence(memory_order_seq_cst); /* pairs with a handler's own guard_enter() */
+    atomic_signal_fence(memory_order_seq_cst); /* pairs with a handler's own entry */
+    return true;
+}
+
+static inline void guard_leave_briefly(void)
+{
+    atomic_signal_fence(memory_order_seq_cst); /* as above */
+    guard_is_held = false;
+}
+
+/* Returns false if the thread is inside already; then guard_leave() must not follow. */
+static inline bool guard_enter(struct guard *guard)
+{
+    if (!guard_enter_briefly())
+        return false;
     guard->saved_errno = errno;
     return true;
 }
@@ -33,8 +47,7 @@ static inline bool guard_enter(struct guard *guard)
 static inline void guard_leave(const struct guard *guard)
 {
     errno = guard->saved_errno;
-    atomic_signal_fence(memory_order_seq_cst); /* as in guard_enter() */
-    guard_is_held = false;
+    guard_leave_briefly();
 }
 
 #endif

@@ -21,23 +21,35 @@ static struct step_key first_key(const uintptr_t *slot, uintptr_t variant)
     return (struct step_key){~(uint64_t)(uintptr_t)slot, variant};
 }
 
-const struct stack *memo_recall(struct memo *memo, const uintptr_t *slot, uintptr_t variant)
+const struct stack *memo_recall(struct memo *memo, const uintptr_t *slot, uintptr_t variant,
+                                struct trail *trail)
 {
     const struct step_key first = first_key(slot, variant);
+    unsigned depth = 0;
 
     if (memo->epoch != modules_epoch() || memo->steps.count > MAX_STEPS)
         memo_clear(memo);
     for (uint32_t at = table_find(&memo->steps, &first); at != NO_ROW;) {
         struct step *step = (struct step *)memo->steps.rows + at;
 
-        if (!step->slot)
+        if (!step->slot) {
+            if (trail) {
+                trail->site = step->stack;
+                trail->epoch = memo->epoch;
+                trail->depth = depth;
+            }
             return step->stack;
+        }
+        if (trail && depth < SITE_DEPTH)
+            trail->marks[depth++] = (struct mark){step->slot, *step->slot};
         if (*step->slot != step->likely_value) {
             step->likely_value = *step->slot;
             step->likely_step = table_find(&memo->steps, &(struct step_key){at, *step->slot});
         }
         at = step->likely_step;
     }
+    if (trail)
+        trail->marks[0].slot = NULL;
     return NULL;
 }
 

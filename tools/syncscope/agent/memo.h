@@ -27,8 +27,10 @@ struct memo {
     unsigned epoch;
 };
 
-/* `slot` is that of the innermost frame, and `variant` is any further part of the key. */
-const struct stack *memo_recall(struct memo *memo, const uintptr_t *slot, uintptr_t variant);
+/* `slot` is that of the innermost frame, and `variant` is any further part of the key. For a site,
+ * `trail` is filled in, or emptied; for a whole stack it is NULL. */
+const struct stack *memo_recall(struct memo *memo, const uintptr_t *slot, uintptr_t variant,
+                                struct trail *trail);
 
 /* Innermost first. It does nothing if a slot is not known, or there is no memory. */
 void memo_remember(struct memo *memo, const struct raw_frame *frames, size_t depth,

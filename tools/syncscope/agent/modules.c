@@ -13,7 +13,8 @@
 static struct intern_set modules;
 static char first_directory[PATH_MAX];
 static char executable[PATH_MAX];
-static _Atomic unsigned epoch;
+
+_Atomic unsigned modules_unloads;
 
 void modules_start(void)
 {
@@ -23,15 +24,9 @@ void modules_start(void)
         executable[0] = '\0';
 }
 
-/* Whoever runs code that was loaded after a dlclose is ordered after it by the loader's lock. */
-unsigned modules_epoch(void)
-{
-    return atomic_load_explicit(&epoch, memory_order_relaxed);
-}
-
 void modules_note_unload(void)
 {
-    atomic_fetch_add_explicit(&epoch, 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&modules_unloads, 1, memory_order_relaxed);
 }
 
 bool module_can_read(const struct loaded_module *module, uintptr_t address, size_t size)

@@ -3,8 +3,10 @@
 #define SYNCSCOPE_AGENT_MODULES_H
 
 #include <link.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 
+#include "agent/guard.h"
 #include "agent/intern.h"
 
 enum {
@@ -31,7 +33,14 @@ const struct loaded_module *module_at(uintptr_t address);
 bool module_can_read(const struct loaded_module *module, uintptr_t address, size_t size);
 
 /* Counts the calls of dlclose. What an address meant before one, it may not mean after. */
-unsigned modules_epoch(void);
+extern AGENT_HIDDEN _Atomic unsigned modules_unloads;
+
+/* Whoever runs code that was loaded after a dlclose is ordered after it by the loader's lock. */
+static inline unsigned modules_epoch(void)
+{
+    return atomic_load_explicit(&modules_unloads, memory_order_relaxed);
+}
+
 void modules_note_unload(void);
 
 #endif

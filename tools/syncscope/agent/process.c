@@ -4,6 +4,7 @@
 
 #include "agent/channel.h"
 #include "agent/collector.h"
+#include "agent/consumer.h"
 #include "agent/stack.h"
 #include "agent/wrap/wrap.h"
 #include "record/arena.h"
@@ -14,6 +15,7 @@ extern void __tsan_init(void) __attribute__((weak));
 /* Written while the process has one thread. */
 static bool started, recording;
 static char program[256];
+static uint64_t settings[SETTING_COUNT];
 
 /* The handlers that were registered before ours run between these, and so inside the guard. */
 static AGENT_THREAD_LOCAL struct {
@@ -46,11 +48,12 @@ static void after_fork_in_child(void)
     forking.entered = false;
     arena_after_fork();
     events_restart();
-    (void)collector_init(program, true);
+    if (consumer_init(settings, program, true))
+        (void)collector_init(true);
     guard_leave(&forking.guard);
 }
 
-static bool read_settings(uint64_t settings[SETTING_COUNT])
+static bool read_settings(void)
 {
     char *text = getenv(SETTINGS_VARIABLE);
 
@@ -61,7 +64,7 @@ static bool read_settings(uint64_t settings[SETTING_COUNT])
     return text != NULL;
 }
 
-static bool start_recording(const uint64_t settings[SETTING_COUNT])
+static bool start_recording(void)
 {
     /* Copied, because servers write over their arguments. */
     memcpy(program, program_invocation_short_name,
@@ -73,7 +76,9 @@ static bool start_recording(const uint64_t settings[SETTING_COUNT])
     (void)stack_capture(0);
     mutex_check_layout();
     spinlock_check_layout();
-    if (!collector_init(program, false) ||
+    if (FOLLOWS_HOLDS)
+        heap_check_allocator();
+    if (!consumer_init(settings, program, false) || !collector_init(false) ||
         pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) != 0)
         return false;
     events_start();
@@ -84,14 +89,13 @@ static bool start_recording(const uint64_t settings[SETTING_COUNT])
 
 __attribute__((constructor)) void agent_start(void)
 {
-    uint64_t settings[SETTING_COUNT];
     struct guard guard;
 
     if (started || !guard_enter(&guard))
         return;
     started = true;
     real_look_up_all();
-    recording = !__tsan_init && read_settings(settings) && start_recording(settings);
+    recording = !__tsan_init && read_settings() && start_recording();
     guard_leave(&guard);
 }
 

@@ -49,12 +49,23 @@ void real_look_up_all(void)
         (void)real_function(which);
 }
 
+static bool share_module(const void *one, const void *other)
+{
+    struct dl_find_object first;
+    struct dl_find_object second;
+
+    return _dl_find_object((void *)one, &first) == 0 &&
+           _dl_find_object((void *)other, &second) == 0 &&
+           first.dlfo_link_map == second.dlfo_link_map;
+}
+
+bool real_are_neighbours(enum real_function one, enum real_function other)
+{
+    return share_module((void *)(uintptr_t)real_function(one),
+                        (void *)(uintptr_t)real_function(other));
+}
+
 bool real_is_libcs(enum real_function which)
 {
-    struct dl_find_object next;
-    struct dl_find_object libc;
-
-    return _dl_find_object((void *)(uintptr_t)real_function(which), &next) == 0 &&
-           _dl_find_object((void *)gnu_get_libc_version(), &libc) == 0 &&
-           next.dlfo_link_map == libc.dlfo_link_map;
+    return share_module((void *)(uintptr_t)real_function(which), gnu_get_libc_version());
 }

@@ -3,10 +3,13 @@
 #define SYNCSCOPE_AGENT_REAL_H
 
 #include <dlfcn.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <threads.h>
 #include <unistd.h>
 
@@ -32,7 +35,11 @@
     X(thrd_create) X(thrd_join) X(syscall) X(dlclose) \
     X(unshare) X(setns) X(setuid) X(seteuid) X(setreuid) X(setresuid) \
     X(initgroups) X(setgroups) X(setgid) X(setegid) X(setregid) X(setresgid) \
-    X(execve) X(execvpe) X(fexecve) X(execveat) X(posix_spawn) X(posix_spawnp) X(_exit)
+    X(execve) X(execvpe) X(fexecve) X(execveat) X(posix_spawn) X(posix_spawnp) X(_exit) \
+    X(pthread_mutex_init) X(pthread_mutex_destroy) X(mtx_init) X(mtx_destroy) \
+    X(pthread_rwlock_init) X(pthread_rwlock_destroy) X(pthread_spin_init) X(pthread_spin_destroy) \
+    X(sem_init) X(sem_destroy) X(free) X(realloc) X(malloc_usable_size) X(munmap) \
+    X(sigaction) X(signal)
 
 /* These have an older version too, for a pthread_cond_t of another layout. */
 #define OLD_FUNCTIONS(X) \
@@ -58,6 +65,8 @@ any_function_t *real_look_up(enum real_function which);
 
 /* So that no wrapper calls dlsym later, in a signal handler or a child of vfork. */
 void real_look_up_all(void);
+
+bool real_are_neighbours(enum real_function one, enum real_function other); /* in one module */
 
 /* Whether no sanitizer or other preloaded library comes between us and libc. */
 bool real_is_libcs(enum real_function which);

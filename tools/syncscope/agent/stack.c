@@ -20,6 +20,8 @@ enum {
 struct backtrace {
     struct raw_frame *frames;
     size_t depth, capacity;
+    const uintptr_t *first_slot; /* the frames inside it are our own */
+    size_t own, limit;
     bool complete, interrupted;
     struct raw_frame first[INLINE_FRAMES];
 };
@@ -63,17 +65,6 @@ static bool make_room(struct backtrace *trace)
     return true;
 }
 
-/* Where the call that the frame made has left its return address. */
-static const uintptr_t *return_slot(uintptr_t callee_frame)
-{
-#if defined(__x86_64__) || defined(__i386__)
-    return (const uintptr_t *)callee_frame - 1;
-#else
-    (void)callee_frame;
-    return NULL;
-#endif
-}
-
 static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *argument)
 {
     struct backtrace *trace = argument;
@@ -84,9 +75,11 @@ static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *arg
     trace->interrupted |= interrupted != 0;
     /* A thread's first function says that it has no caller. Any other end is a failure. */
     trace->complete = address == 0 && trace->depth && trace->frames[trace->depth - 1].function;
-    if (address == 0 || trace->depth == MAX_RAW_FRAMES ||
+    if (address == 0 || trace->depth - trace->own == trace->limit ||
         (trace->depth == trace->capacity && !make_room(trace)))
         return _URC_END_OF_STACK;
+    if (trace->own == trace->depth && slot && slot < trace->first_slot)
+        trace->own++;
     trace->frames[trace->depth++] = (struct raw_frame){
         .return_address = interrupted ? address + 1 : address,
         .function = _Unwind_GetRegionStart(context),
@@ -173,21 +166,19 @@ static const struct stack *intern_frames(const struct backtrace *trace, size_t s
 }
 
 static __attribute__((noinline)) const struct stack *unwind(const uintptr_t *slot,
-                                                            uintptr_t taken_at)
+                                                            uintptr_t taken_at, size_t limit)
 {
     struct backtrace trace;
 
     trace.frames = trace.first;
-    trace.depth = 0;
+    trace.first_slot = slot;
+    trace.limit = limit;
+    trace.depth = trace.own = 0;
     trace.capacity = INLINE_FRAMES;
     trace.complete = trace.interrupted = false;
     (void)_Unwind_Backtrace(take_frame, &trace);
 
-    /* The frames inside stack_capture()'s caller are no part of what the memo will see. */
-    size_t own = 0;
-    while (slot && own < trace.depth && trace.frames[own].slot && trace.frames[own].slot < slot)
-        own++;
-
+    const size_t own = trace.own;
     const struct stack *stack = intern_frames(&trace, own, taken_at);
     if (stack && own < trace.depth)
         memo_remember(&memo, trace.frames + own, trace.depth - own, taken_at, stack);
@@ -198,9 +189,17 @@ static __attribute__((noinline)) const struct stack *unwind(const uintptr_t *slo
 __attribute__((noinline)) const struct stack *stack_capture(uintptr_t taken_at)
 {
     const uintptr_t *slot = return_slot((uintptr_t)__builtin_dwarf_cfa());
-    const struct stack *stack = memo_recall(&memo, slot, taken_at);
+    const struct stack *stack = memo_recall(&memo, slot, taken_at, NULL);
 
-    return stack ? stack : unwind(slot, taken_at);
+    return stack ? stack : unwind(slot, taken_at, MAX_RAW_FRAMES);
+}
+
+/* The memo tells a site from a whole stack by its first return address, which is not ours above. */
+const struct stack *stack_capture_site(const uintptr_t *slot, struct trail *trail)
+{
+    const struct stack *site = memo_recall(&memo, slot, 0, trail);
+
+    return site ? site : unwind(slot, 0, SITE_DEPTH);
 }
 
 void stack_forget(void)

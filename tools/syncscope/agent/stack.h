@@ -38,6 +38,50 @@ void stack_configure(uintptr_t hidden, bool keep_recursion);
  */
 const struct stack *stack_capture(uintptr_t taken_at);
 
+/* Where the call that made a frame has left its return address. NULL if that is not known. */
+static inline const uintptr_t *return_slot(uintptr_t callee_frame)
+{
+#if defined(__x86_64__) || defined(__i386__)
+    return (const uintptr_t *)callee_frame - 1;
+#else
+    (void)callee_frame;
+    return NULL;
+#endif
+}
+
+/*
+ * A site is the innermost frames of a stack, the agent's own among them. A program has few enough
+ * of those to keep one for every lock that it takes.
+ */
+enum {
+    SITE_DEPTH = 10
+};
+
+/* How to recognize a site again, with no search. All zero recognizes none. */
+struct trail {
+    const struct stack *site;
+    unsigned epoch, depth;
+    struct mark {
+        const uintptr_t *slot;
+        uintptr_t value;
+    } marks[SITE_DEPTH];
+};
+
+/* `slot` is the caller's own return_slot(). NULL if there is no memory. */
+const struct stack *stack_capture_site(const uintptr_t *slot, struct trail *trail);
+
+/* A slot is read only if those before it are unchanged; see memo.h. */
+static inline bool trail_leads_here(const struct trail *trail, const uintptr_t *slot)
+{
+    if (!slot || trail->marks[0].slot != slot || trail->epoch != modules_epoch())
+        return false;
+    for (unsigned i = 0; i < trail->depth; i++) {
+        if (*trail->marks[i].slot != trail->marks[i].value)
+            return false;
+    }
+    return true;
+}
+
 /* Frees what the thread remembers of its stacks. */
 void stack_forget(void);
 

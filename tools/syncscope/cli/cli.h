@@ -8,8 +8,15 @@
 #define DEFAULT_FILE "syncscope.prof"
 
 /* argv[0] is the command's name. Each returns the exit status. */
+int check_command(int argc, char **argv);
 int profile_command(int argc, char **argv);
 int report_command(int argc, char **argv);
+
+/* Returns the name, unless it looks as if it has been forgotten, or is meant as standard output. */
+const char *require_file_name(const char *option, const char *name);
+
+/* The whole path of --debug-dir, to be freed. */
+char *real_folder(const char *path);
 
 /* Prints to standard output, and returns the exit status. */
 int print_help(const char *text);

@@ -5,11 +5,13 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -33,14 +35,14 @@ static void require(bool done, const char *what)
         die(EXIT_SYNCSCOPE_FAILED, "%s: %s", what, strerror(errno));
 }
 
-static void find_agent(char agent[PATH_MAX])
+static void find_agent(char agent[PATH_MAX], const char *name)
 {
     char self[PATH_MAX];
     char *path;
 
     require(realpath("/proc/self/exe", self), "/proc/self/exe");
     *strrchr(self, '/') = '\0';
-    require_memory(asprintf(&path, "%s/%s", self, AGENT_FROM_BINDIR) > 0);
+    require_memory(asprintf(&path, "%s/%s/%s", self, AGENTS_FROM_BINDIR, name) > 0);
     if (!realpath(path, agent) || access(agent, R_OK) != 0)
         die(EXIT_SYNCSCOPE_FAILED, "cannot find its agent, %s: %s", path, strerror(errno));
     free(path);
@@ -205,14 +207,15 @@ void launch_prepare(const char *name)
     hold_standard_streams();
 }
 
-void launch_program(struct launch *launch, char **command, const uint64_t settings[SETTING_COUNT])
+void launch_program(struct launch *launch, const char *agent_name, char **command,
+                    const uint64_t settings[SETTING_COUNT])
 {
     struct inheritance inheritance;
     char agent[PATH_MAX];
     sigset_t signals;
     int to_front[2];
 
-    find_agent(agent);
+    find_agent(agent, agent_name);
     /* The listener keeps them blocked: it has the last of the file to write after a Ctrl-C. */
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
@@ -263,9 +266,55 @@ void launch_reap(struct launch *launch)
     launch->any_left = child == 0;
 }
 
+static bool is_own_child(const char *number)
+{
+    char path[PATH_MAX];
+    char text[128] = "";
+
+    (void)snprintf(path, sizeof path, "/proc/%s/stat", number);
+
+    const int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    (void)!read(file, text, sizeof text - 1);
+    close(file);
+
+    const char *name_end = strrchr(text, ')'); /* a state and the parent follow */
+    return name_end && strlen(name_end) > 4 && strtol(name_end + 4, NULL, 10) == getpid();
+}
+
+/* A child's id cannot pass to a stranger until we reap it. Its own children then become ours. */
+void launch_kill_all(struct launch *launch)
+{
+    for (bool any = true; any;) {
+        DIR *folder = opendir("/proc");
+
+        any = false;
+        for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+            const pid_t child = (pid_t)strtol(entry->d_name, NULL, 10);
+
+            if (child > 0 && is_own_child(entry->d_name) && kill(child, SIGKILL) == 0)
+                any = true;
+        }
+        if (folder)
+            closedir(folder);
+        if (any)
+            (void)poll(&(struct pollfd){launch->child_events, POLLIN, 0}, 1, -1);
+        launch_reap(launch);
+    }
+}
+
 void launch_finish(struct launch *launch, int status)
 {
-    close_stream(STDERR_FILENO);
+    struct stat errors;
+
+    if (WIFSIGNALED(launch->status) && WTERMSIG(launch->status) == SIGSYS)
+        (void)fputs("syncscope: the program died of SIGSYS. If it has a seccomp filter, that must "
+                    "allow the agent's socket, setsockopt, connect, sendto and mmap.\n",
+                    stderr);
+    (void)fflush(stderr);
+    if (fstat(STDERR_FILENO, &errors) != 0 || S_ISFIFO(errors.st_mode) || S_ISSOCK(errors.st_mode))
+        close_stream(STDERR_FILENO);
     (void)!write(launch->to_front, &status, sizeof status);
     close(launch->to_front);
     launch->to_front = -1;

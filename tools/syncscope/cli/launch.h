@@ -29,11 +29,28 @@ struct launch {
 void launch_prepare(const char *name);
 
 /* Returns only in the listener. A program that cannot run ends both processes. */
-void launch_program(struct launch *launch, char **command, const uint64_t settings[SETTING_COUNT]);
+void launch_program(struct launch *launch, const char *agent_name, char **command,
+                    const uint64_t settings[SETTING_COUNT]);
 
 void launch_reap(struct launch *launch);
 
-/* Lets the first process end, with a status of wait(2). The listener gives up standard error. */
+static inline bool launch_program_runs(const struct launch *launch)
+{
+    return !launch->ended;
+}
+
+static inline bool launch_any_runs(const struct launch *launch)
+{
+    return launch->any_left;
+}
+
+/* Kills the program and all its descendants, and reaps them. */
+void launch_kill_all(struct launch *launch);
+
+/*
+ * Lets the first process end, with a status of wait(2). The listener gives up standard error if
+ * that is a pipe or a socket, whose reader would wait for it.
+ */
 void launch_finish(struct launch *launch, int status);
 
 #endif

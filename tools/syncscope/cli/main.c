@@ -1,14 +1,17 @@
 #include <errno.h>
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "cli/cli.h"
 #include "support/system.h"
 
 static const char usage[] =
     "Usage: syncscope COMMAND [OPTION]...\n"
-    "Shows which code makes a program's threads wait. It needs no rebuild and no root.\n"
+    "Shows why a program's threads hang or wait. It needs no rebuild and no root.\n"
     "\n"
+    "  check     run a program, and explain its deadlocks, hangs and misused locks\n"
     "  profile   run a program, and record its waits in a file\n"
     "  report    show a recorded file as text, JSON, folded stacks, pprof or a web page\n"
     "\n"
@@ -16,6 +19,7 @@ static const char usage[] =
     "  -V, --version\n"
     "\n"
     "Examples:\n"
+    "  syncscope check -- ./server --threads 8\n"
     "  syncscope profile -- ./server --threads 8\n"
     "  syncscope report syncscope.prof --by lock\n"
     "  syncscope report syncscope.prof --format html -o waits.html\n";
@@ -32,11 +36,29 @@ static bool is_either(const char *word, const char *one, const char *other)
     return strcmp(word, one) == 0 || strcmp(word, other) == 0;
 }
 
+const char *require_file_name(const char *option, const char *name)
+{
+    if (is_either(name, "-", "--"))
+        die(EXIT_SYNCSCOPE_FAILED, "%s needs the name of a file, not '%s'", option, name);
+    return name;
+}
+
+char *real_folder(const char *path)
+{
+    char *real = realpath(path, NULL);
+
+    if (!real)
+        die(EXIT_SYNCSCOPE_FAILED, "--debug-dir %s: %s", path, strerror(errno));
+    return real;
+}
+
 int main(int argc, char **argv)
 {
     usage_status = EXIT_SYNCSCOPE_FAILED;
     if (argc < 2)
         die(EXIT_SYNCSCOPE_FAILED, "no command was given; see 'syncscope --help'");
+    if (strcmp(argv[1], "check") == 0)
+        return check_command(argc - 1, argv + 1);
     if (strcmp(argv[1], "profile") == 0)
         return profile_command(argc - 1, argv + 1);
     if (strcmp(argv[1], "report") == 0)

@@ -204,26 +204,6 @@ static void conclude(struct session *session, bool aloud)
     profile_free(&profile);
 }
 
-static void put_missed_programs(const struct profile *profile)
-{
-    for (uint32_t i = 0; i < profile->missed_programs.count; i++) {
-        (void)fputs("syncscope: NOT RECORDED: ", stderr);
-        put_escaped(stderr, profile_string(profile, profile_missed_program(profile, i)->key.path),
-                    ESCAPE_CONTROLS);
-        (void)fputs(" did not load the agent\n", stderr);
-    }
-}
-
-static bool program_runs(const struct launch *launch)
-{
-    return !launch->ended;
-}
-
-static bool any_runs(const struct launch *launch)
-{
-    return launch->any_left;
-}
-
 static void run(struct session *session)
 {
     static char buffer[BUFSIZ];
@@ -235,30 +215,21 @@ static void run(struct session *session)
     inbox_open(&session->inbox, session->settings);
     session->started = clock_ns(CLOCK_REALTIME);
     session->started_monotonic = now_ns();
-    launch_program(&session->launch, session->command, session->settings);
+    launch_program(&session->launch, "syncscope-agent.so", session->command, session->settings);
     (void)setvbuf(stderr, buffer, _IOLBF, sizeof buffer);
     recording_init(&session->recording);
     recording_expect(&session->recording, session->launch.program, session->command[0]);
 
-    record_while(session, program_runs);
-    if (session->recording.settled.process_count == 0)
-        die(EXIT_SYNCSCOPE_FAILED,
-            "could not attach: %s ended (%s %d) without loading the agent, so nothing was recorded",
-            session->command[0], WIFEXITED(session->launch.status) ? "status" : "signal",
-            WIFEXITED(session->launch.status) ? WEXITSTATUS(session->launch.status)
-                                              : WTERMSIG(session->launch.status));
+    record_while(session, launch_program_runs);
+    recording_require_agent(&session->recording, &session->launch, session->command[0], "recorded");
     conclude(session, !session->quiet);
     if (session->quiet)
-        put_missed_programs(&session->recording.settled);
-    if (WIFSIGNALED(session->launch.status) && WTERMSIG(session->launch.status) == SIGSYS)
-        (void)fputs("syncscope: the program died of SIGSYS. If it has a seccomp filter, that must "
-                    "allow the agent's socket, setsockopt, connect, sendto and mmap.\n",
-                    stderr);
+        recording_put_missed(&session->recording, "NOT RECORDED");
     launch_finish(&session->launch, session->write_failed ? W_EXITCODE(EXIT_SYNCSCOPE_FAILED, 0)
                                                           : session->launch.status);
     if (session->launch.any_left) {
         (void)setsid();
-        record_while(session, any_runs);
+        record_while(session, launch_any_runs);
         conclude(session, false);
     }
     recording_free(&session->recording);
@@ -272,9 +243,7 @@ int profile_command(int argc, char **argv)
     for (int option; (option = next_option(argc, argv, "+:ho:q", long_options)) != -1;) {
         switch (option) {
         case 'o':
-            if (strcmp(optarg, "-") == 0 || strcmp(optarg, "--") == 0)
-                die(EXIT_SYNCSCOPE_FAILED, "-o needs the name of a file, not '%s'", optarg);
-            session.path = optarg;
+            session.path = require_file_name("-o", optarg);
             session.keeps_old = false;
             break;
         case OPTION_KEEP_RECURSION:

@@ -3,9 +3,12 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 
 #include "record/format.h"
+#include "record/status.h"
 #include "report/rows.h"
+#include "report/words.h"
 #include "support/system.h"
 
 /* So that the file of a program that keeps starting others does not keep growing. */
@@ -108,6 +111,11 @@ static void take(void *context, const struct message *message)
         take_snapshot(recording, message);
         return;
     }
+    if (type == MESSAGE_FINDING || type == MESSAGE_REPEATS) {
+        if (recording->take_finding)
+            recording->take_finding(recording->findings, message);
+        return;
+    }
     if (type == MESSAGE_SPAWNED) {
         recording_expect(recording, message->header.process, name);
         return;
@@ -202,6 +210,30 @@ void recording_settle(struct recording *recording, struct inbox *inbox)
         }
         *link = member->next;
         free_member(member);
+    }
+}
+
+void recording_require_agent(const struct recording *recording, const struct launch *launch,
+                             const char *program, const char *done)
+{
+    const bool exited = WIFEXITED(launch->status);
+
+    if (recording->settled.process_count == 0)
+        die(EXIT_SYNCSCOPE_FAILED,
+            "could not attach: %s ended (%s %d) without loading the agent, so nothing was %s",
+            program, exited ? "status" : "signal",
+            exited ? WEXITSTATUS(launch->status) : WTERMSIG(launch->status), done);
+}
+
+void recording_put_missed(const struct recording *recording, const char *heading)
+{
+    const struct profile *settled = &recording->settled;
+
+    for (uint32_t i = 0; i < settled->missed_programs.count; i++) {
+        (void)fprintf(stderr, "syncscope: %s: ", heading);
+        put_escaped(stderr, profile_string(settled, profile_missed_program(settled, i)->key.path),
+                    ESCAPE_CONTROLS);
+        (void)fputs(" did not load the agent\n", stderr);
     }
 }
 

@@ -3,6 +3,7 @@
 #define SYNCSCOPE_CLI_RECORDING_H
 
 #include "cli/inbox.h"
+#include "cli/launch.h"
 #include "record/profile.h"
 
 struct recording {
@@ -10,6 +11,9 @@ struct recording {
     unsigned settled_count;
     struct member *members; /* the rest */
     bool changed;           /* the caller clears it */
+    /* For the checker's messages. */
+    void (*take_finding)(void *findings, const struct message *message);
+    void *findings;
 };
 
 void recording_init(struct recording *recording);
@@ -23,6 +27,13 @@ void recording_receive(struct recording *recording, struct inbox *inbox);
 
 /* The same, and then settles the processes that have ended. */
 void recording_settle(struct recording *recording, struct inbox *inbox);
+
+/* Once the program has ended: ends the command if nothing was `done`, for want of the agent. */
+void recording_require_agent(const struct recording *recording, const struct launch *launch,
+                             const char *program, const char *done);
+
+/* Names the programs that did not load the agent. */
+void recording_put_missed(const struct recording *recording, const char *heading);
 
 /* Initializes `whole` with all that has been received. */
 void recording_gather(const struct recording *recording, struct profile *whole);

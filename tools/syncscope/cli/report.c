@@ -76,15 +76,6 @@ static size_t choose(const char *option, const char *const *names, const char *c
     die(EXIT_SYNCSCOPE_FAILED, "%s must be %s, not '%s'", option, choices, optarg);
 }
 
-static char *real_folder(const char *path)
-{
-    char *real = realpath(path, NULL);
-
-    if (!real)
-        die(EXIT_SYNCSCOPE_FAILED, "--debug-dir %s: %s", path, strerror(errno));
-    return real;
-}
-
 static void read_profile(struct profile *profile, const char *path, const char *output)
 {
     struct file_error error;

@@ -1,8 +1,8 @@
 /* The profiler's reading of the agent's events. */
 #include "agent/events.h"
 
+#include "agent/patience.h"
 #include "profile/pass.h"
-#include "profile/patience.h"
 #include "profile/retry.h"
 #include "profile/threads.h"
 

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "agent/patience.h"
 #include "profile/pacing.h"
-#include "profile/patience.h"
 #include "record/arena.h"
 
 enum {
@@ -61,8 +61,7 @@ struct ledger {
 
 static struct chain {
     struct ledger *_Atomic first;
-    sync_microlock_t assigning; /* held to give an object a ledger, so that it gets only one */
-    _Atomic bool stuck;         /* `assigning` was not to be had last time */
+    struct patient_lock assigning; /* held to give an object a ledger, so that it gets only one */
 } chains[1 << WATCH_BITS];
 
 /* Without a weight of their own, sampled waits whose holder was missed would go to the others. */
@@ -190,22 +189,11 @@ static struct ledger *add_ledger(size_t chain, uint64_t key)
     return ledger;
 }
 
-static bool begin_assigning(struct chain *chain) SYNC_TRY_ACQUIRES(true, chain->assigning)
-    SYNC_NO_THREAD_SAFETY_ANALYSIS
-{
-    const bool taken = atomic_load_explicit(&chain->stuck, memory_order_relaxed)
-                           ? sync_microlock_trylock(&chain->assigning)
-                           : lock_patiently(&chain->assigning);
-
-    atomic_store_explicit(&chain->stuck, !taken, memory_order_relaxed);
-    return taken;
-}
-
 static struct ledger *assign(const struct object *object)
 {
     const size_t chain = chain_of(object);
 
-    if (!begin_assigning(&chains[chain]))
+    if (!patient_lock(&chains[chain].assigning))
         return NULL;
 
     struct ledger *ledger = ledger_find(object);
@@ -213,7 +201,7 @@ static struct ledger *assign(const struct object *object)
         ledger = take_over(other, key_of(object)) ? other : NULL;
     if (!ledger)
         ledger = add_ledger(chain, key_of(object));
-    sync_microlock_unlock(&chains[chain].assigning);
+    patient_unlock(&chains[chain].assigning);
     return ledger;
 }
 
@@ -473,7 +461,7 @@ void ledgers_forget_all(void)
 {
     /* Only what is in use is written, to spare the child a copy of every page. */
     for (size_t chain = 0; chain < 1 << WATCH_BITS; chain++) {
-        if (first_of(chain) || sync_microlock_is_locked(&chains[chain].assigning)) {
+        if (first_of(chain) || sync_microlock_is_locked(&chains[chain].assigning.lock)) {
             memset(&chains[chain], 0, sizeof chains[chain]);
             atomic_init(&event_watches[chain], 0);
         }

@@ -1,6 +1,7 @@
 #include "profile/snapshot.h"
 
-#include "profile/patience.h"
+#include "agent/export.h"
+#include "agent/patience.h"
 #include "profile/threads.h"
 
 /* Where a tree is drained to. */
@@ -18,49 +19,6 @@ struct walk {
 
 /* Each of these returns false if there is no memory. */
 
-static bool add_module(struct profile *profile, const struct loaded_module *module, uint32_t *row)
-{
-    *row = NO_ROW;
-    if (!module)
-        return true;
-
-    const struct module_key key = {
-        profile_intern_string(profile, module->path, SIZE_MAX),
-        profile_intern_string(profile, module->build_id, SIZE_MAX),
-        module->size,
-        module->modified,
-    };
-    return key.path != NO_ROW && key.build_id != NO_ROW &&
-           (*row = table_intern(&profile->modules, &key)) != NO_ROW;
-}
-
-static bool descend(struct profile *profile, uint32_t *node, struct code_address code)
-{
-    uint32_t module;
-
-    if (!add_module(profile, code.module, &module))
-        return false;
-
-    const struct frame_key key = {code.address - (code.module ? code.module->bias : 0), module};
-    const uint32_t frame = table_intern(&profile->frames, &key);
-    return frame != NO_ROW &&
-           (*node = table_intern(&profile->nodes, &(struct node_key){*node, frame})) != NO_ROW;
-}
-
-static bool add_stack(struct profile *profile, const struct stack *stack, uint32_t *node)
-{
-    const struct code_address *frames = stack_frames(stack);
-
-    *node = COMPLETE_ROOT;
-    for (size_t i = 0; i < stack_depth(stack); i++) {
-        if (i == 0 && frames[i].address == 0)
-            *node = INCOMPLETE_ROOT;
-        else if (!descend(profile, node, frames[i]))
-            return false;
-    }
-    return true;
-}
-
 /* A parent has a lower number than its children, so one pass over the new nodes will do. */
 static bool add_nodes(struct profile *profile, struct tree *tree)
 {
@@ -74,7 +32,7 @@ static bool add_nodes(struct profile *profile, struct tree *tree)
             continue;
         node->twin =
             ((struct tree_node *)table_row(&tree->nodes, (uint32_t)node->key.parent))->twin;
-        if (!descend(profile, &node->twin, code))
+        if (!export_frame(profile, &node->twin, code))
             return false;
     }
     return true;
@@ -96,8 +54,8 @@ static bool add_lock(const struct destination *to, const struct known_lock *lock
 
     return process.command != NO_ROW && key.name != NO_ROW &&
            (key.process = table_intern(&profile->processes, &process)) != NO_ROW &&
-           add_module(profile, lock->module, &key.module) &&
-           (!identity->pool || add_stack(profile, identity->pool, &key.pool)) &&
+           export_module(profile, lock->module, &key.module) &&
+           (!identity->pool || export_stack(profile, identity->pool, &key.pool)) &&
            (*row = table_intern(&profile->locks, &key)) != NO_ROW;
 }
 

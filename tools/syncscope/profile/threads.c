@@ -4,17 +4,10 @@
 #include <signal.h>
 #include <urcu/rculist.h>
 
-#include "profile/patience.h"
+#include "agent/patience.h"
+#include "agent/rounds.h"
 #include "record/arena.h"
 #include "record/sanitizers.h"
-
-/*
- * Key destructors run in up to four rounds, and the program's may lock. We go in the third: the
- * sanitizers take the last for themselves, and their wrappers do not work after it.
- */
-enum {
-    EXIT_ROUND = 3
-};
 
 struct member {
     struct cds_list_head link;

@@ -156,9 +156,12 @@ void arena_set_limit(size_t bytes)
     atomic_store_explicit(&limit, bytes, memory_order_relaxed);
 }
 
-void arena_ignore_limit(bool ignore)
+bool arena_ignore_limit(bool ignore)
 {
+    const bool ignored = ignores_limit;
+
     ignores_limit = ignore;
+    return ignored;
 }
 
 size_t arena_mapped(void)

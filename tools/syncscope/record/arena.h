@@ -18,9 +18,11 @@ void arena_free(void *block, size_t size);
 void arena_set_limit(size_t bytes);
 size_t arena_mapped(void);
 
-/* For the calling thread. A snapshot must get out even when the memory for recording has run out.
+/*
+ * For the calling thread: a report must get out even when the memory for recording has run out.
+ * Returns the former setting.
  */
-void arena_ignore_limit(bool ignore);
+bool arena_ignore_limit(bool ignore);
 
 /* In a child of fork, whose other threads may have been in arena_allocate(). */
 void arena_after_fork(void);

@@ -21,6 +21,7 @@ enum setting {
     SETTING_SECRET, /* any user can connect to the socket, but cannot read our environment */
     SETTING_MEMORY_LIMIT,
     SETTING_KEEP_RECURSION,
+    SETTING_STALL, /* in nanoseconds */
     SETTING_COUNT,
 };
 
@@ -32,6 +33,8 @@ enum message_type {
     /* The profile bodies of a struct snapshot. The first is empty if it has not changed. */
     MESSAGE_SNAPSHOT,
     MESSAGE_FAREWELL, /* all has been sent, and the program is about to end */
+    MESSAGE_FINDING,  /* see finding.h for these two */
+    MESSAGE_REPEATS,
 };
 
 /* The two parts follow it. */

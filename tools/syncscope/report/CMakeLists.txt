@@ -30,9 +30,9 @@ set_property(DIRECTORY APPEND PROPERTY
   CMAKE_CONFIGURE_DEPENDS pprof.proto page/page.html page/page.css ${scripts})
 
 add_library(syncscope_report STATIC
-  folded.c html.c json.c notes.c pprof.c rank.c report.c rows.c symbols.c text.c words.c
-  ${generated}/page.c ${generated}/pprof.pb-c.c)
+  explain.c finding.c folded.c html.c json.c notes.c pprof.c rank.c report.c rows.c summary.c
+  symbols.c text.c words.c ${generated}/page.c ${generated}/pprof.pb-c.c)
 target_include_directories(syncscope_report SYSTEM PRIVATE ${generated})
 target_link_libraries(syncscope_report
-  PUBLIC syncscope_record sync_support PkgConfig::LIBDW
-  PRIVATE PkgConfig::JANSSON PkgConfig::PROTOBUF_C ZLIB::ZLIB ${IBERTY_LIBRARY})
+  PUBLIC syncscope_record sync_support PkgConfig::JANSSON PkgConfig::LIBDW
+  PRIVATE PkgConfig::PROTOBUF_C ZLIB::ZLIB ${IBERTY_LIBRARY})

@@ -6,17 +6,22 @@
 #include "report/rows.h"
 #include "report/words.h"
 
-json_t *json_of_string(const struct report *report, uint64_t string)
+json_t *json_of_text(const char *text)
 {
-    json_t *value = json_string(report_string(report, string));
+    json_t *value = json_string(text);
 
     if (!value) {
-        char *text = escaped(report_string(report, string), ESCAPE_BAD_BYTES);
+        char *mended = escaped(text, ESCAPE_BAD_BYTES);
 
-        value = json_string(text);
-        free(text);
+        value = json_string(mended);
+        free(mended);
     }
     return value;
+}
+
+json_t *json_of_string(const struct report *report, uint64_t string)
+{
+    return json_of_text(report_string(report, string));
 }
 
 void append_json(json_t *array, json_t *value)

@@ -1,4 +1,4 @@
-/* What the JSON report and the page's data share. */
+/* What the JSON reports and the page's data share. */
 #ifndef SYNCSCOPE_REPORT_JSON_H
 #define SYNCSCOPE_REPORT_JSON_H
 
@@ -12,6 +12,8 @@ static inline json_int_t whole(uint64_t number)
     return (json_int_t)number;
 }
 
+/* Bytes that are not UTF-8 become \xNN. */
+json_t *json_of_text(const char *text);
 json_t *json_of_string(const struct report *report, uint64_t string);
 json_t *json_of_notes(const struct report *report);
 

@@ -30,11 +30,6 @@ static uint32_t copy_string(const struct source *source, uint32_t string)
     return string_of(source->report->profile, profile_string(source->profile, string));
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static bool is_runtime(const struct report *report, const struct place *place)
 {
     const char *file = report_string(report, place->key.file);
@@ -84,16 +79,6 @@ static uint32_t fold_recursion(const struct source *source, uint32_t caller, uin
     return caller;
 }
 
-static uint32_t name_by_offset(const struct source *source, uint64_t module, uint64_t address)
-{
-    if (module == NO_ROW)
-        return string_of_format(source->report->profile, "0x%" PRIx64, address);
-
-    const uint32_t path = profile_module(source->profile, module)->key.path;
-    return string_of_format(source->report->profile, "%s+0x%" PRIx64,
-                            base_name(profile_string(source->profile, path)), address);
-}
-
 static uint32_t add_frame(const struct source *source, uint32_t call, struct frame_key frame)
 {
     struct place place = {.address = frame.address};
@@ -111,7 +96,8 @@ static uint32_t add_frame(const struct source *source, uint32_t call, struct fra
                 (struct place_key){copy_string(source, label->name),
                                    copy_string(source, label->file), label->line, level > 0};
         if (!place.key.function)
-            place.key.function = name_by_offset(source, frame.module, frame.address);
+            place.key.function = name_by_offset(source->report->profile, source->profile,
+                                                frame.module, frame.address);
         call = add_call(source->report, fold_recursion(source, call, place.key.function), place);
     }
 }
@@ -130,20 +116,6 @@ static void add_calls(const struct source *source)
     }
 }
 
-static bool is_libsyncs(const struct report *report, uint32_t call)
-{
-    static const char *const prefixes[] = {
-        "sync_impl_", "sync_microlock_", "sync_bitlock_", "sync_rwlock_",     "sync_condvar_",
-        "sync_once",  "sync_semaphore_", "sync_latch_",   "sync_parkinglot_", "sync_atomic_"};
-    const struct place *place = report_place(report, call);
-
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        if (starts_with(report_string(report, place->key.function), prefixes[i]))
-            return true;
-    }
-    return starts_with(base_name(report_string(report, place->module)), "libsync.so");
-}
-
 /* The agent hears of libsync's waits deep inside it. The stack ends where the program called in. */
 static uint32_t leave_libsync(const struct report *report, uint32_t innermost)
 {
@@ -155,13 +127,14 @@ static uint32_t leave_libsync(const struct report *report, uint32_t innermost)
 
     for (int steps = 0; call != NO_ROW && steps < DEEPEST_ENTRY; steps++) {
         const uint32_t caller = report_call(report, call)->caller;
-        const bool is_once =
-            strstr(report_string(report, report_place(report, call)->key.function), "once");
+        const struct place *place = report_place(report, call);
+        const char *function = report_string(report, place->key.function);
+        const bool is_once = strstr(function, "once");
 
         /* Past the program's own code, we would be looking at the once that runs it. */
         if (outside != innermost && outside != call && is_once)
             break;
-        if (caller != NO_ROW && is_libsyncs(report, call))
+        if (caller != NO_ROW && is_libsyncs(function, report_string(report, place->module)))
             outside = caller;
         call = caller;
     }
@@ -208,7 +181,8 @@ static uint32_t name_lock(const struct source *source, const struct lock_key *ke
         const struct label *label = find_label(source->profile, key->module, key->address, 0);
 
         return label ? copy_string(source, label->name)
-                     : name_by_offset(source, key->module, key->address);
+                     : name_by_offset(source->report->profile, source->profile, key->module,
+                                      key->address);
     }
     if (key->kind == KIND_JOIN)
         return string_of_format(report->profile, "threads joined in %s", function);

@@ -42,6 +42,29 @@ bool is_libc(const char *path)
     return strcmp(base_name(path), "libc.so.6") == 0;
 }
 
+bool is_libsyncs(const char *function, const char *path)
+{
+    static const char *const prefixes[] = {
+        "sync_impl_", "sync_microlock_", "sync_bitlock_", "sync_rwlock_",     "sync_condvar_",
+        "sync_once",  "sync_semaphore_", "sync_latch_",   "sync_parkinglot_", "sync_atomic_"};
+
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        if (starts_with(function, prefixes[i]))
+            return true;
+    }
+    return starts_with(base_name(path), "libsync.so");
+}
+
+uint32_t name_by_offset(struct profile *into, const struct profile *from, uint64_t module,
+                        uint64_t address)
+{
+    if (module == NO_ROW)
+        return string_of_format(into, "0x%" PRIx64, address);
+
+    const uint32_t path = profile_module(from, module)->key.path;
+    return string_of_format(into, "%s+0x%" PRIx64, base_name(profile_string(from, path)), address);
+}
+
 static bool has_build_id(Dwfl_Module *module, const char *expected)
 {
     const unsigned char *bits;

@@ -27,6 +27,11 @@ struct symbol_options {
 struct module_finding *symbolize(struct profile *profile, struct symbol_options options);
 
 bool is_libc(const char *path);
+bool is_libsyncs(const char *function, const char *path);
+
+/* For an address that has no name: a string of `into`, such as "libfoo.so+0x1f0". */
+uint32_t name_by_offset(struct profile *into, const struct profile *from, uint64_t module,
+                        uint64_t address);
 
 /* NULL if there is none. */
 const struct label *find_label(const struct profile *profile, uint32_t module, uint64_t address,

@@ -109,6 +109,11 @@ char *escaped(const char *text, enum escaping escaping)
     return copy;
 }
 
+bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
 const char *base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');

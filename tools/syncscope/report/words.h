@@ -2,6 +2,7 @@
 #ifndef SYNCSCOPE_REPORT_WORDS_H
 #define SYNCSCOPE_REPORT_WORDS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 
@@ -29,6 +30,8 @@ void put_escaped(FILE *out, const char *text, enum escaping escaping);
 
 /* To be freed. */
 char *escaped(const char *text, enum escaping escaping);
+
+bool starts_with(const char *text, const char *prefix);
 
 /* The part after the last slash. */
 const char *base_name(const char *path);

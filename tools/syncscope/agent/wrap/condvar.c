@@ -11,19 +11,31 @@ struct condvar_wait {
     struct _pthread_cleanup_buffer cleanup;
 };
 
+/* A call that failed may not have had the mutex in the first place. */
+WRAPPER_PART void report_relock(const struct wait *wait)
+{
+    if (FOLLOWS_HOLDS && mutex_is_ours(wait->mutex))
+        (void)report_take(wait->mutex, GRIP(KIND_MUTEX), 0);
+}
+
 /* A signaller looks at the mutex while the wait is open, and the program's cleanup may free it. */
 static void abandon(void *wait)
 {
     (void)event_wait_ends(wait, WAIT_GAVE_UP);
+    report_relock(wait);
 }
 
-WRAPPER_PART void begin(struct condvar_wait *open, const void *condvar, pthread_mutex_t *mutex)
+WRAPPER_PART void begin(struct condvar_wait *open, const void *condvar, pthread_mutex_t *mutex,
+                        const struct timespec *deadline)
 {
     open->wait = (struct wait){
         .object = {.address = condvar, .kind = KIND_CONDVAR, .shared = mutex_is_shared(mutex)},
-        .mutex = mutex};
+        .mutex = mutex,
+        .timed = is_deadline(deadline)};
+    if (FOLLOWS_HOLDS)
+        event_gives_up(mutex, GRIP(KIND_MUTEX));
     wait_begins(&open->wait);
-    if (event_watch(mutex))
+    if (!FOLLOWS_HOLDS && event_watch(mutex))
         mutex_report_release(mutex, taken_at(mutex));
     _pthread_cleanup_push(&open->cleanup, abandon, &open->wait);
 }
@@ -31,13 +43,17 @@ WRAPPER_PART void begin(struct condvar_wait *open, const void *condvar, pthread_
 WRAPPER_PART int end(struct condvar_wait *open, int error)
 {
     _pthread_cleanup_pop(&open->cleanup, false);
-    return wait_ends(&open->wait, error);
+    (void)wait_ends(&open->wait, error);
+    report_relock(&open->wait);
+    return error;
 }
 
 WRAPPER_PART int end_c11(struct condvar_wait *open, int result)
 {
     _pthread_cleanup_pop(&open->cleanup, false);
-    return c11_wait_ends(&open->wait, result);
+    (void)c11_wait_ends(&open->wait, result);
+    report_relock(&open->wait);
+    return result;
 }
 
 WRAPPER_PART void report_signal(const void *condvar, bool all)
@@ -54,7 +70,7 @@ WRAPPER_PART void report_signal(const void *condvar, bool all)
     {                                                                           \
         struct condvar_wait wait;                                               \
                                                                                 \
-        begin(&wait, cond, mutex);                                              \
+        begin(&wait, cond, mutex, NULL);                                        \
         return end(&wait, real(pthread_cond_wait)(cond, mutex));                \
     }                                                                           \
                                                                                 \
@@ -63,7 +79,7 @@ WRAPPER_PART void report_signal(const void *condvar, bool all)
     {                                                                           \
         struct condvar_wait wait;                                               \
                                                                                 \
-        begin(&wait, cond, mutex);                                              \
+        begin(&wait, cond, mutex, abstime);                                     \
         return end(&wait, real(pthread_cond_timedwait)(cond, mutex, abstime));  \
     }                                                                           \
                                                                                 \
@@ -103,7 +119,7 @@ WRAPPER int pthread_cond_clockwait(pthread_cond_t *cond, pthread_mutex_t *mutex,
 {
     struct condvar_wait wait;
 
-    begin(&wait, cond, mutex);
+    begin(&wait, cond, mutex, abstime);
     return end(&wait, REAL(pthread_cond_clockwait)(cond, mutex, clock_id, abstime));
 }
 
@@ -111,7 +127,7 @@ WRAPPER int cnd_wait(cnd_t *cond, mtx_t *mutex)
 {
     struct condvar_wait wait;
 
-    begin(&wait, cond, (pthread_mutex_t *)mutex);
+    begin(&wait, cond, (pthread_mutex_t *)mutex, NULL);
     return end_c11(&wait, REAL(cnd_wait)(cond, mutex));
 }
 
@@ -119,7 +135,7 @@ WRAPPER int cnd_timedwait(cnd_t *cond, mtx_t *mutex, const struct timespec *time
 {
     struct condvar_wait wait;
 
-    begin(&wait, cond, (pthread_mutex_t *)mutex);
+    begin(&wait, cond, (pthread_mutex_t *)mutex, time_point);
     return end_c11(&wait, REAL(cnd_timedwait)(cond, mutex, time_point));
 }
 

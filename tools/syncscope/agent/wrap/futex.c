@@ -11,7 +11,8 @@
 SLOW_PATH long wait_on(ARGUMENTS, enum kind kind)
 {
     const struct wait wait = {{(void *)a, kind, .shared = !(b & FUTEX_PRIVATE_FLAG)},
-                              .expected = (uint32_t)c};
+                              .expected = (uint32_t)c,
+                              .timed = d != 0};
 
     wait_begins(&wait);
 

@@ -1,13 +1,14 @@
 /* libsync reports its own waits: every copy in the process asks for this observer as it loads. */
+#include <sync/impl/checker.h>
 #include <sync/observer.h>
 
 #include "agent/events.h"
 
-static struct object object_of(const sync_observer_event_t *event)
+static struct object object_of(sync_park_key_t key, const char *name)
 {
-    struct object object = {event->key.address, KIND_SYNC_PARK, .name = event->name};
+    struct object object = {key.address, KIND_SYNC_PARK, .name = name};
 
-    switch (event->key.kind) {
+    switch (key.kind) {
     case SYNC_PARK_KIND_ATOMIC:
         object.kind = KIND_SYNC_ATOMIC;
         break;
@@ -32,9 +33,9 @@ static struct object object_of(const sync_observer_event_t *event)
         object.kind = KIND_SYNC_RWLOCK;
         break;
     default:
-        if (event->key.kind - SYNC_PARK_KIND_BITLOCK < 64) {
+        if (key.kind - SYNC_PARK_KIND_BITLOCK < 64) {
             object.kind = KIND_SYNC_BITLOCK;
-            object.bit = (uint8_t)(event->key.kind - SYNC_PARK_KIND_BITLOCK);
+            object.bit = (uint8_t)(key.kind - SYNC_PARK_KIND_BITLOCK);
         }
     }
     return object;
@@ -42,16 +43,46 @@ static struct object object_of(const sync_observer_event_t *event)
 
 static void on_event(void *context, const sync_observer_event_t *event)
 {
+    const struct object object = object_of(event->key, event->name);
+
     (void)context;
     /* Both events of a wait are one object on the waiter's stack. */
     if (event->type == SYNC_OBSERVED_WAIT_BEGAN) {
-        event_wait_begins(event, &(struct wait){object_of(event), .began = event->began});
+        event_wait_begins(event,
+                          &(struct wait){object, .began = event->began,
+                                         .timed = event->deadline.nanoseconds !=
+                                                  sync_deadline_never().nanoseconds,
+                                         .reads = event->key.kind == SYNC_PARK_KIND_RWLOCK_READ});
     } else if (event->type == SYNC_OBSERVED_WAIT_ENDED) {
         *event->enough = event_wait_ends(event, event->timed_out ? WAIT_GAVE_UP : WAIT_DONE);
     } else if (event->type == SYNC_OBSERVED_RELEASED) {
-        *event->enough = event_releases(&(struct release){.object = object_of(event)});
+        *event->enough = event_releases(&(struct release){.object = object});
     }
 }
+
+#if FOLLOWS_HOLDS
+void sync_impl_preloaded_checker(const volatile void *address, uint32_t kind,
+                                 enum sync_impl_step step, sync_impl_name_get_t *name_get)
+{
+    char name[SYNC_NAME_SIZE];
+    const struct object object = object_of(sync_park_key(address, kind), name);
+    const struct grip grip = {(uint8_t)object.kind, object.bit, kind == SYNC_PARK_KIND_RWLOCK_READ,
+                              step == SYNC_IMPL_TOOK_BY_TRYING};
+
+    /* To get a name takes a lock, and a trylock or a wake may be in a signal handler. */
+    if ((step == SYNC_IMPL_TOOK || step == SYNC_IMPL_RELOCKS || step == SYNC_IMPL_DOES_NOT_HOLD) &&
+        !guard_is_held && name_get(address, name))
+        event_names(&object);
+    if (step == SYNC_IMPL_TOOK || step == SYNC_IMPL_TOOK_BY_TRYING)
+        (void)event_takes(address, grip, (uintptr_t)address);
+    else if (step == SYNC_IMPL_GIVES_UP)
+        event_gives_up(address, grip);
+    else if (step == SYNC_IMPL_WAKES)
+        (void)event_releases(&(struct release){.object = {address, .kind = object.kind}});
+    else if (step == SYNC_IMPL_RELOCKS || step == SYNC_IMPL_DOES_NOT_HOLD)
+        event_misuses(address, grip, step == SYNC_IMPL_RELOCKS);
+}
+#endif
 
 const sync_observer_t *sync_preloaded_observer(void)
 {

@@ -13,7 +13,7 @@ static bool is_shared(const void *object, size_t field)
 }
 
 /* Returns whether the real call must follow; the wait has then begun. */
-static bool must_wait(struct wait *wait, sem_t *sem, bool may_try)
+static bool must_wait(struct wait *wait, sem_t *sem, bool may_try, bool timed)
 {
     const int saved_errno = errno;
 
@@ -22,7 +22,8 @@ static bool must_wait(struct wait *wait, sem_t *sem, bool may_try)
     errno = saved_errno;
     *wait = (struct wait){.object = {.address = sem,
                                      .kind = KIND_SEMAPHORE,
-                                     .shared = is_shared(sem, SEMAPHORE_SHARED)}};
+                                     .shared = is_shared(sem, SEMAPHORE_SHARED)},
+                          .timed = timed};
     wait_begins(wait);
     return true;
 }
@@ -40,7 +41,7 @@ WRAPPER int sem_wait(sem_t *sem)
     struct wait wait;
 
     pthread_testcancel();
-    return must_wait(&wait, sem, true) ? finish(&wait, REAL(sem_wait)(sem)) : 0;
+    return must_wait(&wait, sem, true, false) ? finish(&wait, REAL(sem_wait)(sem)) : 0;
 }
 
 WRAPPER int sem_timedwait(sem_t *sem, const struct timespec *abstime)
@@ -50,14 +51,16 @@ WRAPPER int sem_timedwait(sem_t *sem, const struct timespec *abstime)
 
     if (valid)
         pthread_testcancel();
-    return must_wait(&wait, sem, valid) ? finish(&wait, REAL(sem_timedwait)(sem, abstime)) : 0;
+    return must_wait(&wait, sem, valid, is_deadline(abstime))
+               ? finish(&wait, REAL(sem_timedwait)(sem, abstime))
+               : 0;
 }
 
 WRAPPER int sem_clockwait(sem_t *sem, clockid_t clock, const struct timespec *abstime)
 {
     struct wait wait;
 
-    if (!must_wait(&wait, sem, is_valid_deadline(clock, abstime)))
+    if (!must_wait(&wait, sem, is_valid_deadline(clock, abstime), is_deadline(abstime)))
         return 0;
     return finish(&wait, REAL(sem_clockwait)(sem, clock, abstime));
 }
@@ -79,7 +82,7 @@ WRAPPER int pthread_barrier_wait(pthread_barrier_t *barrier)
 
     const int result = REAL(pthread_barrier_wait)(barrier);
     event_wait_ends(&wait, result == 0 ? WAIT_DONE : WAIT_VOID);
-    if (result == PTHREAD_BARRIER_SERIAL_THREAD)
+    if (!FOLLOWS_HOLDS && result == PTHREAD_BARRIER_SERIAL_THREAD)
         report_release(barrier, KIND_BARRIER);
     return result;
 }

@@ -1,29 +1,15 @@
 /* pthread spinlocks. glibc's calls are so short that passing one on would double its cost. */
 #include "agent/wrap/wrap.h"
 
-#if defined(__x86_64__) || defined(__i386__)
-enum { /* glibc's values */
-    FREE = 1,
-    HELD = 0,
-    SHOWS_SPINNERS = true, /* each takes one from the word */
-};
-#else
-enum {
-    FREE = 0,
-    HELD = 1,
-    SHOWS_SPINNERS = false,
-};
-#endif
-
 static _Atomic bool takes_inline;
 
 WRAPPER_PART bool
 take_inline(pthread_spinlock_t *lock) /* NOLINT(readability-non-const-parameter) */
 {
-    int free = FREE;
+    int free = SPINLOCK_FREE;
 
     /* Pairs with the release in pthread_spin_unlock(), ours or glibc's. */
-    return __atomic_compare_exchange_n(lock, &free, HELD, false, __ATOMIC_ACQUIRE,
+    return __atomic_compare_exchange_n(lock, &free, SPINLOCK_HELD, false, __ATOMIC_ACQUIRE,
                                        __ATOMIC_RELAXED);
 }
 
@@ -31,12 +17,12 @@ void spinlock_check_layout(void)
 {
     pthread_spinlock_t lock;
 
-    atomic_store_explicit(&takes_inline,
-                          real_is_libcs(REAL_pthread_spin_lock) &&
-                              real_is_libcs(REAL_pthread_spin_unlock) &&
-                              pthread_spin_init(&lock, PTHREAD_PROCESS_PRIVATE) == 0 &&
-                              lock == FREE && REAL(pthread_spin_lock)(&lock) == 0 && lock == HELD,
-                          memory_order_relaxed);
+    atomic_store_explicit(
+        &takes_inline,
+        real_is_libcs(REAL_pthread_spin_lock) && real_is_libcs(REAL_pthread_spin_unlock) &&
+            pthread_spin_init(&lock, PTHREAD_PROCESS_PRIVATE) == 0 && lock == SPINLOCK_FREE &&
+            REAL(pthread_spin_lock)(&lock) == 0 && lock == SPINLOCK_HELD,
+        memory_order_relaxed);
 }
 
 static bool is_inline(void)
@@ -61,14 +47,16 @@ WRAPPER int pthread_spin_lock(pthread_spinlock_t *lock)
 {
     note_taking(lock);
     if (!is_inline())
-        return try_then_wait(lock);
-    return SYNC_IMPL_LIKELY(take_inline(lock)) ? 0 : wait_for(lock);
+        return report_take(lock, GRIP(KIND_SPINLOCK), try_then_wait(lock));
+    return report_take(lock, GRIP(KIND_SPINLOCK),
+                       SYNC_IMPL_LIKELY(take_inline(lock)) ? 0 : wait_for(lock));
 }
 
 WRAPPER int pthread_spin_trylock(pthread_spinlock_t *lock)
 {
     note_taking(lock);
-    return REAL(pthread_spin_trylock)(lock);
+    return report_take(lock, GRIP(KIND_SPINLOCK, .may_fail = true),
+                       REAL(pthread_spin_trylock)(lock));
 }
 
 SLOW_PATH int report_and_unlock(pthread_spinlock_t *lock, uintptr_t taken)
@@ -82,15 +70,19 @@ WRAPPER_PART bool release_matters(const pthread_spinlock_t *lock)
 {
     const uint32_t watch = event_watch(lock);
 
-    return watch && (watch % WATCH_SAMPLES || !SHOWS_SPINNERS ||
-                     __atomic_load_n(lock, __ATOMIC_RELAXED) != HELD);
+    return watch && (watch % WATCH_SAMPLES || !SPINLOCK_SHOWS_SPINNERS ||
+                     __atomic_load_n(lock, __ATOMIC_RELAXED) != SPINLOCK_HELD);
 }
 
 WRAPPER int pthread_spin_unlock(pthread_spinlock_t *lock)
 {
-    if (SYNC_IMPL_UNLIKELY(release_matters(lock) || !is_inline()))
+    if (FOLLOWS_HOLDS)
+        event_gives_up(lock, GRIP(KIND_SPINLOCK));
+    else if (SYNC_IMPL_UNLIKELY(release_matters(lock)))
         return report_and_unlock(lock, taken_at(lock));
+    if (!is_inline())
+        return REAL(pthread_spin_unlock)(lock);
     /* Pairs with the acquire in take_inline(), or in glibc's lock. */
-    __atomic_store_n(lock, FREE, __ATOMIC_RELEASE);
+    __atomic_store_n(lock, SPINLOCK_FREE, __ATOMIC_RELEASE);
     return 0;
 }

@@ -97,9 +97,11 @@ WRAPPER int thrd_create(thrd_t *thr, thrd_start_t func, void *arg)
     return result;
 }
 
-static void begin_join(struct wait *wait)
+static void begin_join(struct wait *wait, pthread_t thread, const struct timespec *deadline)
 {
-    *wait = (struct wait){.object = {.address = NULL, .kind = KIND_JOIN}};
+    *wait = (struct wait){.object = {.address = NULL, .kind = KIND_JOIN},
+                          .thread = thread,
+                          .timed = is_deadline(deadline)};
     wait_begins(wait);
 }
 
@@ -107,7 +109,7 @@ WRAPPER int pthread_join(pthread_t th, void **thread_return)
 {
     struct wait wait;
 
-    begin_join(&wait);
+    begin_join(&wait, th, NULL);
     return wait_ends(&wait, REAL(pthread_join)(th, thread_return));
 }
 
@@ -115,7 +117,7 @@ WRAPPER int pthread_timedjoin_np(pthread_t th, void **thread_return, const struc
 {
     struct wait wait;
 
-    begin_join(&wait);
+    begin_join(&wait, th, abstime);
     return wait_ends(&wait, REAL(pthread_timedjoin_np)(th, thread_return, abstime));
 }
 
@@ -124,7 +126,7 @@ WRAPPER int pthread_clockjoin_np(pthread_t th, void **thread_return, clockid_t c
 {
     struct wait wait;
 
-    begin_join(&wait);
+    begin_join(&wait, th, abstime);
     return wait_ends(&wait, REAL(pthread_clockjoin_np)(th, thread_return, clockid, abstime));
 }
 
@@ -132,6 +134,6 @@ WRAPPER int thrd_join(thrd_t thr, int *res)
 {
     struct wait wait;
 
-    begin_join(&wait);
+    begin_join(&wait, thr, NULL);
     return c11_wait_ends(&wait, REAL(thrd_join)(thr, res));
 }

@@ -3,6 +3,7 @@
 #define SYNCSCOPE_AGENT_WRAP_WRAP_H
 
 #include "agent/events.h"
+#include "agent/glibc.h"
 #include "agent/real.h"
 
 /* So that a wrapper's helpers see the wrapper's own frame and return address. */
@@ -21,8 +22,9 @@ extern AGENT_HIDDEN AGENT_THREAD_LOCAL struct taken {
 
 WRAPPER_PART void note_taking(const volatile void *lock)
 {
-    taken_locks[sync_impl_hash(lock, TAKEN_BITS)] =
-        (struct taken){lock, __builtin_return_address(0), __builtin_dwarf_cfa()};
+    if (!FOLLOWS_HOLDS)
+        taken_locks[sync_impl_hash(lock, TAKEN_BITS)] =
+            (struct taken){lock, __builtin_return_address(0), __builtin_dwarf_cfa()};
 }
 
 WRAPPER_PART uintptr_t taken_at(const volatile void *lock)
@@ -34,12 +36,37 @@ WRAPPER_PART uintptr_t taken_at(const volatile void *lock)
                : 0;
 }
 
+#define GRIP(...) ((struct grip){.kind = __VA_ARGS__})
+
+/* `error` is the result of a lock call. Returns it. */
+WRAPPER_PART int report_take(const volatile void *lock, struct grip grip, int error)
+{
+    const uintptr_t caller = (uintptr_t)__builtin_return_address(0);
+
+    if (FOLLOWS_HOLDS && error == 0)
+        return event_takes(lock, grip, caller);
+    if (FOLLOWS_HOLDS && error == EOWNERDEAD)
+        (void)event_takes(lock, grip, caller);
+    return error;
+}
+
 /* Reports the release of anything but a mutex or a condvar, if that matters. */
 WRAPPER_PART void report_release(const volatile void *address, enum kind kind)
 {
-    if (SYNC_IMPL_UNLIKELY(event_watch(address)))
+    if (FOLLOWS_HOLDS && (kind == KIND_RWLOCK || kind == KIND_ONCE))
+        event_gives_up(address, GRIP((uint8_t)kind));
+    else if (SYNC_IMPL_UNLIKELY(event_watch(address)))
         (void)event_releases(&(struct release){.object = {.address = address, .kind = kind},
                                                .taken_at = taken_at(address)});
+}
+
+/* The prototypes say that a deadline is not NULL, but glibc takes that for none. */
+static inline bool is_deadline(const struct timespec *deadline)
+{
+    if (__builtin_constant_p(deadline) && !deadline)
+        return false;
+    __asm__("" : "+r"(deadline));
+    return deadline != NULL;
 }
 
 void wait_begins(const struct wait *wait);
@@ -53,19 +80,18 @@ int c11_wait_ends(const struct wait *wait, int result);
 /* If not, glibc refuses the call even for an object that is free, and so we must not try first. */
 static inline bool is_valid_deadline(clockid_t clock, const struct timespec *deadline)
 {
-    /* The prototypes say that it is not NULL, but glibc takes that for no deadline. */
-    __asm__("" : "+r"(deadline));
     return (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) &&
-           (!deadline || (deadline->tv_nsec >= 0 && deadline->tv_nsec < 1000000000));
+           (!is_deadline(deadline) || (deadline->tv_nsec >= 0 && deadline->tv_nsec < 1000000000));
 }
 
 /* For condvar.c: a wait releases its mutex. */
 void mutex_report_release(pthread_mutex_t *mutex, uintptr_t taken);
-bool mutex_is_ours(const volatile void *mutex);
-bool mutex_is_shared(const pthread_mutex_t *mutex);
 
 /* Once, before the agent starts. Each finds out whether that lock may be taken inline. */
 void mutex_check_layout(void);
 void spinlock_check_layout(void);
+
+/* The same, if FOLLOWS_HOLDS: whether the size of a block that is freed can be known. */
+void heap_check_allocator(void);
 
 #endif

@@ -1,0 +1,59 @@
+/* A program for `syncscope check` to find things in. With no argument it lists its cases. */
+#ifndef TESTS_SYNCSCOPE_FAULTS_FAULTS_H
+#define TESTS_SYNCSCOPE_FAULTS_FAULTS_H
+
+#include <semaphore.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "support/system.h"
+
+struct fault {
+    const char *name;
+    /*
+     * The kinds of its findings, and then of its notes, with commas between; "clean"; or "manual"
+     * for one that needs more than to be run.
+     */
+    const char *expected;
+    void (*run)(void);
+};
+
+/* Each ends with one that is all zero. */
+extern const struct fault checked_faults[], limit_faults[], misuse_faults[], order_faults[],
+    process_faults[], ring_faults[], wait_faults[];
+
+#define NAMED static __attribute__((noinline))
+
+extern pthread_mutex_t first, second, third;
+extern pthread_cond_t condvar;
+
+void lock(pthread_mutex_t *mutex);
+void unlock(pthread_mutex_t *mutex);
+
+/* Takes one inside the other, and lets both go. */
+void nest(pthread_mutex_t *outer, pthread_mutex_t *inner);
+
+void init_mutex(pthread_mutex_t *mutex, int type, int robustness, int sharing);
+
+pthread_t spawn(const char *name, void (*function)(void));
+
+/* Waits for it to end. */
+void run_thread(const char *name, void (*function)(void));
+
+/* Runs them as "left" and "right", and waits for both. */
+void run_pair(void (*left)(void), void (*right)(void));
+
+/* Returns once two threads have called it. */
+void meet(void);
+
+/* Stays in another system call for longer than the checker needs to find a hang. */
+void linger(void);
+
+/* Stays busy for ever, so that the process is never wholly blocked. */
+void keep_busy(void);
+
+/* In memory that a child of fork shares. */
+void *shared_memory(size_t size);
+
+#endif

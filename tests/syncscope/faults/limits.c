@@ -1,0 +1,71 @@
+/* Many locks and many threads. */
+
+#include "faults.h"
+
+static void hold_fifty_thousand(void)
+{
+    enum {
+        COUNT = 50000
+    };
+    pthread_mutex_t *locks = allocate(COUNT, sizeof(pthread_mutex_t));
+
+    for (size_t i = 0; i < COUNT; i++)
+        lock(&locks[i]);
+    for (size_t i = 0; i < COUNT; i++)
+        unlock(&locks[i * 7919 % COUNT]);
+    free(locks);
+}
+
+NAMED void idle(void)
+{
+    lock(&first);
+    for (;;)
+        pthread_cond_wait(&condvar, &first);
+}
+
+static void thousand_stuck_threads(void)
+{
+    for (int i = 1; i < 1000; i++)
+        spawn("idler", idle);
+    run_thread("idler", idle);
+}
+
+static void use_fresh_locks(size_t count, bool keep)
+{
+    for (size_t i = 0; i < count; i++) {
+        pthread_mutex_t *fresh = allocate(1, sizeof(pthread_mutex_t));
+
+        nest(&first, fresh);
+        nest(fresh, &second);
+        if (!keep)
+            free(fresh);
+    }
+}
+
+static void use_a_few_locks(void)
+{
+    use_fresh_locks(100, false);
+}
+
+/* For a small --memory-limit, which any growth would reach. */
+static void churn(void)
+{
+    for (int i = 0; i < 1000; i++)
+        run_thread("brief", use_a_few_locks);
+}
+
+static void hoard_then_hang(void)
+{
+    nest(&first, &third);
+    use_fresh_locks(100000, true); /* NOLINT(clang-analyzer-unix.Malloc) */
+    lock(&third);
+    lock(&third);
+}
+
+const struct fault limit_faults[] = {
+    {"hold-fifty-thousand", "limit", hold_fifty_thousand},
+    {"thousand-stuck-threads", "stuck-wait", thousand_stuck_threads},
+    {"churn", "manual", churn},
+    {"hoard-then-hang", "manual", hoard_then_hang},
+    {0},
+};

@@ -1,0 +1,210 @@
+/* Orders of locks that could deadlock, and those that only look so. */
+#include <string.h>
+
+#include "faults.h"
+
+static pthread_rwlock_t gate = PTHREAD_RWLOCK_INITIALIZER;
+
+NAMED void forwards(void)
+{
+    nest(&first, &second);
+}
+
+NAMED void backwards(void)
+{
+    nest(&second, &first);
+}
+
+static void inversion(void)
+{
+    run_thread("forwards", forwards);
+    run_thread("backwards", backwards);
+}
+
+static void many_instances(void)
+{
+    for (int i = 0; i < 100; i++) {
+        pthread_mutex_t *pair = allocate(2, sizeof(pthread_mutex_t));
+
+        nest(&pair[0], &pair[1]);
+        nest(&pair[1], &pair[0]);
+        free(pair);
+    }
+}
+
+static void three_reversed(void)
+{
+    lock(&third);
+    forwards();
+    unlock(&third);
+    lock(&second);
+    nest(&first, &third);
+    unlock(&second);
+}
+
+static void cycle_of_a_thousand(void)
+{
+    static pthread_mutex_t ring[1000];
+
+    for (size_t i = 0; i < COUNT_OF(ring); i++)
+        nest(&ring[i * 7 % COUNT_OF(ring)], &ring[(i * 7 + 1) % COUNT_OF(ring)]);
+}
+
+static void ends_of_a_deep_chain(void)
+{
+    static pthread_mutex_t chain[200];
+
+    for (size_t i = 0; i < COUNT_OF(chain); i++)
+        lock(&chain[i]);
+    for (size_t i = 0; i < COUNT_OF(chain); i++)
+        unlock(&chain[i]);
+    nest(&chain[COUNT_OF(chain) - 1], &chain[0]);
+}
+
+static void under_gate(int (*take)(pthread_rwlock_t *rwlock), void (*function)(void))
+{
+    take(&gate);
+    function();
+    pthread_rwlock_unlock(&gate);
+}
+
+static void gate_written_and_read(void)
+{
+    under_gate(pthread_rwlock_wrlock, forwards);
+    under_gate(pthread_rwlock_rdlock, backwards);
+}
+
+static void gate_only_read(void)
+{
+    under_gate(pthread_rwlock_rdlock, forwards);
+    under_gate(pthread_rwlock_rdlock, backwards);
+}
+
+static void gate_forgotten_later(void)
+{
+    gate_written_and_read();
+    forwards();
+}
+
+static void either_of_two_gates(void)
+{
+    under_gate(pthread_rwlock_wrlock, forwards);
+    lock(&third);
+    forwards();
+    under_gate(pthread_rwlock_wrlock, backwards);
+    unlock(&third);
+}
+
+static void read_both(pthread_rwlock_t *outer, pthread_rwlock_t *inner)
+{
+    pthread_rwlock_rdlock(outer);
+    pthread_rwlock_rdlock(inner);
+    pthread_rwlock_unlock(inner);
+    pthread_rwlock_unlock(outer);
+}
+
+static pthread_rwlock_t fair[] = {PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
+                                  PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP};
+
+static void readers_that_yield(void)
+{
+    read_both(&fair[0], &fair[1]);
+    read_both(&fair[1], &fair[0]);
+}
+
+static void reread_that_yields(void)
+{
+    read_both(&fair[0], &fair[0]);
+}
+
+static void reread(void)
+{
+    read_both(&gate, &gate);
+}
+
+static void read_and_mutex(void)
+{
+    under_gate(pthread_rwlock_rdlock, forwards);
+    lock(&first);
+    read_both(&gate, &gate);
+    unlock(&first);
+}
+
+static void with_deadline(void)
+{
+    forwards();
+    lock(&second);
+    pthread_mutex_timedlock(&first, &(struct timespec){0});
+    unlock(&first);
+    unlock(&second);
+}
+
+/* What is held counts, however it was taken. */
+static void held_by_trylock(void)
+{
+    forwards();
+    if (pthread_mutex_trylock(&second) == 0)
+        nest(&third, &first);
+    unlock(&second);
+}
+
+static void condvar_retakes_outer(void)
+{
+    lock(&first);
+    lock(&second);
+    pthread_cond_timedwait(&condvar, &first, &(struct timespec){0});
+    unlock(&second);
+    unlock(&first);
+}
+
+NAMED void use_local_pair(int outer)
+{
+    pthread_mutex_t pair[] = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
+    pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
+
+    if (outer)
+        pthread_rwlock_wrlock(&rwlock);
+    lock(&pair[outer]);
+    if (!outer)
+        pthread_rwlock_wrlock(&rwlock);
+    pthread_rwlock_unlock(&rwlock);
+    lock(&pair[!outer]);
+    unlock(&pair[!outer]);
+    unlock(&pair[outer]);
+}
+
+static void stack_reused(void)
+{
+    for (int i = 0; i < 6; i++)
+        use_local_pair(i / 2 % 2);
+}
+
+/* As by an allocator of the program's own. */
+static void pool_reused(void)
+{
+    forwards();
+    memset(&first, 0, sizeof first);
+    backwards();
+}
+
+const struct fault order_faults[] = {
+    {"inversion", "lock-order", inversion},
+    {"many-instances", "lock-order", many_instances},
+    {"three-reversed", "lock-order", three_reversed},
+    {"cycle-of-a-thousand", "lock-order", cycle_of_a_thousand},
+    {"ends-of-a-deep-chain", "lock-order", ends_of_a_deep_chain},
+    {"gate-written-and-read", "clean", gate_written_and_read},
+    {"gate-only-read", "lock-order", gate_only_read},
+    {"gate-forgotten-later", "lock-order", gate_forgotten_later},
+    {"either-of-two-gates", "clean", either_of_two_gates},
+    {"readers-that-yield", "lock-order", readers_that_yield},
+    {"reread-that-yields", "lock-order", reread_that_yields},
+    {"reread", "clean", reread},
+    {"read-and-mutex", "clean", read_and_mutex},
+    {"with-deadline", "clean", with_deadline},
+    {"held-by-trylock", "lock-order", held_by_trylock},
+    {"condvar-retakes-outer", "lock-order", condvar_retakes_outer},
+    {"stack-reused", "clean", stack_reused},
+    {"pool-reused", "clean", pool_reused},
+    {0},
+};

@@ -1,0 +1,51 @@
+/* expect: deadlock */
+/* Two threads deadlock while a third keeps doing locked work; natively hangs. */
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static pthread_mutex_t a = PTHREAD_MUTEX_INITIALIZER, b = PTHREAD_MUTEX_INITIALIZER;
+static pthread_barrier_t bar;
+
+static void *ab(void *p)
+{
+    pthread_mutex_lock(&a);
+    pthread_barrier_wait(&bar);
+    pthread_mutex_lock(&b);
+    pthread_mutex_unlock(&b);
+    pthread_mutex_unlock(&a);
+    return p;
+}
+static void *ba(void *p)
+{
+    pthread_mutex_lock(&b);
+    pthread_barrier_wait(&bar);
+    pthread_mutex_lock(&a);
+    pthread_mutex_unlock(&a);
+    pthread_mutex_unlock(&b);
+    return p;
+}
+static void *ticker(void *p)
+{
+    static pthread_mutex_t m = PTHREAD_MUTEX_INITIALIZER;
+    static long ticks;
+    for (;;) {
+        pthread_mutex_lock(&m);
+        ticks++;
+        pthread_mutex_unlock(&m);
+        usleep(1000);
+    }
+    return p;
+}
+int main(void)
+{
+    pthread_t t[3];
+    pthread_barrier_init(&bar, NULL, 2);
+    pthread_create(&t[0], NULL, ab, NULL);
+    pthread_create(&t[1], NULL, ba, NULL);
+    pthread_create(&t[2], NULL, ticker, NULL);
+    for (int i = 0; i < 3; i++)
+        pthread_join(t[i], NULL);
+    return 0;
+}

@@ -1,0 +1,27 @@
+/*
+ * What the agent needs of the part that consumes its events, the profiler or the checker, besides
+ * events.h. Each is linked into an agent of its own. Call these inside the guard.
+ */
+#ifndef SYNCSCOPE_AGENT_CONSUMER_H
+#define SYNCSCOPE_AGENT_CONSUMER_H
+
+#include <stdbool.h>
+
+#include "record/message.h"
+
+/* Between the collector's calls of consumer_report(), in nanoseconds. */
+extern const int64_t consumer_period;
+
+/* Before events_start(), and again in a child of fork. The arguments last. */
+bool consumer_init(const uint64_t settings[SETTING_COUNT], const char *program, bool forked);
+
+enum occasion {
+    ON_PERIOD,   /* on the collector's thread */
+    ON_PAUSE,    /* of the collector */
+    ON_FAREWELL, /* the program is about to end */
+};
+
+/* Sends the command what is new. One call at a time, and none across a fork. */
+void consumer_report(enum occasion occasion);
+
+#endif

@@ -1,0 +1,44 @@
+#include "agent/export.h"
+
+bool export_module(struct profile *profile, const struct loaded_module *module, uint32_t *row)
+{
+    *row = NO_ROW;
+    if (!module)
+        return true;
+
+    const struct module_key key = {
+        profile_intern_string(profile, module->path, SIZE_MAX),
+        profile_intern_string(profile, module->build_id, SIZE_MAX),
+        module->size,
+        module->modified,
+    };
+    return key.path != NO_ROW && key.build_id != NO_ROW &&
+           (*row = table_intern(&profile->modules, &key)) != NO_ROW;
+}
+
+bool export_frame(struct profile *profile, uint32_t *node, struct code_address code)
+{
+    uint32_t module;
+
+    if (!export_module(profile, code.module, &module))
+        return false;
+
+    const struct frame_key key = {code.address - (code.module ? code.module->bias : 0), module};
+    const uint32_t frame = table_intern(&profile->frames, &key);
+    return frame != NO_ROW &&
+           (*node = table_intern(&profile->nodes, &(struct node_key){*node, frame})) != NO_ROW;
+}
+
+bool export_stack(struct profile *profile, const struct stack *stack, uint32_t *node)
+{
+    const struct code_address *frames = stack_frames(stack);
+
+    *node = COMPLETE_ROOT;
+    for (size_t i = 0; i < stack_depth(stack); i++) {
+        if (i == 0 && frames[i].address == 0)
+            *node = INCOMPLETE_ROOT;
+        else if (!export_frame(profile, node, frames[i]))
+            return false;
+    }
+    return true;
+}

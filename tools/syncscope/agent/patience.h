@@ -1,0 +1,50 @@
+/*
+ * A program may suspend its threads with a signal, as garbage collectors do, or leave a handler by
+ * longjmp. A lock of the agent's can then stay held, and must not hang the program's other threads.
+ */
+#ifndef SYNCSCOPE_AGENT_PATIENCE_H
+#define SYNCSCOPE_AGENT_PATIENCE_H
+
+#include <stdatomic.h>
+
+#include <sync/microlock.h>
+
+#define PATIENCE INT64_C(1000000000)
+
+static inline bool lock_patiently(sync_microlock_t *lock) SYNC_TRY_ACQUIRES(true, lock)
+    SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    /* The first call does not read the clock. */
+    return sync_microlock_lock_until(lock, sync_deadline_at(0)) ||
+           sync_microlock_lock_until(lock, sync_deadline_after(PATIENCE));
+}
+
+/* Once it has been waited for in vain, it is only tried, until someone gets it again. */
+struct SYNC_CAPABILITY("mutex") patient_lock {
+    sync_microlock_t lock;
+    _Atomic bool stuck;
+};
+
+static inline bool patient_lock(struct patient_lock *lock) SYNC_TRY_ACQUIRES(true, lock)
+    SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    const bool stuck = atomic_load_explicit(&lock->stuck, memory_order_relaxed);
+    const bool taken = stuck ? sync_microlock_trylock(&lock->lock) : lock_patiently(&lock->lock);
+
+    if (stuck == taken)
+        atomic_store_explicit(&lock->stuck, !taken, memory_order_relaxed);
+    return taken;
+}
+
+static inline void patient_unlock(struct patient_lock *lock) SYNC_RELEASES(lock)
+    SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    sync_microlock_unlock(&lock->lock);
+}
+
+static inline int64_t monotonic_now(void)
+{
+    return sync_deadline_after(0).nanoseconds;
+}
+
+#endif

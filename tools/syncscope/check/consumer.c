@@ -1,0 +1,38 @@
+/* Starts the checker, and gives it its turns. */
+#include "agent/consumer.h"
+
+#include "check/crash.h"
+#include "check/dossier.h"
+#include "check/faults.h"
+#include "check/watch.h"
+
+/* A ring is found by the second turn after it forms, and a standstill by the third. */
+const int64_t consumer_period = 150000000;
+
+bool consumer_init(const uint64_t settings[SETTING_COUNT], const char *program, bool forked)
+{
+    (void)forked;
+    dossiers_init(program);
+    watch_init((int64_t)settings[SETTING_STALL]);
+    return true;
+}
+
+void consumer_report(enum occasion occasion)
+{
+    if (occasion == ON_PERIOD)
+        watch_all();
+    dossiers_send_repeats();
+}
+
+void events_start(void)
+{
+    if (threads_start(judge_exit))
+        crash_start();
+}
+
+void events_restart(void)
+{
+    objects_after_fork();
+    order_after_fork();
+    threads_after_fork();
+}

@@ -1,0 +1,206 @@
+#include "check/dossier.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "agent/channel.h"
+#include "agent/export.h"
+#include "check/holds.h"
+#include "record/arena.h"
+
+enum {
+    MAX_LISTED_HOLDS = 16,
+    REPEATS_AT_ONCE = 32,
+};
+
+/* A finding that the process has had. */
+struct tally {
+    struct interned interned;
+    uint64_t key;
+    struct tally *next;
+    _Atomic uint64_t unsent; /* repeats */
+    _Atomic bool seen, seen_blocking;
+};
+
+static struct intern_set tally_set;
+static struct tally *_Atomic tallies;
+static struct finding_header own_header;
+static uint64_t generation; /* a child of fork has findings of its own */
+
+void dossiers_init(const char *program)
+{
+    own_header = (struct finding_header){.process = getpid()};
+    memcpy(own_header.program, program, strnlen(program, sizeof own_header.program - 1));
+    atomic_store_explicit(&tallies, NULL, memory_order_relaxed);
+    generation++;
+}
+
+uint64_t key_of_stacks(const struct stack *one, const struct stack *other)
+{
+    const struct stack *const both[] = {one, other};
+
+    return hash_bytes(both, sizeof both);
+}
+
+/* Returns whether it is to be sent. */
+static bool count_finding(uint64_t key, bool blocks)
+{
+    const uint64_t whole_key[] = {key, generation};
+    struct tally *tally = intern_add(&tally_set, &(struct tally){.key = key}, sizeof *tally,
+                                     whole_key, sizeof whole_key);
+
+    if (!tally)
+        return true;
+
+    const bool is_first = !atomic_exchange_explicit(&tally->seen, true, memory_order_relaxed);
+    /* Pairs with the acquire in dossiers_send_repeats(). */
+    while (is_first &&
+           !atomic_compare_exchange_weak_explicit(&tallies, &tally->next, tally,
+                                                  memory_order_release, memory_order_relaxed)) {
+    }
+    if ((blocks && !atomic_exchange_explicit(&tally->seen_blocking, true, memory_order_relaxed)) ||
+        is_first)
+        return true;
+    atomic_fetch_add_explicit(&tally->unsent, 1, memory_order_relaxed);
+    return false;
+}
+
+static bool open_dossier(struct dossier *dossier, struct finding_header header)
+{
+    const uint64_t parts[] = {header.key, header.kind, header.detail};
+
+    header.key = hash_bytes(parts, sizeof parts);
+    header.process = own_header.process;
+    memcpy(header.program, own_header.program, sizeof header.program);
+
+    /* A finding must get out even when the memory for following locks has run out. */
+    const bool ignored = arena_ignore_limit(true);
+    if (!count_finding(header.key, header.blocks)) {
+        (void)arena_ignore_limit(ignored);
+        return false;
+    }
+    *dossier = (struct dossier){.ignored_limit = ignored};
+    dossier->failed = !profile_init(&dossier->profile);
+    buffer_append(&dossier->facts, &header, sizeof header);
+    return true;
+}
+
+bool dossier_open(struct dossier *dossier, enum finding_kind kind, uint32_t detail, uint64_t key)
+{
+    return open_dossier(dossier, (struct finding_header){key, kind, detail, .blocks = false});
+}
+
+bool dossier_open_blocking(struct dossier *dossier, enum finding_kind kind, uint32_t detail,
+                           uint64_t key)
+{
+    return open_dossier(dossier, (struct finding_header){key, kind, detail, .blocks = true});
+}
+
+static bool add_lock(struct profile *profile, const volatile void *address, struct grip grip,
+                     uint32_t *row)
+{
+    const struct loaded_module *module = module_at((uintptr_t)address);
+    struct lock_key key = {
+        .address = (uintptr_t)address - (module ? module->bias : 0),
+        .process = table_intern(&profile->processes, &(struct process_key){0}),
+        .name =
+            profile_intern_string(profile, object_details(address, tag_of(grip)).name, SIZE_MAX),
+        .pool = NO_ROW,
+        .kind = grip.kind,
+        .bit = grip.bit,
+    };
+
+    return key.process != NO_ROW && key.name != NO_ROW &&
+           export_module(profile, module, &key.module) &&
+           (*row = table_intern(&profile->locks, &key)) != NO_ROW;
+}
+
+void dossier_deed(struct dossier *dossier, enum verb verb, const volatile void *address,
+                  struct grip grip, const struct stack *stack, struct who other)
+{
+    struct fact fact = {verb, NO_ROW, NO_ROW, grip.reads, other};
+
+    dossier->failed = dossier->failed ||
+                      (address && !add_lock(&dossier->profile, address, grip, &fact.lock)) ||
+                      (stack && !export_stack(&dossier->profile, stack, &fact.node));
+    buffer_append(&dossier->facts, &fact, sizeof fact);
+}
+
+void dossier_who(struct dossier *dossier, enum verb verb, struct who who)
+{
+    dossier_deed(dossier, verb, NULL, (struct grip){0}, NULL, who);
+}
+
+void dossier_thread(struct dossier *dossier, struct checked_thread *thread,
+                    const volatile void *address)
+{
+    const enum life life = thread_life(thread);
+    const size_t count = thread_hold_count(thread);
+    struct who unlisted = {0};
+
+    dossier_who(dossier,
+                life == LIFE_ENDED  ? VERB_ENDED_THREAD
+                : life == LIFE_LOST ? VERB_LOST_THREAD
+                                    : VERB_THREAD,
+                thread_who(thread));
+    for (size_t at = 0; at < count; at++) {
+        const struct hold hold = thread_hold(thread, at);
+
+        if (!hold_is_valid(&hold))
+            continue;
+        if (at < MAX_LISTED_HOLDS || hold.address == address)
+            dossier_deed(dossier, VERB_HOLDS, hold.address, hold.grip, hold.site, (struct who){0});
+        else
+            unlisted.id++;
+    }
+    if (unlisted.id)
+        dossier_who(dossier, VERB_HOLDS_MORE, unlisted);
+}
+
+void dossier_send(struct dossier *dossier)
+{
+    struct buffer body = {0};
+
+    if (!dossier->failed)
+        profile_encode(&dossier->profile, &body);
+    /* With no profile the command still learns what kind of thing was found. */
+    if (dossier->facts.size)
+        (void)channel_send(
+            (struct message_header){.type = MESSAGE_FINDING,
+                                    .process = own_header.process,
+                                    .sizes = {body.failed ? 0 : body.size, dossier->facts.size}},
+            body.bytes, dossier->facts.bytes);
+    buffer_free(&body);
+    buffer_free(&dossier->facts);
+    profile_free(&dossier->profile);
+    (void)arena_ignore_limit(dossier->ignored_limit);
+}
+
+void report_limit(enum cause cause)
+{
+    struct dossier dossier;
+
+    if (dossier_open(&dossier, NOTE_LIMIT, cause, 0))
+        dossier_send(&dossier);
+}
+
+void dossiers_send_repeats(void)
+{
+    struct repeats repeats[REPEATS_AT_ONCE];
+    size_t count = 0;
+
+    /* Pairs with the release in count_finding(). */
+    for (struct tally *tally = atomic_load_explicit(&tallies, memory_order_acquire); tally;
+         tally = tally->next) {
+        repeats[count] = (struct repeats){
+            tally->key, atomic_exchange_explicit(&tally->unsent, 0, memory_order_relaxed)};
+        count += repeats[count].count != 0;
+        if (count == REPEATS_AT_ONCE || (count && !tally->next)) {
+            (void)channel_send((struct message_header){.type = MESSAGE_REPEATS,
+                                                       .process = own_header.process,
+                                                       .sizes = {count * sizeof *repeats}},
+                               repeats, NULL);
+            count = 0;
+        }
+    }
+}

@@ -1,0 +1,42 @@
+/* The edges of the lock-order graph, for order.c, levels.c and cycle.c. All are under one lock. */
+#ifndef SYNCSCOPE_CHECK_EDGE_H
+#define SYNCSCOPE_CHECK_EDGE_H
+
+#include "check/order.h"
+
+enum {
+    MAX_GATES = 20, /* the outermost */
+    READS_BIT = 1,  /* of a gate, which is a hold_weight() */
+};
+
+struct edge_link {
+    struct edge *next, **back;
+};
+
+/* Two locks have one for each pair of modes, and a few more if they are taken under other gates. */
+struct edge {
+    struct known_object *from, *to;
+    struct edge_link out, in;
+    struct edge *next_in_bucket;
+    const struct stack *held_at, *taken_at;
+    struct who who;
+    bool from_reads : 1, to_reads : 1;
+    bool to_yields : 1;
+    bool reported : 1; /* it closed a cycle, and later ones are not to pass through it */
+    uint8_t gate_count, gate_room;
+    uint64_t gates[];
+};
+
+enum reach {
+    CANNOT_REACH,
+    MAY_REACH,
+    NO_MEMORY_TO_TELL,
+};
+
+/* Before an edge is added: moves the levels to suit it, and tells if `to` leads back to `from`. */
+enum reach levels_admit(struct known_object *from, struct known_object *to);
+
+/* Looks for a shortest cycle through the edge that could deadlock. `sink` may be NULL. */
+struct order_result cycle_find(const struct edge *closing, cycle_sink_t *sink);
+
+#endif

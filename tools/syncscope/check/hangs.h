@@ -1,0 +1,22 @@
+/* The findings and notes that come of a survey. Call these inside the guard. */
+#ifndef SYNCSCOPE_CHECK_HANGS_H
+#define SYNCSCOPE_CHECK_HANGS_H
+
+#include "check/survey.h"
+
+/* Each party's `blocker` is the next, and that of some party is `first`. */
+void report_ring(const struct survey *survey, uint32_t first);
+
+/* The holder has ended, or is lost to fork. It is NO_ROW if it is lost, and we never saw its hold.
+ */
+void report_abandoned(const struct survey *survey, uint32_t waiter, uint32_t holder);
+
+/* Every thread waits, and nothing can wake any. */
+void report_standstill(const struct survey *survey);
+
+/* Every thread waits, but something may yet wake one. */
+void note_standstill(const struct survey *survey, enum cause cause);
+
+void note_stall(const struct survey *survey, uint32_t waiter);
+
+#endif

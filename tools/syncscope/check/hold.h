@@ -1,0 +1,42 @@
+/* One thread's hold on one lock. */
+#ifndef SYNCSCOPE_CHECK_HOLD_H
+#define SYNCSCOPE_CHECK_HOLD_H
+
+#include "check/objects.h"
+
+enum hold_flags {
+    HOLD_YIELDS = 1,    /* a reader that queues behind a waiting writer */
+    HOLD_SHARED = 2,    /* with other processes */
+    HOLD_ROBUST = 4,    /* so its holder may end */
+    HOLD_UNORDERED = 8, /* it makes no edges, and is no gate */
+    HOLD_INVERTED = 16, /* taking it closed a cycle */
+};
+
+struct hold {
+    const volatile void *address;
+    struct known_object *object;
+    const struct stack *site; /* or NULL */
+    uint64_t serial;
+    struct grip grip;
+    uint32_t flags;
+};
+
+/* A hold is void once its lock has gone, or another thread has unlocked it. */
+static inline bool hold_is_valid(const struct hold *hold)
+{
+    return hold->serial && object_serial(hold->object) == hold->serial;
+}
+
+static inline bool hold_is_on(const struct hold *hold, const volatile void *address,
+                              struct grip grip)
+{
+    return hold->address == address && tag_of(hold->grip) == tag_of(grip);
+}
+
+/* The lock and the mode, in one word that is good as a hash. */
+static inline uint64_t hold_weight(const struct hold *hold)
+{
+    return hold->serial | hold->grip.reads;
+}
+
+#endif

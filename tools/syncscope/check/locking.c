@@ -1,0 +1,298 @@
+/* The checker's reading of the events of locks. It runs for every lock and unlock. */
+#include <string.h>
+
+#include "agent/events.h"
+#include "agent/glibc.h"
+#include "check/dossier.h"
+#include "check/faults.h"
+#include "check/holds.h"
+
+enum {
+    CHAIN_BITS = 17,
+    /* No stack is larger. A thread that is further from its own is on a coroutine's. */
+    LARGEST_STACK = 1 << 28,
+};
+
+/*
+ * A chain is a set of holds and the lock that is taken next. The graph has the edges of those that
+ * are in this cache. Serials are not used again, so an entry never becomes wrong.
+ */
+static _Atomic uint64_t chains[1 << CHAIN_BITS][2];
+
+static inline uint64_t chain_of(const struct checked_thread *thread, const struct hold *taken)
+{
+    return (thread->held_weight * UINT64_C(0xbf58476d1ce4e5b9) + hold_weight(taken)) *
+           UINT64_C(0x9e3779b97f4a7c15);
+}
+
+static inline bool chain_is_known(uint64_t chain)
+{
+    _Atomic uint64_t *pair = chains[chain >> (64 - CHAIN_BITS)];
+
+    return atomic_load_explicit(&pair[0], memory_order_relaxed) == chain ||
+           atomic_load_explicit(&pair[1], memory_order_relaxed) == chain;
+}
+
+static void remember_chain(uint64_t chain)
+{
+    _Atomic uint64_t *pair = chains[chain >> (64 - CHAIN_BITS)];
+
+    atomic_store_explicit(&pair[1], atomic_load_explicit(&pair[0], memory_order_relaxed),
+                          memory_order_relaxed);
+    atomic_store_explicit(&pair[0], chain, memory_order_relaxed);
+}
+
+static inline bool is_on_own_stack(const struct checked_thread *thread,
+                                   const volatile void *address)
+{
+    const uintptr_t bottom = (uintptr_t)__builtin_frame_address(0);
+
+    return thread->stack_top - bottom < LARGEST_STACK &&
+           (uintptr_t)address - bottom < thread->stack_top - bottom;
+}
+
+/* Sets the flags. Returns the lock's spare word, for object_get(), or NULL if it has none. */
+static inline uint64_t *inspect(const struct checked_thread *thread, struct hold *hold)
+{
+    pthread_mutex_t *mutex = (pthread_mutex_t *)hold->address;
+    pthread_rwlock_t *rwlock = (pthread_rwlock_t *)hold->address;
+
+    if (SYNC_IMPL_LIKELY(hold->grip.kind == KIND_MUTEX)) {
+        if (SYNC_IMPL_LIKELY(!mutex_is_shared(mutex)))
+            return mutex_spare_word(mutex);
+        hold->flags = HOLD_SHARED | (mutex_kind(mutex) & MUTEX_ROBUST ? HOLD_ROBUST : 0);
+    } else if (hold->grip.kind == KIND_RWLOCK) {
+        hold->flags = (rwlock_prefers_writers(rwlock) ? HOLD_YIELDS : 0) |
+                      (rwlock->__data.__shared ? HOLD_SHARED : 0);
+        return rwlock->__data.__shared ? NULL : rwlock_spare_word(rwlock);
+    } else if (hold->grip.kind != KIND_SPINLOCK) {
+        /* Nothing tells a libsync lock on the stack from the one that was there in the last call.
+         */
+        const bool is_once = hold->grip.kind == KIND_ONCE || hold->grip.kind == KIND_SYNC_ONCE;
+
+        hold->flags =
+            HOLD_YIELDS | (is_once || is_on_own_stack(thread, hold->address) ? HOLD_UNORDERED : 0);
+    }
+    return NULL;
+}
+
+static inline bool makes_edges(const struct checked_thread *thread, const struct hold *taken)
+{
+    return own_hold_count(thread) && !taken->grip.may_fail && !(taken->flags & HOLD_UNORDERED);
+}
+
+/*
+ * Returns whether the thread takes the lock again. A hold that the call has proved to be over is
+ * dropped: the lock was made anew where we did not see it.
+ */
+static bool is_relock(struct checked_thread *thread, const struct hold *taken)
+{
+    if (taken->grip.kind == KIND_MUTEX &&
+        mutex_type((const pthread_mutex_t *)taken->address) == PTHREAD_MUTEX_RECURSIVE)
+        return ((const pthread_mutex_t *)taken->address)->__data.__count > 1;
+
+    struct hold *held = own_hold_count(thread) > MAX_ORDERED_HOLDS
+                            ? NULL
+                            : holds_find(thread, taken->address, taken->grip);
+    if (held && !taken->grip.reads) {
+        holds_remove(thread, held);
+        return false;
+    }
+    if (held && held->grip.reads && (taken->flags & HOLD_YIELDS))
+        report_reread(thread, held, taken);
+    return held != NULL;
+}
+
+static void note_order(struct checked_thread *thread, struct hold *taken)
+{
+    if (own_hold_count(thread) <= MAX_ORDERED_HOLDS)
+        holds_purge(thread, 0, KIND_COUNT);
+
+    const struct order_result result = is_relock(thread, taken)
+                                           ? (struct order_result){0}
+                                           : order_note(own_holds(thread), own_hold_count(thread),
+                                                        taken, &thread->who, report_cycle);
+    if (result.closed_cycle)
+        taken->flags |= HOLD_INVERTED;
+    if (result.limit)
+        report_limit(result.limit);
+    remember_chain(chain_of(thread, taken));
+}
+
+/* Whoever takes a once, or a lock that a vanished thread held, shows that the last hold is over. */
+static struct known_object *identify(const struct hold *hold, uint64_t *stamp)
+{
+    const unsigned barring = TAG_ABANDONED_WRITING | (hold->grip.reads ? 0 : TAG_ABANDONED_READING);
+    struct known_object *object = object_get(hold->address, tag_of(hold->grip), stamp);
+
+    if (!object || (hold->grip.kind != KIND_ONCE &&
+                    !(atomic_load_explicit(&object->tag, memory_order_relaxed) & barring)))
+        return object;
+    object_forget(object, object_serial(object));
+    return object_get(hold->address, tag_of(hold->grip), stamp);
+}
+
+static inline bool recognize(struct hold *hold, const uint64_t *stamp)
+{
+    hold->object =
+        hold->grip.kind == KIND_ONCE ? NULL : object_peek(hold->address, tag_of(hold->grip));
+    hold->serial = hold->object ? object_serial(hold->object) : 0;
+    return hold->serial && (!stamp || __atomic_load_n(stamp, __ATOMIC_RELAXED) == hold->serial);
+}
+
+/* Returns whether the hold is in the list. */
+static bool take(struct checked_thread *thread, struct hold hold, struct habit *habit)
+{
+    uint64_t *stamp = inspect(thread, &hold);
+
+    if (!recognize(&hold, stamp))
+        hold.serial = (hold.object = identify(&hold, stamp)) ? object_serial(hold.object) : 0;
+    if (!hold.serial)
+        return false;
+    if (makes_edges(thread, &hold) && !chain_is_known(chain_of(thread, &hold)))
+        note_order(thread, &hold);
+    if (!holds_add(thread, hold))
+        return false;
+    if (stamp && hold.grip.kind == KIND_MUTEX) {
+        habit->hold = hold;
+        habit->held_weight = thread->held_weight - hold_weight(&hold);
+    }
+    return true;
+}
+
+static __attribute__((noinline)) int take_slowly(const volatile void *lock, struct grip grip,
+                                                 uintptr_t caller, const uintptr_t *slot)
+{
+    struct checked_thread *thread = this_thread;
+    struct guard guard;
+    bool noted = false;
+
+    if (guard_enter(&guard)) {
+        thread = thread ? thread : thread_register();
+        noted = !thread ||
+                take(thread,
+                     (struct hold){lock, .site = thread_site(thread, slot, caller), .grip = grip},
+                     thread_habit(thread, slot, caller));
+        if (!noted)
+            report_limit(CAUSE_MEMORY);
+        guard_leave(&guard);
+    }
+    if (!noted && thread && grip.reads)
+        thread->has_missed = true;
+    return 0;
+}
+
+/* The same mutex, at the same site and under the same holds, as in a loop. */
+static inline bool take_by_habit(struct checked_thread *thread, const volatile void *lock,
+                                 struct grip grip, uintptr_t caller, const uintptr_t *slot)
+{
+    const struct habit *habit = thread_habit(thread, slot, caller);
+
+    if (habit->hold.address != lock || memcmp(&habit->hold.grip, &grip, sizeof grip) != 0 ||
+        habit->held_weight != thread->held_weight ||
+        __atomic_load_n(mutex_spare_word((pthread_mutex_t *)lock), __ATOMIC_RELAXED) !=
+            habit->hold.serial ||
+        !hold_is_valid(&habit->hold) || own_hold_count(thread) >= FEW_HOLDS ||
+        !trail_leads_here(&habit->trail, slot))
+        return false;
+    holds_push(thread, habit->hold);
+    return true;
+}
+
+__attribute__((noinline)) int event_takes(const volatile void *lock, struct grip grip,
+                                          uintptr_t caller)
+{
+    const uintptr_t *slot = return_slot((uintptr_t)__builtin_dwarf_cfa());
+    struct checked_thread *thread = this_thread;
+
+    if (thread && guard_enter_briefly()) {
+        const bool taken = take_by_habit(thread, lock, grip, caller, slot);
+
+        guard_leave_briefly();
+        if (SYNC_IMPL_LIKELY(taken))
+            return 0;
+    }
+    return take_slowly(lock, grip, caller, slot);
+}
+
+static __attribute__((noinline)) void give_up_slowly(const volatile void *lock, struct grip grip)
+{
+    struct guard guard;
+
+    if (!guard_enter(&guard))
+        return;
+
+    struct checked_thread *thread = thread_register();
+    struct hold *hold = thread ? holds_find(thread, lock, grip) : NULL;
+    if (hold)
+        holds_remove(thread, hold);
+    else if (thread)
+        judge_unlock(thread, lock, grip, false);
+    guard_leave(&guard);
+}
+
+static inline bool give_up_newest(struct checked_thread *thread, const volatile void *lock,
+                                  struct grip grip)
+{
+    const size_t count = own_hold_count(thread);
+
+    if (!count || !hold_is_on(&own_holds(thread)[count - 1], lock, grip))
+        return false;
+    thread->held_weight -= hold_weight(&own_holds(thread)[count - 1]);
+    set_hold_count(thread, count - 1);
+    return true;
+}
+
+void event_gives_up(const volatile void *lock, struct grip grip)
+{
+    struct checked_thread *thread = this_thread;
+
+    if (thread && guard_enter_briefly()) {
+        const bool done = give_up_newest(thread, lock, grip);
+
+        guard_leave_briefly();
+        if (SYNC_IMPL_LIKELY(done))
+            return;
+    }
+    give_up_slowly(lock, grip);
+}
+
+void event_discards(const volatile void *start, size_t size, enum discarding how)
+{
+    struct guard guard;
+
+    if (!objects_may_be_in((uintptr_t)start, size) || !guard_enter(&guard))
+        return;
+    objects_forget_range((uintptr_t)start, size, judge_discard, &how);
+    guard_leave(&guard);
+}
+
+void event_misuses(const volatile void *lock, struct grip grip, bool relocks)
+{
+    struct guard guard;
+
+    if (!guard_enter(&guard))
+        return;
+    if (thread_register()) {
+        this_thread->has_misused = true;
+        if (relocks)
+            report_relock(this_thread, lock, grip, CAUSE_ABORTS);
+        else
+            judge_unlock(this_thread, lock, grip, true);
+    }
+    guard_leave(&guard);
+}
+
+void event_names(const struct object *object)
+{
+    struct guard guard;
+
+    if (!guard_enter(&guard))
+        return;
+
+    struct known_object *known = object_get(
+        object->address, tag_of((struct grip){(uint8_t)object->kind, .bit = object->bit}), NULL);
+    if (known)
+        object_set_name(known, object->name);
+    guard_leave(&guard);
+}

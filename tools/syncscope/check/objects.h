@@ -1,0 +1,97 @@
+/*
+ * The locks, condvars and semaphores that the program has used, by address. Call these inside the
+ * guard, but for objects_may_be_in().
+ *
+ * An object lasts until it is destroyed, freed or found to have been replaced. Its record is then
+ * used again for another, and never unmapped. So any thread may read a record at any time, and
+ * tells by the serial whether it is still the one that it knew.
+ *
+ * Records hang from a radix tree over the address space. A free() thus finds those in its block
+ * with no lock, and at once if there are none.
+ */
+#ifndef SYNCSCOPE_CHECK_OBJECTS_H
+#define SYNCSCOPE_CHECK_OBJECTS_H
+
+#include <sync/observer.h>
+
+#include "agent/events.h"
+#include "agent/stack.h"
+#include "record/finding.h"
+
+/* An object's place in the graph of order.c, under that file's lock. */
+struct vertex {
+    int64_t level;
+    struct edge *out, *in;
+};
+
+struct known_object {
+    struct known_object *_Atomic next;
+    _Atomic uintptr_t address;
+    _Atomic uint64_t serial; /* even, random in appearance, and 0 once the object has gone */
+    struct details *details;
+    struct vertex vertex;
+    /* Of a lock, where a thread with many holds has this one. Of anything else, its waiters. */
+    _Atomic uint32_t number;
+    _Atomic uint16_t tag;
+    _Atomic bool ordered; /* it may have edges */
+    bool in_cycle;        /* as `vertex` */
+};
+
+/* A tag is the object's kind and bit, and these for a lock that a vanished thread still holds. */
+enum {
+    TAG_ABANDONED_READING = 1 << 14,
+    TAG_ABANDONED_WRITING = 1 << 15,
+    TAG_IDENTITY = TAG_ABANDONED_READING - 1,
+};
+
+static inline uint16_t tag_of(struct grip grip)
+{
+    return (uint16_t)(grip.kind | grip.bit << 8);
+}
+
+static inline uint64_t object_serial(const struct known_object *object)
+{
+    return atomic_load_explicit(&object->serial, memory_order_relaxed);
+}
+
+/* Takes no lock. It may miss the object, and does if that is abandoned. */
+struct known_object *object_peek(const volatile void *address, uint16_t tag);
+
+/* NULL if there is none. */
+struct known_object *object_find(const volatile void *address, uint16_t tag);
+
+/*
+ * Adds it if need be. `stamp` is NULL, or a spare word in the object that the program can only set
+ * to zero. It is given the serial, and any other value shows that the memory has been reused.
+ * NULL if there is no memory.
+ */
+struct known_object *object_get(const volatile void *address, uint16_t tag, uint64_t *stamp);
+
+/* Does nothing unless it still has that serial. */
+void object_forget(struct known_object *object, uint64_t serial);
+
+bool objects_may_be_in(uintptr_t start, size_t size);
+
+/* Forgets those that begin in the range. `last_look` sees each one first, with no lock held. */
+void objects_forget_range(uintptr_t start, size_t size,
+                          void (*last_look)(void *context, struct known_object *object),
+                          void *context);
+
+/* What few objects have. All zero is none. */
+struct details {
+    char name[SYNC_NAME_SIZE];
+    struct last_wake {
+        const struct stack *site;
+        struct who who;
+        bool woke_nobody;
+    } wake;
+};
+
+struct details object_details(const volatile void *address, uint16_t tag);
+void object_set_name(struct known_object *object, const char *name);
+void object_set_wake(struct known_object *object, const struct last_wake *wake);
+
+/* In a child of fork. */
+void objects_after_fork(void);
+
+#endif

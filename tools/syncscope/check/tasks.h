@@ -1,0 +1,25 @@
+/* What /proc says of our own process. No call allocates or is a cancellation point. */
+#ifndef SYNCSCOPE_CHECK_TASKS_H
+#define SYNCSCOPE_CHECK_TASKS_H
+
+#include <stdbool.h>
+
+#include "record/finding.h"
+
+enum answer {
+    ANSWER_NO,
+    ANSWER_YES,
+    ANSWER_UNKNOWN, /* /proc is not there, or is that of another namespace */
+};
+
+enum answer task_sleeps_on_futex(int32_t id);
+
+/* It counts a main thread that has ended. */
+enum answer tasks_number(uint32_t count);
+
+/* Leaves the name as it is if the thread has gone. */
+void task_read_name(struct who *who);
+
+enum answer is_in_shared_mapping(const volatile void *address);
+
+#endif

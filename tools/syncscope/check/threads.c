@@ -1,0 +1,233 @@
+#include "check/threads.h"
+
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "agent/patience.h"
+#include "agent/rounds.h"
+#include "check/crash.h"
+#include "check/holds.h"
+#include "check/tasks.h"
+#include "record/arena.h"
+
+extern void *__libc_stack_end;
+
+AGENT_THREAD_LOCAL struct checked_thread *this_thread;
+static AGENT_THREAD_LOCAL unsigned exit_round;
+
+static struct checked_thread *_Atomic first;
+static struct patient_lock spares_guard;
+static struct checked_thread *_Atomic spares;
+static _Atomic bool started, leader_has_ended, all_lost;
+
+static pthread_key_t exit_key;
+static bool (*exit_hook)(struct checked_thread *thread);
+
+struct checked_thread *threads_first(void)
+{
+    /* Pairs with the release in add_record(). */
+    return atomic_load_explicit(&first, memory_order_acquire);
+}
+
+static struct checked_thread *add_record(void)
+{
+    struct checked_thread *thread = arena_allocate(sizeof *thread);
+
+    /* Pairs with the acquire in threads_first(). */
+    while (thread &&
+           !atomic_compare_exchange_weak_explicit(&first, &thread->next, thread,
+                                                  memory_order_release, memory_order_relaxed)) {
+    }
+    return thread;
+}
+
+static struct checked_thread *take_spare(void)
+{
+    if (!patient_lock(&spares_guard))
+        return NULL;
+
+    struct checked_thread *thread = atomic_load_explicit(&spares, memory_order_relaxed);
+    if (thread)
+        atomic_store_explicit(&spares, thread->next_spare, memory_order_relaxed);
+    patient_unlock(&spares_guard);
+    return thread;
+}
+
+static void keep_spare(struct checked_thread *thread)
+{
+    if (!patient_lock(&spares_guard))
+        return;
+    thread->next_spare = atomic_load_explicit(&spares, memory_order_relaxed);
+    atomic_store_explicit(&spares, thread, memory_order_relaxed);
+    patient_unlock(&spares_guard);
+}
+
+void thread_set_life(struct checked_thread *thread, enum life life)
+{
+    sync_microlock_lock(&thread->lock);
+    thread->wait_count = 0;
+    atomic_store_explicit(&thread->life, (uint8_t)life, memory_order_relaxed);
+    sync_microlock_unlock(&thread->lock);
+}
+
+/* Whoever takes one of them next must have made it anew, and so voids the hold. */
+static void abandon_holds(struct checked_thread *thread, enum life life)
+{
+    for (size_t at = 0; at < own_hold_count(thread); at++) {
+        const struct hold *hold = &own_holds(thread)[at];
+
+        atomic_fetch_or_explicit(&hold->object->tag,
+                                 hold->grip.reads ? TAG_ABANDONED_READING : TAG_ABANDONED_WRITING,
+                                 memory_order_relaxed);
+    }
+    thread_set_life(thread, life);
+}
+
+static void retire(struct checked_thread *thread)
+{
+    thread->held_weight = 0;
+    set_hold_count(thread, 0);
+    thread_set_life(thread, LIFE_NONE);
+    keep_spare(thread);
+}
+
+static void end_thread(struct checked_thread *thread)
+{
+    this_thread = NULL;
+    crash_leave_stack(thread->signal_stack);
+    if (thread->who.id == getpid())
+        atomic_store_explicit(&leader_has_ended, true, memory_order_relaxed);
+    if (exit_hook(thread))
+        abandon_holds(thread, LIFE_ENDED);
+    else
+        retire(thread);
+    stack_forget();
+}
+
+static void on_thread_exit(void *marker)
+{
+    struct guard guard;
+
+    if (!guard_enter(&guard))
+        return;
+    if (++exit_round < EXIT_ROUND)
+        pthread_setspecific(exit_key, marker);
+    else if (this_thread)
+        end_thread(this_thread);
+    guard_leave(&guard);
+}
+
+bool threads_start(bool (*on_exit)(struct checked_thread *thread))
+{
+    exit_hook = on_exit;
+    /* Pairs with the acquire in thread_register(). */
+    atomic_store_explicit(&started, pthread_key_create(&exit_key, on_thread_exit) == 0,
+                          memory_order_release);
+    return thread_register() != NULL;
+}
+
+static void set_who(struct checked_thread *thread, pid_t id)
+{
+    struct who who = {.id = id};
+
+    (void)prctl(PR_GET_NAME, who.name);
+    sync_microlock_lock(&thread->lock);
+    thread->who = who;
+    thread->handle = pthread_self();
+    sync_microlock_unlock(&thread->lock);
+}
+
+void thread_refresh_name(struct checked_thread *thread)
+{
+    set_who(thread, thread->who.id);
+}
+
+const struct stack *thread_site(struct checked_thread *thread, const uintptr_t *slot,
+                                uintptr_t hint)
+{
+    struct habit *habit = thread_habit(thread, slot, hint);
+    struct trail *trail = &habit->trail;
+
+    if (trail_leads_here(trail, slot))
+        return trail->site;
+
+    const struct stack *site = stack_capture_site(slot, trail);
+    habit->hold.address = NULL;
+    /* It had to unwind, so the thread is at something new, and one more system call is cheap. */
+    if (!trail->marks[0].slot)
+        thread_refresh_name(thread);
+    return site;
+}
+
+struct checked_thread *thread_register(void)
+{
+    /* Pairs with the release in threads_start(). */
+    if (this_thread || exit_round == EXIT_ROUND ||
+        !atomic_load_explicit(&started, memory_order_acquire))
+        return this_thread;
+
+    struct checked_thread *thread = take_spare();
+    if (!thread && !(thread = add_record()))
+        return NULL;
+    set_who(thread, gettid());
+    /* glibc keeps any other thread's descriptor just above its stack. */
+    thread->stack_top = thread->who.id == getpid() ? (uintptr_t)__libc_stack_end : pthread_self();
+    thread->has_misused = thread->has_missed = false;
+    for (size_t i = 0; i < 1 << HABIT_BITS; i++)
+        thread->habits[i].trail.marks[0].slot = NULL;
+    crash_enter_stack(&thread->signal_stack);
+    thread_set_life(thread, LIFE_ALIVE);
+    atomic_store_explicit(&all_lost, false, memory_order_relaxed);
+    pthread_setspecific(exit_key, thread);
+    return this_thread = thread;
+}
+
+struct who thread_who(struct checked_thread *thread)
+{
+    struct who who = {0};
+
+    if (lock_patiently(&thread->lock)) {
+        who = thread->who;
+        sync_microlock_unlock(&thread->lock);
+    }
+    if (thread_life(thread) == LIFE_ALIVE)
+        task_read_name(&who);
+    return who;
+}
+
+bool threads_leader_has_ended(void)
+{
+    return atomic_load_explicit(&leader_has_ended, memory_order_relaxed);
+}
+
+bool threads_were_all_lost(void)
+{
+    return atomic_load_explicit(&all_lost, memory_order_relaxed);
+}
+
+/*
+ * A shared lock is still the parent's to release. glibc runs a once again in the child, whoever was
+ * in the middle of it.
+ */
+void threads_after_fork(void)
+{
+    spares_guard = (struct patient_lock){0};
+    atomic_store_explicit(&spares, NULL, memory_order_relaxed);
+    atomic_store_explicit(&leader_has_ended, false, memory_order_relaxed);
+    for (struct checked_thread *thread = threads_first(); thread; thread = thread->next) {
+        const enum life life = thread_life(thread);
+
+        thread->lock = (sync_microlock_t){0};
+        thread->watch = (struct watch_notes){0};
+        holds_purge(thread, HOLD_SHARED, KIND_ONCE);
+        if (thread == this_thread)
+            set_who(thread, gettid());
+        else if (own_hold_count(thread))
+            abandon_holds(thread, life == LIFE_ENDED ? life : LIFE_LOST);
+        else
+            retire(thread);
+        if (thread != this_thread && life == LIFE_ALIVE)
+            atomic_store_explicit(&all_lost, true, memory_order_relaxed);
+    }
+}

@@ -1,0 +1,126 @@
+/*
+ * What each thread holds and waits for. Call these inside the guard.
+ *
+ * Records are used again and never unmapped, so any thread may walk the list of them at any time.
+ * A thread that vanishes with a lock keeps its record, for whoever comes to want that lock.
+ */
+#ifndef SYNCSCOPE_CHECK_THREADS_H
+#define SYNCSCOPE_CHECK_THREADS_H
+
+#include <sync/microlock.h>
+
+#include "check/hold.h"
+
+enum life {
+    LIFE_NONE, /* the record is spare */
+    LIFE_ALIVE,
+    LIFE_ENDED,
+    LIFE_LOST, /* it was another thread of the parent, and this is a child of fork */
+};
+
+enum {
+    MAX_NESTED_WAITS = 4, /* a signal handler or a park hook can wait inside a wait */
+    HABIT_BITS = 5,
+};
+
+struct open_wait {
+    uint64_t number; /* counts the record's waits from 1 */
+    const void *token;
+    const struct stack *stack; /* or NULL */
+    const volatile void *address;
+    const volatile void *mutex;
+    uintptr_t joined;
+    struct grip grip; /* `may_fail` if it has a deadline */
+    bool yields, shared;
+    struct known_object *counted_in; /* or NULL */
+    uint64_t serial;                 /* of that */
+};
+
+/* A place where the thread takes locks, and what it did there last. */
+struct habit {
+    struct trail trail;
+    struct hold hold;     /* on a mutex that has a spare word; or else its address is NULL */
+    uint64_t held_weight; /* before that hold, whose edges the graph then got */
+};
+
+struct checked_thread {
+    /*
+     * Only the thread writes its holds, and takes no lock for that. Another reads them with
+     * thread_hold(), and gets them right if the thread stays in one wait, or holds the lock asked
+     * about.
+     */
+    struct hold *_Atomic holds;
+    _Atomic size_t hold_count;
+    size_t hold_room;
+    uint64_t held_weight; /* the sum of theirs */
+
+    /* The thread's own. */
+    uintptr_t stack_top;
+    void *signal_stack;
+    bool has_missed;  /* it has taken a lock that is not among its holds */
+    bool has_misused; /* so libsync's abort is no news */
+    struct habit habits[1 << HABIT_BITS];
+
+    sync_microlock_t lock; /* for these, which only the thread changes */
+    _Atomic uint8_t life;
+    struct who who;
+    uintptr_t handle;
+    uint64_t finding_key; /* once it has ended */
+    uint64_t waits_begun;
+    unsigned wait_count;
+    struct open_wait waits[MAX_NESTED_WAITS];
+
+    /* Those of watch.c, about the wait of that number. */
+    struct watch_notes {
+        uint64_t number;
+        int64_t since;
+        bool doomed, stall_noted;
+    } watch;
+
+    struct checked_thread *next, *next_spare;
+};
+
+/* NULL if it has not registered. */
+extern AGENT_HIDDEN AGENT_THREAD_LOCAL struct checked_thread *this_thread;
+
+/* `on_exit` runs on each thread as it ends, and returns whether the record must be kept. */
+bool threads_start(bool (*on_exit)(struct checked_thread *thread));
+
+/* NULL before threads_start(), if there is no memory, or if the thread has already ended. */
+struct checked_thread *thread_register(void);
+
+/* Reads the calling thread's name again. */
+void thread_refresh_name(struct checked_thread *thread);
+
+/* `hint` is any number that tends to differ between sites. */
+static inline struct habit *thread_habit(struct checked_thread *thread, const uintptr_t *slot,
+                                         uintptr_t hint)
+{
+    return &thread->habits[sync_impl_hash((const char *)slot + hint, HABIT_BITS)];
+}
+
+/* As stack_capture_site(), for the calling thread. */
+const struct stack *thread_site(struct checked_thread *thread, const uintptr_t *slot,
+                                uintptr_t hint);
+
+struct checked_thread *threads_first(void);
+
+static inline enum life thread_life(const struct checked_thread *thread)
+{
+    return atomic_load_explicit(&thread->life, memory_order_relaxed);
+}
+
+void thread_set_life(struct checked_thread *thread, enum life life);
+
+/* Of any thread, with its name as it is now. */
+struct who thread_who(struct checked_thread *thread);
+
+/* Whether the main thread has ended, which /proc still counts. */
+bool threads_leader_has_ended(void);
+
+/* Whether this is a child of fork that has lost threads, and has started none. */
+bool threads_were_all_lost(void);
+
+void threads_after_fork(void);
+
+#endif

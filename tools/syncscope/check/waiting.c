@@ -1,0 +1,149 @@
+/* The checker's reading of the events of waits and wakes. */
+#include "agent/collector.h"
+#include "agent/events.h"
+#include "agent/glibc.h"
+#include "check/faults.h"
+#include "check/holds.h"
+#include "check/watch.h"
+
+static struct known_object *get_object(const struct object *object)
+{
+    const uint16_t tag = tag_of((struct grip){(uint8_t)object->kind, .bit = object->bit});
+    struct known_object *known = object_peek(object->address, tag);
+
+    return known || !object->address ? known : object_get(object->address, tag, NULL);
+}
+
+static void count_waiters(struct known_object *object, uint64_t serial, int more)
+{
+    if (object && object_serial(object) == serial)
+        atomic_fetch_add_explicit(&object->number, (uint32_t)more, memory_order_relaxed);
+}
+
+/* Ends the innermost waits, and leaves so many. */
+static void keep_waits(struct checked_thread *thread, unsigned count) SYNC_REQUIRES(thread->lock)
+{
+    while (thread->wait_count > count) {
+        const struct open_wait *wait = &thread->waits[--thread->wait_count];
+
+        count_waiters(wait->counted_in, wait->serial, -1);
+    }
+}
+
+static void begin_wait(struct checked_thread *thread, const void *token, const struct wait *wait)
+{
+    const struct object *object = &wait->object;
+    struct open_wait open = {
+        .token = token,
+        .stack = stack_capture(0),
+        .address = object->address,
+        .mutex = wait->mutex,
+        .joined = wait->thread,
+        .grip = {(uint8_t)object->kind, object->bit, wait->reads, wait->timed},
+        .yields = object->kind != KIND_RWLOCK ||
+                  rwlock_prefers_writers((const pthread_rwlock_t *)object->address),
+        .shared = object->shared,
+    };
+    struct known_object *known =
+        kind_is_idle(object->kind) || object->name ? get_object(object) : NULL;
+
+    if (known && object->name)
+        object_set_name(known, object->name);
+    if (known && kind_is_idle(object->kind)) {
+        open.counted_in = known;
+        open.serial = object_serial(known);
+        count_waiters(known, open.serial, 1);
+    }
+
+    sync_microlock_lock(&thread->lock);
+    /* A longjmp has left any that is not further up the stack. */
+    unsigned outer = thread->wait_count;
+    while (outer && (outer == MAX_NESTED_WAITS || thread->waits[outer - 1].token <= token))
+        outer--;
+    keep_waits(thread, outer);
+    open.number = ++thread->waits_begun;
+    thread->waits[thread->wait_count++] = open;
+    sync_microlock_unlock(&thread->lock);
+}
+
+void event_wait_begins(const void *token, const struct wait *wait)
+{
+    struct guard guard;
+
+    if (!guard_enter(&guard))
+        return;
+
+    struct checked_thread *thread = thread_register();
+    if (thread)
+        begin_wait(thread, token, wait);
+
+    /* Starting the collector calls malloc, and the lock that is wanted may be the allocator's. */
+    const bool needs_watching = thread && !wait->timed && collector_is_alone() && !watch_alone();
+    guard_leave(&guard);
+    if (needs_watching)
+        collector_start();
+}
+
+/* glibc refuses a writer's relock of an rwlock. Few programs look, and so they go on unprotected.
+ */
+static void judge_refusal(struct checked_thread *thread, const struct open_wait *wait)
+{
+    const struct hold *hold = holds_find(thread, wait->address, wait->grip);
+
+    if (hold && hold_is_valid(hold) && !hold->grip.reads)
+        report_relock(thread, wait->address, wait->grip, CAUSE_REFUSED);
+}
+
+bool event_wait_ends(const void *token, enum wait_outcome outcome)
+{
+    struct checked_thread *thread = this_thread;
+    struct guard guard;
+
+    if (!thread || !guard_enter(&guard))
+        return false;
+    for (unsigned at = thread->wait_count; at-- > 0;) {
+        if (thread->waits[at].token != token)
+            continue;
+        sync_microlock_lock(&thread->lock);
+        keep_waits(thread, at);
+        sync_microlock_unlock(&thread->lock);
+        if (outcome == WAIT_VOID && thread->waits[at].grip.kind == KIND_RWLOCK)
+            judge_refusal(thread, &thread->waits[at]);
+        break;
+    }
+    guard_leave(&guard);
+    return false;
+}
+
+/* Of a lock it is no news, since event_gives_up() has told us. */
+__attribute__((noinline)) bool event_releases(const struct release *release)
+{
+    const uintptr_t *slot = return_slot((uintptr_t)__builtin_dwarf_cfa());
+    struct guard guard;
+
+    if (!kind_is_idle(release->object.kind) || !guard_enter(&guard))
+        return true;
+
+    struct checked_thread *thread = thread_register();
+    struct known_object *object = thread ? get_object(&release->object) : NULL;
+    if (object) {
+        const struct stack *site = thread_site(thread, slot, (uintptr_t)release->object.address);
+
+        object_set_wake(
+            object,
+            &(struct last_wake){site, thread->who,
+                                atomic_load_explicit(&object->number, memory_order_relaxed) == 0});
+    }
+    guard_leave(&guard);
+    return true;
+}
+
+void event_thread_starts(void)
+{
+    struct guard guard;
+
+    if (!guard_enter(&guard))
+        return;
+    (void)thread_register();
+    guard_leave(&guard);
+}

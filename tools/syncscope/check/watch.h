@@ -1,0 +1,17 @@
+/* Finds the hangs. Call these inside the guard. */
+#ifndef SYNCSCOPE_CHECK_WATCH_H
+#define SYNCSCOPE_CHECK_WATCH_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Again in a child of fork. */
+void watch_init(int64_t stall_time);
+
+/* On the collector's thread, a few times a second. */
+void watch_all(void);
+
+/* On the program's only thread, which has begun a wait. Returns whether that can never end. */
+bool watch_alone(void);
+
+#endif

@@ -1,0 +1,236 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "cli/findings.h"
+#include "cli/launch.h"
+#include "cli/recording.h"
+#include "report/json.h"
+#include "report/rows.h"
+#include "report/words.h"
+#include "support/system.h"
+
+static const char usage[] =
+    "Usage: syncscope check [OPTION]... -- PROGRAM [ARGUMENT]...\n"
+    "Runs PROGRAM, and explains each deadlock, hang or misuse of a lock in it and its children.\n"
+    "A finding that leaves a thread blocked for ever ends them all.\n"
+    "\n"
+    "  --json FILE          also write the findings there\n"
+    "  --stall SECONDS      print a note on a wait that has lasted so long (default 3)\n"
+    "  --suppress FILE      leave out the findings that match its KIND:PATTERN lines\n"
+    "  --keep-running       leave a hung program for a debugger\n"
+    "  --debug-dir DIR      also look there for separate debug files\n"
+    "  --memory-limit MIB   for the agent, in each process (default 1024)\n"
+    "  -q, --quiet          print nothing if there is nothing to report\n"
+    "  -h, --help\n"
+    "\n"
+    "Kinds: deadlock, self-deadlock, stuck-wait, lock-order, exit-holding-lock, bad-unlock,\n"
+    "destroy-held, fork-held-lock; and stall, which is only a note.\n"
+    "\n"
+    "Exit status: 66 with findings; 125 if syncscope failed or could not attach;\n"
+    "126 if PROGRAM cannot be run; 127 if it is not found; otherwise the program's own.\n"
+    "\n"
+    "Examples:\n"
+    "  syncscope check -- ./server --threads 8\n"
+    "  syncscope check --json findings.json --suppress known.txt -- make test\n";
+
+enum {
+    OPTION_JSON = FIRST_LONG_OPTION,
+    OPTION_STALL,
+    OPTION_SUPPRESS,
+    OPTION_KEEP_RUNNING,
+    OPTION_DEBUG_DIR,
+    OPTION_MEMORY_LIMIT,
+};
+
+static const struct option long_options[] = {
+    {"json", required_argument, NULL, OPTION_JSON},
+    {"stall", required_argument, NULL, OPTION_STALL},
+    {"suppress", required_argument, NULL, OPTION_SUPPRESS},
+    {"keep-running", no_argument, NULL, OPTION_KEEP_RUNNING},
+    {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
+    {"memory-limit", required_argument, NULL, OPTION_MEMORY_LIMIT},
+    {"quiet", no_argument, NULL, 'q'},
+    {"help", no_argument, NULL, 'h'},
+    {0},
+};
+
+enum {
+    BUSY_PAUSE_MS = 100,
+    IDLE_PAUSE_MS = 1000,
+};
+
+struct session {
+    char **command;
+    const char *json_path;
+    FILE *json;
+    bool json_is_file; /* and so can be written again and again */
+    bool json_failed;
+    bool keeps_running, quiet;
+    uint64_t settings[SETTING_COUNT];
+    struct launch launch;
+    struct inbox inbox;
+    struct recording recording; /* only for which programs have loaded the agent */
+    struct findings findings;
+};
+
+static void open_json(struct session *session)
+{
+    struct stat file;
+
+    session->json = open_output("--json", session->json_path);
+    session->json_is_file = fstat(fileno(session->json), &file) == 0 && S_ISREG(file.st_mode) &&
+                            strncmp(session->json_path, "/dev/", 5) != 0;
+    if (!session->json_is_file)
+        (void)fcntl(fileno(session->json), F_SETFL, O_APPEND);
+}
+
+static void save_json(struct session *session, bool is_last)
+{
+    const struct profile *settled = &session->recording.settled;
+    FILE *file = session->json;
+
+    if (!file || !(is_last || session->json_is_file))
+        return;
+
+    json_t *whole = findings_to_json(&session->findings);
+    json_t *unchecked = json_array();
+    for (uint32_t i = 0; i < settled->missed_programs.count; i++)
+        append_json(unchecked, json_of_text(profile_string(
+                                   settled, profile_missed_program(settled, i)->key.path)));
+    require_memory(json_object_set_new(whole, "not_checked", unchecked) == 0 &&
+                   json_object_set_new(whole, "running", json_boolean(session->launch.any_left)) ==
+                       0);
+    if (session->json_is_file)
+        rewind(file);
+
+    const bool written = json_dumpf(whole, file, JSON_INDENT(1) | JSON_ENSURE_ASCII) == 0 &&
+                         fputc('\n', file) != EOF && fflush(file) == 0 &&
+                         (!session->json_is_file || ftruncate(fileno(file), ftello(file)) == 0);
+    if (!written && !session->json_failed)
+        (void)fprintf(stderr, "syncscope: --json: cannot write the file: %s\n", strerror(errno));
+    session->json_failed = !written;
+    json_decref(whole);
+    if (!session->json_is_file) {
+        (void)fclose(file);
+        session->json = NULL;
+    }
+}
+
+static void act_on_hang(struct session *session)
+{
+    if (session->keeps_running) {
+        (void)fprintf(stderr, "syncscope: the program is left running. Next: gdb -p %d\n",
+                      session->findings.blocked);
+    } else {
+        launch_kill_all(&session->launch);
+        (void)fputs("syncscope: the program cannot go on, so it has been ended. --keep-running "
+                    "leaves it for a debugger.\n",
+                    stderr);
+    }
+    (void)fflush(stderr);
+    session->findings.blocked = 0;
+}
+
+static void check_while(struct session *session, bool (*goes_on)(const struct launch *launch))
+{
+    for (bool holds_back = false; goes_on(&session->launch);) {
+        inbox_wait(&session->inbox, session->launch.child_events,
+                   holds_back ? BUSY_PAUSE_MS : IDLE_PAUSE_MS);
+        launch_reap(&session->launch);
+        recording_settle(&session->recording, &session->inbox);
+        holds_back = findings_print(&session->findings, session->findings.blocked != 0);
+        if (session->findings.changed)
+            save_json(session, false);
+        session->findings.changed = false;
+        if (session->findings.blocked)
+            act_on_hang(session);
+    }
+    recording_settle(&session->recording, &session->inbox);
+    (void)findings_print(&session->findings, true);
+    save_json(session, true);
+}
+
+static void run(struct session *session)
+{
+    static char buffer[1 << 16];
+
+    launch_prepare(session->command[0]);
+    if (session->json_path)
+        open_json(session);
+    inbox_open(&session->inbox, session->settings);
+    launch_program(&session->launch, "syncscope-check-agent.so", session->command,
+                   session->settings);
+    /* So that the program's own output does not come in the middle of a finding. */
+    (void)setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
+    recording_init(&session->recording);
+    session->recording.take_finding = findings_take;
+    session->recording.findings = &session->findings;
+    recording_expect(&session->recording, session->launch.program, session->command[0]);
+    save_json(session, false);
+
+    check_while(session, launch_program_runs);
+    recording_require_agent(&session->recording, &session->launch, session->command[0], "checked");
+    recording_put_missed(&session->recording, "NOT CHECKED");
+    findings_print_totals(&session->findings, session->quiet);
+    if (session->launch.any_left && !session->quiet)
+        (void)fputs(
+            "syncscope: the program has left processes running. They are checked until they end.\n",
+            stderr);
+
+    int status =
+        session->json_failed ? W_EXITCODE(EXIT_SYNCSCOPE_FAILED, 0) : session->launch.status;
+    if (findings_count(&session->findings))
+        status = W_EXITCODE(EXIT_FINDINGS, 0);
+    launch_finish(&session->launch, status);
+    if (session->launch.any_left) {
+        (void)setsid();
+        check_while(session, launch_any_runs);
+    }
+    recording_free(&session->recording);
+}
+
+int check_command(int argc, char **argv)
+{
+    static struct session session = {
+        .settings = {[SETTING_MEMORY_LIMIT] = 1024 << 20, [SETTING_STALL] = 3 * SECOND}};
+
+    findings_init(&session.findings);
+    for (int option; (option = next_option(argc, argv, "+:hq", long_options)) != -1;) {
+        switch (option) {
+        case OPTION_JSON:
+            session.json_path = require_file_name("--json", optarg);
+            break;
+        case OPTION_STALL:
+            session.settings[SETTING_STALL] = (uint64_t)parse_seconds("--stall", optarg);
+            break;
+        case OPTION_SUPPRESS:
+            suppressions_read(&session.findings.suppressions, optarg);
+            break;
+        case OPTION_KEEP_RUNNING:
+            session.keeps_running = true;
+            break;
+        case OPTION_DEBUG_DIR:
+            session.findings.debug_folder = real_folder(optarg);
+            break;
+        case OPTION_MEMORY_LIMIT:
+            session.settings[SETTING_MEMORY_LIMIT] =
+                parse_integer("--memory-limit", optarg, 1, 1 << 20) << 20;
+            break;
+        case 'q':
+            session.quiet = true;
+            break;
+        default:
+            return print_help(usage);
+        }
+    }
+    if (optind == argc)
+        die(EXIT_SYNCSCOPE_FAILED, "no program was given; see 'syncscope check --help'");
+    session.command = argv + optind;
+    run(&session);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,98 @@
+/*
+ * What the checker tells the command. The first part of a MESSAGE_FINDING is the body of a profile,
+ * for its stacks and locks. The second is a finding_header and then facts, thread by thread.
+ * A MESSAGE_REPEATS has one part, of struct repeats.
+ */
+#ifndef SYNCSCOPE_RECORD_FINDING_H
+#define SYNCSCOPE_RECORD_FINDING_H
+
+#include <stdint.h>
+
+enum finding_kind {
+    FINDING_DEADLOCK,
+    FINDING_SELF_DEADLOCK,
+    FINDING_STUCK_WAIT,
+    FINDING_LOCK_ORDER,
+    FINDING_EXIT_HOLDING_LOCK,
+    FINDING_BAD_UNLOCK,
+    FINDING_DESTROY_HELD,
+    FINDING_FORK_HELD_LOCK,
+    /* These are printed like findings, but do not count as any. */
+    NOTE_STALL,
+    FIRST_NOTE = NOTE_STALL,
+    NOTE_CRASH,
+    NOTE_LIMIT,
+    FINDING_KIND_COUNT,
+};
+
+/* A finding's `detail`, but for a crash's, which is its signal. */
+enum cause {
+    CAUSE_USUAL,
+    CAUSE_CONDVAR, /* of a deadlock: a condvar's waiter holds what the others want */
+    CAUSE_REFUSED, /* of a self-deadlock: the call fails with EDEADLK */
+    CAUSE_ABORTS,  /* libsync has caught the misuse itself */
+    CAUSE_REREAD,  /* of a lock order: a second read lock, which a writer could come between */
+    /* Why a wholly blocked process only gets a note. */
+    CAUSE_SHARED,
+    CAUSE_HANDLER,
+    CAUSE_NO_PROC,
+    /* Of a limit. */
+    CAUSE_MEMORY,
+    CAUSE_MANY_HOLDS,
+    CAUSE_LONG_SEARCH,
+    CAUSE_BUSY,
+    CAUSE_COUNT,
+};
+
+enum {
+    THREAD_NAME_SIZE = 16,
+    MAX_ORDERED_HOLDS = 256,
+};
+
+struct who {
+    int32_t id;
+    char name[THREAD_NAME_SIZE];
+};
+
+struct finding_header {
+    uint64_t key; /* tells it from the process's others. A later one with that key replaces it */
+    uint32_t kind, detail;
+    uint32_t blocks;  /* it leaves a thread blocked for ever */
+    int32_t process;  /* as it numbers itself, and so the id of its main thread */
+    char program[64]; /* with a final NUL, as a thread's name */
+};
+
+enum verb {
+    /* Each of these begins a thread, and has `who`. */
+    VERB_THREAD,
+    VERB_ENDED_THREAD,
+    VERB_LOST_THREAD, /* of the parent, in a child of fork */
+    /* The rest have a stack and, but for the last three, an object. */
+    VERB_HOLDS,
+    FIRST_DEED = VERB_HOLDS,
+    VERB_WAITS, /* `who` has the id of a thread that keeps it waiting, or 0 */
+    VERB_TAKES,
+    VERB_UNLOCKS,
+    VERB_DESTROYS,
+    VERB_FREES,
+    VERB_WOKE, /* `who` was the last to signal or post what this thread waits for */
+    VERB_WOKE_NOBODY,
+    VERB_NEVER_WOKEN,
+    VERB_JOINS, /* with `who` */
+    VERB_CRASHES,
+    VERB_HOLDS_MORE, /* `who.id` of them, which are not listed */
+    VERB_COUNT,
+};
+
+struct fact {
+    uint32_t verb;
+    uint32_t lock, node; /* rows of the profile, or NO_ROW */
+    uint32_t reads;
+    struct who who;
+};
+
+struct repeats {
+    uint64_t key, count; /* since the last such message */
+};
+
+#endif

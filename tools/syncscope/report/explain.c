@@ -1,0 +1,179 @@
+/* A finding as text. */
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/finding.h"
+#include "report/rows.h"
+#include "report/words.h"
+
+enum {
+    MAX_FRAMES = 24,
+    MAX_THREADS = 32, /* the JSON has them all */
+};
+
+static __attribute__((format(printf, 1, 2))) char *format(const char *form, ...)
+{
+    char *text;
+    va_list values;
+
+    va_start(values, form);
+    require_memory(vasprintf(&text, form, values) >= 0);
+    va_end(values);
+    return text;
+}
+
+char *say_thread(const json_t *thread)
+{
+    if (is_true_in(thread, "main"))
+        return format("the main thread");
+    return format("thread %lld \"%s\"", number_in(thread, "id"), text_in(thread, "name"));
+}
+
+char *say_object(const json_t *event)
+{
+    const json_t *object = json_object_get(event, "object");
+    const char *name =
+        *text_in(object, "name") ? text_in(object, "name") : text_in(object, "address");
+
+    if (!object)
+        return format("an object");
+    if (json_object_get(object, "bit"))
+        return format("%s %s, bit %lld", text_in(object, "kind"), name, number_in(object, "bit"));
+    return format("%s %s", text_in(object, "kind"), name);
+}
+
+/* Takes over `text`. */
+static void put_line(FILE *out, char *text)
+{
+    put_escaped(out, text, ESCAPE_CONTROLS);
+    (void)fputc('\n', out);
+    free(text);
+}
+
+static void put_stack(FILE *out, const json_t *event)
+{
+    const json_t *stack = json_object_get(event, "stack");
+
+    for (size_t at = 0; at < json_array_size(stack) && at < MAX_FRAMES; at++) {
+        const json_t *frame = json_array_get(stack, at);
+        const char *function = text_in(frame, "function");
+        const char *module = base_name(text_in(frame, "module"));
+
+        if (number_in(frame, "line"))
+            put_line(out, format("      %s  %s:%lld", function, base_name(text_in(frame, "file")),
+                                 number_in(frame, "line")));
+        else if (strncmp(function, module, strlen(module)) == 0)
+            put_line(out, format("      %s", function));
+        else
+            put_line(out, format("      %s  %s", function, module));
+    }
+    if (is_true_in(event, "stack_goes_on") || json_array_size(stack) > MAX_FRAMES)
+        (void)fputs("      ...\n", out);
+}
+
+static char *say_event(const json_t *event, const char *object, const char *other)
+{
+    const char *action = text_in(event, "action");
+    const char *mode = is_true_in(event, "reads") ? " for reading" : "";
+    const char *wake =
+        strstr(text_in(json_object_get(event, "object"), "kind"), "semaphore") ? "post" : "signal";
+
+    if (strcmp(action, "holds") == 0)
+        return format("    holds %s%s, taken at", object, mode);
+    if (strcmp(action, "waits") == 0)
+        return format("    waits for %s%s%s%s, at", object, mode, other ? ", because of " : "",
+                      other ? other : "");
+    if (strcmp(action, "joins") == 0)
+        return format("    waits for %s to end, at", other ? other : "a thread");
+    if (strcmp(action, "never-woken") == 0)
+        return format("    there has been no %s", wake);
+    if (strcmp(action, "woke-nobody") == 0)
+        return format("    the last %s woke nobody, and came from %s at", wake,
+                      other ? other : "a thread");
+    if (strcmp(action, "last-wake") == 0)
+        return format("    the last %s came from %s at", wake, other ? other : "a thread");
+    if (strcmp(action, "crashes") == 0)
+        return format("    crashes at");
+    return format("    %s %s%s, at", action, object, mode);
+}
+
+static void put_event(FILE *out, const json_t *event)
+{
+    char *object = say_object(event);
+    char *other =
+        json_object_get(event, "thread") ? say_thread(json_object_get(event, "thread")) : NULL;
+
+    put_line(out, say_event(event, object, other));
+    put_stack(out, event);
+    free(object);
+    free(other);
+}
+
+static void put_thread(FILE *out, const json_t *thread, size_t alike)
+{
+    const char *state = text_in(thread, "state");
+    const json_t *events = json_object_get(thread, "events");
+    char *more = alike ? format(", and %s more like it", say_count(alike).text) : NULL;
+
+    (void)fputc('\n', out);
+    put_line(out,
+             format("  Thread %lld \"%s\"%s%s%s", number_in(thread, "id"), text_in(thread, "name"),
+                    is_true_in(thread, "main") ? ", the main thread" : "",
+                    strcmp(state, "ended") == 0   ? ", which has ended"
+                    : strcmp(state, "alive") != 0 ? ", of the parent"
+                                                  : "",
+                    more ? more : ""));
+    free(more);
+    for (size_t at = 0; at < json_array_size(events); at++)
+        put_event(out, json_array_get(events, at));
+    if (number_in(thread, "unlisted_holds"))
+        (void)fprintf(
+            out, "    holds %s as well\n",
+            say_amount((uint64_t)number_in(thread, "unlisted_holds"), "other lock", "other locks")
+                .text);
+    if (json_array_size(events) == 0)
+        (void)fputs("    is not waiting for anything that syncscope sees\n", out);
+}
+
+/* Threads that do the same to the same objects are shown once. */
+static void put_threads(FILE *out, const json_t *threads)
+{
+    size_t shown[MAX_THREADS];
+    size_t alike[MAX_THREADS] = {0};
+    size_t count = 0;
+    size_t left_out = 0;
+
+    for (size_t at = 0; at < json_array_size(threads); at++) {
+        const json_t *events = json_object_get(json_array_get(threads, at), "events");
+        size_t group = 0;
+
+        while (
+            group < count &&
+            !json_equal(events, json_object_get(json_array_get(threads, shown[group]), "events")))
+            group++;
+        if (group < count)
+            alike[group]++;
+        else if (count < MAX_THREADS)
+            shown[count++] = at;
+        else
+            left_out++;
+    }
+    for (size_t group = 0; group < count; group++)
+        put_thread(out, json_array_get(threads, shown[group]), alike[group]);
+    if (left_out)
+        (void)fprintf(out, "\n  --json has the other %s.\n",
+                      say_amount(left_out, "thread", "threads").text);
+}
+
+void write_finding(const json_t *finding, bool is_note, FILE *out)
+{
+    const json_t *process = json_object_get(finding, "process");
+
+    put_line(out, format("syncscope: %s%s: %s", is_note ? "note: " : "", text_in(finding, "kind"),
+                         text_in(finding, "summary")));
+    put_line(out, format("  In %s, process %lld", text_in(process, "program"),
+                         number_in(process, "id")));
+    put_threads(out, json_object_get(finding, "threads"));
+    (void)fputc('\n', out);
+}

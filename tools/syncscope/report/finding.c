@@ -1,0 +1,278 @@
+#include "report/finding.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "record/format.h"
+#include "report/json.h"
+#include "report/rows.h"
+#include "report/symbols.h"
+#include "report/words.h"
+
+static const char *const kind_names[FINDING_KIND_COUNT] = {
+    [FINDING_DEADLOCK] = "deadlock",
+    [FINDING_SELF_DEADLOCK] = "self-deadlock",
+    [FINDING_STUCK_WAIT] = "stuck-wait",
+    [FINDING_LOCK_ORDER] = "lock-order",
+    [FINDING_EXIT_HOLDING_LOCK] = "exit-holding-lock",
+    [FINDING_BAD_UNLOCK] = "bad-unlock",
+    [FINDING_DESTROY_HELD] = "destroy-held",
+    [FINDING_FORK_HELD_LOCK] = "fork-held-lock",
+    [NOTE_STALL] = "stall",
+    [NOTE_CRASH] = "crash",
+    [NOTE_LIMIT] = "limit",
+};
+
+static const char *const verb_names[VERB_COUNT] = {
+    [VERB_THREAD] = "alive",
+    [VERB_ENDED_THREAD] = "ended",
+    [VERB_LOST_THREAD] = "lost-to-fork",
+    [VERB_HOLDS] = "holds",
+    [VERB_WAITS] = "waits",
+    [VERB_TAKES] = "takes",
+    [VERB_UNLOCKS] = "unlocks",
+    [VERB_DESTROYS] = "destroys",
+    [VERB_FREES] = "frees",
+    [VERB_WOKE] = "last-wake",
+    [VERB_WOKE_NOBODY] = "woke-nobody",
+    [VERB_NEVER_WOKEN] = "never-woken",
+    [VERB_JOINS] = "joins",
+    [VERB_CRASHES] = "crashes",
+};
+
+struct source {
+    struct profile profile;
+    const struct finding_header *header;
+    json_t *stacks; /* by node, since a thousand threads may have one */
+    bool exiting;
+};
+
+const char *finding_kind_name(enum finding_kind kind)
+{
+    return kind_names[kind];
+}
+
+json_t *next_event(const json_t *finding, size_t at[2])
+{
+    for (const json_t *thread;
+         (thread = json_array_get(json_object_get(finding, "threads"), at[0]));
+         at[0]++, at[1] = 0) {
+        json_t *event = json_array_get(json_object_get(thread, "events"), at[1]++);
+
+        if (event)
+            return event;
+    }
+    return NULL;
+}
+
+static void set(json_t *object, const char *key, json_t *value)
+{
+    require_memory(json_object_set_new(object, key, value) == 0);
+}
+
+static json_t *text_or_null(const struct profile *profile, uint32_t string)
+{
+    return string ? json_of_text(profile_string(profile, string)) : json_null();
+}
+
+static uint32_t path_of(const struct profile *profile, uint64_t module)
+{
+    return module == NO_ROW ? 0 : profile_module(profile, module)->key.path;
+}
+
+/* The function, and before it those that are inlined into it. */
+static void add_frames(json_t *stack, struct profile *profile, struct frame_key frame)
+{
+    const size_t first = json_array_size(stack);
+
+    for (uint32_t level = 0;; level++) {
+        const struct label *found =
+            find_label(profile, (uint32_t)frame.module, frame.address, level);
+        const struct label label = found ? *found : (struct label){0};
+
+        if (!found && level > 0)
+            return;
+
+        const uint32_t name =
+            label.name ? label.name : name_by_offset(profile, profile, frame.module, frame.address);
+        require_memory(json_array_insert_new(
+                           stack, first,
+                           json_pack("{so so so so}", "function", text_or_null(profile, name),
+                                     "file", text_or_null(profile, label.file), "line",
+                                     label.line ? json_integer(label.line) : json_null(), "module",
+                                     text_or_null(profile, path_of(profile, frame.module)))) == 0);
+    }
+}
+
+static bool is_startup(const json_t *frame)
+{
+    return is_libc(text_in(frame, "module")) || strcmp(text_in(frame, "function"), "_start") == 0;
+}
+
+/* We hear of a libsync object deep inside it. Its static functions have names of every sort. */
+static void leave_libsync(json_t *stack)
+{
+    size_t inner = 0;
+
+    for (size_t at = 0; at + 1 < json_array_size(stack); at++) {
+        const json_t *frame = json_array_get(stack, at);
+
+        /* Past the program's own code, we would be looking at the once that runs it. */
+        if (inner && inner < at && strstr(text_in(frame, "function"), "once"))
+            break;
+        if (is_libsyncs(text_in(frame, "function"), text_in(frame, "module")))
+            inner = at + 1;
+    }
+    while (inner-- > 0)
+        (void)json_array_remove(stack, 0);
+}
+
+static void drop_startup(json_t *stack)
+{
+    for (size_t size;
+         (size = json_array_size(stack)) > 1 && is_startup(json_array_get(stack, size - 1));)
+        (void)json_array_remove(stack, size - 1);
+}
+
+static bool runs_exit_handlers(const json_t *stack)
+{
+    for (size_t at = 0; at < json_array_size(stack); at++) {
+        const json_t *frame = json_array_get(stack, at);
+        const char *function = text_in(frame, "function");
+
+        if (is_libc(text_in(frame, "module")) &&
+            (strcmp(function, "exit") == 0 || strcmp(function, "quick_exit") == 0 ||
+             strcmp(function, "__run_exit_handlers") == 0))
+            return true;
+    }
+    return false;
+}
+
+static json_t *make_stack(struct profile *profile, const struct fact *fact)
+{
+    uint32_t node = fact->node;
+    json_t *stack = json_array();
+
+    for (; node >= ROOT_COUNT && node != NO_ROW; node = profile_node(profile, node)->key.parent)
+        add_frames(stack, profile,
+                   profile_frame(profile, profile_node(profile, node)->key.frame)->key);
+
+    const bool exiting = runs_exit_handlers(stack);
+    if (fact->lock != NO_ROW && profile_lock(profile, fact->lock)->key.kind >= FIRST_SYNC_KIND)
+        leave_libsync(stack);
+    if (fact->verb == VERB_CRASHES) /* the return from our handler */
+        (void)json_array_remove(stack, 0);
+    if (node == COMPLETE_ROOT)
+        drop_startup(stack);
+    return json_pack("{so sb sb}", "stack", stack, "stack_goes_on", node == INCOMPLETE_ROOT,
+                     "exiting", exiting);
+}
+
+static void add_stack(struct source *source, json_t *event, const struct fact *fact)
+{
+    char key[16];
+
+    (void)snprintf(key, sizeof key, "%" PRIu32, fact->node);
+    if (!json_object_get(source->stacks, key))
+        set(source->stacks, key, make_stack(&source->profile, fact));
+
+    const json_t *made = json_object_get(source->stacks, key);
+    set(event, "stack", json_incref(json_object_get(made, "stack")));
+    set(event, "stack_goes_on", json_incref(json_object_get(made, "stack_goes_on")));
+    source->exiting |= is_true_in(made, "exiting") && source->header->kind != FINDING_LOCK_ORDER;
+}
+
+static json_t *json_of_object(struct profile *profile, uint32_t row)
+{
+    const struct lock_key lock = profile_lock(profile, row)->key;
+    const struct label *label = find_label(profile, lock.module, lock.address, 0);
+    const uint32_t name = lock.name ? lock.name : label ? label->name : 0;
+    const uint32_t address = name_by_offset(profile, profile, lock.module, lock.address);
+
+    return json_pack("{ss so so so*}", "kind", kind_name(lock.kind), "name",
+                     text_or_null(profile, name), "address", text_or_null(profile, address), "bit",
+                     lock.kind == KIND_SYNC_BITLOCK ? json_integer(lock.bit) : NULL);
+}
+
+static json_t *json_of_who(const struct source *source, struct who who)
+{
+    who.name[sizeof who.name - 1] = '\0';
+    return json_pack("{si so sb}", "id", who.id, "name", json_of_text(who.name), "main",
+                     who.id == source->header->process);
+}
+
+static json_t *json_of_deed(struct source *source, const struct fact *fact)
+{
+    json_t *event = json_pack("{ss}", "action", verb_names[fact->verb]);
+
+    if (fact->lock != NO_ROW)
+        set(event, "object", json_of_object(&source->profile, fact->lock));
+    if (fact->reads)
+        set(event, "reads", json_true());
+    if (fact->who.id)
+        set(event, "thread", json_of_who(source, fact->who));
+    add_stack(source, event, fact);
+    return event;
+}
+
+/* The program can write over the agent's memory, so nothing in a fact is trusted. */
+static json_t *json_of_threads(struct source *source, const unsigned char *facts, size_t count)
+{
+    json_t *threads = json_array();
+    json_t *thread = NULL;
+
+    for (size_t i = 0; i < count; i++) {
+        struct fact fact;
+
+        memcpy(&fact, facts + i * sizeof fact, sizeof fact);
+        fact.lock = fact.lock < source->profile.locks.count ? fact.lock : NO_ROW;
+        fact.node = fact.node < source->profile.nodes.count ? fact.node : NO_ROW;
+        if (fact.verb < FIRST_DEED) {
+            append_json(threads, thread = json_of_who(source, fact.who));
+            set(thread, "state", json_string(verb_names[fact.verb]));
+            set(thread, "events", json_array());
+        } else if (thread && fact.verb == VERB_HOLDS_MORE) {
+            set(thread, "unlisted_holds", json_integer(fact.who.id));
+        } else if (thread && fact.verb < VERB_COUNT) {
+            append_json(json_object_get(thread, "events"), json_of_deed(source, &fact));
+        }
+    }
+    return threads;
+}
+
+json_t *finding_to_json(const unsigned char *parts, const uint64_t sizes[2],
+                        const char *debug_folder, struct finding_header *header)
+{
+    struct source source = {.header = header};
+    const unsigned char *rest = parts + sizes[0];
+
+    if (sizes[1] < sizeof *header)
+        return NULL;
+    memcpy(header, rest, sizeof *header);
+    header->program[sizeof header->program - 1] = '\0';
+    if (header->kind >= FINDING_KIND_COUNT)
+        return NULL;
+    require_memory(profile_init(&source.profile));
+    if (profile_decode(&source.profile, parts, (size_t)sizes[0])) {
+        profile_free(&source.profile);
+        require_memory(profile_init(&source.profile));
+    }
+    free(symbolize(&source.profile, (struct symbol_options){.debug_folder = debug_folder}));
+    source.stacks = json_object();
+
+    json_t *threads = json_of_threads(&source, rest + sizeof *header,
+                                      (size_t)(sizes[1] - sizeof *header) / sizeof(struct fact));
+    json_t *finding = json_pack(
+        "{ss ss si sb s{si so sb} so}", "kind", kind_names[header->kind], "summary", "", "count", 1,
+        "blocks_forever", header->blocks != 0, "process", "id", header->process, "program",
+        json_of_text(header->program), "exiting", source.exiting, "threads", threads);
+    require_memory(finding);
+
+    char *summary = summarize_finding(finding, header);
+    set(finding, "summary", json_of_text(summary));
+    free(summary);
+    json_decref(source.stacks);
+    profile_free(&source.profile);
+    return finding;
+}
