@@ -201,7 +201,7 @@ static void interrupt_waiter(void)
 
 static void handler_runs_inside_wait(void)
 {
-    (void)signal(SIGUSR1, linger_and_end);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = linger_and_end}, NULL);
     pool_thread = pthread_self();
     lock(&first);
     spawn("interrupter", interrupt_waiter);

@@ -25,6 +25,6 @@ static void shutdown_pool(void)
 int main(void)
 {
     pthread_create(&t, NULL, worker, NULL);
-    atexit(shutdown_pool);
+    (void)atexit(shutdown_pool);
     return 0;
 }

@@ -1,11 +1,11 @@
 /* For the checker alone: the calls that end an object's life, or begin another's in its place. */
 #include "agent/wrap/wrap.h"
 
-#define WRAP_END(name, how, object, parameters, ...)   \
-    WRAPPER int name parameters                        \
-    {                                                  \
-        event_discards(object, sizeof *(object), how); \
-        return REAL(name)(__VA_ARGS__);                \
+#define WRAP_END(name, how, object, parameters, ...) \
+    WRAPPER int name parameters                      \
+    {                                                \
+        event_discards(object, 1, how);              \
+        return REAL(name)(__VA_ARGS__);              \
     }
 
 /* clang-format off */
@@ -26,7 +26,7 @@ WRAP_END(sem_destroy, DISCARD_DESTROYS, sem, (sem_t *sem), sem)
 
 WRAPPER void mtx_destroy(mtx_t *mutex)
 {
-    event_discards(mutex, sizeof *mutex, DISCARD_DESTROYS);
+    event_discards(mutex, 1, DISCARD_DESTROYS);
     REAL(mtx_destroy)(mutex);
 }
 

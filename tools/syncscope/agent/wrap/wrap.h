@@ -41,12 +41,10 @@ WRAPPER_PART uintptr_t taken_at(const volatile void *lock)
 /* `error` is the result of a lock call. Returns it. */
 WRAPPER_PART int report_take(const volatile void *lock, struct grip grip, int error)
 {
-    const uintptr_t caller = (uintptr_t)__builtin_return_address(0);
-
     if (FOLLOWS_HOLDS && error == 0)
-        return event_takes(lock, grip, caller);
+        return event_takes(lock, grip, (uintptr_t)__builtin_return_address(0));
     if (FOLLOWS_HOLDS && error == EOWNERDEAD)
-        (void)event_takes(lock, grip, caller);
+        (void)event_takes(lock, grip, (uintptr_t)__builtin_return_address(0));
     return error;
 }
 
@@ -61,12 +59,17 @@ WRAPPER_PART void report_release(const volatile void *address, enum kind kind)
 }
 
 /* The prototypes say that a deadline is not NULL, but glibc takes that for none. */
-static inline bool is_deadline(const struct timespec *deadline)
+static inline const struct timespec *maybe_null(const struct timespec *deadline)
 {
     if (__builtin_constant_p(deadline) && !deadline)
-        return false;
+        return NULL;
     __asm__("" : "+r"(deadline));
-    return deadline != NULL;
+    return deadline;
+}
+
+static inline bool is_deadline(const struct timespec *deadline)
+{
+    return maybe_null(deadline) != NULL;
 }
 
 void wait_begins(const struct wait *wait);
@@ -80,8 +83,9 @@ int c11_wait_ends(const struct wait *wait, int result);
 /* If not, glibc refuses the call even for an object that is free, and so we must not try first. */
 static inline bool is_valid_deadline(clockid_t clock, const struct timespec *deadline)
 {
+    deadline = maybe_null(deadline);
     return (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) &&
-           (!is_deadline(deadline) || (deadline->tv_nsec >= 0 && deadline->tv_nsec < 1000000000));
+           (!deadline || (deadline->tv_nsec >= 0 && deadline->tv_nsec < 1000000000));
 }
 
 /* For condvar.c: a wait releases its mutex. */
