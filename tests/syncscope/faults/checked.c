@@ -237,6 +237,36 @@ static void renewed_after_fork(void)
     fork_while_held(renew_and_contend);
 }
 
+static void renew_microlock(void)
+{
+    microlock = (sync_microlock_t){0};
+}
+
+static void release_microlock(void)
+{
+    sync_microlock_unlock(&microlock);
+}
+
+static void hold_a_while(void)
+{
+    take_microlock();
+    meet();
+    linger();
+    release_microlock();
+}
+
+static void forkers_own_is_renewed(void)
+{
+    pthread_atfork(take_microlock, release_microlock, renew_microlock);
+    if (fork() == 0) {
+        spawn("holder", hold_a_while);
+        meet();
+        pass_through();
+        _exit(EXIT_SUCCESS);
+    }
+    wait(NULL);
+}
+
 const struct fault checked_faults[] = {
     {"sync-deadlock", "deadlock", deadlock},
     {"sync-rwlock-and-mutex", "deadlock", rwlock_and_mutex},
@@ -252,5 +282,6 @@ const struct fault checked_faults[] = {
     {"sync-free-held", "destroy-held", free_held},
     {"sync-held-at-fork", "fork-held-lock", held_at_fork},
     {"sync-renewed-after-fork", "clean", renewed_after_fork},
+    {"sync-forkers-own-is-renewed", "clean", forkers_own_is_renewed},
     {0},
 };

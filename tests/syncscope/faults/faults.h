@@ -47,6 +47,9 @@ void run_pair(void (*left)(void), void (*right)(void));
 /* Returns once two threads have called it. */
 void meet(void);
 
+/* Returns once that thread of ours sleeps. */
+void await_sleep(pid_t thread);
+
 /* Stays in another system call for longer than the checker needs to find a hang. */
 void linger(void);
 

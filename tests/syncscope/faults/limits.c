@@ -62,10 +62,26 @@ static void hoard_then_hang(void)
     lock(&third);
 }
 
+/* It would not end within the test's timeout if each push searched the list. */
+static void push_onto_long_list(void)
+{
+    enum {
+        COUNT = 100000
+    };
+    pthread_mutex_t *nodes = allocate(COUNT, sizeof(pthread_mutex_t));
+
+    for (size_t i = 1; i < COUNT; i++) {
+        nest(&first, &nodes[i]);
+        nest(&nodes[i], &nodes[i - 1]);
+    }
+    free(nodes);
+}
+
 const struct fault limit_faults[] = {
     {"hold-fifty-thousand", "limit", hold_fifty_thousand},
     {"thousand-stuck-threads", "stuck-wait", thousand_stuck_threads},
     {"churn", "manual", churn},
     {"hoard-then-hang", "manual", hoard_then_hang},
+    {"push-onto-long-list", "clean", push_onto_long_list},
     {0},
 };

@@ -78,6 +78,20 @@ void meet(void)
     pthread_barrier_wait(&pair);
 }
 
+void await_sleep(pid_t thread)
+{
+    char path[64];
+
+    (void)snprintf(path, sizeof path, "/proc/self/task/%d/stat", thread);
+    for (char text[128] = ""; !strstr(text, ") S "); sched_yield()) {
+        FILE *file = fopen(path, "r");
+
+        if (!file || !fgets(text, sizeof text, file))
+            abort();
+        (void)fclose(file);
+    }
+}
+
 void linger(void)
 {
     sleep_ns(SECOND);

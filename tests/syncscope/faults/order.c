@@ -187,6 +187,84 @@ static void pool_reused(void)
     backwards();
 }
 
+static void striped_gates(void)
+{
+    static pthread_mutex_t stripes[30];
+
+    for (size_t i = 0; i < COUNT_OF(stripes); i++) {
+        lock(&stripes[i]);
+        forwards();
+        unlock(&stripes[i]);
+    }
+    for (size_t i = 0; i < COUNT_OF(stripes); i++)
+        lock(&stripes[i]);
+    backwards();
+    for (size_t i = 0; i < COUNT_OF(stripes); i++)
+        unlock(&stripes[i]);
+}
+
+static void stripe_forgotten_later(void)
+{
+    striped_gates();
+    forwards();
+}
+
+static void middle_has_gone(void)
+{
+    nest(&first, &third);
+    nest(&third, &second);
+    memset(&third, 0, sizeof third);
+    backwards();
+}
+
+static void another_inside_an_inversion(void)
+{
+    static pthread_mutex_t pair[2];
+
+    forwards();
+    nest(&pair[0], &pair[1]);
+    lock(&second);
+    lock(&first);
+    nest(&pair[1], &pair[0]);
+    unlock(&first);
+    unlock(&second);
+}
+
+static void take_in_modes(int (*outer)(pthread_rwlock_t *rwlock),
+                          int (*inner)(pthread_rwlock_t *rwlock))
+{
+    static pthread_rwlock_t other = PTHREAD_RWLOCK_INITIALIZER;
+
+    outer(&gate);
+    inner(&other);
+    lock(&first);
+    unlock(&first);
+    pthread_rwlock_unlock(&other);
+    pthread_rwlock_unlock(&gate);
+}
+
+static void modes_swapped(void)
+{
+    take_in_modes(pthread_rwlock_rdlock, pthread_rwlock_trywrlock);
+    take_in_modes(pthread_rwlock_wrlock, pthread_rwlock_tryrdlock);
+    lock(&first);
+    reread();
+    unlock(&first);
+}
+
+static void realloc_in_place(void)
+{
+    pthread_mutex_t *pair = allocate(2, sizeof(pthread_mutex_t));
+
+    nest(&pair[0], &pair[1]);
+
+    pthread_mutex_t *same = realloc(pair, 2 * sizeof(pthread_mutex_t));
+    if (!same)
+        abort();
+    nest(&same[1], &same[0]);
+    free(same);
+}
+
 const struct fault order_faults[] = {
     {"inversion", "lock-order", inversion},
     {"many-instances", "lock-order", many_instances},
@@ -206,5 +284,11 @@ const struct fault order_faults[] = {
     {"condvar-retakes-outer", "lock-order", condvar_retakes_outer},
     {"stack-reused", "clean", stack_reused},
     {"pool-reused", "clean", pool_reused},
+    {"striped-gates", "clean", striped_gates},
+    {"stripe-forgotten-later", "lock-order", stripe_forgotten_later},
+    {"middle-has-gone", "clean", middle_has_gone},
+    {"another-inside-an-inversion", "lock-order,lock-order", another_inside_an_inversion},
+    {"modes-swapped", "lock-order", modes_swapped},
+    {"realloc-in-place", "lock-order", realloc_in_place},
     {0},
 };

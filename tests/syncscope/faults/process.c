@@ -29,6 +29,7 @@ static void fork_while_held(void (*in_child)(void))
         in_child();
         _exit(EXIT_SUCCESS);
     }
+    linger();
     meet();
     join_thread(holder);
     if (wait(&status) < 0 || status != 0)
@@ -52,9 +53,14 @@ static void childs_thread_wants_it(void)
     fork_while_held(take_on_new_thread);
 }
 
+static void use_second(void)
+{
+    nest(&second, &third);
+}
+
 static void child_does_not_want_it(void)
 {
-    fork_while_held(linger);
+    fork_while_held(use_second);
 }
 
 static void renew_and_contend(void)
@@ -88,11 +94,6 @@ static void lock_second(void)
 static void unlock_second(void)
 {
     unlock(&second);
-}
-
-static void use_second(void)
-{
-    nest(&second, &third);
 }
 
 static void with_fork_handlers(void)
@@ -208,6 +209,79 @@ static void handler_locks_all_the_time(void)
     setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
 }
 
+static void renew_second(void)
+{
+    memset(&second, 0, sizeof second);
+}
+
+static void take_third_then_second(void)
+{
+    nest(&third, &second);
+}
+
+static void fork_on_thread(void)
+{
+    if (fork() == 0) {
+        lock(&third);
+        unlock(&third);
+        return;
+    }
+    wait(NULL);
+}
+
+static void child_handler_assigns(void)
+{
+    take_third_then_second();
+    pthread_atfork(lock_second, unlock_second, renew_second);
+    run_thread("forker", fork_on_thread);
+}
+
+static pthread_spinlock_t *shared_spinlock;
+
+static void spin_through(void)
+{
+    pthread_spin_lock(shared_spinlock);
+    pthread_spin_unlock(shared_spinlock);
+}
+
+static void parent_keeps_shared_spinlock(void)
+{
+    shared_spinlock = shared_memory(sizeof *shared_spinlock);
+    pthread_spin_init(shared_spinlock, PTHREAD_PROCESS_SHARED);
+    pthread_spin_lock(shared_spinlock);
+    if (fork() == 0) {
+        run_thread("spinner", spin_through);
+        _exit(EXIT_SUCCESS);
+    }
+    linger();
+    pthread_spin_unlock(shared_spinlock);
+    wait(NULL);
+}
+
+static void (*in_early_handler)(void);
+
+static void early_handler(void)
+{
+    if (in_early_handler)
+        in_early_handler();
+}
+
+static void register_early(void)
+{
+    pthread_atfork(early_handler, NULL, NULL);
+}
+
+/* It runs before the agent's constructor, as that of a library would. */
+__attribute__((section(".preinit_array"),
+               used)) static void (*const preinit)(void) = register_early;
+
+static void relock_in_early_fork_handler(void)
+{
+    in_early_handler = lock_second;
+    lock_second();
+    (void)fork();
+}
+
 const struct fault process_faults[] = {
     {"childs-thread-wants-it", "fork-held-lock", childs_thread_wants_it},
     {"child-does-not-want-it", "clean", child_does_not_want_it},
@@ -221,5 +295,8 @@ const struct fault process_faults[] = {
     {"overflow", "crash", overflow},
     {"abort-through-own-handler", "crash", abort_through_own_handler},
     {"handler-locks-all-the-time", "clean", handler_locks_all_the_time},
+    {"child-handler-assigns", "clean", child_handler_assigns},
+    {"parent-keeps-shared-spinlock", "clean", parent_keeps_shared_spinlock},
+    {"relock-in-early-fork-handler", "self-deadlock", relock_in_early_fork_handler},
     {0},
 };

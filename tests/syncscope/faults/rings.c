@@ -241,6 +241,26 @@ static void hostile_name(void)
     run_thread("\033[2J\n\"\xff\xc2\x9b", relock_alone);
 }
 
+static pthread_key_t key;
+
+static void run_in_destructor(void *function)
+{
+    ((void (*)(void))(uintptr_t)function)();
+}
+
+static void end_with_first_then_second(void)
+{
+    pthread_setspecific(key, (void *)(uintptr_t)first_then_second);
+}
+
+static void in_key_destructors(void)
+{
+    pthread_key_create(&key, run_in_destructor);
+    spawn("left", end_with_first_then_second);
+    pthread_setspecific(key, (void *)(uintptr_t)second_then_first);
+    pthread_exit(NULL);
+}
+
 const struct fault ring_faults[] = {
     {"two-mutexes", "deadlock", two_mutexes},
     {"foretold", "deadlock", foretold},
@@ -257,5 +277,6 @@ const struct fault ring_faults[] = {
     {"relock-spinlock", "self-deadlock", relock_spinlock},
     {"relock-unchecked-microlock", "stuck-wait", relock_unchecked_microlock},
     {"hostile-name", "self-deadlock", hostile_name},
+    {"in-key-destructors", "deadlock", in_key_destructors},
     {0},
 };

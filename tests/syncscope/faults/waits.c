@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <linux/futex.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -229,9 +230,12 @@ static void slow_holder(void)
     run_pair(hold_for_long, wait_for_long);
 }
 
+/* The mutex is held again by now, so this has an order. */
 static void unlock_first(void *unused)
 {
     (void)unused;
+    lock(&second);
+    unlock(&second);
     unlock(&first);
 }
 
@@ -252,7 +256,97 @@ static void cancelled_in_wait(void)
     meet();
     pthread_cancel(waiter);
     join_thread(waiter);
-    nest(&first, &second);
+    nest(&second, &first);
+}
+
+static void end_process(int number)
+{
+    (void)number;
+    _exit(EXIT_SUCCESS);
+}
+
+static void alarm_is_pending(void)
+{
+    (void)signal(SIGALRM, end_process);
+    alarm(1);
+    wait_until_done();
+}
+
+static void meet_and_wait(void)
+{
+    lock(&first);
+    meet();
+    for (;;)
+        pthread_cond_wait(&condvar, &first);
+}
+
+static void destroy_with_waiter(void)
+{
+    spawn("waiter", meet_and_wait);
+    meet();
+    lock(&first);
+    unlock(&first);
+    pthread_cond_destroy(&condvar);
+}
+
+static pid_t waiter_id;
+
+static void linger_in_cleanup(void *unused)
+{
+    (void)unused;
+    linger();
+}
+
+static void wait_on_semaphore_until_cancelled(void)
+{
+    pthread_cleanup_push(linger_in_cleanup, NULL);
+    waiter_id = gettid();
+    meet();
+    sem_wait(&semaphore);
+    pthread_cleanup_pop(false);
+}
+
+/* As anyone but root, the checker can then see only that a thread sleeps, and not where. */
+static void cancelled_and_slow_to_end(void)
+{
+    if (getuid() == 0 && setuid(65534) != 0)
+        abort();
+    prctl(PR_SET_DUMPABLE, 0);
+    sem_init(&semaphore, 0, 0);
+
+    const pthread_t waiter = spawn("waiter", wait_on_semaphore_until_cancelled);
+    meet();
+    await_sleep(waiter_id);
+    pthread_cancel(waiter);
+    join_thread(waiter);
+}
+
+static pthread_mutex_t *shared_mutex;
+static sem_t *child_has_it;
+
+static void signal_once_child_has_mutex(void)
+{
+    sem_wait(child_has_it);
+    pthread_cond_signal(&condvar);
+}
+
+static void condvars_mutex_is_shared(void)
+{
+    shared_mutex = shared_memory(sizeof(pthread_mutex_t));
+    child_has_it = shared_memory(sizeof(sem_t));
+    sem_init(child_has_it, true, 0);
+    init_mutex(shared_mutex, PTHREAD_MUTEX_NORMAL, PTHREAD_MUTEX_STALLED, PTHREAD_PROCESS_SHARED);
+    lock(shared_mutex);
+    if (fork() == 0) {
+        lock(shared_mutex);
+        sem_post(child_has_it);
+        linger();
+        unlock(shared_mutex);
+        _exit(EXIT_SUCCESS);
+    }
+    spawn("signaller", signal_once_child_has_mutex);
+    pthread_cond_wait(&condvar, shared_mutex);
+    unlock(shared_mutex);
 }
 
 const struct fault wait_faults[] = {
@@ -271,6 +365,10 @@ const struct fault wait_faults[] = {
     {"wait-has-deadline", "clean", wait_has_deadline},
     {"handler-runs-inside-wait", "clean", handler_runs_inside_wait},
     {"slow-holder", "manual", slow_holder},
-    {"cancelled-in-wait", "clean", cancelled_in_wait},
+    {"cancelled-in-wait", "lock-order", cancelled_in_wait},
+    {"alarm-is-pending", "clean", alarm_is_pending},
+    {"destroy-with-waiter", "stuck-wait", destroy_with_waiter},
+    {"cancelled-and-slow-to-end", "clean", cancelled_and_slow_to_end},
+    {"condvars-mutex-is-shared", "clean", condvars_mutex_is_shared},
     {0},
 };

@@ -7,6 +7,7 @@
 #include "agent/consumer.h"
 #include "agent/patience.h"
 #include "agent/real.h"
+#include "agent/rounds.h"
 #include "record/arena.h"
 
 static struct collector {
@@ -104,11 +105,10 @@ static void stop(void)
     pthread_setcancelstate(cancel_state, &cancel_state);
 }
 
-static void on_thread_exit(void *unused)
+static void count_thread_out(void)
 {
     struct guard guard;
 
-    (void)unused;
     if (atomic_fetch_sub_explicit(&collector.program_threads, 1, memory_order_relaxed) != 1)
         return;
 
@@ -116,6 +116,16 @@ static void on_thread_exit(void *unused)
     stop();
     if (entered)
         guard_leave(&guard);
+}
+
+static void on_thread_exit(void *id)
+{
+    static AGENT_THREAD_LOCAL unsigned round;
+
+    if (++round < EXIT_ROUND)
+        pthread_setspecific(exit_key, id);
+    else
+        count_thread_out();
 }
 
 void collector_step_aside(void)
@@ -140,7 +150,7 @@ void collector_thread_will_start(void)
 
 void collector_thread_did_not_start(void)
 {
-    on_thread_exit(NULL);
+    count_thread_out();
 }
 
 void collector_thread_started(void)
@@ -155,7 +165,7 @@ void collector_thread_vanishes(void)
         return;
     if (atomic_load_explicit(&collector.program_threads, memory_order_relaxed) == 1)
         collector_flush();
-    on_thread_exit(NULL);
+    count_thread_out();
 }
 
 bool collector_is_alone(void)

@@ -29,7 +29,8 @@ struct wait {
     const volatile void *mutex; /* of a pthread condvar */
     uintptr_t thread;           /* of a join: its pthread_t */
     bool timed;
-    bool reads; /* of an rwlock */
+    bool destroys; /* a condvar, and so waits for its waiters */
+    bool reads;    /* of an rwlock */
 };
 
 enum wait_outcome {
@@ -93,7 +94,7 @@ enum discarding {
     DISCARD_REPLACES, /* by an init or realloc, which is no fault even if a lock there is held */
 };
 
-/* Just before the objects that begin in those bytes are done away with. */
+/* Of the objects that begin in those bytes. DISCARD_REPLACES may come after the fact. */
 void event_discards(const volatile void *start, size_t size, enum discarding how);
 
 /* libsync has caught a relock, or else the use of a lock that is not held, and will abort. */

@@ -18,6 +18,9 @@ enum {
     MUTEX_NO_ELISION = 512, /* set by pthread_mutexattr_settype(PTHREAD_MUTEX_NORMAL) */
     MUTEX_HELD_WITHOUT_SLEEPERS = 1,
 
+    CONDVAR_SHARED = 1, /* in `__wrefs`, as is the count of waiters */
+    CONDVAR_WAITER = 8,
+
     RWLOCK_WRITE_PHASE = 1, /* the only bit of `__readers` that a free lock may have */
 };
 

@@ -1,8 +1,8 @@
 #include "agent/memo.h"
 
-/* Up to 7 MiB a thread. Past it the thread starts again. */
 enum {
-    MAX_STEPS = 1 << 16
+    MAX_STEPS = 1 << 16, /* up to 7 MiB a thread. Past it the thread starts again */
+    LONGEST_BLIND_STEP = 4096,
 };
 
 struct step {
@@ -57,7 +57,9 @@ void memo_remember(struct memo *memo, const struct raw_frame *frames, size_t dep
                    uintptr_t variant, const struct stack *stack)
 {
     for (size_t i = 0; i < depth; i++) {
-        if (!frames[i].slot)
+        const uintptr_t step = i ? (uintptr_t)frames[i].slot - (uintptr_t)frames[i - 1].slot : 0;
+
+        if (!frames[i].slot || (step > LONGEST_BLIND_STEP && !stack_is_own(frames[i].slot)))
             return;
     }
     if (!memo->steps.row_size)

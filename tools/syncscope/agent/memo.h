@@ -5,9 +5,10 @@
  * address decides the same for the caller. So the stacks seen from one stack pointer form a trie:
  * each step names a slot to read, and the value in it chooses the next step.
  *
- * A frame that uses alloca breaks the rule only if two of its sizes cancel out to the same stack
- * pointer. A stale slot is then read, and costs a wrong frame if it still holds its old value. It
- * is mapped, unless the program has also put a shorter stack of its own where the first one was.
+ * A frame that switches stacks breaks the rule, and so does one that uses alloca if two of its
+ * sizes cancel out to the same stack pointer. A stale slot is then read, and costs a wrong frame if
+ * it still holds its old value. So that it is still mapped, a slot is remembered only if it is just
+ * above the last, or on the thread's own stack.
  */
 #ifndef SYNCSCOPE_AGENT_MEMO_H
 #define SYNCSCOPE_AGENT_MEMO_H

@@ -17,7 +17,7 @@ static bool started, recording;
 static char program[256];
 static uint64_t settings[SETTING_COUNT];
 
-/* The handlers that were registered before ours run between these, and so inside the guard. */
+/* A handler that was registered before ours would run between these, and so inside the guard. */
 static AGENT_THREAD_LOCAL struct {
     struct guard guard;
     bool entered;
@@ -25,7 +25,7 @@ static AGENT_THREAD_LOCAL struct {
 
 static void before_fork(void)
 {
-    forking.entered = guard_enter(&forking.guard);
+    forking.entered = recording && guard_enter(&forking.guard);
     if (forking.entered)
         collector_pause();
 }
@@ -53,6 +53,25 @@ static void after_fork_in_child(void)
     guard_leave(&forking.guard);
 }
 
+/* A constructor or malloc may register others before the agent has started. */
+static bool register_handlers(void)
+{
+    static bool registered; /* written while the process has one thread */
+
+    if (!registered)
+        registered = REAL(__register_atfork)(before_fork, after_fork_in_parent, after_fork_in_child,
+                                             NULL) == 0;
+    return registered;
+}
+
+/* Ours are innermost, so that we see what the others lock, and the threads that they start. */
+WRAPPER int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
+                              void *module)
+{
+    (void)register_handlers();
+    return REAL(__register_atfork)(prepare, parent, child, module);
+}
+
 static bool read_settings(void)
 {
     char *text = getenv(SETTINGS_VARIABLE);
@@ -71,6 +90,8 @@ static bool start_recording(void)
            strnlen(program_invocation_short_name, sizeof program - 1));
     arena_set_limit((size_t)settings[SETTING_MEMORY_LIMIT]);
     modules_start();
+    if (gettid() == getpid())
+        stack_note_own(0);
     stack_configure((uintptr_t)start_recording, settings[SETTING_KEEP_RECURSION]);
     /* The unwinder's first call takes a pthread_once, which must not be met again inside itself. */
     (void)stack_capture(0);
@@ -78,8 +99,7 @@ static bool start_recording(void)
     spinlock_check_layout();
     if (FOLLOWS_HOLDS)
         heap_check_allocator();
-    if (!consumer_init(settings, program, false) || !collector_init(false) ||
-        pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) != 0)
+    if (!consumer_init(settings, program, false) || !collector_init(false) || !register_handlers())
         return false;
     events_start();
     channel_open(settings[SETTING_SOCKET], settings[SETTING_SECRET]);

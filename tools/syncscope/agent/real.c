@@ -14,6 +14,7 @@ static const char *const current_versions[REAL_COUNT] = {
     OLD_FUNCTIONS(X)
 #undef X
         [REAL_posix_spawn] = "GLIBC_2.15",
+    [REAL_pthread_cond_destroy] = "GLIBC_2.3.2",
     [REAL_posix_spawnp] = "GLIBC_2.15",
 };
 

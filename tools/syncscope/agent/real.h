@@ -17,6 +17,10 @@
 
 #include "agent/guard.h"
 
+/* What pthread_atfork() calls. */
+int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
+                      void *module);
+
 /* clang-format off */
 #define REAL_FUNCTIONS(X) \
     X(pthread_mutex_lock) X(pthread_mutex_trylock) X(pthread_mutex_timedlock) \
@@ -27,7 +31,7 @@
     X(pthread_rwlock_timedwrlock) X(pthread_rwlock_clockwrlock) X(pthread_rwlock_unlock) \
     X(pthread_spin_lock) X(pthread_spin_trylock) X(pthread_spin_unlock) \
     X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_clockwait) \
-    X(pthread_cond_signal) X(pthread_cond_broadcast) \
+    X(pthread_cond_signal) X(pthread_cond_broadcast) X(pthread_cond_destroy) \
     X(cnd_wait) X(cnd_timedwait) X(cnd_signal) X(cnd_broadcast) \
     X(sem_wait) X(sem_timedwait) X(sem_clockwait) X(sem_post) \
     X(pthread_barrier_wait) X(pthread_once) X(call_once) \
@@ -39,7 +43,7 @@
     X(pthread_mutex_init) X(pthread_mutex_destroy) X(mtx_init) X(mtx_destroy) \
     X(pthread_rwlock_init) X(pthread_rwlock_destroy) X(pthread_spin_init) X(pthread_spin_destroy) \
     X(sem_init) X(sem_destroy) X(free) X(realloc) X(malloc_usable_size) X(munmap) \
-    X(sigaction) X(signal)
+    X(sigaction) X(signal) X(__register_atfork)
 
 /* These have an older version too, for a pthread_cond_t of another layout. */
 #define OLD_FUNCTIONS(X) \

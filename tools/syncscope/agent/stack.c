@@ -1,7 +1,9 @@
 /* The unwinder is a private copy of libgcc's, which takes no lock and opens no file. */
 #include "agent/stack.h"
 
+#include <pthread.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unwind.h>
 
 #include "agent/guard.h"
@@ -14,6 +16,7 @@ enum {
     INLINE_FRAMES = 40, /* 1.6 KiB of a stack that may have only 16 */
     MAX_RAW_FRAMES = 1 << 15,
     RESTORED_FRAMES = 2,
+    LARGEST_MAIN_STACK = 128 << 20, /* the kernel maps nothing else so near, whatever the limit */
 };
 
 /* Innermost first. */
@@ -38,11 +41,31 @@ static struct intern_set stacks;
 static const struct loaded_module *hidden_module;
 static bool keeps_recursion;
 static AGENT_THREAD_LOCAL struct memo memo;
+static AGENT_THREAD_LOCAL struct {
+    uintptr_t top, size;
+} own_stack;
 
 void stack_configure(uintptr_t hidden, bool keep_recursion)
 {
     hidden_module = module_at(hidden);
     keeps_recursion = keep_recursion;
+}
+
+void stack_note_own(size_t size)
+{
+    extern void *__libc_stack_end;
+    struct rlimit limit;
+
+    /* glibc keeps any other thread's descriptor at the top of its stack. */
+    own_stack.top = size ? pthread_self() : (uintptr_t)__libc_stack_end;
+    if (!size && getrlimit(RLIMIT_STACK, &limit) == 0)
+        size = limit.rlim_cur < LARGEST_MAIN_STACK ? (size_t)limit.rlim_cur : LARGEST_MAIN_STACK;
+    own_stack.size = size;
+}
+
+bool stack_is_own(const volatile void *address)
+{
+    return own_stack.top - (uintptr_t)address < own_stack.size;
 }
 
 static void free_frames(struct backtrace *trace)

@@ -82,6 +82,12 @@ static inline bool trail_leads_here(const struct trail *trail, const uintptr_t *
     return true;
 }
 
+/* Notes the bounds of the calling thread's own stack. `size` is 0 for the main thread. */
+void stack_note_own(size_t size);
+
+/* False for a coroutine's stack, and on a thread that has not noted its own. */
+bool stack_is_own(const volatile void *address);
+
 /* Frees what the thread remembers of its stacks. */
 void stack_forget(void);
 

@@ -1,5 +1,7 @@
 #include "check/crash.h"
 
+#include <sys/time.h>
+
 #include "agent/real.h"
 #include "check/dossier.h"
 
@@ -83,18 +85,30 @@ WRAPPER sighandler_t signal(int sig, sighandler_t handler)
     return old == on_crash ? SIG_DFL : old;
 }
 
+/* glibc refuses the two numbers that it uses itself. */
+static bool is_handled(int number)
+{
+    struct sigaction action;
+
+    return REAL(sigaction)(number, NULL, &action) == 0 && action.sa_handler != SIG_DFL &&
+           action.sa_handler != SIG_IGN;
+}
+
 bool program_has_handler(void)
 {
     for (int number = 1; number < NSIG; number++) {
-        struct sigaction action;
-
-        /* glibc refuses the two numbers that it uses itself. */
-        if (!means_crash(number) && number != SIGPIPE && number != SIGSYS &&
-            REAL(sigaction)(number, NULL, &action) == 0 && action.sa_handler != SIG_DFL &&
-            action.sa_handler != SIG_IGN)
+        if (!means_crash(number) && number != SIGPIPE && number != SIGSYS && is_handled(number))
             return true;
     }
     return false;
+}
+
+bool program_awaits_alarm(void)
+{
+    struct itimerval timer;
+
+    return is_handled(SIGALRM) && getitimer(ITIMER_REAL, &timer) == 0 &&
+           timerisset(&timer.it_value);
 }
 
 static bool uses_stack(const void *stack)

@@ -17,4 +17,7 @@ void crash_leave_stack(void *stack);
 /* For a signal that can come while every thread waits. */
 bool program_has_handler(void);
 
+/* Whether its handler of SIGALRM is sure to run. */
+bool program_awaits_alarm(void);
+
 #endif

@@ -16,7 +16,7 @@ struct arrival {
         uint64_t object;
         uint64_t passes_readers; /* the thread that wants it would not wait for one */
     } key;
-    const struct edge *by;
+    struct edge *by;
     uint32_t previous; /* NO_ROW for the closing edge */
     bool needs_care;   /* some edge on the way has a gate or reads */
 };
@@ -24,6 +24,7 @@ struct arrival {
 struct search {
     struct table arrivals;
     int64_t budget;
+    bool must_restart;
 };
 
 static struct arrival *arrival_at(const struct search *search, uint32_t row)
@@ -45,6 +46,9 @@ static uint64_t held_lock(const struct edge *edge, size_t index)
 
 static bool exclude_each_other(const struct edge *one, const struct edge *other)
 {
+    if ((one->lost_gates && (other->gate_count || other->lost_gates)) ||
+        (other->lost_gates && one->gate_count))
+        return true;
     for (size_t i = 0; i <= one->gate_count; i++) {
         for (size_t j = 0; j <= other->gate_count; j++) {
             const uint64_t a = held_lock(one, i);
@@ -62,8 +66,7 @@ static bool can_follow(struct search *search, uint32_t row, const struct edge *e
     const struct arrival *last = arrival_at(search, row);
 
     search->budget--;
-    if (edge->reported || !object_serial(edge->to) ||
-        (last->key.passes_readers && edge->from_reads))
+    if (edge->retired || !object_serial(edge->to) || (last->key.passes_readers && edge->from_reads))
         return false;
     if (!last->needs_care && !edge->gate_count)
         return true;
@@ -81,7 +84,7 @@ static struct arrival_key end_of(const struct edge *edge)
 }
 
 /* Returns the row, or NO_ROW if there is no memory. */
-static uint32_t arrive(struct search *search, uint32_t previous, const struct edge *edge)
+static uint32_t arrive(struct search *search, uint32_t previous, struct edge *edge)
 {
     const struct arrival arrival = {
         end_of(edge), edge, previous,
@@ -92,6 +95,19 @@ static uint32_t arrive(struct search *search, uint32_t previous, const struct ed
     if (row != NO_ROW)
         *arrival_at(search, row) = arrival;
     return row;
+}
+
+/* A lock that was made anew keeps its edges until it is next taken. Returns whether it found one.
+ */
+static bool retire_stale_edge(const struct search *search, uint32_t last)
+{
+    for (uint32_t row = last; row != NO_ROW; row = arrival_at(search, row)->previous) {
+        struct edge *edge = arrival_at(search, row)->by;
+
+        if (object_is_stale(edge->from))
+            return edge->retired = true;
+    }
+    return false;
 }
 
 static bool hand_over(const struct search *search, uint32_t last, cycle_sink_t *sink)
@@ -117,8 +133,7 @@ static bool hand_over(const struct search *search, uint32_t last, cycle_sink_t *
     return true;
 }
 
-static struct order_result run(struct search *search, const struct edge *closing,
-                               cycle_sink_t *sink)
+static struct order_result run(struct search *search, struct edge *closing, cycle_sink_t *sink)
 {
     if (arrive(search, NO_ROW, closing) == NO_ROW)
         return (struct order_result){.limit = CAUSE_MEMORY};
@@ -128,10 +143,12 @@ static struct order_result run(struct search *search, const struct edge *closing
         if (last->to == closing->from) {
             if (passes_readers(last) && closing->from_reads)
                 continue;
+            if ((search->must_restart = retire_stale_edge(search, row)))
+                return (struct order_result){0};
             return (struct order_result){
                 true, !sink || hand_over(search, row, sink) ? CAUSE_USUAL : CAUSE_MEMORY};
         }
-        for (const struct edge *edge = last->to->vertex.out; edge; edge = edge->out.next) {
+        for (struct edge *edge = last->to->vertex.out; edge; edge = edge->out.next) {
             const struct arrival_key end = end_of(edge);
 
             if (search->budget < 0)
@@ -145,11 +162,15 @@ static struct order_result run(struct search *search, const struct edge *closing
     return (struct order_result){0};
 }
 
-struct order_result cycle_find(const struct edge *closing, cycle_sink_t *sink)
+struct order_result cycle_find(struct edge *closing, cycle_sink_t *sink)
 {
-    struct search search = {TABLE_OF(struct arrival), SEARCH_BUDGET};
-    const struct order_result result = run(&search, closing, sink);
+    struct search search = {TABLE_OF(struct arrival), SEARCH_BUDGET, false};
+    struct order_result result;
 
-    table_clear(&search.arrivals);
+    do {
+        search.must_restart = false;
+        result = run(&search, closing, sink);
+        table_clear(&search.arrivals);
+    } while (search.must_restart && !closing->retired);
     return result;
 }

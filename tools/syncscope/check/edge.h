@@ -6,7 +6,7 @@
 
 enum {
     MAX_GATES = 20, /* the outermost */
-    READS_BIT = 1,  /* of a gate, which is a hold_weight() */
+    READS_BIT = 1,  /* of a gate, whose other bits are its serial */
 };
 
 struct edge_link {
@@ -22,7 +22,8 @@ struct edge {
     struct who who;
     bool from_reads : 1, to_reads : 1;
     bool to_yields : 1;
-    bool reported : 1; /* it closed a cycle, and later ones are not to pass through it */
+    bool lost_gates : 1; /* it has more than these, so any other edge's may be among them */
+    bool retired : 1;    /* it closed a cycle, or its lock is stale. No cycle passes through it */
     uint8_t gate_count, gate_room;
     uint64_t gates[];
 };
@@ -37,6 +38,6 @@ enum reach {
 enum reach levels_admit(struct known_object *from, struct known_object *to);
 
 /* Looks for a shortest cycle through the edge that could deadlock. `sink` may be NULL. */
-struct order_result cycle_find(const struct edge *closing, cycle_sink_t *sink);
+struct order_result cycle_find(struct edge *closing, cycle_sink_t *sink);
 
 #endif

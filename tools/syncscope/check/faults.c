@@ -5,6 +5,8 @@
 #include "check/holds.h"
 #include "check/tasks.h"
 
+AGENT_THREAD_LOCAL bool has_missed_read;
+
 static const struct who nobody;
 
 static const volatile void *address_of(const struct known_object *object)
@@ -140,7 +142,7 @@ void judge_unlock(struct checked_thread *thread, const volatile void *lock, stru
 
     /* One that has ended has had its finding, and one that fork has lost cannot unlock. */
     if (aborts ||
-        (holder ? thread_life(holder) == LIFE_ALIVE && !(hold.grip.reads && thread->has_missed)
+        (holder ? thread_life(holder) == LIFE_ALIVE && !(hold.grip.reads && has_missed_read)
                 : !may_be_held(lock, grip.kind)))
         report_deed(thread, (struct deed){FINDING_BAD_UNLOCK, aborts ? CAUSE_ABORTS : CAUSE_USUAL,
                                           VERB_UNLOCKS, lock, grip, holder});
@@ -174,6 +176,12 @@ bool judge_exit(struct checked_thread *thread)
 {
     struct dossier dossier;
 
+    for (size_t at = 0; at < own_hold_count(thread); at++) {
+        const struct hold *hold = &own_holds(thread)[at];
+
+        if (object_is_stale(hold->object))
+            object_forget(hold->object, hold->serial);
+    }
     holds_purge(thread, HOLD_ROBUST, KIND_ONCE);
     holds_purge(thread, 0, KIND_SYNC_ONCE);
     if (own_hold_count(thread) == 0)

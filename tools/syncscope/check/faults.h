@@ -5,6 +5,9 @@
 #include "check/order.h"
 #include "check/threads.h"
 
+/* The thread has read-locked something that is not among its holds. */
+extern AGENT_HIDDEN AGENT_THREAD_LOCAL bool has_missed_read;
+
 cycle_sink_t report_cycle;
 
 /* The thread reads a lock that prefers writers, and `held` is its first hold on it. */

@@ -40,7 +40,9 @@ static void add_party(struct dossier *dossier, const struct survey *survey, uint
         return;
     if (wait->grip.kind == KIND_JOIN) {
         dossier_deed(dossier, VERB_JOINS, NULL, wait->grip, wait->stack, other);
-    } else if (wait->mutex && blocker != NO_ROW) {
+    } else if (wait->destroys) {
+        dossier_deed(dossier, VERB_WAITS_TO_DESTROY, wait->address, wait->grip, wait->stack, other);
+    } else if (wait->mutex && (blocker != NO_ROW || party_thread(party)->watch.retaking_since)) {
         dossier_deed(dossier, VERB_WAITS, wait->mutex, (struct grip){.kind = KIND_MUTEX},
                      wait->stack, other);
     } else {

@@ -33,10 +33,10 @@ static inline bool hold_is_on(const struct hold *hold, const volatile void *addr
     return hold->address == address && tag_of(hold->grip) == tag_of(grip);
 }
 
-/* The lock and the mode, in one word that is good as a hash. */
+/* A hash of the lock and the mode, which is good to be summed. */
 static inline uint64_t hold_weight(const struct hold *hold)
 {
-    return hold->serial | hold->grip.reads;
+    return hold->grip.reads ? hold->serial << 31 | hold->serial >> 33 : hold->serial;
 }
 
 #endif

@@ -3,8 +3,8 @@
  * edge that leads higher closes no cycle, and the locks of a cycle are all on one level.
  *
  * For an edge that does not, what can be reached from its end without going higher than its start
- * is lifted into the gap above that, in the same order. If the gap is too narrow some levels become
- * equal, which costs only time.
+ * is lifted into the gap above that, in the same order. Or else the mirror image is done, whichever
+ * is less work. If the gap is too narrow some levels become equal, which costs only time.
  */
 #include "check/edge.h"
 #include "record/table.h"
@@ -12,16 +12,29 @@
 #define LEVEL_STEP (INT64_C(1) << 32)
 #define TOP_LEVEL (INT64_C(1) << 61)
 
+enum {
+    FIRST_BUDGET = 8 /* edges */
+};
+
 struct reached {
     struct reached_key {
         uint64_t object;
     } key;
 };
 
+/* Its levels are multiplied by `sign`, so that a region behind the edge looks like one ahead. */
 struct region {
-    struct table objects;
-    int64_t lowest;  /* of those */
+    int sign;
+    int64_t floor;   /* the level of the edge's other end */
+    int64_t lowest;  /* of its objects */
     int64_t ceiling; /* the lowest level that they lead to outside the region */
+    struct table objects;
+};
+
+enum exploration {
+    EXPLORED,
+    TOO_LARGE,
+    NO_MEMORY,
 };
 
 static struct known_object *member(const struct region *region, uint32_t row)
@@ -34,29 +47,37 @@ static bool include(struct region *region, const struct known_object *object)
     return table_intern(&region->objects, &(struct reached_key){(uintptr_t)object}) != NO_ROW;
 }
 
-static bool explore(struct region *region, const struct known_object *start, int64_t highest)
+static enum exploration explore(struct region *region, const struct known_object *start,
+                                uint64_t budget)
 {
-    bool whole = include(region, start);
+    const bool ahead = region->sign > 0;
 
-    for (uint32_t row = 0; whole && row < region->objects.count; row++) {
-        for (const struct edge *edge = member(region, row)->vertex.out; whole && edge;
-             edge = edge->out.next) {
-            const int64_t level = edge->to->vertex.level;
+    if (!include(region, start))
+        return NO_MEMORY;
+    for (uint32_t row = 0; row < region->objects.count; row++) {
+        const struct vertex *vertex = &member(region, row)->vertex;
 
-            if (level <= highest)
-                whole = include(region, edge->to);
-            else if (level < region->ceiling)
+        for (const struct edge *edge = ahead ? vertex->out : vertex->in; edge;
+             edge = ahead ? edge->out.next : edge->in.next) {
+            const struct known_object *next = ahead ? edge->to : edge->from;
+            const int64_t level = region->sign * next->vertex.level;
+
+            if (budget-- == 0)
+                return TOO_LARGE;
+            if (level <= region->floor && !include(region, next))
+                return NO_MEMORY;
+            if (level > region->floor && level < region->ceiling)
                 region->ceiling = level;
         }
     }
-    return whole;
+    return EXPLORED;
 }
 
-/* Into the middle half of the gap between `floor` and the ceiling. */
-static void lift(const struct region *region, int64_t floor)
+/* Into the middle half of the gap between the floor and the ceiling. */
+static void lift(const struct region *region)
 {
-    const int64_t range = floor - region->lowest;
-    const int64_t room = region->ceiling - floor;
+    const int64_t range = region->floor - region->lowest;
+    const int64_t room = region->ceiling - region->floor;
     const int64_t gap = room / 4 > LEVEL_STEP + range / 2 ? 4 * (LEVEL_STEP + range / 2) : room;
     int shift = 0;
 
@@ -65,8 +86,22 @@ static void lift(const struct region *region, int64_t floor)
     for (uint32_t row = 0; row < region->objects.count; row++) {
         int64_t *level = &member(region, row)->vertex.level;
 
-        *level = floor + gap / 4 + ((*level - region->lowest) >> shift);
+        *level = region->sign *
+                 (region->floor + gap / 4 + ((region->sign * *level - region->lowest) >> shift));
     }
+}
+
+static enum reach move(const struct region *region, const struct known_object *other_end)
+{
+    if (table_find(&region->objects, &(struct reached_key){(uintptr_t)other_end}) == NO_ROW) {
+        lift(region);
+        return CANNOT_REACH;
+    }
+    for (uint32_t row = 0; row < region->objects.count; row++) {
+        member(region, row)->vertex.level = region->sign * region->floor;
+        member(region, row)->in_cycle = true;
+    }
+    return MAY_REACH;
 }
 
 static int64_t within_bounds(int64_t level)
@@ -76,33 +111,30 @@ static int64_t within_bounds(int64_t level)
 
 enum reach levels_admit(struct known_object *from, struct known_object *to)
 {
-    const int64_t floor = from->vertex.level;
-
-    if (floor < to->vertex.level)
+    if (from->vertex.level < to->vertex.level)
         return CANNOT_REACH;
     if (!to->vertex.out) {
-        to->vertex.level = within_bounds(floor + LEVEL_STEP);
+        to->vertex.level = within_bounds(from->vertex.level + LEVEL_STEP);
         return CANNOT_REACH;
     }
     if (!from->vertex.in) {
         from->vertex.level = within_bounds(to->vertex.level - LEVEL_STEP);
         return CANNOT_REACH;
     }
-    if (floor == to->vertex.level && to->in_cycle)
+    if (from->vertex.level == to->vertex.level && to->in_cycle)
         return MAY_REACH;
 
-    struct region region = {TABLE_OF(struct reached), to->vertex.level, TOP_LEVEL};
-    enum reach reach = NO_MEMORY_TO_TELL;
-    if (explore(&region, to, floor))
-        reach = table_find(&region.objects, &(struct reached_key){(uintptr_t)from}) == NO_ROW
-                    ? CANNOT_REACH
-                    : MAY_REACH;
-    if (reach == CANNOT_REACH)
-        lift(&region, floor);
-    for (uint32_t row = 0; reach == MAY_REACH && row < region.objects.count; row++) {
-        member(&region, row)->vertex.level = floor;
-        member(&region, row)->in_cycle = true;
+    for (uint64_t budget = FIRST_BUDGET, turn = 0;; budget *= 2, turn++) {
+        const int sign = turn % 2 ? -1 : 1;
+        const struct known_object *start = sign > 0 ? to : from;
+        const struct known_object *other_end = sign > 0 ? from : to;
+        struct region region = {sign, sign * other_end->vertex.level, sign * start->vertex.level,
+                                TOP_LEVEL, TABLE_OF(struct reached)};
+        const enum exploration result = explore(&region, start, budget);
+        const enum reach reach = result == EXPLORED ? move(&region, other_end) : NO_MEMORY_TO_TELL;
+
+        table_clear(&region.objects);
+        if (result != TOO_LARGE)
+            return reach;
     }
-    table_clear(&region.objects);
-    return reach;
 }

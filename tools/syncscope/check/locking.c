@@ -9,8 +9,6 @@
 
 enum {
     CHAIN_BITS = 17,
-    /* No stack is larger. A thread that is further from its own is on a coroutine's. */
-    LARGEST_STACK = 1 << 28,
 };
 
 /*
@@ -42,17 +40,8 @@ static void remember_chain(uint64_t chain)
     atomic_store_explicit(&pair[0], chain, memory_order_relaxed);
 }
 
-static inline bool is_on_own_stack(const struct checked_thread *thread,
-                                   const volatile void *address)
-{
-    const uintptr_t bottom = (uintptr_t)__builtin_frame_address(0);
-
-    return thread->stack_top - bottom < LARGEST_STACK &&
-           (uintptr_t)address - bottom < thread->stack_top - bottom;
-}
-
 /* Sets the flags. Returns the lock's spare word, for object_get(), or NULL if it has none. */
-static inline uint64_t *inspect(const struct checked_thread *thread, struct hold *hold)
+static inline uint64_t *inspect(struct hold *hold)
 {
     pthread_mutex_t *mutex = (pthread_mutex_t *)hold->address;
     pthread_rwlock_t *rwlock = (pthread_rwlock_t *)hold->address;
@@ -70,8 +59,7 @@ static inline uint64_t *inspect(const struct checked_thread *thread, struct hold
          */
         const bool is_once = hold->grip.kind == KIND_ONCE || hold->grip.kind == KIND_SYNC_ONCE;
 
-        hold->flags =
-            HOLD_YIELDS | (is_once || is_on_own_stack(thread, hold->address) ? HOLD_UNORDERED : 0);
+        hold->flags = HOLD_YIELDS | (is_once || stack_is_own(hold->address) ? HOLD_UNORDERED : 0);
     }
     return NULL;
 }
@@ -143,7 +131,7 @@ static inline bool recognize(struct hold *hold, const uint64_t *stamp)
 /* Returns whether the hold is in the list. */
 static bool take(struct checked_thread *thread, struct hold hold, struct habit *habit)
 {
-    uint64_t *stamp = inspect(thread, &hold);
+    uint64_t *stamp = inspect(&hold);
 
     if (!recognize(&hold, stamp))
         hold.serial = (hold.object = identify(&hold, stamp)) ? object_serial(hold.object) : 0;
@@ -169,16 +157,16 @@ static __attribute__((noinline)) int take_slowly(const volatile void *lock, stru
 
     if (guard_enter(&guard)) {
         thread = thread ? thread : thread_register();
-        noted = !thread ||
+        noted = thread &&
                 take(thread,
                      (struct hold){lock, .site = thread_site(thread, slot, caller), .grip = grip},
                      thread_habit(thread, slot, caller));
-        if (!noted)
+        if (thread && !noted)
             report_limit(CAUSE_MEMORY);
         guard_leave(&guard);
     }
-    if (!noted && thread && grip.reads)
-        thread->has_missed = true;
+    if (!noted && grip.reads)
+        has_missed_read = true;
     return 0;
 }
 

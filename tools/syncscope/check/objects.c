@@ -1,7 +1,10 @@
 #include "check/objects.h"
 
 #include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
+#include "agent/glibc.h"
 #include "agent/patience.h"
 #include "check/order.h"
 #include "record/arena.h"
@@ -14,6 +17,7 @@ enum {
     ROOT_BITS = 18,
     SHARD_BITS = 6,
     LONGEST_PEEK = 64,
+    SERIAL_STAMPED = 2,
 };
 
 typedef struct known_object *_Atomic list_t;
@@ -148,15 +152,15 @@ static struct known_object *search(uintptr_t address, uint16_t tag)
 }
 
 /* Both steps can be undone, so no two are equal and none is 0. */
-static uint64_t next_serial(void)
+static uint64_t next_serial(bool stamped)
 {
     const uint64_t count = atomic_fetch_add_explicit(&serials, 1, memory_order_relaxed) + 1;
-    const uint64_t spread = count * UINT64_C(0x9e3779b97f4a7c15) << 1;
+    const uint64_t spread = count * UINT64_C(0x9e3779b97f4a7c15) << 2;
 
-    return spread ^ (spread >> 32 & ~UINT64_C(1));
+    return (spread ^ (spread >> 32 & ~UINT64_C(3))) | (stamped ? SERIAL_STAMPED : 0);
 }
 
-static struct known_object *add(struct shard *shard, uintptr_t address, uint16_t tag)
+static struct known_object *add(struct shard *shard, uintptr_t address, uint16_t tag, bool stamped)
 {
     list_t *list = make_list(address);
     struct known_object *object = list ? follow(&shard->spares) : NULL;
@@ -169,7 +173,7 @@ static struct known_object *add(struct shard *shard, uintptr_t address, uint16_t
         *object->details = (struct details){0};
     atomic_store_explicit(&object->tag, tag, memory_order_relaxed);
     atomic_store_explicit(&object->number, 0, memory_order_relaxed);
-    atomic_store_explicit(&object->serial, next_serial(), memory_order_relaxed);
+    atomic_store_explicit(&object->serial, next_serial(stamped), memory_order_relaxed);
     /* Pairs with the acquire in address_of(). */
     atomic_store_explicit(&object->address, address, memory_order_release);
     point(&object->next, follow(list));
@@ -197,7 +201,7 @@ struct known_object *object_get(const volatile void *address, uint16_t tag, uint
     while (patient_lock(&shard->guard)) {
         struct known_object *object = search((uintptr_t)address, tag);
 
-        if (!object && (object = add(shard, (uintptr_t)address, tag)) && stamp)
+        if (!object && (object = add(shard, (uintptr_t)address, tag, stamp != NULL)) && stamp)
             __atomic_store_n(stamp, object_serial(object), __ATOMIC_RELAXED);
 
         const uint64_t serial = object ? object_serial(object) : 0;
@@ -208,6 +212,24 @@ struct known_object *object_get(const volatile void *address, uint16_t tag, uint
         object_forget(object, serial);
     }
     return NULL;
+}
+
+bool object_is_stale(const struct known_object *object)
+{
+    const uint64_t serial = object_serial(object);
+    void *lock = (void *)address_of(object);
+    uint64_t stamp;
+
+    if (!lock || !(serial & SERIAL_STAMPED))
+        return !lock;
+
+    const struct iovec theirs = {(tag_in(object) & TAG_IDENTITY) == KIND_MUTEX
+                                     ? mutex_spare_word(lock)
+                                     : rwlock_spare_word(lock),
+                                 sizeof stamp};
+    if (process_vm_readv(gettid(), &(struct iovec){&stamp, sizeof stamp}, 1, &theirs, 1, 0) < 0)
+        return errno == EFAULT;
+    return stamp != serial;
 }
 
 static void keep_spare(struct shard *shard, struct known_object *object)

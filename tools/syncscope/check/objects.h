@@ -61,11 +61,14 @@ struct known_object *object_peek(const volatile void *address, uint16_t tag);
 struct known_object *object_find(const volatile void *address, uint16_t tag);
 
 /*
- * Adds it if need be. `stamp` is NULL, or a spare word in the object that the program can only set
- * to zero. It is given the serial, and any other value shows that the memory has been reused.
- * NULL if there is no memory.
+ * Adds it if need be. `stamp` is NULL, or the spare word of a mutex or rwlock, which the program
+ * can only set to zero. It is given the serial, and any other value shows that the memory has been
+ * reused. NULL if there is no memory.
  */
 struct known_object *object_get(const volatile void *address, uint16_t tag, uint64_t *stamp);
+
+/* Whether its stamp is gone from its memory, or that from the process. It takes a system call. */
+bool object_is_stale(const struct known_object *object);
 
 /* Does nothing unless it still has that serial. */
 void object_forget(struct known_object *object, uint64_t serial);

@@ -9,7 +9,7 @@
 
 enum {
     FIRST_BUCKET_COUNT = 512,
-    /* Past so many sets of gates for one edge, the last keeps only what it shares with the new. */
+    /* Past so many sets of gates for one edge, one keeps only what it shares with the new. */
     MAX_VARIANTS = 4,
 };
 
@@ -24,6 +24,7 @@ struct sighting {
     const struct hold *from, *to;
     const struct who *who;
     uint8_t gate_count;
+    bool lost_gates;
     uint64_t gates[MAX_GATES];
 };
 
@@ -102,6 +103,7 @@ static struct edge *add_edge(const struct sighting *seen)
         .from_reads = seen->from->grip.reads,
         .to_reads = seen->to->grip.reads,
         .to_yields = (seen->to->flags & HOLD_YIELDS) != 0,
+        .lost_gates = seen->lost_gates,
         .gate_count = seen->gate_count,
         .gate_room = seen->gate_count,
     };
@@ -134,7 +136,7 @@ static bool is_as_guarded(const struct sighting *seen, const struct edge *edge)
         if (gate_in_common(seen, edge->gates[i], i) != edge->gates[i])
             return false;
     }
-    return true;
+    return !edge->lost_gates || seen->lost_gates || seen->gate_count > edge->gate_count;
 }
 
 static void weaken(struct edge *edge, const struct sighting *seen)
@@ -148,6 +150,7 @@ static void weaken(struct edge *edge, const struct sighting *seen)
             edge->gates[kept++] = gate;
     }
     edge->gate_count = kept;
+    edge->lost_gates = seen->lost_gates || seen->gate_count > kept;
 }
 
 /* Returns whether the sighting is no news. Otherwise `full` gets an edge to weaken, or NULL. */
@@ -163,9 +166,12 @@ static bool is_known(const struct sighting *seen, struct edge **full)
             continue;
         if (is_as_guarded(seen, edge))
             return true;
-        if (++variants == MAX_VARIANTS)
+        if (!*full || edge->lost_gates)
             *full = edge;
+        variants++;
     }
+    if (variants < MAX_VARIANTS)
+        *full = NULL;
     return false;
 }
 
@@ -199,16 +205,19 @@ static struct order_result note_edge(const struct sighting *seen, cycle_sink_t *
         return (struct order_result){0};
 
     const struct order_result result = cycle_find(edge, sink);
-    edge->reported |= result.closed_cycle;
+    edge->retired |= result.closed_cycle;
     return result;
 }
 
 static void gather_gates(struct sighting *seen, const struct hold *held, size_t count)
 {
-    seen->gate_count = 0;
-    for (size_t i = 0; i < count && seen->gate_count < MAX_GATES; i++) {
-        if (held[i].object != seen->from->object && !(held[i].flags & HOLD_UNORDERED))
-            seen->gates[seen->gate_count++] = hold_weight(&held[i]);
+    for (size_t i = 0; i < count && !seen->lost_gates; i++) {
+        if (held[i].object == seen->from->object || (held[i].flags & HOLD_UNORDERED))
+            continue;
+        if (seen->gate_count == MAX_GATES)
+            seen->lost_gates = true;
+        else
+            seen->gates[seen->gate_count++] = held[i].serial | held[i].grip.reads;
     }
 }
 
@@ -216,12 +225,13 @@ struct order_result order_note(const struct hold *held, size_t count, const stru
                                const struct who *who, cycle_sink_t *sink)
 {
     const bool too_many = count > MAX_ORDERED_HOLDS;
+    size_t first_innocent = 0;
     struct order_result all = {.limit = too_many ? CAUSE_MANY_HOLDS : CAUSE_USUAL};
 
     if (!patient_lock(&graph.guard))
         return (struct order_result){.limit = CAUSE_BUSY};
     for (size_t i = too_many ? count - 1 : 0; i < count; i++)
-        sink = held[i].flags & HOLD_INVERTED ? NULL : sink;
+        first_innocent = held[i].flags & HOLD_INVERTED ? i + 1 : first_innocent;
     for (size_t i = too_many ? count - 1 : 0; i < count; i++) {
         struct sighting seen = {&held[i], taken, .who = who};
 
@@ -229,7 +239,8 @@ struct order_result order_note(const struct hold *held, size_t count, const stru
             continue;
         gather_gates(&seen, held, count);
 
-        const struct order_result one = note_edge(&seen, all.closed_cycle ? NULL : sink);
+        const struct order_result one =
+            note_edge(&seen, all.closed_cycle || i < first_innocent ? NULL : sink);
         all.closed_cycle |= one.closed_cycle;
         all.limit = one.limit ? one.limit : all.limit;
     }

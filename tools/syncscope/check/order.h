@@ -29,7 +29,8 @@ struct order_result {
 
 /*
  * Adds the edges from `held`, which are valid and not on `taken`'s lock. The sink gets one new
- * cycle at most, and none if any of `held` is HOLD_INVERTED: the others come of the same mistake.
+ * cycle at most, and none from a hold that is HOLD_INVERTED or outside one: those come of the same
+ * mistake.
  */
 struct order_result order_note(const struct hold *held, size_t count, const struct hold *taken,
                                const struct who *who, cycle_sink_t *sink);

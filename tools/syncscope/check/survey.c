@@ -1,5 +1,9 @@
 #include "check/survey.h"
 
+#include <pthread.h>
+
+#include <sync/impl/lanes.h>
+
 #include "agent/patience.h"
 #include "check/holds.h"
 
@@ -23,6 +27,17 @@ struct stake {
     uint32_t value; /* that count, or else a party */
 };
 
+/* The thread cannot leave its call while we have its lock, so the object is still there. */
+static uint32_t read_word(const struct open_wait *wait)
+{
+    if (wait->mutex)
+        return (uint32_t)__atomic_load_n(&((const pthread_mutex_t *)wait->mutex)->__data.__lock,
+                                         __ATOMIC_RELAXED);
+    if (wait->grip.kind == KIND_SPINLOCK || wait->grip.kind == KIND_SYNC_RWLOCK)
+        return __atomic_load_n((const volatile uint32_t *)wait->address, __ATOMIC_RELAXED);
+    return 0;
+}
+
 static bool look_at(struct checked_thread *thread, struct party *party)
 {
     if (!sync_microlock_trylock(&thread->lock) &&
@@ -32,6 +47,7 @@ static bool look_at(struct checked_thread *thread, struct party *party)
         {(uintptr_t)thread}, thread_life(thread), thread->who.id, .handle = thread->handle};
     if (thread->wait_count)
         party->wait = thread->waits[thread->wait_count - 1];
+    party->word = read_word(&party->wait);
     sync_microlock_unlock(&thread->lock);
     return true;
 }
@@ -169,6 +185,9 @@ uint32_t survey_next_blocker(const struct survey *survey, uint32_t row, uint32_t
     if (writer != NO_ROW && !is_own)
         return *cursor == 1 ? writer : NO_ROW;
     if (!is_rwlock(party) || (party->wait.grip.reads && !party->wait.yields))
+        return NO_ROW;
+    /* No writer is waiting for the readers, so the lock has an owner that unchecked code made. */
+    if (party->wait.grip.kind == KIND_SYNC_RWLOCK && !(party->word & SYNC_IMPL_RWLOCK_CLOSED))
         return NO_ROW;
     return party_with(survey, party, party->wait.grip.reads ? WAITS_TO_WRITE : READS, *cursor);
 }

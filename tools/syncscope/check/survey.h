@@ -14,6 +14,7 @@ struct party {
     int32_t id;
     uintptr_t handle;
     struct open_wait wait; /* its `number` is 0 if there is none */
+    uint32_t word;         /* of a spinlock, a libsync rwlock, or a condvar's mutex */
     /* For the caller. All start at zero. */
     bool settled;
     uint8_t progress;

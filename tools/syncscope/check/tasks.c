@@ -34,24 +34,30 @@ static long read_task_file(int32_t id, const char *name, char *text, size_t size
     return length < 0 ? -EIO : length;
 }
 
-enum answer task_sleeps_on_futex(int32_t id)
+struct task_state task_state_of(int32_t id)
 {
-    char text[64];
-    const long length = read_task_file(id, "syscall", text, sizeof text);
+    char text[128];
 
-    if (length > 0) {
-        const long call = *text == 'r' /* "running" */ ? -1 : strtol(text, NULL, 10);
+    /* It says "running", or has the call's number and then its arguments. */
+    if (read_task_file(id, "syscall", text, sizeof text) > 0) {
+        uint64_t arguments[4];
+        char *rest;
 
-        return call == SYS_futex ? ANSWER_YES : ANSWER_NO;
+        if (strtol(text, &rest, 10) != SYS_futex)
+            return (struct task_state){CALL_OTHER, 0};
+        for (size_t i = 0; i < 4; i++)
+            arguments[i] = strtoull(rest, &rest, 16);
+        return (struct task_state){arguments[3] ? CALL_TIMED_FUTEX : CALL_FUTEX,
+                                   (uintptr_t)arguments[0]};
     }
 
-    /* That file is root's once the process has changed its user. This one only says that it sleeps.
-     */
+    /* That file is root's once the process has changed its user. */
     const char *name_end =
         read_task_file(id, "stat", text, sizeof text) > 0 ? strrchr(text, ')') : NULL;
-    if (!name_end)
-        return ANSWER_UNKNOWN;
-    return strncmp(name_end, ") S", 3) == 0 ? ANSWER_YES : ANSWER_NO;
+    return (struct task_state){!name_end                          ? CALL_UNKNOWN
+                               : strncmp(name_end, ") S", 3) == 0 ? CALL_UNNAMED
+                                                                  : CALL_OTHER,
+                               0};
 }
 
 enum answer tasks_number(uint32_t count)

@@ -12,7 +12,18 @@ enum answer {
     ANSWER_UNKNOWN, /* /proc is not there, or is that of another namespace */
 };
 
-enum answer task_sleeps_on_futex(int32_t id);
+struct task_state {
+    enum task_call {
+        CALL_OTHER, /* or it runs */
+        CALL_FUTEX,
+        CALL_TIMED_FUTEX,
+        CALL_UNNAMED, /* it sleeps, but only root may know where */
+        CALL_UNKNOWN, /* as ANSWER_UNKNOWN */
+    } call;
+    uintptr_t futex; /* or 0 */
+};
+
+struct task_state task_state_of(int32_t id);
 
 /* It counts a main thread that has ended. */
 enum answer tasks_number(uint32_t count);

@@ -11,8 +11,6 @@
 #include "check/tasks.h"
 #include "record/arena.h"
 
-extern void *__libc_stack_end;
-
 AGENT_THREAD_LOCAL struct checked_thread *this_thread;
 static AGENT_THREAD_LOCAL unsigned exit_round;
 
@@ -72,15 +70,23 @@ void thread_set_life(struct checked_thread *thread, enum life life)
 }
 
 /* Whoever takes one of them next must have made it anew, and so voids the hold. */
-static void abandon_holds(struct checked_thread *thread, enum life life)
+static void mark_holds(const struct checked_thread *thread, enum kind first_kind)
 {
     for (size_t at = 0; at < own_hold_count(thread); at++) {
         const struct hold *hold = &own_holds(thread)[at];
 
-        atomic_fetch_or_explicit(&hold->object->tag,
-                                 hold->grip.reads ? TAG_ABANDONED_READING : TAG_ABANDONED_WRITING,
-                                 memory_order_relaxed);
+        if (hold->grip.kind >= first_kind)
+
+            atomic_fetch_or_explicit(&hold->object->tag,
+                                     hold->grip.reads ? TAG_ABANDONED_READING
+                                                      : TAG_ABANDONED_WRITING,
+                                     memory_order_relaxed);
     }
+}
+
+static void abandon_holds(struct checked_thread *thread, enum life life)
+{
+    mark_holds(thread, KIND_MUTEX);
     thread_set_life(thread, life);
 }
 
@@ -171,9 +177,7 @@ struct checked_thread *thread_register(void)
     if (!thread && !(thread = add_record()))
         return NULL;
     set_who(thread, gettid());
-    /* glibc keeps any other thread's descriptor just above its stack. */
-    thread->stack_top = thread->who.id == getpid() ? (uintptr_t)__libc_stack_end : pthread_self();
-    thread->has_misused = thread->has_missed = false;
+    thread->has_misused = false;
     for (size_t i = 0; i < 1 << HABIT_BITS; i++)
         thread->habits[i].trail.marks[0].slot = NULL;
     crash_enter_stack(&thread->signal_stack);
@@ -207,9 +211,20 @@ bool threads_were_all_lost(void)
 }
 
 /*
- * A shared lock is still the parent's to release. glibc runs a once again in the child, whoever was
- * in the middle of it.
+ * A shared lock is still the parent's to release, though a spinlock does not say that it is one.
+ * glibc runs a once again in the child, whoever was in the middle of it.
  */
+static void drop_parents_holds(struct checked_thread *thread)
+{
+    for (size_t at = 0; at < own_hold_count(thread); at++) {
+        struct hold *hold = &own_holds(thread)[at];
+
+        if (hold->grip.kind == KIND_SPINLOCK && is_in_shared_mapping(hold->address) != ANSWER_NO)
+            hold->flags |= HOLD_SHARED;
+    }
+    holds_purge(thread, HOLD_SHARED, KIND_ONCE);
+}
+
 void threads_after_fork(void)
 {
     spares_guard = (struct patient_lock){0};
@@ -220,13 +235,16 @@ void threads_after_fork(void)
 
         thread->lock = (sync_microlock_t){0};
         thread->watch = (struct watch_notes){0};
-        holds_purge(thread, HOLD_SHARED, KIND_ONCE);
-        if (thread == this_thread)
+        drop_parents_holds(thread);
+        if (thread == this_thread) {
             set_who(thread, gettid());
-        else if (own_hold_count(thread))
+            /* A fork handler may set a libsync lock to zero, which leaves no trace. */
+            mark_holds(thread, FIRST_SYNC_KIND);
+        } else if (own_hold_count(thread)) {
             abandon_holds(thread, life == LIFE_ENDED ? life : LIFE_LOST);
-        else
+        } else {
             retire(thread);
+        }
         if (thread != this_thread && life == LIFE_ALIVE)
             atomic_store_explicit(&all_lost, true, memory_order_relaxed);
     }

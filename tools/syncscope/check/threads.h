@@ -31,7 +31,7 @@ struct open_wait {
     const volatile void *mutex;
     uintptr_t joined;
     struct grip grip; /* `may_fail` if it has a deadline */
-    bool yields, shared;
+    bool yields, shared, destroys;
     struct known_object *counted_in; /* or NULL */
     uint64_t serial;                 /* of that */
 };
@@ -55,9 +55,7 @@ struct checked_thread {
     uint64_t held_weight; /* the sum of theirs */
 
     /* The thread's own. */
-    uintptr_t stack_top;
     void *signal_stack;
-    bool has_missed;  /* it has taken a lock that is not among its holds */
     bool has_misused; /* so libsync's abort is no news */
     struct habit habits[1 << HABIT_BITS];
 
@@ -73,7 +71,7 @@ struct checked_thread {
     /* Those of watch.c, about the wait of that number. */
     struct watch_notes {
         uint64_t number;
-        int64_t since;
+        int64_t since, retaking_since;
         bool doomed, stall_noted;
     } watch;
 

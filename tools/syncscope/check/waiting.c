@@ -43,6 +43,7 @@ static void begin_wait(struct checked_thread *thread, const void *token, const s
         .yields = object->kind != KIND_RWLOCK ||
                   rwlock_prefers_writers((const pthread_rwlock_t *)object->address),
         .shared = object->shared,
+        .destroys = wait->destroys,
     };
     struct known_object *known =
         kind_is_idle(object->kind) || object->name ? get_object(object) : NULL;

@@ -21,6 +21,7 @@ enum {
     /* One pass over the threads can see a waker before its wake, and the woken one after it sleeps.
      */
     QUIET_PASSES = 2,
+    LONGEST_LOAN = 1500000000, /* sync/hooks.h allows a second */
 };
 
 enum progress {
@@ -73,28 +74,34 @@ static bool cannot_give_up(const struct party *party)
     return party->settled && (!party->wait.grip.may_fail || party->wait.mutex);
 }
 
+/* A thread that spins for a held lock is as good as asleep. */
+static enum task_call call_of(const struct party *party)
+{
+    if (party->wait.grip.kind == KIND_SPINLOCK)
+        return party->word == SPINLOCK_FREE ? CALL_OTHER : CALL_FUTEX;
+    return task_state_of(party->id).call;
+}
+
 static bool is_truly_waiting(const struct party *party)
 {
-    return party_thread(party) == this_thread || ((party->wait.grip.kind == KIND_SPINLOCK ||
-                                                   task_sleeps_on_futex(party->id) != ANSWER_NO) &&
-                                                  party_still_waits(party));
+    return party_thread(party) == this_thread ||
+           (call_of(party) != CALL_OTHER && party_still_waits(party));
 }
 
 /* A spinlock does not say whether it is shared. */
 static bool may_be_shared(const struct party *party)
 {
-    return (party->wait.shared || party->wait.grip.kind == KIND_SPINLOCK) &&
-           is_in_shared_mapping(party->wait.address) != ANSWER_NO;
+    const struct open_wait *wait = &party->wait;
+
+    return (wait->shared || wait->grip.kind == KIND_SPINLOCK) &&
+           (is_in_shared_mapping(wait->address) != ANSWER_NO ||
+            (wait->mutex && is_in_shared_mapping(wait->mutex) != ANSWER_NO));
 }
 
 static void judge_ring(const struct survey *survey, uint32_t first)
 {
     uint32_t row = first;
 
-    /* In a child of fork, a hold on a shared spinlock is the parent's. */
-    if (survey_party(survey, first)->wait.grip.kind == KIND_SPINLOCK &&
-        survey_party(survey, first)->blocker == first && may_be_shared(survey_party(survey, first)))
-        return;
     do {
         if (!is_truly_waiting(survey_party(survey, row)))
             return;
@@ -110,7 +117,7 @@ static bool meet(const struct survey *survey, uint32_t row)
     const struct party *blocker = survey_party(survey, party->blocker);
 
     if (blocker->life != LIFE_ALIVE) {
-        if ((blocker->life == LIFE_ENDED || !may_be_shared(party)) && is_truly_waiting(party)) {
+        if (is_truly_waiting(party)) {
             report_abandoned(survey, row, party->blocker);
             notes_of(party)->doomed = true;
         }
@@ -155,8 +162,10 @@ static bool handler_could_end(const struct party *party)
 static enum cause find_excuse(const struct survey *survey)
 {
     const bool has_handler = program_has_handler();
-    const volatile void *private = NULL;
+    const struct open_wait *private = NULL; /* the last that we asked /proc about */
 
+    if (program_awaits_alarm())
+        return CAUSE_HANDLER;
     for (uint32_t row = 0; row < survey->parties.count; row++) {
         const struct party *party = survey_party(survey, row);
 
@@ -164,23 +173,41 @@ static enum cause find_excuse(const struct survey *survey)
             continue;
         if (has_handler && handler_could_end(party))
             return CAUSE_HANDLER;
-        if (party->wait.address != private && may_be_shared(party))
+        if (private && private->address == party->wait.address &&
+            private->mutex == party->wait.mutex)
+            continue;
+        if (may_be_shared(party))
             return CAUSE_SHARED;
-        private = party->wait.shared ? party->wait.address : private;
+        private = party->wait.shared ? &party->wait : private;
     }
     return CAUSE_USUAL;
 }
 
+/* A libsync wait that has no deadline still sleeps with one, while a park hook has its lock on
+ * loan. */
+static enum answer is_asleep(const struct party *party, int64_t quiet_time)
+{
+    switch (call_of(party)) {
+    case CALL_FUTEX:
+        return ANSWER_YES;
+    case CALL_UNNAMED:
+        return party->wait.grip.kind < FIRST_SYNC_KIND || quiet_time > LONGEST_LOAN ? ANSWER_YES
+                                                                                    : ANSWER_NO;
+    case CALL_UNKNOWN:
+        return ANSWER_UNKNOWN;
+    default:
+        return ANSWER_NO;
+    }
+}
+
 /* The collector is a thread too. */
-static enum answer are_all_asleep(const struct survey *survey)
+static enum answer are_all_asleep(const struct survey *survey, int64_t quiet_time)
 {
     enum answer answer = tasks_number(survey->alive + 1 + threads_leader_has_ended());
 
     for (uint32_t row = 0; answer == ANSWER_YES && row < survey->parties.count; row++) {
-        const struct party *party = survey_party(survey, row);
-
-        if (party->settled && party->wait.grip.kind != KIND_SPINLOCK)
-            answer = task_sleeps_on_futex(party->id);
+        if (survey_party(survey, row)->settled)
+            answer = is_asleep(survey_party(survey, row), quiet_time);
     }
     for (uint32_t row = 0; answer != ANSWER_NO && row < survey->parties.count; row++) {
         if (!party_still_waits(survey_party(survey, row)))
@@ -215,7 +242,7 @@ static bool judge_standstill(const struct survey *survey, int64_t now)
     if (waits != standstill->waits)
         *standstill = (struct standstill){waits, .since = now - SETTLING_TIME};
     if (waits && !standstill->judged) {
-        const enum answer asleep = are_all_asleep(survey);
+        const enum answer asleep = are_all_asleep(survey, now - standstill->since);
 
         standstill->quiet_passes = asleep == ANSWER_NO ? 0 : standstill->quiet_passes + 1;
         if (standstill->quiet_passes < QUIET_PASSES)
@@ -232,20 +259,44 @@ static bool judge_standstill(const struct survey *survey, int64_t now)
     return standstill->judged;
 }
 
+/* A condvar's waiter that has been woken retakes its mutex where no wrapper sees it. */
+static bool is_retaking_mutex(const struct party *party)
+{
+    return party->wait.mutex && party->word > MUTEX_HELD_WITHOUT_SLEEPERS &&
+           task_state_of(party->id).futex == (uintptr_t)party->wait.mutex;
+}
+
+/* For how long it has waited for something that should not take long. */
+static int64_t time_stalled(const struct party *party, int64_t now)
+{
+    struct watch_notes *notes = notes_of(party);
+
+    if (!kind_is_idle(party->wait.grip.kind) || party->wait.destroys)
+        return now - notes->since;
+    if (!is_retaking_mutex(party))
+        notes->retaking_since = 0;
+    else if (!notes->retaking_since)
+        notes->retaking_since = now;
+    return notes->retaking_since ? now - notes->retaking_since : 0;
+}
+
 /* One note does for all who wait for one lock. */
 static void note_stalls(const struct survey *survey, int64_t now)
 {
     for (uint32_t row = 0; row < survey->parties.count; row++) {
         const struct party *party = survey_party(survey, row);
 
-        if (!party->settled || kind_is_idle(party->wait.grip.kind) || notes_of(party)->doomed ||
-            notes_of(party)->stall_noted || now - notes_of(party)->since < watch.stall_time ||
-            !is_truly_waiting(party))
+        if (!party->settled || notes_of(party)->doomed || notes_of(party)->stall_noted ||
+            time_stalled(party, now) < watch.stall_time || !is_truly_waiting(party))
             continue;
         note_stall(survey, row);
-        for (uint32_t other = 0; other < survey->parties.count; other++)
-            notes_of(survey_party(survey, other))->stall_noted |=
-                survey_party(survey, other)->wait.address == party->wait.address;
+        notes_of(party)->stall_noted = true;
+        for (uint32_t other = 0; other < survey->parties.count; other++) {
+            const struct party *rival = survey_party(survey, other);
+
+            notes_of(rival)->stall_noted |=
+                !rival->wait.mutex && rival->wait.address == party->wait.address;
+        }
     }
 }
 

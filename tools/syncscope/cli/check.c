@@ -78,13 +78,34 @@ struct session {
     struct findings findings;
 };
 
-static void open_json(struct session *session)
+/* As when --json is taken for a flag, and gets the name of the program. */
+static bool holds_something_else(const char *path)
 {
+    const char *suffix = strrchr(path, '.');
     struct stat file;
 
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || file.st_size == 0 ||
+        (suffix && strcmp(suffix, ".json") == 0))
+        return false;
+
+    FILE *old = fopen(path, "re");
+    const bool is_json = old && fgetc(old) == '{';
+    if (old)
+        (void)fclose(old);
+    return !is_json;
+}
+
+static void open_json(struct session *session)
+{
+    const bool is_stream = starts_with(session->json_path, "/dev/"); /* such as /dev/stdout */
+    struct stat file;
+
+    if (!is_stream && holds_something_else(session->json_path))
+        die(EXIT_SYNCSCOPE_FAILED, "--json: will not write over %s: it is not JSON",
+            session->json_path);
     session->json = open_output("--json", session->json_path);
-    session->json_is_file = fstat(fileno(session->json), &file) == 0 && S_ISREG(file.st_mode) &&
-                            strncmp(session->json_path, "/dev/", 5) != 0;
+    session->json_is_file =
+        fstat(fileno(session->json), &file) == 0 && S_ISREG(file.st_mode) && !is_stream;
     if (!session->json_is_file)
         (void)fcntl(fileno(session->json), F_SETFL, O_APPEND);
 }
@@ -215,7 +236,7 @@ int check_command(int argc, char **argv)
             session.keeps_running = true;
             break;
         case OPTION_DEBUG_DIR:
-            session.findings.debug_folder = real_folder(optarg);
+            session.findings.options.debug_folder = real_folder(optarg);
             break;
         case OPTION_MEMORY_LIMIT:
             session.settings[SETTING_MEMORY_LIMIT] =
@@ -230,6 +251,7 @@ int check_command(int argc, char **argv)
     }
     if (optind == argc)
         die(EXIT_SYNCSCOPE_FAILED, "no program was given; see 'syncscope check --help'");
+    session.findings.options.stall_time = session.settings[SETTING_STALL];
     session.command = argv + optind;
     run(&session);
     return EXIT_SUCCESS;

@@ -17,7 +17,7 @@ struct item {
     json_t *finding;
     enum finding_kind kind;
     int64_t due; /* 0 once it is printed */
-    bool suppressed, replaced;
+    bool suppressed, replaced, printed;
 };
 
 /* What one process calls an item. */
@@ -138,7 +138,7 @@ static void take_finding(struct findings *findings, const struct message *messag
 {
     struct finding_header header;
     json_t *finding =
-        finding_to_json(message->parts, message->header.sizes, findings->debug_folder, &header);
+        finding_to_json(message->parts, message->header.sizes, findings->options, &header);
 
     if (!finding)
         return;
@@ -185,6 +185,18 @@ void findings_take(void *context, const struct message *message)
     findings->changed = true;
 }
 
+static void print(struct item *item)
+{
+    if (is_shown(item) && item->printed)
+        write_sequel(item->finding, stderr);
+    else if (is_shown(item))
+        write_finding(item->finding, item->kind >= FIRST_NOTE, stderr);
+    else if (is_true_in(item->finding, "blocks_forever"))
+        (void)fputs("syncscope: a hang is suppressed, so the program is left as it is.\n", stderr);
+    item->printed = is_shown(item);
+    item->due = 0;
+}
+
 /* In the order in which they came, so one that is due takes the earlier ones with it. */
 bool findings_print(struct findings *findings, bool all)
 {
@@ -198,9 +210,8 @@ bool findings_print(struct findings *findings, bool all)
     for (uint32_t row = 0; row < end; row++) {
         struct item *item = item_at(findings, row);
 
-        if (item->due && is_shown(item))
-            write_finding(item->finding, item->kind >= FIRST_NOTE, stderr);
-        item->due = 0;
+        if (item->due)
+            print(item);
     }
     (void)fflush(stderr);
     return holds_back;
@@ -234,13 +245,24 @@ void findings_print_totals(const struct findings *findings, bool quiet)
                   count ? say_amount(count, "finding", "findings").text : "no findings");
     if (count_suppressed(findings))
         (void)fprintf(stderr, ", %s suppressed", say_count(count_suppressed(findings)).text);
-    for (uint32_t row = 0, shown = 0; row < findings->items.count; row++) {
-        const struct item *item = item_at(findings, row);
+    for (uint32_t kind = 0, shown = 0; kind < FIRST_NOTE; kind++) {
+        uint64_t distinct = 0;
+        uint64_t times = 0;
 
-        if (is_shown(item) && item->kind < FIRST_NOTE)
-            (void)fprintf(
-                stderr, "%s%s (%s)", shown++ ? ", " : ": ", finding_kind_name(item->kind),
-                say_amount((uint64_t)number_in(item->finding, "count"), "time", "times").text);
+        for (uint32_t row = 0; row < findings->items.count; row++) {
+            const struct item *item = item_at(findings, row);
+
+            distinct += is_shown(item) && item->kind == kind;
+            times += is_shown(item) && item->kind == kind
+                         ? (uint64_t)number_in(item->finding, "count")
+                         : 0;
+        }
+        if (distinct)
+            (void)fprintf(stderr, "%s%s%s%s", shown++ ? ", " : ": ",
+                          count > 1 ? say_count(distinct).text : "", count > 1 ? " " : "",
+                          finding_kind_name(kind));
+        if (times > distinct)
+            (void)fprintf(stderr, " (seen %s times)", say_count(times).text);
     }
     (void)fputc('\n', stderr);
 }

@@ -8,7 +8,7 @@
 
 struct findings {
     struct suppressions suppressions;
-    const char *debug_folder; /* or NULL */
+    struct finding_options options;
     struct table items, aliases;
     bool changed;  /* the caller clears these two */
     pid_t blocked; /* a process with a thread that is blocked for ever, or 0 */

@@ -233,7 +233,9 @@ void recording_put_missed(const struct recording *recording, const char *heading
         (void)fprintf(stderr, "syncscope: %s: ", heading);
         put_escaped(stderr, profile_string(settled, profile_missed_program(settled, i)->key.path),
                     ESCAPE_CONTROLS);
-        (void)fputs(" did not load the agent\n", stderr);
+        (void)fputs(" did not load the agent. It is static, setuid or built with TSan, or was "
+                    "started without syncscope's environment.\n",
+                    stderr);
     }
 }
 

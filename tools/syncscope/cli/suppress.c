@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -123,9 +124,15 @@ void suppressions_read(struct suppressions *suppressions, const char *path)
     free(text);
 }
 
+/* A path may also be given as the text report has it: without its folder, and with a line. */
 static bool matches(const char *glob, const json_t *object, const char *key)
 {
-    return *text_in(object, key) && fnmatch(glob, text_in(object, key), 0) == 0;
+    const char *text = text_in(object, key);
+    char place[NAME_MAX + 16];
+
+    (void)snprintf(place, sizeof place, "%s:%lld", base_name(text), number_in(object, "line"));
+    return *text && (fnmatch(glob, text, 0) == 0 || fnmatch(glob, base_name(text), 0) == 0 ||
+                     (strcmp(key, "file") == 0 && fnmatch(glob, place, 0) == 0));
 }
 
 static bool matches_event(const char *glob, const json_t *event)

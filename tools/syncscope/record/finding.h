@@ -71,6 +71,7 @@ enum verb {
     VERB_HOLDS,
     FIRST_DEED = VERB_HOLDS,
     VERB_WAITS, /* `who` has the id of a thread that keeps it waiting, or 0 */
+    VERB_WAITS_TO_DESTROY,
     VERB_TAKES,
     VERB_UNLOCKS,
     VERB_DESTROYS,

@@ -5,6 +5,7 @@
 
 #include "report/finding.h"
 #include "report/rows.h"
+#include "report/symbols.h"
 #include "report/words.h"
 
 enum {
@@ -51,11 +52,21 @@ static void put_line(FILE *out, char *text)
     free(text);
 }
 
+static bool is_plumbing(const json_t *frame)
+{
+    return is_language_runtime(text_in(frame, "function"), text_in(frame, "file"));
+}
+
+/* Of a run of the C++ library's frames, the outermost is enough. */
 static void put_stack(FILE *out, const json_t *event)
 {
     const json_t *stack = json_object_get(event, "stack");
+    size_t at = 0;
 
-    for (size_t at = 0; at < json_array_size(stack) && at < MAX_FRAMES; at++) {
+    for (size_t lines = 0; at < json_array_size(stack) && lines < MAX_FRAMES; at++, lines++) {
+        while (is_plumbing(json_array_get(stack, at)) && is_plumbing(json_array_get(stack, at + 1)))
+            at++;
+
         const json_t *frame = json_array_get(stack, at);
         const char *function = text_in(frame, "function");
         const char *module = base_name(text_in(frame, "module"));
@@ -68,7 +79,7 @@ static void put_stack(FILE *out, const json_t *event)
         else
             put_line(out, format("      %s  %s", function, module));
     }
-    if (is_true_in(event, "stack_goes_on") || json_array_size(stack) > MAX_FRAMES)
+    if (is_true_in(event, "stack_goes_on") || at < json_array_size(stack))
         (void)fputs("      ...\n", out);
 }
 
@@ -81,6 +92,8 @@ static char *say_event(const json_t *event, const char *object, const char *othe
 
     if (strcmp(action, "holds") == 0)
         return format("    holds %s%s, taken at", object, mode);
+    if (strcmp(action, "waits-to-destroy") == 0)
+        return format("    destroys %s, and must wait for its waiters, at", object);
     if (strcmp(action, "waits") == 0)
         return format("    waits for %s%s%s%s, at", object, mode, other ? ", because of " : "",
                       other ? other : "");
@@ -98,14 +111,26 @@ static char *say_event(const json_t *event, const char *object, const char *othe
     return format("    %s %s%s, at", action, object, mode);
 }
 
-static void put_event(FILE *out, const json_t *event)
+static bool has_unknown_holder(const json_t *event)
 {
+    const char *kind = text_in(json_object_get(event, "object"), "kind");
+
+    return strcmp(text_in(event, "action"), "waits") == 0 && !json_object_get(event, "thread") &&
+           starts_with(kind, "sync-") && (strstr(kind, "lock") || strstr(kind, "once"));
+}
+
+static void put_event(FILE *out, const json_t *thread, const json_t *event)
+{
+    const json_t *whom = json_object_get(event, "thread");
+    const bool is_self = number_in(whom, "id") == number_in(thread, "id");
     char *object = say_object(event);
-    char *other =
-        json_object_get(event, "thread") ? say_thread(json_object_get(event, "thread")) : NULL;
+    char *other = !whom ? NULL : is_self ? format("this thread") : say_thread(whom);
 
     put_line(out, say_event(event, object, other));
     put_stack(out, event);
+    if (has_unknown_holder(event))
+        (void)fputs("    its holder is known only in code that is built with -DSYNC_CHECKED\n",
+                    out);
     free(object);
     free(other);
 }
@@ -126,7 +151,7 @@ static void put_thread(FILE *out, const json_t *thread, size_t alike)
                     more ? more : ""));
     free(more);
     for (size_t at = 0; at < json_array_size(events); at++)
-        put_event(out, json_array_get(events, at));
+        put_event(out, thread, json_array_get(events, at));
     if (number_in(thread, "unlisted_holds"))
         (void)fprintf(
             out, "    holds %s as well\n",
@@ -175,5 +200,12 @@ void write_finding(const json_t *finding, bool is_note, FILE *out)
     put_line(out, format("  In %s, process %lld", text_in(process, "program"),
                          number_in(process, "id")));
     put_threads(out, json_object_get(finding, "threads"));
+    (void)fputc('\n', out);
+}
+
+void write_sequel(const json_t *finding, FILE *out)
+{
+    put_line(out, format("syncscope: what came of that: %s", text_in(finding, "summary")));
+    put_thread(out, json_array_get(json_object_get(finding, "threads"), 0), 0);
     (void)fputc('\n', out);
 }

@@ -30,6 +30,7 @@ static const char *const verb_names[VERB_COUNT] = {
     [VERB_LOST_THREAD] = "lost-to-fork",
     [VERB_HOLDS] = "holds",
     [VERB_WAITS] = "waits",
+    [VERB_WAITS_TO_DESTROY] = "waits-to-destroy",
     [VERB_TAKES] = "takes",
     [VERB_UNLOCKS] = "unlocks",
     [VERB_DESTROYS] = "destroys",
@@ -242,7 +243,7 @@ static json_t *json_of_threads(struct source *source, const unsigned char *facts
 }
 
 json_t *finding_to_json(const unsigned char *parts, const uint64_t sizes[2],
-                        const char *debug_folder, struct finding_header *header)
+                        struct finding_options options, struct finding_header *header)
 {
     struct source source = {.header = header};
     const unsigned char *rest = parts + sizes[0];
@@ -258,7 +259,7 @@ json_t *finding_to_json(const unsigned char *parts, const uint64_t sizes[2],
         profile_free(&source.profile);
         require_memory(profile_init(&source.profile));
     }
-    free(symbolize(&source.profile, (struct symbol_options){.debug_folder = debug_folder}));
+    free(symbolize(&source.profile, (struct symbol_options){.debug_folder = options.debug_folder}));
     source.stacks = json_object();
 
     json_t *threads = json_of_threads(&source, rest + sizeof *header,
@@ -269,7 +270,7 @@ json_t *finding_to_json(const unsigned char *parts, const uint64_t sizes[2],
         json_of_text(header->program), "exiting", source.exiting, "threads", threads);
     require_memory(finding);
 
-    char *summary = summarize_finding(finding, header);
+    char *summary = summarize_finding(finding, header, options.stall_time);
     set(finding, "summary", json_of_text(summary));
     free(summary);
     json_decref(source.stacks);

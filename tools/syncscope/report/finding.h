@@ -10,14 +10,23 @@
 
 const char *finding_kind_name(enum finding_kind kind);
 
+struct finding_options {
+    const char *debug_folder; /* or NULL */
+    uint64_t stall_time;
+};
+
 /* From the two parts of a MESSAGE_FINDING. NULL if they make no sense. */
 json_t *finding_to_json(const unsigned char *parts, const uint64_t sizes[2],
-                        const char *debug_folder, struct finding_header *header);
+                        struct finding_options options, struct finding_header *header);
 
 /* One sentence on what is wrong, to be freed. `finding` has all else already. */
-char *summarize_finding(const json_t *finding, const struct finding_header *header);
+char *summarize_finding(const json_t *finding, const struct finding_header *header,
+                        uint64_t stall_time);
 
 void write_finding(const json_t *finding, bool is_note, FILE *out);
+
+/* For one that was written before it blocked anyone: only the thread that now waits. */
+void write_sequel(const json_t *finding, FILE *out);
 
 /* "" if it is not there. */
 static inline const char *text_in(const json_t *object, const char *key)

@@ -39,8 +39,8 @@ static void note_losses(struct report *report, const struct profile *profile)
              where, profile_string(profile, profile_missed_program(profile, i)->key.path));
     if (profile->dropped)
         NOTE(report,
-             "Dropped%s: %s, for want of memory (see --memory-limit), or in or after a signal or "
-             "fork handler.",
+             "Dropped%s: %s, for want of memory (see --memory-limit), or in or after a signal "
+             "handler.",
              where, say_amount(profile->dropped, "wait", "waits").text);
     if (profile->flags & PROFILE_CUT_SHORT)
         NOTE(report,

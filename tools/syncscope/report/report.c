@@ -35,9 +35,7 @@ static bool is_runtime(const struct report *report, const struct place *place)
     const char *file = report_string(report, place->key.file);
     const char *function = report_string(report, place->key.function);
 
-    return strstr(file, "/c++/") || starts_with(file, "/rustc/") ||
-           starts_with(function, "std::") || starts_with(function, "__gthread_") ||
-           starts_with(function, "libsync::") || starts_with(function, "__interceptor_") ||
+    return is_language_runtime(function, file) ||
            starts_with(base_name(report_string(report, place->module)), "libc.so");
 }
 

@@ -16,6 +16,7 @@ struct sentence {
     FILE *out;
     const json_t *threads;
     uint32_t detail;
+    uint64_t stall_time;
 };
 
 static const json_t *thread_at(const struct sentence *sentence, size_t index)
@@ -106,6 +107,14 @@ static void say_self_deadlock(const struct sentence *sentence)
 /* The first thread that waits for an event, and not for another thread. */
 static void say_root_wait(const struct sentence *sentence)
 {
+    for (size_t i = 0; i < json_array_size(sentence->threads); i++) {
+        const json_t *destroys = event_of(thread_at(sentence, i), "waits-to-destroy");
+
+        if (destroys) {
+            PUT(": %T destroys %O, which still has waiters", thread_at(sentence, i), destroys);
+            return;
+        }
+    }
     for (size_t i = 0; i < json_array_size(sentence->threads); i++) {
         const json_t *thread = thread_at(sentence, i);
         const json_t *wait = event_of(thread, "waits");
@@ -204,16 +213,24 @@ static void say_stall(const struct sentence *sentence)
 {
     const json_t *first = thread_at(sentence, 0);
 
+    if (event_of(first, "waits-to-destroy") && sentence->detail == CAUSE_USUAL) {
+        PUT("%T has waited to destroy %O, which still has waiters, ", first,
+            event_of(first, "waits-to-destroy"));
+        SAY("for over %s", say_time(sentence->stall_time).text);
+        return;
+    }
     if (sentence->detail == CAUSE_USUAL) {
-        PUT("%T has long been waiting for %O", first, event_of(first, "waits"));
+        PUT("%T has waited ", first);
+        SAY("over %s", say_time(sentence->stall_time).text);
+        PUT(" for %O", event_of(first, "waits"));
         PUT(thread_at(sentence, 1) ? ", which %T holds" : ", whose holder is not known",
             thread_at(sentence, 1));
         return;
     }
-    SAY("every thread has long been waiting, but %s",
+    SAY("every thread has waited over %s, but %s", say_time(sentence->stall_time).text,
         sentence->detail == CAUSE_SHARED ? "another process could still wake one"
         : sentence->detail == CAUSE_HANDLER
-            ? "a signal handler could still wake one"
+            ? "a signal handler could still end that"
             : "without /proc it is not certain that none can be woken");
     say_root_wait(sentence);
 }
@@ -246,7 +263,8 @@ static void say_limit(const struct sentence *sentence)
     }
 }
 
-char *summarize_finding(const json_t *finding, const struct finding_header *header)
+char *summarize_finding(const json_t *finding, const struct finding_header *header,
+                        uint64_t stall_time)
 {
     static void (*const sayers[FINDING_KIND_COUNT])(const struct sentence *sentence) = {
         [FINDING_DEADLOCK] = say_deadlock,
@@ -264,7 +282,8 @@ char *summarize_finding(const json_t *finding, const struct finding_header *head
     char *text;
     size_t size;
     const struct sentence sentence = {open_memstream(&text, &size),
-                                      json_object_get(finding, "threads"), header->detail};
+                                      json_object_get(finding, "threads"), header->detail,
+                                      stall_time};
 
     require_memory(sentence.out);
     if (is_true_in(json_object_get(finding, "process"), "exiting"))

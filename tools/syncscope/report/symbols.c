@@ -42,6 +42,13 @@ bool is_libc(const char *path)
     return strcmp(base_name(path), "libc.so.6") == 0;
 }
 
+bool is_language_runtime(const char *function, const char *file)
+{
+    return strstr(file, "/c++/") || starts_with(file, "/rustc/") ||
+           starts_with(function, "std::") || starts_with(function, "__gthread_") ||
+           starts_with(function, "libsync::") || starts_with(function, "__interceptor_");
+}
+
 bool is_libsyncs(const char *function, const char *path)
 {
     static const char *const prefixes[] = {

@@ -27,6 +27,7 @@ struct symbol_options {
 struct module_finding *symbolize(struct profile *profile, struct symbol_options options);
 
 bool is_libc(const char *path);
+bool is_language_runtime(const char *function, const char *file);
 bool is_libsyncs(const char *function, const char *path);
 
 /* For an address that has no name: a string of `into`, such as "libfoo.so+0x1f0". */

@@ -1,11 +1,6 @@
 /* pthread and C11 condvars. */
 #include "agent/wrap/wrap.h"
 
-/* Unlike pthread_cleanup_push(), these need no setjmp, and longjmp runs and removes the handler. */
-void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*routine)(void *),
-                           void *arg);
-void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
-
 struct condvar_wait {
     struct wait wait;
     struct _pthread_cleanup_buffer cleanup;
@@ -21,7 +16,7 @@ WRAPPER_PART void report_relock(const struct wait *wait)
 /* A signaller looks at the mutex while the wait is open, and the program's cleanup may free it. */
 static void abandon(void *wait)
 {
-    (void)event_wait_ends(wait, WAIT_GAVE_UP);
+    wait_abandon(wait);
     report_relock(wait);
 }
 

@@ -30,6 +30,40 @@ WRAPPER void mtx_destroy(mtx_t *mutex)
     REAL(mtx_destroy)(mutex);
 }
 
+/* glibc waits for the condvar's waiters to leave, signalled or not. */
+static int destroy_condvar(pthread_cond_t *cond)
+{
+    const unsigned state = __atomic_load_n(&cond->__data.__wrefs, __ATOMIC_RELAXED);
+    const struct wait wait = {{cond, KIND_CONDVAR, .shared = state & CONDVAR_SHARED},
+                              .destroys = true};
+
+    if (state >= CONDVAR_WAITER)
+        wait_begins(&wait);
+
+    const int error = wait_ends(&wait, REAL(pthread_cond_destroy)(cond));
+    event_discards(cond, 1, DISCARD_DESTROYS);
+    return error;
+}
+
+#ifdef OLDEST_VERSION
+/* versions.map hides the C name. A caller of the older version goes straight to libc. */
+WRAPPER int versioned_destroy(pthread_cond_t *cond)
+#else
+WRAPPER int pthread_cond_destroy(pthread_cond_t *cond)
+#endif
+{
+    return destroy_condvar(cond);
+}
+
+#ifdef OLDEST_VERSION
+__asm__(".symver versioned_destroy, pthread_cond_destroy@@GLIBC_2.3.2");
+#endif
+
+WRAPPER void cnd_destroy(cnd_t *cond)
+{
+    (void)destroy_condvar((pthread_cond_t *)cond);
+}
+
 WRAPPER int munmap(void *addr, size_t len)
 {
     event_discards(addr, len, DISCARD_UNMAPS);
@@ -47,10 +81,11 @@ void heap_check_allocator(void)
                           memory_order_relaxed);
 }
 
-static void discard_block(void *block, enum discarding how)
+static size_t size_of(void *block)
 {
-    if (block && atomic_load_explicit(&knows_sizes, memory_order_relaxed))
-        event_discards(block, REAL(malloc_usable_size)(block), how);
+    return block && atomic_load_explicit(&knows_sizes, memory_order_relaxed)
+               ? REAL(malloc_usable_size)(block)
+               : 0;
 }
 
 /* dlsym frees the text of its last error, and may do so while it looks for free itself. */
@@ -71,13 +106,18 @@ WRAPPER void free(void *ptr)
         free_early(ptr);
         return;
     }
-    discard_block(ptr, DISCARD_FREES);
+    event_discards(ptr, size_of(ptr), DISCARD_FREES);
     REAL(free)(ptr);
 }
 
-/* Once it has returned, the old block may be another thread's. */
+/* The old block may be another thread's by the time that we know, whose locks then lose their past.
+ */
 WRAPPER void *realloc(void *ptr, size_t size)
 {
-    discard_block(ptr, DISCARD_REPLACES);
-    return REAL(realloc)(ptr, size);
+    const size_t old_size = size_of(ptr);
+    void *block = REAL(realloc)(ptr, size);
+
+    if (block != ptr && (block || size == 0))
+        event_discards(ptr, old_size, DISCARD_REPLACES);
+    return block;
 }

@@ -1,6 +1,7 @@
 /* pthread_once and call_once. Whoever runs the routine is the holder. */
 #include <sync/deadline.h>
 
+#include "agent/collector.h"
 #include "agent/wrap/wrap.h"
 
 enum { /* glibc's bits */
@@ -34,7 +35,8 @@ SLOW_PATH int run_once(pthread_once_t *once, void (*routine)(void), int state, b
         .wait = {.object = {.address = once, .kind = KIND_ONCE},
                  .began = sync_deadline_after(0).nanoseconds},
         .routine = routine,
-        .waiting = state & RUNNING,
+        /* The checker must know of a wait before it ends, and so assumes that any race is lost. */
+        .waiting = (state & RUNNING) || (FOLLOWS_HOLDS && !collector_is_alone()),
     };
     struct call *outer = current; /* of a call that a signal handler has interrupted */
     int error = 0;

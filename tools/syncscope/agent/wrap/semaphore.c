@@ -41,7 +41,9 @@ WRAPPER int sem_wait(sem_t *sem)
     struct wait wait;
 
     pthread_testcancel();
-    return must_wait(&wait, sem, true, false) ? finish(&wait, REAL(sem_wait)(sem)) : 0;
+    return must_wait(&wait, sem, true, false)
+               ? finish(&wait, CANCELLABLE(&wait, REAL(sem_wait)(sem)))
+               : 0;
 }
 
 WRAPPER int sem_timedwait(sem_t *sem, const struct timespec *abstime)
@@ -52,7 +54,7 @@ WRAPPER int sem_timedwait(sem_t *sem, const struct timespec *abstime)
     if (valid)
         pthread_testcancel();
     return must_wait(&wait, sem, valid, is_deadline(abstime))
-               ? finish(&wait, REAL(sem_timedwait)(sem, abstime))
+               ? finish(&wait, CANCELLABLE(&wait, REAL(sem_timedwait)(sem, abstime)))
                : 0;
 }
 
@@ -62,7 +64,7 @@ WRAPPER int sem_clockwait(sem_t *sem, clockid_t clock, const struct timespec *ab
 
     if (!must_wait(&wait, sem, is_valid_deadline(clock, abstime), is_deadline(abstime)))
         return 0;
-    return finish(&wait, REAL(sem_clockwait)(sem, clock, abstime));
+    return finish(&wait, CANCELLABLE(&wait, REAL(sem_clockwait)(sem, clock, abstime)));
 }
 
 WRAPPER int sem_post(sem_t *sem)

@@ -1,16 +1,29 @@
 /* Starting and joining threads. The collector runs for as long as the program has any. */
 #include "agent/collector.h"
 #include "agent/process.h"
+#include "agent/stack.h"
 #include "agent/wrap/wrap.h"
 #include "record/arena.h"
 
 struct start {
     any_function_t *routine;
     void *argument;
+    size_t stack_size;
 };
 
+static size_t stack_size_of(const pthread_attr_t *attributes)
+{
+    pthread_attr_t defaults;
+    size_t size = 1;
+
+    if (attributes || pthread_attr_init(&defaults) == 0)
+        (void)pthread_attr_getstacksize(attributes ? attributes : &defaults, &size);
+    return size;
+}
+
 /* NULL if the thread is to start without us. */
-static struct start *prepare(any_function_t *routine, void *argument)
+static struct start *prepare(any_function_t *routine, void *argument,
+                             const pthread_attr_t *attributes)
 {
     struct start *start = NULL;
     struct guard guard;
@@ -21,7 +34,7 @@ static struct start *prepare(any_function_t *routine, void *argument)
         guard_leave(&guard);
     }
     if (start) {
-        *start = (struct start){routine, argument};
+        *start = (struct start){routine, argument, stack_size_of(attributes)};
         collector_thread_will_start();
     }
     return start;
@@ -53,6 +66,7 @@ static struct start begin_thread(void *argument)
 {
     const struct start start = take(argument);
 
+    stack_note_own(start.stack_size);
     collector_thread_started();
     event_thread_starts();
     return start;
@@ -75,7 +89,7 @@ static int run_c11_thread(void *argument)
 WRAPPER int pthread_create(pthread_t *newthread, const pthread_attr_t *attr,
                            void *(*start_routine)(void *), void *arg)
 {
-    struct start *start = prepare((any_function_t *)start_routine, arg);
+    struct start *start = prepare((any_function_t *)start_routine, arg, attr);
 
     if (!start)
         return REAL(pthread_create)(newthread, attr, start_routine, arg);
@@ -87,7 +101,7 @@ WRAPPER int pthread_create(pthread_t *newthread, const pthread_attr_t *attr,
 
 WRAPPER int thrd_create(thrd_t *thr, thrd_start_t func, void *arg)
 {
-    struct start *start = prepare((any_function_t *)func, arg);
+    struct start *start = prepare((any_function_t *)func, arg, NULL);
 
     if (!start)
         return REAL(thrd_create)(thr, func, arg);
@@ -110,7 +124,7 @@ WRAPPER int pthread_join(pthread_t th, void **thread_return)
     struct wait wait;
 
     begin_join(&wait, th, NULL);
-    return wait_ends(&wait, REAL(pthread_join)(th, thread_return));
+    return wait_ends(&wait, CANCELLABLE(&wait, REAL(pthread_join)(th, thread_return)));
 }
 
 WRAPPER int pthread_timedjoin_np(pthread_t th, void **thread_return, const struct timespec *abstime)
@@ -118,7 +132,8 @@ WRAPPER int pthread_timedjoin_np(pthread_t th, void **thread_return, const struc
     struct wait wait;
 
     begin_join(&wait, th, abstime);
-    return wait_ends(&wait, REAL(pthread_timedjoin_np)(th, thread_return, abstime));
+    return wait_ends(&wait,
+                     CANCELLABLE(&wait, REAL(pthread_timedjoin_np)(th, thread_return, abstime)));
 }
 
 WRAPPER int pthread_clockjoin_np(pthread_t th, void **thread_return, clockid_t clockid,
@@ -127,7 +142,8 @@ WRAPPER int pthread_clockjoin_np(pthread_t th, void **thread_return, clockid_t c
     struct wait wait;
 
     begin_join(&wait, th, abstime);
-    return wait_ends(&wait, REAL(pthread_clockjoin_np)(th, thread_return, clockid, abstime));
+    return wait_ends(
+        &wait, CANCELLABLE(&wait, REAL(pthread_clockjoin_np)(th, thread_return, clockid, abstime)));
 }
 
 WRAPPER int thrd_join(thrd_t thr, int *res)
@@ -135,5 +151,5 @@ WRAPPER int thrd_join(thrd_t thr, int *res)
     struct wait wait;
 
     begin_join(&wait, thr, NULL);
-    return c11_wait_ends(&wait, REAL(thrd_join)(thr, res));
+    return c11_wait_ends(&wait, CANCELLABLE(&wait, REAL(thrd_join)(thr, res)));
 }

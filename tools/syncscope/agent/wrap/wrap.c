@@ -26,6 +26,11 @@ int wait_ends(const struct wait *wait, int error)
     return error;
 }
 
+void wait_abandon(void *wait)
+{
+    (void)event_wait_ends(wait, WAIT_GAVE_UP);
+}
+
 int c11_wait_ends(const struct wait *wait, int result)
 {
     (void)wait_ends(wait, result == thrd_success    ? 0

@@ -80,6 +80,30 @@ int wait_ends(const struct wait *wait, int error);
 /* The same for a result of C11's. */
 int c11_wait_ends(const struct wait *wait, int result);
 
+/* Unlike pthread_cleanup_push(), these need no setjmp, and longjmp runs and removes the handler. */
+void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*routine)(void *),
+                           void *arg);
+void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
+
+/*
+ * Evaluates a call that is a cancellation point. If the thread never comes back from it, the
+ * checker must not think that it still waits. The profiler finds out later, and counts a dropped
+ * wait.
+ */
+#define CANCELLABLE(wait, call)                                  \
+    __extension__({                                              \
+        struct _pthread_cleanup_buffer cleanup;                  \
+                                                                 \
+        if (FOLLOWS_HOLDS)                                       \
+            _pthread_cleanup_push(&cleanup, wait_abandon, wait); \
+        const int call_result = call;                            \
+        if (FOLLOWS_HOLDS)                                       \
+            _pthread_cleanup_pop(&cleanup, false);               \
+        call_result;                                             \
+    })
+
+void wait_abandon(void *wait);
+
 /* If not, glibc refuses the call even for an object that is free, and so we must not try first. */
 static inline bool is_valid_deadline(clockid_t clock, const struct timespec *deadline)
 {
