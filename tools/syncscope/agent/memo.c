@@ -34,7 +34,6 @@ const struct stack *memo_recall(struct memo *memo, const uintptr_t *slot, uintpt
 
         if (!step->slot) {
             if (trail) {
-                trail->site = step->stack;
                 trail->epoch = memo->epoch;
                 trail->depth = depth;
             }

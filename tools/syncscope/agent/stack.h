@@ -59,7 +59,6 @@ enum {
 
 /* How to recognize a site again, with no search. All zero recognizes none. */
 struct trail {
-    const struct stack *site;
     unsigned epoch, depth;
     struct mark {
         const uintptr_t *slot;
@@ -70,16 +69,24 @@ struct trail {
 /* `slot` is the caller's own return_slot(). NULL if there is no memory. */
 const struct stack *stack_capture_site(const uintptr_t *slot, struct trail *trail);
 
-/* A slot is read only if those before it are unchanged; see memo.h. */
-static inline bool trail_leads_here(const struct trail *trail, const uintptr_t *slot)
+enum {
+    TRAIL_LEADS_HERE = 0,
+    TRAIL_IS_ELSEWHERE = 1,
+};
+
+/*
+ * Returns one of those, or else the return address at which the stack leaves the trail. A slot is
+ * read only if those before it are unchanged; see memo.h.
+ */
+static inline uintptr_t trail_follow(const struct trail *trail, const uintptr_t *slot)
 {
     if (!slot || trail->marks[0].slot != slot || trail->epoch != modules_epoch())
-        return false;
+        return TRAIL_IS_ELSEWHERE;
     for (unsigned i = 0; i < trail->depth; i++) {
         if (*trail->marks[i].slot != trail->marks[i].value)
-            return false;
+            return *trail->marks[i].slot | TRAIL_IS_ELSEWHERE;
     }
-    return true;
+    return TRAIL_LEADS_HERE;
 }
 
 /* Notes the bounds of the calling thread's own stack. `size` is 0 for the main thread. */

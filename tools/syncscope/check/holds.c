@@ -26,7 +26,7 @@ static void note_place(const struct hold *hold, size_t index)
         atomic_store_explicit(&hold->object->number, (uint32_t)index, memory_order_relaxed);
 }
 
-bool holds_add(struct checked_thread *thread, struct hold hold)
+bool holds_add(struct checked_thread *thread, const struct hold *hold)
 {
     if (own_hold_count(thread) == thread->hold_room) {
         holds_purge(thread, 0, KIND_COUNT);
@@ -34,7 +34,7 @@ bool holds_add(struct checked_thread *thread, struct hold hold)
             return false;
     }
     if (own_hold_count(thread) >= FEW_HOLDS)
-        note_place(&hold, own_hold_count(thread));
+        note_place(hold, own_hold_count(thread));
     holds_push(thread, hold);
     return true;
 }
@@ -66,7 +66,7 @@ void holds_remove(struct checked_thread *thread, struct hold *hold)
 
     thread->held_weight -= hold_weight(hold);
     if (hold != &own_holds(thread)[last]) {
-        store_hold(hold, own_holds(thread)[last]);
+        store_hold(hold, &own_holds(thread)[last]);
         if (last >= FEW_HOLDS)
             note_place(hold, (size_t)(hold - own_holds(thread)));
     }

@@ -21,24 +21,24 @@ static inline void set_hold_count(struct checked_thread *thread, size_t count)
 }
 
 /* A reader may get a mixture of two holds. Each of its pointers is still safe to follow. */
-static inline void store_hold(struct hold *place, struct hold hold)
+static inline void store_hold(struct hold *place, const struct hold *hold)
 {
-    __atomic_store_n(&place->address, hold.address, __ATOMIC_RELAXED);
-    __atomic_store_n(&place->object, hold.object, __ATOMIC_RELAXED);
+    __atomic_store_n(&place->address, hold->address, __ATOMIC_RELAXED);
+    __atomic_store_n(&place->object, hold->object, __ATOMIC_RELAXED);
     /* Pairs with the acquire in thread_hold(). */
-    __atomic_store_n(&place->site, hold.site, __ATOMIC_RELEASE);
-    __atomic_store_n(&place->serial, hold.serial, __ATOMIC_RELAXED);
-    __atomic_store(&place->grip, &hold.grip, __ATOMIC_RELAXED);
-    __atomic_store_n(&place->flags, hold.flags, __ATOMIC_RELAXED);
+    __atomic_store_n(&place->site, hold->site, __ATOMIC_RELEASE);
+    __atomic_store_n(&place->serial, hold->serial, __ATOMIC_RELAXED);
+    __atomic_store(&place->grip, (struct grip *)&hold->grip, __ATOMIC_RELAXED);
+    __atomic_store_n(&place->flags, hold->flags, __ATOMIC_RELAXED);
 }
 
 /* There must be room. */
-static inline void holds_push(struct checked_thread *thread, struct hold hold)
+static inline void holds_push(struct checked_thread *thread, const struct hold *hold)
 {
     const size_t count = own_hold_count(thread);
 
     store_hold(&own_holds(thread)[count], hold);
-    thread->held_weight += hold_weight(&hold);
+    thread->held_weight += hold_weight(hold);
     set_hold_count(thread, count + 1);
 }
 
@@ -48,7 +48,7 @@ enum {
 };
 
 /* As holds_push(), but it makes room. Returns false if there is no memory. */
-bool holds_add(struct checked_thread *thread, struct hold hold);
+bool holds_add(struct checked_thread *thread, const struct hold *hold);
 
 /* The newest on that lock, valid or not. NULL if there is none. */
 struct hold *holds_find(struct checked_thread *thread, const volatile void *address,

@@ -8,14 +8,16 @@
 #include "check/holds.h"
 
 enum {
-    CHAIN_BITS = 17,
+    /* With 2 MiB, the misses in it were a seventh of what checking cost memcached. */
+    CHAIN_BITS = 14,
+    CHAIN_WAYS = 4,
 };
 
 /*
  * A chain is a set of holds and the lock that is taken next. The graph has the edges of those that
  * are in this cache. Serials are not used again, so an entry never becomes wrong.
  */
-static _Atomic uint64_t chains[1 << CHAIN_BITS][2];
+static _Alignas(64) _Atomic uint32_t chains[1 << CHAIN_BITS][CHAIN_WAYS];
 
 static inline uint64_t chain_of(const struct checked_thread *thread, const struct hold *taken)
 {
@@ -23,21 +25,31 @@ static inline uint64_t chain_of(const struct checked_thread *thread, const struc
            UINT64_C(0x9e3779b97f4a7c15);
 }
 
+/* Never 0. About one new chain in 500 million is taken for a known one. */
+static inline uint32_t fingerprint(uint64_t chain)
+{
+    return (uint32_t)(chain >> (32 - CHAIN_BITS)) | 1;
+}
+
 static inline bool chain_is_known(uint64_t chain)
 {
-    _Atomic uint64_t *pair = chains[chain >> (64 - CHAIN_BITS)];
+    _Atomic uint32_t *set = chains[chain >> (64 - CHAIN_BITS)];
 
-    return atomic_load_explicit(&pair[0], memory_order_relaxed) == chain ||
-           atomic_load_explicit(&pair[1], memory_order_relaxed) == chain;
+    for (size_t way = 0; way < CHAIN_WAYS; way++) {
+        if (atomic_load_explicit(&set[way], memory_order_relaxed) == fingerprint(chain))
+            return true;
+    }
+    return false;
 }
 
 static void remember_chain(uint64_t chain)
 {
-    _Atomic uint64_t *pair = chains[chain >> (64 - CHAIN_BITS)];
+    _Atomic uint32_t *set = chains[chain >> (64 - CHAIN_BITS)];
 
-    atomic_store_explicit(&pair[1], atomic_load_explicit(&pair[0], memory_order_relaxed),
-                          memory_order_relaxed);
-    atomic_store_explicit(&pair[0], chain, memory_order_relaxed);
+    for (size_t way = CHAIN_WAYS - 1; way > 0; way--)
+        atomic_store_explicit(&set[way], atomic_load_explicit(&set[way - 1], memory_order_relaxed),
+                              memory_order_relaxed);
+    atomic_store_explicit(&set[0], fingerprint(chain), memory_order_relaxed);
 }
 
 /* Sets the flags. Returns the lock's spare word, for object_get(), or NULL if it has none. */
@@ -128,23 +140,29 @@ static inline bool recognize(struct hold *hold, const uint64_t *stamp)
     return hold->serial && (!stamp || __atomic_load_n(stamp, __ATOMIC_RELAXED) == hold->serial);
 }
 
-/* Returns whether the hold is in the list. */
-static bool take(struct checked_thread *thread, struct hold hold, struct habit *habit)
+/* The hold is made in the habit, which a copy just after its stores would have to wait for. */
+static bool take(struct checked_thread *thread, const volatile void *lock, struct grip grip,
+                 uintptr_t caller, const uintptr_t *slot)
 {
-    uint64_t *stamp = inspect(&hold);
+    struct habit *habit = thread_find_habit(thread, slot, caller);
+    struct hold *hold = &habit->hold;
 
-    if (!recognize(&hold, stamp))
-        hold.serial = (hold.object = identify(&hold, stamp)) ? object_serial(hold.object) : 0;
-    if (!hold.serial)
+    hold->address = lock;
+    hold->grip = grip;
+    hold->flags = 0;
+    habit->is_usable = false;
+
+    uint64_t *stamp = inspect(hold);
+    if (!recognize(hold, stamp))
+        hold->serial = (hold->object = identify(hold, stamp)) ? object_serial(hold->object) : 0;
+    if (!hold->serial)
         return false;
-    if (makes_edges(thread, &hold) && !chain_is_known(chain_of(thread, &hold)))
-        note_order(thread, &hold);
+    if (makes_edges(thread, hold) && !chain_is_known(chain_of(thread, hold)))
+        note_order(thread, hold);
     if (!holds_add(thread, hold))
         return false;
-    if (stamp && hold.grip.kind == KIND_MUTEX) {
-        habit->hold = hold;
-        habit->held_weight = thread->held_weight - hold_weight(&hold);
-    }
+    habit->is_usable = stamp && grip.kind == KIND_MUTEX;
+    habit->held_weight = thread->held_weight - hold_weight(hold);
     return true;
 }
 
@@ -157,10 +175,7 @@ static __attribute__((noinline)) int take_slowly(const volatile void *lock, stru
 
     if (guard_enter(&guard)) {
         thread = thread ? thread : thread_register();
-        noted = thread &&
-                take(thread,
-                     (struct hold){lock, .site = thread_site(thread, slot, caller), .grip = grip},
-                     thread_habit(thread, slot, caller));
+        noted = thread && take(thread, lock, grip, caller, slot);
         if (thread && !noted)
             report_limit(CAUSE_MEMORY);
         guard_leave(&guard);
@@ -176,14 +191,15 @@ static inline bool take_by_habit(struct checked_thread *thread, const volatile v
 {
     const struct habit *habit = thread_habit(thread, slot, caller);
 
-    if (habit->hold.address != lock || memcmp(&habit->hold.grip, &grip, sizeof grip) != 0 ||
+    if (habit->hold.address != lock || !habit->is_usable ||
+        memcmp(&habit->hold.grip, &grip, sizeof grip) != 0 ||
         habit->held_weight != thread->held_weight ||
         __atomic_load_n(mutex_spare_word((pthread_mutex_t *)lock), __ATOMIC_RELAXED) !=
             habit->hold.serial ||
         !hold_is_valid(&habit->hold) || own_hold_count(thread) >= FEW_HOLDS ||
-        !trail_leads_here(&habit->trail, slot))
+        trail_follow(&habit->trail, slot) != TRAIL_LEADS_HERE)
         return false;
-    holds_push(thread, habit->hold);
+    holds_push(thread, &habit->hold);
     return true;
 }
 

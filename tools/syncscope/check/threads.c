@@ -11,6 +11,10 @@
 #include "check/tasks.h"
 #include "record/arena.h"
 
+enum {
+    MAX_FORKS = 2
+};
+
 AGENT_THREAD_LOCAL struct checked_thread *this_thread;
 static AGENT_THREAD_LOCAL unsigned exit_round;
 
@@ -149,21 +153,25 @@ void thread_refresh_name(struct checked_thread *thread)
     set_who(thread, thread->who.id);
 }
 
-const struct stack *thread_site(struct checked_thread *thread, const uintptr_t *slot,
+/* A program's own lock function has many callers. Each gets a habit, by where the stacks part. */
+struct habit *thread_find_habit(struct checked_thread *thread, const uintptr_t *slot,
                                 uintptr_t hint)
 {
     struct habit *habit = thread_habit(thread, slot, hint);
-    struct trail *trail = &habit->trail;
+    uintptr_t parting = trail_follow(&habit->trail, slot);
 
-    if (trail_leads_here(trail, slot))
-        return trail->site;
-
-    const struct stack *site = stack_capture_site(slot, trail);
-    habit->hold.address = NULL;
+    for (int forks = 0; parting > TRAIL_IS_ELSEWHERE && forks < MAX_FORKS; forks++) {
+        habit = thread_habit(thread, slot, hint = 3 * hint + parting);
+        parting = trail_follow(&habit->trail, slot);
+    }
+    if (parting == TRAIL_LEADS_HERE)
+        return habit;
+    habit->is_usable = false;
+    habit->hold.site = stack_capture_site(slot, &habit->trail);
     /* It had to unwind, so the thread is at something new, and one more system call is cheap. */
-    if (!trail->marks[0].slot)
+    if (!habit->trail.marks[0].slot)
         thread_refresh_name(thread);
-    return site;
+    return habit;
 }
 
 struct checked_thread *thread_register(void)
@@ -174,12 +182,13 @@ struct checked_thread *thread_register(void)
         return this_thread;
 
     struct checked_thread *thread = take_spare();
+    for (size_t i = 0; thread && i < 1 << HABIT_BITS; i++)
+        thread->habits[i].trail.marks[0].slot = NULL;
     if (!thread && !(thread = add_record()))
         return NULL;
     set_who(thread, gettid());
     thread->has_misused = false;
-    for (size_t i = 0; i < 1 << HABIT_BITS; i++)
-        thread->habits[i].trail.marks[0].slot = NULL;
+
     crash_enter_stack(&thread->signal_stack);
     thread_set_life(thread, LIFE_ALIVE);
     atomic_store_explicit(&all_lost, false, memory_order_relaxed);

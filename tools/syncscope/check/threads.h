@@ -20,7 +20,7 @@ enum life {
 
 enum {
     MAX_NESTED_WAITS = 4, /* a signal handler or a park hook can wait inside a wait */
-    HABIT_BITS = 5,
+    HABIT_BITS = 7,
 };
 
 struct open_wait {
@@ -39,7 +39,8 @@ struct open_wait {
 /* A place where the thread takes locks, and what it did there last. */
 struct habit {
     struct trail trail;
-    struct hold hold;     /* on a mutex that has a spare word; or else its address is NULL */
+    struct hold hold;
+    bool is_usable;       /* that hold is on a mutex with a stamp */
     uint64_t held_weight; /* before that hold, whose edges the graph then got */
 };
 
@@ -57,7 +58,6 @@ struct checked_thread {
     /* The thread's own. */
     void *signal_stack;
     bool has_misused; /* so libsync's abort is no news */
-    struct habit habits[1 << HABIT_BITS];
 
     sync_microlock_t lock; /* for these, which only the thread changes */
     _Atomic uint8_t life;
@@ -76,6 +76,7 @@ struct checked_thread {
     } watch;
 
     struct checked_thread *next, *next_spare;
+    struct habit habits[1 << HABIT_BITS]; /* its own. Last, since most are never touched */
 };
 
 /* NULL if it has not registered. */
@@ -97,8 +98,8 @@ static inline struct habit *thread_habit(struct checked_thread *thread, const ui
     return &thread->habits[sync_impl_hash((const char *)slot + hint, HABIT_BITS)];
 }
 
-/* As stack_capture_site(), for the calling thread. */
-const struct stack *thread_site(struct checked_thread *thread, const uintptr_t *slot,
+/* The calling thread's habit for the site that it is at, whose `hold.site` is set. */
+struct habit *thread_find_habit(struct checked_thread *thread, const uintptr_t *slot,
                                 uintptr_t hint);
 
 struct checked_thread *threads_first(void);

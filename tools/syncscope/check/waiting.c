@@ -128,7 +128,8 @@ __attribute__((noinline)) bool event_releases(const struct release *release)
     struct checked_thread *thread = thread_register();
     struct known_object *object = thread ? get_object(&release->object) : NULL;
     if (object) {
-        const struct stack *site = thread_site(thread, slot, (uintptr_t)release->object.address);
+        const struct stack *site =
+            thread_find_habit(thread, slot, (uintptr_t)release->object.kind)->hold.site;
 
         object_set_wake(
             object,
