@@ -76,3 +76,11 @@ target_link_libraries(subject-locks PRIVATE sync_support)
 add_executable(subject-locks-tsan syncscope/locks.c)
 target_link_libraries(subject-locks-tsan PRIVATE sync_support -fsanitize=thread)
 target_compile_options(subject-locks-tsan PRIVATE -fsanitize=thread)
+
+# What bench/syncscope/run-explore explores.
+if(TARGET libsync::explore)
+  add_executable(subject-queue syncscope/queue.c)
+  target_link_libraries(subject-queue PRIVATE Threads::Threads)
+  add_executable(subject-queue-deep syncscope/queue.c)
+  target_link_libraries(subject-queue-deep PRIVATE libsync::explore Threads::Threads)
+endif()

@@ -8,6 +8,7 @@ install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}
 install(EXPORT libsync-targets NAMESPACE libsync:: DESTINATION ${package_dir})
 write_basic_package_version_file(libsync-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_SOURCE_DIR}/cmake/libsync-config.cmake
+              ${PROJECT_SOURCE_DIR}/cmake/libsync-explore.cmake
               ${PROJECT_BINARY_DIR}/libsync-config-version.cmake
         DESTINATION ${package_dir})
 

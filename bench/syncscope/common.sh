@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What run-profile and run-check share. Each sets `tool` to its command.
+# What the run- scripts share. `compare` needs `tool`, the command to measure.
 set -euo pipefail
 
 # shellcheck disable=SC2034 # the scripts use it

@@ -2,6 +2,8 @@
 #ifndef SYNC_PLATFORM_CPU_H
 #define SYNC_PLATFORM_CPU_H
 
+#include <sync/impl/tsan.h>
+
 /* The unit of sharing on x86 and on Arm servers. */
 #define SYNC_CACHE_LINE 64
 
@@ -27,8 +29,11 @@ static inline void sync_cpu_relax(void)
 
 /* A sequentially consistent fence. Like the atomics layer, the model check replaces it. */
 #ifndef SYNC_FULL_FENCE
-#if defined(__x86_64__)
-/* clang emits mfence for the builtin, which makes a fenced lock and unlock four times slower. */
+#if defined(__x86_64__) && !defined(SYNC_IMPL_TSAN)
+/*
+ * clang emits mfence for the builtin, which makes a fenced lock and unlock four times slower. But
+ * instrumentation does not see assembly, and `syncscope explore` must see the fence.
+ */
 #define SYNC_FULL_FENCE() __asm__ __volatile__("lock orl $0, -8(%%rsp)" ::: "memory", "cc")
 #else
 #define SYNC_FULL_FENCE() __atomic_thread_fence(__ATOMIC_SEQ_CST)

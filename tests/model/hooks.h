@@ -40,6 +40,9 @@ void *model_thread_local(const void *variable, size_t size);
 #endif
 
 #define MODEL_HERE ((struct model_site){__func__, __FILE__, __LINE__})
+
+/* Under `syncscope explore` the atomics are the library's own. */
+#ifndef MODEL_IS_EXPLORED
 #define MODEL_DO(operation, p, value, order) \
     ((__typeof__(*(p)))model_atomic(operation, p, value, __ATOMIC_##order, 0, 0, MODEL_HERE))
 
@@ -65,6 +68,7 @@ void *model_thread_local(const void *variable, size_t size);
 #define SYNC_IMPL_THREAD_LOCAL
 #define SYNC_IMPL_MINE(variable) \
     (*(__typeof__(variable) *)model_thread_local(&(variable), sizeof(variable)))
+#endif
 
 /* Only sizes change: two buckets, one subscriber, and one look at a word between readings of the
  * clock. */

@@ -34,18 +34,24 @@ file(RELATIVE_PATH agent_from_bindir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTAL
 cmake_path(SET built_agent_folder NORMALIZE ${PROJECT_BINARY_DIR}/bin/${agent_from_bindir})
 
 add_executable(syncscope
-  cli/check.c cli/findings.c cli/inbox.c cli/inspect.c cli/launch.c cli/main.c cli/profile.c
-  cli/recording.c cli/report.c cli/suppress.c)
-target_link_libraries(syncscope PRIVATE syncscope_report syncscope_file)
+  cli/check.c cli/explore.c cli/findings.c cli/inbox.c cli/inspect.c cli/launch.c cli/main.c
+  cli/paths.c cli/profile.c cli/recording.c cli/replay.c cli/report.c cli/schedule.c cli/search.c
+  cli/shrink.c cli/suppress.c cli/worker.c)
+target_link_libraries(syncscope PRIVATE syncscope_report syncscope_file ZLIB::ZLIB)
 target_compile_definitions(syncscope PRIVATE
   SYNCSCOPE_VERSION="${PROJECT_VERSION}" AGENTS_FROM_BINDIR="${agent_from_bindir}")
 set_target_properties(syncscope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-install(TARGETS syncscope)
+add_executable(libsync::syncscope ALIAS syncscope)
+install(TARGETS syncscope EXPORT libsync-targets)
 install(FILES syncscope.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 
 # A sanitizer's runtime cannot be preloaded into a program that was built without it.
 if(CMAKE_C_FLAGS MATCHES "-fsanitize=")
   return()
+endif()
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+  set(oldest_version OLDEST_VERSION="GLIBC_2.2.5")
 endif()
 
 function(add_agent name)
@@ -59,8 +65,8 @@ function(add_agent name)
   target_link_options(${name} PRIVATE
     -static-libgcc LINKER:-z,now,-z,defs,-z,nodelete,--exclude-libs,ALL,-Bsymbolic-functions
     LINKER:--wrap=sync_preloaded_observer,--wrap=_Unwind_Find_FDE)
-  if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND CMAKE_SIZEOF_VOID_P EQUAL 8)
-    target_compile_definitions(${name} PRIVATE OLDEST_VERSION="GLIBC_2.2.5")
+  if(oldest_version)
+    target_compile_definitions(${name} PRIVATE ${oldest_version})
     target_link_options(${name} PRIVATE
       LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/agent/wrap/versions.map)
   endif()
@@ -72,9 +78,28 @@ endfunction()
 add_agent(syncscope-agent profile/consumer.c)
 target_link_libraries(syncscope-agent PRIVATE syncscope_profiler)
 
-add_agent(syncscope-check-agent
-  agent/wrap/lifetime.c check/consumer.c check/crash.c check/dossier.c check/faults.c check/hangs.c
-  check/holds.c check/locking.c check/survey.c check/tasks.c check/threads.c check/waiting.c
-  check/watch.c)
-target_compile_definitions(syncscope-check-agent PRIVATE FOLLOWS_HOLDS=true)
-target_link_libraries(syncscope-check-agent PRIVATE syncscope_order syncscope_stacks)
+add_library(syncscope_checker OBJECT
+  agent/wrap/lifetime.c check/crash.c check/dossier.c check/faults.c check/hangs.c check/holds.c
+  check/locking.c check/survey.c check/tasks.c check/threads.c check/waiting.c check/watch.c)
+target_compile_options(syncscope_checker PRIVATE -O2 -U_FORTIFY_SOURCE)
+target_compile_definitions(syncscope_checker PUBLIC FOLLOWS_HOLDS=true PRIVATE ${oldest_version})
+target_link_libraries(syncscope_checker PUBLIC syncscope_order syncscope_stacks)
+
+add_agent(syncscope-check-agent check/consumer.c)
+target_link_libraries(syncscope-check-agent PRIVATE syncscope_checker)
+
+add_agent(syncscope-explore-agent
+  explore/buffers.c explore/cast.c explore/clock.c explore/kernel.c explore/locks.c explore/plan.c
+  explore/run.c explore/scheduler.c explore/spins.c explore/story.c explore/strategy.c
+  explore/waits.c)
+target_compile_definitions(syncscope-explore-agent PRIVATE EXPLORES=true)
+target_link_libraries(syncscope-explore-agent PRIVATE syncscope_checker)
+
+add_library(syncscope-explore SHARED explore/runtime.c)
+target_include_directories(syncscope-explore PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_options(syncscope-explore PRIVATE -O2)
+# Whoever links it is instrumented, and is not linked with TSan's own runtime.
+target_compile_options(syncscope-explore INTERFACE -fsanitize=thread $<$<C_COMPILER_ID:GNU>:-Wno-tsan>)
+set_target_properties(syncscope-explore PROPERTIES SOVERSION 0 EXPORT_NAME explore)
+add_library(libsync::explore ALIAS syncscope-explore)
+install(TARGETS syncscope-explore EXPORT libsync-targets)

@@ -15,7 +15,7 @@ static uint64_t secret;
 void channel_open(uint64_t socket_name, uint64_t given_secret)
 {
     secret = given_secret;
-    address_size = socket_address(&address, socket_name);
+    address_size = socket_name ? socket_address(&address, socket_name) : 0;
 }
 
 static bool send_all(int socket, const void *bytes, size_t size)

@@ -6,6 +6,7 @@
 
 #include "record/message.h"
 
+/* A name of 0 leaves it closed. */
 void channel_open(uint64_t socket_name, uint64_t secret);
 
 /* Fills in the secret. Returns false if the command did not take it all, or before channel_open().

@@ -75,7 +75,7 @@ void collector_start(void)
 {
     struct guard guard;
 
-    if (is_running() || collector.process != getpid() || !guard_enter(&guard))
+    if (!consumer_period || is_running() || collector.process != getpid() || !guard_enter(&guard))
         return;
     if (sync_microlock_trylock(&collector.switching)) {
         if (!is_running() &&

@@ -1,6 +1,6 @@
 /*
- * What the agent needs of the part that consumes its events, the profiler or the checker, besides
- * events.h. Each is linked into an agent of its own. Call these inside the guard.
+ * What the agent needs of the part that consumes its events, the profiler, checker or explorer,
+ * besides events.h. Each is linked into an agent of its own. Call these inside the guard.
  */
 #ifndef SYNCSCOPE_AGENT_CONSUMER_H
 #define SYNCSCOPE_AGENT_CONSUMER_H
@@ -9,7 +9,7 @@
 
 #include "record/message.h"
 
-/* Between the collector's calls of consumer_report(), in nanoseconds. */
+/* Between the collector's calls of consumer_report(), in nanoseconds. 0 for no collector. */
 extern const int64_t consumer_period;
 
 /* Before events_start(), and again in a child of fork. The arguments last. */

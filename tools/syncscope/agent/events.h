@@ -71,6 +71,11 @@ bool event_releases(const struct release *release);
 #define FOLLOWS_HOLDS false
 #endif
 
+/* Under the explorer libsync gets no observer, so that its usual paths are the ones explored. */
+#ifndef EXPLORES
+#define EXPLORES false
+#endif
+
 struct grip {
     _Alignas(4) uint8_t kind;
     uint8_t bit; /* as in struct object */

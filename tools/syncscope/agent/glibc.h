@@ -19,9 +19,14 @@ enum {
     MUTEX_HELD_WITHOUT_SLEEPERS = 1,
 
     CONDVAR_SHARED = 1, /* in `__wrefs`, as is the count of waiters */
+    CONDVAR_MONOTONIC = 2,
     CONDVAR_WAITER = 8,
 
+    ONCE_RUNNING = 1,
+    ONCE_DONE = 2,
+
     RWLOCK_WRITE_PHASE = 1, /* the only bit of `__readers` that a free lock may have */
+    RWLOCK_WRITTEN = 2,
 };
 
 #if defined(__x86_64__) || defined(__i386__)
@@ -56,6 +61,11 @@ static inline bool mutex_is_shared(const pthread_mutex_t *mutex)
 
 /* Whether the calling thread holds it. This one is in wrap/mutex.c. */
 bool mutex_is_ours(const volatile void *mutex);
+
+static inline unsigned barrier_size(const pthread_barrier_t *barrier)
+{
+    return ((const unsigned *)barrier)[2];
+}
 
 /* Whether a new reader queues behind a waiting writer. glibc ignores the other preference. */
 static inline bool rwlock_prefers_writers(const pthread_rwlock_t *rwlock)

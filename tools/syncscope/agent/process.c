@@ -11,6 +11,7 @@
 
 /* TSan would take the agent's accesses and its thread for the program's. */
 extern void __tsan_init(void) __attribute__((weak));
+extern const char syncscope_explore_runtime __attribute__((weak, visibility("default")));
 
 /* Written while the process has one thread. */
 static bool started, recording;
@@ -95,12 +96,12 @@ static bool start_recording(void)
     stack_configure((uintptr_t)start_recording, settings[SETTING_KEEP_RECURSION]);
     /* The unwinder's first call takes a pthread_once, which must not be met again inside itself. */
     (void)stack_capture(0);
+    if (!consumer_init(settings, program, false) || !collector_init(false) || !register_handlers())
+        return false;
     mutex_check_layout();
     spinlock_check_layout();
     if (FOLLOWS_HOLDS)
         heap_check_allocator();
-    if (!consumer_init(settings, program, false) || !collector_init(false) || !register_handlers())
-        return false;
     events_start();
     channel_open(settings[SETTING_SOCKET], settings[SETTING_SECRET]);
     channel_announce(MESSAGE_LOADED, getpid(), NULL);
@@ -115,7 +116,8 @@ __attribute__((constructor)) void agent_start(void)
         return;
     started = true;
     real_look_up_all();
-    recording = !__tsan_init && read_settings() && start_recording();
+    recording =
+        (!__tsan_init || &syncscope_explore_runtime) && read_settings() && start_recording();
     guard_leave(&guard);
 }
 

@@ -15,6 +15,7 @@ static const char *const current_versions[REAL_COUNT] = {
 #undef X
         [REAL_posix_spawn] = "GLIBC_2.15",
     [REAL_pthread_cond_destroy] = "GLIBC_2.3.2",
+    [REAL_pthread_kill] = "GLIBC_2.34",
     [REAL_posix_spawnp] = "GLIBC_2.15",
 };
 

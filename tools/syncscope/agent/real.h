@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <spawn.h>
@@ -43,7 +44,9 @@ int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)
     X(pthread_mutex_init) X(pthread_mutex_destroy) X(mtx_init) X(mtx_destroy) \
     X(pthread_rwlock_init) X(pthread_rwlock_destroy) X(pthread_spin_init) X(pthread_spin_destroy) \
     X(sem_init) X(sem_destroy) X(free) X(realloc) X(malloc_usable_size) X(munmap) \
-    X(sigaction) X(signal) X(__register_atfork)
+    X(sigaction) X(signal) X(__register_atfork) \
+    X(clock_gettime) X(clock_nanosleep) X(sched_yield) X(sem_trywait) X(pthread_cancel) \
+    X(pthread_tryjoin_np) X(pthread_kill)
 
 /* These have an older version too, for a pthread_cond_t of another layout. */
 #define OLD_FUNCTIONS(X) \

@@ -2,6 +2,7 @@
 
 #include <sys/time.h>
 
+#include "agent/consumer.h"
 #include "agent/real.h"
 #include "check/dossier.h"
 
@@ -29,7 +30,7 @@ static void report_crash(struct checked_thread *thread, int number)
         dossier_deed(&dossier, VERB_CRASHES, NULL, (struct grip){0}, stack, (struct who){0});
         dossier_send(&dossier);
     }
-    dossiers_send_repeats();
+    consumer_report(ON_FAREWELL);
 }
 
 /* The signal is blocked until we return, so the core shows the place where it first came. */
@@ -85,13 +86,14 @@ WRAPPER sighandler_t signal(int sig, sighandler_t handler)
     return old == on_crash ? SIG_DFL : old;
 }
 
-/* glibc refuses the two numbers that it uses itself. */
+/* glibc refuses the two numbers that it uses itself, and a handler of our own does not count. */
 static bool is_handled(int number)
 {
     struct sigaction action;
 
     return REAL(sigaction)(number, NULL, &action) == 0 && action.sa_handler != SIG_DFL &&
-           action.sa_handler != SIG_IGN;
+           action.sa_handler != SIG_IGN &&
+           module_at((uintptr_t)action.sa_handler) != module_at((uintptr_t)is_handled);
 }
 
 bool program_has_handler(void)

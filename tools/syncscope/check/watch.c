@@ -33,6 +33,7 @@ enum progress {
 static struct watch {
     sync_microlock_t lock; /* for the rest, and for each thread's notes */
     int64_t stall_time;
+    bool is_certain; /* that no wait can end */
     struct standstill {
         uint64_t waits; /* a hash of them all */
         int64_t since;
@@ -84,7 +85,7 @@ static enum task_call call_of(const struct party *party)
 
 static bool is_truly_waiting(const struct party *party)
 {
-    return party_thread(party) == this_thread ||
+    return watch.is_certain || party_thread(party) == this_thread ||
            (call_of(party) != CALL_OTHER && party_still_waits(party));
 }
 
@@ -149,6 +150,15 @@ static void search_from(const struct survey *survey, uint32_t row)
             survey_party(survey, party->blocker)->came_from = row;
             row = party->blocker;
         }
+    }
+}
+
+static void search_all(const struct survey *survey)
+{
+    for (uint32_t row = 0; row < survey->parties.count; row++) {
+        if (survey_party(survey, row)->progress == UNVISITED &&
+            cannot_give_up(survey_party(survey, row)))
+            search_from(survey, row);
     }
 }
 
@@ -310,11 +320,7 @@ static void judge(struct survey *survey)
         report_limit(CAUSE_MEMORY);
         return;
     }
-    for (uint32_t row = 0; row < survey->parties.count; row++) {
-        if (survey_party(survey, row)->progress == UNVISITED &&
-            cannot_give_up(survey_party(survey, row)))
-            search_from(survey, row);
-    }
+    search_all(survey);
     if (!judge_standstill(survey, now))
         note_stalls(survey, now);
 }
@@ -329,6 +335,22 @@ void watch_all(void)
         judge(&survey);
     survey_free(&survey);
     sync_microlock_unlock(&watch.lock);
+}
+
+void watch_certain_hang(void)
+{
+    struct survey survey;
+    bool explained = false;
+
+    watch.is_certain = true;
+    if (survey_take(&survey) && settle(&survey, 0, INT64_MIN) && survey_index(&survey)) {
+        search_all(&survey);
+        for (uint32_t row = 0; row < survey.parties.count; row++)
+            explained |= notes_of(survey_party(&survey, row))->doomed;
+        if (!explained)
+            report_standstill(&survey);
+    }
+    survey_free(&survey);
 }
 
 /* Whether the call may return without blocking, though the thread holds the lock. */

@@ -11,6 +11,9 @@ void watch_init(int64_t stall_time);
 /* On the collector's thread, a few times a second. */
 void watch_all(void);
 
+/* For the explorer, which knows that no thread can run, and has no collector. */
+void watch_certain_hang(void);
+
 /* On the program's only thread, which has begun a wait. Returns whether that can never end. */
 bool watch_alone(void);
 

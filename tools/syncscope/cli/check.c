@@ -78,31 +78,12 @@ struct session {
     struct findings findings;
 };
 
-/* As when --json is taken for a flag, and gets the name of the program. */
-static bool holds_something_else(const char *path)
-{
-    const char *suffix = strrchr(path, '.');
-    struct stat file;
-
-    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || file.st_size == 0 ||
-        (suffix && strcmp(suffix, ".json") == 0))
-        return false;
-
-    FILE *old = fopen(path, "re");
-    const bool is_json = old && fgetc(old) == '{';
-    if (old)
-        (void)fclose(old);
-    return !is_json;
-}
-
 static void open_json(struct session *session)
 {
     const bool is_stream = starts_with(session->json_path, "/dev/"); /* such as /dev/stdout */
     struct stat file;
 
-    if (!is_stream && holds_something_else(session->json_path))
-        die(EXIT_SYNCSCOPE_FAILED, "--json: will not write over %s: it is not JSON",
-            session->json_path);
+    require_json_or_nothing("--json", session->json_path);
     session->json = open_output("--json", session->json_path);
     session->json_is_file =
         fstat(fileno(session->json), &file) == 0 && S_ISREG(file.st_mode) && !is_stream;

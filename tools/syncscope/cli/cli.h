@@ -9,6 +9,7 @@
 
 /* argv[0] is the command's name. Each returns the exit status. */
 int check_command(int argc, char **argv);
+int explore_command(int argc, char **argv);
 int profile_command(int argc, char **argv);
 int report_command(int argc, char **argv);
 
@@ -17,6 +18,10 @@ const char *require_file_name(const char *option, const char *name);
 
 /* The whole path of --debug-dir, to be freed. */
 char *real_folder(const char *path);
+
+/* These end the command unless a file may be written there. */
+void require_writable(const char *path);
+void require_json_or_nothing(const char *option, const char *path);
 
 /* Prints to standard output, and returns the exit status. */
 int print_help(const char *text);

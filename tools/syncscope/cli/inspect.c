@@ -66,8 +66,10 @@ static const char *judge_elf(Elf *elf, const char *path)
     if (header.e_machine != __ehdr_start.e_machine ||
         header.e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS])
         return "it is built for another kind of processor than syncscope's agent";
-    if (has_dynamic_symbol(elf, "__tsan_init"))
-        return "it is built with ThreadSanitizer, which the agent would upset; use another build";
+    if (has_dynamic_symbol(elf, "__tsan_init") &&
+        !memmem(image, size, "libsyncscope-explore.so", strlen("libsyncscope-explore.so")))
+        return "it is built with ThreadSanitizer, which the agent would upset; use another build, "
+               "or for explore link it with -lsyncscope-explore in place of -fsanitize=thread";
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
         if (segment.p_type != PT_INTERP || segment.p_offset > size ||
             segment.p_filesz > size - segment.p_offset)

@@ -70,48 +70,54 @@ static void extend_variable(const char *name, const char *addition)
     free(value);
 }
 
-static __attribute__((noreturn)) void become_program(char **command, const char *agent,
-                                                     const uint64_t settings[SETTING_COUNT],
-                                                     const struct inheritance *inheritance,
+static __attribute__((noreturn)) void become_program(const struct child *child, const char *agent,
                                                      int errors)
 {
     char text[SETTING_COUNT * 17 + 1];
 
-    for (int i = 0, length = 0; i < SETTING_COUNT; i++)
-        length +=
-            snprintf(text + length, sizeof text - (size_t)length, "%" PRIx64 ":", settings[i]);
+    /* Of one length, so that the program's stack is at the same address each time. */
+    for (size_t i = 0; i < SETTING_COUNT; i++)
+        (void)snprintf(text + 17 * i, sizeof text - 17 * i, "%016" PRIx64 ":", child->settings[i]);
     require_memory(setenv(SETTINGS_VARIABLE, text, true) == 0);
-    extend_variable("LD_PRELOAD", agent);
+    extend_variable(child->is_debugger ? PRELOAD_VARIABLE : "LD_PRELOAD", agent);
     /* ASan wants to come first only so as to own malloc, which the agent does not define. */
     extend_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
-    sigaction(SIGCHLD, &inheritance->on_child, NULL);
-    sigprocmask(SIG_SETMASK, &inheritance->mask, NULL);
-    execvp(command[0], command);
+    child->prepare(child->context);
+    execvp(child->command[0], child->command);
     (void)!write(errors, &errno, sizeof errno);
     _exit(EXIT_CANNOT_RUN);
 }
 
-static pid_t start_program(char **command, const char *agent,
-                           const uint64_t settings[SETTING_COUNT],
-                           const struct inheritance *inheritance)
+pid_t launch_child(const struct child *child)
 {
+    char agent[PATH_MAX];
     int errors[2];
     int error;
 
+    find_agent(agent, child->agent_name);
+    respell_for_loader(agent);
     require(pipe2(errors, O_CLOEXEC) == 0, "pipe");
 
     const pid_t program = fork();
     require(program >= 0, "fork");
     if (program == 0)
-        become_program(command, agent, settings, inheritance, errors[1]);
+        become_program(child, agent, errors[1]);
     close(errors[1]);
     if (read(errors[0], &error, sizeof error) == sizeof error) {
         (void)waitpid(program, NULL, 0);
-        die(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run %s: %s", command[0],
-            strerror(error));
+        die(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run %s: %s",
+            child->command[0], strerror(error));
     }
     close(errors[0]);
     return program;
+}
+
+static void pass_on_inheritance(const void *context)
+{
+    const struct inheritance *inheritance = context;
+
+    sigaction(SIGCHLD, &inheritance->on_child, NULL);
+    sigprocmask(SIG_SETMASK, &inheritance->mask, NULL);
 }
 
 /*
@@ -211,11 +217,9 @@ void launch_program(struct launch *launch, const char *agent_name, char **comman
                     const uint64_t settings[SETTING_COUNT])
 {
     struct inheritance inheritance;
-    char agent[PATH_MAX];
     sigset_t signals;
     int to_front[2];
 
-    find_agent(agent, agent_name);
     /* The listener keeps them blocked: it has the last of the file to write after a Ctrl-C. */
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
@@ -244,8 +248,8 @@ void launch_program(struct launch *launch, const char *agent_name, char **comman
     };
     require(launch->child_events >= 0, "signalfd");
     require(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0, "prctl");
-    respell_for_loader(agent);
-    launch->program = start_program(command, agent, settings, &inheritance);
+    launch->program = launch_child(
+        &(struct child){command, agent_name, settings, false, pass_on_inheritance, &inheritance});
     close_inherited();
     (void)!write(launch->to_front, &launch->program, sizeof launch->program);
 }

@@ -28,6 +28,21 @@ struct launch {
 /* Call before opening any file. It ends the process if the program cannot be attached to. */
 void launch_prepare(const char *name);
 
+/* For a debugger to pass on to the program as LD_PRELOAD. */
+#define PRELOAD_VARIABLE "SYNCSCOPE_PRELOAD"
+
+struct child {
+    char **command;
+    const char *agent_name;
+    const uint64_t *settings;
+    bool is_debugger;
+    void (*prepare)(const void *context); /* it runs in the child */
+    const void *context;
+};
+
+/* Only starts it, as a child of the caller. One that cannot run ends the process. */
+pid_t launch_child(const struct child *child);
+
 /* Returns only in the listener. A program that cannot run ends both processes. */
 void launch_program(struct launch *launch, const char *agent_name, char **command,
                     const uint64_t settings[SETTING_COUNT]);

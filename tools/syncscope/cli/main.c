@@ -1,8 +1,6 @@
 #include <errno.h>
 #include <stdbool.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "cli/cli.h"
 #include "support/system.h"
@@ -12,6 +10,7 @@ static const char usage[] =
     "Shows why a program's threads hang or wait. It needs no rebuild and no root.\n"
     "\n"
     "  check     run a program, and explain its deadlocks, hangs and misused locks\n"
+    "  explore   run a test under many schedules, and save one that makes it fail\n"
     "  profile   run a program, and record its waits in a file\n"
     "  report    show a recorded file as text, JSON, folded stacks, pprof or a web page\n"
     "\n"
@@ -20,6 +19,7 @@ static const char usage[] =
     "\n"
     "Examples:\n"
     "  syncscope check -- ./server --threads 8\n"
+    "  syncscope explore -- ./queue-test\n"
     "  syncscope profile -- ./server --threads 8\n"
     "  syncscope report syncscope.prof --by lock\n"
     "  syncscope report syncscope.prof --format html -o waits.html\n";
@@ -36,22 +36,6 @@ static bool is_either(const char *word, const char *one, const char *other)
     return strcmp(word, one) == 0 || strcmp(word, other) == 0;
 }
 
-const char *require_file_name(const char *option, const char *name)
-{
-    if (is_either(name, "-", "--"))
-        die(EXIT_SYNCSCOPE_FAILED, "%s needs the name of a file, not '%s'", option, name);
-    return name;
-}
-
-char *real_folder(const char *path)
-{
-    char *real = realpath(path, NULL);
-
-    if (!real)
-        die(EXIT_SYNCSCOPE_FAILED, "--debug-dir %s: %s", path, strerror(errno));
-    return real;
-}
-
 int main(int argc, char **argv)
 {
     usage_status = EXIT_SYNCSCOPE_FAILED;
@@ -59,6 +43,8 @@ int main(int argc, char **argv)
         die(EXIT_SYNCSCOPE_FAILED, "no command was given; see 'syncscope --help'");
     if (strcmp(argv[1], "check") == 0)
         return check_command(argc - 1, argv + 1);
+    if (strcmp(argv[1], "explore") == 0)
+        return explore_command(argc - 1, argv + 1);
     if (strcmp(argv[1], "profile") == 0)
         return profile_command(argc - 1, argv + 1);
     if (strcmp(argv[1], "report") == 0)

@@ -1,7 +1,4 @@
-#include <errno.h>
-#include <libgen.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -66,51 +63,12 @@ struct session {
     bool write_failed; /* the last one did, and we have said why */
 };
 
-/* As a shell would need it. */
-static void put_quoted(FILE *out, const char *word)
-{
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
-    const char *quote = *word && !word[strspn(word, plain)] ? "" : "'";
-
-    (void)fputs(quote, out);
-    for (; *word; word++)
-        (void)(*word == '\'' ? fputs("'\\''", out) : fputc(*word, out));
-    (void)fputs(quote, out);
-}
-
 static uint32_t string_of_words(struct profile *profile, const char *const *words)
 {
-    char *text;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-
-    require_memory(out);
-    for (const char *const *word = words; *word; word++) {
-        (void)fputs(word == words ? "" : " ", out);
-        put_quoted(out, *word);
-    }
-    require_memory(fclose(out) == 0);
-
+    char *text = quoted_words(words);
     const uint32_t string = string_of(profile, text);
     free(text);
     return string;
-}
-
-/* Before the program runs, so that its run is not wasted. */
-static void check_output(const char *path)
-{
-    struct stat file;
-    char *real = realpath(path, NULL);
-    char *copy = real ? real : strdup(path);
-
-    require_memory(copy);
-    if (!*path || path[strlen(path) - 1] == '/' ||
-        (stat(path, &file) == 0 && !S_ISREG(file.st_mode)))
-        die(EXIT_SYNCSCOPE_FAILED, "cannot write '%s': not a regular file", path);
-    if ((stat(path, &file) != 0 && errno != ENOENT) || access(dirname(copy), W_OK | X_OK) != 0)
-        die(EXIT_SYNCSCOPE_FAILED, "cannot write %s: %s", path, strerror(errno));
-    free(copy);
 }
 
 static void gather(const struct session *session, struct profile *profile)
@@ -209,7 +167,7 @@ static void run(struct session *session)
     static char buffer[BUFSIZ];
 
     launch_prepare(session->command[0]);
-    check_output(session->path);
+    require_writable(session->path);
     if (!session->keeps_old && holds_other_data(session->path))
         die(EXIT_SYNCSCOPE_FAILED, "will not write over %s: it is not a profile", session->path);
     inbox_open(&session->inbox, session->settings);

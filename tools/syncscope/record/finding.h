@@ -22,6 +22,7 @@ enum finding_kind {
     FIRST_NOTE = NOTE_STALL,
     NOTE_CRASH,
     NOTE_LIMIT,
+    NOTE_SCHEDULE, /* the switches of an explored run, with a thread for each */
     FINDING_KIND_COUNT,
 };
 
@@ -32,6 +33,7 @@ enum cause {
     CAUSE_REFUSED, /* of a self-deadlock: the call fails with EDEADLK */
     CAUSE_ABORTS,  /* libsync has caught the misuse itself */
     CAUSE_REREAD,  /* of a lock order: a second read lock, which a writer could come between */
+    CAUSE_ENDLESS, /* of a stuck wait in an explored run: some threads keep polling */
     /* Why a wholly blocked process only gets a note. */
     CAUSE_SHARED,
     CAUSE_HANDLER,
@@ -67,7 +69,7 @@ enum verb {
     VERB_THREAD,
     VERB_ENDED_THREAD,
     VERB_LOST_THREAD, /* of the parent, in a child of fork */
-    /* The rest have a stack and, but for the last three, an object. */
+    /* The rest may have a stack and an object. */
     VERB_HOLDS,
     FIRST_DEED = VERB_HOLDS,
     VERB_WAITS, /* `who` has the id of a thread that keeps it waiting, or 0 */
@@ -82,6 +84,19 @@ enum verb {
     VERB_JOINS, /* with `who` */
     VERB_CRASHES,
     VERB_HOLDS_MORE, /* `who.id` of them, which are not listed */
+    /* Of an explored run. `who` runs next. */
+    VERB_LOOPS,
+    VERB_IS_PREEMPTED,
+    VERB_IS_PREEMPTED_AFTER,
+    VERB_BLOCKS,
+    VERB_YIELDS,
+    VERB_SPINS,
+    VERB_ENDS,
+    VERB_WAKES_A_LATER_WAITER,
+    VERB_READS_STALE,
+    VERB_TIMES_OUT,
+    VERB_WAKES_SPURIOUSLY,
+    VERB_IS_INTERRUPTED,
     VERB_COUNT,
 };
 

@@ -22,6 +22,7 @@ enum setting {
     SETTING_MEMORY_LIMIT,
     SETTING_KEEP_RECURSION,
     SETTING_STALL, /* in nanoseconds */
+    SETTING_BOARD, /* a process id times 2^32, plus its descriptor; see board.h */
     SETTING_COUNT,
 };
 

@@ -31,7 +31,7 @@ set_property(DIRECTORY APPEND PROPERTY
 
 add_library(syncscope_report STATIC
   explain.c finding.c folded.c html.c json.c notes.c pprof.c rank.c report.c rows.c summary.c
-  symbols.c text.c words.c ${generated}/page.c ${generated}/pprof.pb-c.c)
+  switches.c symbols.c text.c words.c ${generated}/page.c ${generated}/pprof.pb-c.c)
 target_include_directories(syncscope_report SYSTEM PRIVATE ${generated})
 target_link_libraries(syncscope_report
   PUBLIC syncscope_record sync_support PkgConfig::JANSSON PkgConfig::LIBDW

@@ -106,8 +106,8 @@ static char *say_event(const json_t *event, const char *object, const char *othe
                       other ? other : "a thread");
     if (strcmp(action, "last-wake") == 0)
         return format("    the last %s came from %s at", wake, other ? other : "a thread");
-    if (strcmp(action, "crashes") == 0)
-        return format("    crashes at");
+    if (strcmp(action, "crashes") == 0 || strcmp(action, "loops") == 0)
+        return format("    %s at", action);
     return format("    %s %s%s, at", action, object, mode);
 }
 
@@ -122,7 +122,7 @@ static bool has_unknown_holder(const json_t *event)
 static void put_event(FILE *out, const json_t *thread, const json_t *event)
 {
     const json_t *whom = json_object_get(event, "thread");
-    const bool is_self = number_in(whom, "id") == number_in(thread, "id");
+    const bool is_self = whom && number_in(whom, "id") == number_in(thread, "id");
     char *object = say_object(event);
     char *other = !whom ? NULL : is_self ? format("this thread") : say_thread(whom);
 
@@ -197,8 +197,9 @@ void write_finding(const json_t *finding, bool is_note, FILE *out)
 
     put_line(out, format("syncscope: %s%s: %s", is_note ? "note: " : "", text_in(finding, "kind"),
                          text_in(finding, "summary")));
-    put_line(out, format("  In %s, process %lld", text_in(process, "program"),
-                         number_in(process, "id")));
+    if (number_in(process, "id"))
+        put_line(out, format("  In %s, process %lld", text_in(process, "program"),
+                             number_in(process, "id")));
     put_threads(out, json_object_get(finding, "threads"));
     (void)fputc('\n', out);
 }

@@ -22,6 +22,7 @@ static const char *const kind_names[FINDING_KIND_COUNT] = {
     [NOTE_STALL] = "stall",
     [NOTE_CRASH] = "crash",
     [NOTE_LIMIT] = "limit",
+    [NOTE_SCHEDULE] = "schedule",
 };
 
 static const char *const verb_names[VERB_COUNT] = {
@@ -40,11 +41,24 @@ static const char *const verb_names[VERB_COUNT] = {
     [VERB_NEVER_WOKEN] = "never-woken",
     [VERB_JOINS] = "joins",
     [VERB_CRASHES] = "crashes",
+    [VERB_LOOPS] = "loops",
+    [VERB_IS_PREEMPTED] = "is-preempted",
+    [VERB_IS_PREEMPTED_AFTER] = "is-preempted-after",
+    [VERB_BLOCKS] = "blocks",
+    [VERB_YIELDS] = "yields",
+    [VERB_SPINS] = "spins",
+    [VERB_ENDS] = "ends",
+    [VERB_WAKES_A_LATER_WAITER] = "wakes-a-later-waiter",
+    [VERB_READS_STALE] = "reads-stale",
+    [VERB_TIMES_OUT] = "times-out",
+    [VERB_WAKES_SPURIOUSLY] = "wakes-spuriously",
+    [VERB_IS_INTERRUPTED] = "is-interrupted",
 };
 
 struct source {
     struct profile profile;
     const struct finding_header *header;
+    struct finding_options options;
     json_t *stacks; /* by node, since a thousand threads may have one */
     bool exiting;
 };
@@ -164,6 +178,9 @@ static json_t *make_stack(struct profile *profile, const struct fact *fact)
         leave_libsync(stack);
     if (fact->verb == VERB_CRASHES) /* the return from our handler */
         (void)json_array_remove(stack, 0);
+    while (
+        starts_with(base_name(text_in(json_array_get(stack, 0), "module")), "libsyncscope-explore"))
+        (void)json_array_remove(stack, 0);
     if (node == COMPLETE_ROOT)
         drop_startup(stack);
     return json_pack("{so sb sb}", "stack", stack, "stack_goes_on", node == INCOMPLETE_ROOT,
@@ -198,8 +215,12 @@ static json_t *json_of_object(struct profile *profile, uint32_t row)
 
 static json_t *json_of_who(const struct source *source, struct who who)
 {
+    int32_t id = who.id;
+
+    for (uint32_t number = 0; number < source->options.thread_count; number++)
+        id = source->options.thread_ids[number] == who.id ? (int32_t)number : id;
     who.name[sizeof who.name - 1] = '\0';
-    return json_pack("{si so sb}", "id", who.id, "name", json_of_text(who.name), "main",
+    return json_pack("{si so sb}", "id", id, "name", json_of_text(who.name), "main",
                      who.id == source->header->process);
 }
 
@@ -245,7 +266,7 @@ static json_t *json_of_threads(struct source *source, const unsigned char *facts
 json_t *finding_to_json(const unsigned char *parts, const uint64_t sizes[2],
                         struct finding_options options, struct finding_header *header)
 {
-    struct source source = {.header = header};
+    struct source source = {.header = header, .options = options};
     const unsigned char *rest = parts + sizes[0];
 
     if (sizes[1] < sizeof *header)
@@ -259,7 +280,8 @@ json_t *finding_to_json(const unsigned char *parts, const uint64_t sizes[2],
         profile_free(&source.profile);
         require_memory(profile_init(&source.profile));
     }
-    free(symbolize(&source.profile, (struct symbol_options){.debug_folder = options.debug_folder}));
+    free(symbolize(&source.profile,
+                   (struct symbol_options){options.debug_folder, options.skips_libc}));
     source.stacks = json_object();
 
     json_t *threads = json_of_threads(&source, rest + sizeof *header,

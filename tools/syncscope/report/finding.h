@@ -13,6 +13,10 @@ const char *finding_kind_name(enum finding_kind kind);
 struct finding_options {
     const char *debug_folder; /* or NULL */
     uint64_t stall_time;
+    bool skips_libc;
+    /* The threads of an explored run go by their places here, which are the same each time. */
+    const int32_t *thread_ids;
+    uint32_t thread_count;
 };
 
 /* From the two parts of a MESSAGE_FINDING. NULL if they make no sense. */
@@ -27,6 +31,10 @@ void write_finding(const json_t *finding, bool is_note, FILE *out);
 
 /* For one that was written before it blocked anyone: only the thread that now waits. */
 void write_sequel(const json_t *finding, FILE *out);
+
+/* A new array, from a NOTE_SCHEDULE or NULL. */
+json_t *switches_of(const json_t *story);
+void write_switches(const json_t *finding, FILE *out);
 
 /* "" if it is not there. */
 static inline const char *text_in(const json_t *object, const char *key)

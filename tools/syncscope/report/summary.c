@@ -139,6 +139,11 @@ static void say_root_wait(const struct sentence *sentence)
 
 static void say_stuck_wait(const struct sentence *sentence)
 {
+    if (sentence->detail == CAUSE_ENDLESS) {
+        PUT("the program never ends, though every thread gets its turns: %T keeps polling",
+            thread_at(sentence, 0));
+        return;
+    }
     SAY("every thread waits, with nothing left to wake one");
     say_root_wait(sentence);
 }
@@ -288,7 +293,8 @@ char *summarize_finding(const json_t *finding, const struct finding_header *head
     require_memory(sentence.out);
     if (is_true_in(json_object_get(finding, "process"), "exiting"))
         (void)fputs("the process is exiting, and ", sentence.out);
-    sayers[header->kind](&sentence);
+    if (sayers[header->kind])
+        sayers[header->kind](&sentence);
     (void)fputc('.', sentence.out);
     require_memory(fclose(sentence.out) == 0);
     *text = (char)toupper((unsigned char)*text);

@@ -109,6 +109,34 @@ char *escaped(const char *text, enum escaping escaping)
     return copy;
 }
 
+/* As a shell would need it. */
+static void put_quoted(FILE *out, const char *word)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
+    const char *quote = *word && !word[strspn(word, plain)] ? "" : "'";
+
+    (void)fputs(quote, out);
+    for (; *word; word++)
+        (void)(*word == '\'' ? fputs("'\\''", out) : fputc(*word, out));
+    (void)fputs(quote, out);
+}
+
+char *quoted_words(const char *const *words)
+{
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+
+    require_memory(out);
+    for (const char *const *word = words; *word; word++) {
+        (void)fputs(word == words ? "" : " ", out);
+        put_quoted(out, *word);
+    }
+    require_memory(fclose(out) == 0);
+    return text;
+}
+
 bool starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

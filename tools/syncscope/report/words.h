@@ -31,6 +31,9 @@ void put_escaped(FILE *out, const char *text, enum escaping escaping);
 /* To be freed. */
 char *escaped(const char *text, enum escaping escaping);
 
+/* As a shell would need them, and to be freed. NULL follows the last. */
+char *quoted_words(const char *const *words);
+
 bool starts_with(const char *text, const char *prefix);
 
 /* The part after the last slash. */

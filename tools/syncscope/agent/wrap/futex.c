@@ -27,7 +27,7 @@ SLOW_PATH long futex_call(ARGUMENTS)
     const int operation = (int)b & FUTEX_CMD_MASK;
 
     /* libsync tells us of its waits itself. */
-    if (guard_is_held || (operation == FUTEX_WAIT_BITSET && e == SYNC_IMPL_FUTEX_MARK))
+    if (guard_is_held || (!EXPLORES && operation == FUTEX_WAIT_BITSET && e == SYNC_IMPL_FUTEX_MARK))
         return PASS_ON();
     switch (operation) {
     case FUTEX_WAIT:

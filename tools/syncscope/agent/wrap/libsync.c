@@ -88,7 +88,7 @@ const sync_observer_t *sync_preloaded_observer(void)
 {
     static const sync_observer_t observer = {on_event, NULL};
 
-    return &observer;
+    return EXPLORES ? NULL : &observer;
 }
 
 /* The linker gives the agent's own copy of libsync this one. */

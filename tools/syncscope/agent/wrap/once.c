@@ -4,11 +4,6 @@
 #include "agent/collector.h"
 #include "agent/wrap/wrap.h"
 
-enum { /* glibc's bits */
-    RUNNING = 1,
-    DONE = 2
-};
-
 struct call {
     struct wait wait;
     void (*routine)(void);
@@ -36,7 +31,7 @@ SLOW_PATH int run_once(pthread_once_t *once, void (*routine)(void), int state, b
                  .began = sync_deadline_after(0).nanoseconds},
         .routine = routine,
         /* The checker must know of a wait before it ends, and so assumes that any race is lost. */
-        .waiting = (state & RUNNING) || (FOLLOWS_HOLDS && !collector_is_alone()),
+        .waiting = (state & ONCE_RUNNING) || (FOLLOWS_HOLDS && !collector_is_alone()),
     };
     struct call *outer = current; /* of a call that a signal handler has interrupted */
     int error = 0;
@@ -60,14 +55,14 @@ SLOW_PATH int run_once(pthread_once_t *once, void (*routine)(void), int state, b
 /* The real call follows in any case, and does the ordering. */
 static int state_of(const pthread_once_t *once)
 {
-    return guard_is_held ? DONE : __atomic_load_n(once, __ATOMIC_RELAXED);
+    return guard_is_held ? ONCE_DONE : __atomic_load_n(once, __ATOMIC_RELAXED);
 }
 
 WRAPPER int pthread_once(pthread_once_t *once_control, void (*init_routine)(void))
 {
     const int state = state_of(once_control);
 
-    if (state & DONE)
+    if (state & ONCE_DONE)
         return REAL(pthread_once)(once_control, init_routine);
     return run_once(once_control, init_routine, state, false);
 }
@@ -76,7 +71,7 @@ WRAPPER void call_once(once_flag *flag, void (*func)(void))
 {
     const int state = state_of((pthread_once_t *)flag);
 
-    if (state & DONE)
+    if (state & ONCE_DONE)
         REAL(call_once)(flag, func);
     else
         (void)run_once((pthread_once_t *)flag, func, state, true);

@@ -1,0 +1,19 @@
+set(sources ${libsync_sources} platform/linux.c)
+list(REMOVE_ITEM sources exports.c)
+list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
+list(TRANSFORM scenarios PREPEND ../ OUTPUT_VARIABLE scenario_sources)
+set(options -O1 -DMODEL_IS_EXPLORED -DSYNC_NO_AUTO_MEMBARRIER -include ${CMAKE_CURRENT_SOURCE_DIR}/../hooks.h)
+set(wraps sync_spin_for_lock sync_block_spin sync_block_spin_for_answer sync_platform_now
+          sync_platform_sleep sync_platform_membarrier sync_pacing_admit sync_pacing_repay)
+list(TRANSFORM wraps PREPEND -Wl,--wrap=)
+
+add_library(explored_objects OBJECT main.c ../spins.c ${scenario_sources} ${sources})
+target_include_directories(explored_objects PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(explored_objects PRIVATE ${options})
+target_link_libraries(explored_objects PUBLIC libsync::explore)
+add_executable(sync-explored)
+target_link_libraries(sync-explored PRIVATE explored_objects ${wraps})
+
+add_test(NAME explored/scenarios
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-scenarios ${PROJECT_BINARY_DIR})
+set_timeouts(300)

@@ -1,0 +1,150 @@
+/*
+ * The model's scenarios on real threads, with the whole library and its Linux back end, for
+ * `syncscope explore`.
+ *
+ *     sync-explored                 lists them
+ *     sync-explored NAME            runs one in the world that it asks for
+ *     sync-explored NAME whole      the same, with no spin cut short
+ */
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "../model.h"
+#include "microlock/tuning.h"
+#include "parkinglot/pacing.h"
+#include "parkinglot/slot.h"
+
+enum {
+    POISON = 0xa4
+};
+
+const struct scenario *model_scenario;
+
+static _Thread_local unsigned own_index;
+static volatile int writers[2], readers[2];
+static volatile uint8_t *freed;
+static int64_t skew;
+
+void model_fail(const char *message, struct model_site site)
+{
+    (void)fprintf(stderr, "%s:%u: %s\n", site.file, site.line, message);
+    abort();
+}
+
+/* These find accesses that overlap. Relacy also finds those that are merely not ordered. */
+void model_touch(unsigned variable, struct model_site site)
+{
+    if (writers[variable]++ || readers[variable])
+        model_fail("a write races", site);
+    writers[variable]--;
+}
+
+void model_peek(unsigned variable, struct model_site site)
+{
+    (void)__atomic_fetch_add(&readers[variable], 1, __ATOMIC_RELAXED);
+    if (writers[variable])
+        model_fail("a read races", site);
+    (void)__atomic_fetch_sub(&readers[variable], 1, __ATOMIC_RELAXED);
+}
+
+unsigned model_thread(void)
+{
+    return own_index;
+}
+
+void model_free(const volatile void *address)
+{
+    freed = (volatile uint8_t *)address;
+    *freed = POISON;
+}
+
+/* The linker's --wrap sends the library's own calls here. */
+
+__typeof__(sync_platform_now) __real_sync_platform_now, __wrap_sync_platform_now;
+__typeof__(sync_platform_sleep) __real_sync_platform_sleep, __wrap_sync_platform_sleep;
+__typeof__(sync_platform_membarrier) __real_sync_platform_membarrier,
+    __wrap_sync_platform_membarrier;
+__typeof__(sync_pacing_admit) __wrap_sync_pacing_admit;
+__typeof__(sync_pacing_repay) __wrap_sync_pacing_repay;
+
+/* One thread runs at a time, and no switch comes between these accesses. */
+__attribute__((no_sanitize("thread"))) int64_t __wrap_sync_platform_now(void)
+{
+    const int64_t now = __real_sync_platform_now();
+
+    skew += model_scenario && (model_scenario->settings & HASTY) ? SYNC_LOCK_SLEEPER_TURN_TIME : 0;
+    return now + skew;
+}
+
+void __wrap_sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t deadline,
+                                bool alone)
+{
+    __real_sync_platform_sleep(word, expected, deadline == SYNC_NEVER ? deadline : deadline - skew,
+                               alone);
+}
+
+bool __wrap_sync_platform_membarrier(void)
+{
+    return !model_has(MEMBARRIER_FAILS) && __real_sync_platform_membarrier();
+}
+
+/* The virtual time depends on the schedule, and so serves as a coin. */
+bool __wrap_sync_pacing_admit(size_t slot)
+{
+    (void)slot;
+    return !model_has(RATIONED) || __real_sync_platform_now() / SYNC_MICROSECOND % 2;
+}
+
+bool __wrap_sync_pacing_repay(size_t slot)
+{
+    (void)slot;
+    return true;
+}
+
+static void *run_thread(void *index)
+{
+    own_index = (unsigned)(uintptr_t)index;
+    model_scenario->threads[own_index]();
+    return NULL;
+}
+
+static void run(void)
+{
+    pthread_t threads[MODEL_MAX_THREADS];
+    size_t count = 1;
+
+    if (model_has(QUIET))
+        MODEL_ASSERT(sync_membarrier_enable());
+    model_scenario->set_up();
+    for (; count < MODEL_MAX_THREADS && model_scenario->threads[count]; count++)
+        MODEL_ASSERT(pthread_create(&threads[count], NULL, run_thread, (void *)count) == 0);
+    (void)run_thread(NULL);
+    while (--count > 0)
+        pthread_join(threads[count], NULL);
+    for (size_t slot = 0; slot < SYNC_SLOT_COUNT; slot++)
+        MODEL_ASSERT(*sync_chain_of_slot(slot) == NULL);
+    MODEL_ASSERT(!freed || *freed == POISON);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct scenario *const tables[] = {core_scenarios, primitive_scenarios,
+                                                    embedding_scenarios, NULL};
+    static struct scenario chosen;
+
+    for (size_t i = 0; tables[i]; i++) {
+        for (const struct scenario *row = tables[i]; row->name; row++) {
+            if (argc == 1)
+                puts(row->name);
+            else if (strcmp(argv[1], row->name) == 0)
+                chosen = *row;
+        }
+    }
+    if (!chosen.name)
+        return argc == 1 ? EXIT_SUCCESS : EXIT_FAILURE;
+    chosen.settings |= argc > 2 ? REAL_SPINS : 0;
+    model_scenario = &chosen;
+    run();
+}

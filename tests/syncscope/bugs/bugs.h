@@ -1,0 +1,45 @@
+/*
+ * Planted bugs for `syncscope explore`, each with a corrected twin.
+ *
+ *     bugs                   lists them
+ *     bugs NAME [fixed]      runs one
+ */
+#ifndef TESTS_SYNCSCOPE_BUGS_BUGS_H
+#define TESTS_SYNCSCOPE_BUGS_BUGS_H
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+struct bug {
+    const char *name;
+    const char *kind; /* of its finding */
+    void (*run)(void);
+};
+
+/* Each ends with one that is all zero. The last needs an instrumented build. */
+extern const struct bug lock_bugs[], wait_bugs[], awkward_programs[], access_bugs[];
+
+extern bool is_fixed;
+extern pthread_mutex_t mutex;
+
+#define REQUIRE(condition) ((condition) ? (void)0 : abort())
+#define LOCKED(lock, statements)    \
+    do {                            \
+        pthread_mutex_lock(lock);   \
+        statements;                 \
+        pthread_mutex_unlock(lock); \
+    } while (0)
+
+pthread_t spawn(void (*function)(void));
+void join(pthread_t thread);
+
+/*
+ * Runs each on a thread, and waits for them all. NULL follows the last. Each starts a little after
+ * the one before, which is what makes these bugs rare on a real machine. It orders nothing.
+ */
+void run_all(void (*const *functions)(void));
+#define RUN(...) run_all((void (*const[])(void)){__VA_ARGS__, NULL})
+
+#endif

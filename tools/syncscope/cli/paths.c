@@ -1,0 +1,67 @@
+/* The paths on a command line. They are judged before the program runs, so that its run is not
+ * wasted. */
+#include <errno.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "report/rows.h"
+#include "report/words.h"
+#include "support/system.h"
+
+const char *require_file_name(const char *option, const char *name)
+{
+    if (strcmp(name, "-") == 0 || strcmp(name, "--") == 0)
+        die(EXIT_SYNCSCOPE_FAILED, "%s needs the name of a file, not '%s'", option, name);
+    return name;
+}
+
+char *real_folder(const char *path)
+{
+    char *real = realpath(path, NULL);
+
+    if (!real)
+        die(EXIT_SYNCSCOPE_FAILED, "--debug-dir %s: %s", path, strerror(errno));
+    return real;
+}
+
+void require_writable(const char *path)
+{
+    struct stat file;
+    char *real = realpath(path, NULL);
+    char *copy = real ? real : strdup(path);
+
+    require_memory(copy);
+    if (!*path || path[strlen(path) - 1] == '/' ||
+        (stat(path, &file) == 0 && !S_ISREG(file.st_mode)))
+        die(EXIT_SYNCSCOPE_FAILED, "cannot write '%s': not a regular file", path);
+    if ((stat(path, &file) != 0 && errno != ENOENT) || access(dirname(copy), W_OK | X_OK) != 0)
+        die(EXIT_SYNCSCOPE_FAILED, "cannot write %s: %s", path, strerror(errno));
+    free(copy);
+}
+
+/* As when --json is taken for a flag, and gets the name of the program. */
+static bool holds_something_else(const char *path)
+{
+    const char *suffix = strrchr(path, '.');
+    struct stat file;
+
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || file.st_size == 0 ||
+        (suffix && strcmp(suffix, ".json") == 0))
+        return false;
+
+    FILE *old = fopen(path, "re");
+    const bool is_json = old && fgetc(old) == '{';
+    if (old)
+        (void)fclose(old);
+    return !is_json;
+}
+
+void require_json_or_nothing(const char *option, const char *path)
+{
+    if (!starts_with(path, "/dev/") && holds_something_else(path))
+        die(EXIT_SYNCSCOPE_FAILED, "%s: will not write over %s: it is not JSON", option, path);
+}

@@ -1,0 +1,27 @@
+/* A schedule that has failed, and its file, which docs/explore.md describes. */
+#ifndef SYNCSCOPE_CLI_SCHEDULE_H
+#define SYNCSCOPE_CLI_SCHEDULE_H
+
+#include "record/board.h"
+
+struct schedule {
+    struct deviation *deviations; /* in the order of their steps */
+    uint32_t count;
+    /* How its run went. */
+    uint32_t steps, max_steps, ending;
+    int32_t status;
+};
+
+/* Replaces it with the one that the board's last run took. All zero is empty. */
+void schedule_take(struct schedule *schedule, const struct board *board);
+
+/* Whether the run ended as the schedule's did. */
+bool schedule_recurs(const struct schedule *schedule, const struct result *result);
+
+/* Returns false, with errno set, if it could not. */
+bool schedule_save(const struct schedule *schedule, const char *path);
+
+/* Ends the command if the file is not a whole schedule. */
+void schedule_load(struct schedule *schedule, const char *path);
+
+#endif

@@ -1,0 +1,27 @@
+/* Runs a program under many schedules, and shrinks the first that fails. */
+#ifndef SYNCSCOPE_CLI_SEARCH_H
+#define SYNCSCOPE_CLI_SEARCH_H
+
+#include "cli/schedule.h"
+#include "cli/worker.h"
+
+struct search {
+    char **command;
+    uint64_t seed, runs;
+    unsigned jobs; /* 0 for one a processor */
+    bool quiet;
+
+    /* What came of it. */
+    uint64_t done;
+    int64_t duration;
+    struct result last;       /* of the run that failed or stopped; otherwise of the first */
+    long system_call;         /* that it stopped for */
+    struct schedule schedule; /* if it failed */
+    uint32_t unshrunk_count;
+    bool is_repeatable;
+    bool is_only_schedule; /* there was nothing to choose */
+};
+
+void search_run(struct search *search);
+
+#endif

@@ -1,0 +1,83 @@
+/* The program's threads, as the scheduler sees them. Only the one that runs touches any of this. */
+#ifndef SYNCSCOPE_EXPLORE_ACTOR_H
+#define SYNCSCOPE_EXPLORE_ACTOR_H
+
+#include <pthread.h>
+
+#include "agent/guard.h"
+#include "record/board.h"
+
+#define NO_DEADLINE INT64_MAX
+
+/* Why a thread cannot go on. It is on that thread's stack. */
+struct hindrance {
+    const volatile void *address;
+    bool (*is_over)(const volatile void *address); /* or NULL, if it takes a wake */
+    int64_t deadline;                              /* on the virtual clock */
+    enum queue {
+        QUEUE_NONE,
+        QUEUE_CONDVAR,
+        QUEUE_FUTEX,
+        QUEUE_BARRIER,
+        QUEUE_WRITERS,
+    } queue;
+    uint32_t bits; /* of a futex wait */
+    bool cancellable, interruptible;
+    /* The scheduler sets these. */
+    bool woken;
+    uint32_t since;
+};
+
+struct step {
+    enum operation operation;
+    const volatile void *address;
+};
+
+enum {
+    RECENT_STEPS = 6
+};
+
+struct actor {
+    uint32_t number;
+    pthread_t handle;
+    _Atomic uint32_t baton; /* a futex */
+    bool inside;            /* the scheduler. A signal handler's calls then pass it by */
+    bool ended, cancelled;
+    struct step next;
+    struct hindrance *hindrance; /* or NULL */
+    enum waking waking;          /* why it was last chosen */
+    uint32_t points, plan_cursor;
+    int64_t priority; /* strategy.c's */
+    /* What it has looked at since it last changed anything. */
+    struct look {
+        const volatile void *address;
+        uint32_t times;
+    } looks[RECENT_STEPS];
+    uint32_t look_count;
+};
+
+extern AGENT_HIDDEN struct stage {
+    struct board *board;
+    int64_t now;
+    uint32_t alive_count;
+    struct actor *alive[MAX_ACTORS]; /* in order of their numbers */
+} stage;
+
+static inline bool actor_can_run(const struct actor *actor)
+{
+    const struct hindrance *hindrance = actor->hindrance;
+
+    return !hindrance || hindrance->woken || stage.now >= hindrance->deadline ||
+           (actor->cancelled && hindrance->cancellable) ||
+           (hindrance->is_over && hindrance->is_over(hindrance->address));
+}
+
+/* Whether the specifications let its wait end in that way, now. */
+bool actor_can_wake(const struct actor *actor, enum waking waking);
+
+static inline uint32_t choice_of(const struct actor *actor, enum waking waking)
+{
+    return actor->number * WAKING_COUNT + waking;
+}
+
+#endif

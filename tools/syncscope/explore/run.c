@@ -1,0 +1,183 @@
+/*
+ * The explorer's start. In a search the process stops here, before the program's own constructors,
+ * and forks a run for each request. Those run without the checker, which only a report needs.
+ */
+#include "explore/run.h"
+
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/single_threaded.h>
+#include <sys/wait.h>
+
+#include "agent/consumer.h"
+#include "check/crash.h"
+#include "check/dossier.h"
+#include "check/faults.h"
+#include "check/tasks.h"
+#include "check/watch.h"
+#include "explore/cast.h"
+#include "explore/genuine.h"
+#include "explore/scheduler.h"
+#include "explore/spins.h"
+#include "explore/story.h"
+
+const int64_t consumer_period = 0;
+
+any_function_t *genuine_functions[REAL_COUNT];
+
+static pid_t process_of_run(void)
+{
+    return atomic_load_explicit(&stage.board->result.process, memory_order_relaxed);
+}
+
+static bool map_board(uint64_t where)
+{
+    char path[64];
+
+    (void)snprintf(path, sizeof path, "/proc/%u/fd/%u", (uint32_t)(where >> 32), (uint32_t)where);
+
+    const int file = open(path, O_RDWR | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    stage.board = mmap(NULL, sizeof *stage.board, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    close(file);
+    return stage.board != MAP_FAILED;
+}
+
+/* A run may exec, and a debugger may start it again. Any other process is a child of a run. */
+static bool is_ours_to_run(void)
+{
+    if (process_of_run() == getpid())
+        return true;
+    if (stage.board->request.under_debugger)
+        return !process_of_run() || kill(process_of_run(), 0) != 0;
+    return !process_of_run() &&
+           atomic_load_explicit(&stage.board->state, memory_order_relaxed) == BOARD_STARTING;
+}
+
+static void note_fork(void)
+{
+    stage.board->result.has_forked = true;
+}
+
+bool consumer_init(const uint64_t settings[SETTING_COUNT], const char *program, bool forked)
+{
+    if (forked || !map_board(settings[SETTING_BOARD]))
+        return false;
+    if (!is_ours_to_run()) {
+        note_fork();
+        return false;
+    }
+    for (enum real_function which = 0; which < REAL_COUNT; which++)
+        genuine_functions[which] = real_function(which);
+    simulate_allocator();
+    simulate_locks();
+    simulate_waits();
+    simulate_threads();
+    simulate_kernel();
+    if (stage.board->request.reports)
+        dossiers_init(program);
+    watch_init(0);
+    return pthread_atfork(note_fork, NULL, NULL) == 0;
+}
+
+/* Returns only in a run. No fork handler runs, since none would in a replay. */
+static void serve(void)
+{
+    _Atomic uint32_t *state = &stage.board->state;
+
+    for (;;) {
+        /* These two pair with the two in cli/worker.c. */
+        atomic_store_explicit(state, BOARD_IDLE, memory_order_release);
+        genuine_futex(state, FUTEX_WAKE, 1);
+        while (atomic_load_explicit(state, memory_order_acquire) == BOARD_IDLE)
+            genuine_futex(state, FUTEX_WAIT, BOARD_IDLE);
+
+        const pid_t child = _Fork();
+        if (child == 0) {
+            (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
+            return;
+        }
+        while (child > 0 && waitpid(child, &stage.board->result.status, 0) < 0 && errno == EINTR) {
+        }
+        if (child < 0)
+            GENUINE(_exit)(EXIT_FAILURE);
+    }
+}
+
+void events_start(void)
+{
+    const bool had_threads = !__libc_single_threaded;
+
+    if (!stage.board->request.reports && process_of_run() != getpid())
+        serve();
+    stage.board->result = (struct result){.process = getpid()};
+    if (had_threads)
+        run_end(STOPS_FOR_FOREIGN_THREAD);
+    if (stage.board->request.reports && threads_start(judge_exit))
+        crash_start();
+    scheduler_start();
+    cast_start();
+    spins_start();
+}
+
+/* A child of fork runs free. */
+void events_restart(void)
+{
+    this_actor = NULL;
+    if (stage.board->request.reports) {
+        objects_after_fork();
+        order_after_fork();
+        threads_after_fork();
+    }
+}
+
+void consumer_report(enum occasion occasion)
+{
+    if (occasion == ON_FAREWELL && process_of_run() == getpid())
+        story_send();
+}
+
+/* Whether something that we do not control could still end a wait. */
+static enum ending judge_hang(void)
+{
+    if (tasks_number(stage.alive_count + (stage.alive[0]->number != 0) + this_actor->ended -
+                     (this_actor->ended && this_actor->number == 0)) == ANSWER_NO)
+        return STOPS_FOR_FOREIGN_THREAD;
+    if (program_awaits_alarm() || (cast_has_signalled() && program_has_handler()))
+        return STOPS_FOR_SIGNAL;
+    for (uint32_t i = 0; stage.board->result.has_forked && i < stage.alive_count; i++) {
+        if (is_in_shared_mapping(stage.alive[i]->hindrance->address) == ANSWER_YES)
+            return STOPS_FOR_SHARED_WAIT;
+    }
+    return ENDS_HUNG;
+}
+
+static void report_endless(void)
+{
+    struct dossier dossier;
+
+    if (this_thread && dossier_open_blocking(&dossier, FINDING_STUCK_WAIT, CAUSE_ENDLESS, 0)) {
+        dossier_thread(&dossier, this_thread, NULL);
+        dossier_deed(&dossier, VERB_LOOPS, NULL, (struct grip){0}, stack_capture(0),
+                     (struct who){0});
+        dossier_send(&dossier);
+    }
+}
+
+void run_end(enum ending ending)
+{
+    guard_is_held = true;
+    stage.board->result.ending = ending = ending == ENDS_HUNG ? judge_hang() : ending;
+    story_send();
+    if (stage.board->request.reports && ending == ENDS_HUNG)
+        watch_certain_hang();
+    if (stage.board->request.reports && ending == ENDS_ENDLESS)
+        report_endless();
+    if (stage.board->request.under_debugger)
+        (void)raise(SIGTRAP);
+    GENUINE(_exit)(EXIT_FAILURE);
+    __builtin_unreachable();
+}

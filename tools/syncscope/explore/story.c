@@ -1,0 +1,116 @@
+#include "explore/story.h"
+
+#include <sys/prctl.h>
+
+#include "check/dossier.h"
+#include "check/tasks.h"
+
+enum {
+    FEW_SWITCHES = 30, /* past that only the unusual ones are told */
+    MAX_SWITCHES = 200,
+};
+
+static struct story {
+    struct turn {
+        enum verb verb, waking; /* the second is VERB_COUNT unless the next wakes in some odd way */
+        struct who who;
+        uint32_t next;
+        const struct stack *stack;
+        bool unusual;
+    } turns[MAX_SWITCHES];
+    size_t count;
+    int32_t left_out;
+    bool is_long, is_sent;
+} story;
+
+static enum verb verb_of(const struct actor *self, bool yields)
+{
+    switch (self->next.operation) {
+    case OP_END:
+        return VERB_ENDS;
+    case OP_BLOCK:
+        return VERB_BLOCKS;
+    case OP_SPIN:
+        return VERB_SPINS;
+    case OP_AFTER:
+        return VERB_IS_PREEMPTED_AFTER;
+    case OP_PICK_WAITER:
+        return VERB_WAKES_A_LATER_WAITER;
+    case OP_PICK_VALUE:
+        return VERB_READS_STALE;
+    default:
+        return yields ? VERB_YIELDS : VERB_IS_PREEMPTED;
+    }
+}
+
+static void leave_out_the_usual(void)
+{
+    size_t kept = 0;
+
+    for (size_t at = 0; at < story.count; at++) {
+        if (story.turns[at].unusual)
+            story.turns[kept++] = story.turns[at];
+    }
+    story.left_out += (int32_t)(story.count - kept);
+    story.count = kept;
+    story.is_long = true;
+}
+
+void story_note_switch(const struct actor *self, const struct actor *next, bool yields,
+                       bool unusual)
+{
+    static const enum verb wakings[WAKING_COUNT] = {VERB_COUNT, VERB_TIMES_OUT,
+                                                    VERB_WAKES_SPURIOUSLY, VERB_IS_INTERRUPTED};
+    struct guard guard;
+
+    if (!stage.board->request.reports || !guard_enter(&guard))
+        return;
+    if (story.count == FEW_SWITCHES && !story.is_long)
+        leave_out_the_usual();
+    if ((story.is_long && !unusual) || story.count == MAX_SWITCHES) {
+        story.left_out++;
+    } else {
+        struct turn *turn = &story.turns[story.count++];
+
+        *turn = (struct turn){verb_of(self, yields),
+                              self->next.operation >= OP_PICK_WAITER ? VERB_COUNT
+                                                                     : wakings[next->waking],
+                              {.id = stage.board->thread_ids[self->number]},
+                              next->number,
+                              self->ended ? NULL : stack_capture(0),
+                              unusual};
+        (void)prctl(PR_GET_NAME, turn->who.name);
+    }
+    guard_leave(&guard);
+}
+
+/* A thread has no id until it has run, and no name once it has gone. */
+static struct who who_is(uint32_t number)
+{
+    struct who who = {.id = stage.board->thread_ids[number]};
+
+    for (size_t at = 0; at < story.count; at++) {
+        if (story.turns[at].who.id == who.id)
+            who = story.turns[at].who;
+    }
+    task_read_name(&who);
+    return who;
+}
+
+void story_send(void)
+{
+    struct dossier dossier;
+
+    if (!stage.board->request.reports || story.is_sent ||
+        !dossier_open(&dossier, NOTE_SCHEDULE, CAUSE_USUAL, 0))
+        return;
+    story.is_sent = true;
+    for (const struct turn *turn = story.turns; turn < story.turns + story.count; turn++) {
+        dossier_who(&dossier, VERB_THREAD, turn->who);
+        dossier_deed(&dossier, turn->verb, NULL, (struct grip){0}, turn->stack, who_is(turn->next));
+        if (turn->waking != VERB_COUNT)
+            dossier_who(&dossier, turn->waking, who_is(turn->next));
+    }
+    stage.board->result.untold = story.left_out;
+    dossier_send(&dossier);
+}

@@ -1,0 +1,14 @@
+/* The switches of a run that is to be explained. In any other run these do nothing. */
+#ifndef SYNCSCOPE_EXPLORE_STORY_H
+#define SYNCSCOPE_EXPLORE_STORY_H
+
+#include "explore/actor.h"
+
+/* `unusual` if it is a deviation. After an OP_PICK_, `next` is `self`. */
+void story_note_switch(const struct actor *self, const struct actor *next, bool yields,
+                       bool unusual);
+
+/* Inside the guard. Only the first call sends anything. */
+void story_send(void);
+
+#endif
