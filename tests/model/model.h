@@ -38,6 +38,8 @@ enum model_setting {
     REAL_FUTEX_CALLS = 1 << 8,
     /* It uses more atomic variables than most. */
     ROOMY = 1 << 9,
+    /* It takes over 12 seconds. With MODEL_SHORT set, as in CI, its context bound is one less. */
+    SLOW = 1 << 10,
 };
 
 struct scenario {

@@ -1,6 +1,7 @@
 // Runs one scenario under Relacy. Each address that the C code accesses atomically is shadowed by
 // one of Relacy's atomics, and starts as zero in every schedule.
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <optional>
 
@@ -188,7 +189,7 @@ bool run(const scenario &chosen)
 
     model_scenario = &chosen;
     params.search_type = chosen.context_bound == EXHAUSTIVE ? rl::sched_full : rl::sched_bound;
-    params.context_bound = chosen.context_bound;
+    params.context_bound = chosen.context_bound - (model_has(SLOW) && std::getenv("MODEL_SHORT"));
     params.progress_stream = &nowhere;
     return chosen.threads[2] != nullptr ? rl::simulate<Suite<3>>(params)
                                         : rl::simulate<Suite<2>>(params);

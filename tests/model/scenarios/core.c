@@ -356,7 +356,7 @@ const struct scenario core_scenarios[] = {
     {"handover-fair", 3, QUIET, held, {unlock_fair, pass_fair, pass}},
     {"timed", 3, QUIET, held, {unlock, pass_timed, pass}},
     {"timed-handover", 3, QUIET | HASTY | SPINS_END_BUSY, held, {unlock, pass_timed, pass}},
-    {"bits", 3, QUIET, bits_held, {unlock_bits, pass_bit_0, pass_bit_1}},
+    {"bits", 3, SLOW | QUIET, bits_held, {unlock_bits, pass_bit_0, pass_bit_1}},
     {"bits-handover", 3, QUIET | HASTY, bits_held, {unlock_bit_0, pass_bit_0, pass_bit_0}},
     {"wait", 3, QUIET, nothing_held, {notify_all_x, wait_x, wait_x}},
     {"wait-fenced", 3, 0, nothing_held, {notify_all_x, wait_x, wait_x}},
@@ -386,8 +386,8 @@ const struct scenario core_scenarios[] = {
 
     /* With no shortcuts, or with a relock, an exhaustive search does not finish. */
     {"deep-whole", 4, QUIET | REAL_SPINS | REAL_BUCKET_LOCKS, held, {unlock_and_pass, pass}},
-    {"deep-relock", 5, QUIET | HASTY | REAL_SPINS, held, {unlock_and_pass, pass}},
-    {"deep-rationed", 4, QUIET | RATIONED, held, {unlock_and_pass, pass}},
+    {"deep-relock", 5, SLOW | QUIET | HASTY | REAL_SPINS, held, {unlock_and_pass, pass}},
+    {"deep-rationed", 4, SLOW | QUIET | RATIONED, held, {unlock_and_pass, pass}},
     {0},
 };
 /* clang-format on */

@@ -344,12 +344,12 @@ static void await_jobs_timed(void)
 /* clang-format off */
 const struct scenario primitive_scenarios[] = {
     {"condvar-signal", 4, QUIET, none_ready, {signal_ready, await_ready}},
-    {"condvar-broadcast", 2, ROOMY | QUIET, none_ready, {broadcast_ready, await_ready, await_ready}},
+    {"condvar-broadcast", 2, SLOW | ROOMY | QUIET, none_ready, {broadcast_ready, await_ready, await_ready}},
     {"condvar-unlocked", 2, ROOMY | QUIET, none_ready, {unlock_and_broadcast, await_ready, await_ready}},
-    {"condvar-moved", 2, ROOMY | QUIET | RATIONED, none_ready, {signal_ready, await_ready, pass}},
-    {"condvar-handover", 2, ROOMY | QUIET | HASTY, none_ready, {broadcast_ready, await_ready, await_ready}},
-    {"condvar-timed", 2, ROOMY | QUIET, none_ready, {signal_ready, await_ready_timed, await_ready}},
-    {"condvar-freed", 4, QUIET, none_ready, {broadcast_and_free, await_ready_once}},
+    {"condvar-moved", 2, SLOW | ROOMY | QUIET | RATIONED, none_ready, {signal_ready, await_ready, pass}},
+    {"condvar-handover", 2, SLOW | ROOMY | QUIET | HASTY, none_ready, {broadcast_ready, await_ready, await_ready}},
+    {"condvar-timed", 2, SLOW | ROOMY | QUIET, none_ready, {signal_ready, await_ready_timed, await_ready}},
+    {"condvar-freed", 4, SLOW | QUIET, none_ready, {broadcast_and_free, await_ready_once}},
 
     {"rwlock-lanes", 2, QUIET, lane_named, {pass_lane, pass_lane, pass_write}},
     {"rwlock-one-lane", 2, QUIET, lane_named, {pass_lane_0, pass_lane_0, pass_write}},
@@ -360,12 +360,12 @@ const struct scenario primitive_scenarios[] = {
     {"rwlock-handover", 2, QUIET | HASTY, write_held, {write_unlock, pass_write, pass_read}},
     {"rwlock-admit", 3, QUIET | HASTY, write_held, {write_thrice, pass_read}},
     {"rwlock-try", 4, QUIET, lane_named, {pass_lane, try_both}},
-    {"rwlock-timed", 2, QUIET, lane_held, {read_unlock, pass_write_timed, pass_write}},
+    {"rwlock-timed", 2, SLOW | QUIET, lane_held, {read_unlock, pass_write_timed, pass_write}},
     {"rwlock-timed-reader", 3, QUIET | HASTY, write_held, {write_twice, pass_read_timed}},
     {"rwlock-writer-gives-up", 2, QUIET, count_held, {write_in_vain, pass_lane}},
     {"rwlock-upgrade-gives-up", 2, QUIET, count_held, {upgrade_in_vain, pass_lane}},
     {"rwlock-upgrade", 2, QUIET, lane_held, {read_unlock, upgrade, upgrade}},
-    {"rwlock-downgrade", 2, QUIET, write_held, {downgrade, pass_write, pass_read}},
+    {"rwlock-downgrade", 2, SLOW | QUIET, write_held, {downgrade, pass_write, pass_read}},
     {"rwlock-freed-by-writer", 5, QUIET, lane_held, {read_unlock, write_and_free}},
     {"rwlock-freed-by-reader", 5, QUIET | HASTY, write_held, {write_unlock, read_and_free}},
 
@@ -374,7 +374,7 @@ const struct scenario primitive_scenarios[] = {
 
     {"semaphore", 3, REAL_FUTEX_CALLS, nothing_held, {release_twice, acquire_permit, acquire_permit}},
     {"semaphore-two", 3, HASTY | REAL_FUTEX_CALLS, nothing_held, {release_two, acquire_permit, acquire_permit}},
-    {"semaphore-claim", 3, HASTY | REAL_FUTEX_CALLS, nothing_held, {touch_and_release, pass_permit, pass_permit}},
+    {"semaphore-claim", 3, SLOW | HASTY | REAL_FUTEX_CALLS, nothing_held, {touch_and_release, pass_permit, pass_permit}},
     {"semaphore-timed", 2, HASTY | REAL_FUTEX_CALLS, nothing_held, {touch_and_release, pass_permit_timed, pass_permit}},
     {"semaphore-freed", EXHAUSTIVE, HASTY | REAL_FUTEX_CALLS, nothing_held, {touch_and_release, acquire_and_free}},
 

@@ -126,6 +126,63 @@ static void main_ends_first(void)
     pthread_exit(NULL);
 }
 
+static pthread_mutex_t robust;
+
+static void end_with_robust_mutex(void)
+{
+    pthread_mutex_lock(&robust);
+    count = 1;
+    sched_yield();
+}
+
+static void inherit_robust_mutex(void)
+{
+    while (!count)
+        sched_yield();
+    REQUIRE(pthread_mutex_lock(&robust) == EOWNERDEAD);
+}
+
+static void robust_owner_ends(void)
+{
+    pthread_mutexattr_t attributes;
+
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+    pthread_mutex_init(&robust, &attributes);
+    RUN(end_with_robust_mutex, inherit_robust_mutex);
+}
+
+static void wait_once_cancellable(void)
+{
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+    sleep(1);
+    pthread_setcancelstate(PTHREAD_CANCEL_ENABLE, NULL);
+    wait_for_ever();
+}
+
+static void cancelled_while_disabled(void)
+{
+    const pthread_t waiter = spawn(wait_once_cancellable);
+
+    sched_yield();
+    pthread_cancel(waiter);
+    join(waiter);
+}
+
+static void sleep_for_decades(void)
+{
+    for (;;)
+        sleep(INT32_MAX);
+}
+
+static void clock_stays_sane(void)
+{
+    spawn(sleep_for_decades);
+    for (int i = 0; i < 8; i++)
+        sleep_a_day();
+    REQUIRE(now_ns() < 30 * 86400 * SECOND);
+}
+
 static int pipe_ends[2];
 
 static void read_pipe(void)
@@ -162,6 +219,9 @@ const struct bug awkward_programs[] = {
     {"cancels", "clean", cancels},
     {"the-other-calls", "clean", the_other_calls},
     {"main-ends-first", "clean", main_ends_first},
+    {"robust-owner-ends", "clean", robust_owner_ends},
+    {"cancelled-while-disabled", "clean", cancelled_while_disabled},
+    {"clock-stays-sane", "clean", clock_stays_sane},
     {"blocks-in-pipe", "stop", blocks_in_pipe},
     {"waits-for-child", "stop", waits_for_child},
     {0},

@@ -150,7 +150,7 @@ static void post_item(void)
 
 static void interrupt_ignored(void)
 {
-    (void)signal(SIGUSR1, on_signal);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
     sem_init(&semaphore, 0, 0);
     RUN(take_item, post_item);
 }
@@ -204,6 +204,24 @@ static void poll_misses_its_moment(void)
     RUN(poll_for_one, add_two_slowly);
 }
 
+static void spin_for_pulse(void)
+{
+    while (!items) {
+    }
+}
+
+static void pulse(void)
+{
+    items = 1;
+    usleep(50000);
+    items = is_fixed;
+}
+
+static void spin_misses_its_moment(void)
+{
+    RUN(spin_for_pulse, pulse);
+}
+
 const struct bug wait_bugs[] = {
     {"lost-signal", "stuck-wait", lost_signal},
     {"spurious-wake", "crash", spurious_wake},
@@ -214,5 +232,6 @@ const struct bug wait_bugs[] = {
     {"posted-early", "crash", posted_early},
     {"futex-woken-before-release", "stuck-wait", futex_woken_before_release},
     {"poll-misses-its-moment", "stuck-wait", poll_misses_its_moment},
+    {"spin-misses-its-moment", "stuck-wait", spin_misses_its_moment},
     {0},
 };

@@ -4,12 +4,14 @@
 
 #include <dlfcn.h>
 #include <malloc.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <threads.h>
 #include <unistd.h>
@@ -46,7 +48,7 @@ int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)
     X(sem_init) X(sem_destroy) X(free) X(realloc) X(malloc_usable_size) X(munmap) \
     X(sigaction) X(signal) X(__register_atfork) \
     X(clock_gettime) X(clock_nanosleep) X(sched_yield) X(sem_trywait) X(pthread_cancel) \
-    X(pthread_tryjoin_np) X(pthread_kill)
+    X(pthread_tryjoin_np) X(pthread_kill) X(poll) X(ppoll) X(select) X(epoll_wait)
 
 /* These have an older version too, for a pthread_cond_t of another layout. */
 #define OLD_FUNCTIONS(X) \

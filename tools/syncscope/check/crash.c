@@ -87,19 +87,20 @@ WRAPPER sighandler_t signal(int sig, sighandler_t handler)
 }
 
 /* glibc refuses the two numbers that it uses itself, and a handler of our own does not count. */
-static bool is_handled(int number)
+static bool is_handled(int number, bool and_interrupts)
 {
     struct sigaction action;
 
     return REAL(sigaction)(number, NULL, &action) == 0 && action.sa_handler != SIG_DFL &&
-           action.sa_handler != SIG_IGN &&
+           action.sa_handler != SIG_IGN && !(and_interrupts && (action.sa_flags & SA_RESTART)) &&
            module_at((uintptr_t)action.sa_handler) != module_at((uintptr_t)is_handled);
 }
 
-bool program_has_handler(void)
+bool program_has_handler(bool that_interrupts)
 {
     for (int number = 1; number < NSIG; number++) {
-        if (!means_crash(number) && number != SIGPIPE && number != SIGSYS && is_handled(number))
+        if (!means_crash(number) && number != SIGPIPE && number != SIGSYS &&
+            is_handled(number, that_interrupts))
             return true;
     }
     return false;
@@ -109,7 +110,7 @@ bool program_awaits_alarm(void)
 {
     struct itimerval timer;
 
-    return is_handled(SIGALRM) && getitimer(ITIMER_REAL, &timer) == 0 &&
+    return is_handled(SIGALRM, false) && getitimer(ITIMER_REAL, &timer) == 0 &&
            timerisset(&timer.it_value);
 }
 

@@ -14,8 +14,8 @@ void crash_start(void);
 void crash_enter_stack(void **stack);
 void crash_leave_stack(void *stack);
 
-/* For a signal that can come while every thread waits. */
-bool program_has_handler(void);
+/* For a signal that can come while every thread waits. It may have to be one without SA_RESTART. */
+bool program_has_handler(bool that_interrupts);
 
 /* Whether its handler of SIGALRM is sure to run. */
 bool program_awaits_alarm(void);

@@ -171,7 +171,7 @@ static bool handler_could_end(const struct party *party)
 
 static enum cause find_excuse(const struct survey *survey)
 {
-    const bool has_handler = program_has_handler();
+    const bool has_handler = program_has_handler(false);
     const struct open_wait *private = NULL; /* the last that we asked /proc about */
 
     if (program_awaits_alarm())

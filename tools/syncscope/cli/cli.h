@@ -2,6 +2,8 @@
 #ifndef SYNCSCOPE_CLI_CLI_H
 #define SYNCSCOPE_CLI_CLI_H
 
+#include <stdbool.h>
+
 #include "record/status.h"
 #include "support/options.h"
 
@@ -22,6 +24,8 @@ char *real_folder(const char *path);
 /* These end the command unless a file may be written there. */
 void require_writable(const char *path);
 void require_json_or_nothing(const char *option, const char *path);
+
+bool are_one_file(const char *path, const char *other);
 
 /* Prints to standard output, and returns the exit status. */
 int print_help(const char *text);

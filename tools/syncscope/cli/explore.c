@@ -124,11 +124,10 @@ static const char *name_of_call(long number)
 }
 
 static int explain_stop(const struct session *session, const struct result *result,
-                        long system_call)
+                        long system_call, const json_t *blocked)
 {
     static const char *const reasons[ENDING_COUNT] = {
-        [ENDS_ENDLESS] = "it had not ended after ten million steps. Either it never does, or the "
-                         "test must be made shorter",
+        [ENDS_ENDLESS] = "it had not ended after ten million steps, so it spins or is too long",
         [STOPS_FOR_SHARED_WAIT] = "its threads wait for another process",
         [STOPS_FOR_SIGNAL] = "its threads wait for a signal handler",
         [STOPS_FOR_FOREIGN_THREAD] =
@@ -146,6 +145,7 @@ static int explain_stop(const struct session *session, const struct result *resu
     else
         (void)fprintf(stderr, "syncscope: cannot explore the program: %s.\n",
                       reasons[result->ending]);
+    write_last_stack(blocked, stderr);
     (void)fputs("syncscope: this is not a finding, and not a pass.\n", stderr);
     return finish(session, NULL, EXIT_SYNCSCOPE_FAILED);
 }
@@ -240,13 +240,18 @@ static int explain_failure(const struct session *session)
 static int explore(struct session *session)
 {
     struct search *search = &session->search;
+    struct replay replay = {0};
 
     require_writable(session->save_path);
-    require_json_or_nothing("--save", session->save_path);
+    if (!schedule_may_replace(session->save_path))
+        die(EXIT_SYNCSCOPE_FAILED, "--save: will not write over %s: it is not a schedule",
+            session->save_path);
     search_run(search);
+    if (search->last.ending == STOPS_FOR_SYSTEM_CALL) /* to learn where */
+        replay_run(&replay, search->command, &search->schedule);
     if (search->last.ending >= FIRST_STOP ||
         (search->last.ending == ENDS_ENDLESS && search->done == 1))
-        return explain_stop(session, &search->last, search->system_call);
+        return explain_stop(session, &search->last, search->system_call, replay.blocked);
     return has_failed(&search->last) ? explain_failure(session) : explain_pass(session);
 }
 
@@ -254,13 +259,16 @@ static int replay(struct session *session, const struct schedule *schedule)
 {
     struct replay replay;
 
-    if (session->under_gdb)
-        return replay_under_gdb(session->search.command, schedule) == 0 ? EXIT_SUCCESS
-                                                                        : EXIT_SYNCSCOPE_FAILED;
+    if (session->under_gdb) {
+        if (!replay_under_gdb(session->search.command, schedule))
+            die(EXIT_SYNCSCOPE_FAILED,
+                "the last run under gdb diverged from the schedule, or was left before its end");
+        return EXIT_SUCCESS;
+    }
     replay_run(&replay, session->search.command, schedule);
     session->search.done = 1;
     if (replay.result.ending >= FIRST_STOP)
-        return explain_stop(session, &replay.result, replay.system_call);
+        return explain_stop(session, &replay.result, replay.system_call, replay.blocked);
     if (replay.finding)
         put_failure(replay.finding);
     if (replay.off_course_at)
@@ -277,14 +285,19 @@ static int run(struct session *session)
 {
     struct schedule *schedule = &session->search.schedule;
 
-    if (session->under_gdb && (!session->replay_path || session->json_path))
-        die(EXIT_SYNCSCOPE_FAILED, "--gdb needs --replay, and does not go with --json");
+    if (session->under_gdb && !session->replay_path)
+        die(EXIT_SYNCSCOPE_FAILED, "--gdb needs --replay");
+    if (session->under_gdb && session->json_path)
+        die(EXIT_SYNCSCOPE_FAILED, "--gdb does not go with --json");
     launch_prepare(session->search.command[0]);
     if (session->replay_path)
         schedule_load(schedule, session->replay_path);
     if (session->json_path) {
         require_json_or_nothing("--json", session->json_path);
         session->json = open_output("--json", session->json_path);
+        if (are_one_file(session->json_path,
+                         session->replay_path ? session->replay_path : session->save_path))
+            die(EXIT_SYNCSCOPE_FAILED, "--json names the same file as the schedule");
     }
     return session->replay_path ? replay(session, schedule) : explore(session);
 }

@@ -54,6 +54,21 @@ static bool has_dynamic_symbol(Elf *elf, const char *wanted)
     return false;
 }
 
+static bool mentions(const char *image, size_t size, const char *name)
+{
+    return memmem(image, size, name, strlen(name)) != NULL;
+}
+
+/* The explorer's runtime has the same entry points. gcc links TSan's as a library, and clang copies
+ * it in. */
+static bool has_thread_sanitizer(Elf *elf, const char *image, size_t size)
+{
+    return has_dynamic_symbol(elf, "__tsan_init") &&
+           (!mentions(image, size, "libsyncscope-explore.so") ||
+            mentions(image, size, "libtsan.so") ||
+            has_dynamic_symbol(elf, "__sanitizer_set_report_path"));
+}
+
 static const char *judge_elf(Elf *elf, const char *path)
 {
     GElf_Ehdr header;
@@ -66,8 +81,7 @@ static const char *judge_elf(Elf *elf, const char *path)
     if (header.e_machine != __ehdr_start.e_machine ||
         header.e_ident[EI_CLASS] != __ehdr_start.e_ident[EI_CLASS])
         return "it is built for another kind of processor than syncscope's agent";
-    if (has_dynamic_symbol(elf, "__tsan_init") &&
-        !memmem(image, size, "libsyncscope-explore.so", strlen("libsyncscope-explore.so")))
+    if (has_thread_sanitizer(elf, image, size))
         return "it is built with ThreadSanitizer, which the agent would upset; use another build, "
                "or for explore link it with -lsyncscope-explore in place of -fsanitize=thread";
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {

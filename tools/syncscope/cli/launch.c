@@ -59,7 +59,7 @@ static void respell_for_loader(char agent[PATH_MAX])
     (void)snprintf(agent, PATH_MAX, "/proc/%d/fd/%d", getpid(), descriptor);
 }
 
-static void extend_variable(const char *name, const char *addition)
+void extend_variable(const char *name, const char *addition)
 {
     const char *old = getenv(name);
     char *value;

@@ -40,6 +40,9 @@ struct child {
     const void *context;
 };
 
+/* Adds to a list that has colons between its entries. */
+void extend_variable(const char *name, const char *addition);
+
 /* Only starts it, as a child of the caller. One that cannot run ends the process. */
 pid_t launch_child(const struct child *child);
 

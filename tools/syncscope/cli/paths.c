@@ -65,3 +65,12 @@ void require_json_or_nothing(const char *option, const char *path)
     if (!starts_with(path, "/dev/") && holds_something_else(path))
         die(EXIT_SYNCSCOPE_FAILED, "%s: will not write over %s: it is not JSON", option, path);
 }
+
+bool are_one_file(const char *path, const char *other)
+{
+    struct stat one;
+    struct stat two;
+
+    return stat(path, &one) == 0 && stat(other, &two) == 0 && one.st_dev == two.st_dev &&
+           one.st_ino == two.st_ino;
+}

@@ -126,6 +126,8 @@ void replay_run(struct replay *replay, char **command, const struct schedule *sc
     replay->result.status = status;
     replay->result.ending %= ENDING_COUNT;
     replay->off_course_at = find_off_course(schedule, &replay->result);
+    if (replay->result.ending == STOPS_FOR_SYSTEM_CALL)
+        replay->blocked = listener.finding;
     if (has_failed(&replay->result)) {
         replay->finding = listener.finding
                               ? listener.finding
@@ -139,12 +141,17 @@ void replay_run(struct replay *replay, char **command, const struct schedule *sc
 }
 
 /* The shell that gdb starts the program with fills in the variable. */
-int replay_under_gdb(char **command, const struct schedule *schedule)
+bool replay_under_gdb(char **command, const struct schedule *schedule)
 {
     static struct listener listener = {.is_live = true};
-    static char *const first[] = {
-        "gdb", "-quiet", "-ex",   "set exec-wrapper env LD_PRELOAD=\"$" PRELOAD_VARIABLE "\"",
-        "-ex", "run",    "--args"};
+    static char wrapper[] = "set exec-wrapper env LD_PRELOAD=\"$" PRELOAD_VARIABLE "\"";
+    const bool exits = schedule->ending == ENDS_BY_ITSELF && WIFEXITED(schedule->status);
+    char *const first[] = {"gdb",   "-quiet",
+                           "-ex",   wrapper,
+                           "-ex",   "set breakpoint pending on",
+                           "-ex",   exits ? "break exit" : "echo",
+                           "-ex",   "run",
+                           "--args"};
     size_t count = 0;
 
     while (command[count])
@@ -153,8 +160,10 @@ int replay_under_gdb(char **command, const struct schedule *schedule)
     char **whole_command = allocate(COUNT_OF(first) + count + 1, sizeof *whole_command);
     memcpy(whole_command, first, sizeof first);
     memcpy(whole_command + COUNT_OF(first), command, count * sizeof *command);
-
-    const int status = listen_to(&listener, whole_command, schedule);
+    (void)listen_to(&listener, whole_command, schedule);
     free(whole_command);
-    return status;
+
+    const struct result *result = &listener.worker.board->result;
+    return !result->off_course_at && result->taken_count == schedule->count &&
+           (result->steps == schedule->steps || (exits && result->steps < schedule->steps));
 }

@@ -51,6 +51,19 @@ static json_int_t checksum_of(const json_t *run)
     return checksum;
 }
 
+bool schedule_may_replace(const char *path)
+{
+    FILE *file = fopen(path, "re");
+    char start[64] = "";
+
+    if (!file)
+        return errno == ENOENT;
+
+    const size_t size = fread(start, 1, sizeof start - 1, file);
+    (void)fclose(file);
+    return size == 0 || strstr(start, "\"syncscope_schedule\"");
+}
+
 bool schedule_save(const struct schedule *schedule, const char *path)
 {
     json_t *choices = json_array();

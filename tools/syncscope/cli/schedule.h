@@ -18,6 +18,9 @@ void schedule_take(struct schedule *schedule, const struct board *board);
 /* Whether the run ended as the schedule's did. */
 bool schedule_recurs(const struct schedule *schedule, const struct result *result);
 
+/* Whether there is no such file, or it is empty or begins as a schedule does. */
+bool schedule_may_replace(const char *path);
+
 /* Returns false, with errno set, if it could not. */
 bool schedule_save(const struct schedule *schedule, const char *path);
 

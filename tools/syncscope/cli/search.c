@@ -11,7 +11,7 @@
 
 enum {
     MAX_FIRST_STEPS = 10000000,
-    /* A run is endless once it has taken this many steps, and a hundred times the first's. */
+    /* A run is endless once it has taken this many steps, and twenty times the first's. */
     SPARE_STEPS = 200000,
 };
 
@@ -151,7 +151,7 @@ void search_run(struct search *search)
     if (first->ending == ENDS_BY_ITSELF && first->status == 0) {
         struct crew crew = {
             search,
-            {.usual_length = first->choices, .max_steps = SPARE_STEPS + 100 * first->steps},
+            {.usual_length = first->choices, .max_steps = SPARE_STEPS + 20 * first->steps},
             1,
             1,
             search->runs,
@@ -165,9 +165,9 @@ void search_run(struct search *search)
     if (ender) {
         search->last = ender->worker.board->result;
         search->system_call = ender->worker.system_call;
+        schedule_take(&search->schedule, ender->worker.board);
     }
     if (ender && has_failed(&search->last)) {
-        schedule_take(&search->schedule, ender->worker.board);
         search->unshrunk_count = search->schedule.count;
         search->is_repeatable = shrink(&search->schedule, &ender->worker);
     }

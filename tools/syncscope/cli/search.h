@@ -16,7 +16,7 @@ struct search {
     int64_t duration;
     struct result last;       /* of the run that failed or stopped; otherwise of the first */
     long system_call;         /* that it stopped for */
-    struct schedule schedule; /* if it failed */
+    struct schedule schedule; /* if it failed or stopped */
     uint32_t unshrunk_count;
     bool is_repeatable;
     bool is_only_schedule; /* there was nothing to choose */

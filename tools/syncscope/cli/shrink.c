@@ -6,7 +6,6 @@
 enum {
     BUDGET = 10000000,
     COST_OF_A_RUN = 2000,
-    COST_OF_A_SPIN = 20, /* times a step's */
     SLIDING_WIDTH = 4,
 };
 
@@ -30,8 +29,7 @@ static bool try_without(struct shrinking *shrinking, uint32_t first, uint32_t co
     worker_run(shrinking->worker, (struct request){.max_steps = schedule->max_steps,
                                                    .has_spins = shrinking->has_spins});
     shrinking->has_spins |= board->result.has_spins;
-    shrinking->budget -= COST_OF_A_RUN + (int64_t)board->result.steps *
-                                             (board->result.has_spins ? COST_OF_A_SPIN : 1);
+    shrinking->budget -= COST_OF_A_RUN + (int64_t)board->result.steps;
     if (!schedule_recurs(schedule, &board->result))
         return false;
     schedule_take(schedule, board);

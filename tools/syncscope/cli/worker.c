@@ -49,6 +49,7 @@ static void prepare_run(const void *worker)
     worker_join_cpu(worker);
     (void)personality(ADDR_NO_RANDOMIZE);
     (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
+    extend_variable("ASAN_OPTIONS", "detect_leaks=0"); /* that stops the world by its own means */
     if (((const struct worker *)worker)->board->request.under_debugger)
         return;
     (void)setrlimit(RLIMIT_CORE, &(struct rlimit){0});
@@ -139,7 +140,10 @@ void worker_watch(struct worker *worker)
     if (now - worker->last_running > LONGEST_SYSTEM_CALL ||
         now - worker->last_progress > LONGEST_STEP) {
         result->ending = worker->system_call < 0 ? STOPS_FOR_TIME : STOPS_FOR_SYSTEM_CALL;
-        (void)kill(process, SIGKILL);
+        /* A run that reports gets one chance to say where it is. */
+        (void)tgkill(process, runner,
+                     worker->board->request.reports && !worker->is_aborted ? SIGABRT : SIGKILL);
+        worker->is_aborted = true;
     }
 }
 

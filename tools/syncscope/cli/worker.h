@@ -14,6 +14,7 @@ struct worker {
     /* Of the run under way. */
     uint32_t last_steps;
     int64_t last_progress, last_running;
+    bool is_aborted;
     long system_call; /* that it was stopped for */
 };
 

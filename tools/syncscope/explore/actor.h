@@ -42,7 +42,8 @@ struct actor {
     pthread_t handle;
     _Atomic uint32_t baton; /* a futex */
     bool inside;            /* the scheduler. A signal handler's calls then pass it by */
-    bool ended, cancelled;
+    bool ended;
+    bool cancelled; /* and glibc has not yet been told */
     struct step next;
     struct hindrance *hindrance; /* or NULL */
     enum waking waking;          /* why it was last chosen */

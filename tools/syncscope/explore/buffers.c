@@ -1,12 +1,16 @@
 #include "explore/buffers.h"
 
+#include <sync/impl/slot.h>
+
 #include "agent/stack.h"
 #include "explore/genuine.h"
 #include "explore/hooks.h"
 #include "explore/scheduler.h"
+#include "explore/story.h"
 
 enum {
     MAX_BUFFERED = 64, /* in all threads */
+    WRITTEN_BITS = 15,
 };
 
 /* Oldest first. All those that overlap one place are of one thread. */
@@ -15,6 +19,7 @@ static struct buffered {
     uintptr_t address;
     size_t size;
     uint64_t before, after;
+    const struct stack *stack; /* or NULL */
 } stores[MAX_BUFFERED];
 static size_t store_count;
 
@@ -94,11 +99,26 @@ uint64_t buffers_load(const volatile void *address, size_t size)
     }
     if (!oldest)
         return present;
-    if (can_be_stale && newest == present &&
-        (oldest->before == present || (!is_polling(address) && scheduler_pick(OP_PICK_VALUE, 2))))
+    can_be_stale &= newest == present;
+    if (can_be_stale && oldest->before == present)
+        return present;
+    if (can_be_stale && !is_polling(address) && scheduler_pick(OP_PICK_VALUE, 2)) {
+        story_note_unseen_store(oldest->actor, oldest->stack);
         return oldest->before;
+    }
     drain_place(address, size, this_actor);
     return present;
+}
+
+/* Returns whether it was known to have been. Two addresses may share a bit, but not often. */
+static bool note_written(const volatile void *address)
+{
+    static uint8_t bits[(1 << WRITTEN_BITS) / 8];
+    const size_t hash = sync_impl_hash(address, WRITTEN_BITS);
+    const bool was = bits[hash / 8] >> hash % 8 & 1;
+
+    bits[hash / 8] |= (uint8_t)(1U << hash % 8);
+    return was;
 }
 
 /* Returns whether the thread is under control. */
@@ -120,26 +140,32 @@ void syncscope_explore_access(const volatile void *address, size_t size, bool wr
         scheduler_note_progress();
 }
 
-bool syncscope_explore_load(const volatile void *address, size_t size, uint64_t *value)
+bool syncscope_explore_load(const volatile void *address, size_t size, int order, uint64_t *value)
 {
     if (!come_to(OP_LOAD, address))
         return false;
     *value = buffers_load(address, size);
+    /* Code that we do not see has released it, as libstdc++ does the guard of a static. */
+    if (order != __ATOMIC_RELAXED && *value && !note_written(address))
+        buffers_drain(NULL);
     return true;
 }
 
 static void note_store(const volatile void *address, size_t size, uint64_t before, uint64_t after,
                        int order)
 {
-    if (after != before)
+    if (after != before) {
         scheduler_note_progress();
+        (void)note_written(address);
+    }
     if (order == __ATOMIC_SEQ_CST) {
         buffers_drain(this_actor);
         return;
     }
     if (store_count == MAX_BUFFERED)
         drain_to(stores[0].actor, 1);
-    stores[store_count++] = (struct buffered){this_actor, (uintptr_t)address, size, before, after};
+    stores[store_count++] =
+        (struct buffered){this_actor, (uintptr_t)address, size, before, after, story_stack()};
 }
 
 void syncscope_explore_store(const volatile void *address, size_t size, uint64_t value, int order)
@@ -171,16 +197,11 @@ void syncscope_explore_fence(int order)
         buffers_drain(this_actor);
 }
 
-void syncscope_explore_drain(void)
-{
-    if (scheduler_controls())
-        buffers_drain(this_actor);
-}
-
 /* An allocator orders a block's last use before its next. */
 static void drain_and_free(void *block)
 {
-    syncscope_explore_drain();
+    if (scheduler_controls())
+        buffers_drain(this_actor);
     GENUINE(free)(block);
 }
 

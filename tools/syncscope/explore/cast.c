@@ -122,9 +122,9 @@ static int await_end(pthread_t handle, clockid_t clock, const struct timespec *t
     if (hindrance.address == this_actor)
         return EDEADLK;
     while (hindrance.address && !has_ended(hindrance.address)) {
+        pthread_testcancel();
         if (scheduler_block(&hindrance) == WAKES_BY_TIMEOUT)
             return ETIMEDOUT;
-        actor_test_cancel();
     }
     scheduler_note_progress();
     return 0;
@@ -167,8 +167,10 @@ WRAPPER int pthread_cancel(pthread_t th)
 {
     if (scheduler_controls()) {
         scheduler_point(OP_WAKE, NULL);
-        if (actor_of(th))
+        if (actor_of(th) && actor_of(th) != this_actor) {
             actor_of(th)->cancelled = true;
+            return 0;
+        }
     }
     return REAL(pthread_cancel)(th);
 }

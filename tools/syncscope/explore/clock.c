@@ -11,8 +11,9 @@
 /* It is fixed, so that a program that seeds from the time still replays. */
 #define START_OF_WALL_TIME (INT64_C(1800000000) * BILLION)
 
-/* A wait of a century is meant as one without end. */
-#define LATEST_SECOND (START_OF_WALL_TIME / BILLION + INT64_C(3000000000))
+/* In seconds. A longer wait is meant as one without end, and the clock must not overflow. */
+#define LONGEST_WAIT (INT64_C(366) * 86400)
+#define END_OF_TIME (100 * LONGEST_WAIT)
 
 static int64_t offset_of(clockid_t clock)
 {
@@ -28,7 +29,8 @@ static bool convert(const struct timespec *time, int64_t from, int64_t *deadline
         return true;
     if (time->tv_nsec < 0 || time->tv_nsec >= BILLION)
         return false;
-    if (time->tv_sec < LATEST_SECOND)
+    if (time->tv_sec < (stage.now - from) / BILLION + LONGEST_WAIT &&
+        stage.now / BILLION < END_OF_TIME)
         *deadline = from + (time->tv_sec < 0 ? 0 : time->tv_sec * BILLION + time->tv_nsec);
     return true;
 }
@@ -54,7 +56,7 @@ int virtual_sleep(clockid_t clock, int flags, const struct timespec *time)
     if (sleep.deadline <= stage.now)
         scheduler_point(OP_YIELD, NULL);
     while (stage.now < sleep.deadline && scheduler_block(&sleep) != WAKES_BY_TIMEOUT)
-        actor_test_cancel();
+        pthread_testcancel();
     return 0;
 }
 
@@ -79,10 +81,11 @@ static struct timespec wall_time(void)
 WRAPPER int gettimeofday(struct timeval *tv, void *tz)
 {
     const struct timespec now = wall_time();
+    struct timeval *result = tv;
 
-    __asm__("" : "+r"(tv)); /* the prototype says that it is not NULL, but it may be */
-    if (tv)
-        *tv = (struct timeval){now.tv_sec, now.tv_nsec / 1000};
+    __asm__("" : "+r"(result)); /* the prototype says that it is not NULL, but it may be */
+    if (result)
+        *result = (struct timeval){now.tv_sec, now.tv_nsec / 1000};
     if (tz)
         *(struct timezone *)tz = (struct timezone){0};
     return 0;

@@ -22,10 +22,8 @@ HOOK void syncscope_explore_fence(int order);
 HOOK void syncscope_explore_modified(const volatile void *address, size_t size, uint64_t before,
                                      int order);
 
-/* Code that is not instrumented is about to publish what the thread has done. */
-HOOK void syncscope_explore_drain(void);
-
 /* Returns false if the caller is to do the load itself. */
-HOOK bool syncscope_explore_load(const volatile void *address, size_t size, uint64_t *value);
+HOOK bool syncscope_explore_load(const volatile void *address, size_t size, int order,
+                                 uint64_t *value);
 
 #endif

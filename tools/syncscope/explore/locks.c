@@ -64,10 +64,15 @@ DEFINE_UNLOCK(mtx_unlock, mtx_t)
 DEFINE_UNLOCK(pthread_rwlock_unlock, pthread_rwlock_t)
 DEFINE_UNLOCK(pthread_spin_unlock, pthread_spinlock_t)
 
-/* The kernel clears the owner of a robust mutex when that ends. */
-static bool mutex_is_free(const volatile void *mutex)
+/* The kernel clears the owner of a robust mutex when that has ended, and before the next one runs.
+ */
+static bool mutex_is_free(const volatile void *address)
 {
-    return (((const volatile pthread_mutex_t *)mutex)->__data.__lock & FUTEX_TID_MASK) == 0;
+    const pthread_mutex_t *mutex = (const pthread_mutex_t *)address;
+    const int owner = mutex->__data.__lock & FUTEX_TID_MASK;
+
+    return owner == 0 ||
+           (this_actor->ended && (mutex_kind(mutex) & MUTEX_ROBUST) && owner == gettid());
 }
 
 static int attempt_mutex(void *mutex)

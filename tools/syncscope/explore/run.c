@@ -146,12 +146,8 @@ static enum ending judge_hang(void)
     if (tasks_number(stage.alive_count + (stage.alive[0]->number != 0) + this_actor->ended -
                      (this_actor->ended && this_actor->number == 0)) == ANSWER_NO)
         return STOPS_FOR_FOREIGN_THREAD;
-    if (program_awaits_alarm() || (cast_has_signalled() && program_has_handler()))
+    if (program_awaits_alarm() || (cast_has_signalled() && program_has_handler(false)))
         return STOPS_FOR_SIGNAL;
-    for (uint32_t i = 0; stage.board->result.has_forked && i < stage.alive_count; i++) {
-        if (is_in_shared_mapping(stage.alive[i]->hindrance->address) == ANSWER_YES)
-            return STOPS_FOR_SHARED_WAIT;
-    }
     return ENDS_HUNG;
 }
 
@@ -171,6 +167,8 @@ void run_end(enum ending ending)
 {
     guard_is_held = true;
     stage.board->result.ending = ending = ending == ENDS_HUNG ? judge_hang() : ending;
+    if (stage.board->request.reports)
+        (void)fflush_unlocked(stdout);
     story_send();
     if (stage.board->request.reports && ending == ENDS_HUNG)
         watch_certain_hang();

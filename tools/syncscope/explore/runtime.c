@@ -2,7 +2,6 @@
  * libsyncscope-explore.so: the functions that -fsanitize=thread makes a compiler call. Without the
  * agent a program that is linked with it runs as usual.
  */
-#include <dlfcn.h>
 #include <string.h>
 
 #include "explore/hooks.h"
@@ -12,7 +11,6 @@
 #pragma weak syncscope_explore_modify
 #pragma weak syncscope_explore_fence
 #pragma weak syncscope_explore_modified
-#pragma weak syncscope_explore_drain
 #pragma weak syncscope_explore_load
 
 #define TELL(hook, ...) (syncscope_explore_##hook ? syncscope_explore_##hook(__VA_ARGS__) : (void)0)
@@ -94,8 +92,8 @@ HOOK void *__tsan_memset(void *to, int byte, size_t size)
     {                                                                                            \
         uint64_t value;                                                                          \
                                                                                                  \
-        (void)order;                                                                             \
-        if (syncscope_explore_load && syncscope_explore_load(at, sizeof *at, &value))            \
+        if (syncscope_explore_load &&                                                            \
+            syncscope_explore_load(at, sizeof *at, plain(order), &value))                        \
             return (uint##bits##_t)value;                                                        \
         return __atomic_load_n(at, __ATOMIC_SEQ_CST);                                            \
     }                                                                                            \
@@ -152,13 +150,6 @@ HOOK void __tsan_atomic_thread_fence(int order)
 {
     TELL(fence, plain(order));
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
-}
-
-/* The end of a C++ static's initialization. */
-HOOK void __cxa_guard_release(void *guard)
-{
-    TELL(drain, );
-    ((void (*)(void *))(uintptr_t)dlsym(RTLD_NEXT, __func__))(guard);
 }
 
 /* These are of use only to a race detector. Whatever their arguments, the caller clears them. */

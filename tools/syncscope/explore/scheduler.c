@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 
 #include "check/crash.h"
+#include "check/tasks.h"
 #include "explore/buffers.h"
 #include "explore/genuine.h"
 #include "explore/plan.h"
@@ -16,6 +17,9 @@ enum {
     LOOKS_OF_A_SPIN = 4,
     /* One that polls under a lock does change things. */
     LONGEST_TURN = 1000,
+    /* A spin with no call takes about so much longer to find, and so uses up a run's steps sooner.
+     */
+    STEPS_OF_A_SPIN = 1000,
     /* Time passes for threads that poll: a microsecond at first, and twice that every few polls. */
     FIRST_TICK = 1000,
     POLLS_TO_DOUBLE = 8,
@@ -29,7 +33,7 @@ struct stage stage;
 AGENT_THREAD_LOCAL struct actor *this_actor;
 
 static uint32_t turn_length, polls;
-static pid_t dying; /* a thread that has handed on, but may still be in libc */
+static const struct actor *dying; /* a thread that has handed on, but may still be in libc */
 
 bool actor_can_wake(const struct actor *actor, enum waking waking)
 {
@@ -42,7 +46,8 @@ bool actor_can_wake(const struct actor *actor, enum waking waking)
     if (hindrance->queue == QUEUE_FUTEX)
         return true;
     return waking == WAKES_SPURIOUSLY ? hindrance->queue == QUEUE_CONDVAR
-                                      : hindrance->interruptible && program_has_handler();
+                                      : hindrance->interruptible &&
+                                            program_has_handler(hindrance->deadline == NO_DEADLINE);
 }
 
 static void let_time_pass(unsigned most_doublings)
@@ -134,7 +139,8 @@ static struct actor *actor_for(uint32_t choice)
 static void count_step(struct actor *self)
 {
     _Atomic uint32_t *steps = &stage.board->result.steps;
-    const uint32_t step = atomic_load_explicit(steps, memory_order_relaxed) + 1;
+    const uint32_t step = atomic_load_explicit(steps, memory_order_relaxed) +
+                          (self->next.operation == OP_SPIN ? STEPS_OF_A_SPIN : 1);
 
     self->points++;
     atomic_store_explicit(steps, step, memory_order_relaxed);
@@ -187,6 +193,15 @@ static void hand_to(struct actor *next)
     genuine_futex(&next->baton, FUTEX_WAKE_PRIVATE, 1);
 }
 
+/* The main thread stays as a zombie, but the kernel clears the id that glibc has for it. */
+static bool has_gone(const struct actor *actor)
+{
+    clockid_t unused;
+
+    return actor->number == 0 ? pthread_getcpuclockid(actor->handle, &unused) != 0
+                              : tgkill(getpid(), stage.board->thread_ids[actor->number], 0) != 0;
+}
+
 /* What a dying thread frees must not depend on the kernel's scheduling. */
 static void await_turn(struct actor *self)
 {
@@ -196,9 +211,9 @@ static void await_turn(struct actor *self)
     atomic_store_explicit(&self->baton, false, memory_order_relaxed);
     atomic_store_explicit(&stage.board->result.runner, stage.board->thread_ids[self->number],
                           memory_order_relaxed);
-    while (dying && dying != getpid() && tgkill(getpid(), dying, 0) == 0)
+    while (dying && !has_gone(dying))
         (void)GENUINE(syscall)(SYS_sched_yield);
-    dying = 0;
+    dying = NULL;
 }
 
 static void set_inside(struct actor *self, bool inside)
@@ -208,6 +223,15 @@ static void set_inside(struct actor *self, bool inside)
     atomic_signal_fence(memory_order_seq_cst);
 }
 
+/* Another thread only asks, since an asynchronous cancellation would run this one out of turn. */
+static void deliver_cancellation(struct actor *self)
+{
+    if (self->cancelled) {
+        self->cancelled = false;
+        (void)GENUINE(pthread_cancel)(self->handle);
+    }
+}
+
 void scheduler_point(enum operation operation, const volatile void *address)
 {
     struct actor *self = this_actor;
@@ -215,7 +239,9 @@ void scheduler_point(enum operation operation, const volatile void *address)
 
     set_inside(self, true);
     self->next = (struct step){operation, address};
-    if (operation == OP_BLOCK || operation == OP_YIELD || operation == OP_SPIN)
+    /* A wake may follow a release that we did not see. */
+    if (operation == OP_BLOCK || operation == OP_YIELD || operation == OP_SPIN ||
+        operation == OP_WAKE)
         buffers_drain(self);
 
     struct actor *next = choose(self);
@@ -227,18 +253,35 @@ void scheduler_point(enum operation operation, const volatile void *address)
     if (operation >= OP_LOCK && operation <= OP_AFTER)
         buffers_drain(self);
     set_inside(self, false);
+    if (operation != OP_BLOCK)
+        deliver_cancellation(self);
     errno = saved_errno;
+}
+
+static bool is_shared(const volatile void *address)
+{
+    struct guard guard;
+    bool shared = false;
+
+    if (guard_enter(&guard)) {
+        shared = is_in_shared_mapping(address) == ANSWER_YES;
+        guard_leave(&guard);
+    }
+    return shared;
 }
 
 enum waking scheduler_block(struct hindrance *hindrance)
 {
     struct actor *self = this_actor;
 
+    if (stage.board->result.has_forked && hindrance->address && is_shared(hindrance->address))
+        run_end(STOPS_FOR_SHARED_WAIT);
     hindrance->woken = false;
     hindrance->since = atomic_load_explicit(&stage.board->result.steps, memory_order_relaxed);
     self->hindrance = hindrance;
     scheduler_point(OP_BLOCK, hindrance->address);
     self->hindrance = NULL;
+    deliver_cancellation(self);
     if (self->waking != WAKES_NORMALLY)
         return self->waking;
     if (hindrance->woken || (hindrance->is_over && hindrance->is_over(hindrance->address))) {
@@ -337,6 +380,7 @@ void scheduler_enter(struct actor *actor)
     stage.board->thread_ids[actor->number] = gettid();
     await_turn(actor);
     set_inside(actor, false);
+    deliver_cancellation(actor);
 }
 
 void scheduler_leave(void)
@@ -356,7 +400,7 @@ void scheduler_leave(void)
     if (stage.alive_count) {
         struct actor *next = choose(self);
 
-        dying = stage.board->thread_ids[self->number];
+        dying = self;
         hand_to(next);
     }
     this_actor = NULL;

@@ -32,14 +32,6 @@ static inline void scheduler_note_progress(void)
     this_actor->look_count = 0;
 }
 
-/* At a cancellation point. If the thread has cancellation off, its waits are not woken for it
- * again. */
-static inline void actor_test_cancel(void)
-{
-    this_actor->cancelled = false;
-    pthread_testcancel();
-}
-
 /* Reading the clock moves it on. */
 int64_t scheduler_read_clock(void);
 

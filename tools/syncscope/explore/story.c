@@ -17,6 +17,8 @@ static struct story {
         uint32_t next;
         const struct stack *stack;
         bool unusual;
+        const struct actor *author; /* of a store that it did not see, or NULL */
+        const struct stack *store;
     } turns[MAX_SWITCHES];
     size_t count;
     int32_t left_out;
@@ -78,10 +80,30 @@ void story_note_switch(const struct actor *self, const struct actor *next, bool 
                               {.id = stage.board->thread_ids[self->number]},
                               next->number,
                               self->ended ? NULL : stack_capture(0),
-                              unusual};
+                              .unusual = unusual};
         (void)prctl(PR_GET_NAME, turn->who.name);
     }
     guard_leave(&guard);
+}
+
+const struct stack *story_stack(void)
+{
+    const struct stack *stack = NULL;
+    struct guard guard;
+
+    if (stage.board->request.reports && guard_enter(&guard)) {
+        stack = stack_capture(0);
+        guard_leave(&guard);
+    }
+    return stack;
+}
+
+void story_note_unseen_store(const struct actor *author, const struct stack *stack)
+{
+    if (story.count == 0 || story.count == MAX_SWITCHES)
+        return;
+    story.turns[story.count - 1].author = author;
+    story.turns[story.count - 1].store = stack;
 }
 
 /* A thread has no id until it has run, and no name once it has gone. */
@@ -108,6 +130,9 @@ void story_send(void)
     for (const struct turn *turn = story.turns; turn < story.turns + story.count; turn++) {
         dossier_who(&dossier, VERB_THREAD, turn->who);
         dossier_deed(&dossier, turn->verb, NULL, (struct grip){0}, turn->stack, who_is(turn->next));
+        if (turn->author)
+            dossier_deed(&dossier, VERB_STORES, NULL, (struct grip){0}, turn->store,
+                         who_is(turn->author->number));
         if (turn->waking != VERB_COUNT)
             dossier_who(&dossier, turn->waking, who_is(turn->next));
     }

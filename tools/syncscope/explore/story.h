@@ -2,11 +2,18 @@
 #ifndef SYNCSCOPE_EXPLORE_STORY_H
 #define SYNCSCOPE_EXPLORE_STORY_H
 
+#include "agent/stack.h"
 #include "explore/actor.h"
 
 /* `unusual` if it is a deviation. After an OP_PICK_, `next` is `self`. */
 void story_note_switch(const struct actor *self, const struct actor *next, bool yields,
                        bool unusual);
+
+/* The calling thread's stack, or NULL. */
+const struct stack *story_stack(void);
+
+/* After an OP_PICK_VALUE: the store that the thread did not see. */
+void story_note_unseen_store(const struct actor *author, const struct stack *stack);
 
 /* Inside the guard. Only the first call sends anything. */
 void story_send(void);

@@ -13,6 +13,7 @@ static int wait_on_condvar(pthread_cond_t *condvar, pthread_mutex_t *mutex, cloc
     if (!deadline_at(clock, time, &hindrance.deadline))
         return EINVAL;
     scheduler_point(OP_WAIT, condvar);
+    pthread_testcancel();
 
     int error = GENUINE(pthread_mutex_unlock)(mutex);
     if (error)
@@ -23,7 +24,7 @@ static int wait_on_condvar(pthread_cond_t *condvar, pthread_mutex_t *mutex, cloc
     error = mutex_await(mutex, NO_DEADLINE);
     /* A thread that is cancelled takes no signal. */
     if (!hindrance.woken)
-        actor_test_cancel();
+        pthread_testcancel();
     return error ? error : waking == WAKES_BY_TIMEOUT ? ETIMEDOUT : 0;
 }
 
@@ -126,7 +127,7 @@ static int wait_on_semaphore(sem_t *semaphore, clockid_t clock, const struct tim
     while (!error && !has_permit(semaphore)) {
         const enum waking waking = scheduler_block(&hindrance);
 
-        actor_test_cancel();
+        pthread_testcancel();
         error = waking == WAKES_BY_TIMEOUT ? ETIMEDOUT : waking == WAKES_BY_SIGNAL ? EINTR : 0;
     }
     if (!error)

@@ -94,6 +94,7 @@ enum verb {
     VERB_ENDS,
     VERB_WAKES_A_LATER_WAITER,
     VERB_READS_STALE,
+    VERB_STORES, /* `who` did, and that was not seen */
     VERB_TIMES_OUT,
     VERB_WAKES_SPURIOUSLY,
     VERB_IS_INTERRUPTED,

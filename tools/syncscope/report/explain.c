@@ -210,3 +210,13 @@ void write_sequel(const json_t *finding, FILE *out)
     put_thread(out, json_array_get(json_object_get(finding, "threads"), 0), 0);
     (void)fputc('\n', out);
 }
+
+void write_last_stack(const json_t *finding, FILE *out)
+{
+    const json_t *last = NULL;
+    size_t at[2] = {0};
+
+    for (const json_t *event; (event = next_event(finding, at));)
+        last = event;
+    put_stack(out, last);
+}

@@ -50,6 +50,7 @@ static const char *const verb_names[VERB_COUNT] = {
     [VERB_ENDS] = "ends",
     [VERB_WAKES_A_LATER_WAITER] = "wakes-a-later-waiter",
     [VERB_READS_STALE] = "reads-stale",
+    [VERB_STORES] = "stores",
     [VERB_TIMES_OUT] = "times-out",
     [VERB_WAKES_SPURIOUSLY] = "wakes-spuriously",
     [VERB_IS_INTERRUPTED] = "is-interrupted",

@@ -29,6 +29,9 @@ char *summarize_finding(const json_t *finding, const struct finding_header *head
 
 void write_finding(const json_t *finding, bool is_note, FILE *out);
 
+/* Only the stack of its last event. */
+void write_last_stack(const json_t *finding, FILE *out);
+
 /* For one that was written before it blocked anyone: only the thread that now waits. */
 void write_sequel(const json_t *finding, FILE *out);
 

@@ -18,8 +18,8 @@ static const struct {
     {"spins", "spins at"},
     {"ends", "ends"},
     {"wakes-a-later-waiter", "wakes a waiter that was not the first, at"},
-    {"reads-stale", "does not yet see another thread's store, at"},
-    {"times-out", "finds that its time is up"},
+    {"reads-stale", "reads an old value at"},
+    {"times-out", "comes to the end of its sleep or timeout"},
     {"wakes-spuriously", "wakes spuriously"},
     {"is-interrupted", "gets EINTR"},
 };
@@ -41,15 +41,17 @@ json_t *switches_of(const json_t *story)
     for (size_t at = 0; at < json_array_size(turns); at++) {
         json_t *turn = json_array_get(turns, at);
         const json_t *event = json_array_get(json_object_get(turn, "events"), 0);
-        const json_t *waking = json_array_get(json_object_get(turn, "events"), 1);
+        json_t *more = json_array_get(json_object_get(turn, "events"), 1);
+        const bool is_store = strcmp(text_in(more, "action"), "stores") == 0;
 
         append_json(switches,
-                    json_pack("{s{sO sO sO} ss sO? sO? sO?}", "thread", "id",
+                    json_pack("{s{sO sO sO} ss sO? sO? sO? sO*}", "thread", "id",
                               json_object_get(turn, "id"), "name", json_object_get(turn, "name"),
                               "main", json_object_get(turn, "main"), "action",
                               text_in(event, "action"), "stack", json_object_get(event, "stack"),
                               "next", json_object_get(event, "thread"), "waking",
-                              json_object_get(waking, "action")));
+                              is_store ? NULL : json_object_get(more, "action"), "unseen_store",
+                              is_store ? more : NULL));
     }
     return switches;
 }
@@ -101,6 +103,12 @@ void write_switches(const json_t *finding, FILE *out)
         put_thread(out, json_object_get(one, "thread"));
         (void)fprintf(out, " %s", words_for(text_in(one, "action")));
         put_place(out, json_object_get(one, "stack"));
+        if (json_object_get(one, "unseen_store")) {
+            (void)fputs("; ", out);
+            put_thread(out, json_object_get(json_object_get(one, "unseen_store"), "thread"));
+            (void)fputs(" has not yet fenced its store at", out);
+            put_place(out, json_object_get(json_object_get(one, "unseen_store"), "stack"));
+        }
         if (!stays) {
             (void)fputs("; ", out);
             put_thread(out, json_object_get(one, "next"));
