@@ -154,6 +154,21 @@ static void unfenced_waker(void)
     RUN(sleep_until_flag, wake_if_asleep);
 }
 
+/* With no sleeper, the load is this thread's last step. */
+static void wake_if_asleep_and_end(void)
+{
+    raise_flag(1);
+    if (is_fixed)
+        atomic_thread_fence(memory_order_seq_cst);
+    if (atomic_load_explicit(&flags[0], memory_order_relaxed))
+        syscall(SYS_futex, &flags[1], FUTEX_WAKE_PRIVATE, 1);
+}
+
+static void unfenced_to_the_end(void)
+{
+    RUN(sleep_until_flag, wake_if_asleep_and_end);
+}
+
 /* A stack of the nodes 1 to 3. The twin counts its changes in the upper bits. */
 static atomic_uint top = 1;
 static atomic_uint below[] = {0, 2, 3, 0};
@@ -203,6 +218,7 @@ const struct bug access_bugs[] = {
     {"missing-fence", "crash", missing_fence},
     {"missing-membarrier", "crash", missing_membarrier},
     {"unfenced-waker", "stuck-wait", unfenced_waker},
+    {"unfenced-to-the-end", "stuck-wait", unfenced_to_the_end},
     {"stack-with-aba", "crash", stack_with_aba},
     {0},
 };

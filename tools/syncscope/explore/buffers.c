@@ -40,6 +40,15 @@ void buffers_drain(const struct actor *actor)
     drain_to(actor, store_count);
 }
 
+bool buffers_hold(const struct actor *actor)
+{
+    for (size_t at = 0; at < store_count; at++) {
+        if (stores[at].actor == actor)
+            return true;
+    }
+    return false;
+}
+
 static bool overlaps(const struct buffered *store, const volatile void *address, size_t size)
 {
     return store->address < (uintptr_t)address + size &&

@@ -16,6 +16,9 @@
 /* Makes that thread's stores visible; with NULL, everyone's. */
 void buffers_drain(const struct actor *actor);
 
+/* Whether some store of that thread's may not be visible yet. */
+bool buffers_hold(const struct actor *actor);
+
 /* What the running thread sees. */
 uint64_t buffers_load(const volatile void *address, size_t size);
 

@@ -56,8 +56,10 @@ static void *run_member(void *argument)
 
 static int start(pthread_t *handle, const pthread_attr_t *attributes, struct member prototype)
 {
-    struct member *member = &members[stage.board->result.thread_count];
+    if (buffers_hold(this_actor))
+        scheduler_point(OP_FENCE, NULL);
 
+    struct member *member = &members[stage.board->result.thread_count];
     if (stage.board->result.thread_count == MAX_ACTORS)
         run_end(STOPS_FOR_THREAD_COUNT);
     buffers_drain(this_actor);

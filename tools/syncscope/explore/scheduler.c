@@ -232,6 +232,16 @@ static void deliver_cancellation(struct actor *self)
     }
 }
 
+static void offer_turn(struct actor *self)
+{
+    struct actor *next = choose(self);
+
+    if (next != self) {
+        hand_to(next);
+        await_turn(self);
+    }
+}
+
 void scheduler_point(enum operation operation, const volatile void *address)
 {
     struct actor *self = this_actor;
@@ -243,12 +253,7 @@ void scheduler_point(enum operation operation, const volatile void *address)
     if (operation == OP_BLOCK || operation == OP_YIELD || operation == OP_SPIN ||
         operation == OP_WAKE)
         buffers_drain(self);
-
-    struct actor *next = choose(self);
-    if (next != self) {
-        hand_to(next);
-        await_turn(self);
-    }
+    offer_turn(self);
     /* Each of these calls has a full fence in it. */
     if (operation >= OP_LOCK && operation <= OP_AFTER)
         buffers_drain(self);
@@ -389,9 +394,12 @@ void scheduler_leave(void)
     uint32_t at = 0;
 
     set_inside(self, true);
+    self->next = (struct step){OP_END, NULL};
+    /* Its end is a fence, and others may run between its last load and that. */
+    if (buffers_hold(self))
+        offer_turn(self);
     buffers_drain(self);
     self->ended = true;
-    self->next = (struct step){OP_END, NULL};
     while (stage.alive[at] != self)
         at++;
     for (stage.alive_count--; at < stage.alive_count; at++)

@@ -29,7 +29,7 @@ static enum verb verb_of(const struct actor *self, bool yields)
 {
     switch (self->next.operation) {
     case OP_END:
-        return VERB_ENDS;
+        return self->ended ? VERB_ENDS : VERB_IS_PREEMPTED_AT_END;
     case OP_BLOCK:
         return VERB_BLOCKS;
     case OP_SPIN:

@@ -44,6 +44,7 @@ static const char *const verb_names[VERB_COUNT] = {
     [VERB_LOOPS] = "loops",
     [VERB_IS_PREEMPTED] = "is-preempted",
     [VERB_IS_PREEMPTED_AFTER] = "is-preempted-after",
+    [VERB_IS_PREEMPTED_AT_END] = "is-preempted-at-end",
     [VERB_BLOCKS] = "blocks",
     [VERB_YIELDS] = "yields",
     [VERB_SPINS] = "spins",

@@ -13,6 +13,7 @@ static const struct {
 } phrases[] = {
     {"is-preempted", "is preempted at"},
     {"is-preempted-after", "is preempted just after"},
+    {"is-preempted-at-end", "is preempted just before it ends"},
     {"blocks", "blocks at"},
     {"yields", "yields at"},
     {"spins", "spins at"},
