@@ -169,6 +169,36 @@ static void unfenced_to_the_end(void)
     RUN(sleep_until_flag, wake_if_asleep_and_end);
 }
 
+static void wake_if_asleep_and_yield(void)
+{
+    wake_if_asleep_and_end();
+    sched_yield();
+}
+
+static void unfenced_to_a_yield(void)
+{
+    RUN(sleep_until_flag, wake_if_asleep_and_yield);
+}
+
+static void *do_nothing(void *unused)
+{
+    return unused;
+}
+
+static void wake_if_asleep_and_start_thread(void)
+{
+    static pthread_t thread;
+
+    wake_if_asleep_and_end();
+    pthread_create(&thread, NULL, do_nothing, NULL);
+    pthread_join(thread, NULL);
+}
+
+static void unfenced_to_a_start(void)
+{
+    RUN(sleep_until_flag, wake_if_asleep_and_start_thread);
+}
+
 /* A stack of the nodes 1 to 3. The twin counts its changes in the upper bits. */
 static atomic_uint top = 1;
 static atomic_uint below[] = {0, 2, 3, 0};
@@ -219,6 +249,8 @@ const struct bug access_bugs[] = {
     {"missing-membarrier", "crash", missing_membarrier},
     {"unfenced-waker", "stuck-wait", unfenced_waker},
     {"unfenced-to-the-end", "stuck-wait", unfenced_to_the_end},
+    {"unfenced-to-a-yield", "stuck-wait", unfenced_to_a_yield},
+    {"unfenced-to-a-start", "stuck-wait", unfenced_to_a_start},
     {"stack-with-aba", "crash", stack_with_aba},
     {0},
 };

@@ -49,6 +49,7 @@ static void prepare_run(const void *worker)
     worker_join_cpu(worker);
     (void)personality(ADDR_NO_RANDOMIZE);
     (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
+    (void)setenv("LD_BIND_NOW", "1", false);           /* once, and not in every run */
     extend_variable("ASAN_OPTIONS", "detect_leaks=0"); /* that stops the world by its own means */
     if (((const struct worker *)worker)->board->request.under_debugger)
         return;

@@ -2,7 +2,6 @@
 
 #include <limits.h>
 
-#include "explore/buffers.h"
 #include "explore/clock.h"
 #include "explore/genuine.h"
 #include "explore/locks.h"
@@ -56,13 +55,11 @@ static void *run_member(void *argument)
 
 static int start(pthread_t *handle, const pthread_attr_t *attributes, struct member prototype)
 {
-    if (buffers_hold(this_actor))
-        scheduler_point(OP_FENCE, NULL);
+    scheduler_fence();
 
     struct member *member = &members[stage.board->result.thread_count];
     if (stage.board->result.thread_count == MAX_ACTORS)
         run_end(STOPS_FOR_THREAD_COUNT);
-    buffers_drain(this_actor);
     *member = prototype;
     scheduler_admit(&member->actor);
 

@@ -46,6 +46,12 @@ bool deadline_after(const struct timespec *duration, int64_t *deadline)
     return convert(duration, stage.now, deadline) && (!duration || duration->tv_sec >= 0);
 }
 
+static void yield(void)
+{
+    scheduler_fence();
+    scheduler_point(OP_YIELD, NULL);
+}
+
 int virtual_sleep(clockid_t clock, int flags, const struct timespec *time)
 {
     struct hindrance sleep = {.cancellable = true};
@@ -54,7 +60,7 @@ int virtual_sleep(clockid_t clock, int flags, const struct timespec *time)
                                 : deadline_after(time, &sleep.deadline)))
         return EINVAL;
     if (sleep.deadline <= stage.now)
-        scheduler_point(OP_YIELD, NULL);
+        yield();
     while (stage.now < sleep.deadline && scheduler_block(&sleep) != WAKES_BY_TIMEOUT)
         pthread_testcancel();
     return 0;
@@ -148,7 +154,7 @@ WRAPPER int sched_yield(void)
 {
     if (!scheduler_controls())
         return REAL(sched_yield)();
-    scheduler_point(OP_YIELD, NULL);
+    yield();
     return 0;
 }
 

@@ -102,6 +102,7 @@ static __attribute__((noinline)) long membarrier(ARGUMENTS)
         ((int)a & (MEMBARRIER_CMD_GLOBAL | MEMBARRIER_CMD_GLOBAL_EXPEDITED |
                    MEMBARRIER_CMD_PRIVATE_EXPEDITED | MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE)))
         buffers_drain(NULL);
+    scheduler_point(OP_AFTER, NULL);
     return result;
 }
 

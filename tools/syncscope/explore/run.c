@@ -111,6 +111,8 @@ void events_start(void)
 {
     const bool had_threads = !__libc_single_threaded;
 
+    /* So that no run has to set up the allocator. The compiler would drop a plain pair of calls. */
+    GENUINE(free)(malloc(1));
     if (!stage.board->request.reports && process_of_run() != getpid())
         serve();
     stage.board->result = (struct result){.process = getpid()};

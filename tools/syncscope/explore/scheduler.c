@@ -250,8 +250,7 @@ void scheduler_point(enum operation operation, const volatile void *address)
     set_inside(self, true);
     self->next = (struct step){operation, address};
     /* A wake may follow a release that we did not see. */
-    if (operation == OP_BLOCK || operation == OP_YIELD || operation == OP_SPIN ||
-        operation == OP_WAKE)
+    if (operation == OP_BLOCK || operation == OP_SPIN || operation == OP_WAKE)
         buffers_drain(self);
     offer_turn(self);
     /* Each of these calls has a full fence in it. */
@@ -261,6 +260,13 @@ void scheduler_point(enum operation operation, const volatile void *address)
     if (operation != OP_BLOCK)
         deliver_cancellation(self);
     errno = saved_errno;
+}
+
+void scheduler_fence(void)
+{
+    if (buffers_hold(this_actor))
+        scheduler_point(OP_FENCE, NULL);
+    buffers_drain(this_actor);
 }
 
 static bool is_shared(const volatile void *address)

@@ -14,6 +14,9 @@ static inline bool scheduler_controls(void)
 /* Any other thread may run here. `address` is what the operation will touch, or NULL. */
 void scheduler_point(enum operation operation, const volatile void *address);
 
+/* For a call that has a fence in it: others may run first, while its stores are still unseen. */
+void scheduler_fence(void);
+
 /* Returns once the thread is chosen again, and why. It can return for a cancellation too. */
 enum waking scheduler_block(struct hindrance *hindrance);
 

@@ -12,6 +12,11 @@ enum way {
      * which finds the one thread in a hundred that matters.
      */
     DELAY,
+    /*
+     * A thread often drops to the bottom at a call or a fence, and nowhere else. Stores then stay
+     * in their buffers while whole operations of other threads go by.
+     */
+    STALL,
     WAY_COUNT,
 };
 
@@ -22,6 +27,8 @@ enum {
     /* Two threads that keep waking each other would starve a third. */
     STEPS_BETWEEN_SHUFFLES = 2048,
 };
+
+#define ACCESSES (1U << OP_READ | 1U << OP_WRITE | 1U << OP_LOAD | 1U << OP_STORE | 1U << OP_MODIFY)
 
 static struct strategy {
     uint64_t random, salt;
@@ -61,6 +68,11 @@ void strategy_start(uint64_t seed, uint32_t usual_length)
      */
     strategy.operations = below(4) == 0 ? UINT32_MAX : below(UINT32_MAX);
     strategy.place_rarity = 1 + below(2) * below(4);
+    if (strategy.way == STALL) {
+        strategy.operations = ~ACCESSES;
+        strategy.place_rarity = 1;
+        strategy.rarity = 2 + below(2);
+    }
     /* Threads that meet take more steps than those that run in turn. */
     strategy.length = 2 + (usual_length << below(3)) / strategy.place_rarity /
                               (strategy.operations == UINT32_MAX ? 1 : 4);
@@ -68,7 +80,7 @@ void strategy_start(uint64_t seed, uint32_t usual_length)
         strategy.drops[i] = 1 + below(strategy.length);
     strategy.odd_wakes = below(4) == 0 ? MAX_ODD_WAKES : 0;
     strategy.early_timeouts = below(2) == 0 ? 1 + below(MAX_EARLY_TIMEOUTS) : 0;
-    strategy.stale_in_eight = staleness[below(4)];
+    strategy.stale_in_eight = strategy.way == STALL ? 8 : staleness[below(4)];
     strategy.heeds_spins = below(2);
     strategy.delays_by_thread = below(2);
 }
@@ -135,7 +147,8 @@ static void reconsider(struct actor *self, enum urge urge)
             drop(self);
     }
     if (urge == URGE_YIELDS || (urge == URGE_LOOKS_AGAIN && strategy.heeds_spins) ||
-        (strategy.way == DELAY && is_delayed(self)))
+        (strategy.way == DELAY && is_delayed(self)) ||
+        (strategy.way == STALL && below(strategy.rarity) == 0))
         drop(self);
 }
 

@@ -29,7 +29,7 @@ enum operation {
     OP_UNLOCK,
     OP_WAIT,
     OP_WAKE,
-    OP_AFTER, /* an unlock, a wake, or the start of a thread */
+    OP_AFTER, /* an unlock, a wake, a membarrier, or the start of a thread */
     OP_READ,
     OP_WRITE,
     OP_LOAD,
