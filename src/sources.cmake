@@ -40,4 +40,11 @@ set(libsync_sources
     primitives/rwlock_checked.c
     primitives/rwlock_read.c
     primitives/rwlock_write.c
-    primitives/semaphore.c)
+    primitives/semaphore.c
+    runtime/calls.c
+    runtime/frames.c
+    runtime/group.c
+    runtime/leave.c
+    runtime/member.c
+    runtime/monitor.c
+    runtime/suspend.c)

@@ -7,6 +7,7 @@
 #include <sync/bitlock.h>
 #include <sync/condvar.h>
 #include <sync/deadline.h>
+#include <sync/frames.h>
 #include <sync/hooks.h>
 #include <sync/latch.h>
 #include <sync/membarrier.h>
@@ -15,6 +16,7 @@
 #include <sync/once.h>
 #include <sync/parkinglot.h>
 #include <sync/rwlock.h>
+#include <sync/safepoint.h>
 #include <sync/semaphore.h>
 
 #endif

@@ -1,6 +1,7 @@
 #include "parkinglot/hooks.h"
 
 #include <sync/hooks.h>
+#include <sync/impl/thread_local.h>
 
 #include "parkinglot/callout.h"
 #include "parkinglot/loan.h"
@@ -12,6 +13,7 @@
 #define LONGEST_GRACE SYNC_SECOND
 
 static struct sync_roster hook_roster;
+static SYNC_IMPL_THREAD_LOCAL sync_sleep_wrapper_t *sleep_wrapper;
 
 struct hooked_sleep {
     struct sync_block *block;
@@ -45,6 +47,23 @@ bool sync_hooks_exist(void)
 bool sync_hooks_apply(void)
 {
     return sync_hooks_exist() && !sync_callout_is_inside(SYNC_IN_HOOK | SYNC_IN_OBSERVER);
+}
+
+void sync_hooks_wrap_own_sleeps(sync_sleep_wrapper_t *wrapper)
+{
+    SYNC_IMPL_MINE(sleep_wrapper) = wrapper;
+}
+
+bool sync_hooks_own_sleeps_are_wrapped(void)
+{
+    return SYNC_IMPL_MINE(sleep_wrapper) != NULL;
+}
+
+static bool run_sleep(struct sync_block *block)
+{
+    sync_sleep_wrapper_t *wrapper = SYNC_IMPL_MINE(sleep_wrapper);
+
+    return (wrapper ? wrapper : block->ops->sleep)(block);
 }
 
 static void run_before_sleep(struct hooked_sleep *self)
@@ -108,7 +127,7 @@ static bool lend_or_give_back(struct hooked_sleep *self)
 bool sync_hooks_around_sleep(struct sync_block *block)
 {
     if (!sync_hooks_apply())
-        return block->ops->sleep(block);
+        return run_sleep(block);
 
     struct hooked_sleep self;
     self.block = block;
@@ -117,7 +136,7 @@ bool sync_hooks_around_sleep(struct sync_block *block)
 
     sync_callout_begin(&self.callout, SYNC_IN_HOOK);
     run_before_sleep(&self);
-    bool done = block->ops->sleep(block);
+    bool done = run_sleep(block);
     if (done && block->ops->give_back)
         done = lend_or_give_back(&self);
     run_after_wake_or_exit(&self);

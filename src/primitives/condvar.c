@@ -27,8 +27,8 @@ struct condvar_wait {
     bool chosen; /* guarded by the condvar's bucket, which a move takes `self` out of */
     bool moved;  /* to the lock's queue. The signal that follows publishes this */
     /*
-     * Both are 0 without hooks. A signal is passed on only to threads that were waiting when it was
-     * sent, or slow hooks would keep it going round for ever.
+     * Both are 0 without hooks or safepoints. A signal is passed on only to threads that were
+     * waiting when it was sent, or slow hooks would keep it going round for ever.
      */
     int64_t began;
     int64_t signal_sent; /* 0 also after a broadcast, and once it has been passed on */
@@ -196,7 +196,7 @@ static void condvar_enter(struct condvar_wait *wait, bool checked)
     SYNC_IMPL_STORE(&wait->movable, false, RELAXED);
 
     sync_bucket_lock(bucket);
-    if (hooked || sync_hooks_exist())
+    if (hooked || sync_hooks_exist() || sync_hooks_own_sleeps_are_wrapped())
         wait->began = sync_platform_now();
     /* Only the next to be signalled has a chance of that while it spins. */
     wait->may_spin = sync_queue_append(&wait->self) && !hooked;

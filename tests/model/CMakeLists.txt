@@ -3,7 +3,7 @@ find_path(RELACY_INCLUDE_DIR relacy/relacy.hpp REQUIRED)
 
 include(${PROJECT_SOURCE_DIR}/src/sources.cmake)
 set(modelled ${libsync_sources})
-list(FILTER modelled EXCLUDE REGEX "exports|platform/|pacing|process|names|checked|owners|backoff")
+list(FILTER modelled EXCLUDE REGEX "exports|platform/|pacing|process|names|checked|owners|backoff|runtime/")
 set(wraps -Wl,--wrap=sync_spin_for_lock,--wrap=sync_wordlock_trylock
           -Wl,--wrap=sync_block_spin,--wrap=sync_block_spin_for_answer
           -Wl,--wrap=sync_wordlock_lock,--wrap=sync_wordlock_unlock)

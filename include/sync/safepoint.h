@@ -1,0 +1,141 @@
+/*
+ * Safepoints: stop a runtime's threads where it is safe to look at them. docs/runtimes.md is the
+ * guide, and examples/lua a whole use.
+ *
+ *     each thread                               a collector
+ *     sync_safepoint_attach(&vm, &self);        if (sync_safepoint_stop_all(&vm, deadline, NULL,
+ * NULL) while (step())                                    == SYNC_SAFEPOINT_OK) {
+ *         sync_safepoint_poll(&self);               collect();
+ *     sync_safepoint_detach(&self);                 sync_safepoint_restart_all(&vm);
+ *                                               }
+ *
+ * Contract
+ *   - An attached thread is *stopped* while a poll holds it, while it sleeps in any libsync wait,
+ *     and inside a blocking region. While it is suspended it cannot leave those, whatever its own
+ *     deadline. Whoever finds it stopped sees all that it did, and it then sees all that they did.
+ *   - A suspended thread does not keep what it gets in its sleep. It gives back a lock or a permit
+ *     at once, and waits again when it is resumed. A signal or a notify goes to the next waiter
+ * too.
+ *   - Any thread may make a request. If it is attached, it counts as stopped while it waits, and it
+ *     first lets those have their way who have asked it to stop. So requests never form a cycle.
+ *   - No call but attach allocates. None changes errno, is a cancellation point or is
+ *     async-signal-safe. Waits here run park hooks, which must not then end the thread.
+ *   - Misuse that no result describes aborts with a message.
+ */
+#ifndef SYNC_SAFEPOINT_H
+#define SYNC_SAFEPOINT_H
+
+#include <sync/deadline.h>
+#include <sync/impl/atomic.h>
+
+SYNC_IMPL_BEGIN
+
+/* Zero is ready. It must outlast its threads' attachments, and every call on it. */
+typedef struct sync_safepoint_group {
+    struct sync_safepoint_thread *impl_first;
+    uintptr_t impl_stopper;
+    uint32_t impl_stops, impl_unanswered;
+    void *impl_reserved[3];
+} sync_safepoint_group_t;
+
+/*
+ * Zero is ready. Embed it in the runtime's own record of a thread. It must outlast the attachment,
+ * and every call that is given it.
+ */
+typedef struct sync_safepoint_thread {
+    uint32_t impl_state;
+    uint32_t impl_depth, impl_suspensions, impl_askers;
+    uint8_t impl_runner;
+    bool impl_is_awaited;
+    sync_safepoint_group_t *impl_group;
+    struct sync_safepoint_thread *impl_next, **impl_link;
+    struct sync_impl_safepoint_call *impl_calls;
+    struct sync_frames *const *impl_frames;
+    uintptr_t impl_serial;
+    void *impl_reserved[3];
+} sync_safepoint_thread_t;
+
+typedef enum sync_safepoint_result {
+    SYNC_SAFEPOINT_OK,
+    SYNC_SAFEPOINT_TIMED_OUT, /* the request has been undone */
+    SYNC_SAFEPOINT_NOT_ATTACHED,
+    SYNC_SAFEPOINT_NOT_SUSPENDED
+} sync_safepoint_result_t;
+
+typedef void sync_safepoint_function_t(void *context, sync_safepoint_thread_t *thread);
+
+/* A thread makes these five calls with its own record. */
+
+/*
+ * A thread is in one group at a time. This waits while another thread has the group stopped.
+ * Returns false if the system has no thread-specific key or no memory to give.
+ */
+SYNC_API SYNC_IMPL_MUST_USE bool sync_safepoint_attach(sync_safepoint_group_t *group,
+                                                       sync_safepoint_thread_t *self);
+
+/*
+ * Waits while the thread is suspended. A thread that ends is detached without this call, but then
+ * its record must not be on its stack.
+ */
+SYNC_API void sync_safepoint_detach(sync_safepoint_thread_t *self);
+
+SYNC_API bool sync_impl_safepoint_answer(sync_safepoint_thread_t *self);
+
+/*
+ * Runs the functions that wait for this thread, and stops if it is asked to. Returns true only if
+ * it has popped the top frame for sync_frames_request_return(). In a region it does nothing.
+ */
+SYNC_INLINE bool sync_safepoint_poll(sync_safepoint_thread_t *self)
+{
+    return SYNC_IMPL_UNLIKELY(SYNC_IMPL_LOAD(&self->impl_state, RELAXED)) &&
+           sync_impl_safepoint_answer(self);
+}
+
+/*
+ * Around a system call or foreign code, which must not touch what a suspender may. Regions nest.
+ * A libsync wait needs none: inside one it keeps what it gets, suspended or not.
+ */
+SYNC_API void sync_safepoint_enter_blocking(sync_safepoint_thread_t *self);
+SYNC_API void sync_safepoint_leave_blocking(sync_safepoint_thread_t *self);
+
+/*
+ * Returns once the thread is stopped, and it stays so until each suspend has had a resume, by any
+ * thread. One that suspends itself returns when it has been resumed, whatever the deadline.
+ */
+SYNC_API SYNC_IMPL_MUST_USE sync_safepoint_result_t
+sync_safepoint_suspend(sync_safepoint_thread_t *thread, sync_deadline_t deadline);
+SYNC_API sync_safepoint_result_t sync_safepoint_resume(sync_safepoint_thread_t *thread);
+
+/*
+ * Suspends every thread of the group but the caller, which alone may restart them. It may nest
+ * stops; those of other threads wait their turn. On a timeout, `late` is called for each thread
+ * that has not answered, unless it is NULL. That thread still runs, but cannot detach. If the time
+ * went on waiting for a turn, no thread was asked.
+ */
+SYNC_API SYNC_IMPL_MUST_USE sync_safepoint_result_t
+sync_safepoint_stop_all(sync_safepoint_group_t *group, sync_deadline_t deadline,
+                        sync_safepoint_function_t *late, void *context);
+SYNC_API sync_safepoint_result_t sync_safepoint_restart_all(sync_safepoint_group_t *group);
+
+/* For whoever has the group stopped: the first thread if `after` is NULL, and NULL at the end. */
+SYNC_API sync_safepoint_thread_t *sync_safepoint_next(const sync_safepoint_group_t *group,
+                                                      const sync_safepoint_thread_t *after);
+
+/*
+ * Runs the function once, and returns when it has: on the thread at its next poll, or here while
+ * the thread is stopped. One function runs at a time for a thread. After a timeout it never runs;
+ * once begun, it is waited for. It must return, and must not detach the thread.
+ */
+SYNC_API SYNC_IMPL_MUST_USE sync_safepoint_result_t
+sync_safepoint_run(sync_safepoint_thread_t *thread, sync_safepoint_function_t *function,
+                   void *context, sync_deadline_t deadline);
+
+/*
+ * In a child of fork, before any other use of the group: detaches the threads that the child does
+ * not have, and drops their requests. A stop of the caller's own is still to be restarted.
+ */
+SYNC_API void sync_safepoint_after_fork(sync_safepoint_group_t *group);
+
+SYNC_IMPL_END
+
+#endif

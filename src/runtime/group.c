@@ -1,0 +1,104 @@
+/* Who is in a group: attaching, detaching, the end of a thread, and fork. */
+#include <errno.h>
+#include <pthread.h>
+
+#include <sync/frames.h>
+
+#include "parkinglot/hooks.h"
+#include "runtime/member.h"
+
+/* The monitor's lock guards these. */
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static void detach_at_exit(void *self)
+{
+    sync_safepoint_detach(self);
+}
+
+static void link_member(sync_safepoint_group_t *group, sync_safepoint_thread_t *thread)
+{
+    thread->impl_group = group;
+    thread->impl_next = group->impl_first;
+    thread->impl_link = &group->impl_first;
+    if (thread->impl_next)
+        thread->impl_next->impl_link = &thread->impl_next;
+    group->impl_first = thread;
+}
+
+/* Setting a key may call an allocator that uses libsync, so that is done without the lock. */
+static bool detach_when_ended(sync_safepoint_thread_t *self)
+{
+    const int saved_errno = errno;
+
+    sync_monitor_lock();
+    const bool has_key = has_exit_key =
+        has_exit_key || pthread_key_create(&exit_key, detach_at_exit) == 0;
+    sync_monitor_unlock(0);
+
+    const bool is_set = has_key && pthread_setspecific(exit_key, self) == 0;
+    errno = saved_errno;
+    return is_set;
+}
+
+bool sync_safepoint_attach(sync_safepoint_group_t *group, sync_safepoint_thread_t *self)
+{
+    if (sync_runtime_self.member || self->impl_group)
+        sync_platform_die(__func__, self, -1, "this thread or that record is attached already");
+    if (!detach_when_ended(self))
+        return false;
+    (void)sync_member_await_turn(group, SYNC_NEVER);
+    self->impl_serial = sync_platform_thread_serial();
+    self->impl_frames = &sync_runtime_self.frames;
+    link_member(group, self);
+    sync_monitor_unlock(0);
+    sync_runtime_self.member = self;
+    sync_hooks_wrap_own_sleeps(sync_member_sleep);
+    (void)sync_frames_switch(sync_runtime_self.frames); /* it may have a request to return */
+    return true;
+}
+
+void sync_safepoint_detach(sync_safepoint_thread_t *self)
+{
+    sync_member_require_own(self, __func__);
+    (void)sync_member_await(NULL, SYNC_NEVER);
+    *self->impl_link = self->impl_next;
+    if (self->impl_next)
+        self->impl_next->impl_link = self->impl_link;
+    *self = (sync_safepoint_thread_t){0};
+    sync_monitor_unlock(0);
+    sync_runtime_self.member = NULL;
+    sync_hooks_wrap_own_sleeps(NULL);
+    (void)pthread_setspecific(exit_key, NULL);
+}
+
+sync_safepoint_thread_t *sync_safepoint_next(const sync_safepoint_group_t *group,
+                                             const sync_safepoint_thread_t *after)
+{
+    return after ? after->impl_next : group->impl_first;
+}
+
+void sync_safepoint_after_fork(sync_safepoint_group_t *group)
+{
+    sync_safepoint_thread_t *self = sync_runtime_self.member;
+
+    sync_monitor_lock();
+    for (sync_safepoint_thread_t *thread = group->impl_first, *next; thread; thread = next) {
+        next = thread->impl_next;
+        if (thread != self)
+            *thread = (sync_safepoint_thread_t){0};
+    }
+    group->impl_first = NULL;
+    group->impl_unanswered = 0;
+    if (group->impl_stopper != sync_platform_thread_serial())
+        group->impl_stopper = group->impl_stops = 0;
+    if (self && self->impl_group == group) {
+        link_member(group, self);
+        self->impl_suspensions = self->impl_askers = 0;
+        self->impl_calls = NULL;
+        self->impl_runner = SYNC_RUNNER_NOBODY;
+        self->impl_is_awaited = false;
+        sync_member_publish(self);
+    }
+    sync_monitor_unlock(0);
+}

@@ -1,0 +1,67 @@
+/*
+ * Early returns. A request stays with its stack, which may move to another thread, and names its
+ * frame by address. The pop of that frame ends it.
+ */
+#include <sync/frames.h>
+
+#include "runtime/member.h"
+
+/* With the lock. */
+static sync_frames_result_t judge_return(const sync_safepoint_thread_t *thread, sync_frame_t *top)
+{
+    if (!thread->impl_group || !(thread->impl_suspensions || sync_member_is_in_stop(thread)) ||
+        !sync_member_is_stopped(thread))
+        return SYNC_FRAMES_NOT_SUSPENDED;
+
+    const sync_frames_t *frames = *thread->impl_frames;
+    top->address = 0;
+    if (!frames || !sync_frames_walk(frames, top))
+        return SYNC_FRAMES_NO_FRAME;
+    if (top->flags & SYNC_FRAME_OPAQUE)
+        return SYNC_FRAMES_OPAQUE;
+    return frames->impl_leaving ? SYNC_FRAMES_PENDING : SYNC_FRAMES_OK;
+}
+
+sync_frames_result_t sync_frames_request_return(sync_safepoint_thread_t *thread, uint64_t value,
+                                                sync_frames_accepts_t *accepts, void *context)
+{
+    /* `accepts` runs without the lock, so we ask again if it is no longer the same frame. */
+    for (uintptr_t accepted = 0;;) {
+        sync_frame_t top;
+
+        sync_monitor_lock();
+        const sync_frames_result_t result = judge_return(thread, &top);
+        const bool is_agreed = result == SYNC_FRAMES_OK && (!accepts || top.address == accepted);
+        if (is_agreed) {
+            (*thread->impl_frames)->impl_leaving = top.address;
+            (*thread->impl_frames)->impl_value = value;
+            /* The resume, under the same lock, publishes these. */
+            (void)SYNC_IMPL_FETCH_OR(&thread->impl_state, SYNC_MEMBER_LEAVING, RELAXED);
+        }
+        sync_monitor_unlock(0);
+        if (is_agreed || result != SYNC_FRAMES_OK)
+            return result;
+        if (!accepts(context, &top, value))
+            return SYNC_FRAMES_REFUSED;
+        accepted = top.address;
+    }
+}
+
+bool sync_member_leave_frame(sync_safepoint_thread_t *self)
+{
+    sync_frames_t *frames = sync_runtime_self.frames;
+    const uintptr_t leaving = frames ? frames->impl_leaving : 0;
+
+    /* A poll inside a function of sync_safepoint_run() is not the frame's own. */
+    if (leaving && (leaving != sync_impl_frames_top(frames) || self->impl_runner))
+        return false;
+    (void)SYNC_IMPL_FETCH_AND(&self->impl_state, ~SYNC_MEMBER_LEAVING, RELAXED);
+    if (leaving)
+        sync_frames_pop(frames, leaving);
+    return leaving != 0;
+}
+
+uint64_t sync_frames_return_value(const sync_frames_t *frames)
+{
+    return frames->impl_value;
+}

@@ -1,0 +1,163 @@
+/* A thread's own side of a safepoint: stopping, and going on. */
+#include "runtime/member.h"
+
+#include "parkinglot/callout.h"
+#include "parkinglot/loan.h"
+#include "platform/tsan.h"
+
+SYNC_IMPL_THREAD_LOCAL struct sync_runtime_self sync_runtime_self;
+
+static bool has_state(const sync_safepoint_thread_t *thread, uint32_t bits)
+{
+    return (SYNC_IMPL_LOAD(&thread->impl_state, RELAXED) & bits) != 0;
+}
+
+void sync_member_publish(sync_safepoint_thread_t *thread)
+{
+    /* A thread that is running one function must be free to finish, for the next to have a turn. */
+    const bool is_called = thread->impl_calls && thread->impl_runner != SYNC_RUNNER_ITSELF;
+    const bool is_held = is_called || thread->impl_suspensions || thread->impl_askers ||
+                         sync_member_is_in_stop(thread);
+    const uint32_t wanted = (is_held ? SYNC_MEMBER_HELD : 0) | (is_called ? SYNC_MEMBER_CALLED : 0);
+    const uint32_t present =
+        SYNC_IMPL_LOAD(&thread->impl_state, RELAXED) & (SYNC_MEMBER_HELD | SYNC_MEMBER_CALLED);
+
+    SYNC_TELL_TSAN_RELEASE(thread);
+    /* Pairs with the acquire in try_to_go_on(). */
+    (void)SYNC_IMPL_FETCH_XOR(&thread->impl_state, present ^ wanted, RELEASE);
+}
+
+bool sync_member_is_stopped(const void *thread)
+{
+    /* Pairs with the release in count_as_stopped(). */
+    const uint32_t state =
+        SYNC_IMPL_LOAD(&((const sync_safepoint_thread_t *)thread)->impl_state, ACQUIRE);
+
+    SYNC_TELL_TSAN_ACQUIRE((void *)thread);
+    return (state & SYNC_MEMBER_STOPPED) != 0;
+}
+
+static void count_as_stopped(sync_safepoint_thread_t *self)
+{
+    if (self->impl_depth++)
+        return;
+    SYNC_TELL_TSAN_RELEASE(self);
+    /* Pairs with the acquire in sync_member_is_stopped(). */
+    if (!(SYNC_IMPL_FETCH_OR(&self->impl_state, SYNC_MEMBER_STOPPED, RELEASE) & SYNC_MEMBER_HELD))
+        return;
+    sync_monitor_lock();
+    self->impl_group->impl_unanswered -= self->impl_is_awaited;
+    self->impl_is_awaited = false;
+    sync_monitor_unlock(SYNC_NEWS_ANSWER);
+}
+
+static bool try_to_go_on(sync_safepoint_thread_t *self)
+{
+    if (self->impl_depth == 1) {
+        uint32_t state = SYNC_MEMBER_STOPPED;
+
+        /* Pairs with the release in sync_member_publish(). */
+        while (!SYNC_IMPL_CAS(&self->impl_state, &state, state & ~SYNC_MEMBER_STOPPED, ACQUIRE,
+                              RELAXED)) {
+            if (state & SYNC_MEMBER_HELD)
+                return false;
+        }
+        SYNC_TELL_TSAN_ACQUIRE(self);
+    }
+    self->impl_depth--;
+    return true;
+}
+
+static bool is_released(const void *thread)
+{
+    return !has_state(thread, SYNC_MEMBER_HELD);
+}
+
+static void await_release(const sync_safepoint_thread_t *self)
+{
+    sync_monitor_sleep(&(struct sync_condition){SYNC_NEWS_RELEASE, is_released, self}, SYNC_NEVER);
+}
+
+static void go_on(sync_safepoint_thread_t *self)
+{
+    while (!try_to_go_on(self))
+        await_release(self);
+}
+
+/* An observer may be inside an unlock, where the runtime does not expect to be stopped. */
+bool sync_member_sleep(struct sync_block *block)
+{
+    sync_safepoint_thread_t *self = sync_runtime_self.member;
+
+    if (sync_callout_is_inside(SYNC_IN_OBSERVER))
+        return block->ops->sleep(block);
+    count_as_stopped(self);
+
+    bool done = block->ops->sleep(block);
+    if (!try_to_go_on(self)) {
+        if (done && block->ops->give_back)
+            done = !sync_loan_give_back(block);
+        go_on(self);
+    }
+    return done;
+}
+
+void sync_member_give_way(sync_safepoint_thread_t *self)
+{
+    if (!self->impl_depth && has_state(self, SYNC_MEMBER_CALLED))
+        sync_member_run_calls(self);
+    if (has_state(self, SYNC_MEMBER_HELD)) {
+        count_as_stopped(self);
+        await_release(self);
+        go_on(self);
+    }
+}
+
+bool sync_member_await(const struct sync_condition *condition, int64_t deadline)
+{
+    sync_safepoint_thread_t *self = sync_runtime_self.member;
+
+    for (;;) {
+        sync_monitor_lock();
+        if (self && has_state(self, SYNC_MEMBER_HELD)) {
+            sync_monitor_unlock(0);
+            sync_member_give_way(self);
+        } else if (!condition || condition->is_met(condition->subject)) {
+            return true;
+        } else if (sync_has_passed(deadline)) {
+            return false;
+        } else {
+            sync_monitor_unlock(0);
+            sync_monitor_sleep(condition, deadline);
+        }
+    }
+}
+
+void sync_member_require_own(const sync_safepoint_thread_t *self, const char *operation)
+{
+    if (!self || self != sync_runtime_self.member)
+        sync_platform_die(operation, self, -1, "this thread is not attached with that record");
+}
+
+bool sync_impl_safepoint_answer(sync_safepoint_thread_t *self)
+{
+    sync_member_require_own(self, "sync_safepoint_poll");
+    if (self->impl_depth)
+        return false;
+    sync_member_give_way(self);
+    return has_state(self, SYNC_MEMBER_LEAVING) && sync_member_leave_frame(self);
+}
+
+void sync_safepoint_enter_blocking(sync_safepoint_thread_t *self)
+{
+    sync_member_require_own(self, __func__);
+    count_as_stopped(self);
+}
+
+void sync_safepoint_leave_blocking(sync_safepoint_thread_t *self)
+{
+    sync_member_require_own(self, __func__);
+    if (!self->impl_depth)
+        sync_platform_die(__func__, self, -1, "this thread is in no blocking region");
+    go_on(self);
+}

@@ -1,0 +1,89 @@
+/*
+ * An attached thread. Its state word is all that is used without the monitor's lock, apart from
+ * impl_depth, which is the thread's own.
+ *
+ *   bit       set by                          cleared by
+ *   STOPPED   the thread                      the thread, only by a CAS that finds HELD clear
+ *   HELD      sync_member_publish(), which derives it from the requests that stand
+ *   CALLED    the same
+ *   LEAVING   a request to return, or a switch to a stack that has one     the thread
+ *
+ * Every change is a read-modify-write of that one word, so no fence is needed:
+ *
+ *   thread                          requester
+ *   set STOPPED                     set HELD
+ *   if it was HELD, send news       if it is not STOPPED, wait for news
+ *
+ * Whichever comes second sees the first. From then until HELD is cleared, STOPPED stays.
+ */
+#ifndef SYNC_RUNTIME_MEMBER_H
+#define SYNC_RUNTIME_MEMBER_H
+
+#include <sync/impl/thread_local.h>
+#include <sync/safepoint.h>
+
+#include "parkinglot/block.h"
+#include "runtime/monitor.h"
+
+#define SYNC_MEMBER_STOPPED 0x1U
+#define SYNC_MEMBER_HELD 0x2U
+#define SYNC_MEMBER_CALLED 0x4U
+#define SYNC_MEMBER_LEAVING 0x8U
+
+/* Who is running a function for a thread. */
+enum sync_runner {
+    SYNC_RUNNER_NOBODY,
+    SYNC_RUNNER_ITSELF,
+    SYNC_RUNNER_CALLER,
+};
+
+extern __attribute__((visibility("hidden"))) SYNC_IMPL_THREAD_LOCAL struct sync_runtime_self {
+    sync_safepoint_thread_t *member; /* or NULL */
+    struct sync_frames *frames;      /* or NULL */
+    uint32_t stops;                  /* that it has made, of any group, and not yet restarted */
+} sync_runtime_self;
+
+/* These need the monitor's lock. */
+
+/* Whether another thread has its group stopped, or is stopping it. */
+static inline bool sync_member_is_in_stop(const sync_safepoint_thread_t *thread)
+{
+    const uintptr_t stopper = thread->impl_group->impl_stopper;
+
+    return stopper && stopper != thread->impl_serial;
+}
+
+/* Call it after any change to what is asked of the thread. */
+void sync_member_publish(sync_safepoint_thread_t *thread);
+
+/* It means something only of a thread that is held. */
+bool sync_member_is_stopped(const void *thread);
+
+/*
+ * Takes the lock, at a moment when the caller is not held, and when the condition is met or the
+ * deadline has passed. Returns whether it is met. A NULL condition always is.
+ *
+ * Requests are made only at such a moment. The last request of a cycle would come from a thread
+ * that an earlier one holds, so there is none.
+ */
+bool sync_member_await(const struct sync_condition *condition, int64_t deadline);
+
+/* Waits in that way until no other thread has the group stopped. */
+bool sync_member_await_turn(const sync_safepoint_group_t *group, int64_t deadline);
+
+/* Without the lock: does what is asked of the calling thread, bar an early return. */
+void sync_member_give_way(sync_safepoint_thread_t *self);
+
+/* Stands for the `sleep` of each wait of an attached thread. */
+bool sync_member_sleep(struct sync_block *block);
+
+/* Aborts unless the calling thread is attached with this record. */
+void sync_member_require_own(const sync_safepoint_thread_t *self, const char *operation);
+
+/* In calls.c. Without the lock: runs the functions that wait for the calling thread. */
+void sync_member_run_calls(sync_safepoint_thread_t *self);
+
+/* In leave.c: meets a request to return, if the time has come. Returns whether it has. */
+bool sync_member_leave_frame(sync_safepoint_thread_t *self);
+
+#endif

@@ -1,0 +1,50 @@
+#include "runtime/monitor.h"
+
+#include "parkinglot/observers.h"
+#include "parkinglot/table.h"
+#include "parkinglot/unpark.h"
+
+/* Only its address matters. Reports show its name. */
+static char sync_safepoints;
+
+void sync_monitor_lock(void)
+{
+    sync_bucket_lock(sync_bucket_of(&sync_safepoints));
+}
+
+static bool is_unmet(void *condition)
+{
+    const struct sync_condition *own = condition;
+
+    return !own->is_met(own->subject);
+}
+
+static sync_unpark_choice_t wake_if_met(void *unused, uintptr_t condition)
+{
+    (void)unused;
+    return is_unmet((void *)condition) ? SYNC_UNPARK_SKIP : SYNC_UNPARK_WAKE;
+}
+
+void sync_monitor_unlock(unsigned news)
+{
+    struct sync_claims claims = {0};
+
+    for (uint32_t queue = SYNC_NEWS_ANSWER; queue <= SYNC_NEWS_RELEASE; queue++) {
+        if (news & queue)
+            sync_claim_chosen(&claims, sync_park_key(&sync_safepoints, queue), wake_if_met, NULL);
+    }
+    sync_bucket_unlock(sync_bucket_of(&sync_safepoints));
+    if (claims.first) {
+        sync_observe_release(sync_waiter_key(claims.first));
+        (void)sync_claims_wake(&claims, 0);
+    }
+}
+
+void sync_monitor_sleep(const struct sync_condition *condition, int64_t deadline)
+{
+    const sync_park_options_t options = {
+        .validate = is_unmet, .context = (void *)condition, .token = (uintptr_t)condition};
+
+    (void)sync_parkinglot_park(sync_park_key(&sync_safepoints, condition->news), &options,
+                               sync_deadline_at(deadline), NULL);
+}

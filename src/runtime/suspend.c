@@ -1,0 +1,131 @@
+/* Suspending one thread, and stopping all. */
+#include "platform/platform.h"
+#include "runtime/member.h"
+
+sync_safepoint_result_t sync_safepoint_suspend(sync_safepoint_thread_t *thread,
+                                               sync_deadline_t deadline)
+{
+    const bool is_self = thread == sync_runtime_self.member;
+    bool has_stopped = true;
+
+    (void)sync_member_await(NULL, SYNC_NEVER);
+    if (!thread->impl_group) {
+        sync_monitor_unlock(0);
+        return SYNC_SAFEPOINT_NOT_ATTACHED;
+    }
+    if (!is_self) {
+        /* Counted apart, so that no resume can take away a suspension that is not yet in force. */
+        thread->impl_askers++;
+        sync_member_publish(thread);
+        sync_monitor_unlock(0);
+        has_stopped = sync_member_await(
+            &(struct sync_condition){SYNC_NEWS_ANSWER, sync_member_is_stopped, thread},
+            deadline.nanoseconds);
+        thread->impl_askers--;
+    }
+    thread->impl_suspensions += has_stopped;
+    sync_member_publish(thread);
+    sync_monitor_unlock(has_stopped ? 0 : SYNC_NEWS_RELEASE);
+    if (is_self)
+        sync_member_give_way(thread);
+    return has_stopped ? SYNC_SAFEPOINT_OK : SYNC_SAFEPOINT_TIMED_OUT;
+}
+
+sync_safepoint_result_t sync_safepoint_resume(sync_safepoint_thread_t *thread)
+{
+    sync_monitor_lock();
+
+    const bool is_suspended = thread->impl_suspensions != 0;
+    if (is_suspended) {
+        thread->impl_suspensions--;
+        sync_member_publish(thread);
+    }
+    sync_monitor_unlock(SYNC_NEWS_RELEASE);
+    return is_suspended ? SYNC_SAFEPOINT_OK : SYNC_SAFEPOINT_NOT_SUSPENDED;
+}
+
+struct turn {
+    const sync_safepoint_group_t *group;
+    uintptr_t serial;
+};
+
+static bool has_turn(const void *subject)
+{
+    const struct turn *turn = subject;
+
+    return !turn->group->impl_stopper || turn->group->impl_stopper == turn->serial;
+}
+
+bool sync_member_await_turn(const sync_safepoint_group_t *group, int64_t deadline)
+{
+    const struct turn turn = {group, sync_platform_thread_serial()};
+
+    return sync_member_await(&(struct sync_condition){SYNC_NEWS_RELEASE, has_turn, &turn},
+                             deadline);
+}
+
+/* With the lock. A stopper of 0 lets all go. */
+static void set_stopper(sync_safepoint_group_t *group, uintptr_t stopper)
+{
+    group->impl_stopper = stopper;
+    group->impl_unanswered = 0;
+    for (sync_safepoint_thread_t *thread = group->impl_first; thread; thread = thread->impl_next) {
+        sync_member_publish(thread);
+        thread->impl_is_awaited = sync_member_is_in_stop(thread) && !sync_member_is_stopped(thread);
+        group->impl_unanswered += thread->impl_is_awaited;
+    }
+}
+
+static bool all_have_answered(const void *group)
+{
+    return ((const sync_safepoint_group_t *)group)->impl_unanswered == 0;
+}
+
+/* Lets go of the lock. */
+static void end_stop(sync_safepoint_group_t *group)
+{
+    if (--group->impl_stops == 0)
+        set_stopper(group, 0);
+    sync_monitor_unlock(SYNC_NEWS_RELEASE);
+}
+
+sync_safepoint_result_t sync_safepoint_stop_all(sync_safepoint_group_t *group,
+                                                sync_deadline_t deadline,
+                                                sync_safepoint_function_t *late, void *context)
+{
+    const bool is_our_turn = sync_member_await_turn(group, deadline.nanoseconds);
+
+    if (is_our_turn && group->impl_stops++ == 0)
+        set_stopper(group, sync_platform_thread_serial());
+    sync_monitor_unlock(0);
+    if (!is_our_turn)
+        return SYNC_SAFEPOINT_TIMED_OUT;
+    if (sync_member_await(&(struct sync_condition){SYNC_NEWS_ANSWER, all_have_answered, group},
+                          deadline.nanoseconds)) {
+        sync_monitor_unlock(0);
+        sync_runtime_self.stops++;
+        return SYNC_SAFEPOINT_OK;
+    }
+    /* No other thread attaches or detaches during a stop, so the list stays as it is. */
+    for (sync_safepoint_thread_t *thread = group->impl_first; thread; thread = thread->impl_next) {
+        if (late && thread->impl_is_awaited) {
+            sync_monitor_unlock(0);
+            late(context, thread);
+            sync_monitor_lock();
+        }
+    }
+    end_stop(group);
+    return SYNC_SAFEPOINT_TIMED_OUT;
+}
+
+sync_safepoint_result_t sync_safepoint_restart_all(sync_safepoint_group_t *group)
+{
+    sync_monitor_lock();
+    if (!sync_runtime_self.stops || group->impl_stopper != sync_platform_thread_serial()) {
+        sync_monitor_unlock(0);
+        return SYNC_SAFEPOINT_NOT_SUSPENDED;
+    }
+    sync_runtime_self.stops--;
+    end_stop(group);
+    return SYNC_SAFEPOINT_OK;
+}
