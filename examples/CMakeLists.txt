@@ -9,10 +9,17 @@ add_executable(example-sqlite sqlite/main.c sqlite/mutexes.c)
 target_link_libraries(example-sqlite PRIVATE libsync::sync PkgConfig::SQLITE)
 add_test(NAME example/sqlite COMMAND example-sqlite)
 
+pkg_check_modules(LUA REQUIRED IMPORTED_TARGET lua5.4)
+add_executable(example-lua lua/debugger.c lua/frames.c lua/main.c lua/shared.c)
+target_link_libraries(example-lua PRIVATE libsync::sync PkgConfig::LUA)
+# So that `syncscope check` knows who holds each lock.
+target_compile_definitions(example-lua PRIVATE SYNC_CHECKED)
+add_test(NAME example/lua COMMAND ${PROJECT_SOURCE_DIR}/tests/runtime/check-lua ${PROJECT_BINARY_DIR})
+
 # An interpreter that was built without a sanitizer cannot load a module that was built with one.
 if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=")
   find_package(Python3 REQUIRED COMPONENTS Interpreter Development.Module)
-  Python3_add_library(ledger MODULE python/ledger.c)
+  Python3_add_library(ledger MODULE python/frames.c python/ledger.c)
   # A hidden copy, whose hooks apply to this module's locks alone.
   target_link_libraries(ledger PRIVATE libsync::sync_static)
 

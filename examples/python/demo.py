@@ -1,6 +1,7 @@
 """Threads update the ledger, and let the GIL go while they hold its lock.
 
-With --no-hooks this deadlocks, and a watchdog prints the stacks.
+With --no-hooks this deadlocks, and a watchdog prints the stacks. With --hang two threads wait for
+each other, neither with the GIL, and `syncscope check` names their Python frames.
 """
 
 import argparse
@@ -27,17 +28,31 @@ def deposit_when_awaited(balance: int) -> int:
 
 
 def make_deposits() -> None:
+    ledger.publish_frames()
     for _ in range(DEPOSITS):
         ledger.update(deposit)
+
+
+def delegate(balance: int) -> int:
+    """Waits, with the lock, for a thread that needs it."""
+    helper = threading.Thread(target=make_deposits)
+    helper.start()
+    helper.join()
+    return balance
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--no-hooks", action="store_true", help="show the deadlock")
-    if parser.parse_args().no_hooks:
+    parser.add_argument("--hang", action="store_true", help="give syncscope check a hang")
+    arguments = parser.parse_args()
+    ledger.publish_frames()
+    if arguments.no_hooks:
         faulthandler.dump_traceback_later(2, exit=True)
     else:
         ledger.install_hooks()
+    if arguments.hang:
+        ledger.update(delegate)
 
     first = threading.Thread(target=ledger.update, args=(deposit_when_awaited,))
     first.start()

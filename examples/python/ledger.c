@@ -9,6 +9,8 @@
 #include <sync/hooks.h>
 #include <sync/microlock.h>
 
+#include "frames.h"
+
 /* Hooks run on every thread that sleeps in libsync, whether or not it is Python's. */
 static void *drop_gil(void *Py_UNUSED(context), sync_park_key_t Py_UNUSED(key))
 {
@@ -56,6 +58,7 @@ PyMODINIT_FUNC PyInit_ledger(void)
 {
     static PyMethodDef methods[] = {
         {"install_hooks", install_hooks, METH_NOARGS, "Drop the GIL while asleep in libsync."},
+        {"publish_frames", publish_frames, METH_NOARGS, "Show this thread's frames to syncscope."},
         {"update", update, METH_O, "Set the balance to function(balance), and return it."},
         {"callers", count_callers, METH_NOARGS, "How many threads are inside update()."},
         {0},

@@ -15,8 +15,8 @@ struct sync_impl_safepoint_call {
 };
 
 /* The link that leads to the call. For NULL, that is the end of the list. */
-static struct sync_impl_safepoint_call **link_to(sync_safepoint_thread_t *thread,
-                                                 const struct sync_impl_safepoint_call *call)
+static struct sync_impl_safepoint_call **link_to_call(sync_safepoint_thread_t *thread,
+                                                      const struct sync_impl_safepoint_call *call)
 {
     struct sync_impl_safepoint_call **link = &thread->impl_calls;
 
@@ -27,7 +27,7 @@ static struct sync_impl_safepoint_call **link_to(sync_safepoint_thread_t *thread
 
 static void withdraw_call(struct sync_impl_safepoint_call *call)
 {
-    *link_to(call->thread, call) = call->next;
+    *link_to_call(call->thread, call) = call->next;
     sync_member_publish(call->thread);
 }
 
@@ -77,7 +77,7 @@ sync_safepoint_result_t sync_safepoint_run(sync_safepoint_thread_t *thread,
         sync_monitor_unlock(0);
         return SYNC_SAFEPOINT_NOT_ATTACHED;
     }
-    *link_to(thread, NULL) = &call;
+    *link_to_call(thread, NULL) = &call;
     sync_member_publish(thread);
     sync_monitor_unlock(0);
 

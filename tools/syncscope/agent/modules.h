@@ -24,6 +24,11 @@ struct loaded_module {
     size_t segment_count;
 };
 
+struct code_address {
+    const struct loaded_module *module; /* or NULL */
+    uintptr_t address;                  /* inside the call instruction */
+};
+
 /* Notes the working directory, from which a library's relative path may have been found. */
 void modules_start(void);
 

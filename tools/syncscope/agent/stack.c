@@ -16,6 +16,8 @@ enum {
     INLINE_FRAMES = 40, /* 1.6 KiB of a stack that may have only 16 */
     MAX_RAW_FRAMES = 1 << 15,
     RESTORED_FRAMES = 2,
+    MAX_LOGICAL_FRAMES = 256,
+    MAX_LOGICAL_FRAMES_OF_SITE = 8,
     LARGEST_MAIN_STACK = 128 << 20, /* the kernel maps nothing else so near, whatever the limit */
 };
 
@@ -209,12 +211,40 @@ static __attribute__((noinline)) const struct stack *unwind(const uintptr_t *slo
     return stack;
 }
 
+/* If there is no memory, the runtime's frames are left out. */
+static __attribute__((noinline)) const struct stack *add_logical_frames(const struct stack *native,
+                                                                        size_t limit)
+{
+    const size_t depth = native ? stack_depth(native) : MAX_STACK_DEPTH;
+    struct code_address first[2 * INLINE_FRAMES];
+
+    if (depth >= MAX_STACK_DEPTH)
+        return native;
+    limit = limit < MAX_STACK_DEPTH - depth ? limit : MAX_STACK_DEPTH - depth;
+    limit = limit < logical_frames->impl_count ? limit : logical_frames->impl_count;
+
+    const size_t room = (depth + limit) * sizeof *first;
+    struct code_address *start = room <= sizeof first ? first : arena_allocate(room);
+    if (!start)
+        return native;
+
+    const size_t count = logical_frames_read(start + depth + limit, limit, keeps_recursion);
+    const struct stack *stack = intern_add(
+        &stacks, &(struct stack){.may_be_in_handler = native->may_be_in_handler}, sizeof *stack,
+        memcpy(start + limit - count, stack_frames(native), depth * sizeof *first),
+        (depth + count) * sizeof *first);
+    if (start != first)
+        arena_free(start, room);
+    return stack ? stack : native;
+}
+
 __attribute__((noinline)) const struct stack *stack_capture(uintptr_t taken_at)
 {
     const uintptr_t *slot = return_slot((uintptr_t)__builtin_dwarf_cfa());
     const struct stack *stack = memo_recall(&memo, slot, taken_at, NULL);
 
-    return stack ? stack : unwind(slot, taken_at, MAX_RAW_FRAMES);
+    stack = stack ? stack : unwind(slot, taken_at, MAX_RAW_FRAMES);
+    return has_logical_frames() ? add_logical_frames(stack, MAX_LOGICAL_FRAMES) : stack;
 }
 
 /* The memo tells a site from a whole stack by its first return address, which is not ours above. */
@@ -222,7 +252,11 @@ const struct stack *stack_capture_site(const uintptr_t *slot, struct trail *trai
 {
     const struct stack *site = memo_recall(&memo, slot, 0, trail);
 
-    return site ? site : unwind(slot, 0, SITE_DEPTH);
+    site = site ? site : unwind(slot, 0, SITE_DEPTH);
+    if (!has_logical_frames())
+        return site;
+    trail->epoch = modules_epoch() - 1; /* the C frames do not lead to this site */
+    return add_logical_frames(site, MAX_LOGICAL_FRAMES_OF_SITE);
 }
 
 void stack_forget(void)

@@ -4,12 +4,8 @@
 
 #include <stdatomic.h>
 
+#include "agent/logical.h"
 #include "agent/modules.h"
-
-struct code_address {
-    const struct loaded_module *module; /* or NULL */
-    uintptr_t address;                  /* inside the call instruction */
-};
 
 /* Equal stacks are one object, which lasts as long as the process. */
 struct stack {
@@ -80,7 +76,8 @@ enum {
  */
 static inline uintptr_t trail_follow(const struct trail *trail, const uintptr_t *slot)
 {
-    if (!slot || trail->marks[0].slot != slot || trail->epoch != modules_epoch())
+    if (!slot || trail->marks[0].slot != slot || trail->epoch != modules_epoch() ||
+        has_logical_frames())
         return TRAIL_IS_ELSEWHERE;
     for (unsigned i = 0; i < trail->depth; i++) {
         if (*trail->marks[i].slot != trail->marks[i].value)

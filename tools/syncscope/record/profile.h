@@ -34,6 +34,12 @@ struct module {
     } key;
 };
 
+/*
+ * A runtime's own function is a module whose path is its file, and whose build id is this and its
+ * name. The addresses of its frames are lines.
+ */
+#define LOGICAL_MARK '='
+
 struct frame {
     struct frame_key {
         uint64_t address; /* inside the call instruction, as the module's ELF file numbers it */
@@ -208,5 +214,20 @@ PROFILE_ACCESSOR(lock, locks)
 PROFILE_ACCESSOR(sample, samples)
 PROFILE_ACCESSOR(missed_program, missed_programs)
 PROFILE_ACCESSOR(label, labels)
+
+/* `module` may be NO_ROW. */
+static inline bool module_is_logical(const struct profile *profile, uint64_t module)
+{
+    return module != NO_ROW &&
+           *profile_string(profile, profile_module(profile, module)->key.build_id) == LOGICAL_MARK;
+}
+
+/* `node` may be a root, or NO_ROW. */
+static inline bool node_is_logical(const struct profile *profile, uint32_t node)
+{
+    return node >= ROOT_COUNT && node != NO_ROW &&
+           module_is_logical(
+               profile, profile_frame(profile, profile_node(profile, node)->key.frame)->key.module);
+}
 
 #endif

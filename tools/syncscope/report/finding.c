@@ -95,7 +95,9 @@ static json_t *text_or_null(const struct profile *profile, uint32_t string)
 
 static uint32_t path_of(const struct profile *profile, uint64_t module)
 {
-    return module == NO_ROW ? 0 : profile_module(profile, module)->key.path;
+    return module == NO_ROW || module_is_logical(profile, module)
+               ? 0
+               : profile_module(profile, module)->key.path;
 }
 
 /* The function, and before it those that are inlined into it. */
@@ -113,12 +115,14 @@ static void add_frames(json_t *stack, struct profile *profile, struct frame_key 
 
         const uint32_t name =
             label.name ? label.name : name_by_offset(profile, profile, frame.module, frame.address);
-        require_memory(json_array_insert_new(
-                           stack, first,
-                           json_pack("{so so so so}", "function", text_or_null(profile, name),
-                                     "file", text_or_null(profile, label.file), "line",
-                                     label.line ? json_integer(label.line) : json_null(), "module",
-                                     text_or_null(profile, path_of(profile, frame.module)))) == 0);
+        require_memory(
+            json_array_insert_new(
+                stack, first,
+                json_pack("{so so so so so*}", "function", text_or_null(profile, name), "file",
+                          text_or_null(profile, label.file), "line",
+                          label.line ? json_integer(label.line) : json_null(), "module",
+                          text_or_null(profile, path_of(profile, frame.module)), "logical",
+                          module_is_logical(profile, frame.module) ? json_true() : NULL)) == 0);
     }
 }
 
@@ -170,9 +174,10 @@ static json_t *make_stack(struct profile *profile, const struct fact *fact)
 {
     uint32_t node = fact->node;
     json_t *stack = json_array();
+    json_t *whole = json_array(); /* a runtime's frames, and then what we keep of `stack` */
 
     for (; node >= ROOT_COUNT && node != NO_ROW; node = profile_node(profile, node)->key.parent)
-        add_frames(stack, profile,
+        add_frames(node_is_logical(profile, node) ? whole : stack, profile,
                    profile_frame(profile, profile_node(profile, node)->key.frame)->key);
 
     const bool exiting = runs_exit_handlers(stack);
@@ -185,7 +190,9 @@ static json_t *make_stack(struct profile *profile, const struct fact *fact)
         (void)json_array_remove(stack, 0);
     if (node == COMPLETE_ROOT)
         drop_startup(stack);
-    return json_pack("{so sb sb}", "stack", stack, "stack_goes_on", node == INCOMPLETE_ROOT,
+    require_memory(json_array_extend(whole, stack) == 0);
+    json_decref(stack);
+    return json_pack("{so sb sb}", "stack", whole, "stack_goes_on", node == INCOMPLETE_ROOT,
                      "exiting", exiting);
 }
 

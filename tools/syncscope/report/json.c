@@ -68,13 +68,14 @@ static json_t *json_of_places(const struct report *report)
         const struct place *place = table_row(&report->places, i);
 
         append_json(places,
-                    json_pack("{so so so sb so so}", "function",
+                    json_pack("{so so so sb so so so*}", "function",
                               json_of_string(report, place->key.function), "file",
                               string_or_null(report, place->key.file), "line",
                               place->key.line ? json_integer(place->key.line) : json_null(),
                               "inlined", place->key.inlined, "module",
                               string_or_null(report, place->module), "offset",
-                              place->module ? json_integer(whole(place->address)) : json_null()));
+                              place->module ? json_integer(whole(place->address)) : json_null(),
+                              "logical", place->is_logical ? json_true() : NULL));
     }
     return places;
 }

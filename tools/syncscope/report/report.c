@@ -79,9 +79,10 @@ static uint32_t fold_recursion(const struct source *source, uint32_t caller, uin
 
 static uint32_t add_frame(const struct source *source, uint32_t call, struct frame_key frame)
 {
-    struct place place = {.address = frame.address};
+    struct place place = {.is_logical = module_is_logical(source->profile, frame.module),
+                          .address = frame.address};
 
-    if (frame.module != NO_ROW)
+    if (frame.module != NO_ROW && !place.is_logical)
         place.module = copy_string(source, profile_module(source->profile, frame.module)->key.path);
     for (uint32_t level = 0;; level++) {
         const struct label *label =
@@ -97,20 +98,6 @@ static uint32_t add_frame(const struct source *source, uint32_t call, struct fra
             place.key.function = name_by_offset(source->report->profile, source->profile,
                                                 frame.module, frame.address);
         call = add_call(source->report, fold_recursion(source, call, place.key.function), place);
-    }
-}
-
-static void add_calls(const struct source *source)
-{
-    source->calls[COMPLETE_ROOT] = NO_ROW;
-    source->calls[INCOMPLETE_ROOT] = add_stand_in(source->report, "[incomplete stack]");
-    source->incomplete[INCOMPLETE_ROOT] = true;
-    for (uint32_t i = ROOT_COUNT; i < source->profile->nodes.count; i++) {
-        const struct node_key node = profile_node(source->profile, i)->key;
-
-        source->incomplete[i] = source->incomplete[node.parent];
-        source->calls[i] = add_frame(source, source->calls[node.parent],
-                                     profile_frame(source->profile, node.frame)->key);
     }
 }
 
@@ -139,6 +126,23 @@ static uint32_t leave_libsync(const struct report *report, uint32_t innermost)
     return outside;
 }
 
+static void add_calls(const struct source *source)
+{
+    source->calls[COMPLETE_ROOT] = NO_ROW;
+    source->calls[INCOMPLETE_ROOT] = add_stand_in(source->report, "[incomplete stack]");
+    source->incomplete[INCOMPLETE_ROOT] = true;
+    for (uint32_t i = ROOT_COUNT; i < source->profile->nodes.count; i++) {
+        const struct node_key node = profile_node(source->profile, i)->key;
+        uint32_t caller = source->calls[node.parent];
+
+        if (node_is_logical(source->profile, i) && !node_is_logical(source->profile, node.parent))
+            caller = leave_libsync(source->report, caller);
+        source->incomplete[i] = source->incomplete[node.parent];
+        source->calls[i] =
+            add_frame(source, caller, profile_frame(source->profile, node.frame)->key);
+    }
+}
+
 static uint32_t unseen_holder(struct report *report, const struct lock *lock)
 {
     return add_stand_in(report, lock_is_idle(lock) ? "[waker not seen]" : "[holder not seen]");
@@ -152,7 +156,9 @@ static uint32_t call_of(const struct source *source, const struct sample_key *sa
     if (call == NO_ROW)
         return sample->role == ROLE_WAITER ? add_stand_in(source->report, "[no stack]")
                                            : unseen_holder(source->report, lock);
-    return lock->key.kind >= FIRST_SYNC_KIND ? leave_libsync(source->report, call) : call;
+    return lock->key.kind >= FIRST_SYNC_KIND && !node_is_logical(source->profile, sample->node)
+               ? leave_libsync(source->report, call)
+               : call;
 }
 
 uint32_t report_own_call(const struct report *report, uint32_t call)

@@ -21,6 +21,7 @@ struct place {
         uint32_t inlined;              /* into its caller */
     } key;
     bool is_runtime;  /* a language's library, through which the program locks */
+    bool is_logical;  /* from sync/frames.h, and so in no module */
     uint32_t module;  /* a string */
     uint64_t address; /* of one call that is here */
 };

@@ -51,9 +51,10 @@ bool is_language_runtime(const char *function, const char *file)
 
 bool is_libsyncs(const char *function, const char *path)
 {
-    static const char *const prefixes[] = {
-        "sync_impl_", "sync_microlock_", "sync_bitlock_", "sync_rwlock_",     "sync_condvar_",
-        "sync_once",  "sync_semaphore_", "sync_latch_",   "sync_parkinglot_", "sync_atomic_"};
+    static const char *const prefixes[] = {"sync_impl_",      "sync_microlock_", "sync_bitlock_",
+                                           "sync_rwlock_",    "sync_condvar_",   "sync_once",
+                                           "sync_semaphore_", "sync_latch_",     "sync_parkinglot_",
+                                           "sync_atomic_",    "sync_safepoint_", "sync_frames_"};
 
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         if (starts_with(function, prefixes[i]))
@@ -101,6 +102,8 @@ static enum module_state open_module(struct open_module *opened, const struct pr
     const char *build_id = profile_string(profile, key->build_id);
     struct stat file;
 
+    if (*build_id == LOGICAL_MARK)
+        return MODULE_FOUND;
     /* A profile may come from anywhere, and must not make us open a device or a pipe. */
     if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || access(path, R_OK) != 0)
         return MODULE_MISSING;
@@ -297,6 +300,17 @@ static void label_frame(struct profile *profile, struct open_module *opened, str
     }
 }
 
+static void label_logical_frame(struct profile *profile, struct frame_key frame)
+{
+    const struct module_key module = profile_module(profile, frame.module)->key;
+    const char *name = profile_string(profile, module.build_id) + 1;
+    struct label label = {{frame.address, (uint32_t)frame.module, 0},
+                          .name = string_of(profile, *name ? name : "[unnamed]")};
+
+    set_source(profile, &label, profile_string(profile, module.path), frame.address);
+    add_label(profile, label);
+}
+
 static void label_variable(struct profile *profile, Dwfl_Module *module, struct lock_key lock)
 {
     GElf_Off offset;
@@ -350,7 +364,9 @@ struct module_finding *symbolize(struct profile *profile, struct symbol_options 
     for (uint32_t i = 0; i < profile->frames.count; i++) {
         const struct frame_key frame = profile_frame(profile, i)->key;
 
-        if (frame.module != NO_ROW && opened[frame.module].module)
+        if (module_is_logical(profile, frame.module))
+            label_logical_frame(profile, frame);
+        else if (frame.module != NO_ROW && opened[frame.module].module)
             label_frame(profile, &opened[frame.module], frame);
     }
     for (uint32_t i = 0; i < profile->locks.count; i++) {

@@ -3,6 +3,7 @@
 #include <sync/observer.h>
 
 #include "agent/events.h"
+#include "agent/logical.h"
 
 static struct object object_of(sync_park_key_t key, const char *name)
 {
@@ -83,6 +84,11 @@ void sync_impl_preloaded_checker(const volatile void *address, uint32_t kind,
         event_misuses(address, grip, step == SYNC_IMPL_RELOCKS);
 }
 #endif
+
+void sync_impl_preloaded_frames(const sync_frames_t *frames)
+{
+    logical_frames = frames;
+}
 
 const sync_observer_t *sync_preloaded_observer(void)
 {
