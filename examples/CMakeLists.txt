@@ -30,6 +30,10 @@ if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=")
     PASS_REGULAR_EXPRESSION "Timeout .*in make_deposits.*in deposit_when_awaited")
   set_tests_properties(example/python example/python-deadlocks-without-hooks PROPERTIES
     ENVIRONMENT PYTHONPATH=$<TARGET_FILE_DIR:ledger>)
+  if(TARGET syncscope-agent)
+    add_test(NAME example/python-frames
+             COMMAND ${PROJECT_SOURCE_DIR}/tests/runtime/check-python ${PROJECT_BINARY_DIR} ${Python3_EXECUTABLE})
+  endif()
 endif()
 
 get_property(tests DIRECTORY PROPERTY TESTS)

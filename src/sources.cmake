@@ -42,6 +42,7 @@ set(libsync_sources
     primitives/rwlock_write.c
     primitives/semaphore.c
     runtime/calls.c
+    runtime/drain.c
     runtime/frames.c
     runtime/group.c
     runtime/leave.c

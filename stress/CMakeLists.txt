@@ -3,8 +3,8 @@ function(add_stress_program name)
     main.c registry.c report.c runner.c watchdog.c workers.c
     locks/broken.c locks/real.c
     scenarios/condvar.c scenarios/counting.c scenarios/embedding.c scenarios/exclusion.c
-    scenarios/lifetime.c scenarios/parking.c scenarios/process.c scenarios/rwlock.c
-    scenarios/slots.c scenarios/waiting.c)
+    scenarios/lifetime.c scenarios/parking.c scenarios/process.c scenarios/runtime.c
+    scenarios/rwlock.c scenarios/slots.c scenarios/waiting.c)
   target_link_libraries(${name} PRIVATE sync_support libsync::sync_static)
   if(NOT LIBSYNC_BACKEND STREQUAL linux)
     target_compile_definitions(${name} PRIVATE STRESS_NO_FUTEX)

@@ -106,5 +106,6 @@ scenario_t stress_wait_notify, stress_parking, stress_jemalloc;
 scenario_t stress_condvar, stress_rwlock, stress_rwlock_starvation, stress_once, stress_latch;
 scenario_t stress_semaphore, stress_semaphore_signals, stress_wait_any;
 scenario_t stress_hooks, stress_observers, stress_profiler;
+scenario_t stress_safepoints, stress_frames, stress_unwinding;
 
 #endif

@@ -39,6 +39,9 @@ foreach(name primitives/condvar primitives/rwlock primitives/once primitives/sem
              primitives/latch primitives/checked atomicwait/any embedding/hooks embedding/observers)
   add_unit_test(${name} ${name}.c)
 endforeach()
+foreach(name safepoint frames unwind)
+  add_unit_test(runtime/${name} runtime/${name}.c runtime/mutator.c)
+endforeach()
 add_unit_test(process/fork process/fork.c)
 add_unit_test(process/lifetime process/lifetime.c)
 

@@ -1,4 +1,4 @@
--- Run it under `syncscope profile`, which blames audit().
+-- Run it under `syncscope profile`, which names the functions that hold the lock.
 function deposit()
   lock("balance")
   add("balance", 1)

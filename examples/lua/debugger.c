@@ -18,7 +18,7 @@ static void complain(void *unused, sync_safepoint_thread_t *thread)
 
 static void stop_all(lua_State *lua)
 {
-    if (sync_safepoint_stop_all(&vm_threads, sync_deadline_after(PATIENCE), complain, NULL) !=
+    if (sync_safepoint_stop_all(&vm_threads, complain, NULL, sync_deadline_after(PATIENCE)) !=
         SYNC_SAFEPOINT_OK)
         luaL_error(lua, "the threads did not stop in time");
 }

@@ -62,7 +62,7 @@ static void push_frame(lua_State *lua, lua_Debug *info, uintptr_t depth)
         .function = info->name ? info->name : "(anonymous)",
         .file = is_native ? NULL : info->source + (*info->source == '@'),
         .line = is_native ? 0 : (uint32_t)info->currentline,
-        .flags = is_native ? SYNC_FRAME_OPAQUE : 0,
+        .flags = is_native ? SYNC_FRAME_IS_NATIVE : 0,
         .data = is_called_by_vm_call(lua) ? &early_return : NULL,
     };
     if (sync_frames_push(&vm_thread_of(lua)->frames, &frame) != SYNC_FRAMES_OK)

@@ -6,6 +6,7 @@ each other, neither with the GIL, and `syncscope check` names their Python frame
 
 import argparse
 import faulthandler
+import signal
 import threading
 import time
 
@@ -52,6 +53,8 @@ def main() -> None:
     else:
         ledger.install_hooks()
     if arguments.hang:
+        # With a handler that could end a wait, syncscope would only note a stall.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
         ledger.update(delegate)
 
     first = threading.Thread(target=ledger.update, args=(deposit_when_awaited,))

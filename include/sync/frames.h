@@ -5,18 +5,25 @@
  *     sync_frames_init(&frames, entries, 256, SYNC_FRAMES_GROW_DOWN);
  *     sync_frames_switch(&frames);
  *
- *     const sync_frame_t frame = {(uintptr_t)__builtin_frame_address(0), "pay", "bank.x", 12};
- *     if (sync_frames_push(&frames, &frame) || sync_frames_lock(&frames, &account->lock))
- *         ...
- *     sync_frames_pop(&frames, frame.address);        // unlocks
+ *     // Inlined, it would have its caller's address.
+ *     __attribute__((noinline)) void pay(struct account *account)
+ *     {
+ *         const sync_frame_t frame = {(uintptr_t)__builtin_frame_address(0), "pay", "bank.x", 12};
+ *
+ *         if (sync_frames_push(&frames, &frame) != SYNC_FRAMES_OK)
+ *             return;
+ *         if (sync_frames_lock(&frames, &account->lock) == SYNC_FRAMES_OK)
+ *             account->balance--;
+ *         sync_frames_pop(&frames, frame.address);    // unlocks
+ *     }
  *
  * Contract
  *   - A frame is known by its address: any number, but 0 and UINTPTR_MAX, that moves one way as
  *     calls get deeper. It is never read. No two frames of a stack have the same.
  *   - The owner changes its stack freely. Others read it while the owner is stopped
  *     (sync/safepoint.h), and change it only while all are.
- *   - Nothing here allocates or changes errno. Only a walk is async-signal-safe, and one that has
- *     interrupted an insert may miss a frame.
+ *   - Nothing here allocates, or changes errno unless an `unlock` does. Only a walk is
+ *     async-signal-safe, and one that has interrupted an insert may miss a frame.
  */
 #ifndef SYNC_FRAMES_H
 #define SYNC_FRAMES_H
@@ -26,8 +33,8 @@
 
 SYNC_IMPL_BEGIN
 
-/* The frame is of native code, which cannot be made to return early. Other bits must be 0. */
-#define SYNC_FRAME_OPAQUE 1U
+/* The frame is opaque: it cannot be made to return early. Other bits must be 0. */
+#define SYNC_FRAME_IS_NATIVE 1U
 
 typedef struct sync_frame {
     uintptr_t address;
@@ -47,8 +54,7 @@ typedef union sync_frames_entry {
     } impl_hold;
 } sync_frames_entry_t;
 
-/* Zero is an empty stack with no room. Frames fill the entries from one end, locks from the other.
- */
+/* Zero is empty, with no room. Frames fill the entries from one end, and locks from the other. */
 typedef struct sync_frames {
     sync_frames_entry_t *impl_entries;
     size_t impl_count, impl_first_hold, impl_capacity;
@@ -94,7 +100,7 @@ SYNC_IMPL_INLINE uintptr_t sync_impl_frames_top(const sync_frames_t *frames)
     return frames->impl_count ? frames->impl_entries[frames->impl_count - 1].impl_frame.address : 0;
 }
 
-/* The frame is copied. After a longjmp, unwind first. */
+/* The frame is copied. After a longjmp, unwind first. Do not pop a frame that was refused. */
 SYNC_INLINE SYNC_IMPL_MUST_USE sync_frames_result_t sync_frames_push(sync_frames_t *frames,
                                                                      const sync_frame_t *frame)
 {
@@ -124,10 +130,12 @@ SYNC_INLINE void sync_frames_pop(sync_frames_t *frames, uintptr_t address)
 {
     if (SYNC_IMPL_LIKELY(address == sync_impl_frames_top(frames) &&
                          address != frames->impl_holder && address != frames->impl_leaving &&
-                         frames->impl_count))
+                         frames->impl_count)) {
         frames->impl_count--;
-    else
+        SYNC_IMPL_COMPILER_BARRIER(); /* as in a push */
+    } else {
         sync_frames_unwind(frames, frames->impl_flip ? address + 1 : address - 1);
+    }
 }
 
 /* Does nothing if no frame has the address. */
@@ -139,10 +147,7 @@ SYNC_API void sync_frames_set_line(sync_frames_t *frames, uintptr_t address, uin
  */
 SYNC_API bool sync_frames_walk(const sync_frames_t *frames, sync_frame_t *frame);
 
-/*
- * Adds a frame at any depth. Unless this is its own stack, the caller must have stopped all
- * threads, or it gets SYNC_FRAMES_NOT_SUSPENDED.
- */
+/* Adds a frame at any depth. */
 SYNC_API SYNC_IMPL_MUST_USE sync_frames_result_t sync_frames_insert(sync_frames_t *frames,
                                                                     const sync_frame_t *frame);
 
@@ -181,7 +186,7 @@ typedef bool sync_frames_accepts_t(void *context, const sync_frame_t *frame, uin
  *
  *   NOT_SUSPENDED   It is neither suspended nor in a group that is stopped.
  *   NO_FRAME        It has no stack, or an empty one.
- *   OPAQUE          The frame is SYNC_FRAME_OPAQUE.
+ *   OPAQUE          The frame is SYNC_FRAME_IS_NATIVE.
  *   PENDING         An earlier request on that stack has not been met.
  *   REFUSED         `accepts`, which may be NULL, returned false.
  */

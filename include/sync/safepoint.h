@@ -2,24 +2,33 @@
  * Safepoints: stop a runtime's threads where it is safe to look at them. docs/runtimes.md is the
  * guide, and examples/lua a whole use.
  *
- *     each thread                               a collector
- *     sync_safepoint_attach(&vm, &self);        if (sync_safepoint_stop_all(&vm, deadline, NULL,
- * NULL) while (step())                                    == SYNC_SAFEPOINT_OK) {
- *         sync_safepoint_poll(&self);               collect();
- *     sync_safepoint_detach(&self);                 sync_safepoint_restart_all(&vm);
- *                                               }
+ *     // each thread
+ *     if (!sync_safepoint_attach(&vm, &self))
+ *         abort();
+ *     while (step())
+ *         sync_safepoint_poll(&self);
+ *     sync_safepoint_detach(&self);
+ *
+ *     // a collector
+ *     if (sync_safepoint_stop_all(&vm, NULL, NULL, deadline) == SYNC_SAFEPOINT_OK) {
+ *         collect();
+ *         sync_safepoint_restart_all(&vm);
+ *     }
  *
  * Contract
  *   - An attached thread is *stopped* while a poll holds it, while it sleeps in any libsync wait,
  *     and inside a blocking region. While it is suspended it cannot leave those, whatever its own
  *     deadline. Whoever finds it stopped sees all that it did, and it then sees all that they did.
  *   - A suspended thread does not keep what it gets in its sleep. It gives back a lock or a permit
- *     at once, and waits again when it is resumed. A signal or a notify goes to the next waiter
- * too.
- *   - Any thread may make a request. If it is attached, it counts as stopped while it waits, and it
- *     first lets those have their way who have asked it to stop. So requests never form a cycle.
+ *     at once, and waits again when it is resumed. A signal or a notify also goes to the next
+ *     waiter, and a writer that waits for readers stops shutting others out.
+ *   - Any thread may make a request. If it is attached, it counts as stopped while it waits, and
+ *     it first gives way to those that have asked it to stop. So attached threads never suspend
+ *     each other in a cycle. Whoever stops several groups must do so in one order, as with locks.
  *   - No call but attach allocates. None changes errno, is a cancellation point or is
- *     async-signal-safe. Waits here run park hooks, which must not then end the thread.
+ *     async-signal-safe. A function that is passed in must return, and must not fork.
+ *   - Waits here run park hooks, which must not then end the thread. At the end of a region, and
+ *     inside one, hooks run while the thread counts as stopped. So do a park's own callbacks.
  *   - Misuse that no result describes aborts with a message.
  */
 #ifndef SYNC_SAFEPOINT_H
@@ -45,12 +54,12 @@ typedef struct sync_safepoint_group {
 typedef struct sync_safepoint_thread {
     uint32_t impl_state;
     uint32_t impl_depth, impl_suspensions, impl_askers;
-    uint8_t impl_runner;
-    bool impl_is_awaited;
+    bool impl_is_in_call, impl_is_awaited;
     sync_safepoint_group_t *impl_group;
     struct sync_safepoint_thread *impl_next, **impl_link;
     struct sync_impl_safepoint_call *impl_calls;
     struct sync_frames *const *impl_frames;
+    const volatile void *impl_drains;
     uintptr_t impl_serial;
     void *impl_reserved[3];
 } sync_safepoint_thread_t;
@@ -100,38 +109,46 @@ SYNC_API void sync_safepoint_leave_blocking(sync_safepoint_thread_t *self);
 
 /*
  * Returns once the thread is stopped, and it stays so until each suspend has had a resume, by any
- * thread. One that suspends itself returns when it has been resumed, whatever the deadline.
+ * thread. If it has its own group stopped, this waits for the restart. A thread that suspends
+ * itself returns when it has been resumed, whatever the deadline.
  */
 SYNC_API SYNC_IMPL_MUST_USE sync_safepoint_result_t
 sync_safepoint_suspend(sync_safepoint_thread_t *thread, sync_deadline_t deadline);
 SYNC_API sync_safepoint_result_t sync_safepoint_resume(sync_safepoint_thread_t *thread);
 
 /*
- * Suspends every thread of the group but the caller, which alone may restart them. It may nest
- * stops; those of other threads wait their turn. On a timeout, `late` is called for each thread
- * that has not answered, unless it is NULL. That thread still runs, but cannot detach. If the time
- * went on waiting for a turn, no thread was asked.
+ * Suspends every thread of the group but the caller, which alone can restart them, and must before
+ * it ends. It may nest stops; those of other threads wait their turn. On a timeout, `late` is
+ * called for each thread that has not answered, unless it is NULL. That thread still runs, but
+ * cannot detach. If the time went on waiting for a turn, no thread was asked.
  */
 SYNC_API SYNC_IMPL_MUST_USE sync_safepoint_result_t
-sync_safepoint_stop_all(sync_safepoint_group_t *group, sync_deadline_t deadline,
-                        sync_safepoint_function_t *late, void *context);
+sync_safepoint_stop_all(sync_safepoint_group_t *group, sync_safepoint_function_t *late,
+                        void *context, sync_deadline_t deadline);
 SYNC_API sync_safepoint_result_t sync_safepoint_restart_all(sync_safepoint_group_t *group);
 
-/* For whoever has the group stopped: the first thread if `after` is NULL, and NULL at the end. */
+/*
+ * For whoever has the group stopped: its threads, the caller included. Returns the first if `after`
+ * is NULL, and NULL at the end.
+ */
 SYNC_API sync_safepoint_thread_t *sync_safepoint_next(const sync_safepoint_group_t *group,
                                                       const sync_safepoint_thread_t *after);
 
 /*
- * Runs the function once, and returns when it has: on the thread at its next poll, or here while
- * the thread is stopped. One function runs at a time for a thread. After a timeout it never runs;
- * once begun, it is waited for. It must return, and must not detach the thread.
+ * Runs the function once, and returns when it has: on the thread at its next poll, or while the
+ * thread is stopped, and then usually here. After a timeout it never runs; once begun, it is waited
+ * for. It may begin while the thread is suspended, but not during another thread's stop.
+ *
+ * Functions for one thread take turns, and a suspend or a stop waits for one that has begun. So a
+ * function has no safepoints: it must not wait for a thread that may be stopped, and to suspend,
+ * stop, run, attach or detach from inside it aborts.
  */
 SYNC_API SYNC_IMPL_MUST_USE sync_safepoint_result_t
 sync_safepoint_run(sync_safepoint_thread_t *thread, sync_safepoint_function_t *function,
                    void *context, sync_deadline_t deadline);
 
 /*
- * In a child of fork, before any other use of the group: detaches the threads that the child does
+ * In a child of fork, before it polls, waits or starts a thread: detaches the threads that it does
  * not have, and drops their requests. A stop of the caller's own is still to be restarted.
  */
 SYNC_API void sync_safepoint_after_fork(sync_safepoint_group_t *group);

@@ -20,7 +20,7 @@ struct sync_block;
 struct sync_block_ops {
     /* Tries without sleeping. A wait that times out ends with one call after its deadline. */
     bool (*spin)(struct sync_block *block);
-    /* Returns false only once the deadline has passed, and then holds nothing. */
+    /* Returns false, holding nothing, at the deadline or when a safepoint has ended a drain. */
     bool (*sleep)(struct sync_block *block);
     /*
      * Lets others have what `sleep` got, since a hook may block. It can run on another thread.

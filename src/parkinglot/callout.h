@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 enum sync_callout_kind {
+    SYNC_IN_CALLBACK = 0, /* waits are as ever */
     SYNC_IN_HOOK = 1,     /* waits run no hooks */
     SYNC_IN_OBSERVER = 2, /* nor is anything reported */
 };

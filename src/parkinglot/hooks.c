@@ -1,7 +1,6 @@
 #include "parkinglot/hooks.h"
 
 #include <sync/hooks.h>
-#include <sync/impl/thread_local.h>
 
 #include "parkinglot/callout.h"
 #include "parkinglot/loan.h"
@@ -13,7 +12,7 @@
 #define LONGEST_GRACE SYNC_SECOND
 
 static struct sync_roster hook_roster;
-static SYNC_IMPL_THREAD_LOCAL sync_sleep_wrapper_t *sleep_wrapper;
+SYNC_IMPL_THREAD_LOCAL const struct sync_sleep_wrapper *sync_sleep_wrapper;
 
 struct hooked_sleep {
     struct sync_block *block;
@@ -49,21 +48,11 @@ bool sync_hooks_apply(void)
     return sync_hooks_exist() && !sync_callout_is_inside(SYNC_IN_HOOK | SYNC_IN_OBSERVER);
 }
 
-void sync_hooks_wrap_own_sleeps(sync_sleep_wrapper_t *wrapper)
-{
-    SYNC_IMPL_MINE(sleep_wrapper) = wrapper;
-}
-
-bool sync_hooks_own_sleeps_are_wrapped(void)
-{
-    return SYNC_IMPL_MINE(sleep_wrapper) != NULL;
-}
-
 static bool run_sleep(struct sync_block *block)
 {
-    sync_sleep_wrapper_t *wrapper = SYNC_IMPL_MINE(sleep_wrapper);
+    const struct sync_sleep_wrapper *wrapper = SYNC_IMPL_MINE(sync_sleep_wrapper);
 
-    return (wrapper ? wrapper : block->ops->sleep)(block);
+    return (wrapper ? wrapper->sleep : block->ops->sleep)(block);
 }
 
 static void run_before_sleep(struct hooked_sleep *self)

@@ -196,7 +196,7 @@ static void condvar_enter(struct condvar_wait *wait, bool checked)
     SYNC_IMPL_STORE(&wait->movable, false, RELAXED);
 
     sync_bucket_lock(bucket);
-    if (hooked || sync_hooks_exist() || sync_hooks_own_sleeps_are_wrapped())
+    if (hooked || sync_hooks_exist() || SYNC_IMPL_MINE(sync_sleep_wrapper))
         wait->began = sync_platform_now();
     /* Only the next to be signalled has a chance of that while it spins. */
     wait->may_spin = sync_queue_append(&wait->self) && !hooked;

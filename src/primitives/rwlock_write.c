@@ -6,6 +6,7 @@
 #include "microlock/queue.h"
 #include "microlock/release.h"
 #include "parkinglot/callout.h"
+#include "parkinglot/hooks.h"
 #include "parkinglot/park.h"
 #include "parkinglot/unpark.h"
 #include "primitives/backoff.h"
@@ -284,7 +285,10 @@ static bool write_sleep(struct sync_block *block)
             return true;
     }
     do {
-        if (sync_park(drain, &options, block->deadline, NULL) == SYNC_PARK_TIMED_OUT)
+        const struct sync_sleep_wrapper *wrapper = SYNC_IMPL_MINE(sync_sleep_wrapper);
+
+        if ((wrapper ? wrapper->drain : sync_park)(drain, &options, block->deadline, NULL) ==
+            SYNC_PARK_TIMED_OUT)
             return !write_give_back(block);
     } while (!finish_draining(wait->lock));
     return true;

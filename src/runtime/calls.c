@@ -1,8 +1,9 @@
 /*
- * Functions that are run for a thread. A call that waits holds the thread, so that one of two
- * things must happen: the thread polls and runs it, or the thread stops and the caller does.
+ * Functions that are run for a thread. A call that waits holds the thread, until its caller finds
+ * the thread stopped and runs it, or the thread does. The thread does so at a poll, and also when
+ * calls are all that keeps it from going on, since their callers may themselves be suspended.
  */
-#include "platform/platform.h"
+#include "parkinglot/callout.h"
 #include "runtime/member.h"
 
 /* On its caller's stack. Once it is done, the thread may have gone. */
@@ -11,6 +12,7 @@ struct sync_impl_safepoint_call {
     sync_safepoint_thread_t *thread;
     sync_safepoint_function_t *function;
     void *context;
+    uintptr_t caller; /* its serial */
     bool is_begun, is_done;
 };
 
@@ -31,27 +33,42 @@ static void withdraw_call(struct sync_impl_safepoint_call *call)
     sync_member_publish(call->thread);
 }
 
-/* With the lock, which it lets go meanwhile. */
-static void execute(struct sync_impl_safepoint_call *call, enum sync_runner runner)
+void sync_member_call_out(sync_safepoint_function_t *function, void *context,
+                          sync_safepoint_thread_t *thread)
+{
+    struct sync_callout callout;
+
+    sync_monitor_unlock(SYNC_NEWS_ANSWER); /* for a call before this one */
+    sync_callout_begin(&callout, SYNC_IN_CALLBACK);
+    function(context, thread);
+    sync_callout_end(&callout);
+    sync_monitor_lock();
+}
+
+/* With the lock. At a depth above 0, the runner's waits and polls are no safepoints. */
+static void execute(struct sync_impl_safepoint_call *call)
 {
     sync_safepoint_thread_t *thread = call->thread;
+    sync_safepoint_thread_t *self = sync_runtime_self.member;
 
-    call->is_begun = true;
-    thread->impl_runner = (uint8_t)runner;
+    call->is_begun = thread->impl_is_in_call = sync_runtime_self.is_in_call = true;
     sync_member_publish(thread);
-    sync_monitor_unlock(SYNC_NEWS_ANSWER); /* for the call before this */
-    call->function(call->context, thread);
-    sync_monitor_lock();
+    if (self)
+        self->impl_depth++;
+    sync_member_call_out(call->function, call->context, thread);
+    if (self)
+        self->impl_depth--;
     call->is_done = true;
-    thread->impl_runner = SYNC_RUNNER_NOBODY;
+    thread->impl_is_in_call = sync_runtime_self.is_in_call = false;
     withdraw_call(call);
+    sync_member_note_answer(thread);
 }
 
 void sync_member_run_calls(sync_safepoint_thread_t *self)
 {
     sync_monitor_lock();
-    while (self->impl_calls)
-        execute(self->impl_calls, SYNC_RUNNER_ITSELF);
+    while (sync_member_has_state(self, SYNC_MEMBER_CALLED))
+        execute(self->impl_calls);
     sync_monitor_unlock(SYNC_NEWS_ANSWER);
 }
 
@@ -59,19 +76,21 @@ static bool needs_its_caller(const void *subject)
 {
     const struct sync_impl_safepoint_call *call = subject;
 
-    return call->is_done || (call->thread->impl_runner == SYNC_RUNNER_NOBODY &&
-                             sync_member_is_stopped(call->thread));
+    if (call->is_begun)
+        return call->is_done;
+
+    const uintptr_t stopper = call->thread->impl_group->impl_stopper;
+    return (!stopper || stopper == call->caller) && sync_member_is_stopped(call->thread);
 }
 
 sync_safepoint_result_t sync_safepoint_run(sync_safepoint_thread_t *thread,
                                            sync_safepoint_function_t *function, void *context,
                                            sync_deadline_t deadline)
 {
-    struct sync_impl_safepoint_call call = {NULL, thread, function, context, false, false};
+    struct sync_impl_safepoint_call call = {
+        NULL, thread, function, context, sync_platform_thread_serial(), false, false};
     const struct sync_condition condition = {SYNC_NEWS_ANSWER, needs_its_caller, &call};
 
-    if (thread == sync_runtime_self.member && thread->impl_depth)
-        sync_platform_die(__func__, thread, -1, "in a blocking region, it would wait for itself");
     (void)sync_member_await(NULL, SYNC_NEVER);
     if (!thread->impl_group) {
         sync_monitor_unlock(0);
@@ -79,6 +98,7 @@ sync_safepoint_result_t sync_safepoint_run(sync_safepoint_thread_t *thread,
     }
     *link_to_call(thread, NULL) = &call;
     sync_member_publish(thread);
+    sync_member_end_drain(thread);
     sync_monitor_unlock(0);
 
     const bool is_in_time = sync_member_await(&condition, deadline.nanoseconds);
@@ -86,7 +106,7 @@ sync_safepoint_result_t sync_safepoint_run(sync_safepoint_thread_t *thread,
         sync_monitor_unlock(0);
         (void)sync_member_await(&condition, SYNC_NEVER);
     } else if (is_in_time) {
-        execute(&call, SYNC_RUNNER_CALLER);
+        execute(&call);
     } else {
         withdraw_call(&call);
     }

@@ -4,7 +4,6 @@
 
 #include <sync/frames.h>
 
-#include "parkinglot/hooks.h"
 #include "runtime/member.h"
 
 /* The monitor's lock guards these. */
@@ -13,6 +12,8 @@ static bool has_exit_key;
 
 static void detach_at_exit(void *self)
 {
+    if (sync_runtime_self.stops)
+        sync_platform_die("sync_safepoint_stop_all", self, -1, "the thread ended with no restart");
     sync_safepoint_detach(self);
 }
 
@@ -43,6 +44,8 @@ static bool detach_when_ended(sync_safepoint_thread_t *self)
 
 bool sync_safepoint_attach(sync_safepoint_group_t *group, sync_safepoint_thread_t *self)
 {
+    static const struct sync_sleep_wrapper wrapper = {sync_member_sleep, sync_member_drain};
+
     if (sync_runtime_self.member || self->impl_group)
         sync_platform_die(__func__, self, -1, "this thread or that record is attached already");
     if (!detach_when_ended(self))
@@ -53,7 +56,7 @@ bool sync_safepoint_attach(sync_safepoint_group_t *group, sync_safepoint_thread_
     link_member(group, self);
     sync_monitor_unlock(0);
     sync_runtime_self.member = self;
-    sync_hooks_wrap_own_sleeps(sync_member_sleep);
+    sync_sleep_wrapper = &wrapper;
     (void)sync_frames_switch(sync_runtime_self.frames); /* it may have a request to return */
     return true;
 }
@@ -68,7 +71,7 @@ void sync_safepoint_detach(sync_safepoint_thread_t *self)
     *self = (sync_safepoint_thread_t){0};
     sync_monitor_unlock(0);
     sync_runtime_self.member = NULL;
-    sync_hooks_wrap_own_sleeps(NULL);
+    sync_sleep_wrapper = NULL;
     (void)pthread_setspecific(exit_key, NULL);
 }
 
@@ -96,8 +99,7 @@ void sync_safepoint_after_fork(sync_safepoint_group_t *group)
         link_member(group, self);
         self->impl_suspensions = self->impl_askers = 0;
         self->impl_calls = NULL;
-        self->impl_runner = SYNC_RUNNER_NOBODY;
-        self->impl_is_awaited = false;
+        self->impl_is_in_call = self->impl_is_awaited = false;
         sync_member_publish(self);
     }
     sync_monitor_unlock(0);

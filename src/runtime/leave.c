@@ -4,20 +4,21 @@
  */
 #include <sync/frames.h>
 
+#include "parkinglot/callout.h"
 #include "runtime/member.h"
 
-/* With the lock. */
+/* With the lock. The caller has seen the thread stop, which orders these reads. */
 static sync_frames_result_t judge_return(const sync_safepoint_thread_t *thread, sync_frame_t *top)
 {
     if (!thread->impl_group || !(thread->impl_suspensions || sync_member_is_in_stop(thread)) ||
-        !sync_member_is_stopped(thread))
+        !sync_member_has_state(thread, SYNC_MEMBER_STOPPED))
         return SYNC_FRAMES_NOT_SUSPENDED;
 
     const sync_frames_t *frames = *thread->impl_frames;
     top->address = 0;
     if (!frames || !sync_frames_walk(frames, top))
         return SYNC_FRAMES_NO_FRAME;
-    if (top->flags & SYNC_FRAME_OPAQUE)
+    if (top->flags & SYNC_FRAME_IS_NATIVE)
         return SYNC_FRAMES_OPAQUE;
     return frames->impl_leaving ? SYNC_FRAMES_PENDING : SYNC_FRAMES_OK;
 }
@@ -41,7 +42,11 @@ sync_frames_result_t sync_frames_request_return(sync_safepoint_thread_t *thread,
         sync_monitor_unlock(0);
         if (is_agreed || result != SYNC_FRAMES_OK)
             return result;
-        if (!accepts(context, &top, value))
+        struct sync_callout callout;
+        sync_callout_begin(&callout, SYNC_IN_CALLBACK);
+        const bool is_accepted = accepts(context, &top, value);
+        sync_callout_end(&callout);
+        if (!is_accepted)
             return SYNC_FRAMES_REFUSED;
         accepted = top.address;
     }
@@ -52,8 +57,7 @@ bool sync_member_leave_frame(sync_safepoint_thread_t *self)
     sync_frames_t *frames = sync_runtime_self.frames;
     const uintptr_t leaving = frames ? frames->impl_leaving : 0;
 
-    /* A poll inside a function of sync_safepoint_run() is not the frame's own. */
-    if (leaving && (leaving != sync_impl_frames_top(frames) || self->impl_runner))
+    if (leaving && leaving != sync_impl_frames_top(frames))
         return false;
     (void)SYNC_IMPL_FETCH_AND(&self->impl_state, ~SYNC_MEMBER_LEAVING, RELAXED);
     if (leaving)

@@ -7,18 +7,13 @@
 
 SYNC_IMPL_THREAD_LOCAL struct sync_runtime_self sync_runtime_self;
 
-static bool has_state(const sync_safepoint_thread_t *thread, uint32_t bits)
-{
-    return (SYNC_IMPL_LOAD(&thread->impl_state, RELAXED) & bits) != 0;
-}
-
 void sync_member_publish(sync_safepoint_thread_t *thread)
 {
-    /* A thread that is running one function must be free to finish, for the next to have a turn. */
-    const bool is_called = thread->impl_calls && thread->impl_runner != SYNC_RUNNER_ITSELF;
-    const bool is_held = is_called || thread->impl_suspensions || thread->impl_askers ||
-                         sync_member_is_in_stop(thread);
-    const uint32_t wanted = (is_held ? SYNC_MEMBER_HELD : 0) | (is_called ? SYNC_MEMBER_CALLED : 0);
+    const bool is_suspended =
+        thread->impl_suspensions || thread->impl_askers || sync_member_is_in_stop(thread);
+    const uint32_t wanted = is_suspended || thread->impl_is_in_call ? SYNC_MEMBER_HELD
+                            : thread->impl_calls ? SYNC_MEMBER_HELD | SYNC_MEMBER_CALLED
+                                                 : 0;
     const uint32_t present =
         SYNC_IMPL_LOAD(&thread->impl_state, RELAXED) & (SYNC_MEMBER_HELD | SYNC_MEMBER_CALLED);
 
@@ -29,12 +24,20 @@ void sync_member_publish(sync_safepoint_thread_t *thread)
 
 bool sync_member_is_stopped(const void *thread)
 {
+    const sync_safepoint_thread_t *member = thread;
     /* Pairs with the release in count_as_stopped(). */
-    const uint32_t state =
-        SYNC_IMPL_LOAD(&((const sync_safepoint_thread_t *)thread)->impl_state, ACQUIRE);
+    const uint32_t state = SYNC_IMPL_LOAD(&member->impl_state, ACQUIRE);
 
-    SYNC_TELL_TSAN_ACQUIRE((void *)thread);
-    return (state & SYNC_MEMBER_STOPPED) != 0;
+    SYNC_TELL_TSAN_ACQUIRE((void *)member);
+    return (state & SYNC_MEMBER_STOPPED) && !member->impl_is_in_call;
+}
+
+void sync_member_note_answer(sync_safepoint_thread_t *thread)
+{
+    if (thread->impl_is_awaited && sync_member_is_stopped(thread)) {
+        thread->impl_is_awaited = false;
+        thread->impl_group->impl_unanswered--;
+    }
 }
 
 static void count_as_stopped(sync_safepoint_thread_t *self)
@@ -46,8 +49,7 @@ static void count_as_stopped(sync_safepoint_thread_t *self)
     if (!(SYNC_IMPL_FETCH_OR(&self->impl_state, SYNC_MEMBER_STOPPED, RELEASE) & SYNC_MEMBER_HELD))
         return;
     sync_monitor_lock();
-    self->impl_group->impl_unanswered -= self->impl_is_awaited;
-    self->impl_is_awaited = false;
+    sync_member_note_answer(self);
     sync_monitor_unlock(SYNC_NEWS_ANSWER);
 }
 
@@ -68,20 +70,28 @@ static bool try_to_go_on(sync_safepoint_thread_t *self)
     return true;
 }
 
-static bool is_released(const void *thread)
+static bool can_act(const void *thread)
 {
-    return !has_state(thread, SYNC_MEMBER_HELD);
+    return !sync_member_has_state(thread, SYNC_MEMBER_HELD) ||
+           sync_member_has_state(thread, SYNC_MEMBER_CALLED);
 }
 
-static void await_release(const sync_safepoint_thread_t *self)
+/* The sleep is a wait like any other, and so it is what makes a running thread count as stopped. */
+void sync_member_give_way(sync_safepoint_thread_t *self)
 {
-    sync_monitor_sleep(&(struct sync_condition){SYNC_NEWS_RELEASE, is_released, self}, SYNC_NEVER);
+    while (sync_member_has_state(self, SYNC_MEMBER_HELD)) {
+        if (sync_member_has_state(self, SYNC_MEMBER_CALLED))
+            sync_member_run_calls(self);
+        else
+            sync_monitor_sleep(&(struct sync_condition){SYNC_NEWS_RELEASE, can_act, self},
+                               SYNC_NEVER);
+    }
 }
 
 static void go_on(sync_safepoint_thread_t *self)
 {
     while (!try_to_go_on(self))
-        await_release(self);
+        sync_member_give_way(self);
 }
 
 /* An observer may be inside an unlock, where the runtime does not expect to be stopped. */
@@ -102,24 +112,15 @@ bool sync_member_sleep(struct sync_block *block)
     return done;
 }
 
-void sync_member_give_way(sync_safepoint_thread_t *self)
-{
-    if (!self->impl_depth && has_state(self, SYNC_MEMBER_CALLED))
-        sync_member_run_calls(self);
-    if (has_state(self, SYNC_MEMBER_HELD)) {
-        count_as_stopped(self);
-        await_release(self);
-        go_on(self);
-    }
-}
-
 bool sync_member_await(const struct sync_condition *condition, int64_t deadline)
 {
     sync_safepoint_thread_t *self = sync_runtime_self.member;
 
+    if (sync_runtime_self.is_in_call)
+        sync_platform_die("sync_safepoint_run", self, -1, "its function waits for a safepoint");
     for (;;) {
         sync_monitor_lock();
-        if (self && has_state(self, SYNC_MEMBER_HELD)) {
+        if (self && sync_member_has_state(self, SYNC_MEMBER_HELD)) {
             sync_monitor_unlock(0);
             sync_member_give_way(self);
         } else if (!condition || condition->is_met(condition->subject)) {
@@ -145,7 +146,7 @@ bool sync_impl_safepoint_answer(sync_safepoint_thread_t *self)
     if (self->impl_depth)
         return false;
     sync_member_give_way(self);
-    return has_state(self, SYNC_MEMBER_LEAVING) && sync_member_leave_frame(self);
+    return sync_member_has_state(self, SYNC_MEMBER_LEAVING) && sync_member_leave_frame(self);
 }
 
 void sync_safepoint_enter_blocking(sync_safepoint_thread_t *self)

@@ -5,7 +5,7 @@
  *   bit       set by                          cleared by
  *   STOPPED   the thread                      the thread, only by a CAS that finds HELD clear
  *   HELD      sync_member_publish(), which derives it from the requests that stand
- *   CALLED    the same
+ *   CALLED    the same: only functions hold it, and it could run the next itself
  *   LEAVING   a request to return, or a switch to a stack that has one     the thread
  *
  * Every change is a read-modify-write of that one word, so no fence is needed:
@@ -14,7 +14,8 @@
  *   set STOPPED                     set HELD
  *   if it was HELD, send news       if it is not STOPPED, wait for news
  *
- * Whichever comes second sees the first. From then until HELD is cleared, STOPPED stays.
+ * Whichever comes second sees the first. From then until HELD is cleared, STOPPED stays. A thread
+ * for which a function is running has not answered, even if it is STOPPED.
  */
 #ifndef SYNC_RUNTIME_MEMBER_H
 #define SYNC_RUNTIME_MEMBER_H
@@ -22,7 +23,7 @@
 #include <sync/impl/thread_local.h>
 #include <sync/safepoint.h>
 
-#include "parkinglot/block.h"
+#include "parkinglot/hooks.h"
 #include "runtime/monitor.h"
 
 #define SYNC_MEMBER_STOPPED 0x1U
@@ -30,17 +31,11 @@
 #define SYNC_MEMBER_CALLED 0x4U
 #define SYNC_MEMBER_LEAVING 0x8U
 
-/* Who is running a function for a thread. */
-enum sync_runner {
-    SYNC_RUNNER_NOBODY,
-    SYNC_RUNNER_ITSELF,
-    SYNC_RUNNER_CALLER,
-};
-
 extern __attribute__((visibility("hidden"))) SYNC_IMPL_THREAD_LOCAL struct sync_runtime_self {
     sync_safepoint_thread_t *member; /* or NULL */
     struct sync_frames *frames;      /* or NULL */
     uint32_t stops;                  /* that it has made, of any group, and not yet restarted */
+    bool is_in_call;                 /* it runs a function, for itself or another */
 } sync_runtime_self;
 
 /* These need the monitor's lock. */
@@ -59,6 +54,23 @@ void sync_member_publish(sync_safepoint_thread_t *thread);
 /* It means something only of a thread that is held. */
 bool sync_member_is_stopped(const void *thread);
 
+/* If a stop awaits the thread and it is stopped, it has now answered. */
+void sync_member_note_answer(sync_safepoint_thread_t *thread);
+
+/* In calls.c: runs the runtime's function, and lets go of the lock meanwhile. */
+void sync_member_call_out(sync_safepoint_function_t *function, void *context,
+                          sync_safepoint_thread_t *thread);
+
+/* In drain.c, for a thread that has just become held. It may let go of the lock meanwhile. */
+void sync_member_end_drain(sync_safepoint_thread_t *thread);
+
+/* The rest are called without the lock. */
+
+static inline bool sync_member_has_state(const sync_safepoint_thread_t *thread, uint32_t bits)
+{
+    return (SYNC_IMPL_LOAD(&thread->impl_state, RELAXED) & bits) != 0;
+}
+
 /*
  * Takes the lock, at a moment when the caller is not held, and when the condition is met or the
  * deadline has passed. Returns whether it is met. A NULL condition always is.
@@ -71,16 +83,17 @@ bool sync_member_await(const struct sync_condition *condition, int64_t deadline)
 /* Waits in that way until no other thread has the group stopped. */
 bool sync_member_await_turn(const sync_safepoint_group_t *group, int64_t deadline);
 
-/* Without the lock: does what is asked of the calling thread, bar an early return. */
+/* Does what is asked of the calling thread, bar an early return. */
 void sync_member_give_way(sync_safepoint_thread_t *self);
 
-/* Stands for the `sleep` of each wait of an attached thread. */
+/* An attached thread's struct sync_sleep_wrapper. */
 bool sync_member_sleep(struct sync_block *block);
+__typeof__(sync_park) sync_member_drain;
 
 /* Aborts unless the calling thread is attached with this record. */
 void sync_member_require_own(const sync_safepoint_thread_t *self, const char *operation);
 
-/* In calls.c. Without the lock: runs the functions that wait for the calling thread. */
+/* In calls.c: runs the functions that wait for the calling thread. */
 void sync_member_run_calls(sync_safepoint_thread_t *self);
 
 /* In leave.c: meets a request to return, if the time has come. Returns whether it has. */

@@ -1,22 +1,30 @@
 /* Suspending one thread, and stopping all. */
-#include "platform/platform.h"
 #include "runtime/member.h"
+
+/* To suspend a stopper would keep its whole group stopped, and the suspender from its own turn. */
+static bool is_no_stopper(const void *subject)
+{
+    const sync_safepoint_thread_t *thread = subject;
+
+    return !thread->impl_group || thread->impl_group->impl_stopper != thread->impl_serial;
+}
 
 sync_safepoint_result_t sync_safepoint_suspend(sync_safepoint_thread_t *thread,
                                                sync_deadline_t deadline)
 {
     const bool is_self = thread == sync_runtime_self.member;
-    bool has_stopped = true;
+    const struct sync_condition can_be_asked = {SYNC_NEWS_RELEASE, is_no_stopper, thread};
+    bool has_stopped = sync_member_await(is_self ? NULL : &can_be_asked, deadline.nanoseconds);
 
-    (void)sync_member_await(NULL, SYNC_NEVER);
-    if (!thread->impl_group) {
+    if (!has_stopped || !thread->impl_group) {
         sync_monitor_unlock(0);
-        return SYNC_SAFEPOINT_NOT_ATTACHED;
+        return has_stopped ? SYNC_SAFEPOINT_NOT_ATTACHED : SYNC_SAFEPOINT_TIMED_OUT;
     }
     if (!is_self) {
         /* Counted apart, so that no resume can take away a suspension that is not yet in force. */
         thread->impl_askers++;
         sync_member_publish(thread);
+        sync_member_end_drain(thread);
         sync_monitor_unlock(0);
         has_stopped = sync_member_await(
             &(struct sync_condition){SYNC_NEWS_ANSWER, sync_member_is_stopped, thread},
@@ -86,17 +94,22 @@ static void end_stop(sync_safepoint_group_t *group)
 {
     if (--group->impl_stops == 0)
         set_stopper(group, 0);
-    sync_monitor_unlock(SYNC_NEWS_RELEASE);
+    sync_monitor_unlock(SYNC_NEWS_ANSWER | SYNC_NEWS_RELEASE);
 }
 
 sync_safepoint_result_t sync_safepoint_stop_all(sync_safepoint_group_t *group,
-                                                sync_deadline_t deadline,
-                                                sync_safepoint_function_t *late, void *context)
+                                                sync_safepoint_function_t *late, void *context,
+                                                sync_deadline_t deadline)
 {
     const bool is_our_turn = sync_member_await_turn(group, deadline.nanoseconds);
 
-    if (is_our_turn && group->impl_stops++ == 0)
+    /* No other thread attaches or detaches during a stop, so the list stays as it is. */
+    if (is_our_turn && group->impl_stops++ == 0) {
         set_stopper(group, sync_platform_thread_serial());
+        for (sync_safepoint_thread_t *thread = group->impl_first; thread;
+             thread = thread->impl_next)
+            sync_member_end_drain(thread);
+    }
     sync_monitor_unlock(0);
     if (!is_our_turn)
         return SYNC_SAFEPOINT_TIMED_OUT;
@@ -106,12 +119,9 @@ sync_safepoint_result_t sync_safepoint_stop_all(sync_safepoint_group_t *group,
         sync_runtime_self.stops++;
         return SYNC_SAFEPOINT_OK;
     }
-    /* No other thread attaches or detaches during a stop, so the list stays as it is. */
     for (sync_safepoint_thread_t *thread = group->impl_first; thread; thread = thread->impl_next) {
         if (late && thread->impl_is_awaited) {
-            sync_monitor_unlock(0);
-            late(context, thread);
-            sync_monitor_lock();
+            sync_member_call_out(late, context, thread);
         }
     }
     end_stop(group);

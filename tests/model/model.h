@@ -52,6 +52,7 @@ struct scenario {
 
 /* Each ends in a row with no name. The build reads the names from the starts of the lines. */
 extern const struct scenario core_scenarios[], primitive_scenarios[], embedding_scenarios[];
+extern const struct scenario runtime_scenarios[]; /* in explored/ */
 extern const struct scenario *model_scenario;
 
 static inline bool model_has(unsigned settings)

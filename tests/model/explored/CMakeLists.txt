@@ -7,7 +7,7 @@ set(wraps sync_spin_for_lock sync_block_spin sync_block_spin_for_answer sync_pla
           sync_platform_sleep sync_platform_membarrier sync_pacing_admit sync_pacing_repay)
 list(TRANSFORM wraps PREPEND -Wl,--wrap=)
 
-add_library(explored_objects OBJECT main.c ../spins.c ${scenario_sources} ${sources})
+add_library(explored_objects OBJECT main.c runtime.c ../spins.c ${scenario_sources} ${sources})
 target_include_directories(explored_objects PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(explored_objects PRIVATE ${options})
 target_link_libraries(explored_objects PUBLIC libsync::explore)
@@ -16,4 +16,7 @@ target_link_libraries(sync-explored PRIVATE explored_objects ${wraps})
 
 add_test(NAME explored/scenarios
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-scenarios ${PROJECT_BINARY_DIR})
+# Relacy does not run these, so they get a larger sample.
+add_test(NAME explored/runtime
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-scenarios ${PROJECT_BINARY_DIR} 500 ^runtime-)
 set_timeouts(300)

@@ -131,7 +131,7 @@ static void run(void)
 int main(int argc, char **argv)
 {
     static const struct scenario *const tables[] = {core_scenarios, primitive_scenarios,
-                                                    embedding_scenarios, NULL};
+                                                    embedding_scenarios, runtime_scenarios, NULL};
     static struct scenario chosen;
 
     for (size_t i = 0; tables[i]; i++) {

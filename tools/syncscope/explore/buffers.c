@@ -11,6 +11,8 @@
 enum {
     MAX_BUFFERED = 64, /* in all threads */
     WRITTEN_BITS = 15,
+    /* A thread that counts its polls does not seem to be polling. */
+    MAX_STALE_READS = 16,
 };
 
 /* Oldest first. All those that overlap one place are of one thread. */
@@ -20,6 +22,7 @@ static struct buffered {
     size_t size;
     uint64_t before, after;
     const struct stack *stack; /* or NULL */
+    unsigned stale_reads;
 } stores[MAX_BUFFERED];
 static size_t store_count;
 
@@ -95,11 +98,11 @@ static bool is_polling(const volatile void *address)
 uint64_t buffers_load(const volatile void *address, size_t size)
 {
     const uint64_t present = value_at(address, size);
-    const struct buffered *oldest = NULL;
+    struct buffered *oldest = NULL;
     bool can_be_stale = true;
     uint64_t newest = present;
 
-    for (const struct buffered *store = stores; store < stores + store_count; store++) {
+    for (struct buffered *store = stores; store < stores + store_count; store++) {
         if (store->actor == this_actor || !overlaps(store, address, size))
             continue;
         oldest = oldest ? oldest : store;
@@ -111,7 +114,8 @@ uint64_t buffers_load(const volatile void *address, size_t size)
     can_be_stale &= newest == present;
     if (can_be_stale && oldest->before == present)
         return present;
-    if (can_be_stale && !is_polling(address) && scheduler_pick(OP_PICK_VALUE, 2)) {
+    if (can_be_stale && !is_polling(address) && oldest->stale_reads++ < MAX_STALE_READS &&
+        scheduler_pick(OP_PICK_VALUE, 2)) {
         story_note_unseen_store(oldest->actor, oldest->stack);
         return oldest->before;
     }
@@ -174,7 +178,7 @@ static void note_store(const volatile void *address, size_t size, uint64_t befor
     if (store_count == MAX_BUFFERED)
         drain_to(stores[0].actor, 1);
     stores[store_count++] =
-        (struct buffered){this_actor, (uintptr_t)address, size, before, after, story_stack()};
+        (struct buffered){this_actor, (uintptr_t)address, size, before, after, story_stack(), 0};
 }
 
 void syncscope_explore_store(const volatile void *address, size_t size, uint64_t value, int order)
