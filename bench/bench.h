@@ -58,6 +58,7 @@ typedef struct sample workload_t(const struct trial *trial);
 
 workload_t run_throughput, run_longest_wait, run_scatter, run_notify, run_ping_pong, run_named_loop;
 workload_t run_slow_holder, run_bystander, run_slot_sleeper, run_crowd, run_wake_scaling;
+workload_t run_time_each, run_stops;
 
 enum goal {
     RATIO_AT_LEAST, /* ratio_to_best(), where more is better */
@@ -74,7 +75,7 @@ struct cell {
     int threads;    /* on two cores */
     unsigned inside, outside;
     unsigned writes;  /* in a hundred operations */
-    const char *loop; /* the symbol, for run_named_loop */
+    const char *loop; /* the symbol, for run_named_loop, run_time_each and run_stops */
     enum goal goal;
     double target;
     double least_fairness;

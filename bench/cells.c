@@ -33,6 +33,10 @@ enum {
 #define BESIDE_BUSY RATE, run_throughput, 1 << PTHREAD, .busy_machine = true, .target = 1
 #define NAMED(name, field) RATE, run_named_loop, field, .loop = "bench_" #name
 #define RWLOCK(percent) NAMED(rwlock, ALL_RWLOCKS), .writes = (percent), .target = 1
+#define TIME_EACH(name) \
+    "ns", run_time_each, 1 << PTHREAD, .threads = 1, .loop = "bench_" #name, .goal = VALUE_AT_MOST
+#define STOPS \
+    "us", run_stops, 1 << PTHREAD, .loop = "bench_stop", .goal = RATIO_AT_MOST, .target = 1
 
 const struct cell cells[] = {
     {"uncontended", RATE, run_throughput, ALL_LOCKS | 1 << SPINLOCK, .charted = true, LOOP(1, 0, 0),
@@ -72,6 +76,12 @@ const struct cell cells[] = {
     {"sqlite-1", NAMED(sqlite_apart, 1 << PTHREAD), .threads = 1, .target = 1},
     {"sqlite-apart", NAMED(sqlite_apart, 1 << PTHREAD), .threads = 4, .target = 1},
     {"sqlite-shared", NAMED(sqlite_shared, 1 << PTHREAD), .threads = 4, .target = 1},
+
+    {"vm-poll", TIME_EACH(poll), .target = 1},
+    {"vm-push-pop", TIME_EACH(push_pop), .target = 10},
+    {"vm-stop-2", STOPS, .threads = 2},
+    {"vm-stop-16", STOPS, .threads = 16},
+    {"vm-stop-256", STOPS, .threads = 256},
 
     /* The guards: ways in which a lock could win the cells above and still be bad to use. */
     {"slow-holder", "% of a core", run_slow_holder, 1 << PTHREAD, .threads = 16,

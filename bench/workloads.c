@@ -171,6 +171,28 @@ struct sample run_named_loop(const struct trial *trial)
     return play_loop(trial, pages(LINE), trial->loop);
 }
 
+struct sample run_time_each(const struct trial *trial)
+{
+    struct sample sample = run_named_loop(trial);
+
+    sample.value = 1000 / sample.value;
+    return sample;
+}
+
+/* The loop starts the threads that it stops. */
+struct sample run_stops(const struct trial *trial)
+{
+    struct job job = job_on(trial, pages(LINE));
+    struct team team;
+
+    job.inside = (uint64_t)trial->threads;
+    start_team(&team, 1, job, trial->loop, NULL);
+
+    struct sample sample = play(trial, &team);
+    sample.value = (double)team.members[0].job.longest / (double)MICROSECOND;
+    return sample;
+}
+
 struct sample run_longest_wait(const struct trial *trial)
 {
     loop_t *loop = trial->locks->repeat_timed;

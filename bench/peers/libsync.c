@@ -71,3 +71,40 @@ static inline void post(uint8_t *posted)
 #include "examples/sqlite/mutexes.h"
 #define peer_configure_sqlite use_libsync_in_sqlite
 #include "bench/peers/sqlite_loops.h"
+
+static sync_safepoint_group_t group;
+static sync_frames_t frames;
+
+static inline void require(bool condition)
+{
+    if (!condition)
+        abort();
+}
+
+/* With a frame below, as all but the first push have. */
+__attribute__((constructor)) static void set_up_frames(void)
+{
+    static sync_frames_entry_t entries[2];
+
+    sync_frames_init(&frames, entries, 2, SYNC_FRAMES_GROW_UP);
+    require(sync_frames_push(&frames, &(sync_frame_t){.address = 1}) == SYNC_FRAMES_OK);
+}
+
+#define peer_thread_t sync_safepoint_thread_t
+#define peer_attach(self) require(sync_safepoint_attach(&group, self))
+#define peer_poll (void)sync_safepoint_poll
+#define peer_detach sync_safepoint_detach
+#define peer_push_and_pop(address)                                                              \
+    do {                                                                                        \
+        require(sync_frames_push(&frames, &(sync_frame_t){address, "f", "file", 1, 0, NULL}) == \
+                SYNC_FRAMES_OK);                                                                \
+        BETWEEN_PUSH_AND_POP();                                                                 \
+        sync_frames_pop(&frames, address);                                                      \
+    } while (0)
+#define peer_prepare_stops(count) ((void)0)
+#define peer_stop_all(threads, count)                                              \
+    ((void)(threads),                                                              \
+     require(sync_safepoint_stop_all(&group, NULL, NULL, sync_deadline_never()) == \
+             SYNC_SAFEPOINT_OK))
+#define peer_restart_all() require(sync_safepoint_restart_all(&group) == SYNC_SAFEPOINT_OK)
+#include "bench/peers/runtime_loops.h"

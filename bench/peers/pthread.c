@@ -1,6 +1,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <sys/eventfd.h>
 
 #define peer_lock_t pthread_mutex_t
@@ -62,3 +63,41 @@ static inline int peer_await_either(int a, int b)
 
 #define peer_configure_sqlite() SQLITE_OK
 #include "bench/peers/sqlite_loops.h"
+
+/* A stop is a signal to each thread, whose handler comes to a barrier and then waits at it again.
+ */
+static pthread_barrier_t stop_barrier;
+
+static void stay_stopped(int signal)
+{
+    (void)signal;
+    pthread_barrier_wait(&stop_barrier);
+    pthread_barrier_wait(&stop_barrier);
+}
+
+static void peer_prepare_stops(size_t count)
+{
+    pthread_barrier_init(&stop_barrier, NULL, (unsigned)count + 1);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = stay_stopped}, NULL);
+}
+
+static void peer_stop_all(const pthread_t *threads, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        pthread_kill(threads[i], SIGUSR1);
+    pthread_barrier_wait(&stop_barrier);
+}
+
+/* The nearest things that pthread has to a poll and to a frame. */
+#define peer_thread_t char
+#define peer_attach(self) ((void)(self))
+#define peer_poll(self) pthread_testcancel()
+#define peer_detach(self) ((void)0)
+#define peer_push_and_pop(address)        \
+    do {                                  \
+        pthread_cleanup_push(free, NULL); \
+        BETWEEN_PUSH_AND_POP();           \
+        pthread_cleanup_pop(false);       \
+    } while (0)
+#define peer_restart_all() pthread_barrier_wait(&stop_barrier)
+#include "bench/peers/runtime_loops.h"
