@@ -81,8 +81,10 @@ static PyFrameObject *top_frame(void)
 PyObject *publish_frames(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(arguments))
 {
     struct mirror *mirror = PyMem_RawCalloc(1, sizeof *mirror);
-    PyObject *capsule = mirror ? PyCapsule_New(mirror, NULL, discard) : PyErr_NoMemory();
+    if (!mirror)
+        return PyErr_NoMemory();
 
+    PyObject *capsule = PyCapsule_New(mirror, NULL, discard);
     if (!capsule) {
         PyMem_RawFree(mirror);
         return NULL;

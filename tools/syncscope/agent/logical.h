@@ -1,7 +1,6 @@
 /*
  * A runtime's own frames, from sync/frames.h. They go innermost in a stack, since their addresses
- * need not be on the C stack. A thread reads only its own, and so needs none of the runtime's
- * locks.
+ * need not be on the C stack. A thread reads only its own, and so takes no lock of the runtime's.
  */
 #ifndef SYNCSCOPE_AGENT_LOGICAL_H
 #define SYNCSCOPE_AGENT_LOGICAL_H
