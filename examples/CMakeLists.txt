@@ -22,6 +22,7 @@ if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=")
   Python3_add_library(ledger MODULE python/frames.c python/ledger.c)
   # A hidden copy, whose hooks apply to this module's locks alone.
   target_link_libraries(ledger PRIVATE libsync::sync_static)
+  target_compile_definitions(ledger PRIVATE SYNC_CHECKED)
 
   set(demo Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/python/demo.py)
   add_test(NAME example/python COMMAND ${demo})

@@ -64,8 +64,7 @@ static inline int peer_await_either(int a, int b)
 #define peer_configure_sqlite() SQLITE_OK
 #include "bench/peers/sqlite_loops.h"
 
-/* A stop is a signal to each thread, whose handler comes to a barrier and then waits at it again.
- */
+/* A stop is a signal to each thread, whose handler comes to a barrier twice. */
 static pthread_barrier_t stop_barrier;
 
 static void stay_stopped(int signal)

@@ -45,7 +45,7 @@ static int force_return(lua_State *lua)
 {
     static const char *const answers[] = {
         [SYNC_FRAMES_OK] = "ok",
-        [SYNC_FRAMES_NOT_SUSPENDED] = "no such thread",
+        [SYNC_FRAMES_NOT_SUSPENDED] = "no such other thread",
         [SYNC_FRAMES_NO_FRAME] = "no frame",
         [SYNC_FRAMES_OPAQUE] = "opaque",
         [SYNC_FRAMES_PENDING] = "pending",

@@ -69,8 +69,7 @@ static void push_frame(lua_State *lua, lua_Debug *info, uintptr_t depth)
         luaL_error(lua, "too many frames and locks");
 }
 
-/* Each case also unwinds what an error has skipped. A tail call ends its frame, and so its locks.
- */
+/* Each case also unwinds what an error has skipped. A tail call ends a frame and its locks. */
 static void on_step(lua_State *lua, lua_Debug *info)
 {
     struct vm_thread *self = vm_thread_of(lua);

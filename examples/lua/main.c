@@ -56,7 +56,7 @@ int main(int argc, char **argv)
     static struct vm_thread threads[THREADS];
     bool failed = false;
 
-    if (argc != 2) {
+    if (argc != 2 || *argv[1] == '-') {
         (void)fprintf(stderr, "Usage: %s SCRIPT\n", argv[0]);
         return 2;
     }

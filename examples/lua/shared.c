@@ -1,8 +1,9 @@
 /*
  * What the states share:
  *
- *     lock(name)           holds the counter's lock until the calling function ends, however it
- * does add(name, amount)    returns the new value; the caller must have the lock is_locked(name)
+ *     lock(name)           holds a counter's lock until the calling function ends, in any way
+ *     add(name, amount)    returns the new value; the caller must have the lock
+ *     is_locked(name)      whether any thread has it
  *     advance()            adds one to the stage, which puts threads in order
  *     await(stage)         waits until it has got so far
  */

@@ -1,5 +1,4 @@
-/* Lua 5.4 with a state for each thread, and named counters that all share, each under a byte lock.
- */
+/* Lua 5.4 with a state for each thread, and shared counters, each under a byte lock. */
 #ifndef EXAMPLES_LUA_VM_H
 #define EXAMPLES_LUA_VM_H
 

@@ -143,7 +143,8 @@ SYNC_API void sync_frames_set_line(sync_frames_t *frames, uintptr_t address, uin
 
 /*
  * Replaces *frame with a copy of its caller, or with the top frame if its address is 0. Returns
- * false at the end. The stack may change between calls: a frame that stays is seen exactly once.
+ * false at the end, or if `frames` is NULL. The stack may change between calls: a frame that stays
+ * is seen exactly once.
  */
 SYNC_API bool sync_frames_walk(const sync_frames_t *frames, sync_frame_t *frame);
 
@@ -184,7 +185,7 @@ typedef bool sync_frames_accepts_t(void *context, const sync_frame_t *frame, uin
  * Asks a thread, which the caller keeps suspended, to leave its top frame. Its first poll with that
  * frame on top pops the frame and returns true. If the frame ends first, the request lapses.
  *
- *   NOT_SUSPENDED   It is neither suspended nor in a group that is stopped.
+ *   NOT_SUSPENDED   It is not held, by a suspend or by a stop of its group. A stopper is not.
  *   NO_FRAME        It has no stack, or an empty one.
  *   OPAQUE          The frame is SYNC_FRAME_IS_NATIVE.
  *   PENDING         An earlier request on that stack has not been met.
@@ -196,8 +197,7 @@ SYNC_API SYNC_IMPL_MUST_USE sync_frames_result_t sync_frames_request_return(
 /* The value that was asked for. Call it after such a poll, before the thread can stop again. */
 SYNC_API uint64_t sync_frames_return_value(const sync_frames_t *frames);
 
-/* syncscope defines this, and hears of each switch. It reads the fields above, so they are fixed.
- */
+/* syncscope defines this, and hears of each switch. It reads the fields of the stack. */
 __attribute__((visibility("default"))) void sync_impl_preloaded_frames(const sync_frames_t *frames);
 
 SYNC_IMPL_END

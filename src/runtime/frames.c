@@ -1,5 +1,4 @@
-/* The side stack. Both its frames and its locks are in order of depth, the locks from the far end.
- */
+/* The side stack. Its frames and its locks are in order of depth, the locks from the far end. */
 #include <sync/frames.h>
 
 #include <string.h>
@@ -67,6 +66,9 @@ void sync_frames_set_line(sync_frames_t *frames, uintptr_t address, uint32_t lin
 
 bool sync_frames_walk(const sync_frames_t *frames, sync_frame_t *frame)
 {
+    if (!frames)
+        return false;
+
     const size_t left = frame->address ? count_outside(frames, frame->address) : frames->impl_count;
 
     if (left)
@@ -110,8 +112,7 @@ sync_frames_result_t sync_frames_adopt(sync_frames_t *frames, void *lock,
     return SYNC_FRAMES_OK;
 }
 
-/* The record goes first, so that an `unlock` may stop, unwind or longjmp and still run only once.
- */
+/* The record goes first, so that an `unlock` that unwinds or longjmps still runs only once. */
 static void release_hold(sync_frames_t *frames, size_t at)
 {
     void *lock = frames->impl_entries[at].impl_hold.lock;

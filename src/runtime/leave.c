@@ -16,7 +16,7 @@ static sync_frames_result_t judge_return(const sync_safepoint_thread_t *thread, 
 
     const sync_frames_t *frames = *thread->impl_frames;
     top->address = 0;
-    if (!frames || !sync_frames_walk(frames, top))
+    if (!sync_frames_walk(frames, top))
         return SYNC_FRAMES_NO_FRAME;
     if (top->flags & SYNC_FRAME_IS_NATIVE)
         return SYNC_FRAMES_OPAQUE;

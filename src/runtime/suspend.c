@@ -33,7 +33,7 @@ sync_safepoint_result_t sync_safepoint_suspend(sync_safepoint_thread_t *thread,
     }
     thread->impl_suspensions += has_stopped;
     sync_member_publish(thread);
-    sync_monitor_unlock(has_stopped ? 0 : SYNC_NEWS_RELEASE);
+    sync_monitor_unlock(0); /* after a timeout, it is not asleep for our sake */
     if (is_self)
         sync_member_give_way(thread);
     return has_stopped ? SYNC_SAFEPOINT_OK : SYNC_SAFEPOINT_TIMED_OUT;

@@ -134,7 +134,7 @@ static void safepoint_step(struct worker *worker)
         } else if (luck < 10) {
             waits[luck - 5](worker);
         }
-        REQUIRE(!sync_safepoint_poll(&own->self), "a poll left a frame unasked");
+        REQUIRE(roll(worker, 2) || !sync_safepoint_poll(&own->self), "a poll left a frame unasked");
     }
     sync_safepoint_detach(&own->self);
 }

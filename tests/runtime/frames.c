@@ -30,7 +30,7 @@ TEST(zero_is_an_empty_stack_with_no_room)
         sync_frames_pop(&none, address);
         sync_frames_set_line(&none, address, 1);
     }
-    assert_int_equal(listing(&none), 0);
+    assert_int_equal(listing(&none) + listing(NULL), 0);
 }
 
 TEST(a_push_must_be_deeper_and_must_fit)

@@ -282,7 +282,7 @@ TEST(functions_for_one_thread_exclude_each_other_and_hold_it)
 
 TEST(only_the_stopper_runs_functions_during_a_stop)
 {
-    struct mutator worker = MUTATOR(keep_polling);
+    struct mutator worker = MUTATOR(stay_in_region);
     struct task caller = {run_for_object, &worker.self};
     pthread_t runner = 0;
 
@@ -293,6 +293,8 @@ TEST(only_the_stopper_runs_functions_during_a_stop)
     assert_false(caller.done);
     assert_ok(sync_safepoint_restart_all(&group));
     assert_true(finish(&caller));
+    await_stopped(&worker.task);
+    resume(&worker.task);
     (void)dismiss(&worker);
 }
 

@@ -34,9 +34,9 @@ file(RELATIVE_PATH agent_from_bindir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTAL
 cmake_path(SET built_agent_folder NORMALIZE ${PROJECT_BINARY_DIR}/bin/${agent_from_bindir})
 
 add_executable(syncscope
-  cli/check.c cli/explore.c cli/findings.c cli/inbox.c cli/inspect.c cli/launch.c cli/main.c
-  cli/paths.c cli/profile.c cli/recording.c cli/replay.c cli/report.c cli/schedule.c cli/search.c
-  cli/shrink.c cli/suppress.c cli/worker.c)
+  cli/check.c cli/explore.c cli/findings.c cli/inbox.c cli/inspect.c cli/json_file.c cli/launch.c
+  cli/main.c cli/paths.c cli/profile.c cli/recording.c cli/replay.c cli/report.c cli/schedule.c
+  cli/search.c cli/shrink.c cli/suppress.c cli/worker.c)
 target_link_libraries(syncscope PRIVATE syncscope_report syncscope_file ZLIB::ZLIB)
 target_compile_definitions(syncscope PRIVATE
   SYNCSCOPE_VERSION="${PROJECT_VERSION}" AGENTS_FROM_BINDIR="${agent_from_bindir}")

@@ -1,5 +1,4 @@
-/* Safepoints, frames and unwinding. These need thread-specific keys, so Relacy does not run them.
- */
+/* Safepoints, frames and unwinding. They need thread-specific keys, which Relacy lacks. */
 #include <sync/all.h>
 
 #include "../model.h"

@@ -11,17 +11,26 @@ enum {
 
 AGENT_THREAD_LOCAL const sync_frames_t *logical_frames;
 
+static bool continues_character(char byte)
+{
+    return (byte & 0xc0) == 0x80;
+}
+
 /* A function stands as a module of its own, whose addresses are lines. NULL without memory. */
 static const struct loaded_module *module_of_function(const char *function, const char *file)
 {
     static struct intern_set functions;
     static struct intern_set files;
-    const size_t name_length = strnlen(function, MAX_FUNCTION);
     const size_t whole_length = strnlen(file, MAX_STRING_LENGTH);
-    const size_t file_length = whole_length < MAX_FILE ? whole_length : MAX_FILE;
+    size_t name_length = strnlen(function, MAX_FUNCTION);
+    size_t file_length = whole_length < MAX_FILE ? whole_length : MAX_FILE;
     char key[MAX_FILE + 1 + MAX_FUNCTION];
 
-    /* Of a long path, the end says most. */
+    /* A cut falls between characters. Of a long path, the end says most. */
+    while (name_length > MAX_FUNCTION - 3 && continues_character(function[name_length]))
+        name_length--;
+    while (file_length > MAX_FILE - 3 && continues_character(file[whole_length - file_length]))
+        file_length--;
     memcpy(key, file + whole_length - file_length, file_length);
     key[file_length] = '\0';
     memcpy(key + file_length + 1, function, name_length);

@@ -1,12 +1,11 @@
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
 #include "cli/findings.h"
+#include "cli/json_file.h"
 #include "cli/launch.h"
 #include "cli/recording.h"
 #include "report/json.h"
@@ -67,8 +66,7 @@ enum {
 struct session {
     char **command;
     const char *json_path;
-    FILE *json;
-    bool json_is_file; /* and so can be written again and again */
+    struct json_file json;
     bool json_failed;
     bool keeps_running, quiet;
     uint64_t settings[SETTING_COUNT];
@@ -78,25 +76,11 @@ struct session {
     struct findings findings;
 };
 
-static void open_json(struct session *session)
-{
-    const bool is_stream = starts_with(session->json_path, "/dev/"); /* such as /dev/stdout */
-    struct stat file;
-
-    require_json_or_nothing("--json", session->json_path);
-    session->json = open_output("--json", session->json_path);
-    session->json_is_file =
-        fstat(fileno(session->json), &file) == 0 && S_ISREG(file.st_mode) && !is_stream;
-    if (!session->json_is_file)
-        (void)fcntl(fileno(session->json), F_SETFL, O_APPEND);
-}
-
 static void save_json(struct session *session, bool is_last)
 {
     const struct profile *settled = &session->recording.settled;
-    FILE *file = session->json;
 
-    if (!file || !(is_last || session->json_is_file))
+    if (!json_file_takes(&session->json, is_last))
         return;
 
     json_t *whole = findings_to_json(&session->findings);
@@ -107,20 +91,11 @@ static void save_json(struct session *session, bool is_last)
     require_memory(json_object_set_new(whole, "not_checked", unchecked) == 0 &&
                    json_object_set_new(whole, "running", json_boolean(session->launch.any_left)) ==
                        0);
-    if (session->json_is_file)
-        rewind(file);
 
-    const bool written = json_dumpf(whole, file, JSON_INDENT(1) | JSON_ENSURE_ASCII) == 0 &&
-                         fputc('\n', file) != EOF && fflush(file) == 0 &&
-                         (!session->json_is_file || ftruncate(fileno(file), ftello(file)) == 0);
+    const bool written = json_file_write(&session->json, whole);
     if (!written && !session->json_failed)
         (void)fprintf(stderr, "syncscope: --json: cannot write the file: %s\n", strerror(errno));
     session->json_failed = !written;
-    json_decref(whole);
-    if (!session->json_is_file) {
-        (void)fclose(file);
-        session->json = NULL;
-    }
 }
 
 static void act_on_hang(struct session *session)
@@ -163,7 +138,7 @@ static void run(struct session *session)
 
     launch_prepare(session->command[0]);
     if (session->json_path)
-        open_json(session);
+        session->json = json_file_open(session->json_path);
     inbox_open(&session->inbox, session->settings);
     launch_program(&session->launch, "syncscope-check-agent.so", session->command,
                    session->settings);
@@ -199,7 +174,7 @@ static void run(struct session *session)
 int check_command(int argc, char **argv)
 {
     static struct session session = {
-        .settings = {[SETTING_MEMORY_LIMIT] = 1024 << 20, [SETTING_STALL] = 3 * SECOND}};
+        .settings = {[SETTING_MEMORY_LIMIT] = DEFAULT_MEMORY_LIMIT, [SETTING_STALL] = 3 * SECOND}};
 
     findings_init(&session.findings);
     for (int option; (option = next_option(argc, argv, "+:hq", long_options)) != -1;) {
@@ -220,8 +195,7 @@ int check_command(int argc, char **argv)
             session.findings.options.debug_folder = real_folder(optarg);
             break;
         case OPTION_MEMORY_LIMIT:
-            session.settings[SETTING_MEMORY_LIMIT] =
-                parse_integer("--memory-limit", optarg, 1, 1 << 20) << 20;
+            session.settings[SETTING_MEMORY_LIMIT] = parse_memory_limit(optarg);
             break;
         case 'q':
             session.quiet = true;
@@ -230,10 +204,8 @@ int check_command(int argc, char **argv)
             return print_help(usage);
         }
     }
-    if (optind == argc)
-        die(EXIT_SYNCSCOPE_FAILED, "no program was given; see 'syncscope check --help'");
     session.findings.options.stall_time = session.settings[SETTING_STALL];
-    session.command = argv + optind;
+    session.command = program_after_options(argc, argv);
     run(&session);
     return EXIT_SUCCESS;
 }

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "cli/cli.h"
+#include "cli/json_file.h"
 #include "cli/launch.h"
 #include "cli/replay.h"
 #include "cli/search.h"
@@ -64,23 +65,23 @@ static const struct option long_options[] = {
 struct session {
     struct search search;
     const char *save_path, *replay_path, *json_path;
-    FILE *json;
+    struct json_file json;
     bool under_gdb;
 };
 
-/* Takes over `finding`, which may be NULL. */
-static int finish(const struct session *session, json_t *finding, int status)
+/* These take over `finding`, which may be NULL. */
+static void save_json(struct session *session, json_t *finding, bool is_conclusive)
 {
-    if (session->json) {
-        json_t *all =
-            json_pack("{s[o*] sI sb}", "findings", finding, "schedules",
-                      whole(session->search.done), "conclusive", status != EXIT_SYNCSCOPE_FAILED);
+    if (!json_file_write(&session->json,
+                         json_pack("{s[o*] sI sb}", "findings", finding, "schedules",
+                                   whole(session->search.done), "conclusive", is_conclusive)))
+        die(EXIT_SYNCSCOPE_FAILED, "cannot write %s: %s", session->json_path, strerror(errno));
+}
 
-        if (json_dumpf(all, session->json, JSON_INDENT(1) | JSON_ENSURE_ASCII) != 0 ||
-            fputc('\n', session->json) == EOF)
-            die(EXIT_SYNCSCOPE_FAILED, "cannot write %s: %s", session->json_path, strerror(errno));
-        finish_output(session->json, session->json_path);
-    }
+static int finish(struct session *session, json_t *finding, int status)
+{
+    if (json_file_takes(&session->json, true))
+        save_json(session, finding, status != EXIT_SYNCSCOPE_FAILED);
     return status;
 }
 
@@ -123,8 +124,8 @@ static const char *name_of_call(long number)
     return "a system call";
 }
 
-static int explain_stop(const struct session *session, const struct result *result,
-                        long system_call, const json_t *blocked)
+static int explain_stop(struct session *session, const struct result *result, long system_call,
+                        const json_t *blocked)
 {
     static const char *const reasons[ENDING_COUNT] = {
         [ENDS_ENDLESS] = "it had not ended after ten million steps, so it spins or is too long",
@@ -150,7 +151,7 @@ static int explain_stop(const struct session *session, const struct result *resu
     return finish(session, NULL, EXIT_SYNCSCOPE_FAILED);
 }
 
-static int explain_pass(const struct session *session)
+static int explain_pass(struct session *session)
 {
     const struct search *search = &session->search;
 
@@ -203,7 +204,7 @@ static void put_failure(const json_t *finding)
     write_finding(finding, false, stderr);
 }
 
-static int explain_failure(const struct session *session)
+static int explain_failure(struct session *session)
 {
     const struct search *search = &session->search;
     const bool saved = schedule_save(&search->schedule, session->save_path);
@@ -293,12 +294,13 @@ static int run(struct session *session)
     if (session->replay_path)
         schedule_load(schedule, session->replay_path);
     if (session->json_path) {
-        require_json_or_nothing("--json", session->json_path);
-        session->json = open_output("--json", session->json_path);
+        session->json = json_file_open(session->json_path);
         if (are_one_file(session->json_path,
                          session->replay_path ? session->replay_path : session->save_path))
             die(EXIT_SYNCSCOPE_FAILED, "--json names the same file as the schedule");
     }
+    if (json_file_takes(&session->json, false))
+        save_json(session, NULL, false);
     return session->replay_path ? replay(session, schedule) : explore(session);
 }
 
@@ -336,8 +338,6 @@ int explore_command(int argc, char **argv)
             return print_help(usage);
         }
     }
-    if (optind == argc)
-        die(EXIT_SYNCSCOPE_FAILED, "no program was given; see 'syncscope explore --help'");
-    session.search.command = argv + optind;
+    session.search.command = program_after_options(argc, argv);
     return run(&session);
 }

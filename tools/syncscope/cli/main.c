@@ -24,6 +24,13 @@ static const char usage[] =
     "  syncscope report syncscope.prof --by lock\n"
     "  syncscope report syncscope.prof --format html -o waits.html\n";
 
+char **program_after_options(int argc, char **argv)
+{
+    if (optind == argc)
+        die(EXIT_SYNCSCOPE_FAILED, "no program was given; see 'syncscope %s --help'", argv[0]);
+    return argv + optind;
+}
+
 int print_help(const char *text)
 {
     if (fputs(text, stdout) == EOF || fflush(stdout) != 0)

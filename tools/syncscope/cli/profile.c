@@ -195,8 +195,9 @@ static void run(struct session *session)
 
 int profile_command(int argc, char **argv)
 {
-    static struct session session = {
-        .path = DEFAULT_FILE, .keeps_old = true, .settings[SETTING_MEMORY_LIMIT] = 1024 << 20};
+    static struct session session = {.path = DEFAULT_FILE,
+                                     .keeps_old = true,
+                                     .settings[SETTING_MEMORY_LIMIT] = DEFAULT_MEMORY_LIMIT};
 
     for (int option; (option = next_option(argc, argv, "+:ho:q", long_options)) != -1;) {
         switch (option) {
@@ -208,8 +209,7 @@ int profile_command(int argc, char **argv)
             session.settings[SETTING_KEEP_RECURSION] = true;
             break;
         case OPTION_MEMORY_LIMIT:
-            session.settings[SETTING_MEMORY_LIMIT] =
-                parse_integer("--memory-limit", optarg, 1, 1 << 20) << 20;
+            session.settings[SETTING_MEMORY_LIMIT] = parse_memory_limit(optarg);
             break;
         case 'q':
             session.quiet = true;
@@ -218,9 +218,7 @@ int profile_command(int argc, char **argv)
             return print_help(usage);
         }
     }
-    if (optind == argc)
-        die(EXIT_SYNCSCOPE_FAILED, "no program was given; see 'syncscope profile --help'");
-    session.command = argv + optind;
+    session.command = program_after_options(argc, argv);
     run(&session);
     return EXIT_SUCCESS;
 }

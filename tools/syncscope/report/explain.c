@@ -74,6 +74,8 @@ static void put_stack(FILE *out, const json_t *event)
         if (number_in(frame, "line"))
             put_line(out, format("      %s  %s:%lld", function, base_name(text_in(frame, "file")),
                                  number_in(frame, "line")));
+        else if (is_true_in(frame, "logical") && *text_in(frame, "file"))
+            put_line(out, format("      %s  %s", function, base_name(text_in(frame, "file"))));
         else if (strncmp(function, module, strlen(module)) == 0)
             put_line(out, format("      %s", function));
         else

@@ -97,7 +97,9 @@ static uint32_t add_frame(const struct source *source, uint32_t call, struct fra
         if (!place.key.function)
             place.key.function = name_by_offset(source->report->profile, source->profile,
                                                 frame.module, frame.address);
-        call = add_call(source->report, fold_recursion(source, call, place.key.function), place);
+        if (!place.is_logical)
+            call = fold_recursion(source, call, place.key.function);
+        call = add_call(source->report, call, place);
     }
 }
 
