@@ -24,12 +24,18 @@
  *     waiter, and a writer that waits for readers stops shutting others out.
  *   - Any thread may make a request. If it is attached, it counts as stopped while it waits, and
  *     it first gives way to those that have asked it to stop. So attached threads never suspend
- *     each other in a cycle. Whoever stops several groups must do so in one order, as with locks.
+ *     each other in a cycle. A stop of another group than the caller's is like a lock: it stays in
+ *     force while the caller is suspended, and several must be made in one order.
+ *   - Requests are not queued. A thread that repeats one with no pause can keep others from theirs,
+ *     and its targets from running.
  *   - No call but attach allocates. None changes errno, is a cancellation point or is
  *     async-signal-safe. A function that is passed in must return, and must not fork.
  *   - Waits here run park hooks, which must not then end the thread. At the end of a region, and
- *     inside one, hooks run while the thread counts as stopped. So do a park's own callbacks.
- *   - Misuse that no result describes aborts with a message.
+ *     inside one, hooks and observers run while the thread counts as stopped. So do a park's own
+ *     callbacks.
+ *   - Waits and polls in an observer are no safepoints, and an attached thread makes no request
+ *     there.
+ *   - Misuse that is noticed, and that no result describes, aborts with a message.
  */
 #ifndef SYNC_SAFEPOINT_H
 #define SYNC_SAFEPOINT_H
@@ -118,9 +124,9 @@ SYNC_API sync_safepoint_result_t sync_safepoint_resume(sync_safepoint_thread_t *
 
 /*
  * Suspends every thread of the group but the caller, which alone can restart them, and must before
- * it ends. It may nest stops; those of other threads wait their turn. On a timeout, `late` is
+ * it ends. It may nest stops; those of other threads wait for it. On a timeout, `late` is
  * called for each thread that has not answered, unless it is NULL. That thread still runs, but
- * cannot detach. If the time went on waiting for a turn, no thread was asked.
+ * cannot detach. If the time went on waiting for another's stop, no thread was asked.
  */
 SYNC_API SYNC_IMPL_MUST_USE sync_safepoint_result_t
 sync_safepoint_stop_all(sync_safepoint_group_t *group, sync_safepoint_function_t *late,
@@ -150,6 +156,7 @@ sync_safepoint_run(sync_safepoint_thread_t *thread, sync_safepoint_function_t *f
 /*
  * In a child of fork, before it polls, waits or starts a thread: detaches the threads that it does
  * not have, and drops their requests. A stop of the caller's own is still to be restarted.
+ * Hold the locks that the child needs across the fork, since a stopped waiter may have one briefly.
  */
 SYNC_API void sync_safepoint_after_fork(sync_safepoint_group_t *group);
 

@@ -90,12 +90,10 @@ sync_safepoint_result_t sync_safepoint_run(sync_safepoint_thread_t *thread,
     struct sync_impl_safepoint_call call = {
         NULL, thread, function, context, sync_platform_thread_serial(), false, false};
     const struct sync_condition condition = {SYNC_NEWS_ANSWER, needs_its_caller, &call};
+    const sync_safepoint_result_t refusal = sync_member_await_target(thread, deadline.nanoseconds);
 
-    (void)sync_member_await(NULL, SYNC_NEVER);
-    if (!thread->impl_group) {
-        sync_monitor_unlock(0);
-        return SYNC_SAFEPOINT_NOT_ATTACHED;
-    }
+    if (refusal != SYNC_SAFEPOINT_OK)
+        return refusal;
     *link_to_call(thread, NULL) = &call;
     sync_member_publish(thread);
     sync_member_end_drain(thread);

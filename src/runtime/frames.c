@@ -85,7 +85,6 @@ static void shift_entries(sync_frames_t *frames, size_t from, size_t to)
 
 sync_frames_result_t sync_frames_insert(sync_frames_t *frames, const sync_frame_t *frame)
 {
-
     if (frames->impl_count == frames->impl_first_hold)
         return SYNC_FRAMES_FULL;
 

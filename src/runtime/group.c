@@ -17,14 +17,28 @@ static void detach_at_exit(void *self)
     sync_safepoint_detach(self);
 }
 
+/* Another thread may fork at any step, and its child must find each record that has a group. */
 static void link_member(sync_safepoint_group_t *group, sync_safepoint_thread_t *thread)
 {
-    thread->impl_group = group;
     thread->impl_next = group->impl_first;
     thread->impl_link = &group->impl_first;
     if (thread->impl_next)
         thread->impl_next->impl_link = &thread->impl_next;
+    SYNC_IMPL_COMPILER_BARRIER();
     group->impl_first = thread;
+    SYNC_IMPL_COMPILER_BARRIER();
+    thread->impl_group = group;
+}
+
+static void unlink_member(sync_safepoint_thread_t *thread)
+{
+    thread->impl_group = NULL;
+    SYNC_IMPL_COMPILER_BARRIER(); /* as above */
+    *thread->impl_link = thread->impl_next;
+    if (thread->impl_next)
+        thread->impl_next->impl_link = thread->impl_link;
+    SYNC_IMPL_COMPILER_BARRIER();
+    *thread = (sync_safepoint_thread_t){0};
 }
 
 /* Setting a key may call an allocator that uses libsync, so that is done without the lock. */
@@ -51,8 +65,8 @@ bool sync_safepoint_attach(sync_safepoint_group_t *group, sync_safepoint_thread_
     if (!detach_when_ended(self))
         return false;
     (void)sync_member_await_turn(group, SYNC_NEVER);
-    self->impl_serial = sync_platform_thread_serial();
-    self->impl_frames = &sync_runtime_self.frames;
+    *self = (sync_safepoint_thread_t){.impl_frames = &sync_runtime_self.frames,
+                                      .impl_serial = sync_platform_thread_serial()};
     link_member(group, self);
     sync_monitor_unlock(0);
     sync_runtime_self.member = self;
@@ -65,11 +79,8 @@ void sync_safepoint_detach(sync_safepoint_thread_t *self)
 {
     sync_member_require_own(self, __func__);
     (void)sync_member_await(NULL, SYNC_NEVER);
-    *self->impl_link = self->impl_next;
-    if (self->impl_next)
-        self->impl_next->impl_link = self->impl_link;
-    *self = (sync_safepoint_thread_t){0};
-    sync_monitor_unlock(0);
+    unlink_member(self);
+    sync_monitor_unlock(SYNC_NEWS_RELEASE); /* it may have been a stopper */
     sync_runtime_self.member = NULL;
     sync_sleep_wrapper = NULL;
     (void)pthread_setspecific(exit_key, NULL);

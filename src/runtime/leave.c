@@ -7,11 +7,18 @@
 #include "parkinglot/callout.h"
 #include "runtime/member.h"
 
-/* With the lock. The caller has seen the thread stop, which orders these reads. */
+/* With the lock. A function that runs for a thread that has answered runs on another. */
+static bool is_at_rest(const sync_safepoint_thread_t *thread)
+{
+    return thread->impl_group &&
+           (thread->impl_suspensions ||
+            (sync_member_is_in_stop(thread) && !thread->impl_is_awaited)) &&
+           (sync_member_is_stopped(thread) || thread->impl_is_in_call);
+}
+
 static sync_frames_result_t judge_return(const sync_safepoint_thread_t *thread, sync_frame_t *top)
 {
-    if (!thread->impl_group || !(thread->impl_suspensions || sync_member_is_in_stop(thread)) ||
-        !sync_member_has_state(thread, SYNC_MEMBER_STOPPED))
+    if (!is_at_rest(thread))
         return SYNC_FRAMES_NOT_SUSPENDED;
 
     const sync_frames_t *frames = *thread->impl_frames;

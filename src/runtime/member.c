@@ -118,6 +118,8 @@ bool sync_member_await(const struct sync_condition *condition, int64_t deadline)
 
     if (sync_runtime_self.is_in_call)
         sync_platform_die("sync_safepoint_run", self, -1, "its function waits for a safepoint");
+    if (self && sync_callout_is_inside(SYNC_IN_OBSERVER))
+        sync_platform_die("on_event", self, -1, "an observer waits for a safepoint");
     for (;;) {
         sync_monitor_lock();
         if (self && sync_member_has_state(self, SYNC_MEMBER_HELD)) {
@@ -143,7 +145,7 @@ void sync_member_require_own(const sync_safepoint_thread_t *self, const char *op
 bool sync_impl_safepoint_answer(sync_safepoint_thread_t *self)
 {
     sync_member_require_own(self, "sync_safepoint_poll");
-    if (self->impl_depth)
+    if (self->impl_depth || sync_callout_is_inside(SYNC_IN_OBSERVER))
         return false;
     sync_member_give_way(self);
     return sync_member_has_state(self, SYNC_MEMBER_LEAVING) && sync_member_leave_frame(self);
@@ -152,12 +154,15 @@ bool sync_impl_safepoint_answer(sync_safepoint_thread_t *self)
 void sync_safepoint_enter_blocking(sync_safepoint_thread_t *self)
 {
     sync_member_require_own(self, __func__);
-    count_as_stopped(self);
+    if (!sync_runtime_self.is_in_call)
+        count_as_stopped(self);
 }
 
 void sync_safepoint_leave_blocking(sync_safepoint_thread_t *self)
 {
     sync_member_require_own(self, __func__);
+    if (sync_runtime_self.is_in_call)
+        return;
     if (!self->impl_depth)
         sync_platform_die(__func__, self, -1, "this thread is in no blocking region");
     go_on(self);

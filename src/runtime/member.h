@@ -83,6 +83,14 @@ bool sync_member_await(const struct sync_condition *condition, int64_t deadline)
 /* Waits in that way until no other thread has the group stopped. */
 bool sync_member_await_turn(const sync_safepoint_group_t *group, int64_t deadline);
 
+/*
+ * Waits in that way until the thread can be asked something, and keeps the lock only on success.
+ * Others cannot ask a stopper: to suspend it would keep its whole group stopped, and a function
+ * would run in the middle of its stop.
+ */
+sync_safepoint_result_t sync_member_await_target(const sync_safepoint_thread_t *thread,
+                                                 int64_t deadline);
+
 /* Does what is asked of the calling thread, bar an early return. */
 void sync_member_give_way(sync_safepoint_thread_t *self);
 

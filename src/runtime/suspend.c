@@ -1,7 +1,6 @@
 /* Suspending one thread, and stopping all. */
 #include "runtime/member.h"
 
-/* To suspend a stopper would keep its whole group stopped, and the suspender from its own turn. */
 static bool is_no_stopper(const void *subject)
 {
     const sync_safepoint_thread_t *thread = subject;
@@ -9,17 +8,28 @@ static bool is_no_stopper(const void *subject)
     return !thread->impl_group || thread->impl_group->impl_stopper != thread->impl_serial;
 }
 
+sync_safepoint_result_t sync_member_await_target(const sync_safepoint_thread_t *thread,
+                                                 int64_t deadline)
+{
+    const struct sync_condition can_be_asked = {SYNC_NEWS_RELEASE, is_no_stopper, thread};
+    const bool is_in_time =
+        sync_member_await(thread == sync_runtime_self.member ? NULL : &can_be_asked, deadline);
+
+    if (is_in_time && thread->impl_group)
+        return SYNC_SAFEPOINT_OK;
+    sync_monitor_unlock(0);
+    return is_in_time ? SYNC_SAFEPOINT_NOT_ATTACHED : SYNC_SAFEPOINT_TIMED_OUT;
+}
+
 sync_safepoint_result_t sync_safepoint_suspend(sync_safepoint_thread_t *thread,
                                                sync_deadline_t deadline)
 {
     const bool is_self = thread == sync_runtime_self.member;
-    const struct sync_condition can_be_asked = {SYNC_NEWS_RELEASE, is_no_stopper, thread};
-    bool has_stopped = sync_member_await(is_self ? NULL : &can_be_asked, deadline.nanoseconds);
+    const sync_safepoint_result_t refusal = sync_member_await_target(thread, deadline.nanoseconds);
+    bool has_stopped = true;
 
-    if (!has_stopped || !thread->impl_group) {
-        sync_monitor_unlock(0);
-        return has_stopped ? SYNC_SAFEPOINT_NOT_ATTACHED : SYNC_SAFEPOINT_TIMED_OUT;
-    }
+    if (refusal != SYNC_SAFEPOINT_OK)
+        return refusal;
     if (!is_self) {
         /* Counted apart, so that no resume can take away a suspension that is not yet in force. */
         thread->impl_askers++;
@@ -120,9 +130,8 @@ sync_safepoint_result_t sync_safepoint_stop_all(sync_safepoint_group_t *group,
         return SYNC_SAFEPOINT_OK;
     }
     for (sync_safepoint_thread_t *thread = group->impl_first; thread; thread = thread->impl_next) {
-        if (late && thread->impl_is_awaited) {
+        if (late && thread->impl_is_awaited)
             sync_member_call_out(late, context, thread);
-        }
     }
     end_stop(group);
     return SYNC_SAFEPOINT_TIMED_OUT;

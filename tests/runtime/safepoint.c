@@ -336,6 +336,52 @@ TEST(a_stopper_is_not_suspended_before_its_restart)
     (void)dismiss(&deaf);
 }
 
+static void wait_during_stop(struct task *task)
+{
+    uint8_t byte = 0;
+
+    CHECK(sync_safepoint_stop_all(&group, NULL, NULL, NEVER) == SYNC_SAFEPOINT_OK);
+    stop_here();
+    CHECK(!sync_atomic_wait_until_u8(&byte, 0, SOON));
+    CHECK(!sync_safepoint_poll(&mutator_of(task)->self));
+    stop_here();
+    CHECK(sync_safepoint_restart_all(&group) == SYNC_SAFEPOINT_OK);
+    keep_polling(task);
+}
+
+TEST(nor_does_it_run_another_threads_function)
+{
+    struct mutator stopper = MUTATOR(wait_during_stop);
+    struct task caller = {run_for_object, &stopper.self};
+
+    launch(&stopper);
+    await_stopped(&stopper.task);
+    start_asleep(&caller);
+    resume(&stopper.task);
+    await_stopped(&stopper.task);
+    await_asleep(&caller);
+    resume(&stopper.task);
+    assert_true(finish(&caller));
+    (void)dismiss(&stopper);
+}
+
+static void fail_to_suspend_object(struct task *task)
+{
+    task->result = sync_safepoint_suspend(task->object, NEVER);
+}
+
+TEST(a_stopper_that_detaches_is_waited_for_no_longer)
+{
+    struct task suspender = {fail_to_suspend_object, &me};
+
+    assert_true(sync_safepoint_attach(&group, &me));
+    assert_ok(sync_safepoint_stop_all(&group, NULL, NULL, NEVER));
+    start_asleep(&suspender);
+    sync_safepoint_detach(&me);
+    assert_int_equal(finish(&suspender), SYNC_SAFEPOINT_NOT_ATTACHED);
+    assert_ok(sync_safepoint_restart_all(&group));
+}
+
 static void *save_state(void *unused, sync_park_key_t key)
 {
     (void)unused, (void)key;
@@ -369,6 +415,47 @@ TEST(a_poll_runs_its_park_hooks_before_it_counts_as_stopped)
     assert_ok(sync_safepoint_resume(&worker.self));
     (void)dismiss(&worker);
     assert_true(sync_park_hooks_remove(&hooks));
+}
+
+static void poll_in_observer(void *object, const sync_observer_event_t *event)
+{
+    if (event->type == SYNC_OBSERVED_WAIT_BEGAN && event->key.address == object) {
+        stop_here();
+        CHECK(!sync_safepoint_poll(&mutator_of(this_task)->self));
+    }
+}
+
+TEST(a_poll_in_an_observer_is_no_safepoint)
+{
+    sync_semaphore_t semaphore = {0};
+    const sync_observer_t observer = {poll_in_observer, &semaphore};
+    struct mutator worker = MUTATOR(take_permit, &semaphore);
+    struct task suspender = {suspend_object, &worker.self};
+
+    assert_true(sync_observer_add(&observer));
+    launch(&worker);
+    await_stopped(&worker.task);
+    start_asleep(&suspender);
+    resume(&worker.task);
+    (void)finish(&suspender);
+    assert_ok(sync_safepoint_resume(&worker.self));
+    assert_true(sync_semaphore_release(&semaphore, 1));
+    assert_true(dismiss(&worker));
+    assert_true(sync_observer_remove(&observer));
+}
+
+static void leave_region(void *unused, sync_safepoint_thread_t *thread)
+{
+    (void)unused;
+    sync_safepoint_leave_blocking(thread);
+}
+
+TEST(regions_mean_nothing_in_a_function)
+{
+    assert_true(sync_safepoint_attach(&group, &me));
+    assert_ok(sync_safepoint_run(&me, leave_region, NULL, NEVER));
+    assert_int_equal(me.impl_depth, 0);
+    sync_safepoint_detach(&me);
 }
 
 TEST(a_function_that_has_begun_outlasts_the_deadline)
@@ -583,6 +670,21 @@ static void wait_in_function(void)
     CHECK(sync_safepoint_run(&me, detach_in_function, NULL, NEVER) == SYNC_SAFEPOINT_OK);
 }
 
+static void detach_in_observer(void *unused, const sync_observer_event_t *event)
+{
+    (void)unused, (void)event;
+    sync_safepoint_detach(&me);
+}
+
+static void wait_in_observer(void)
+{
+    static const sync_observer_t observer = {detach_in_observer};
+    uint8_t byte = 0;
+
+    CHECK(sync_safepoint_attach(&group, &me) && sync_observer_add(&observer));
+    CHECK(sync_atomic_wait_until_u8(&byte, 0, NEVER));
+}
+
 static void *stop_and_end(void *unused)
 {
     CHECK(sync_safepoint_attach(&group, &me));
@@ -599,6 +701,8 @@ TEST(misuse_aborts)
 {
     assert_aborts(wait_in_function,
                   "libsync: sync_safepoint_run(%p): its function waits for a safepoint\n", &me);
+    assert_aborts(wait_in_observer, "libsync: on_event(%p): an observer waits for a safepoint\n",
+                  &me);
     assert_aborts(end_with_no_restart,
                   "libsync: sync_safepoint_stop_all(%p): the thread ended with no restart\n", &me);
     assert_aborts(
@@ -612,6 +716,7 @@ TEST(misuse_aborts)
         leave_no_region,
         "libsync: sync_safepoint_leave_blocking(%p): this thread is in no blocking region\n", &me);
 }
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -627,7 +732,11 @@ int main(void)
         CASE(only_the_stopper_runs_functions_during_a_stop),
         CASE(a_suspended_caller_does_not_keep_its_target),
         CASE(a_stopper_is_not_suspended_before_its_restart),
+        CASE(nor_does_it_run_another_threads_function),
+        CASE(a_stopper_that_detaches_is_waited_for_no_longer),
         CASE(a_poll_runs_its_park_hooks_before_it_counts_as_stopped),
+        CASE(a_poll_in_an_observer_is_no_safepoint),
+        CASE(regions_mean_nothing_in_a_function),
         CASE(a_function_that_has_begun_outlasts_the_deadline),
         CASE(a_suspended_waiter_never_keeps_a_lock),
         CASE(nor_an_rwlock_a_permit_or_a_condvars_lock),

@@ -128,6 +128,26 @@ TEST(each_refusal_has_its_own_error_and_a_poll_meets_the_request)
     assert_int_equal(dismiss(&worker), 42);
 }
 
+static void ask_in_function(void *result, sync_safepoint_thread_t *thread)
+{
+    *(sync_frames_result_t *)result = sync_frames_request_return(thread, 2, NULL, NULL);
+}
+
+TEST(a_function_can_ask_only_if_its_thread_is_suspended)
+{
+    struct mutator worker = MUTATOR(keep_polling);
+    sync_frames_result_t result;
+
+    launch(&worker);
+    assert_ok(sync_safepoint_run(&worker.self, ask_in_function, &result, NEVER));
+    assert_int_equal(result, SYNC_FRAMES_NOT_SUSPENDED);
+    assert_ok(sync_safepoint_suspend(&worker.self, NEVER));
+    assert_ok(sync_safepoint_run(&worker.self, ask_in_function, &result, NEVER));
+    assert_int_equal(result, SYNC_FRAMES_NO_FRAME);
+    assert_ok(sync_safepoint_resume(&worker.self));
+    (void)dismiss(&worker);
+}
+
 static void return_and_call_again(struct task *task)
 {
     struct mutator *own = mutator_of(task);
@@ -176,12 +196,14 @@ TEST(a_request_follows_its_coroutine_to_another_thread)
     assert_int_equal(sync_frames_return_value(sync_frames_switch(NULL)), 6);
     sync_safepoint_detach(&me);
 }
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(a_longjmp_on_the_c_stack_leaves_no_lock_held),
         CASE(an_unlock_that_throws_still_runs_once),
         CASE(each_refusal_has_its_own_error_and_a_poll_meets_the_request),
+        CASE(a_function_can_ask_only_if_its_thread_is_suspended),
         CASE(a_request_lapses_with_its_frame),
         CASE(a_request_follows_its_coroutine_to_another_thread),
     };
