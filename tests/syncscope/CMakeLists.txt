@@ -31,6 +31,8 @@ if(TARGET syncscope-agent AND CMAKE_BUILD_TYPE STREQUAL RelWithDebInfo)
     add_check(${name} ${PROJECT_BINARY_DIR})
   endforeach()
   add_check(programs ${PROJECT_BINARY_DIR})
+  add_test(NAME runtime/reports
+           COMMAND ${PROJECT_SOURCE_DIR}/tests/runtime/check-reports ${PROJECT_BINARY_DIR})
   add_check(page $<TARGET_FILE:syncscope> ${CMAKE_CURRENT_SOURCE_DIR}/fixtures/version-1.prof
             ${CMAKE_CURRENT_SOURCE_DIR}/fixtures/version-1-older.prof)
 endif()

@@ -1,5 +1,6 @@
 add_compile_options(-O2 -g -fno-optimize-sibling-calls)
-add_library(faults_objects OBJECT checked.c limits.c main.c misuse.c order.c process.c rings.c waits.c)
+add_library(faults_objects OBJECT checked.c frames.c limits.c main.c misuse.c order.c process.c
+                                  rings.c waits.c)
 target_link_libraries(faults_objects PUBLIC sync_support)
 set_source_files_properties(checked.c PROPERTIES COMPILE_DEFINITIONS SYNC_CHECKED)
 

@@ -20,8 +20,8 @@ struct fault {
 };
 
 /* Each ends with one that is all zero. */
-extern const struct fault checked_faults[], limit_faults[], misuse_faults[], order_faults[],
-    process_faults[], ring_faults[], wait_faults[];
+extern const struct fault checked_faults[], frame_faults[], limit_faults[], misuse_faults[],
+    order_faults[], process_faults[], ring_faults[], wait_faults[];
 
 #define NAMED static __attribute__((noinline))
 

@@ -110,9 +110,9 @@ void *shared_memory(size_t size)
 
 int main(int argc, char **argv)
 {
-    static const struct fault *const tables[] = {checked_faults, limit_faults,   misuse_faults,
-                                                 order_faults,   process_faults, ring_faults,
-                                                 wait_faults};
+    static const struct fault *const tables[] = {checked_faults, frame_faults, limit_faults,
+                                                 misuse_faults,  order_faults, process_faults,
+                                                 ring_faults,    wait_faults};
 
     pthread_barrier_init(&pair, NULL, 2);
     for (size_t i = 0; i < COUNT_OF(tables); i++) {

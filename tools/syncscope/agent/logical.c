@@ -7,6 +7,7 @@
 enum {
     MAX_FUNCTION = 2 * MAX_BUILD_ID - 1,
     MAX_FILE = 255,
+    READS_FOR_EACH_PLACE = 32, /* or deep recursion would make each lock slow */
 };
 
 AGENT_THREAD_LOCAL const sync_frames_t *logical_frames;
@@ -52,7 +53,7 @@ size_t logical_frames_read(struct code_address *end, size_t room, bool keep_recu
     struct code_address *outermost = end;
     const sync_frame_t *callee = NULL;
 
-    for (size_t at = logical_frames->impl_count; at-- > 0;) {
+    for (size_t at = logical_frames->impl_count, reads = 0; at-- > 0; reads++) {
         const sync_frame_t *frame = &logical_frames->impl_entries[at].impl_frame;
         const bool is_again =
             callee && callee->function == frame->function && callee->file == frame->file;
@@ -66,9 +67,13 @@ size_t logical_frames_read(struct code_address *end, size_t room, bool keep_recu
 
         if (!module)
             break;
-        if (!is_folded && (size_t)(end - outermost) == room) {
-            if ((module = module_of_function("[more frames]", "")))
+
+        const bool is_full = (size_t)(end - outermost) == room;
+        if ((is_full && !is_folded) || reads == room * READS_FOR_EACH_PLACE) {
+            if ((module = module_of_function("[more frames]", ""))) {
+                outermost -= !is_full;
                 *outermost = (struct code_address){module, 0};
+            }
             break;
         }
         outermost -= !is_folded;

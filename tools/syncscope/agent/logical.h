@@ -18,8 +18,8 @@ static inline bool has_logical_frames(void)
 }
 
 /*
- * Fills up to `room` places before `end` with the innermost frames, as a stack has them. Returns
- * how many. If some are left out, the outermost place says so.
+ * Fills up to `room` places, at least 1, before `end` with the innermost frames, as a stack has
+ * them. Returns how many. If some are left out, the outermost place says so.
  */
 size_t logical_frames_read(struct code_address *end, size_t room, bool keep_recursion);
 

@@ -211,28 +211,34 @@ static __attribute__((noinline)) const struct stack *unwind(const uintptr_t *slo
     return stack;
 }
 
-/* If there is no memory, the runtime's frames are left out. */
+/* The outermost C frames give way to the runtime's. If there is no memory, those are left out. */
 static __attribute__((noinline)) const struct stack *add_logical_frames(const struct stack *native,
                                                                         size_t limit)
 {
-    const size_t depth = native ? stack_depth(native) : MAX_STACK_DEPTH;
+    const size_t present = logical_frames->impl_count;
     struct code_address first[2 * INLINE_FRAMES];
 
-    if (depth >= MAX_STACK_DEPTH)
+    if (!native || !present)
         return native;
-    limit = limit < MAX_STACK_DEPTH - depth ? limit : MAX_STACK_DEPTH - depth;
-    limit = limit < logical_frames->impl_count ? limit : logical_frames->impl_count;
+    limit = limit < present ? limit : present;
 
+    const size_t depth = stack_depth(native);
     const size_t room = (depth + limit) * sizeof *first;
     struct code_address *start = room <= sizeof first ? first : arena_allocate(room);
     if (!start)
         return native;
 
-    const size_t count = logical_frames_read(start + depth + limit, limit, keeps_recursion);
-    const struct stack *stack = intern_add(
-        &stacks, &(struct stack){.may_be_in_handler = native->may_be_in_handler}, sizeof *stack,
-        memcpy(start + limit - count, stack_frames(native), depth * sizeof *first),
-        (depth + count) * sizeof *first);
+    struct code_address *end = start + depth + limit;
+    struct code_address *outermost = end - logical_frames_read(end, limit, keeps_recursion) - depth;
+    memcpy(outermost, stack_frames(native), depth * sizeof *first);
+    if (end - outermost > MAX_STACK_DEPTH) {
+        outermost = end - MAX_STACK_DEPTH;
+        *outermost = (struct code_address){0};
+    }
+
+    const struct stack *stack =
+        intern_add(&stacks, &(struct stack){.may_be_in_handler = native->may_be_in_handler},
+                   sizeof *stack, outermost, (size_t)(end - outermost) * sizeof *first);
     if (start != first)
         arena_free(start, room);
     return stack ? stack : native;

@@ -69,13 +69,14 @@ static void put_stack(FILE *out, const json_t *event)
 
         const json_t *frame = json_array_get(stack, at);
         const char *function = text_in(frame, "function");
+        const char *file = base_name(text_in(frame, "file"));
         const char *module = base_name(text_in(frame, "module"));
 
         if (number_in(frame, "line"))
-            put_line(out, format("      %s  %s:%lld", function, base_name(text_in(frame, "file")),
+            put_line(out, format("      %s%s%s:%lld", function, *file ? "  " : "", file,
                                  number_in(frame, "line")));
-        else if (is_true_in(frame, "logical") && *text_in(frame, "file"))
-            put_line(out, format("      %s  %s", function, base_name(text_in(frame, "file"))));
+        else if (is_true_in(frame, "logical") && *file)
+            put_line(out, format("      %s  %s", function, file));
         else if (strncmp(function, module, strlen(module)) == 0)
             put_line(out, format("      %s", function));
         else

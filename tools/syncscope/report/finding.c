@@ -139,8 +139,8 @@ static void leave_libsync(json_t *stack)
     for (size_t at = 0; at + 1 < json_array_size(stack); at++) {
         const json_t *frame = json_array_get(stack, at);
 
-        /* Past the program's own code, we would be looking at the once that runs it. */
-        if (inner && inner < at && strstr(text_in(frame, "function"), "once"))
+        /* We have come past the program's own code. */
+        if (inner && inner < at && calls_back(text_in(frame, "function")))
             break;
         if (is_libsyncs(text_in(frame, "function"), text_in(frame, "module")))
             inner = at + 1;

@@ -116,10 +116,9 @@ static uint32_t leave_libsync(const struct report *report, uint32_t innermost)
         const uint32_t caller = report_call(report, call)->caller;
         const struct place *place = report_place(report, call);
         const char *function = report_string(report, place->key.function);
-        const bool is_once = strstr(function, "once");
 
-        /* Past the program's own code, we would be looking at the once that runs it. */
-        if (outside != innermost && outside != call && is_once)
+        /* We have come past the program's own code. */
+        if (outside != innermost && outside != call && calls_back(function))
             break;
         if (caller != NO_ROW && is_libsyncs(function, report_string(report, place->module)))
             outside = caller;
@@ -128,8 +127,26 @@ static uint32_t leave_libsync(const struct report *report, uint32_t innermost)
     return outside;
 }
 
+/* For each node, whether it is the innermost C frame of a sample of one of libsync's objects. */
+static bool *find_ends_in_libsync(const struct profile *profile)
+{
+    bool *ends = allocate(profile->nodes.count, sizeof *ends);
+
+    for (uint32_t i = 0; i < profile->samples.count; i++) {
+        const struct sample_key sample = profile_sample(profile, i)->key;
+        uint32_t node = sample.node;
+
+        while (node_is_logical(profile, node))
+            node = profile_node(profile, node)->key.parent;
+        ends[node] |= profile_lock(profile, sample.lock)->key.kind >= FIRST_SYNC_KIND;
+    }
+    return ends;
+}
+
 static void add_calls(const struct source *source)
 {
+    bool *ends_in_libsync = find_ends_in_libsync(source->profile);
+
     source->calls[COMPLETE_ROOT] = NO_ROW;
     source->calls[INCOMPLETE_ROOT] = add_stand_in(source->report, "[incomplete stack]");
     source->incomplete[INCOMPLETE_ROOT] = true;
@@ -137,12 +154,13 @@ static void add_calls(const struct source *source)
         const struct node_key node = profile_node(source->profile, i)->key;
         uint32_t caller = source->calls[node.parent];
 
-        if (node_is_logical(source->profile, i) && !node_is_logical(source->profile, node.parent))
+        if (ends_in_libsync[node.parent] && node_is_logical(source->profile, i))
             caller = leave_libsync(source->report, caller);
         source->incomplete[i] = source->incomplete[node.parent];
         source->calls[i] =
             add_frame(source, caller, profile_frame(source->profile, node.frame)->key);
     }
+    free(ends_in_libsync);
 }
 
 static uint32_t unseen_holder(struct report *report, const struct lock *lock)

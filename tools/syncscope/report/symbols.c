@@ -63,6 +63,11 @@ bool is_libsyncs(const char *function, const char *path)
     return starts_with(base_name(path), "libsync.so");
 }
 
+bool calls_back(const char *function)
+{
+    return strstr(function, "once") || starts_with(function, "sync_member_call_out");
+}
+
 uint32_t name_by_offset(struct profile *into, const struct profile *from, uint64_t module,
                         uint64_t address)
 {

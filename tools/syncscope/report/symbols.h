@@ -30,6 +30,9 @@ bool is_libc(const char *path);
 bool is_language_runtime(const char *function, const char *file);
 bool is_libsyncs(const char *function, const char *path);
 
+/* Whether libsync runs the program's own code from there: a once, or a safepoint's function. */
+bool calls_back(const char *function);
+
 /* For an address that has no name: a string of `into`, such as "libfoo.so+0x1f0". */
 uint32_t name_by_offset(struct profile *into, const struct profile *from, uint64_t module,
                         uint64_t address);
