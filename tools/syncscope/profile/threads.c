@@ -12,7 +12,8 @@
 struct member {
     struct cds_list_head link;
     struct member *next_ended;
-    uint64_t last_walk; /* that visited it. Under its thread's lock */
+    uint64_t last_walk;   /* that visited it. Under its thread's lock */
+    uint64_t walks_begun; /* when it joined the list */
     struct thread thread;
 };
 
@@ -20,6 +21,8 @@ static struct registry {
     sync_microlock_t lock; /* for writers of both lists */
     struct cds_list_head live;
     struct member *ended; /* off the list, but a walk may still be on them */
+    uint64_t walks_begun; /* under `lock`, as is the next */
+    bool is_walking;
     struct thread finished;
     /*
      * Under the lock of `finished`. A thread that ends after its visit is put by for the next walk,
@@ -76,9 +79,15 @@ static void retire(struct member *member)
 
     sync_microlock_lock(&registry.lock);
     cds_list_del_rcu(&member->link);
-    member->next_ended = registry.ended;
-    registry.ended = member;
+    /* Members join at the front, so a walk cannot come to one that joined after it began. */
+    const bool is_in_reach = registry.is_walking && member->walks_begun != registry.walks_begun;
+    if (is_in_reach) {
+        member->next_ended = registry.ended;
+        registry.ended = member;
+    }
     sync_microlock_unlock(&registry.lock);
+    if (!is_in_reach)
+        arena_free(member, sizeof *member);
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 
@@ -140,11 +149,23 @@ struct thread *thread_register(void)
 
     const sigset_t mask = block_signals();
     sync_microlock_lock(&registry.lock);
+    member->walks_begun = registry.walks_begun;
     cds_list_add_rcu(&member->link, &registry.live);
     sync_microlock_unlock(&registry.lock);
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
     self = member;
     return &member->thread;
+}
+
+/* Returns the first link. */
+static struct cds_list_head *begin_walk(void)
+{
+    sync_microlock_lock(&registry.lock);
+    struct cds_list_head *first = registry.live.next;
+    registry.walks_begun++;
+    registry.is_walking = true;
+    sync_microlock_unlock(&registry.lock);
+    return first;
 }
 
 /* liburcu orders its lists with volatile accesses and fences, which TSan does not follow. */
@@ -163,11 +184,12 @@ static struct cds_list_head *next_link(struct cds_list_head *link)
  * The walk that has just ended was the only reader, so that is the grace period. liburcu's own
  * would also wait for the program's readers, if it uses liburcu too, and could deadlock with them.
  */
-static void free_ended(void)
+static void end_walk(void)
 {
     sync_microlock_lock(&registry.lock);
     struct member *member = registry.ended;
     registry.ended = NULL;
+    registry.is_walking = false;
     sync_microlock_unlock(&registry.lock);
 
     for (struct member *next; member; member = next) {
@@ -181,7 +203,7 @@ void threads_visit(void (*visit)(void *context, struct thread *thread), void *co
     const sigset_t mask = block_signals();
     const sync_deadline_t give_up = sync_deadline_after(PATIENCE);
 
-    for (struct cds_list_head *link = next_link(&registry.live); link != &registry.live;
+    for (struct cds_list_head *link = begin_walk(); link != &registry.live;
          link = next_link(link)) {
         struct member *member = cds_list_entry(link, struct member, link);
         struct thread *thread = &member->thread;
@@ -202,6 +224,6 @@ void threads_visit(void (*visit)(void *context, struct thread *thread), void *co
         tree_drain(&registry.finished_late, tree_absorb, &registry.finished.tree));
     registry.walk++;
     sync_microlock_unlock(&registry.finished.lock);
-    free_ended();
+    end_walk();
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }

@@ -58,7 +58,7 @@ struct thread *thread_register(void);
 
 /*
  * Calls `visit` on each thread, locked, and last on one that stands for the finished threads. Then
- * frees those that have ended. One call at a time, and not across a fork.
+ * frees those that ended meanwhile. One call at a time, and not across a fork.
  */
 void threads_visit(void (*visit)(void *context, struct thread *thread), void *context);
 
