@@ -16,7 +16,8 @@
  *   - on_event runs on the thread that waits or releases, on many at once, with none of libsync's
  *     own locks held. errno is restored after it, and it cannot be cancelled.
  *   - It must return, and must not fork or wait for the event's own object. It may use libsync
- *     otherwise: those calls are not reported, and run no park hooks.
+ *     otherwise: those calls are not reported, and run no park hooks. sync/safepoint.h adds a
+ *     rule for threads that are attached.
  *   - The two events of a wait are at one address, which no other wait under way has.
  *   - Ignore a type or a kind that you do not know. Later releases may add more, and more fields.
  */

@@ -30,11 +30,11 @@
  *     and its targets from running.
  *   - No call but attach allocates. None changes errno, is a cancellation point or is
  *     async-signal-safe. A function that is passed in must return, and must not fork.
- *   - Waits here run park hooks, which must not then end the thread. At the end of a region, and
- *     inside one, hooks and observers run while the thread counts as stopped. So do a park's own
- *     callbacks.
- *   - Waits and polls in an observer are no safepoints, and an attached thread makes no request
- *     there.
+ *   - Waits here run park hooks, which must not then end the thread. Hooks and observers may run
+ *     while the thread counts as stopped: in a region, and when it finds that it is suspended at
+ *     the end of a region, a wait or a poll. So may a park's own callbacks.
+ *   - Waits, polls and regions in an observer are no safepoints. An attached thread makes no
+ *     request there, and does not detach.
  *   - Misuse that is noticed, and that no result describes, aborts with a message.
  */
 #ifndef SYNC_SAFEPOINT_H
@@ -143,7 +143,8 @@ SYNC_API sync_safepoint_thread_t *sync_safepoint_next(const sync_safepoint_group
 /*
  * Runs the function once, and returns when it has: on the thread at its next poll, or while the
  * thread is stopped, and then usually here. After a timeout it never runs; once begun, it is waited
- * for. It may begin while the thread is suspended, but not during another thread's stop.
+ * for. It may begin while the thread is suspended, but not during a stop of its group by anyone but
+ * the caller. So two stoppers must not run functions for each other, or suspend each other.
  *
  * Functions for one thread take turns, and a suspend or a stop waits for one that has begun. So a
  * function has no safepoints: it must not wait for a thread that may be stopped, and to suspend,

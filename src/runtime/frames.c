@@ -31,7 +31,7 @@ sync_frames_t *sync_frames_switch(sync_frames_t *frames)
 
 sync_frames_t *sync_frames_of(const sync_safepoint_thread_t *thread)
 {
-    return thread->impl_frames ? *thread->impl_frames : NULL;
+    return thread->impl_group ? *thread->impl_frames : NULL;
 }
 
 /* How many frames are less deep than the address. Most searches are for the top one. */

@@ -151,17 +151,22 @@ bool sync_impl_safepoint_answer(sync_safepoint_thread_t *self)
     return sync_member_has_state(self, SYNC_MEMBER_LEAVING) && sync_member_leave_frame(self);
 }
 
+static bool ignores_regions(void)
+{
+    return sync_runtime_self.is_in_call || sync_callout_is_inside(SYNC_IN_OBSERVER);
+}
+
 void sync_safepoint_enter_blocking(sync_safepoint_thread_t *self)
 {
     sync_member_require_own(self, __func__);
-    if (!sync_runtime_self.is_in_call)
+    if (!ignores_regions())
         count_as_stopped(self);
 }
 
 void sync_safepoint_leave_blocking(sync_safepoint_thread_t *self)
 {
     sync_member_require_own(self, __func__);
-    if (sync_runtime_self.is_in_call)
+    if (ignores_regions())
         return;
     if (!self->impl_depth)
         sync_platform_die(__func__, self, -1, "this thread is in no blocking region");

@@ -420,12 +420,16 @@ TEST(a_poll_runs_its_park_hooks_before_it_counts_as_stopped)
 static void poll_in_observer(void *object, const sync_observer_event_t *event)
 {
     if (event->type == SYNC_OBSERVED_WAIT_BEGAN && event->key.address == object) {
+        sync_safepoint_thread_t *self = &mutator_of(this_task)->self;
+
+        sync_safepoint_enter_blocking(self);
         stop_here();
-        CHECK(!sync_safepoint_poll(&mutator_of(this_task)->self));
+        sync_safepoint_leave_blocking(self);
+        CHECK(!sync_safepoint_poll(self));
     }
 }
 
-TEST(a_poll_in_an_observer_is_no_safepoint)
+TEST(an_observer_has_no_safepoints)
 {
     sync_semaphore_t semaphore = {0};
     const sync_observer_t observer = {poll_in_observer, &semaphore};
@@ -735,7 +739,7 @@ int main(void)
         CASE(nor_does_it_run_another_threads_function),
         CASE(a_stopper_that_detaches_is_waited_for_no_longer),
         CASE(a_poll_runs_its_park_hooks_before_it_counts_as_stopped),
-        CASE(a_poll_in_an_observer_is_no_safepoint),
+        CASE(an_observer_has_no_safepoints),
         CASE(regions_mean_nothing_in_a_function),
         CASE(a_function_that_has_begun_outlasts_the_deadline),
         CASE(a_suspended_waiter_never_keeps_a_lock),
