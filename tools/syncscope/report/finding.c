@@ -138,11 +138,13 @@ static void leave_libsync(json_t *stack)
 
     for (size_t at = 0; at + 1 < json_array_size(stack); at++) {
         const json_t *frame = json_array_get(stack, at);
+        const char *function = text_in(frame, "function");
+        const char *module = text_in(frame, "module");
 
         /* We have come past the program's own code. */
-        if (inner && inner < at && calls_back(text_in(frame, "function")))
+        if (inner && inner < at && calls_back(function, module))
             break;
-        if (is_libsyncs(text_in(frame, "function"), text_in(frame, "module")))
+        if (is_libsyncs(function, module))
             inner = at + 1;
     }
     while (inner-- > 0)

@@ -116,11 +116,12 @@ static uint32_t leave_libsync(const struct report *report, uint32_t innermost)
         const uint32_t caller = report_call(report, call)->caller;
         const struct place *place = report_place(report, call);
         const char *function = report_string(report, place->key.function);
+        const char *module = report_string(report, place->module);
 
         /* We have come past the program's own code. */
-        if (outside != innermost && outside != call && calls_back(function))
+        if (outside != innermost && outside != call && calls_back(function, module))
             break;
-        if (caller != NO_ROW && is_libsyncs(function, report_string(report, place->module)))
+        if (caller != NO_ROW && is_libsyncs(function, module))
             outside = caller;
         call = caller;
     }

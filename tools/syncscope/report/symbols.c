@@ -49,6 +49,11 @@ bool is_language_runtime(const char *function, const char *file)
            starts_with(function, "libsync::") || starts_with(function, "__interceptor_");
 }
 
+static bool is_shared_libsync(const char *path)
+{
+    return starts_with(base_name(path), "libsync.so");
+}
+
 bool is_libsyncs(const char *function, const char *path)
 {
     static const char *const prefixes[] = {"sync_impl_",      "sync_microlock_", "sync_bitlock_",
@@ -60,12 +65,13 @@ bool is_libsyncs(const char *function, const char *path)
         if (starts_with(function, prefixes[i]))
             return true;
     }
-    return starts_with(base_name(path), "libsync.so");
+    return is_shared_libsync(path);
 }
 
-bool calls_back(const char *function)
+bool calls_back(const char *function, const char *path)
 {
-    return strstr(function, "once") || starts_with(function, "sync_member_call_out");
+    return is_shared_libsync(path) || strstr(function, "once") ||
+           starts_with(function, "sync_member_call_out");
 }
 
 uint32_t name_by_offset(struct profile *into, const struct profile *from, uint64_t module,

@@ -30,8 +30,11 @@ bool is_libc(const char *path);
 bool is_language_runtime(const char *function, const char *file);
 bool is_libsyncs(const char *function, const char *path);
 
-/* Whether libsync runs the program's own code from there: a once, or a safepoint's function. */
-bool calls_back(const char *function);
+/*
+ * Of a frame whose callee is not known as libsync's: whether that is the program's own code, such
+ * as a once or a safepoint's function. Only a static copy has frames of its own that are not known.
+ */
+bool calls_back(const char *function, const char *path);
 
 /* For an address that has no name: a string of `into`, such as "libfoo.so+0x1f0". */
 uint32_t name_by_offset(struct profile *into, const struct profile *from, uint64_t module,
