@@ -75,8 +75,7 @@ static void put_place(FILE *out, const json_t *stack)
         const char *module = base_name(text_in(frame, "module"));
 
         if (is_language_runtime(text_in(frame, "function"), text_in(frame, "file")) ||
-            is_libc(module) || starts_with(module, "libstdc++") ||
-            starts_with(module, "libsync.so"))
+            is_libc(module) || starts_with(module, "libstdc++") || is_shared_libsync(module))
             continue;
         (void)fputs(shown++ ? ", from " : " ", out);
         put_frame(out, frame);

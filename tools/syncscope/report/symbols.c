@@ -49,7 +49,7 @@ bool is_language_runtime(const char *function, const char *file)
            starts_with(function, "libsync::") || starts_with(function, "__interceptor_");
 }
 
-static bool is_shared_libsync(const char *path)
+bool is_shared_libsync(const char *path)
 {
     return starts_with(base_name(path), "libsync.so");
 }

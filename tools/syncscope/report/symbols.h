@@ -28,6 +28,7 @@ struct module_finding *symbolize(struct profile *profile, struct symbol_options 
 
 bool is_libc(const char *path);
 bool is_language_runtime(const char *function, const char *file);
+bool is_shared_libsync(const char *path);
 bool is_libsyncs(const char *function, const char *path);
 
 /*
