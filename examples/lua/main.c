@@ -13,6 +13,28 @@ sync_safepoint_group_t vm_threads;
 
 static const char *script;
 
+/*
+ * Lua's own print writes piece by piece, so threads would mix their lines. flockfile() is no cure:
+ * a __tostring can be stopped at a poll, and dump() would then wait for stdout.
+ */
+static int print_whole_line(lua_State *lua)
+{
+    const int count = lua_gettop(lua);
+    luaL_Buffer line;
+
+    luaL_buffinit(lua, &line);
+    for (int i = 1; i <= count; i++) {
+        if (i > 1)
+            luaL_addstring(&line, "\t");
+        luaL_tolstring(lua, i, NULL);
+        luaL_addvalue(&line);
+    }
+    luaL_addstring(&line, "\n");
+    (void)fwrite(luaL_buffaddr(&line), 1, luaL_bufflen(&line), stdout);
+    (void)fflush(stdout);
+    return 0;
+}
+
 static int run_script(struct vm_thread *self)
 {
     lua_State *lua = self->lua;
@@ -23,6 +45,7 @@ static int run_script(struct vm_thread *self)
     vm_open_shared(lua);
     vm_open_debugger(lua);
     lua_register(lua, "call", vm_call);
+    lua_register(lua, "print", print_whole_line);
     vm_follow_frames(self);
     if (!sync_safepoint_attach(&vm_threads, &self->safepoint))
         abort();
