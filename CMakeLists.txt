@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(libsync VERSION 0.1.0 LANGUAGES C
+project(libsync VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "One-byte locks and atomic wait on a parking lot")
 
 option(LIBSYNC_BUILD_TESTS "Build the tests and the model check" ${PROJECT_IS_TOP_LEVEL})

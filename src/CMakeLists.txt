@@ -1,12 +1,6 @@
 include(sources.cmake)
 set(sources ${libsync_sources} platform/${LIBSYNC_BACKEND}.c)
 
-# Waiting is mostly cache misses and system calls, so only the uncontended paths are built for speed.
-set(cold ${sources})
-list(FILTER cold EXCLUDE REGEX "microlock/release|rwlock_read|rwlock_write|atomic_wait")
-set_source_files_properties(${cold} PROPERTIES
-  COMPILE_OPTIONS $<$<CONFIG:Release,RelWithDebInfo>:-Os>)
-
 add_library(sync SHARED ${sources})
 add_library(sync_static STATIC ${sources})
 add_library(libsync::sync ALIAS sync)
@@ -28,7 +22,7 @@ foreach(target sync sync_static)
 endforeach()
 
 target_compile_definitions(sync_static PRIVATE SYNC_IMPL_BUILD_STATIC)
-set_target_properties(sync PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_target_properties(sync PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
 # Bound at load time, so that no lock call ever enters the dynamic linker.
 target_link_options(sync PRIVATE LINKER:-z,now LINKER:-Bsymbolic-functions)
 target_link_options(sync PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libsync.map)

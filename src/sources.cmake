@@ -1,24 +1,30 @@
 # The library, less its back end. The build, the single-file build and the model check share this.
 set(libsync_sources
     exports.c
+    init.c
+    copies/election.c
     platform/common.c
     platform/deadline.c
     parkinglot/block.c
+    parkinglot/bucket.c
     parkinglot/callout.c
     parkinglot/calls.c
     parkinglot/hooks.c
+    parkinglot/inbox.c
     parkinglot/list.c
     parkinglot/loan.c
-    parkinglot/lobby.c
     parkinglot/membarrier.c
     parkinglot/names.c
     parkinglot/observers.c
+    parkinglot/offer.c
     parkinglot/pacing.c
     parkinglot/park.c
     parkinglot/process.c
     parkinglot/requeue.c
     parkinglot/roster.c
     parkinglot/slot.c
+    parkinglot/spin_history.c
+    parkinglot/standby.c
     parkinglot/table.c
     parkinglot/unpark.c
     parkinglot/waiter.c
@@ -27,17 +33,18 @@ set(libsync_sources
     atomicwait/wait_any.c
     microlock/acquire.c
     microlock/checked.c
+    microlock/handoff.c
     microlock/lockword.c
     microlock/owners.c
     microlock/queue.c
     microlock/release.c
     microlock/spin.c
-    microlock/straggler.c
     primitives/backoff.c
     primitives/condvar.c
     primitives/latch.c
     primitives/once.c
     primitives/rwlock_checked.c
+    primitives/rwlock_claim.c
     primitives/rwlock_read.c
     primitives/rwlock_write.c
     primitives/semaphore.c

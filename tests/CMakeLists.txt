@@ -43,11 +43,14 @@ foreach(name safepoint frames unwind)
   add_unit_test(runtime/${name} runtime/${name}.c runtime/mutator.c)
 endforeach()
 add_unit_test(process/fork process/fork.c)
+add_unit_test(process/stopped process/stopped.c)
 add_unit_test(process/lifetime process/lifetime.c)
 
 # These are about the futex and membarrier calls themselves.
 if(LIBSYNC_BACKEND STREQUAL linux)
   add_unit_test(platform/sandbox platform/sandbox.c)
+  add_unit_test(platform/gvisor platform/gvisor.c)
+  target_link_options(test-platform-gvisor PRIVATE LINKER:--wrap=syscall)
   add_unit_test(parkinglot/slots parkinglot/slots.c)
 endif()
 
@@ -56,22 +59,38 @@ target_link_libraries(test-package-cxx PRIVATE libsync::sync PkgConfig::CMOCKA)
 add_test(NAME package/cxx COMMAND test-package-cxx)
 
 # The same calls with membarrier off from the start.
-foreach(name microlock/calls microlock/bitlock atomicwait/calls atomicwait/any primitives/rwlock)
+foreach(name microlock/calls microlock/bitlock atomicwait/calls atomicwait/any primitives/rwlock
+             process/stopped)
   string(REPLACE "/" "-" target test-${name})
   add_test(NAME ${name}-fenced COMMAND ${target})
   set_tests_properties(${name}-fenced PROPERTIES ENVIRONMENT LIBSYNC_MEMBARRIER=0)
 endforeach()
 
-foreach(plugin shared_a shared_b static_a static_b)
+foreach(plugin shared static other_static other_version)
   add_library(plugin_${plugin} MODULE process/plugin.c)
   target_link_libraries(plugin_${plugin} PRIVATE
-    $<IF:$<IN_LIST:${plugin},shared_a$<SEMICOLON>shared_b>,libsync::sync,libsync::sync_static>)
+    $<IF:$<STREQUAL:${plugin},shared>,libsync::sync,libsync::sync_static>)
   list(APPEND plugins $<TARGET_FILE:plugin_${plugin}>)
 endforeach()
-add_executable(test-process-plugins process/plugins.c)
-target_link_libraries(test-process-plugins PRIVATE
-  sync_support libsync::sync PkgConfig::CMOCKA ${CMAKE_DL_LIBS})
-add_test(NAME process/plugins COMMAND test-process-plugins ${plugins})
+target_sources(plugin_other_version PRIVATE ${PROJECT_SOURCE_DIR}/src/copies/election.c)
+target_include_directories(plugin_other_version PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(plugin_other_version PRIVATE SYNC_COPY_VERSION=99 SYNC_IMPL_BUILD_STATIC)
+set_target_properties(plugin_other_version PROPERTIES C_VISIBILITY_PRESET hidden)
+
+foreach(host none sync sync_static)
+  set(target test-process-copies-${host})
+  add_executable(${target} process/copies.c)
+  target_link_libraries(${target} PRIVATE sync_support PkgConfig::CMOCKA ${CMAKE_DL_LIBS})
+  target_compile_definitions(${target} PRIVATE HOST_HAS_COPY=$<NOT:$<STREQUAL:${host},none>>)
+  if(CMAKE_C_FLAGS MATCHES "-fsanitize=")
+    target_compile_definitions(${target} PRIVATE IS_SANITIZED)
+  endif()
+  if(TARGET ${host})
+    target_sources(${target} PRIVATE process/plugin.c)
+    target_link_libraries(${target} PRIVATE ${host})
+  endif()
+  add_test(NAME process/copies-${host} COMMAND ${target} ${plugins})
+endforeach()
 
 if(LIBSYNC_BUILD_TOOLS)
   add_test(NAME stress/scenarios COMMAND sync-stress --seconds 0.2 --seed 1)
@@ -95,7 +114,7 @@ if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=" AND LIBSYNC_BACKEND STREQUAL linux)
     add_subdirectory(model)
   endif()
   set(checks headers symbols install fetch single-file preload tsan)
-  # The recorded ABI and the limit on size are for the build that is shipped.
+  # The recorded ABI and the published size are for the build that is shipped.
   if(CMAKE_BUILD_TYPE STREQUAL RelWithDebInfo AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64
      AND CMAKE_C_COMPILER_ID STREQUAL GNU)
     list(APPEND checks abi footprint)

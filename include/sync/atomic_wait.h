@@ -13,7 +13,9 @@
  *     spurious returns. It can miss a change that is undone before it looks.
  *   - The store before a notify needs only release order, or none if it publishes nothing.
  *   - Notify never reads the word, so the woken thread may free it while notify still runs.
- *   - Waiters are matched by exact address, and notify_one wakes the one that has slept longest.
+ *   - Waiters are matched by exact address, and notify_one wakes the one that has slept longest. If
+ *     it does not find that thread asleep, as when a signal handler holds it, it wakes the next
+ *     too.
  *   - The word is aligned to its size and private to the process. No other byte is touched.
  *   - No call allocates, changes errno or is a cancellation point. None is async-signal-safe.
  */

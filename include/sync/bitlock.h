@@ -37,6 +37,7 @@ typedef struct sync_bitlock_ref {
 SYNC_API bool sync_impl_bitlock_wait(sync_bitlock_ref_t lock, sync_deadline_t deadline);
 SYNC_API void sync_impl_bitlock_release(sync_bitlock_ref_t lock, uint64_t mask, uint64_t value,
                                         bool fair);
+SYNC_API bool sync_impl_bitlock_reclaim(sync_bitlock_ref_t lock);
 SYNC_API void sync_impl_bitlock_wake(sync_bitlock_ref_t released);
 SYNC_API bool sync_impl_bitlock_checked_try(sync_bitlock_ref_t lock);
 SYNC_API bool sync_impl_bitlock_checked_lock(sync_bitlock_ref_t lock, sync_deadline_t deadline,
@@ -49,7 +50,9 @@ SYNC_API void sync_impl_bitlock_check_held(sync_bitlock_ref_t lock, const char *
     sync_impl_bitlock_checked_lock(lock, deadline, __func__)
 #define SYNC_IMPL_BITLOCK_CHECK_HELD(lock) sync_impl_bitlock_check_held(lock, __func__)
 #else
-#define SYNC_IMPL_BITLOCK_TRY(lock) sync_impl_bitlock_take(lock)
+#define SYNC_IMPL_BITLOCK_TRY(lock)  \
+    (sync_impl_bitlock_take(lock) || \
+     (!sync_impl_slot_is_quiet((lock).word) && sync_impl_bitlock_reclaim(lock)))
 #define SYNC_IMPL_BITLOCK_LOCK(lock, deadline) \
     (SYNC_IMPL_LIKELY(sync_impl_bitlock_take(lock)) || sync_impl_bitlock_wait(lock, deadline))
 #define SYNC_IMPL_BITLOCK_CHECK_HELD(lock) ((void)(lock))
@@ -116,7 +119,7 @@ SYNC_INLINE sync_bitlock_ref_t sync_bitlock_at(volatile void *word, size_t size,
 
 #define SYNC_BITLOCK(word, bit) sync_bitlock_at(word, SYNC_IMPL_WORD_SIZE(word), bit)
 
-/* Whether some thread holds the lock. A snapshot, which orders nothing. */
+/* Whether the lock is held, or on offer to a waiter. A snapshot, which orders nothing. */
 SYNC_INLINE bool sync_bitlock_is_locked(sync_bitlock_ref_t lock)
 {
     return (sync_impl_load_relaxed(lock.word, lock.size) & sync_impl_bitlock_mask(lock)) != 0;
@@ -135,7 +138,7 @@ SYNC_INLINE uint64_t sync_bitlock_lock_and_load(sync_bitlock_ref_t lock)
     return sync_impl_load_acquire(lock.word, lock.size) & ~sync_impl_bitlock_mask(lock);
 }
 
-/* Takes the lock if it is free. It fails only if the lock is held, whatever the other bits do. */
+/* Fails only if the lock is held or is on offer to a waiter, whatever the other bits do. */
 SYNC_INLINE SYNC_IMPL_MUST_USE bool sync_bitlock_trylock(sync_bitlock_ref_t lock)
 {
     if (!SYNC_IMPL_BITLOCK_TRY(lock))
@@ -171,7 +174,7 @@ SYNC_INLINE void sync_bitlock_unlock_and_store(sync_bitlock_ref_t lock, uint64_t
     sync_impl_bitlock_unlock(lock, mask, value);
 }
 
-/* Hands the lock to the thread that has been queued longest, if any, so that none can overtake. */
+/* As sync_microlock_unlock_fair(). */
 SYNC_INLINE void sync_bitlock_unlock_fair(sync_bitlock_ref_t lock)
 {
     SYNC_IMPL_BITLOCK_CHECK_HELD(lock);

@@ -14,8 +14,9 @@
  * Contract
  *   - A wait may return spuriously. It always returns with the lock, even after a timeout.
  *   - A signal goes to the thread that has waited longest, never to one that began after it. A wait
- *     that a signal has chosen returns true, whatever its deadline.
- *   - A broadcast moves the sleepers to the lock's queue, where they wake one at a time.
+ *     that a signal has chosen returns true, whatever its deadline. If the signal does not find
+ *     that thread asleep, as when a signal handler holds it, the next in line is woken too.
+ *   - After a signal or a broadcast with the lock held, the sleepers wake when it is unlocked.
  *   - Threads that wait at the same time use the same lock.
  *   - Once its last waiter has been signalled the condvar may be freed, by the signaller or by that
  *     waiter, even while the other is still inside its call.
@@ -70,7 +71,7 @@ SYNC_INLINE bool sync_condvar_wait_until(sync_condvar_t *condvar, sync_microlock
 }
 
 /*
- * A waiter sets the byte before it unlocks, and the caller has had the lock since. The acquires are
+ * A waiter counts itself before it unlocks, and the caller has had the lock since. The acquires are
  * for a caller that frees the condvar next, and pair with the release of a waiter that timed out.
  */
 

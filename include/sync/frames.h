@@ -22,8 +22,9 @@
  *     calls get deeper. It is never read. No two frames of a stack have the same.
  *   - The owner changes its stack freely. Others read it while the owner is stopped
  *     (sync/safepoint.h), and change it only while all are.
- *   - Nothing here allocates, or changes errno unless an `unlock` does. Only a walk is
- *     async-signal-safe, and one that has interrupted an insert may miss a frame.
+ *   - Nothing here allocates, except that a switch uses thread-local storage, which libc may
+ *     allocate. Nothing changes errno unless an `unlock` does. Only a walk is async-signal-safe,
+ *     and one that has interrupted an insert may miss a frame.
  */
 #ifndef SYNC_FRAMES_H
 #define SYNC_FRAMES_H

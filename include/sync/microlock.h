@@ -11,10 +11,11 @@
  *   - It is not recursive, only its owner unlocks it, and it is private to one process.
  *   - No call touches a neighbouring byte, allocates, changes errno or is a cancellation point.
  *   - The next owner may free the lock while the last one is still inside its unlock call.
- *   - Queued threads are served in order. A running thread may overtake them, but one that has
- *     been first in line for a millisecond is handed the lock if it sleeps, and asks for it sooner
- *     if it runs. So a queued thread that cannot run, for its low priority or because a signal
- *     handler holds it, delays the others as a holder would. There is no priority inheritance.
+ *   - Queued threads are served in order. A running thread may overtake them, but the lock is
+ *     offered to one that has been first in line for a millisecond and has been woken in vain.
+ *   - Only a running thread can accept an offer. One that cannot run, for its low priority or
+ *     because a signal handler holds it, is passed over, and others take the offer back. There is
+ *     no priority inheritance.
  *   - trylock and is_locked are async-signal-safe. The other calls are not: what a handler takes,
  *     its thread must unlock after the handler has returned.
  *   - In a file built with -DSYNC_CHECKED, misuse aborts with a message.
@@ -22,7 +23,7 @@
  * Why one atomic instruction is enough
  *   Bit 0 of the byte says "held". There is no waiter bit, so unlock is a plain store; it learns
  *   of sleepers from the address's slot (sync/impl/slot.h), which it reads before the store, to
- *   allow a hand-over, and again after it, for a waiter that came in between. The other bits are
+ *   allow an offer, and again after it, for a waiter that came in between. The other bits are
  *   hints that the library may leave and that these inline paths are free to erase.
  */
 #ifndef SYNC_MICROLOCK_H
@@ -48,6 +49,7 @@ typedef struct SYNC_CAPABILITY("mutex") sync_microlock {
 SYNC_API bool sync_impl_microlock_wait(sync_microlock_t *lock, sync_deadline_t deadline);
 SYNC_API SYNC_IMPL_HOT void sync_impl_microlock_release(sync_microlock_t *lock);
 SYNC_API void sync_impl_microlock_release_fair(sync_microlock_t *lock);
+SYNC_API bool sync_impl_microlock_reclaim(sync_microlock_t *lock);
 SYNC_API void sync_impl_microlock_wake(const sync_microlock_t *released);
 SYNC_API bool sync_impl_microlock_checked_try(sync_microlock_t *lock);
 SYNC_API bool sync_impl_microlock_checked_lock(sync_microlock_t *lock, sync_deadline_t deadline,
@@ -60,8 +62,9 @@ SYNC_API void sync_impl_microlock_check_held(const sync_microlock_t *lock, const
     sync_impl_microlock_checked_lock(lock, deadline, __func__)
 #define SYNC_IMPL_MICROLOCK_CHECK_HELD(lock) sync_impl_microlock_check_held(lock, __func__)
 #else
-#define SYNC_IMPL_MICROLOCK_TRY(lock) \
-    (!sync_microlock_is_locked(lock) && sync_impl_microlock_take(lock))
+#define SYNC_IMPL_MICROLOCK_TRY(lock)                                       \
+    ((!sync_microlock_is_locked(lock) && sync_impl_microlock_take(lock)) || \
+     (!sync_impl_slot_is_quiet(lock) && sync_impl_microlock_reclaim(lock)))
 #define SYNC_IMPL_MICROLOCK_LOCK(lock, deadline) \
     (sync_impl_microlock_take(lock) || sync_impl_microlock_wait(lock, deadline))
 #define SYNC_IMPL_MICROLOCK_CHECK_HELD(lock) ((void)(lock))
@@ -69,14 +72,15 @@ SYNC_API void sync_impl_microlock_check_held(const sync_microlock_t *lock, const
 
 SYNC_IMPL_INLINE bool sync_impl_microlock_take(sync_microlock_t *lock)
 {
-    /* Pairs with the release store in sync_microlock_unlock(), or the library's own in its place.
+    /*
+     * Pairs with the release store in sync_microlock_unlock(), or the library's own in its place.
      */
     const uint8_t old = SYNC_IMPL_EXCHANGE(&lock->impl_state, SYNC_IMPL_MICROLOCK_HELD, ACQUIRE);
 
     return SYNC_IMPL_LIKELY(!(old & SYNC_IMPL_MICROLOCK_HELD));
 }
 
-/* Whether some thread holds the lock. A snapshot, which orders nothing. */
+/* Whether the lock is held, or on offer to a waiter. A snapshot, which orders nothing. */
 SYNC_INLINE bool sync_microlock_is_locked(const sync_microlock_t *lock)
 {
     return (SYNC_IMPL_LOAD(&lock->impl_state, RELAXED) & SYNC_IMPL_MICROLOCK_HELD) != 0;
@@ -90,7 +94,7 @@ SYNC_INLINE void sync_microlock_lock(sync_microlock_t *lock) SYNC_ACQUIRES(lock)
     SYNC_IMPL_TSAN_POST_LOCK(lock, false, true);
 }
 
-/* Takes the lock if it is free. It fails only if the lock is held, by the caller or another. */
+/* Fails only if the lock is held, by the caller or another, or is on offer to a waiter. */
 SYNC_INLINE SYNC_IMPL_MUST_USE bool sync_microlock_trylock(sync_microlock_t *lock)
     SYNC_TRY_ACQUIRES(true, lock) SYNC_NO_THREAD_SAFETY_ANALYSIS
 {
@@ -127,7 +131,10 @@ SYNC_INLINE void sync_microlock_unlock(sync_microlock_t *lock) SYNC_RELEASES(loc
         sync_impl_microlock_wake(lock);
 }
 
-/* Hands the lock to the thread that has been queued longest, if any, so that none can overtake. */
+/*
+ * Offers the lock to the thread that has been queued longest, if any. No other can overtake that
+ * thread, unless it is in a signal handler or gets no processor for 20 ms.
+ */
 SYNC_INLINE void sync_microlock_unlock_fair(sync_microlock_t *lock) SYNC_RELEASES(lock)
     SYNC_NO_THREAD_SAFETY_ANALYSIS
 {

@@ -78,9 +78,9 @@ SYNC_API bool sync_observer_add(const sync_observer_t *observer);
 SYNC_API bool sync_observer_remove(const sync_observer_t *observer);
 
 /*
- * For a tool in LD_PRELOAD to define; libsync does not. Each copy of libsync in the process, static
- * ones too, calls it when it is loaded, and adds the result unless that is NULL. The single-file
- * copy does so only if it is compiled as position-independent code.
+ * For a tool in LD_PRELOAD to define; libsync does not. The first copy of libsync in the process,
+ * even a static one, calls it when it is loaded, and adds the result unless that is NULL. The
+ * single-file copy does so only if it is compiled as position-independent code.
  *
  * With such a tool, the first few releases after a wait are reported too: the next wait may come
  * too late for its own.

@@ -11,9 +11,11 @@
  *     every call returns true, at the cost of one load, and sees all that the init did.
  *   - An init that returns false leaves the once unrun. Its caller gets false, and the next caller,
  *     who may already be waiting, runs its own init.
- *   - So does an init that is left by a C++ exception or by cancellation, if the calling file is
- *     C++ or built with -fexceptions. Otherwise, as after longjmp, the once stays running for ever.
- *     It also does in a child that was forked while another thread ran the init.
+ *   - So does an init whose thread is cancelled or calls pthread_exit(), and, in a child of fork,
+ *     one that another thread was running.
+ *   - So does a C++ exception, which may leave an init only if the calling file is C++ or built
+ *     with -fexceptions. In other files, and with glibc, an init may be left by longjmp. With musl,
+ *     which does not unwind for a cancellation, such a file must not end a thread in an init.
  *   - No call allocates, changes errno or is a cancellation point, unless init does.
  *   - An init must not use its own once. In a file built with -DSYNC_CHECKED that aborts.
  */
@@ -38,7 +40,10 @@ typedef struct {
 
 /* Returns whether the caller is to run its init. If not, it is done or the deadline has passed. */
 SYNC_API bool sync_impl_once_begin(sync_once_t *once, sync_deadline_t deadline, bool checked);
-SYNC_API void sync_impl_once_end(sync_once_t *once, bool done);
+SYNC_API void sync_impl_once_end(sync_once_t *once, bool done, bool checked);
+
+/* Calls the init, and ends the run as a failure if the call never returns. */
+SYNC_API bool sync_impl_once_call(sync_once_t *once, bool (*init)(void *), void *arg, bool checked);
 
 struct sync_impl_once_run {
     sync_once_t *once;
@@ -48,7 +53,7 @@ struct sync_impl_once_run {
 SYNC_IMPL_INLINE void sync_impl_once_leave(const struct sync_impl_once_run *run)
 {
     SYNC_IMPL_TSAN_RELEASE(run->once);
-    sync_impl_once_end(run->once, run->done);
+    sync_impl_once_end(run->once, run->done, SYNC_IMPL_IS_CHECKED);
 }
 
 /* Whether an init has succeeded. If so, the caller sees all that it did. Async-signal-safe. */
@@ -72,7 +77,11 @@ SYNC_INLINE bool sync_once_until(sync_once_t *once, bool (*init)(void *), void *
 
     struct sync_impl_once_run run __attribute__((cleanup(sync_impl_once_leave))) = {once, false};
     SYNC_IMPL_TSAN_ACQUIRE(once);
+#ifdef __EXCEPTIONS /* then the cleanup above also runs when the stack is unwound */
     run.done = init(arg);
+#else
+    run.done = sync_impl_once_call(once, init, arg, SYNC_IMPL_IS_CHECKED);
+#endif
     return run.done;
 }
 

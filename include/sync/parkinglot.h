@@ -8,7 +8,7 @@
  * Each key belongs to a bucket with a lock. Every callback but before_sleep runs with that lock
  * held, so callbacks for one key never overlap, and a thread is queued in the same step in which
  * its validate returns true. Under the lock a callback must be brief, must return, and must not
- * call libsync. Any callback may be NULL.
+ * call libsync. Asynchronous signals are blocked meanwhile. Any callback may be NULL.
  */
 #ifndef SYNC_PARKINGLOT_H
 #define SYNC_PARKINGLOT_H
@@ -145,7 +145,7 @@ typedef struct sync_parked_thread {
 } sync_parked_thread_t;
 
 /*
- * Lists who is queued on what. That includes libsync's own waiters, except a semaphore's, and has
+ * Lists who is queued on what. That includes libsync's own waiters, and has
  * an entry for each word of a sync_atomic_wait_any(). Fills in at most `capacity` entries, and
  * returns how many there are in all. Each queue is listed at one instant, oldest first; different
  * queues at different instants.

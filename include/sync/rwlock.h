@@ -23,8 +23,10 @@
  *     So no mode is recursive: a second read lock deadlocks if a writer comes between the two.
  *   - Writers and upgradable holders queue together, with a mutex's fairness (sync/microlock.h).
  *     While they wait behind an upgradable holder, they do not block readers.
- *   - A reader that has been woken in vain, and has waited for a millisecond, is let in by the next
- *     write unlock, ahead of any writer.
+ *   - For a reader that has been woken in vain, and has waited for a millisecond, the next write
+ *     unlock keeps writers out until that reader has had time to wake.
+ *   - A thread that sleeps, or has been woken, holds nothing. If it does not run when its turn
+ *     comes, the others go ahead without it.
  *
  * Contract
  *   - Only the thread that took a hold releases it.
@@ -77,6 +79,7 @@ SYNC_API bool sync_impl_rwlock_upgradable_wait(sync_rwlock_t *lock, sync_deadlin
 SYNC_API void sync_impl_rwlock_upgradable_release(sync_rwlock_t *lock);
 SYNC_API bool sync_impl_rwlock_upgrade_try(sync_rwlock_t *lock);
 SYNC_API bool sync_impl_rwlock_upgrade_wait(sync_rwlock_t *lock, sync_deadline_t deadline);
+SYNC_API bool sync_impl_rwlock_reclaim(sync_rwlock_t *lock);
 SYNC_API void sync_impl_rwlock_downgrade(sync_rwlock_t *lock);
 SYNC_API void sync_impl_rwlock_check(const sync_rwlock_t *lock, enum sync_impl_rwlock_rule rule,
                                      const char *operation);
@@ -104,8 +107,10 @@ SYNC_IMPL_INLINE bool sync_impl_rwlock_write(sync_rwlock_t *lock, const sync_dea
                                              bool may_fail)
 {
     SYNC_IMPL_TSAN_PRE_LOCK(lock, may_fail);
-    const bool taken = SYNC_IMPL_LIKELY(sync_impl_rwlock_write_try(lock)) ||
-                       (deadline && sync_impl_rwlock_write_wait(lock, *deadline));
+    const bool taken =
+        SYNC_IMPL_LIKELY(sync_impl_rwlock_write_try(lock)) ||
+        (deadline ? sync_impl_rwlock_write_wait(lock, *deadline)
+                  : sync_impl_rwlock_reclaim(lock) && sync_impl_rwlock_write_try(lock));
     if (taken) {
         SYNC_IMPL_IF_CHECKED(sync_impl_rwlock_record(lock));
         SYNC_IMPL_TELL(lock, RWLOCK_WRITE, SYNC_IMPL_TOOK_UNLESS(may_fail));
@@ -119,8 +124,10 @@ SYNC_IMPL_INLINE bool sync_impl_rwlock_upgradable(sync_rwlock_t *lock,
                                                   const sync_deadline_t *deadline, bool may_fail)
 {
     SYNC_IMPL_TSAN_PRE_READ_LOCK(lock, may_fail);
-    const bool taken = SYNC_IMPL_LIKELY(sync_impl_rwlock_upgradable_try(lock)) ||
-                       (deadline && sync_impl_rwlock_upgradable_wait(lock, *deadline));
+    const bool taken =
+        SYNC_IMPL_LIKELY(sync_impl_rwlock_upgradable_try(lock)) ||
+        (deadline ? sync_impl_rwlock_upgradable_wait(lock, *deadline)
+                  : sync_impl_rwlock_reclaim(lock) && sync_impl_rwlock_upgradable_try(lock));
     SYNC_IMPL_TSAN_POST_READ_LOCK(lock, may_fail, taken);
     if (taken) {
         SYNC_IMPL_IF_CHECKED(sync_impl_rwlock_record(lock));
@@ -172,12 +179,14 @@ SYNC_INLINE void sync_rwlock_read_unlock(sync_rwlock_t *lock) SYNC_RELEASES_SHAR
     SYNC_IMPL_RWLOCK_CHECK(lock, HOLDS_READ);
     SYNC_IMPL_TELL(lock, RWLOCK_READ, SYNC_IMPL_GIVES_UP);
     SYNC_IMPL_TSAN_READ_UNLOCK(lock);
-    if (SYNC_IMPL_UNLIKELY(!sync_impl_lane_is_claimed(&lock->impl_state))) {
+
+    const unsigned lane = SYNC_IMPL_LOAD(sync_impl_lane_choice(), RELAXED);
+    if (SYNC_IMPL_UNLIKELY(!sync_impl_lane_is_claimed_by_caller(&lock->impl_state, lane))) {
         sync_impl_rwlock_read_release(lock);
         SYNC_IMPL_KEEP_FRAME();
         return;
     }
-    sync_impl_lane_withdraw(&lock->impl_state);
+    sync_impl_lane_withdraw(&lock->impl_state, lane);
     if (!sync_impl_nobody_to_wake(lock))
         sync_impl_rwlock_read_wake(lock);
     SYNC_IMPL_KEEP_FRAME();

@@ -28,8 +28,9 @@
  *     force while the caller is suspended, and several must be made in one order.
  *   - Requests are not queued. A thread that repeats one with no pause can keep others from theirs,
  *     and its targets from running.
- *   - No call but attach allocates. None changes errno, is a cancellation point or is
- *     async-signal-safe. A function that is passed in must return, and must not fork.
+ *   - Attach allocates. The others use thread-local storage, which libc may allocate after a
+ *     dlopen. No call changes errno, is a cancellation point or is async-signal-safe. A function
+ *     that is passed in must return, and must not fork.
  *   - Waits here run park hooks, which must not then end the thread. Hooks and observers may run
  *     while the thread counts as stopped: in a region, and when it finds that it is suspended at
  *     the end of a region, a wait or a poll. So may a park's own callbacks.

@@ -9,12 +9,12 @@
  *
  * Contract
  *   - Any thread may release. An acquire sees all that came before the releases it follows.
- *   - tryacquire is async-signal-safe, and so is release with the Linux back end. A wake needs no
- *     lock, so it arrives even if the handler then blocks for ever.
+ *   - release and tryacquire are async-signal-safe. A handler's wake arrives even if the handler
+ *     then blocks for ever.
  *   - A thread that has acquired may free the semaphore while the release call still runs.
- *   - Running threads may overtake sleepers. Once a millisecond, one that has been woken in vain is
- *     handed the next single permit, even if it cannot run just then. Park hooks forfeit that: see
- *     sync/hooks.h.
+ *   - Running threads may overtake sleepers. Once a millisecond, a permit is offered to one that
+ *     has been woken in vain. If that thread cannot run, others take the permit back. Park hooks
+ *     forfeit this fairness: see sync/hooks.h.
  *   - No call allocates, changes errno or is a cancellation point. Signals do not end a wait.
  *   - In a file built with -DSYNC_CHECKED, a count above the maximum or a misaligned semaphore
  *     aborts with a message.
@@ -40,13 +40,16 @@ typedef struct sync_semaphore {
 /* clang-format on */
 
 SYNC_API bool sync_impl_semaphore_wait(sync_semaphore_t *semaphore, sync_deadline_t deadline);
+SYNC_API bool sync_impl_semaphore_reclaim(sync_semaphore_t *semaphore);
 SYNC_API SYNC_IMPL_HOT bool sync_impl_semaphore_release(sync_semaphore_t *semaphore,
                                                         uint32_t count);
 SYNC_API void sync_impl_semaphore_check(const sync_semaphore_t *semaphore, const char *operation);
 
+/* A word above the maximum has a permit reserved for a waiter, and is left to the library. */
 SYNC_IMPL_INLINE bool sync_impl_semaphore_take(sync_semaphore_t *semaphore)
 {
-    for (uint32_t old = SYNC_IMPL_LOAD(&semaphore->impl_count, RELAXED); old != 0;) {
+    for (uint32_t old = SYNC_IMPL_LOAD(&semaphore->impl_count, RELAXED);
+         old - 1 < SYNC_SEMAPHORE_MAX;) {
         /* Pairs with the release in sync_impl_semaphore_release(). */
         if (SYNC_IMPL_CAS(&semaphore->impl_count, &old, old - 1, ACQUIRE, RELAXED))
             return true;
@@ -62,17 +65,18 @@ SYNC_INLINE void sync_semaphore_acquire(sync_semaphore_t *semaphore)
     SYNC_IMPL_TSAN_ACQUIRE(semaphore);
 }
 
-/* Fails only if there is no permit. */
+/* Fails only if there is no permit, or the only one is on offer to a waiter. */
 SYNC_INLINE SYNC_IMPL_MUST_USE bool sync_semaphore_tryacquire(sync_semaphore_t *semaphore)
 {
     SYNC_IMPL_IF_CHECKED(sync_impl_semaphore_check(semaphore, __func__));
-    if (!sync_impl_semaphore_take(semaphore))
+    if (!sync_impl_semaphore_take(semaphore) && !(SYNC_IMPL_LOAD(&semaphore->impl_count, RELAXED) &&
+                                                  sync_impl_semaphore_reclaim(semaphore)))
         return false;
     SYNC_IMPL_TSAN_ACQUIRE(semaphore);
     return true;
 }
 
-/* Returns false once the deadline has passed. A permit that is there is taken whatever it is. */
+/* Returns false once the deadline has passed. A free permit is taken whatever the deadline. */
 SYNC_INLINE SYNC_IMPL_MUST_USE bool sync_semaphore_acquire_until(sync_semaphore_t *semaphore,
                                                                  sync_deadline_t deadline)
 {

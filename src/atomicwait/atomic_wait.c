@@ -2,6 +2,7 @@
 #include <sync/atomic_wait.h>
 
 #include "atomicwait/watch.h"
+#include "copies/forward.h"
 #include "parkinglot/observers.h"
 #include "parkinglot/park.h"
 #include "parkinglot/slot.h"
@@ -28,24 +29,24 @@ static bool word_has_changed(struct sync_block *block)
  */
 static bool word_spin(struct sync_block *block)
 {
-    return sync_block_spin_for_answer(block, word_has_changed);
+    return sync_block_spin(block, word_has_changed);
 }
 
 static bool word_sleep(struct sync_block *block)
 {
-    const sync_park_options_t options = {.validate = is_unchanged,
-                                         .context = &((struct word_wait *)block)->watch};
-    sync_park_result_t result;
+    const struct sync_sleep sleep = {block->key, is_unchanged, &((struct word_wait *)block)->watch,
+                                     false};
 
-    do
-        result = sync_park(block->key, &options, block->deadline, NULL);
-    while (result == SYNC_PARK_UNPARKED && !word_has_changed(block));
-    return result != SYNC_PARK_TIMED_OUT;
+    do {
+        if (!sync_park_while(&sleep, block->deadline))
+            return false;
+    } while (!word_has_changed(block));
+    return true;
 }
 
 bool sync_watch_pass_on(struct sync_block *block)
 {
-    (void)sync_unpark(block->key, 1, NULL, NULL);
+    (void)sync_unpark(block->key, 1);
     return false;
 }
 
@@ -53,6 +54,7 @@ bool sync_watch_pass_on(struct sync_block *block)
 bool sync_impl_atomic_sleep(const volatile void *addr, size_t size, uint64_t old,
                             sync_deadline_t deadline)
 {
+    SYNC_FORWARD(sync_impl_atomic_sleep(addr, size, old, deadline));
     static const struct sync_block_ops ops = {word_spin, word_sleep, sync_watch_pass_on};
     struct word_wait wait = {
         sync_block_on(&ops, sync_park_key(addr, SYNC_PARK_KIND_ATOMIC), deadline.nanoseconds),
@@ -65,11 +67,12 @@ bool sync_impl_atomic_sleep(const volatile void *addr, size_t size, uint64_t old
 static SYNC_OUT_OF_LINE void notify_queue(sync_park_key_t key, bool all)
 {
     sync_observe_release(key);
-    (void)sync_unpark(key, all ? SIZE_MAX : 1, NULL, NULL);
+    (void)sync_unpark(key, all ? SIZE_MAX : 1);
 }
 
 void sync_impl_atomic_notify(const volatile void *addr, bool all)
 {
-    if (sync_slot_needs_wake(addr, 0))
+    SYNC_FORWARD_VOID(sync_impl_atomic_notify(addr, all));
+    if (sync_slot_needs_wake(addr))
         notify_queue(sync_park_key(addr, SYNC_PARK_KIND_ATOMIC), all);
 }

@@ -3,6 +3,7 @@
  * leader. Several notifies can choose it at once, and it passes on those that it does not report.
  */
 #include "atomicwait/watch.h"
+#include "copies/forward.h"
 #include "parkinglot/park.h"
 #include "parkinglot/slot.h"
 #include "parkinglot/unpark.h"
@@ -31,7 +32,7 @@ static bool any_has_changed(struct sync_block *block)
 
 static bool any_spin(struct sync_block *block)
 {
-    return sync_block_spin_for_answer(block, any_has_changed);
+    return sync_block_spin(block, any_has_changed);
 }
 
 /* One stay in the queues, which ends at any notify. Returns whether a word has changed. */
@@ -48,7 +49,9 @@ static bool park_on_all(struct any_wait *wait, int64_t *poll_interval)
     for (size_t i = 0; i < count; i++) {
         sync_waiter_init(&followers[i], key_of_watch(wait, i), wait->block.deadline);
         followers[i].leader_distance = (uint16_t)(i + 1);
-        settled &= sync_park_enter(&followers[i]);
+        followers[i].armed = true;
+        sync_park_enter(&followers[i]);
+        settled &= sync_slot_settle(wait->watches[i].address);
     }
     if (!any_has_changed(&wait->block))
         (void)sync_waiter_sleep(
@@ -61,7 +64,7 @@ static bool park_on_all(struct any_wait *wait, int64_t *poll_interval)
         return false;
     for (size_t i = 0; i < count; i++) {
         if (notified[i] && i != wait->changed)
-            (void)sync_unpark(key_of_watch(wait, i), 1, NULL, NULL);
+            (void)sync_unpark(key_of_watch(wait, i), 1);
     }
     return true;
 }
@@ -94,6 +97,7 @@ static void check_watches(const sync_atomic_watch_t *watches, size_t count)
 size_t sync_impl_atomic_sleep_any(const sync_atomic_watch_t *watches, size_t count,
                                   sync_deadline_t deadline)
 {
+    SYNC_FORWARD(sync_impl_atomic_sleep_any(watches, count, deadline));
     static const struct sync_block_ops ops = {any_spin, any_sleep, sync_watch_pass_on};
     struct any_wait wait = {.watches = watches, .count = count};
 

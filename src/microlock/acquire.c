@@ -1,6 +1,8 @@
 /* The contended path of both locks: spin, then queue. */
 #include "microlock/acquire.h"
 
+#include "copies/forward.h"
+#include "microlock/handoff.h"
 #include "microlock/queue.h"
 #include "microlock/release.h"
 #include "microlock/spin.h"
@@ -20,27 +22,29 @@ static bool lock_spin(struct sync_block *block)
 
     /* This also sees to it that no mark of ours is left on a free lock, which must be zero. */
     if (spin_time == 0)
-        return sync_lockword_try(wait->lock);
+        return sync_lockword_try(wait->lock) || sync_lock_reclaim(wait->lock);
 
     const enum sync_spin_result result = sync_spin_for_lock(wait->lock, NULL, spin_time);
     wait->busy = result == SYNC_SPIN_BUSY;
-    if (result == SYNC_SPIN_TAKEN)
-        sync_straggler_ignore(block->key.address);
-    return result == SYNC_SPIN_TAKEN;
+    if (result != SYNC_SPIN_TAKEN)
+        return false;
+    if (SYNC_IMPL_LOAD(sync_lock_roused_at(block->key.address), RELAXED))
+        SYNC_IMPL_STORE(sync_lock_roused_at(block->key.address), 0, RELAXED);
+    return true;
 }
 
 static bool lock_sleep(struct sync_block *block)
 {
     const struct lock_wait *wait = (struct lock_wait *)block;
 
-    return sync_lock_wait_in_queue(wait->lock, block->deadline, wait->busy);
+    return sync_lock_wait_in_queue(wait->lock, block->deadline, wait->busy, 0);
 }
 
 static bool lock_give_back(struct sync_block *block)
 {
     const struct sync_lockword *lock = ((struct lock_wait *)block)->lock;
 
-    sync_lock_release(lock, lock->stamp, 0, false);
+    sync_lock_release(lock, 0, 0, false);
     return true;
 }
 
@@ -54,6 +58,7 @@ bool sync_lock_acquire(const struct sync_lockword *lock, int64_t deadline)
 
 bool sync_impl_microlock_wait(sync_microlock_t *lock, sync_deadline_t deadline)
 {
+    SYNC_FORWARD(sync_impl_microlock_wait(lock, deadline));
     const struct sync_lockword word = sync_lockword_of_byte(lock);
 
     return sync_lock_acquire(&word, deadline.nanoseconds);
@@ -61,7 +66,24 @@ bool sync_impl_microlock_wait(sync_microlock_t *lock, sync_deadline_t deadline)
 
 bool sync_impl_bitlock_wait(sync_bitlock_ref_t lock, sync_deadline_t deadline)
 {
+    SYNC_FORWARD(sync_impl_bitlock_wait(lock, deadline));
     const struct sync_lockword word = sync_lockword_of_bit(lock);
 
     return sync_lock_acquire(&word, deadline.nanoseconds);
+}
+
+bool sync_impl_microlock_reclaim(sync_microlock_t *lock)
+{
+    SYNC_FORWARD(sync_impl_microlock_reclaim(lock));
+    const struct sync_lockword word = sync_lockword_of_byte(lock);
+
+    return sync_lock_reclaim(&word);
+}
+
+bool sync_impl_bitlock_reclaim(sync_bitlock_ref_t lock)
+{
+    SYNC_FORWARD(sync_impl_bitlock_reclaim(lock));
+    const struct sync_lockword word = sync_lockword_of_bit(lock);
+
+    return sync_lock_reclaim(&word);
 }

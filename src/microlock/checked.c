@@ -13,7 +13,9 @@
 
 #include <sync/impl/checker.h>
 
+#include "copies/forward.h"
 #include "microlock/acquire.h"
+#include "microlock/handoff.h"
 #include "microlock/owners.h"
 #include "parkinglot/names.h"
 #include "parkinglot/slot.h"
@@ -41,7 +43,8 @@ static struct sync_lockword checked_bit(sync_bitlock_ref_t bit, const char *oper
 
 enum sync_owner sync_checked_owner(const struct sync_lockword *lock)
 {
-    /* Pairs with the release in sync_checked_record(): the entry is that owner's, or a later one's.
+    /*
+     * Pairs with the release in sync_checked_record(): the entry is that owner's, or a later one's.
      */
     if (lock->byte && !(SYNC_IMPL_LOAD(lock->byte, ACQUIRE) & SYNC_MICROLOCK_RECORDED))
         return SYNC_OWNER_UNKNOWN;
@@ -50,7 +53,7 @@ enum sync_owner sync_checked_owner(const struct sync_lockword *lock)
 
 void sync_checked_record(const struct sync_lockword *lock)
 {
-    sync_slot_set_flag(sync_slot_of(lock->bit.word), SYNC_SLOT_PINNED);
+    sync_slot_pin(sync_slot_of(lock->bit.word));
     /* Pairs with the acquire in sync_checked_owner(). */
     if (sync_owners_record(sync_lockword_key(lock)) && lock->byte)
         (void)SYNC_IMPL_FETCH_OR(lock->byte, SYNC_MICROLOCK_RECORDED, RELEASE);
@@ -63,7 +66,7 @@ static void tell_checker(const struct sync_lockword *lock, enum sync_impl_step s
 
 static bool try_lock(struct sync_lockword lock)
 {
-    if (!sync_lockword_try(&lock))
+    if (!sync_lockword_try(&lock) && !sync_lock_reclaim(&lock))
         return false;
     sync_checked_record(&lock);
     tell_checker(&lock, SYNC_IMPL_TOOK_BY_TRYING);
@@ -97,32 +100,38 @@ static void check_held(struct sync_lockword lock, const char *operation)
 
 bool sync_impl_microlock_checked_try(sync_microlock_t *lock)
 {
+    SYNC_FORWARD(sync_impl_microlock_checked_try(lock));
     return try_lock(sync_lockword_of_byte(lock));
 }
 
 bool sync_impl_microlock_checked_lock(sync_microlock_t *lock, sync_deadline_t deadline,
                                       const char *operation)
 {
+    SYNC_FORWARD(sync_impl_microlock_checked_lock(lock, deadline, operation));
     return lock_until(sync_lockword_of_byte(lock), deadline, operation);
 }
 
 void sync_impl_microlock_check_held(const sync_microlock_t *lock, const char *operation)
 {
+    SYNC_FORWARD_VOID(sync_impl_microlock_check_held(lock, operation));
     check_held(sync_lockword_of_byte(lock), operation);
 }
 
 bool sync_impl_bitlock_checked_try(sync_bitlock_ref_t lock)
 {
+    SYNC_FORWARD(sync_impl_bitlock_checked_try(lock));
     return try_lock(checked_bit(lock, "sync_bitlock_trylock"));
 }
 
 bool sync_impl_bitlock_checked_lock(sync_bitlock_ref_t lock, sync_deadline_t deadline,
                                     const char *operation)
 {
+    SYNC_FORWARD(sync_impl_bitlock_checked_lock(lock, deadline, operation));
     return lock_until(checked_bit(lock, operation), deadline, operation);
 }
 
 void sync_impl_bitlock_check_held(sync_bitlock_ref_t lock, const char *operation)
 {
+    SYNC_FORWARD_VOID(sync_impl_bitlock_check_held(lock, operation));
     check_held(checked_bit(lock, operation), operation);
 }

@@ -6,8 +6,8 @@ bool sync_lockword_take(const struct sync_lockword *lock, uint64_t seen)
         const uint32_t taken = (uint32_t)sync_impl_bitlock_mask(lock->bit) | lock->stamp;
 
         for (uint32_t old = (uint32_t)seen; !sync_lockword_shows_held(lock, old);) {
-            /* Pairs with the release in sync_impl_bitlock_update(), or the rwlock's own. */
-            if (SYNC_IMPL_CAS((uint32_t *)lock->bit.word, &old, old | taken, ACQUIRE, RELAXED))
+            /* A writer's order in sync/impl/lanes.h. It also pairs with the last unlock. */
+            if (SYNC_IMPL_CAS((uint32_t *)lock->bit.word, &old, old | taken, SEQ_CST, RELAXED))
                 return true;
         }
         return false;

@@ -19,21 +19,29 @@
 
 struct sync_lockword {
     sync_bitlock_ref_t bit;
-    uint8_t *byte;  /* the same word if it is a micro-lock, and otherwise NULL */
-    uint32_t kind;  /* of its queue */
-    uint32_t stamp; /* for an rwlock: bits that are set in the step that gives a waiter the lock */
+    uint8_t *byte; /* the same word if it is a micro-lock, and otherwise NULL */
+    uint32_t kind; /* of its queue */
+    /*
+     * The rest are for an rwlock, whose bit can also be set for a thread that still waits. That is
+     * a claim: see primitives/rwword.h.
+     */
+    uint16_t stamp;   /* bits that the caller sets as it takes the lock */
+    uint16_t pending; /* the bit that marks a claim */
+    /* Waits for a claim to end, and revokes one that is overdue. False at once if there is none. */
+    bool (*await_claim)(const struct sync_lockword *lock, int64_t deadline);
 };
 
 static inline struct sync_lockword sync_lockword_of_byte(const sync_microlock_t *lock)
 {
     uint8_t *byte = (uint8_t *)&lock->impl_state;
 
-    return (struct sync_lockword){SYNC_BITLOCK(byte, 0), byte, SYNC_PARK_KIND_MICROLOCK, 0};
+    return (struct sync_lockword){
+        .bit = SYNC_BITLOCK(byte, 0), .byte = byte, .kind = SYNC_PARK_KIND_MICROLOCK};
 }
 
 static inline struct sync_lockword sync_lockword_of_bit(sync_bitlock_ref_t lock)
 {
-    return (struct sync_lockword){lock, NULL, SYNC_PARK_KIND_BITLOCK + lock.bit, 0};
+    return (struct sync_lockword){.bit = lock, .kind = SYNC_PARK_KIND_BITLOCK + lock.bit};
 }
 
 static inline sync_park_key_t sync_lockword_key(const struct sync_lockword *lock)
@@ -62,6 +70,14 @@ bool sync_lockword_take(const struct sync_lockword *lock, uint64_t seen);
 static inline bool sync_lockword_try(const struct sync_lockword *lock)
 {
     return sync_lockword_take(lock, sync_lockword_read(lock));
+}
+
+/* By a thread that gets the lock from an offer, and so not through sync_lockword_take(). */
+static inline void sync_lockword_stamp(const struct sync_lockword *lock)
+{
+    /* The order is that of a writer in sync/impl/lanes.h. */
+    if (lock->stamp)
+        (void)SYNC_IMPL_FETCH_OR((uint32_t *)lock->bit.word, lock->stamp, SEQ_CST);
 }
 
 /* Frees the lock, and clears and sets other bits of a bit lock. Afterwards it is only a key. */

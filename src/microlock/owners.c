@@ -1,7 +1,7 @@
 #include "microlock/owners.h"
 
-#include <sync/impl/checker.h>
 #include <sync/impl/slot.h>
+#include <sync/impl/thread.h>
 
 #include "platform/platform.h"
 
@@ -11,10 +11,11 @@ enum {
     WAYS = 16,
 };
 
-/* A holder claims `address`, then fills in `thread`, and clears them in reverse. */
+/* A holder claims `address`, then fills in the rest. It clears `thread` and then `address`. */
 struct entry {
     uintptr_t address;
     uintptr_t thread;
+    uint32_t stamp;
 };
 
 static struct entry sets[1 << SET_BITS][WAYS];
@@ -54,6 +55,12 @@ static struct entry *claim(sync_park_key_t key)
     return NULL;
 }
 
+static void sign(struct entry *entry)
+{
+    SYNC_IMPL_STORE(&entry->stamp, sync_platform_thread_stamp(), RELAXED);
+    SYNC_IMPL_STORE(&entry->thread, SYNC_IMPL_THREAD_ID(), RELAXED);
+}
+
 bool sync_owners_record(sync_park_key_t key)
 {
     /* There is an entry already if a lock at this address was discarded while held. */
@@ -62,7 +69,7 @@ bool sync_owners_record(sync_park_key_t key)
     if (!entry)
         entry = claim(key);
     if (entry)
-        SYNC_IMPL_STORE(&entry->thread, sync_platform_thread_serial(), RELAXED);
+        sign(entry);
     return entry != NULL;
 }
 
@@ -70,7 +77,6 @@ void sync_owners_forget(sync_park_key_t key)
 {
     struct entry *entry = find(key);
 
-    sync_impl_checker_tell(key.address, key.kind, SYNC_IMPL_GIVES_UP);
     if (!entry)
         return;
     SYNC_IMPL_STORE(&entry->thread, 0, RELAXED);
@@ -85,5 +91,27 @@ enum sync_owner sync_owners_find(sync_park_key_t key)
 
     if (thread == 0)
         return SYNC_OWNER_UNKNOWN;
-    return thread == sync_platform_thread_serial() ? SYNC_OWNER_CALLER : SYNC_OWNER_OTHER;
+    if (thread != SYNC_IMPL_THREAD_ID())
+        return SYNC_OWNER_OTHER;
+    /* Another stamp is that of a thread that has ended, or the caller's own from before a fork. */
+    return SYNC_IMPL_LOAD(&entry->stamp, RELAXED) == sync_platform_thread_stamp() ||
+                   sync_platform_may_be_first_thread()
+               ? SYNC_OWNER_CALLER
+               : SYNC_OWNER_OTHER;
+}
+
+void sync_owners_inherit(uint32_t kind, void (*adopt)(void *address))
+{
+    for (size_t i = 0; i < (size_t)WAYS << SET_BITS; i++) {
+        struct entry *entry = &sets[i / WAYS][i % WAYS];
+        void *address = (void *)SYNC_IMPL_LOAD(&entry->address, RELAXED);
+        const sync_park_key_t key = sync_park_key(address, kind);
+
+        if (!address || set_of(key) != sets[i / WAYS])
+            continue;
+        if (SYNC_IMPL_LOAD(&entry->thread, RELAXED) == SYNC_IMPL_THREAD_ID())
+            adopt(address);
+        else
+            sync_owners_forget(key);
+    }
 }

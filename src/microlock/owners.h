@@ -1,6 +1,7 @@
 /*
- * Who holds the locks that checked code has taken. The table is fixed and lock-free, so a checked
- * trylock is still async-signal-safe. When it is full a lock goes unrecorded, and unchecked.
+ * Who holds the locks that checked code has taken, and who runs each once. The table is fixed and
+ * lock-free, so a checked trylock is still async-signal-safe. When it is full a lock goes
+ * unrecorded, and unchecked.
  */
 #ifndef SYNC_MICROLOCK_OWNERS_H
 #define SYNC_MICROLOCK_OWNERS_H
@@ -19,5 +20,10 @@ void sync_owners_forget(sync_park_key_t key);
 
 /* Unless a lock was discarded while held, CALLER is right, and a holder never gets OTHER. */
 enum sync_owner sync_owners_find(sync_park_key_t key);
+
+/*
+ * In a child of fork: calls `adopt` for the caller's objects of this kind, and forgets the others.
+ */
+void sync_owners_inherit(uint32_t kind, void (*adopt)(void *address));
 
 #endif

@@ -10,6 +10,7 @@
 #include "microlock/spin.h"
 
 #include "microlock/tuning.h"
+#include "parkinglot/spin_history.h"
 #include "platform/cpu.h"
 
 struct spin {
@@ -60,8 +61,8 @@ static enum sync_spin_result follow_holder(struct spin *spin)
             marked = true;
             sync_cpu_relax();
         }
-        if (spin->queued && sync_waiter_state(spin->queued) == SYNC_WAITER_GRANTED)
-            return SYNC_SPIN_GRANTED;
+        if (spin->queued && sync_waiter_state(spin->queued) == SYNC_WAITER_OFFERED)
+            return SYNC_SPIN_OFFERED;
 
         const int64_t now = read_clock(spin);
         stalled_at = sync_earlier(stalled_at, now + SYNC_LOCK_SPIN_TIME);
@@ -102,17 +103,31 @@ static bool keep_away(struct spin *spin)
     return true;
 }
 
+static enum sync_spin_result compete(struct spin *spin)
+{
+    enum sync_spin_result result;
+
+    /* A queued waiter is here because the lock was fought over, so it first sees if it still is. */
+    if (spin->queued && !is_calm(spin->lock) && !keep_away(spin))
+        return SYNC_SPIN_BUSY;
+    do
+        result = follow_holder(spin);
+    while (result == SYNC_SPIN_BUSY && keep_away(spin));
+    return result;
+}
+
 enum sync_spin_result sync_spin_for_lock(const struct sync_lockword *lock,
                                          struct sync_waiter *queued, int64_t duration)
 {
     struct spin spin = {lock, queued, duration, 0, SYNC_LOCK_FIRST_PAUSE};
-    enum sync_spin_result result;
 
-    /* A queued waiter is here because the lock was fought over, so it looks before it leaps. */
-    if (queued && !is_calm(lock) && !keep_away(&spin))
-        return SYNC_SPIN_BUSY;
-    do
-        result = follow_holder(&spin);
-    while (result == SYNC_SPIN_BUSY && keep_away(&spin));
+    if (!sync_spin_is_promising(lock->bit.word))
+        return sync_lockword_try(lock) ? SYNC_SPIN_TAKEN : SYNC_SPIN_STALLED;
+
+    /* That a woken thread finds the lock free says nothing of what a spin achieves. */
+    const bool was_held = !queued || sync_lockword_is_held(lock);
+    const enum sync_spin_result result = compete(&spin);
+    if (was_held || result != SYNC_SPIN_TAKEN)
+        sync_spin_record(lock->bit.word, result != SYNC_SPIN_STALLED);
     return result;
 }

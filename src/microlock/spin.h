@@ -7,12 +7,15 @@
 
 enum sync_spin_result {
     SYNC_SPIN_TAKEN,
-    SYNC_SPIN_GRANTED, /* handed over to the queued waiter */
+    SYNC_SPIN_OFFERED, /* to the queued waiter */
     SYNC_SPIN_STALLED, /* one hold outlasted the spin: its owner is slow, or not running */
     SYNC_SPIN_BUSY,    /* the time ran out while running threads kept retaking the lock */
 };
 
-/* Spins for about `duration` at most. `queued` is the caller's waiter, or NULL if it has none. */
+/*
+ * Spins for about `duration` at most, or only tries if this thread's spins on the lock keep
+ * stalling. `queued` is the caller's waiter, or NULL if it has none.
+ */
 enum sync_spin_result sync_spin_for_lock(const struct sync_lockword *lock,
                                          struct sync_waiter *queued, int64_t duration);
 

@@ -27,20 +27,19 @@
  */
 #define SYNC_LOCK_TURN_TIME (200 * SYNC_MICROSECOND)
 
-/* The same for a waiter that sleeps. The lock idles for the 20 to 50 us that it takes to wake. */
-#define SYNC_LOCK_SLEEPER_TURN_TIME SYNC_MILLISECOND
-
-/* Four woken waiters in five run within this. Many of the rest would wait for milliseconds. */
-#define SYNC_LOCK_STRAGGLER_TIME (50 * SYNC_MICROSECOND)
-
-/* On an idle machine, a straggler that is handed the lock runs within this. */
-#define SYNC_LOCK_STRAGGLER_GRACE (100 * SYNC_MICROSECOND)
-
 /*
- * Beyond that, a delay suspends such hand-overs for this many times its length, after a burst that
- * rides out a hiccup. With no limit, two busy processes cut a lock's throughput by a third.
+ * Most woken threads run within this. One that has not is often queued behind the lock's owner on
+ * its processor, for a time slice. An offer makes the owner sleep. Without it, the longest wait of
+ * 16 threads is three times as long.
  */
-#define SYNC_LOCK_STRAGGLER_SHARE 20
-#define SYNC_LOCK_STRAGGLER_BURST (5 * SYNC_MILLISECOND)
+#define SYNC_LOCK_WAKE_TIME (200 * SYNC_MICROSECOND)
+
+/* A clock read costs as much as four unlocks, so only one in this many looks for such a waiter. */
+#ifndef SYNC_LOCK_UNLOCKS_PER_LOOK /* the model check has its own */
+#define SYNC_LOCK_UNLOCKS_PER_LOOK 32
+#endif
+
+/* A first waiter that has been awake for this long is not running: it is five turns. */
+#define SYNC_LOCK_ABSENCE_TIME SYNC_MILLISECOND
 
 #endif

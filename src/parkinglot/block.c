@@ -1,9 +1,8 @@
 #include "parkinglot/block.h"
 
-#include <sync/impl/thread_local.h>
-
 #include "parkinglot/hooks.h"
 #include "parkinglot/observers.h"
+#include "parkinglot/spin_history.h"
 
 static bool spin_and_sleep(struct sync_block *block)
 {
@@ -35,14 +34,14 @@ bool sync_block(struct sync_block *block)
     return done;
 }
 
-bool sync_block_spin(struct sync_block *block, bool (*is_over)(struct sync_block *block))
+static bool spin_for_a_while(struct sync_block *block, bool (*is_over)(struct sync_block *block))
 {
     /* Most spins are over before the clock is first read. */
     for (int64_t give_up = SYNC_NEVER;;) {
         for (int look = 0; look < SYNC_SPIN_BATCH; look++) {
+            sync_cpu_relax();
             if (is_over(block))
                 return true;
-            sync_cpu_relax();
         }
 
         const int64_t now = sync_platform_now();
@@ -52,27 +51,14 @@ bool sync_block_spin(struct sync_block *block, bool (*is_over)(struct sync_block
     }
 }
 
-/* On one CPU, two threads that always spin answer each other at 0.4 times pthread's speed. */
-enum {
-    FAILURES_BEFORE_SKIPPING = 8,
-    SKIPS_BETWEEN_SPINS = 31,
-};
-
-bool sync_block_spin_for_answer(struct sync_block *block, bool (*is_over)(struct sync_block *block))
+bool sync_block_spin(struct sync_block *block, bool (*is_over)(struct sync_block *block))
 {
-    static SYNC_IMPL_THREAD_LOCAL uint8_t misses; /* failed spins in a row, and then skipped ones */
-    uint8_t *own = &SYNC_IMPL_MINE(misses);
+    if (is_over(block))
+        return true;
+    if (sync_has_passed(block->deadline) || !sync_spin_is_promising(block->key.address))
+        return false;
 
-    if (sync_has_passed(block->deadline))
-        return is_over(block);
-    if (*own >= FAILURES_BEFORE_SKIPPING) {
-        *own = *own + 1 < FAILURES_BEFORE_SKIPPING + SKIPS_BETWEEN_SPINS
-                   ? *own + 1
-                   : FAILURES_BEFORE_SKIPPING - 1;
-        return is_over(block);
-    }
-
-    const bool answered = sync_block_spin(block, is_over);
-    *own = answered ? 0 : *own + 1;
-    return answered;
+    const bool is_done = spin_for_a_while(block, is_over);
+    sync_spin_record(block->key.address, is_done);
+    return is_done;
 }

@@ -57,14 +57,10 @@ static inline struct sync_block sync_block_on(const struct sync_block_ops *ops, 
 /* Returns false on timeout. */
 bool sync_block(struct sync_block *block);
 
-/* A `spin` for a wait that only has to look: calls `is_over` for up to SYNC_SPIN_TIME. */
-bool sync_block_spin(struct sync_block *block, bool (*is_over)(struct sync_block *block));
-
 /*
- * The same for a wait that another thread's next step ends. That thread may need our CPU, or be far
- * off, so a thread whose spins keep failing mostly looks just once.
+ * A `spin` for a wait that only has to look. It calls `is_over` for up to SYNC_SPIN_TIME, or just
+ * once if this thread's spins on the object keep failing.
  */
-bool sync_block_spin_for_answer(struct sync_block *block,
-                                bool (*is_over)(struct sync_block *block));
+bool sync_block_spin(struct sync_block *block, bool (*is_over)(struct sync_block *block));
 
 #endif

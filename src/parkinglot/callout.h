@@ -3,6 +3,7 @@
 #define SYNC_PARKINGLOT_CALLOUT_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 enum sync_callout_kind {
     SYNC_IN_CALLBACK = 0, /* waits are as ever */
@@ -13,7 +14,8 @@ enum sync_callout_kind {
 struct sync_callout {
     int saved_errno;
     int cancel_state;
-    unsigned outer;
+    uintptr_t *entry; /* the thread's, in the table */
+    uintptr_t outer;  /* what that held before, or 0 */
 };
 
 /* Until the end, the thread cannot be cancelled. The end restores errno. */
@@ -22,5 +24,8 @@ void sync_callout_end(const struct sync_callout *callout);
 
 /* Whether this thread is inside a callout of one of these kinds. */
 bool sync_callout_is_inside(unsigned kinds);
+
+/* In a child of fork. No callout may fork, so all that are open belong to other threads. */
+void sync_callouts_forget(void);
 
 #endif

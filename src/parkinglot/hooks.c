@@ -2,6 +2,7 @@
 
 #include <sync/hooks.h>
 
+#include "copies/forward.h"
 #include "parkinglot/callout.h"
 #include "parkinglot/loan.h"
 #include "parkinglot/observers.h"
@@ -12,7 +13,7 @@
 #define LONGEST_GRACE SYNC_SECOND
 
 static struct sync_roster hook_roster;
-SYNC_IMPL_THREAD_LOCAL const struct sync_sleep_wrapper *sync_sleep_wrapper;
+static uintptr_t installed_wrapper;
 
 struct hooked_sleep {
     struct sync_block *block;
@@ -26,11 +27,13 @@ struct hooked_sleep {
 
 bool sync_park_hooks_add(const sync_park_hooks_t *hooks)
 {
+    SYNC_FORWARD(sync_park_hooks_add(hooks));
     return sync_roster_add(&hook_roster, hooks);
 }
 
 bool sync_park_hooks_remove(const sync_park_hooks_t *hooks)
 {
+    SYNC_FORWARD(sync_park_hooks_remove(hooks));
     const int seat = sync_roster_remove(&hook_roster, hooks);
 
     if (seat >= 0)
@@ -48,9 +51,23 @@ bool sync_hooks_apply(void)
     return sync_hooks_exist() && !sync_callout_is_inside(SYNC_IN_HOOK | SYNC_IN_OBSERVER);
 }
 
+void sync_sleep_wrapper_install(const struct sync_sleep_wrapper *wrapper)
+{
+    /* Pairs with the acquire below, and publishes what `applies` needs. */
+    SYNC_IMPL_STORE(&installed_wrapper, (uintptr_t)wrapper, RELEASE);
+}
+
+const struct sync_sleep_wrapper *sync_sleep_wrapper(void)
+{
+    const struct sync_sleep_wrapper *wrapper =
+        (const void *)SYNC_IMPL_LOAD(&installed_wrapper, ACQUIRE);
+
+    return wrapper && wrapper->applies() ? wrapper : NULL;
+}
+
 static bool run_sleep(struct sync_block *block)
 {
-    const struct sync_sleep_wrapper *wrapper = SYNC_IMPL_MINE(sync_sleep_wrapper);
+    const struct sync_sleep_wrapper *wrapper = sync_sleep_wrapper();
 
     return (wrapper ? wrapper->sleep : block->ops->sleep)(block);
 }

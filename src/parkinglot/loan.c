@@ -1,9 +1,9 @@
 #include "parkinglot/loan.h"
 
+#include "parkinglot/bucket.h"
 #include "parkinglot/callout.h"
 #include "parkinglot/keys.h"
 #include "parkinglot/park.h"
-#include "parkinglot/table.h"
 
 bool sync_loan_give_back(struct sync_block *block)
 {
@@ -18,19 +18,20 @@ bool sync_loan_give_back(struct sync_block *block)
 void sync_loan_begin(struct sync_waiter *loan, struct sync_block *block)
 {
     const volatile void *address = block->key.address;
-    const size_t slot = sync_slot_of(address);
+    struct sync_bucket *bucket = sync_bucket_of(address);
+    sigset_t mask;
 
     sync_waiter_init(loan, sync_park_key(address, SYNC_KIND_LOAN),
                      sync_platform_now() + block->grace);
     loan->token = (uintptr_t)block;
 
-    sync_bucket_lock(sync_bucket_of_slot(slot));
+    sync_bucket_lock(bucket, &mask);
     (void)sync_queue_append(loan);
-    for (struct sync_waiter *first = *sync_chain_of_slot(slot); first; first = first->next_queue) {
+    for (struct sync_waiter *first = bucket->chain; first; first = first->next_queue) {
         if (sync_waiter_key(first).address == address)
             sync_queue_appoint_deputy(first);
     }
-    sync_bucket_unlock(sync_bucket_of_slot(slot));
+    sync_bucket_unlock(bucket, &mask);
 }
 
 enum sync_loan_end sync_loan_end(struct sync_waiter *loan)
@@ -57,24 +58,29 @@ static struct sync_waiter *first_due(const void *address)
     return earliest;
 }
 
+/* Signals stay blocked from the removal until the give-back, which nobody else would then make. */
 int64_t sync_loan_recall(const void *address)
 {
     struct sync_bucket *bucket = sync_bucket_of(address);
+    sigset_t mask;
 
+    sync_platform_block_signals(&mask);
     for (;;) {
-        sync_bucket_lock(bucket);
+        sync_bucket_acquire(bucket);
         struct sync_waiter *loan = first_due(address);
         const int64_t due = loan ? loan->deadline : SYNC_NEVER;
         const bool overdue = loan && sync_has_passed(due);
         if (overdue)
             (void)sync_queue_remove(loan);
-        sync_bucket_unlock(bucket);
-        if (!overdue)
+        sync_bucket_release(bucket);
+        if (!overdue) {
+            sync_platform_restore_signals(&mask);
             return due;
+        }
 
         /* The borrower stays for our signal, which keeps its stack and the object alive. */
         loan->token = sync_loan_give_back((struct sync_block *)loan->token) ? SYNC_LOAN_LOST
                                                                             : SYNC_LOAN_SHARED;
-        sync_waiter_kick(sync_waiter_signal(loan, SYNC_WAITER_WOKEN));
+        (void)sync_waiter_kick(sync_waiter_signal(loan, SYNC_WAITER_WOKEN));
     }
 }

@@ -1,11 +1,13 @@
 #include "parkinglot/membarrier.h"
 
+#include "copies/forward.h"
 #include "parkinglot/process.h"
 #include "parkinglot/slot.h"
 
 _Alignas(SYNC_CACHE_LINE) uint32_t sync_membarrier_flags;
-struct sync_wordlock sync_membarrier_switch;
+static struct sync_wordlock membarrier_switch; /* serializes enabling and disabling */
 static _Alignas(SYNC_CACHE_LINE) size_t calls;
+static uint32_t steps_under_way;
 
 static bool has_flag(uint32_t flag)
 {
@@ -17,7 +19,7 @@ static void set_flags(uint32_t flags)
     (void)SYNC_IMPL_FETCH_OR(&sync_membarrier_flags, flags, RELAXED);
 }
 
-bool sync_membarrier_call(void)
+static bool call_membarrier(void)
 {
     if (has_flag(SYNC_MEMBARRIER_FAILED))
         return false;
@@ -29,63 +31,101 @@ bool sync_membarrier_call(void)
     return true;
 }
 
+/*
+ *   a step                      turning it off
+ *   count itself                clear ENABLED
+ *   read ENABLED                read the count
+ *
+ * All four are sequentially consistent, so the step sees it off or is waited for. It blocks
+ * signals, so that no handler makes that wait endless.
+ */
+bool sync_membarrier_enter(sigset_t *mask)
+{
+    if (!sync_membarrier_allows_quiet())
+        return false;
+    sync_platform_block_signals(mask);
+    (void)SYNC_IMPL_FETCH_ADD(&steps_under_way, 1, SEQ_CST);
+    if (SYNC_IMPL_LOAD(&sync_membarrier_flags, SEQ_CST) & SYNC_MEMBARRIER_ENABLED)
+        return true;
+    sync_membarrier_leave(mask);
+    return false;
+}
+
+void sync_membarrier_leave(const sigset_t *mask)
+{
+    /* Pairs with the read of the count in sync_membarrier_disable(). */
+    (void)SYNC_IMPL_FETCH_ADD(&steps_under_way, UINT32_MAX, RELEASE);
+    sync_platform_restore_signals(mask);
+}
+
+bool sync_membarrier_call(void)
+{
+    sigset_t mask;
+
+    if (!sync_membarrier_enter(&mask))
+        return false;
+
+    const bool fenced = call_membarrier();
+    sync_membarrier_leave(&mask);
+    return fenced;
+}
+
+void sync_membarrier_forget_callers(void)
+{
+    membarrier_switch = (struct sync_wordlock){0};
+    SYNC_IMPL_STORE(&steps_under_way, 0, RELAXED);
+}
+
 static void lock_switch(void)
 {
     sync_process_check_fork();
-    sync_wordlock_lock(&sync_membarrier_switch);
+    sync_wordlock_lock(&membarrier_switch);
 }
 
 bool sync_membarrier_enable(void)
 {
+    SYNC_FORWARD(sync_membarrier_enable());
     lock_switch();
     if (has_flag(SYNC_MEMBARRIER_REGISTERED) || sync_platform_membarrier_register())
         set_flags(SYNC_MEMBARRIER_REGISTERED | SYNC_MEMBARRIER_ENABLED);
     const bool enabled = sync_membarrier_allows_quiet();
-    sync_wordlock_unlock(&sync_membarrier_switch);
+    sync_wordlock_unlock(&membarrier_switch);
     return enabled;
 }
 
-/*
- * No slot can go quiet behind the first pass: the flag is clear, and the switch keeps it so. One
- * membarrier therefore settles them all. A call that a sleeper began earlier holds its bucket, so
- * the passes also wait for it.
- */
+/* No slot can go quiet any more, so one membarrier settles them all. */
 static void fence_all_slots(void)
 {
     bool unsettled = false;
 
-    for (size_t slot = 0; slot < SYNC_SLOT_COUNT; slot++) {
-        sync_bucket_lock(sync_bucket_of_slot(slot));
+    for (size_t slot = 0; slot < SYNC_SLOT_COUNT; slot++)
         unsettled |= sync_slot_leave_quiet(slot);
-        sync_bucket_unlock(sync_bucket_of_slot(slot));
-    }
-    if (!unsettled)
+    if (!unsettled || !call_membarrier())
         return;
-
-    const bool settled = sync_membarrier_call();
-    for (size_t slot = 0; slot < SYNC_SLOT_COUNT; slot++) {
-        sync_bucket_lock(sync_bucket_of_slot(slot));
-        if (settled)
-            sync_slot_mark_settled(slot);
-        sync_bucket_unlock(sync_bucket_of_slot(slot));
-    }
+    for (size_t slot = 0; slot < SYNC_SLOT_COUNT; slot++)
+        sync_slot_mark_settled(slot);
 }
 
 void sync_membarrier_disable(void)
 {
+    SYNC_FORWARD_VOID(sync_membarrier_disable());
     lock_switch();
-    (void)SYNC_IMPL_FETCH_AND(&sync_membarrier_flags, ~SYNC_MEMBARRIER_ENABLED, RELAXED);
+    (void)SYNC_IMPL_FETCH_AND(&sync_membarrier_flags, ~SYNC_MEMBARRIER_ENABLED, SEQ_CST);
+    while (SYNC_IMPL_LOAD(&steps_under_way, SEQ_CST) != 0)
+        sync_platform_nap();
     if (has_flag(SYNC_MEMBARRIER_REGISTERED))
         fence_all_slots();
-    sync_wordlock_unlock(&sync_membarrier_switch);
+    sync_wordlock_unlock(&membarrier_switch);
 }
 
 bool sync_membarrier_is_enabled(void)
 {
+    SYNC_FORWARD(sync_membarrier_is_enabled());
     return sync_membarrier_allows_quiet();
 }
 
 size_t sync_membarrier_count(void)
 {
+    SYNC_FORWARD(sync_membarrier_count());
     return SYNC_IMPL_LOAD(&calls, RELAXED);
 }

@@ -2,10 +2,10 @@
 #ifndef SYNC_PARKINGLOT_MEMBARRIER_H
 #define SYNC_PARKINGLOT_MEMBARRIER_H
 
+#include <signal.h>
+
 #include <sync/impl/atomic.h>
 #include <sync/membarrier.h>
-
-#include "parkinglot/wordlock.h"
 
 #define SYNC_MEMBARRIER_REGISTERED 0x1U /* never cleared */
 #define SYNC_MEMBARRIER_ENABLED 0x2U
@@ -13,17 +13,26 @@
 
 extern __attribute__((visibility("hidden"))) uint32_t sync_membarrier_flags;
 
-/* Serializes enabling and disabling. It is taken before any bucket's lock. */
-extern struct sync_wordlock sync_membarrier_switch;
-
-/* Relaxed: whoever acts on this holds a bucket's lock, through which disabling also passes. */
+/* A snapshot, which orders nothing. */
 static inline bool sync_membarrier_allows_quiet(void)
 {
     return SYNC_IMPL_LOAD(&sync_membarrier_flags, RELAXED) ==
            (SYNC_MEMBARRIER_REGISTERED | SYNC_MEMBARRIER_ENABLED);
 }
 
-/* Fences all other threads. After one failure it fails without asking the system again. */
+/*
+ * Around a step that needs membarrier to be on. The first returns false if it is off. Turning it
+ * off waits for the steps that are under way.
+ */
+bool sync_membarrier_enter(sigset_t *mask);
+void sync_membarrier_leave(const sigset_t *mask);
+
+/*
+ * Fences all other threads. It fails if membarrier is off, and for good after the system refuses.
+ */
 bool sync_membarrier_call(void);
+
+/* In a child of fork. */
+void sync_membarrier_forget_callers(void);
 
 #endif

@@ -1,5 +1,4 @@
-/* Names for reports of misuse and for tools. Each bucket has room for a few, which its lock guards.
- */
+/* Names for reports of misuse and for tools, in a hashed table of rows. */
 #include "parkinglot/names.h"
 
 #include <stdio.h>
@@ -8,59 +7,69 @@
 #include <sync/impl/checker.h>
 #include <sync/observer.h>
 
-#include "parkinglot/table.h"
-#include "platform/platform.h"
+#include "copies/forward.h"
+#include "parkinglot/bucket.h"
 
-/* Of 2,000 names at random addresses, about one in 4,000 finds its bucket full. */
+/* Of 2,000 names at random addresses, about one in 4,000 finds its row full. */
 enum {
-    NAMES_PER_BUCKET = 8
+    NAME_ROW_BITS = 10,
+    NAMES_PER_ROW = 8,
 };
 
-static struct name {
-    const volatile void *object;
-    char text[SYNC_NAME_SIZE];
-} names[SYNC_BUCKET_COUNT][NAMES_PER_BUCKET];
+/* The lock of the bucket with the same index guards a row. Its objects can be read without it. */
+static struct name_row {
+    uintptr_t objects[NAMES_PER_ROW];
+    char texts[NAMES_PER_ROW][SYNC_NAME_SIZE];
+} name_rows[1 << NAME_ROW_BITS];
 
-/* With the bucket locked. NULL finds a free entry. */
-static struct name *name_in(const struct sync_bucket *bucket, const volatile void *object)
+/* Returns -1 if the row does not have the object. NULL finds a free entry. */
+static int index_in(const struct name_row *row, const volatile void *object)
 {
-    for (int i = 0; i < NAMES_PER_BUCKET; i++) {
-        if (names[bucket - sync_buckets][i].object == object)
-            return &names[bucket - sync_buckets][i];
+    for (int i = 0; i < NAMES_PER_ROW; i++) {
+        if (SYNC_IMPL_LOAD(&row->objects[i], RELAXED) == (uintptr_t)object)
+            return i;
     }
-    return NULL;
+    return -1;
 }
 
 bool sync_name_set(const volatile void *object, const char *text)
 {
-    struct sync_bucket *bucket = sync_bucket_of(object);
+    SYNC_FORWARD(sync_name_set(object, text));
+    const size_t hash = sync_impl_hash(object, NAME_ROW_BITS);
     const size_t length = text ? strnlen(text, SYNC_NAME_SIZE) : 0;
+    struct name_row *row = &name_rows[hash];
+    sigset_t mask;
 
     if (!object || length == SYNC_NAME_SIZE)
         return false;
-    sync_bucket_lock(bucket);
-    struct name *name = name_in(bucket, object);
-    if (!name && text)
-        name = name_in(bucket, NULL);
-    if (name && text)
-        memcpy(name->text, text, length + 1);
-    if (name)
-        name->object = text ? object : NULL;
-    sync_bucket_unlock(bucket);
-    return name || !text;
+    sync_bucket_lock(&sync_buckets[hash], &mask);
+    int index = index_in(row, object);
+    if (index < 0 && text)
+        index = index_in(row, NULL);
+    if (index >= 0 && text)
+        memcpy(row->texts[index], text, length + 1);
+    if (index >= 0)
+        SYNC_IMPL_STORE(&row->objects[index], text ? (uintptr_t)object : 0, RELAXED);
+    sync_bucket_unlock(&sync_buckets[hash], &mask);
+    return index >= 0 || !text;
 }
 
 bool sync_name_get(const volatile void *object, char text[SYNC_NAME_SIZE])
 {
-    struct sync_bucket *bucket = sync_bucket_of(object);
+    SYNC_FORWARD(sync_name_get(object, text));
+    const size_t hash = sync_impl_hash(object, NAME_ROW_BITS);
+    const struct name_row *row = &name_rows[hash];
+    sigset_t mask;
 
     text[0] = '\0';
-    sync_bucket_lock(bucket);
-    const struct name *name = object ? name_in(bucket, object) : NULL;
-    if (name)
-        memcpy(text, name->text, SYNC_NAME_SIZE);
-    sync_bucket_unlock(bucket);
-    return name != NULL;
+    if (!object || index_in(row, object) < 0)
+        return false;
+    sync_bucket_lock(&sync_buckets[hash], &mask);
+    const int index = index_in(row, object);
+    if (index >= 0)
+        memcpy(text, row->texts[index], SYNC_NAME_SIZE);
+    sync_bucket_unlock(&sync_buckets[hash], &mask);
+    return index >= 0;
 }
 
 #pragma weak sync_impl_preloaded_checker

@@ -1,10 +1,11 @@
 #include "parkinglot/observers.h"
 
-#include <sync/impl/thread_local.h>
+#include <sync/impl/thread.h>
 
+#include "copies/forward.h"
+#include "parkinglot/bucket.h"
 #include "parkinglot/callout.h"
 #include "parkinglot/keys.h"
-#include "parkinglot/park.h"
 #include "parkinglot/process.h"
 #include "parkinglot/slot.h"
 #include "platform/tsan.h"
@@ -14,15 +15,20 @@ struct sync_roster sync_observer_roster;
 /* How many threads may be calling each seat's observer. */
 static _Alignas(SYNC_CACHE_LINE) uint32_t callers[SYNC_ROSTER_SEATS];
 
-/* It is never removed, so its callers need not share a cache line to be counted. Set at load time.
+/*
+ * It is never removed, so its callers need not share a cache line to be counted. Set at load time.
  */
 static const sync_observer_t *preloaded;
 
-/* The objects on which this thread's next wait keeps out of the table while it spins. */
+/*
+ * For each thread, the objects on which its next wait keeps out of the table while it spins. It is
+ * a hint, so threads with the same hash share a row.
+ */
 enum {
-    MUTED_BITS = 3
+    MUTED_THREAD_BITS = 8,
+    MUTED_OBJECT_BITS = 3,
 };
-static SYNC_IMPL_THREAD_LOCAL uintptr_t muted[1 << MUTED_BITS];
+static _Alignas(SYNC_CACHE_LINE) uintptr_t muted[1 << MUTED_THREAD_BITS][1 << MUTED_OBJECT_BITS];
 
 /*
  * A short hold is over before its waiter has armed the slot. So for a preloaded observer, a wait
@@ -33,7 +39,7 @@ static SYNC_IMPL_THREAD_LOCAL uintptr_t muted[1 << MUTED_BITS];
 enum {
     LINGERING_RELEASES = 4
 };
-static struct sync_waiter lingering[SYNC_BUCKET_COUNT];
+static struct sync_waiter lingering[SYNC_SLOT_COUNT];
 
 static struct sync_waiter *lingering_in(const struct sync_bucket *bucket)
 {
@@ -42,7 +48,8 @@ static struct sync_waiter *lingering_in(const struct sync_bucket *bucket)
 
 static uintptr_t *muted_entry(sync_park_key_t key)
 {
-    return &SYNC_IMPL_MINE(muted)[sync_impl_hash(key.address, MUTED_BITS)];
+    return &muted[sync_impl_hash((const void *)SYNC_IMPL_THREAD_ID(), MUTED_THREAD_BITS)]
+                 [sync_impl_hash(key.address, MUTED_OBJECT_BITS)];
 }
 
 /*
@@ -97,6 +104,7 @@ static bool tell(struct sync_observed *about)
 
 bool sync_observer_add(const sync_observer_t *observer)
 {
+    SYNC_FORWARD(sync_observer_add(observer));
     if (!observer || !observer->on_event)
         sync_platform_die(__func__, observer, -1, "the observer has no on_event function");
     return sync_roster_add(&sync_observer_roster, observer);
@@ -104,6 +112,7 @@ bool sync_observer_add(const sync_observer_t *observer)
 
 bool sync_observer_remove(const sync_observer_t *observer)
 {
+    SYNC_FORWARD(sync_observer_remove(observer));
     if (sync_callout_is_inside(SYNC_IN_OBSERVER))
         sync_platform_die(__func__, observer, -1,
                           "called by an observer, it would wait for itself");
@@ -157,17 +166,17 @@ static void add_name(struct sync_observed *about)
  */
 static void set_watch(sync_park_key_t key, struct sync_waiter *record, bool armed)
 {
-    const size_t slot = sync_slot_of(key.address);
+    struct sync_bucket *bucket = sync_bucket_of(key.address);
+    sigset_t mask;
 
-    sync_bucket_lock(sync_bucket_of_slot(slot));
+    sync_bucket_lock(bucket, &mask);
     if (record)
         (void)sync_queue_append(record);
 
     struct sync_waiter *first = sync_queue_first(record_key(key));
     if (first)
         first->armed = armed;
-    sync_slot_publish(slot);
-    sync_bucket_unlock(sync_bucket_of_slot(slot));
+    sync_bucket_unlock(bucket, &mask);
 }
 
 void sync_observe_releases(struct sync_observed *wait)
@@ -186,7 +195,7 @@ bool sync_observe_begin(struct sync_observed *wait, sync_park_key_t key, int64_t
         return false;
 
     start_event(wait, SYNC_OBSERVED_WAIT_BEGAN, key, deadline);
-    if (*muted_entry(key) != (uintptr_t)key.address) {
+    if (SYNC_IMPL_LOAD(muted_entry(key), RELAXED) != (uintptr_t)key.address) {
         sync_observe_releases(wait);
         add_name(wait);
     }
@@ -194,23 +203,17 @@ bool sync_observe_begin(struct sync_observed *wait, sync_park_key_t key, int64_t
     return true;
 }
 
-/* With its bucket locked. */
-static void remove_record(struct sync_waiter *record)
-{
-    (void)sync_queue_remove(record);
-    sync_slot_publish(sync_slot_of(sync_waiter_key(record).address));
-}
-
 static void withdraw_record(struct sync_waiter *own)
 {
     const sync_park_key_t key = sync_waiter_key(own);
     struct sync_bucket *bucket = sync_bucket_of(key.address);
     struct sync_waiter *heir = lingering_in(bucket);
+    sigset_t mask;
 
-    sync_bucket_lock(bucket);
+    sync_bucket_lock(bucket, &mask);
     if (preloaded) {
         if (heir->queued && sync_queue_first(key) != heir)
-            remove_record(heir);
+            (void)sync_queue_remove(heir);
         if (!heir->queued) {
             sync_waiter_init(heir, key, SYNC_NEVER);
             heir->armed = true;
@@ -218,8 +221,8 @@ static void withdraw_record(struct sync_waiter *own)
         }
         heir->token = LINGERING_RELEASES;
     }
-    remove_record(own);
-    sync_bucket_unlock(bucket);
+    (void)sync_queue_remove(own);
+    sync_bucket_unlock(bucket, &mask);
 }
 
 void sync_observe_end(struct sync_observed *wait, bool done)
@@ -228,24 +231,30 @@ void sync_observe_end(struct sync_observed *wait, bool done)
         withdraw_record(&wait->record);
     wait->event.type = SYNC_OBSERVED_WAIT_ENDED;
     wait->event.timed_out = !done;
-    *muted_entry(wait->event.key) = tell(wait) ? (uintptr_t)wait->event.key.address : 0;
+
+    const uintptr_t object = tell(wait) ? (uintptr_t)wait->event.key.address : 0;
+    SYNC_IMPL_STORE(muted_entry(wait->event.key), object, RELAXED);
 }
 
 void sync_observe_release_slowly(sync_park_key_t key)
 {
     struct sync_bucket *bucket = sync_bucket_of(key.address);
     struct sync_waiter *heir = lingering_in(bucket);
+    sigset_t mask;
     struct sync_observed release;
 
-    if (sync_callout_is_inside(SYNC_IN_OBSERVER))
+    /* Any key's release counts down a lingering record, which is armed. */
+    if ((!sync_queue_may_exist(record_key(key)) &&
+         !(preloaded && (sync_slot_read(sync_slot_of(key.address)) & SYNC_SLOT_ARMED))) ||
+        sync_callout_is_inside(SYNC_IN_OBSERVER))
         return;
-    sync_bucket_lock(bucket);
+    sync_bucket_lock(bucket, &mask);
     const struct sync_waiter *awaited = sync_queue_first(record_key(key));
     const bool armed = awaited && awaited->armed;
     /* Any key's release counts, or the record of an idle object would slow its slot for good. */
     if (heir->queued && --heir->token == 0)
-        remove_record(heir);
-    sync_bucket_unlock(bucket);
+        (void)sync_queue_remove(heir);
+    sync_bucket_unlock(bucket, &mask);
     if (!awaited)
         return;
     start_event(&release, SYNC_OBSERVED_RELEASED, key, SYNC_NEVER);
@@ -270,8 +279,8 @@ void sync_observers_forget_callers(void)
         SYNC_IMPL_STORE(&callers[seat], 0, RELAXED);
         sync_roster_vacate(&sync_observer_roster, seat);
     }
-    for (size_t bucket = 0; preloaded && bucket < SYNC_BUCKET_COUNT; bucket++) {
-        if (lingering[bucket].queued)
+    for (size_t bucket = 0; preloaded && bucket < SYNC_SLOT_COUNT; bucket++) {
+        if (sync_bucket_was_used(bucket) && lingering[bucket].queued)
             lingering[bucket].queued = false;
     }
 }

@@ -4,14 +4,25 @@
 
 #include "parkinglot/waiter.h"
 
-/* As sync_parkinglot_park(), for any kind. `options` must be given. */
-sync_park_result_t sync_park(sync_park_key_t key, const sync_park_options_t *options,
-                             int64_t deadline, uintptr_t *token);
+/* What a thread waits for. `is_blocked` runs with no lock held, each time before it sleeps. */
+struct sync_sleep {
+    sync_park_key_t key;
+    bool (*is_blocked)(void *context);
+    void *context;
+    bool unlisted; /* as in a waiter */
+};
 
-/* The halves of a park, for a waiter with a leader. The first returns what sync_slot_arm() did. */
-bool sync_park_enter(struct sync_waiter *waiter);
+/* Sleeps until it is woken or is no longer blocked. Returns false if the deadline comes first. */
+bool sync_park_while(const struct sync_sleep *sleep, int64_t deadline);
+
+/* The halves of that. The first puts the waiter in the inbox, or else in its queue. */
+void sync_park_enter(struct sync_waiter *waiter);
 
 /* Returns whether a waker had chosen the waiter. Either way, no other thread still uses it. */
 bool sync_park_leave(struct sync_waiter *waiter);
+
+/* As sync_parkinglot_park(), whose callbacks need the bucket's lock. `options` must be given. */
+sync_park_result_t sync_park(sync_park_key_t key, const sync_park_options_t *options,
+                             int64_t deadline, uintptr_t *token);
 
 #endif

@@ -8,53 +8,69 @@
  */
 #include "parkinglot/process.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-#include "parkinglot/lobby.h"
-#include "parkinglot/observers.h"
 #include "parkinglot/slot.h"
+
+/* A live thread never has a bucket for this many naps. */
+#define LONGEST_BUCKET_HOLD 100
 
 static _Alignas(SYNC_CACHE_LINE) uint32_t forks_under_way;
 
-/* While that is not 0: the process whose threads the table describes, negated while it empties it.
- */
+/* The process whose threads the table describes, negated while it empties the table. */
 static int32_t table_owner;
 
-static uint32_t generation; /* changes as the table is emptied, and is published with it */
+static uint32_t generation;
+static void (*reset_the_rest)(void);
+
+void sync_process_init(void (*reset)(void))
+{
+    reset_the_rest = reset;
+    SYNC_IMPL_STORE(&table_owner, sync_platform_process_id(), RELAXED);
+}
+
+static bool is_in_use(const struct sync_bucket *bucket)
+{
+    bool in_use = sync_wordlock_is_locked(&bucket->lock) || bucket->chain;
+
+    for (size_t i = 0; i < SYNC_INBOX_SIZE; i++)
+        in_use |= SYNC_IMPL_LOAD(&bucket->inbox[i].ticket, RELAXED) != 0;
+    return in_use;
+}
 
 static void empty_table(void)
 {
-    generation++;
+    (void)SYNC_IMPL_FETCH_ADD(&generation, 1, RELAXED);
     /* Only what is in use is written, to spare the child a copy of every page. */
     for (size_t slot = 0; slot < SYNC_SLOT_COUNT; slot++) {
-        struct sync_bucket *bucket = sync_bucket_of_slot(slot);
-
-        if (SYNC_IMPL_LOAD(&bucket->lock.state, RELAXED) || *sync_chain_of_slot(slot))
-            *bucket = (struct sync_bucket){0};
-        sync_slot_publish(slot);
-        sync_slot_clear_flag(slot, SYNC_SLOT_WAKING);
+        if (!sync_bucket_was_used(slot))
+            continue;
+        if (is_in_use(&sync_buckets[slot]))
+            sync_buckets[slot] = (struct sync_bucket){0};
+        sync_slot_forget_waiters(slot);
     }
-    sync_membarrier_switch = (struct sync_wordlock){0};
+    sync_membarrier_forget_callers();
     sync_platform_forget_sleepers();
-    sync_observers_forget_callers();
-    sync_lobby_forget_all();
+    reset_the_rest();
 }
 
 /* An earlier child handler may have started threads, so several can arrive here at once. */
 static void own_table(void)
 {
     const int32_t self = sync_platform_process_id();
+    sigset_t mask;
 
     for (int32_t owner; (owner = SYNC_IMPL_LOAD(&table_owner, ACQUIRE)) != self;) {
         if (owner == -self) {
             sync_platform_nap();
-        } else if (SYNC_IMPL_CAS(&table_owner, &owner, -self, RELAXED, RELAXED)) {
+            continue;
+        }
+        sync_platform_block_signals(&mask);
+        if (SYNC_IMPL_CAS(&table_owner, &owner, -self, RELAXED, RELAXED)) {
             empty_table();
             /* These pair with the acquires in sync_process_is_forking() and above. */
             SYNC_IMPL_STORE(&forks_under_way, 0, RELEASE);
             SYNC_IMPL_STORE(&table_owner, self, RELEASE);
         }
+        sync_platform_restore_signals(&mask);
     }
 }
 
@@ -75,13 +91,24 @@ void sync_process_check_fork(void)
         own_table();
 }
 
-uint32_t sync_process_generation(void)
+/* It naps first, because a child of vfork looks the same but has live threads that will unlock. */
+bool sync_process_can_lock(const struct sync_bucket *bucket)
 {
-    sync_process_check_fork();
-    return generation;
+    const int32_t owner = SYNC_IMPL_LOAD(&table_owner, RELAXED);
+
+    if (!sync_wordlock_is_locked(&bucket->lock) || !owner || owner == sync_platform_process_id())
+        return true;
+    for (int naps = 0; naps < LONGEST_BUCKET_HOLD && sync_wordlock_is_locked(&bucket->lock); naps++)
+        sync_platform_nap();
+    return !sync_wordlock_is_locked(&bucket->lock);
 }
 
-static void before_fork(void)
+uint32_t sync_process_generation(void)
+{
+    return SYNC_IMPL_LOAD(&generation, RELAXED);
+}
+
+void sync_process_before_fork(void)
 {
     sync_process_check_fork();
     /* Pairs with the acquire in own_table(), for a thread that still has to see it emptied. */
@@ -90,42 +117,16 @@ static void before_fork(void)
     (void)SYNC_IMPL_FETCH_ADD(&forks_under_way, 1, RELEASE);
 }
 
-static void after_fork_in_parent(void)
+void sync_process_after_fork_in_parent(void)
 {
     (void)SYNC_IMPL_FETCH_ADD(&forks_under_way, UINT32_MAX, RELAXED);
 }
 
-static void after_fork_in_child(void)
+void sync_process_after_fork_in_child(void)
 {
     sync_process_check_fork();
     if (sync_process_is_forking() && sync_platform_id_may_equal_parents()) {
         SYNC_IMPL_STORE(&table_owner, 0, RELAXED);
         own_table();
     }
-}
-
-static bool membarrier_wanted(void)
-{
-#ifdef SYNC_NO_AUTO_MEMBARRIER
-    return false;
-#else
-    const char *setting = getenv("LIBSYNC_MEMBARRIER");
-
-    /* Off is the safe way to misread it. */
-    return !setting || !*setting || strcmp(setting, "1") == 0;
-#endif
-}
-
-/*
- * Locks work before this has run. It does the things that a lock call must not: pthread_atfork
- * may allocate, and registering for membarrier is slow once there are threads. The priority puts
- * it ahead of the program's own constructors in a static link.
- */
-__attribute__((constructor(101))) static void on_load(void)
-{
-    if (pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) != 0)
-        sync_platform_die("pthread_atfork", NULL, -1, "out of memory");
-    if (membarrier_wanted())
-        (void)sync_membarrier_enable();
-    sync_observers_find_preloaded();
 }

@@ -1,3 +1,5 @@
+#include "copies/forward.h"
+#include "parkinglot/bucket.h"
 #include "parkinglot/keys.h"
 #include "parkinglot/observers.h"
 #include "parkinglot/slot.h"
@@ -6,16 +8,16 @@
 /* In the table's order, so that two requeues in opposite directions cannot deadlock. */
 static void lock_both(struct sync_bucket *a, struct sync_bucket *b)
 {
-    sync_bucket_lock(a < b ? a : b);
+    sync_bucket_acquire(a < b ? a : b);
     if (a != b)
-        sync_bucket_lock(a < b ? b : a);
+        sync_bucket_acquire(a < b ? b : a);
 }
 
 static void unlock_both(struct sync_bucket *a, struct sync_bucket *b)
 {
-    sync_bucket_unlock(a);
+    sync_bucket_release(a);
     if (a != b)
-        sync_bucket_unlock(b);
+        sync_bucket_release(b);
 }
 
 /*
@@ -33,6 +35,7 @@ static void move_oldest(struct sync_claims *claims, sync_park_key_t from, sync_p
         (void)sync_queue_remove(waiter);
         SYNC_IMPL_STORE(&waiter->address, (uintptr_t)to.address, RELAXED);
         waiter->kind = to.kind;
+        waiter->requeued = true;
         waiter->armed = sync_key_uses_slot(to);
         (void)sync_queue_append(waiter);
         claims->result.requeued++;
@@ -42,12 +45,14 @@ static void move_oldest(struct sync_claims *claims, sync_park_key_t from, sync_p
 sync_unpark_result_t sync_parkinglot_requeue(sync_park_key_t from, sync_park_key_t to,
                                              const sync_requeue_options_t *options)
 {
+    SYNC_FORWARD(sync_parkinglot_requeue(from, to, options));
     struct sync_bucket *source = sync_bucket_of(from.address);
     struct sync_bucket *target = sync_bucket_of(to.address);
     struct sync_claims claims = {0};
     struct sync_waiter stand_in;
     uintptr_t token = 0;
     bool target_is_safe = true;
+    sigset_t mask;
 
     sync_key_check(from, __func__);
     sync_key_check(to, __func__);
@@ -55,6 +60,7 @@ sync_unpark_result_t sync_parkinglot_requeue(sync_park_key_t from, sync_park_key
         sync_platform_die(__func__, from.address, -1, "the two keys are the same");
 
     sync_observe_release(from);
+    sync_platform_block_signals(&mask);
     lock_both(source, target);
 
     /*
@@ -66,21 +72,22 @@ sync_unpark_result_t sync_parkinglot_requeue(sync_park_key_t from, sync_park_key
         sync_waiter_init(&stand_in, to, SYNC_NEVER);
         stand_in.armed = true;
         (void)sync_queue_append(&stand_in);
-        target_is_safe = sync_slot_arm(to.address);
+        sync_slot_publish(sync_slot_of(to.address));
+        target_is_safe = sync_slot_settle(to.address);
     }
 
     if (!options->validate || options->validate(options->context)) {
-        sync_claim_oldest(&claims, from, options->unpark);
+        sync_claim_oldest(&claims, from, options->unpark, SYNC_ANY_TICKET);
         move_oldest(&claims, from, to, options->requeue, target_is_safe);
         token = sync_claims_conclude(&claims, from, options->callback, options->context);
     } else {
         claims.result.more_waiters = sync_queue_first(from) != NULL;
     }
 
-    if (arms_target) {
+    if (arms_target)
         (void)sync_queue_remove(&stand_in);
-        sync_slot_publish(sync_slot_of(to.address));
-    }
     unlock_both(source, target);
-    return sync_claims_wake(&claims, token);
+    sync_platform_restore_signals(&mask);
+    (void)sync_claims_wake(&claims, token);
+    return claims.result;
 }

@@ -1,6 +1,6 @@
 #include "parkinglot/roster.h"
 
-#include "parkinglot/table.h"
+#include "parkinglot/bucket.h"
 #include "platform/tsan.h"
 
 #define SEAT_BEING_LEFT 1U
@@ -21,8 +21,9 @@ bool sync_roster_add(struct sync_roster *roster, const void *member)
     struct sync_bucket *adding = sync_bucket_of(roster);
     int vacant = -1;
     bool seated = false;
+    sigset_t mask;
 
-    sync_bucket_lock(adding);
+    sync_bucket_lock(adding, &mask);
     for (int seat = SYNC_ROSTER_SEATS - 1; seat >= 0; seat--) {
         /* Pairs with the release in sync_roster_vacate(). */
         const uintptr_t other = SYNC_IMPL_LOAD(&roster->seats[seat], ACQUIRE);
@@ -38,7 +39,7 @@ bool sync_roster_add(struct sync_roster *roster, const void *member)
         /* Pairs with the load in sync_roster_member(). */
         SYNC_IMPL_STORE(&roster->seats[vacant], (uintptr_t)member, RELEASE);
     }
-    sync_bucket_unlock(adding);
+    sync_bucket_unlock(adding, &mask);
     return !seated && vacant >= 0;
 }
 

@@ -2,31 +2,76 @@
 
 #include "parkinglot/pacing.h"
 
-_Alignas(SYNC_CACHE_LINE) uint32_t sync_impl_slots[SYNC_SLOT_COUNT];
+#define FROM_CHAIN (SYNC_SLOT_ARMED | SYNC_SLOT_WANTED | SYNC_SLOT_OFFERED | SYNC_SLOT_ROUSED)
 
-/* With the bucket locked. Not a store, which could erase a concurrent change of a flag. */
-static void change(size_t slot, uint32_t from, uint32_t to)
-{
-    if (from != to)
-        (void)SYNC_IMPL_FETCH_XOR(&sync_impl_slots[slot], from ^ to, RELAXED);
-}
+_Static_assert(SYNC_INBOX_SIZE <= 4, "a slot has room for four tags");
+
+_Alignas(SYNC_CACHE_LINE) uint32_t sync_impl_slots[SYNC_SLOT_COUNT];
+_Alignas(SYNC_CACHE_LINE) sync_impl_u64 sync_armed_filters[SYNC_SLOT_COUNT];
 
 static uint32_t not_quiet(uint32_t state)
 {
     return state & SYNC_SLOT_QUIET ? (state & ~SYNC_SLOT_QUIET) | SYNC_SLOT_UNSETTLED : state;
 }
 
-uint32_t sync_slot_publish(size_t slot)
+/* If it fails, it brings *old up to date. */
+static bool change(size_t slot, uint32_t *old, uint32_t state)
 {
-    const uint32_t old = sync_slot_read(slot);
-    uint32_t state = old & ~SYNC_SLOT_ARMED;
+    /* Pairs with the acquire in sync_slot_read(). */
+    return *old == state || SYNC_IMPL_CAS(&sync_impl_slots[slot], old, state, RELEASE, RELAXED);
+}
 
-    for (struct sync_waiter *first = *sync_chain_of_slot(slot); first; first = first->next_queue) {
-        if (first->armed)
-            state = not_quiet(state) | sync_slot_armed_bits(sync_waiter_key(first).address);
+static void clear_bits(size_t slot, uint32_t bits)
+{
+    /* Pairs with the acquire in sync_slot_read(). */
+    (void)SYNC_IMPL_FETCH_AND(&sync_impl_slots[slot], ~bits, RELEASE);
+}
+
+void sync_slot_publish(size_t slot)
+{
+    uint64_t filter = 0;
+    uint32_t flags = 0;
+
+    for (const struct sync_waiter *first = sync_buckets[slot].chain; first;
+         first = first->next_queue) {
+        if (first->armed) {
+            filter |= sync_filter_bits(sync_waiter_key(first).address, 0);
+            flags |= SYNC_SLOT_ARMED | first->slot_flags;
+        } else {
+            flags |= first->slot_flags & SYNC_SLOT_ROUSED;
+        }
     }
-    change(slot, old, state);
-    return state;
+    if (filter != SYNC_IMPL_LOAD(&sync_armed_filters[slot], RELAXED))
+        SYNC_IMPL_STORE(&sync_armed_filters[slot], filter, RELAXED);
+
+    uint32_t old = sync_slot_read(slot);
+    while (!change(slot, &old,
+                   ((flags & SYNC_SLOT_ARMED ? not_quiet(old) : old) & ~FROM_CHAIN) | flags)) {
+    }
+}
+
+static uint32_t in_cell(uint32_t tag, size_t cell)
+{
+    return tag << (8 + 6 * cell);
+}
+
+bool sync_slot_add_tag(const volatile void *address, size_t cell, bool alone)
+{
+    const size_t slot = sync_slot_of(address);
+    uint32_t old = sync_slot_read(slot);
+
+    do {
+        if (alone && sync_slot_shows_tag(old, address))
+            return false;
+    } while (!SYNC_IMPL_CAS(&sync_impl_slots[slot], &old,
+                            not_quiet(old) | in_cell(sync_slot_tag_of(address), cell), RELAXED,
+                            RELAXED));
+    return true;
+}
+
+void sync_slot_remove_tag(size_t slot, size_t cell)
+{
+    clear_bits(slot, in_cell(63, cell));
 }
 
 /*
@@ -40,55 +85,79 @@ uint32_t sync_slot_publish(size_t slot)
  * If the fence lands after the waker's write, we see the write. If it lands before the waker's
  * read, the waker sees the slot. It cannot do neither.
  *
- * The bucket stays locked throughout. Thus no second sleeper trusts the slot before the call has
- * returned, and the slot cannot go quiet and come back while the call is under way.
+ * The slot stays unsettled until the call has returned, so a second sleeper makes a call of its
+ * own. Only the thread that set SETTLING marks the slot as settled: without that bit the slot could
+ * have gone quiet and come back during the call.
  */
-bool sync_slot_arm(const volatile void *address)
+static bool fence_inline_wakers(size_t slot, uint32_t state)
+{
+    if (!sync_pacing_admit(slot))
+        return false;
+
+    /* The acquire keeps the call after it. */
+    const bool is_settler =
+        !(state & SYNC_SLOT_SETTLING) &&
+        SYNC_IMPL_CAS(&sync_impl_slots[slot], &state, state | SYNC_SLOT_SETTLING, ACQUIRE, RELAXED);
+    const bool fenced = sync_membarrier_call();
+    if (is_settler)
+        clear_bits(slot, SYNC_SLOT_SETTLING | (fenced ? SYNC_SLOT_UNSETTLED : 0));
+    return fenced;
+}
+
+bool sync_slot_settle(const volatile void *address)
 {
     const size_t slot = sync_slot_of(address);
-    bool settled = !(sync_slot_publish(slot) & SYNC_SLOT_UNSETTLED);
+    const uint32_t state = sync_slot_read(slot);
+    const bool settled = !(state & SYNC_SLOT_UNSETTLED) || fence_inline_wakers(slot, state);
 
-    if (!settled && sync_pacing_admit(slot) && sync_membarrier_call()) {
-        sync_slot_mark_settled(slot);
-        settled = true;
-    }
-    SYNC_FULL_FENCE(); /* pairs with the fence in sync_slot_needs_wake() */
+    SYNC_FULL_FENCE(); /* pairs with those in sync_slot_needs_wake() and sync_bucket_acquire() */
     return settled;
 }
 
 void sync_slot_note_idle(size_t slot)
 {
-    struct sync_bucket *bucket = sync_bucket_of_slot(slot);
+    sigset_t mask;
 
-    if (!sync_pacing_repay(slot) || !sync_bucket_trylock(bucket))
+    if (!sync_pacing_repay(slot) || !sync_membarrier_enter(&mask))
         return;
-    const uint32_t state = sync_slot_read(slot);
-    if (!(state & SYNC_SLOT_ARMED) && sync_membarrier_allows_quiet())
-        change(slot, state, (state & SYNC_SLOT_FLAGS) | SYNC_SLOT_QUIET);
-    sync_bucket_unlock(bucket);
+
+    uint32_t state = sync_slot_read(slot);
+    if (!(state & (SYNC_SLOT_TAGS | SYNC_SLOT_ARMED | SYNC_SLOT_SETTLING)))
+        (void)change(slot, &state, (state & ~SYNC_SLOT_UNSETTLED) | SYNC_SLOT_QUIET);
+    sync_membarrier_leave(&mask);
 }
 
-void sync_slot_set_flag(size_t slot, uint32_t flag)
+void sync_slot_pin(size_t slot)
 {
-    if (!(sync_slot_read(slot) & flag))
-        (void)SYNC_IMPL_FETCH_OR(&sync_impl_slots[slot], flag, RELAXED);
+    if (!(sync_slot_read(slot) & SYNC_SLOT_PINNED))
+        (void)SYNC_IMPL_FETCH_OR(&sync_impl_slots[slot], SYNC_SLOT_PINNED, RELAXED);
 }
 
-void sync_slot_clear_flag(size_t slot, uint32_t flag)
+void sync_slot_clear_roused(size_t slot)
 {
-    if (sync_slot_read(slot) & flag)
-        (void)SYNC_IMPL_FETCH_AND(&sync_impl_slots[slot], ~flag, RELAXED);
+    if (sync_slot_read(slot) & SYNC_SLOT_ROUSED)
+        clear_bits(slot, SYNC_SLOT_ROUSED);
 }
 
 bool sync_slot_leave_quiet(size_t slot)
 {
-    const uint32_t state = sync_slot_read(slot);
+    uint32_t state = sync_slot_read(slot);
 
-    change(slot, state, not_quiet(state));
+    while (!change(slot, &state, not_quiet(state))) {
+    }
     return (not_quiet(state) & SYNC_SLOT_UNSETTLED) != 0;
 }
 
 void sync_slot_mark_settled(size_t slot)
 {
-    (void)SYNC_IMPL_FETCH_AND(&sync_impl_slots[slot], ~SYNC_SLOT_UNSETTLED, RELAXED);
+    if (sync_slot_read(slot) & SYNC_SLOT_UNSETTLED)
+        clear_bits(slot, SYNC_SLOT_UNSETTLED);
+}
+
+void sync_slot_forget_waiters(size_t slot)
+{
+    const uint32_t waiters = SYNC_SLOT_TAGS | SYNC_SLOT_SETTLING | FROM_CHAIN;
+
+    if (sync_slot_read(slot) & waiters)
+        clear_bits(slot, waiters);
 }

@@ -1,5 +1,5 @@
 /*
- * Slots: how a waker learns, without the bucket's lock, that somebody needs waking.
+ * Slots: how a waker learns, without looking in the bucket, that somebody needs waking.
  *
  *   state       bits        a waker...                  a sleeper...
  *   ----------  ----------  --------------------------  ----------------------------------------
@@ -8,15 +8,19 @@
  *                           may be late to notice
  *   fenced      neither     calls in and fences         needs only a fence of its own
  *
- *   quiet -> unsettled    a queue becomes armed                     sync_slot_publish()
- *   unsettled -> fenced   a membarrier has returned                 sync_slot_arm()
- *   either -> quiet       no queue is armed, and pacing allows it   sync_slot_note_idle()
+ *   quiet -> unsettled    a waiter becomes armed            sync_slot_publish(), or add_tag()
+ *   unsettled -> fenced   a membarrier has returned         sync_slot_settle()
+ *   either -> quiet       none is armed, and pacing allows  sync_slot_note_idle()
  *
- * The ARMED bits are a Bloom filter of the addresses that have an armed queue, so that the other
- * addresses of the slot stay out of the bucket. All these bits change only under the bucket's lock.
+ * Every change is a read-modify-write of the slot's word. Its other bits are:
  *
- * The two FLAGS stand apart. In any state they bring wakers into the library, and anyone may change
- * them. PINNED is for microlock/checked.c, and is never cleared; WAKING for microlock/straggler.h.
+ *   TAGS       for each cell of the inbox that has an armed waiter, six bits of its address's hash
+ *   ARMED      a queue on the chain is armed. The slot's Bloom filter has their addresses
+ *   WANTED     the first waiter of an armed queue wants its lock offered to it
+ *   OFFERED    a lock is on offer
+ *   ROUSED     the first waiter of a lock has been woken, and has yet to run
+ *   SETTLING   a thread is calling membarrier, and the slot must not go quiet meanwhile
+ *   PINNED     for microlock/checked.c. It brings wakers into the library, and is never cleared
  */
 #ifndef SYNC_PARKINGLOT_SLOT_H
 #define SYNC_PARKINGLOT_SLOT_H
@@ -28,80 +32,107 @@
 #define SYNC_SLOT_QUIET SYNC_IMPL_SLOT_QUIET
 #define SYNC_SLOT_UNSETTLED 0x2U
 #define SYNC_SLOT_PINNED 0x4U
-#define SYNC_SLOT_WAKING 0x8U
-#define SYNC_SLOT_FLAGS (SYNC_SLOT_PINNED | SYNC_SLOT_WAKING)
-#define SYNC_SLOT_ARMED 0xffffff00U
+#define SYNC_SLOT_SETTLING 0x8U
+#define SYNC_SLOT_ARMED 0x10U
+#define SYNC_SLOT_WANTED 0x20U
+#define SYNC_SLOT_OFFERED 0x40U
+#define SYNC_SLOT_ROUSED 0x80U
+#define SYNC_SLOT_TAGS 0xffffff00U
+
+/* The lowest bit of each tag. */
+#define SYNC_SLOT_EACH_TAG 0x04104100U
+
+extern __attribute__((visibility("hidden"))) sync_impl_u64 sync_armed_filters[SYNC_SLOT_COUNT];
 
 static inline uint32_t sync_slot_read(size_t slot)
 {
-    return SYNC_IMPL_LOAD(&sync_impl_slots[slot], RELAXED);
+    /* Pairs with the releases in slot.c, which publish the filter and the end of a membarrier. */
+    return SYNC_IMPL_LOAD(&sync_impl_slots[slot], ACQUIRE);
 }
 
-/* One bit out of 8 and one out of 16: two addresses of a slot share both once in 128 times. */
-static inline uint32_t sync_slot_armed_bits(const volatile void *address)
+/* Never 0, which is no tag. */
+static inline uint32_t sync_slot_tag_of(const volatile void *address)
 {
-    const size_t hash = sync_impl_hash(address, SYNC_IMPL_SLOT_BITS + 7);
+    const uint32_t tag = sync_impl_hash(address, SYNC_IMPL_SLOT_BITS + 6) & 63;
 
-    return 0x100U << (hash & 7) | 0x10000U << (hash >> 3 & 15);
+    return tag + !tag;
 }
 
+static inline bool sync_slot_shows_tag(uint32_t state, const volatile void *address)
+{
+    const uint32_t differences =
+        (state & SYNC_SLOT_TAGS) ^ sync_slot_tag_of(address) * SYNC_SLOT_EACH_TAG;
+
+    /* Subtracting 1 from each field borrows only where one is zero. */
+    return ((differences - SYNC_SLOT_EACH_TAG) & ~differences & SYNC_SLOT_EACH_TAG << 5) != 0;
+}
+
+/* Whether a waiter at this address may be armed, in a slot that was read as `state`. */
 static inline bool sync_slot_shows_armed(uint32_t state, const volatile void *address)
 {
-    return (state & SYNC_SLOT_ARMED) && !(~state & sync_slot_armed_bits(address));
+    return ((state & SYNC_SLOT_TAGS) && sync_slot_shows_tag(state, address)) ||
+           ((state & SYNC_SLOT_ARMED) &&
+            !(~SYNC_IMPL_LOAD(&sync_armed_filters[sync_slot_of(address)], RELAXED) &
+              sync_filter_bits(address, 0)));
 }
 
 /* A waker has paid for a fence and found nobody in the slot. It may make the slot quiet. */
 void sync_slot_note_idle(size_t slot);
 
 /*
- * The waker's half of the protocol, after its write to `address` and a slot that was not quiet.
- * Returns whether it must lock the bucket and look. `earlier` only saves work: it is a state of the
- * slot that does not show the address armed, such as 0.
+ * The waker's half of the protocol, after its write to `address`. Returns whether it must look in
+ * the bucket.
  *
- *   waker                       sleeper, in sync_slot_arm()
+ *   waker                       sleeper, in sync_slot_settle()
  *   write the value             write the slot
  *   fence                       fence
  *   read the slot               read the value
  *
  * At least one of them sees the other's write.
  */
-static inline bool sync_slot_needs_wake(const volatile void *address, uint32_t earlier)
+static inline bool sync_slot_needs_wake_fenced(const volatile void *address)
 {
     const size_t slot = sync_slot_of(address);
 
-    /* Only a flag has brought us here. As inline, this pairs with the membarrier. */
-    if (earlier & SYNC_SLOT_QUIET) {
-        SYNC_IMPL_COMPILER_BARRIER();
-        if (sync_slot_read(slot) & SYNC_SLOT_QUIET)
-            return false;
-    }
-
-    SYNC_FULL_FENCE(); /* pairs with the fence in sync_slot_arm() */
+    SYNC_FULL_FENCE(); /* pairs with the fence in sync_slot_settle() */
     const uint32_t state = sync_slot_read(slot);
-    if (state & (SYNC_SLOT_ARMED | SYNC_SLOT_QUIET))
-        return state != earlier && sync_slot_shows_armed(state, address);
+    if (state & (SYNC_SLOT_TAGS | SYNC_SLOT_ARMED | SYNC_SLOT_SETTLING | SYNC_SLOT_QUIET))
+        return sync_slot_shows_armed(state, address);
     if (sync_membarrier_allows_quiet())
         sync_slot_note_idle(slot);
     return false;
 }
 
+/* The same, but with no fence if the slot is quiet. */
+static inline bool sync_slot_needs_wake(const volatile void *address)
+{
+    /* As inline, this pairs with the membarrier. */
+    SYNC_IMPL_COMPILER_BARRIER();
+    return !(sync_slot_read(sync_slot_of(address)) & SYNC_SLOT_QUIET) &&
+           sync_slot_needs_wake_fenced(address);
+}
+
 /*
  * With the bucket locked: makes the slot agree with its queues. That is enough for a waker that is
- * ordered after the caller, such as the caller itself; any other may still miss it. Returns the
- * new state.
+ * ordered after the caller, such as the caller itself; any other may still miss it.
  */
-uint32_t sync_slot_publish(size_t slot);
+void sync_slot_publish(size_t slot);
+
+/* The same for a cell of the inbox. If `alone`, it refuses a tag that the slot shows already. */
+bool sync_slot_add_tag(const volatile void *address, size_t cell, bool alone);
+void sync_slot_remove_tag(size_t slot, size_t cell);
 
 /*
- * The sleeper's half, with the bucket locked and an armed waiter queued. The caller then checks
- * its condition again. If this returned true, a waker whose write that check misses will look in
- * the bucket. If not, there is no such promise: sleep with sync_slot_poll_deadline(), and repeat.
+ * The sleeper's half, once the slot shows its armed waiter. It needs no lock. The caller then
+ * checks its condition again. If this returned true, a waker whose write that check misses will
+ * look in the bucket. If not, there is no such promise: sleep with sync_slot_poll_deadline(), and
+ * repeat.
  */
-bool sync_slot_arm(const volatile void *address);
+bool sync_slot_settle(const volatile void *address);
 
 /*
- * When to look again after sync_slot_arm() failed. *interval starts at 0. Only a waker that raced
- * with the slot's change can be missed, so later looks are ever less likely to find anything.
+ * When to look again after sync_slot_settle() failed. *interval starts at 0. Only a waker that
+ * raced with the slot's change can be missed, so later looks are ever less likely to find anything.
  */
 static inline int64_t sync_slot_poll_deadline(int64_t *interval, int64_t deadline)
 {
@@ -109,12 +140,17 @@ static inline int64_t sync_slot_poll_deadline(int64_t *interval, int64_t deadlin
     return sync_earlier(deadline, sync_platform_now() + *interval);
 }
 
-/* Lock-free. Only wakers that are ordered after the caller are sure to see the change. */
-void sync_slot_set_flag(size_t slot, uint32_t flag);
-void sync_slot_clear_flag(size_t slot, uint32_t flag);
+/* Only wakers that are ordered after the caller are sure to see the change. */
+void sync_slot_pin(size_t slot);
 
-/* For turning membarrier off, with the bucket locked. The first tells if the slot is unsettled. */
+/* By a roused waiter, to spare unlockers their calls until it has locked the bucket. */
+void sync_slot_clear_roused(size_t slot);
+
+/* For turning membarrier off, while no slot can go quiet. The first tells if it is unsettled. */
 bool sync_slot_leave_quiet(size_t slot);
 void sync_slot_mark_settled(size_t slot);
+
+/* In a child of fork, once the bucket is empty. */
+void sync_slot_forget_waiters(size_t slot);
 
 #endif

@@ -1,11 +1,9 @@
 #include "parkinglot/unpark.h"
 
-#include "parkinglot/keys.h"
-#include "parkinglot/slot.h"
+#include "parkinglot/bucket.h"
 
-void sync_claim(struct sync_claims *claims, struct sync_waiter *waiter)
+static void add_claim(struct sync_claims *claims, struct sync_waiter *waiter)
 {
-    (void)sync_queue_remove(waiter);
     waiter->next = NULL;
     if (claims->last)
         claims->last->next = waiter;
@@ -15,10 +13,39 @@ void sync_claim(struct sync_claims *claims, struct sync_waiter *waiter)
     claims->result.unparked++;
 }
 
-void sync_claim_oldest(struct sync_claims *claims, sync_park_key_t key, size_t count)
+void sync_claim(struct sync_claims *claims, struct sync_waiter *waiter)
 {
-    for (struct sync_waiter *waiter; count > 0 && (waiter = sync_queue_first(key)); count--)
-        sync_claim(claims, waiter);
+    (void)sync_queue_remove(waiter);
+    add_claim(claims, waiter);
+}
+
+bool sync_claim_from_inbox(struct sync_claims *claims, sync_park_key_t key, size_t count,
+                           uint64_t bound)
+{
+    for (struct sync_waiter *waiter; count > 0; count--) {
+        if (!sync_inbox_claim(key, bound, &waiter))
+            return false;
+        if (!waiter)
+            break;
+        add_claim(claims, waiter);
+    }
+    return true;
+}
+
+/* A queue is in the order of joining, which can differ a little from that of the tickets. */
+void sync_claim_oldest(struct sync_claims *claims, sync_park_key_t key, size_t count,
+                       uint64_t bound)
+{
+    struct sync_waiter *waiter = sync_queue_first(key);
+    const struct sync_waiter *last = waiter ? waiter->prev : NULL;
+
+    for (struct sync_waiter *next; waiter && count > 0; waiter = next) {
+        next = waiter == last ? NULL : waiter->next;
+        if (waiter->ticket < bound || waiter->requeued) {
+            sync_claim(claims, waiter);
+            count--;
+        }
+    }
 }
 
 void sync_claim_chosen(struct sync_claims *claims, sync_park_key_t key,
@@ -29,8 +56,7 @@ void sync_claim_chosen(struct sync_claims *claims, sync_park_key_t key,
 
     while (waiter) {
         struct sync_waiter *next = waiter == last ? NULL : waiter->next;
-        const sync_unpark_choice_t choice =
-            filter ? filter(context, waiter->token) : SYNC_UNPARK_WAKE;
+        const sync_unpark_choice_t choice = filter(context, waiter->token);
 
         if (choice == SYNC_UNPARK_STOP)
             break;
@@ -43,15 +69,16 @@ void sync_claim_chosen(struct sync_claims *claims, sync_park_key_t key,
 uintptr_t sync_claims_conclude(struct sync_claims *claims, sync_park_key_t key,
                                sync_unpark_callback_t *callback, void *context)
 {
-    if (sync_key_uses_slot(key))
-        sync_slot_publish(sync_slot_of(key.address));
     claims->result.more_waiters = sync_queue_first(key) != NULL;
     return callback ? callback(context, claims->result) : 0;
 }
 
-sync_unpark_result_t sync_claims_wake(const struct sync_claims *claims, uintptr_t token)
+struct sync_wakes sync_claims_wake(const struct sync_claims *claims, uintptr_t token)
 {
+    struct sync_wakes wakes = {0};
+
     for (struct sync_waiter *waiter = claims->first, *next; waiter; waiter = next) {
+        const struct sync_relay relay = waiter->relay ? *waiter->relay : (struct sync_relay){0};
         const uint32_t *leader = NULL;
 
         next = waiter->next;
@@ -59,21 +86,41 @@ sync_unpark_result_t sync_claims_wake(const struct sync_claims *claims, uintptr_
         /* The leader first: it stays until its claimed followers have been signalled. */
         if (waiter->leader_distance)
             leader = sync_waiter_signal(sync_waiter_leader(waiter), SYNC_WAITER_WOKEN);
-        sync_waiter_kick(sync_waiter_signal(waiter, SYNC_WAITER_WOKEN));
-        sync_waiter_kick(leader);
+
+        const uint32_t *own = sync_waiter_signal(waiter, SYNC_WAITER_WOKEN);
+        const bool is_own_kicked = sync_waiter_kick(own);
+        const bool is_absent = !sync_waiter_kick(leader) || !is_own_kicked;
+        const bool was_asleep = (own || leader) && !is_absent;
+
+        wakes.asleep += was_asleep;
+        wakes.absent += is_absent;
+        if (!was_asleep && relay.wake_next)
+            relay.wake_next(relay.key, relay.bound);
     }
-    return claims->result;
+    return wakes;
 }
 
-sync_unpark_result_t sync_unpark(sync_park_key_t key, size_t count,
-                                 sync_unpark_callback_t *callback, void *context)
+size_t sync_unpark_before(sync_park_key_t key, size_t count, uint64_t bound)
 {
     struct sync_bucket *bucket = sync_bucket_of(key.address);
-    struct sync_claims claims = {0};
 
-    sync_bucket_lock(bucket);
-    sync_claim_oldest(&claims, key, count);
-    const uintptr_t token = sync_claims_conclude(&claims, key, callback, context);
-    sync_bucket_unlock(bucket);
-    return sync_claims_wake(&claims, token);
+    for (size_t present = 0;;) {
+        struct sync_claims claims = {0};
+        sigset_t mask;
+
+        if (!sync_claim_from_inbox(&claims, key, count, bound)) {
+            sync_bucket_lock(bucket, &mask);
+            sync_claim_oldest(&claims, key, count - claims.result.unparked, bound);
+            sync_bucket_unlock(bucket, &mask);
+        }
+
+        const struct sync_wakes wakes = sync_claims_wake(&claims, 0);
+        present += claims.result.unparked - wakes.absent;
+        if (claims.result.unparked < count || wakes.asleep == count)
+            return present;
+        count -= wakes.asleep;
+        /* A waiter that comes back must not keep us here. */
+        if (bound == SYNC_ANY_TICKET)
+            bound = sync_ticket_bound(key.address);
+    }
 }

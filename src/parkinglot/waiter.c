@@ -65,18 +65,18 @@ const uint32_t *sync_waiter_signal(struct sync_waiter *waiter, enum sync_waiter_
     return SYNC_IMPL_EXCHANGE(word, (uint32_t)state, RELEASE) == SYNC_WAITER_SLEEPING ? word : NULL;
 }
 
-void sync_waiter_kick(const uint32_t *signalled)
+bool sync_waiter_kick(const uint32_t *signalled)
 {
-    if (signalled)
-        sync_platform_wake(signalled, 1);
+    return !signalled || sync_platform_wake(signalled);
 }
 
-void sync_waiter_deputize(struct sync_waiter *waiter)
+bool sync_waiter_deputize(struct sync_waiter *waiter)
 {
     uint32_t *word = &sync_waiter_leader(waiter)->state;
 
     SYNC_IMPL_STORE(&waiter->deputy, true, RELAXED);
     /* Pairs with the acquire in sync_waiter_sleep(). */
-    if (SYNC_IMPL_FETCH_AND(word, ~(uint32_t)SYNC_WAITER_SLEEPING, RELEASE) == SYNC_WAITER_SLEEPING)
-        sync_waiter_kick(word);
+    return SYNC_IMPL_FETCH_AND(word, ~(uint32_t)SYNC_WAITER_SLEEPING, RELEASE) !=
+               SYNC_WAITER_SLEEPING ||
+           sync_waiter_kick(word);
 }

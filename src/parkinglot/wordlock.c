@@ -2,6 +2,7 @@
 
 #include <sync/impl/atomic.h>
 
+#include "parkinglot/standby.h"
 #include "platform/cpu.h"
 #include "platform/platform.h"
 #include "platform/tsan.h"
@@ -12,10 +13,10 @@ enum {
     HELD_WITH_SLEEPERS,
 };
 
-/* Outlasts a queue operation that misses the cache, but not one that calls membarrier. */
+/* Outlasts a queue operation that misses the cache. */
 #define WORDLOCK_SPIN_TIME (2 * SYNC_MICROSECOND)
 
-bool sync_wordlock_trylock(struct sync_wordlock *lock)
+static bool try_word(struct sync_wordlock *lock)
 {
     uint32_t expected = FREE;
 
@@ -27,18 +28,20 @@ bool sync_wordlock_trylock(struct sync_wordlock *lock)
 
 void sync_wordlock_lock(struct sync_wordlock *lock)
 {
-    if (sync_wordlock_trylock(lock))
+    if (try_word(lock))
         return;
 
     const int64_t give_up = sync_platform_now() + WORDLOCK_SPIN_TIME;
     do {
         sync_cpu_relax();
-        if (SYNC_IMPL_LOAD(&lock->state, RELAXED) == FREE && sync_wordlock_trylock(lock))
+        if (SYNC_IMPL_LOAD(&lock->state, RELAXED) == FREE && try_word(lock))
             return;
     } while (sync_platform_now() < give_up);
 
+    /* An unlock wakes one sleeper, which may get no processor. So the others have a timeout. */
     while (SYNC_IMPL_EXCHANGE(&lock->state, HELD_WITH_SLEEPERS, ACQUIRE) != FREE)
-        sync_platform_sleep(&lock->state, HELD_WITH_SLEEPERS, SYNC_NEVER, false);
+        sync_platform_sleep(&lock->state, HELD_WITH_SLEEPERS,
+                            sync_platform_now() + SYNC_STANDBY_TIME, false);
     SYNC_TELL_TSAN_ACQUIRE(lock);
 }
 
@@ -47,5 +50,5 @@ void sync_wordlock_unlock(struct sync_wordlock *lock)
     SYNC_TELL_TSAN_RELEASE(lock);
     /* Pairs with the two acquires above. */
     if (SYNC_IMPL_EXCHANGE(&lock->state, FREE, RELEASE) == HELD_WITH_SLEEPERS)
-        sync_platform_wake(&lock->state, 1);
+        (void)sync_platform_wake(&lock->state);
 }

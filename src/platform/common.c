@@ -1,14 +1,15 @@
 /* The part of the platform layer that is the same on every POSIX system. */
+#include <errno.h>
 #include <pthread.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
-#include <sync/impl/atomic.h>
-
 #include "platform/platform.h"
-#include <sync/impl/thread_local.h>
 
 int64_t sync_platform_now(void)
 {
@@ -19,17 +20,68 @@ int64_t sync_platform_now(void)
     return (int64_t)now.tv_sec * SYNC_SECOND + now.tv_nsec;
 }
 
-uintptr_t sync_platform_thread_serial(void)
+void sync_platform_block_signals(sigset_t *saved)
 {
-    static SYNC_IMPL_THREAD_LOCAL uintptr_t serial;
-    static uintptr_t issued;
-    uintptr_t none = 0;
+    /* An instruction raises these, and the kernel kills the process if it finds them blocked. */
+    static const int synchronous[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    sigset_t blocked;
 
-    /* Atomic because a signal handler may be doing the same. */
-    if (SYNC_IMPL_LOAD(&SYNC_IMPL_MINE(serial), RELAXED) == none)
-        (void)SYNC_IMPL_CAS(&SYNC_IMPL_MINE(serial), &none,
-                            SYNC_IMPL_FETCH_ADD(&issued, 1, RELAXED) + 1, RELAXED, RELAXED);
-    return SYNC_IMPL_LOAD(&SYNC_IMPL_MINE(serial), RELAXED);
+    (void)sigfillset(&blocked);
+    for (size_t i = 0; i < sizeof synchronous / sizeof *synchronous; i++)
+        (void)sigdelset(&blocked, synchronous[i]);
+    /* If a sandbox refuses this call, it refuses the restoring one too. */
+    (void)sigemptyset(saved);
+    (void)pthread_sigmask(SIG_BLOCK, &blocked, saved);
+}
+
+void sync_platform_restore_signals(const sigset_t *saved)
+{
+    (void)pthread_sigmask(SIG_SETMASK, saved, NULL);
+}
+
+#ifdef __GLIBC__
+/* Unlike pthread_cleanup_push(), these register a handler that glibc's longjmp runs too. */
+__attribute__((visibility("default"))) void _pthread_cleanup_push(struct _pthread_cleanup_buffer *,
+                                                                  void (*)(void *), void *);
+__attribute__((visibility("default"))) void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *,
+                                                                 int);
+#endif
+
+bool sync_platform_call_or_abandon(bool (*call)(void *), void *argument, void (*abandon)(void *),
+                                   void *context)
+{
+    bool result;
+
+#ifdef __GLIBC__
+    struct _pthread_cleanup_buffer buffer;
+
+    _pthread_cleanup_push(&buffer, abandon, context);
+    result = call(argument);
+    _pthread_cleanup_pop(&buffer, false);
+#else
+    pthread_cleanup_push(abandon, context);
+    result = call(argument);
+    pthread_cleanup_pop(false);
+#endif
+    return result;
+}
+
+/* The id of a thread's CPU clock is made from its kernel id, and takes no system call to get. */
+uint32_t sync_platform_thread_stamp(void)
+{
+    clockid_t clock = 0;
+
+    (void)pthread_getcpuclockid(pthread_self(), &clock);
+    return (uint32_t)clock;
+}
+
+bool sync_platform_may_be_first_thread(void)
+{
+#ifdef __linux__
+    return syscall(SYS_gettid) == getpid();
+#else
+    return true;
+#endif
 }
 
 int32_t sync_platform_process_id(void)
@@ -42,19 +94,32 @@ bool sync_platform_id_may_equal_parents(void)
     return getppid() == 0;
 }
 
+/* The caller may be inside stdio or malloc. */
+void sync_platform_print(const char *format, ...)
+{
+    const int saved_errno = errno;
+    char line[1024] = "libsync: ";
+    size_t length = strlen(line);
+    va_list arguments;
+    int cancel_state;
+
+    (void)pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    va_start(arguments, format);
+    (void)vsnprintf(line + length, sizeof line - length, format, arguments);
+    va_end(arguments);
+    length = strlen(line);
+    line[length] = '\n';
+    (void)!write(STDERR_FILENO, line, length + 1);
+    (void)pthread_setcancelstate(cancel_state, &cancel_state);
+    errno = saved_errno;
+}
+
 void sync_platform_die(const char *operation, const volatile void *object, int bit,
                        const char *problem)
 {
-    char bit_text[24] = "";
-    char line[320];
-    int ignored;
-
-    (void)pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &ignored);
-    if (bit >= 0)
-        (void)snprintf(bit_text, sizeof bit_text, ", bit %d", bit);
-    const int length = snprintf(line, sizeof line, "libsync: %.64s(%p%s): %.192s\n", operation,
-                                (const void *)object, bit_text, problem);
-    /* Not through stderr: the caller may be inside stdio or malloc. */
-    (void)!write(STDERR_FILENO, line, (size_t)length);
+    if (bit < 0)
+        sync_platform_print("%s(%p): %s", operation, (const void *)object, problem);
+    else
+        sync_platform_print("%s(%p, bit %d): %s", operation, (const void *)object, bit, problem);
     abort();
 }

@@ -107,16 +107,19 @@ void sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t deadli
     errno = saved_errno;
 }
 
-void sync_platform_wake(const uint32_t *word, uint32_t count)
+bool sync_platform_wake(const uint32_t *word)
 {
     const int saved_errno = errno;
+    long woken = syscall(CALL_FUTEX, word, FUTEX_OP_WAKE | FUTEX_OP_PRIVATE, 1, NULL, NULL, 0);
 
-    if (syscall(CALL_FUTEX, word, FUTEX_OP_WAKE | FUTEX_OP_PRIVATE, count, NULL, NULL, 0) < 1) {
+    if (woken < 1) {
         SYNC_FULL_FENCE(); /* pairs with futex_wait_globally() */
         if (SYNC_IMPL_LOAD(&global_sleepers, RELAXED) != 0)
-            syscall(CALL_FUTEX, word, FUTEX_OP_WAKE, 1, NULL, NULL, 0);
+            woken = syscall(CALL_FUTEX, word, FUTEX_OP_WAKE, 1, NULL, NULL, 0);
     }
     errno = saved_errno;
+    /* If the call is refused, the sleeper is looking for itself, and counts as woken. */
+    return woken != 0;
 }
 
 void sync_platform_nap(void)
@@ -133,21 +136,26 @@ void sync_platform_forget_sleepers(void)
     SYNC_IMPL_STORE(&global_sleepers, 0, RELAXED);
 }
 
-static bool membarrier(int operation)
+/* Returns 0, or the error. */
+static int membarrier(int operation)
 {
     const int saved_errno = errno;
-    const bool done = syscall(SYS_membarrier, operation, 0, 0) == 0;
+    const int error = syscall(SYS_membarrier, operation, 0, 0) == 0 ? 0 : errno;
 
     errno = saved_errno;
-    return done;
+    return error;
 }
 
 bool sync_platform_membarrier_register(void)
 {
-    return membarrier(MEMBARRIER_OP_REGISTER_PRIVATE_EXPEDITED);
+    return membarrier(MEMBARRIER_OP_REGISTER_PRIVATE_EXPEDITED) == 0;
 }
 
+/* EPERM means "not registered". On Linux a child of fork stays registered, but not under gVisor. */
 bool sync_platform_membarrier(void)
 {
-    return membarrier(MEMBARRIER_OP_PRIVATE_EXPEDITED);
+    const int error = membarrier(MEMBARRIER_OP_PRIVATE_EXPEDITED);
+
+    return error == 0 || (error == EPERM && sync_platform_membarrier_register() &&
+                          membarrier(MEMBARRIER_OP_PRIVATE_EXPEDITED) == 0);
 }

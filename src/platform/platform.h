@@ -2,6 +2,7 @@
 #ifndef SYNC_PLATFORM_H
 #define SYNC_PLATFORM_H
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -20,10 +21,22 @@ int64_t sync_platform_now(void);
 void sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t deadline, bool alone);
 
 /*
- * Wakes up to `count` sleepers, which is at most INT32_MAX. The word need not exist any more: at
- * worst, a stranger returns early.
+ * Wakes one sleeper. Returns false if none was asleep: it has yet to sleep, or is in a signal
+ * handler. The word need not exist any more: at worst, a stranger returns early. The thread that it
+ * wakes sees all that the caller did before.
  */
-void sync_platform_wake(const uint32_t *word, uint32_t count);
+bool sync_platform_wake(const uint32_t *word);
+
+/* Between these, no handler of an asynchronous signal runs on this thread. They nest. */
+void sync_platform_block_signals(sigset_t *saved);
+void sync_platform_restore_signals(const sigset_t *saved);
+
+/*
+ * Returns call(argument). If the thread is cancelled or exits inside, or with glibc leaves by
+ * longjmp, it calls abandon(context).
+ */
+bool sync_platform_call_or_abandon(bool (*call)(void *), void *argument, void (*abandon)(void *),
+                                   void *context);
 
 /* For the rare waits that nobody wakes, and for a thread that a sandbox refuses the futex. */
 #define SYNC_NAP_TIME SYNC_MILLISECOND
@@ -38,13 +51,19 @@ bool sync_platform_membarrier_register(void);
 /* On success, every other thread has executed a full fence at some point during the call. */
 bool sync_platform_membarrier(void);
 
-/* Nonzero. Unlike a pthread_t it is not reused, and unlike a kernel id it survives fork. */
-uintptr_t sync_platform_thread_serial(void);
+/* Tells apart two threads that have had the same pthread_t. It changes in a child of fork. */
+uint32_t sync_platform_thread_stamp(void);
+
+/* Whether the caller may be the thread that this process began with. It is a system call. */
+bool sync_platform_may_be_first_thread(void);
 
 int32_t sync_platform_process_id(void);
 
 /* True in a process whose parent is in another pid namespace. */
 bool sync_platform_id_may_equal_parents(void);
+
+/* Writes "libsync: " and the text as one line on standard error, without stdio's stream. */
+__attribute__((format(printf, 1, 2))) void sync_platform_print(const char *format, ...);
 
 /* Prints "libsync: OPERATION(OBJECT[, bit BIT]): PROBLEM" and aborts. A negative bit is none. */
 _Noreturn void sync_platform_die(const char *operation, const volatile void *object, int bit,

@@ -1,10 +1,11 @@
 /*
- * The platform layer for a system with no futex. Each sleeper waits on a condition variable on its
- * own stack, and is found through a list that its word hashes to. There is no process-wide fence,
- * so every slot stays fenced, and a wake is not async-signal-safe.
+ * The platform layer for a system with no futex. Each sleeper waits on a semaphore on its own
+ * stack, and is found through a list that its word hashes to. A list is locked only with signals
+ * blocked. There is no process-wide fence, so every slot stays fenced.
  */
 #include <errno.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <time.h>
 
 #include <sync/impl/slot.h>
@@ -12,27 +13,21 @@
 #include "platform/platform.h"
 
 enum {
-    DORMITORY_BITS = 8,
-    DORMITORY_COUNT = 1 << DORMITORY_BITS,
+    WAIT_BUCKET_BITS = 8,
+    WAIT_BUCKET_COUNT = 1 << WAIT_BUCKET_BITS,
 };
 
 struct sleeper {
     const uint32_t *word; /* NULL once it has been woken, and taken off the list */
     struct sleeper *next;
-    pthread_cond_t woken;
+    sem_t woken;
 };
 
-static struct dormitory {
+static struct wait_bucket {
     pthread_mutex_t lock;
     struct sleeper *sleepers; /* oldest first */
-} dormitories[DORMITORY_COUNT] = {
-    [0 ... DORMITORY_COUNT - 1] = {.lock = PTHREAD_MUTEX_INITIALIZER}};
-
-static void must(int error, const char *operation)
-{
-    if (error != 0 && error != ETIMEDOUT)
-        sync_platform_die(operation, NULL, -1, "the call failed");
-}
+} wait_buckets[WAIT_BUCKET_COUNT] = {
+    [0 ... WAIT_BUCKET_COUNT - 1] = {.lock = PTHREAD_MUTEX_INITIALIZER}};
 
 /* Clamped to 68 years, which fits every time_t. Callers sleep in a loop. */
 static struct timespec to_timespec(int64_t time)
@@ -43,70 +38,100 @@ static struct timespec to_timespec(int64_t time)
                              .tv_nsec = (long)(time % SYNC_SECOND)};
 }
 
-static struct sleeper **link_to(struct dormitory *dormitory, const struct sleeper *sleeper)
+static struct wait_bucket *lock_wait_bucket(const uint32_t *word, sigset_t *mask)
 {
-    struct sleeper **link = &dormitory->sleepers;
+    struct wait_bucket *bucket = &wait_buckets[sync_impl_hash(word, WAIT_BUCKET_BITS)];
+
+    sync_platform_block_signals(mask);
+    (void)pthread_mutex_lock(&bucket->lock);
+    return bucket;
+}
+
+static void unlock_wait_bucket(struct wait_bucket *bucket, const sigset_t *mask)
+{
+    (void)pthread_mutex_unlock(&bucket->lock);
+    sync_platform_restore_signals(mask);
+}
+
+static struct sleeper **link_to(struct wait_bucket *bucket, const struct sleeper *sleeper)
+{
+    struct sleeper **link = &bucket->sleepers;
 
     while (*link != sleeper)
         link = &(*link)->next;
     return link;
 }
 
-static void lie_down(struct dormitory *dormitory, const uint32_t *word, int64_t deadline)
+/* An error is an early return, which callers allow for. */
+static void wait_for_post(sem_t *semaphore, int64_t deadline)
 {
+    if (deadline == SYNC_NEVER) {
+        (void)sem_wait(semaphore);
+        return;
+    }
+#ifdef __GLIBC__
     const struct timespec until = to_timespec(deadline);
-    struct sleeper self = {.word = word};
-    pthread_condattr_t monotonic;
 
-    must(pthread_condattr_init(&monotonic), "pthread_condattr_init");
-    must(pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC), "pthread_condattr_setclock");
-    must(pthread_cond_init(&self.woken, &monotonic), "pthread_cond_init");
-    (void)pthread_condattr_destroy(&monotonic);
+    (void)sem_clockwait(semaphore, CLOCK_MONOTONIC, &until);
+#else
+    struct timespec until;
 
-    *link_to(dormitory, NULL) = &self;
-    must(deadline == SYNC_NEVER ? pthread_cond_wait(&self.woken, &dormitory->lock)
-                                : pthread_cond_timedwait(&self.woken, &dormitory->lock, &until),
-         "pthread_cond_wait");
-    if (self.word)
-        *link_to(dormitory, &self) = self.next;
-    (void)pthread_cond_destroy(&self.woken);
+    (void)clock_gettime(CLOCK_REALTIME, &until);
+    const struct timespec left = to_timespec(until.tv_nsec + sync_time_left(deadline, SYNC_SECOND));
+    until = (struct timespec){.tv_sec = until.tv_sec + left.tv_sec, .tv_nsec = left.tv_nsec};
+    (void)sem_timedwait(semaphore, &until);
+#endif
 }
 
 void sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t deadline, bool alone)
 {
-    struct dormitory *dormitory = &dormitories[sync_impl_hash(word, DORMITORY_BITS)];
     const int saved_errno = errno;
+    struct sleeper self = {.word = word};
     int cancel_state;
+    sigset_t mask;
 
     (void)alone;
+    if (sem_init(&self.woken, false, 0) != 0)
+        sync_platform_die("sem_init", NULL, -1, "the call failed");
     (void)pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    (void)pthread_mutex_lock(&dormitory->lock);
+
+    struct wait_bucket *bucket = lock_wait_bucket(word, &mask);
     /* Relaxed: a waker changes the word before it takes the same lock. */
-    if (SYNC_IMPL_LOAD(word, RELAXED) == expected)
-        lie_down(dormitory, word, deadline);
-    (void)pthread_mutex_unlock(&dormitory->lock);
+    if (SYNC_IMPL_LOAD(word, RELAXED) == expected) {
+        *link_to(bucket, NULL) = &self;
+        unlock_wait_bucket(bucket, &mask);
+        wait_for_post(&self.woken, deadline);
+        (void)lock_wait_bucket(word, &mask);
+        if (self.word)
+            *link_to(bucket, &self) = self.next;
+    }
+    unlock_wait_bucket(bucket, &mask);
+
+    (void)sem_destroy(&self.woken);
     (void)pthread_setcancelstate(cancel_state, &cancel_state);
     errno = saved_errno;
 }
 
-void sync_platform_wake(const uint32_t *word, uint32_t count)
+/* A sleeper that is in a signal handler is still on its list, and so counts as woken. */
+bool sync_platform_wake(const uint32_t *word)
 {
-    struct dormitory *dormitory = &dormitories[sync_impl_hash(word, DORMITORY_BITS)];
     const int saved_errno = errno;
+    sigset_t mask;
+    struct wait_bucket *bucket = lock_wait_bucket(word, &mask);
+    struct sleeper **link = &bucket->sleepers;
 
-    (void)pthread_mutex_lock(&dormitory->lock);
-    for (struct sleeper **link = &dormitory->sleepers, *sleeper; count > 0 && (sleeper = *link);) {
-        if (sleeper->word != word) {
-            link = &sleeper->next;
-            continue;
-        }
+    while (*link && (*link)->word != word)
+        link = &(*link)->next;
+
+    struct sleeper *sleeper = *link;
+    if (sleeper) {
         *link = sleeper->next;
         sleeper->word = NULL;
-        (void)pthread_cond_signal(&sleeper->woken);
-        count--;
+        (void)sem_post(&sleeper->woken);
     }
-    (void)pthread_mutex_unlock(&dormitory->lock);
+    unlock_wait_bucket(bucket, &mask);
     errno = saved_errno;
+    return sleeper != NULL;
 }
 
 void sync_platform_nap(void)
@@ -123,8 +148,8 @@ void sync_platform_nap(void)
 
 void sync_platform_forget_sleepers(void)
 {
-    for (size_t i = 0; i < DORMITORY_COUNT; i++)
-        dormitories[i] = (struct dormitory){.lock = PTHREAD_MUTEX_INITIALIZER};
+    for (size_t i = 0; i < WAIT_BUCKET_COUNT; i++)
+        wait_buckets[i] = (struct wait_bucket){.lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
 bool sync_platform_membarrier_register(void)

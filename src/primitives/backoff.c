@@ -1,6 +1,7 @@
 #include "primitives/backoff.h"
 
-#include <sync/impl/thread_local.h>
+#include <sync/impl/slot.h>
+#include <sync/impl/thread.h>
 
 /*
  * A window of conflicts that is over this soon calls for a pause. At 10% writes it does for threads
@@ -13,34 +14,42 @@
 #define BACKOFF_LONGEST_PAUSE (16 * SYNC_MICROSECOND)
 #define BACKOFF_FIRST_PAUSE SYNC_MICROSECOND
 
-static SYNC_IMPL_THREAD_LOCAL struct backoff {
-    int64_t calm_at; /* if the window's conflicts take until then, pauses aside, they are few */
+#define BACKOFF_THREAD_BITS 8
+
+/* Threads with the same hash share one, so the fields are atomic. */
+static struct backoff {
+    /* If the window's conflicts take until then, pauses aside, they are few. */
+    _Alignas(SYNC_CACHE_LINE) int64_t calm_at;
     int32_t pause;
     int32_t conflicts;
-} backoff;
+} backoffs[1 << BACKOFF_THREAD_BITS];
 
-static void keep_off(struct backoff *self, int64_t deadline)
+static void keep_off(struct backoff *self, bool is_window_over, int64_t deadline)
 {
     const int64_t start = sync_platform_now();
-    const bool calm = start >= self->calm_at;
+    int64_t calm_at = SYNC_IMPL_LOAD(&self->calm_at, RELAXED);
+    int64_t pause = SYNC_IMPL_LOAD(&self->pause, RELAXED);
 
-    if (calm || self->conflicts >= BACKOFF_WINDOW) {
-        const int64_t pause = calm ? self->pause / 4 : 2 * self->pause + BACKOFF_FIRST_PAUSE;
-
-        *self = (struct backoff){start + BACKOFF_CALM_TIME, 0, 0};
-        if (pause >= BACKOFF_FIRST_PAUSE)
-            self->pause = (int32_t)sync_earlier(pause, BACKOFF_LONGEST_PAUSE);
+    if (start >= calm_at || is_window_over) {
+        pause = start >= calm_at ? pause / 4 : 2 * pause + BACKOFF_FIRST_PAUSE;
+        pause = pause < BACKOFF_FIRST_PAUSE ? 0 : sync_earlier(pause, BACKOFF_LONGEST_PAUSE);
+        calm_at = start + BACKOFF_CALM_TIME;
+        SYNC_IMPL_STORE(&self->pause, (int32_t)pause, RELAXED);
+        SYNC_IMPL_STORE(&self->conflicts, 0, RELAXED);
     }
-    self->calm_at += self->pause;
-    while (self->pause && sync_platform_now() < sync_earlier(start + self->pause, deadline))
+    SYNC_IMPL_STORE(&self->calm_at, calm_at + pause, RELAXED);
+    while (pause && sync_platform_now() < sync_earlier(start + pause, deadline))
         sync_cpu_relax();
 }
 
 bool sync_backoff_and_spin(struct sync_block *block, bool (*is_over)(struct sync_block *block))
 {
-    struct backoff *self = &SYNC_IMPL_MINE(backoff);
+    struct backoff *self =
+        &backoffs[sync_impl_hash((const void *)SYNC_IMPL_THREAD_ID(), BACKOFF_THREAD_BITS)];
+    const int32_t conflicts = SYNC_IMPL_LOAD(&self->conflicts, RELAXED) + 1;
 
-    if (++self->conflicts >= BACKOFF_WINDOW || self->pause)
-        keep_off(self, block->deadline);
+    SYNC_IMPL_STORE(&self->conflicts, conflicts, RELAXED);
+    if (conflicts >= BACKOFF_WINDOW || SYNC_IMPL_LOAD(&self->pause, RELAXED))
+        keep_off(self, conflicts >= BACKOFF_WINDOW, block->deadline);
     return sync_block_spin(block, is_over);
 }

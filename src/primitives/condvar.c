@@ -1,147 +1,223 @@
 /*
- * The byte says whether the queue may have waiters, and changes only under the bucket's lock. It is
- * touched only while a waiter is queued, which is what lets either side free it after a signal.
+ * The byte counts the waiters that no waker has claimed, and sticks at 255. It is touched only on
+ * behalf of such a waiter, and before that waiter is signalled, which is what lets either side free
+ * it after a signal.
+ *
+ * A broadcast that returns must leave nobody about to touch the byte, other than calls that its
+ * caller knows of. So a waiter that times out, and a signal that is passed on, lock the bucket.
  */
 #include <sync/condvar.h>
 
+#include "copies/forward.h"
 #include "microlock/acquire.h"
 #include "microlock/checked.h"
-#include "microlock/queue.h"
-#include "microlock/release.h"
-#include "parkinglot/block.h"
+#include "microlock/handoff.h"
+#include "parkinglot/bucket.h"
 #include "parkinglot/hooks.h"
+#include "parkinglot/keys.h"
 #include "parkinglot/loan.h"
 #include "parkinglot/names.h"
 #include "parkinglot/observers.h"
+#include "parkinglot/slot.h"
 #include "parkinglot/unpark.h"
+
+enum {
+    ON_CONDVAR, /* the thread sleeps on this waiter */
+    ON_LOCK,    /* a follower, which a waker can put in the lock's release queue */
+    ON_MOVER,   /* in no queue. A waker that has moved the thread signals it when done with the lock
+                 */
+    CONDVAR_WAITERS,
+};
 
 struct condvar_wait {
     struct sync_block block;
     struct sync_lockword lock;
     bool may_spin;
-    bool queued; /* as far as the thread itself knows */
-    bool has_lock;
-    /* Atomic. It sleeps until it is signalled, and no observer needs to see it wait for the lock.
-     */
-    uint8_t movable;
-    bool chosen; /* guarded by the condvar's bucket, which a move takes `self` out of */
-    bool moved;  /* to the lock's queue. The signal that follows publishes this */
+    bool queued;     /* as far as the thread itself knows */
+    bool is_wrapped; /* by hooks or a safepoint group, which may hold it after its wake */
+    uint8_t movable; /* atomic: it sleeps, and no observer needs to see it wait for the lock */
+    bool moved;
     /*
-     * Both are 0 without hooks or safepoints. A signal is passed on only to threads that were
-     * waiting when it was sent, or slow hooks would keep it going round for ever.
+     * If not 0, the signal may have to be passed on, to a waiter whose ticket is below this. With
+     * no such bound, slow hooks would keep it going round for ever.
      */
-    int64_t began;
-    int64_t signal_sent; /* 0 also after a broadcast, and once it has been passed on */
-    struct sync_waiter self;
+    uint64_t signal_bound;
+    struct sync_relay relay;
+    struct sync_waiter waiters[CONDVAR_WAITERS];
 };
 
 static struct condvar_wait *condvar_wait_of(struct sync_waiter *waiter)
 {
-    return (struct condvar_wait *)((char *)waiter - offsetof(struct condvar_wait, self));
+    return (struct condvar_wait *)((char *)waiter - offsetof(struct condvar_wait, waiters));
 }
 
-/* With the bucket locked, after a waiter has been removed. Returns whether it was the last. */
-static bool clear_if_empty(sync_park_key_t key)
+/* Returns the count before the change. */
+static uint8_t change_count(sync_park_key_t key, int change)
 {
-    if (sync_queue_first(key))
-        return false;
+    uint8_t *count = (uint8_t *)key.address;
+    uint8_t old = SYNC_IMPL_LOAD(count, RELAXED);
+
     /* Pairs with the acquires in sync/condvar.h, after which the byte may be freed. */
-    SYNC_IMPL_STORE((uint8_t *)key.address, 0, RELEASE);
-    return true;
+    while (old != UINT8_MAX &&
+           !SYNC_IMPL_CAS(count, &old, (uint8_t)(old + change), RELEASE, RELAXED)) {
+    }
+    return old;
 }
 
-/*
- * For a condvar's only waiter. Woken while the lock is held, it would often preempt the holder,
- * only to sleep again. Moving one of many makes a convoy, and halves a busy queue's speed. A signal
- * that may have to be passed on stays with a thread that is awake.
- */
-static bool is_better_moved(const struct condvar_wait *wait)
-{
-    return !wait->signal_sent && sync_lockword_is_held(&wait->lock);
-}
-
-/* `sent` is the time of a signal that is being passed on, and otherwise SYNC_NEVER. */
-static void condvar_wake(sync_park_key_t key, bool all, int64_t sent)
+/* Returns whether the waiters that it claimed were the last. */
+static bool claim_waiters(struct sync_claims *claims, sync_park_key_t key, size_t count,
+                          uint64_t bound)
 {
     struct sync_bucket *bucket = sync_bucket_of(key.address);
+    const bool needs_bucket =
+        bound != SYNC_ANY_TICKET || !sync_claim_from_inbox(claims, key, count, bound);
+    sigset_t mask;
+
+    if (needs_bucket) {
+        sync_bucket_lock(bucket, &mask);
+        sync_claim_oldest(claims, key, count - claims->result.unparked, bound);
+    }
+    const size_t claimed = claims->result.unparked;
+    const bool were_last = claimed > 0 && change_count(key, -(int)claimed) == claimed;
+    if (needs_bucket)
+        sync_bucket_unlock(bucket, &mask);
+    return were_last;
+}
+
+/* Woken while the lock is held, a thread would often preempt the holder, only to sleep again. */
+static bool are_better_moved(const struct sync_claims *claims)
+{
+    const struct sync_lockword *lock = &condvar_wait_of(claims->first)->lock;
+
+    for (struct sync_waiter *waiter = claims->first; waiter; waiter = waiter->next) {
+        const struct condvar_wait *wait = condvar_wait_of(waiter);
+
+        if (!SYNC_IMPL_LOAD(&wait->movable, RELAXED) || wait->lock.byte != lock->byte)
+            return false;
+    }
+    return !sync_hooks_exist() && sync_lockword_is_held(lock);
+}
+
+static void queue_for_release(const struct sync_claims *claims, sync_park_key_t release)
+{
+    struct sync_bucket *bucket = sync_bucket_of(release.address);
+    sigset_t mask;
+
+    if (claims->first == claims->last) {
+        sync_park_enter(claims->first + ON_LOCK);
+        return;
+    }
+    sync_bucket_lock(bucket, &mask);
+    for (struct sync_waiter *waiter = claims->first; waiter; waiter = waiter->next)
+        (void)sync_queue_append(waiter + ON_LOCK);
+    sync_bucket_unlock(bucket, &mask);
+}
+
+/* Has the lock's next unlock wake the waiters. We may not be its owner. */
+static void move_to_lock(const struct sync_claims *claims)
+{
+    const struct sync_lockword *lock = &condvar_wait_of(claims->first)->lock;
+    const sync_park_key_t release = sync_release_key(sync_lockword_key(lock));
+
+    for (struct sync_waiter *waiter = claims->first; waiter; waiter = waiter->next)
+        condvar_wait_of(waiter)->moved = true;
+    queue_for_release(claims, release);
+
+    const bool will_be_woken = sync_slot_settle(release.address) && sync_lock_has_owner(lock);
+    for (struct sync_waiter *waiter = claims->first, *next; waiter; waiter = next) {
+        next = waiter->next;
+        (void)sync_waiter_kick(sync_waiter_signal(waiter + ON_MOVER, SYNC_WAITER_WOKEN));
+    }
+    if (!will_be_woken)
+        (void)sync_unpark(release, SIZE_MAX);
+}
+
+static void wake_every_waiter(sync_park_key_t key)
+{
     struct sync_claims claims = {0};
 
-    sync_bucket_lock(bucket);
-    for (struct sync_waiter *waiter;
-         (waiter = sync_queue_first(key)) && condvar_wait_of(waiter)->began <= sent;) {
-        struct condvar_wait *wait = condvar_wait_of(waiter);
+    (void)claim_waiters(&claims, key, SIZE_MAX, SYNC_ANY_TICKET);
+    if (claims.first && are_better_moved(&claims))
+        move_to_lock(&claims);
+    else
+        (void)sync_claims_wake(&claims, 0);
+}
 
-        sync_claim(&claims, waiter);
-        wait->chosen = true;
-        if (all || SYNC_IMPL_LOAD(&waiter->away, RELAXED))
-            continue;
-        if (wait->began || sync_hooks_exist())
-            wait->signal_sent = sync_earlier(sent, sync_platform_now());
-        break;
-    }
-    const bool was_last = claims.first && clear_if_empty(key);
-    sync_bucket_unlock(bucket);
+/* It goes on past a waiter that may be blocked in a hook, or that it does not find asleep. */
+static void wake_one_waiter(sync_park_key_t key, uint64_t bound)
+{
+    for (;;) {
+        struct sync_claims claims = {0};
+        const bool was_last = claim_waiters(&claims, key, 1, bound);
 
-    for (struct sync_waiter *waiter = claims.first, *next; waiter; waiter = next) {
-        struct condvar_wait *wait = condvar_wait_of(waiter);
+        if (!claims.first)
+            return;
+        if (bound == SYNC_ANY_TICKET)
+            bound = sync_ticket_bound(key.address);
 
-        next = waiter->next;
-        if (SYNC_IMPL_LOAD(&wait->movable, RELAXED) &&
-            (all || (was_last && is_better_moved(wait)))) {
-            wait->moved = true;
-            sync_lock_adopt(&wait->lock, waiter);
-        } else {
-            sync_waiter_kick(sync_waiter_signal(waiter, SYNC_WAITER_WOKEN));
+        struct condvar_wait *wait = condvar_wait_of(claims.first);
+        if (are_better_moved(&claims)) {
+            wait->relay = (struct sync_relay){was_last ? NULL : wake_one_waiter, key, bound};
+            wait->waiters[ON_LOCK].relay = &wait->relay;
+            move_to_lock(&claims);
+            return;
         }
+
+        const bool is_away = SYNC_IMPL_LOAD(&claims.first->away, RELAXED);
+        if (!is_away && (wait->is_wrapped || sync_hooks_exist()))
+            wait->signal_bound = bound;
+        if ((sync_claims_wake(&claims, 0).asleep > 0 && !is_away) || was_last)
+            return;
     }
 }
 
 void sync_impl_condvar_wake(sync_condvar_t *condvar, bool all)
 {
+    SYNC_FORWARD_VOID(sync_impl_condvar_wake(condvar, all));
     const sync_park_key_t key = sync_park_key(condvar, SYNC_PARK_KIND_CONDVAR);
 
     sync_observe_release(key);
-    condvar_wake(key, all, SYNC_NEVER);
+    if (all)
+        wake_every_waiter(key);
+    else
+        wake_one_waiter(key, SYNC_ANY_TICKET);
 }
 
-/* To the next thread, the signal may be a spurious one. */
-static void pass_signal_on(struct condvar_wait *wait)
-{
-    if (wait->signal_sent)
-        condvar_wake(wait->block.key, false, wait->signal_sent);
-    wait->signal_sent = 0;
-}
-
-/* The deadline has passed. Returns false if a waker has chosen the thread first. */
+/* The deadline has passed. Returns false if a waker has claimed the thread first. */
 static bool condvar_leave(struct condvar_wait *wait)
 {
     struct sync_bucket *bucket = sync_bucket_of(wait->block.key.address);
+    sigset_t mask;
 
-    sync_bucket_lock(bucket);
-    const bool left = !wait->chosen;
+    sync_bucket_lock(bucket, &mask);
+    const bool left = wait->waiters[ON_CONDVAR].queued;
     if (left) {
-        (void)sync_queue_remove(&wait->self);
-        (void)clear_if_empty(wait->block.key);
+        (void)sync_queue_remove(&wait->waiters[ON_CONDVAR]);
+        (void)change_count(wait->block.key, -1);
         wait->queued = false;
     }
-    sync_bucket_unlock(bucket);
+    sync_bucket_unlock(bucket, &mask);
     return left;
 }
 
 /* Returns false on timeout. */
 static bool await_signal(struct condvar_wait *wait)
 {
-    if (sync_waiter_sleep(&wait->self, wait->block.deadline) != SYNC_WAITER_SLEEPING)
-        return true;
-    if (condvar_leave(wait))
-        return false;
-    (void)sync_waiter_sleep(&wait->self, SYNC_NEVER);
+    if (!sync_is_signal(sync_waiter_sleep(&wait->waiters[ON_CONDVAR], wait->block.deadline))) {
+        if (condvar_leave(wait))
+            return false;
+        (void)sync_waiter_sleep(&wait->waiters[ON_CONDVAR], SYNC_NEVER);
+    }
+    if (wait->moved) {
+        (void)sync_waiter_sleep(&wait->waiters[ON_LOCK], SYNC_NEVER);
+        (void)sync_waiter_sleep(&wait->waiters[ON_MOVER], SYNC_NEVER);
+    }
     return true;
 }
 
 static bool is_signalled(struct sync_block *block)
 {
-    return sync_waiter_state(&((struct condvar_wait *)block)->self) == SYNC_WAITER_WOKEN;
+    return sync_is_signal(sync_waiter_state(&((struct condvar_wait *)block)->waiters[ON_CONDVAR]));
 }
 
 static bool condvar_spin(struct sync_block *block)
@@ -150,7 +226,7 @@ static bool condvar_spin(struct sync_block *block)
 
     if (!wait->queued)
         return false;
-    if (wait->may_spin ? sync_block_spin_for_answer(block, is_signalled) : is_signalled(block))
+    if (wait->may_spin ? sync_block_spin(block, is_signalled) : is_signalled(block))
         return true;
     wait->may_spin = false;
     return sync_has_passed(block->deadline) && await_signal(wait);
@@ -160,52 +236,58 @@ static bool condvar_sleep(struct sync_block *block)
 {
     struct condvar_wait *wait = (struct condvar_wait *)block;
 
-    SYNC_IMPL_STORE(&wait->self.away, false, RELAXED);
-    SYNC_IMPL_STORE(&wait->movable, !block->observed, RELAXED);
-    if (!await_signal(wait))
-        return false;
-    if (wait->moved) {
-        sync_lock_resume(&wait->lock, &wait->self);
-        wait->has_lock = true;
-        block->grace = SYNC_GRACE_NEVER;
-    }
-    return true;
+    SYNC_IMPL_STORE(&wait->waiters[ON_CONDVAR].away, false, RELAXED);
+    SYNC_IMPL_STORE(&wait->movable, !block->observed && !wait->is_wrapped, RELAXED);
+    return await_signal(wait);
 }
 
-/* Either way the wait is over. */
+/* To the next thread, the signal may be a spurious one. Either way this wait is over. */
 static bool condvar_give_back(struct sync_block *block)
 {
     struct condvar_wait *wait = (struct condvar_wait *)block;
 
-    if (wait->has_lock)
-        sync_lock_release(&wait->lock, 0, 0, false);
-    else
-        pass_signal_on(wait);
-    wait->has_lock = false;
+    if (wait->signal_bound)
+        wake_one_waiter(block->key, wait->signal_bound);
+    wait->signal_bound = 0;
     return false;
+}
+
+static void enter_checked(struct condvar_wait *wait)
+{
+    const sync_park_key_t key = wait->block.key;
+    struct sync_bucket *bucket = sync_bucket_of(key.address);
+    sigset_t mask;
+
+    sync_bucket_lock(bucket, &mask);
+    sync_ticket_issue(&wait->waiters[ON_CONDVAR]);
+    (void)sync_queue_append(&wait->waiters[ON_CONDVAR]);
+    const bool mixed = condvar_wait_of(sync_queue_first(key))->lock.byte != wait->lock.byte;
+    sync_bucket_unlock(bucket, &mask);
+    if (mixed)
+        sync_misuse("sync_condvar_wait", key.address, -1, "another thread waits with another lock");
 }
 
 static void condvar_enter(struct condvar_wait *wait, bool checked)
 {
-    const sync_park_key_t key = wait->block.key;
-    struct sync_bucket *bucket = sync_bucket_of(key.address);
+    const sync_park_key_t release = sync_release_key(sync_lockword_key(&wait->lock));
     const bool hooked = sync_hooks_apply();
 
-    sync_waiter_init(&wait->self, key, wait->block.deadline);
-    SYNC_IMPL_STORE(&wait->self.away, hooked, RELAXED);
+    sync_waiter_init(&wait->waiters[ON_CONDVAR], wait->block.key, wait->block.deadline);
+    sync_waiter_init(&wait->waiters[ON_LOCK], release, SYNC_NEVER);
+    sync_waiter_init(&wait->waiters[ON_MOVER], release, SYNC_NEVER);
+    wait->waiters[ON_CONDVAR].followers = 1;
+    wait->waiters[ON_LOCK].leader_distance = 1;
+    wait->waiters[ON_LOCK].armed = true;
+    SYNC_IMPL_STORE(&wait->waiters[ON_CONDVAR].away, hooked, RELAXED);
     SYNC_IMPL_STORE(&wait->movable, false, RELAXED);
+    wait->is_wrapped = sync_hooks_exist() || sync_sleep_wrapper();
 
-    sync_bucket_lock(bucket);
-    if (hooked || sync_hooks_exist() || SYNC_IMPL_MINE(sync_sleep_wrapper))
-        wait->began = sync_platform_now();
     /* Only the next to be signalled has a chance of that while it spins. */
-    wait->may_spin = sync_queue_append(&wait->self) && !hooked;
-    SYNC_IMPL_STORE((uint8_t *)key.address, 1, RELAXED);
-    const bool mixed =
-        checked && condvar_wait_of(sync_queue_first(key))->lock.byte != wait->lock.byte;
-    sync_bucket_unlock(bucket);
-    if (mixed)
-        sync_misuse("sync_condvar_wait", key.address, -1, "another thread waits with another lock");
+    wait->may_spin = change_count(wait->block.key, 1) == 0 && !hooked;
+    if (checked)
+        enter_checked(wait);
+    else
+        sync_park_enter(&wait->waiters[ON_CONDVAR]);
 }
 
 /* A sleep for the lock runs the hooks again, so the signal is on loan until that is over too. */
@@ -225,7 +307,7 @@ static void condvar_relock(struct condvar_wait *wait)
 {
     if (sync_lockword_try(&wait->lock))
         return;
-    if (wait->signal_sent)
+    if (wait->signal_bound)
         relock_with_signal(wait);
     else
         (void)sync_lock_acquire(&wait->lock, SYNC_NEVER);
@@ -234,6 +316,7 @@ static void condvar_relock(struct condvar_wait *wait)
 bool sync_impl_condvar_wait(sync_condvar_t *condvar, sync_microlock_t *lock,
                             sync_deadline_t deadline, bool checked)
 {
+    SYNC_FORWARD(sync_impl_condvar_wait(condvar, lock, deadline, checked));
     static const struct sync_block_ops ops = {condvar_spin, condvar_sleep, condvar_give_back};
     struct condvar_wait wait = {
         sync_block_on(&ops, sync_park_key(condvar, SYNC_PARK_KIND_CONDVAR), deadline.nanoseconds),
@@ -243,8 +326,7 @@ bool sync_impl_condvar_wait(sync_condvar_t *condvar, sync_microlock_t *lock,
     condvar_enter(&wait, checked);
     sync_impl_microlock_release(lock);
     const bool signalled = sync_block(&wait.block);
-    if (!wait.has_lock)
-        condvar_relock(&wait);
+    condvar_relock(&wait);
     if (checked)
         sync_checked_record(&wait.lock);
     return signalled;

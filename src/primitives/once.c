@@ -1,37 +1,95 @@
 /*
- *   bit        set by                          cleared by
- *   DONE       an init that succeeded          nobody
- *   RUNNING    whoever runs its init           the end of that init, as are the next two
- *   WAITERS    a thread that parks
- *   RECORDED   a checked caller, once it is on record as the owner
+ *   bits   name      set by                      cleared by
+ *   0      DONE      an init that succeeded      nobody
+ *   1      WAITERS   a thread that parks         the end of the init
+ *   2..7   epoch     whoever runs its init       the end of the init
  *
  * Any end wakes every waiter, and a waiter takes nothing until it is awake.
+ *
+ * A child that is forked while any init runs moves to another epoch, and a run from another epoch
+ * counts as none. The runs of each epoch are counted, so that one is not used again while a once
+ * may still show it.
  */
-#include <sync/once.h>
+#include "primitives/once.h"
 
 #include <sync/impl/checker.h>
+#include <sync/once.h>
 
+#include "copies/forward.h"
 #include "microlock/owners.h"
 #include "parkinglot/block.h"
 #include "parkinglot/names.h"
 #include "parkinglot/observers.h"
 #include "parkinglot/park.h"
+#include "parkinglot/process.h"
 #include "parkinglot/unpark.h"
+#include "platform/tsan.h"
 
-#define ONCE_RUNNING 0x2U
-#define ONCE_WAITERS 0x4U
-#define ONCE_RECORDED 0x8U
+#define ONCE_WAITERS 0x2U
+#define ONCE_EPOCH_SHIFT 2
+#define ONCE_EPOCHS 63U /* numbered from 1 */
+
+/* Atomic. It changes only in a new child, before anything else uses a once. */
+static uint32_t epochs_passed;
+static uint32_t runs_in_epoch[ONCE_EPOCHS + 1]; /* atomic */
+
+static uint32_t current_epoch(void)
+{
+    return SYNC_IMPL_LOAD(&epochs_passed, RELAXED) % ONCE_EPOCHS + 1;
+}
+
+static bool is_running(uint8_t state)
+{
+    return state >> ONCE_EPOCH_SHIFT == current_epoch();
+}
+
+static uint8_t running_state(void)
+{
+    return (uint8_t)(current_epoch() << ONCE_EPOCH_SHIFT);
+}
+
+static void count_run(void)
+{
+    (void)SYNC_IMPL_FETCH_ADD(&runs_in_epoch[current_epoch()], 1, RELAXED);
+}
+
+static void uncount_run(uint8_t state)
+{
+    /* The release keeps it after the change of the byte, for a fork that comes in between. */
+    if (state >> ONCE_EPOCH_SHIFT)
+        (void)SYNC_IMPL_FETCH_ADD(&runs_in_epoch[state >> ONCE_EPOCH_SHIFT], UINT32_MAX, RELEASE);
+}
+
+/* The init itself has forked, and so goes on in the child. */
+static void keep_running(void *byte)
+{
+    count_run();
+    uncount_run(SYNC_IMPL_EXCHANGE((uint8_t *)byte, running_state(), RELAXED));
+}
+
+void sync_once_forget_runners(void)
+{
+    if (SYNC_IMPL_LOAD(&runs_in_epoch[current_epoch()], RELAXED) == 0)
+        return;
+    for (uint32_t step = 1; step < ONCE_EPOCHS; step++) {
+        (void)SYNC_IMPL_FETCH_ADD(&epochs_passed, 1, RELAXED);
+        if (SYNC_IMPL_LOAD(&runs_in_epoch[current_epoch()], RELAXED) == 0)
+            break;
+    }
+    sync_owners_inherit(SYNC_PARK_KIND_ONCE, keep_running);
+}
 
 /* An init is seldom short enough to spin for. */
 static bool once_spin(struct sync_block *block)
 {
-    return !(SYNC_IMPL_LOAD((const uint8_t *)block->key.address, RELAXED) & ONCE_RUNNING);
+    return !is_running(SYNC_IMPL_LOAD((const uint8_t *)block->key.address, RELAXED));
 }
 
 static bool note_once_waiter(void *byte)
 {
-    for (uint8_t old = SYNC_IMPL_LOAD((uint8_t *)byte, RELAXED); old & ONCE_RUNNING;) {
-        if (SYNC_IMPL_CAS((uint8_t *)byte, &old, (uint8_t)(old | ONCE_WAITERS), RELAXED, RELAXED))
+    for (uint8_t old = SYNC_IMPL_LOAD((uint8_t *)byte, RELAXED); is_running(old);) {
+        /* Pairs with the acquire in sync_impl_once_end(), which then finds us in the table. */
+        if (SYNC_IMPL_CAS((uint8_t *)byte, &old, (uint8_t)(old | ONCE_WAITERS), RELEASE, RELAXED))
             return true;
     }
     return false;
@@ -39,51 +97,90 @@ static bool note_once_waiter(void *byte)
 
 static bool once_sleep(struct sync_block *block)
 {
-    const sync_park_options_t options = {.validate = note_once_waiter,
-                                         .context = (void *)block->key.address};
-    sync_park_result_t result;
+    const struct sync_sleep init = {block->key, note_once_waiter, (void *)block->key.address,
+                                    false};
 
-    do
-        result = sync_park(block->key, &options, block->deadline, NULL);
-    while (result == SYNC_PARK_UNPARKED && !once_spin(block));
-    return result != SYNC_PARK_TIMED_OUT;
+    while (sync_park_while(&init, block->deadline)) {
+        if (once_spin(block))
+            return true;
+    }
+    return false;
+}
+
+static bool start_run(sync_once_t *once, uint8_t old)
+{
+    count_run();
+    /* It acquires from an init that failed. The release keeps it after the count, for a fork. */
+    const bool started = SYNC_IMPL_CAS(&once->impl_state, &old, running_state(), ACQ_REL, RELAXED);
+    uncount_run(started ? old : running_state());
+    return started;
 }
 
 bool sync_impl_once_begin(sync_once_t *once, sync_deadline_t deadline, bool checked)
 {
+    SYNC_FORWARD(sync_impl_once_begin(once, deadline, checked));
     static const struct sync_block_ops ops = {once_spin, once_sleep, NULL};
     const sync_park_key_t key = sync_park_key(once, SYNC_PARK_KIND_ONCE);
 
-    /* The acquires pair with the release of a failed init, and with that of ONCE_RECORDED. */
-    for (uint8_t old = 0; !SYNC_IMPL_CAS(&once->impl_state, &old, ONCE_RUNNING, ACQUIRE, ACQUIRE);
-         old = 0) {
+    sync_process_check_fork();
+    for (;;) {
+        const uint8_t old = SYNC_IMPL_LOAD(&once->impl_state, RELAXED);
         struct sync_block block = sync_block_on(&ops, key, deadline.nanoseconds);
 
-        if (checked && (old & ONCE_RECORDED) && sync_owners_find(key) == SYNC_OWNER_CALLER) {
+        if (old == SYNC_IMPL_ONCE_DONE)
+            return false;
+        if (!is_running(old)) {
+            if (start_run(once, old))
+                break;
+            continue;
+        }
+        if (checked && sync_owners_find(key) == SYNC_OWNER_CALLER) {
             sync_impl_checker_tell(once, key.kind, SYNC_IMPL_RELOCKS);
             sync_misuse("sync_once", once, -1, "called from its own init");
         }
-        if (old == SYNC_IMPL_ONCE_DONE || !sync_block(&block))
+        if (!sync_block(&block))
             return false;
     }
-    /* Pairs with the acquire above. */
-    if (checked && sync_owners_record(key)) {
-        (void)SYNC_IMPL_FETCH_OR(&once->impl_state, ONCE_RECORDED, RELEASE);
+    (void)sync_owners_record(key);
+    if (checked)
         sync_impl_checker_tell(once, key.kind, SYNC_IMPL_TOOK);
-    }
     return true;
 }
 
-void sync_impl_once_end(sync_once_t *once, bool done)
+void sync_impl_once_end(sync_once_t *once, bool done, bool checked)
 {
+    SYNC_FORWARD_VOID(sync_impl_once_end(once, done, checked));
     const sync_park_key_t key = sync_park_key(once, SYNC_PARK_KIND_ONCE);
 
-    if (SYNC_IMPL_LOAD(&once->impl_state, RELAXED) & ONCE_RECORDED)
-        sync_owners_forget(key);
-    /* Pairs with the acquires in sync_once_is_done() and sync_impl_once_begin(). */
-    if (SYNC_IMPL_EXCHANGE(&once->impl_state, done ? SYNC_IMPL_ONCE_DONE : 0, RELEASE) &
-        ONCE_WAITERS) {
+    if (checked)
+        sync_impl_checker_tell(once, key.kind, SYNC_IMPL_GIVES_UP);
+    sync_owners_forget(key);
+
+    /* It releases to sync_once_is_done() and start_run(), and acquires from note_once_waiter(). */
+    const uint8_t old =
+        SYNC_IMPL_EXCHANGE(&once->impl_state, done ? SYNC_IMPL_ONCE_DONE : 0, ACQ_REL);
+    uncount_run(old);
+    if (old & ONCE_WAITERS) {
         sync_observe_release(key);
-        (void)sync_unpark(key, SIZE_MAX, NULL, NULL);
+        (void)sync_unpark(key, SIZE_MAX);
     }
+}
+
+struct once_call {
+    sync_once_t *once;
+    bool checked;
+};
+
+static void abandon_run(void *context)
+{
+    const struct once_call *call = context;
+
+    SYNC_TELL_TSAN_RELEASE(call->once);
+    sync_impl_once_end(call->once, false, call->checked);
+}
+
+bool sync_impl_once_call(sync_once_t *once, bool (*init)(void *), void *arg, bool checked)
+{
+    return sync_platform_call_or_abandon(init, arg, abandon_run,
+                                         &(struct once_call){once, checked});
 }

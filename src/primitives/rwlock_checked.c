@@ -2,6 +2,7 @@
  * The rwlock's checks. Like a lock's, they abort only on what they know. A reader is known if it
  * is in a lane, and an owner if checked code took the lock.
  */
+#include "copies/forward.h"
 #include "microlock/checked.h"
 #include "parkinglot/callout.h"
 #include "parkinglot/names.h"
@@ -13,7 +14,7 @@ static const char *owner_problem(uint32_t state, enum sync_owner owner, bool wri
         return write ? "the lock is not held for writing" : "the lock is not held as upgradable";
     if (owner == SYNC_OWNER_OTHER)
         return "another thread holds the lock";
-    if (write != ((state & (SYNC_RW_CLOSED | SYNC_RW_STAMP)) == SYNC_RW_CLOSED))
+    if (write != ((state & (SYNC_RW_CLOSED | SYNC_RW_PENDING)) == SYNC_RW_CLOSED))
         return write ? "the lock is held as upgradable, not for writing"
                      : "the lock is held for writing, not as upgradable";
     return NULL;
@@ -23,11 +24,11 @@ static const char *rwlock_problem(const sync_rwlock_t *lock, enum sync_impl_rwlo
 {
     static const char still_reading[] = "this thread already holds the lock for reading";
     static const char still_owning[] = "this thread already holds the lock";
-    const struct sync_lockword owner_lock = sync_rw_owner_lock(lock);
+    const struct sync_lockword owner_lock = sync_rw_owner_lock(lock, 0);
     const uint32_t state = sync_rw_read(lock);
     const enum sync_owner owner =
         state & SYNC_RW_OWNED ? sync_checked_owner(&owner_lock) : SYNC_OWNER_OTHER;
-    const bool reading = sync_rw_is_in_lane(lock);
+    const bool reading = sync_rw_callers_lane(lock) != 0;
     const bool may_be_reading = reading || (state & SYNC_RW_READERS);
 
     switch (rule) {
@@ -56,26 +57,25 @@ static const char *rwlock_problem(const sync_rwlock_t *lock, enum sync_impl_rwlo
 void sync_impl_rwlock_check(const sync_rwlock_t *lock, enum sync_impl_rwlock_rule rule,
                             const char *operation)
 {
+    SYNC_FORWARD_VOID(sync_impl_rwlock_check(lock, rule, operation));
     const char *problem = rwlock_problem(lock, rule);
 
     if (problem) {
         const bool relocks =
             rule == SYNC_IMPL_RWLOCK_MAY_UPGRADE
-                ? sync_rw_is_in_lane(lock)
+                ? sync_rw_callers_lane(lock) != 0
                 : rule == SYNC_IMPL_RWLOCK_MAY_READ || rule == SYNC_IMPL_RWLOCK_MAY_OWN;
 
         sync_impl_checker_tell(lock, SYNC_PARK_KIND_RWLOCK_WRITE,
                                relocks ? SYNC_IMPL_RELOCKS : SYNC_IMPL_DOES_NOT_HOLD);
         sync_misuse(operation, lock, -1, problem);
     }
-    /* So that even a thread's first read is known. */
-    if (!SYNC_IMPL_MINE(sync_impl_this_reader).lane)
-        sync_rw_change_lane();
 }
 
 void sync_impl_rwlock_record(sync_rwlock_t *lock)
 {
-    const struct sync_lockword owner_lock = sync_rw_owner_lock(lock);
+    SYNC_FORWARD_VOID(sync_impl_rwlock_record(lock));
+    const struct sync_lockword owner_lock = sync_rw_owner_lock(lock, 0);
 
     sync_checked_record(&owner_lock);
 }

@@ -1,30 +1,22 @@
 /* The rwlock's readers. rwword.h has the word, and sync/impl/lanes.h the usual path. */
+#include "copies/forward.h"
 #include "parkinglot/names.h"
 #include "parkinglot/observers.h"
+#include "parkinglot/offer.h"
 #include "parkinglot/park.h"
 #include "parkinglot/slot.h"
-#include "parkinglot/unpark.h"
 #include "primitives/backoff.h"
 #include "primitives/rwword.h"
 
-/* Letting readers in at every unlock would make each write wait for them all to be scheduled. */
-#define READER_TURN_TIME SYNC_MILLISECOND
-
-struct sync_lane sync_lanes[SYNC_LANE_COUNT];
-SYNC_IMPL_THREAD_LOCAL struct sync_impl_reader sync_impl_this_reader;
-
-/* A reader has left, and the word is only a key. */
-static SYNC_OUT_OF_LINE void wake_drainer(const void *left)
-{
-    (void)sync_unpark(sync_park_key(left, SYNC_PARK_KIND_RWLOCK_DRAIN), SIZE_MAX, NULL, NULL);
-}
+struct sync_impl_lane_table sync_impl_lanes;
 
 void sync_impl_rwlock_read_wake(const sync_rwlock_t *released)
 {
-    if (!sync_slot_needs_wake(released, 0))
+    SYNC_FORWARD_VOID(sync_impl_rwlock_read_wake(released));
+    if (!sync_slot_needs_wake(released))
         return;
     sync_observe_release(sync_park_key(released, SYNC_PARK_KIND_RWLOCK_READ));
-    wake_drainer(released);
+    sync_rw_wake_drainers(released);
 }
 
 static bool join_count(uint32_t *word)
@@ -39,64 +31,102 @@ static bool join_count(uint32_t *word)
     return false;
 }
 
-void sync_impl_rwlock_read_release(sync_rwlock_t *lock)
+static void leave_count(sync_rwlock_t *lock)
 {
-    /* Pairs with the acquires in close_to_readers() and has_readers(). */
+    /* Pairs with the acquire of the step that begins a write hold. */
     const uint32_t old = SYNC_IMPL_FETCH_ADD(&lock->impl_state, -SYNC_RW_READER, RELEASE);
 
     if (old < 2 * SYNC_RW_READER && !sync_impl_nobody_to_wake(lock))
         sync_impl_rwlock_read_wake(lock);
 }
 
-static bool has_claims(const struct sync_impl_reader *reader)
+unsigned sync_rw_callers_lane(const sync_rwlock_t *lock)
 {
-    for (size_t entry = 0; entry < 1 << SYNC_IMPL_LANE_BITS; entry++) {
-        if (reader->claims[entry])
-            return true;
+    for (uint32_t lanes = sync_rw_read(lock) & SYNC_RW_LANES; lanes; lanes &= lanes - 1) {
+        if (sync_impl_lane_is_claimed_by_caller(&lock->impl_state, sync_rw_lowest_lane(lanes)))
+            return sync_rw_lowest_lane(lanes);
     }
-    return false;
+    return 0;
 }
 
-void sync_rw_change_lane(void)
+void sync_rw_drop_stale_entries(const sync_rwlock_t *lock)
+{
+    for (uint32_t lanes = ~sync_rw_read(lock) & SYNC_RW_LANES; lanes; lanes &= lanes - 1) {
+        if (sync_impl_lane_is_claimed_by_caller(&lock->impl_state, sync_rw_lowest_lane(lanes)))
+            sync_impl_lane_withdraw(&lock->impl_state, sync_rw_lowest_lane(lanes));
+    }
+}
+
+/* The hold is counted, or in a lane that is no longer the thread's choice. */
+void sync_impl_rwlock_read_release(sync_rwlock_t *lock)
+{
+    SYNC_FORWARD_VOID(sync_impl_rwlock_read_release(lock));
+    const unsigned lane = sync_rw_callers_lane(lock);
+
+    if (!lane) {
+        leave_count(lock);
+        return;
+    }
+    sync_impl_lane_withdraw(&lock->impl_state, lane);
+    if (!sync_impl_nobody_to_wake(lock))
+        sync_impl_rwlock_read_wake(lock);
+}
+
+static unsigned change_lane(void)
 {
     static uint32_t moves;
-    struct sync_impl_reader *self = &SYNC_IMPL_MINE(sync_impl_this_reader);
-    const uint32_t next = SYNC_IMPL_FETCH_ADD(&moves, 1, RELAXED) % SYNC_LANE_COUNT;
+    const unsigned lane = (SYNC_IMPL_FETCH_ADD(&moves, 1, RELAXED) % SYNC_IMPL_LANE_COUNT + 1) *
+                          SYNC_IMPL_LANE_STRIDE;
 
-    self->lane = sync_lanes[next].entries;
-    self->lane_bit = SYNC_RW_FIRST_LANE << next;
+    SYNC_IMPL_STORE(sync_impl_lane_choice(), (uint8_t)lane, RELAXED);
+    return lane;
 }
 
-/* The thread has no lane yet, or its entry is taken. It moves on if it can, for the next time. */
+/* The thread has no lane yet, its entry is taken, or it came through another copy of libsync. */
 bool sync_impl_lane_find(uint32_t *word)
 {
-    sync_rw_drop_stale_claim((sync_rwlock_t *)word);
-    if (!has_claims(&SYNC_IMPL_MINE(sync_impl_this_reader)))
-        sync_rw_change_lane();
-    return join_count(word);
+    SYNC_FORWARD(sync_impl_lane_find(word));
+    unsigned lane = SYNC_IMPL_LOAD(sync_impl_lane_choice(), RELAXED);
+
+    if (SYNC_IMPL_LOAD(word, RELAXED) & SYNC_RW_CLOSED)
+        return false;
+    sync_rw_drop_stale_entries((sync_rwlock_t *)word);
+    if (lane) {
+        if (sync_impl_lane_claim(word, lane))
+            return sync_impl_lane_confirm(word, lane);
+        /* A move would only slow the unlock of the caller's other lock. */
+        if (SYNC_IMPL_LOAD(&sync_impl_lane_entry_of(word, lane)->thread, RELAXED) ==
+            SYNC_IMPL_THREAD_ID())
+            return join_count(word);
+    }
+    lane = change_lane();
+    return sync_impl_lane_claim(word, lane) ? sync_impl_lane_confirm(word, lane) : join_count(word);
 }
 
 /* The entry is ours, but `state` is closed or does not name our lane. */
-bool sync_impl_lane_name(uint32_t *word, uint32_t state)
+bool sync_impl_lane_name(uint32_t *word, uint32_t state, unsigned lane)
 {
-    const uint32_t lane_bit = SYNC_IMPL_MINE(sync_impl_this_reader).lane_bit;
-
     while (!(state & SYNC_RW_CLOSED)) {
-        /* It acquires as join_count() does. The release is of our claim, to whoever closes. */
-        if (SYNC_IMPL_CAS(word, &state, state | lane_bit, ACQ_REL, RELAXED))
+        /* It acquires as join_count() does. The release is of our entry, to whoever closes. */
+        if (SYNC_IMPL_CAS(word, &state, state | sync_impl_lane_bit(lane), ACQ_REL, RELAXED))
             return true;
     }
-    sync_impl_lane_withdraw(word);
-    if (!sync_impl_nobody_to_wake(word) && sync_slot_needs_wake(word, 0))
-        wake_drainer(word);
+    sync_impl_lane_withdraw(word, lane);
+    if (!sync_impl_nobody_to_wake(word) && sync_slot_needs_wake(word))
+        sync_rw_wake_drainers((sync_rwlock_t *)word);
     return false;
 }
 
-/* It looks first, because repeated claims that were bound to fail would keep a writer waiting. */
+/* It looks first, because entries that were bound to be withdrawn would keep a writer waiting. */
+static bool enter_if_open(sync_rwlock_t *lock)
+{
+    return !(sync_rw_read(lock) & SYNC_RW_CLOSED) && sync_impl_lane_enter(&lock->impl_state);
+}
+
 bool sync_impl_rwlock_read_try(sync_rwlock_t *lock)
 {
-    return (!(sync_rw_read(lock) & SYNC_RW_CLOSED) || sync_rw_drop_parents_waiter(lock)) &&
-           sync_impl_lane_enter(&lock->impl_state);
+    SYNC_FORWARD(sync_impl_rwlock_read_try(lock));
+    return enter_if_open(lock) || (sync_rw_revoke_if_overdue(lock) && enter_if_open(lock));
 }
 
 static sync_rwlock_t *lock_to_read(const struct sync_block *block)
@@ -106,7 +136,7 @@ static sync_rwlock_t *lock_to_read(const struct sync_block *block)
 
 static bool starts_reading(struct sync_block *block)
 {
-    return sync_impl_rwlock_read_try(lock_to_read(block));
+    return enter_if_open(lock_to_read(block));
 }
 
 /* What a sleep gets must be counted: another thread may have to give it back. */
@@ -117,45 +147,61 @@ static bool joins_count(struct sync_block *block)
 
 static bool read_spin(struct sync_block *block)
 {
+    if (sync_has_passed(block->deadline))
+        return sync_impl_rwlock_read_try(lock_to_read(block));
     return sync_backoff_and_spin(block, starts_reading);
 }
 
-static bool is_closed(void *lock)
+static bool is_held_for_writing(void *lock)
 {
-    return (sync_rw_read(lock) & SYNC_RW_CLOSED) != 0;
+    return sync_rw_mode(lock) == SYNC_RW_WRITE_HOLD;
+}
+
+static bool sleep_until_counted(struct sync_block *block, int64_t began)
+{
+    sync_rwlock_t *lock = lock_to_read(block);
+    const struct sync_sleep writer = {block->key, is_held_for_writing, lock, false};
+
+    for (;;) {
+        const uint32_t state = sync_rw_read(lock);
+
+        if ((state & (SYNC_RW_READERS | SYNC_RW_CLOSED)) == SYNC_RW_READERS)
+            sync_misuse("sync_rwlock_read_lock", lock, -1,
+                        "it is held for reading 65,535 times, which is the limit");
+        if ((state & SYNC_RW_WRITE_CLAIM) == SYNC_RW_WRITE_CLAIM)
+            sync_rw_await_claim(lock, state & SYNC_RW_MODE, block->deadline);
+        else if (state & SYNC_RW_CLOSED)
+            (void)sync_park_while(&writer, block->deadline);
+        if (sync_block_spin(block, joins_count))
+            return true;
+        if (sync_has_passed(block->deadline))
+            return false;
+        (void)sync_offer_request_if_starving(block->key, began);
+    }
 }
 
 static bool read_sleep(struct sync_block *block)
 {
-    const int64_t turn = sync_platform_now() + READER_TURN_TIME;
-    sync_park_options_t options = {.validate = is_closed, .context = lock_to_read(block)};
+    const int64_t began = sync_platform_now();
 
-    for (;;) {
-        uintptr_t answer = 0;
-
-        if (sync_park(block->key, &options, block->deadline, &answer) == SYNC_PARK_TIMED_OUT)
-            return false;
-        if (answer == SYNC_RW_ADMITTED || sync_block_spin(block, joins_count))
-            return true;
-        if ((sync_rw_read(lock_to_read(block)) & (SYNC_RW_READERS | SYNC_RW_CLOSED)) ==
-            SYNC_RW_READERS)
-            sync_misuse("sync_rwlock_read_lock", block->key.address, -1,
-                        "it is held for reading 65,535 times, which is the limit");
-        if (sync_has_passed(block->deadline))
-            return false;
-        if (sync_has_passed(turn))
-            options.token = SYNC_RW_STARVING;
+    sync_rw_drop_stale_entries(lock_to_read(block));
+    const bool is_counted = sleep_until_counted(block, began);
+    if (sync_offer_is_for(block->key, began)) {
+        sync_offer_end(block->key);
+        (void)sync_rw_revoke(lock_to_read(block), SYNC_RW_READ_CLAIM);
     }
+    return is_counted;
 }
 
 static bool read_give_back(struct sync_block *block)
 {
-    sync_impl_rwlock_read_release(lock_to_read(block));
+    leave_count(lock_to_read(block));
     return true;
 }
 
 bool sync_impl_rwlock_read_wait(sync_rwlock_t *lock, sync_deadline_t deadline)
 {
+    SYNC_FORWARD(sync_impl_rwlock_read_wait(lock, deadline));
     static const struct sync_block_ops ops = {read_spin, read_sleep, read_give_back};
     struct sync_block block =
         sync_block_on(&ops, sync_park_key(lock, SYNC_PARK_KIND_RWLOCK_READ), deadline.nanoseconds);

@@ -1,19 +1,24 @@
 /*
  * The rwlock's word. sync/impl/lanes.h explains the lanes.
  *
+ *   bits 0..3                                   meaning
+ *   none                                        open to all
+ *   OWNED                                       held as upgradable, or on offer. It is a bit lock
+ *   OWNED | CLOSED                              held for writing
+ *   OWNED | CLOSED | PENDING                    a writer's claim: it waits for readers to leave
+ *   OWNED | CLOSED | PENDING | UPGRADING        the same for the upgradable holder
+ *   OWNED | PENDING                             the readers' claim: one of them is starving
+ *
  *   bits     name      set by                                cleared by
- *   0        OWNED     a writer or the upgradable holder     its unlock. It is a bit lock
- *   1        CLOSED    the owner, to keep new readers out    its write unlock, or its giving up
- *   2..3     STAMP     whoever makes a waiter the owner      the owner, once its wait is over
  *   4..15    LANES     a reader in that lane                 a writer, once the readers have left
  *   16..31   count     a reader that has no lane entry       its unlock
  *
- * A write hold is OWNED and CLOSED, and nothing else. Nobody but the owner adds a reader or a lane
- * while the word is CLOSED.
+ * Nobody but a writer that holds the lock adds a reader or a lane while the word is CLOSED.
  *
- * An owner that has yet to wake, or whose readers have yet to drain, is still a waiter, which a
- * child of fork must drop. So STAMP differs from the parent's and the grandparent's, and whoever
- * finds an old one clears that owner's bits.
+ * A claim keeps others out for a thread that only waits, and that may never run again: it can be
+ * stopped, or be left behind by a fork. So a claim belongs to nobody. Any thread may revoke one at
+ * any time, and any waiting writer may turn a writer's claim into its own hold. When they choose to
+ * is a matter of fairness alone, which rwlock_claim.c decides.
  */
 #ifndef SYNC_PRIMITIVES_RWWORD_H
 #define SYNC_PRIMITIVES_RWWORD_H
@@ -21,69 +26,78 @@
 #include <sync/rwlock.h>
 
 #include "microlock/lockword.h"
-#include "parkinglot/process.h"
-#include "platform/cpu.h"
 
 #define SYNC_RW_OWNED 0x1U
 #define SYNC_RW_CLOSED SYNC_IMPL_RWLOCK_CLOSED
-#define SYNC_RW_STAMP 0xcU
-#define SYNC_RW_FIRST_LANE 0x10U
+#define SYNC_RW_PENDING 0x4U
+#define SYNC_RW_UPGRADING 0x8U
+#define SYNC_RW_MODE 0xfU
 #define SYNC_RW_LANES 0xfff0U
 #define SYNC_RW_READER 0x10000U
 #define SYNC_RW_READERS 0xffff0000U
 
-/* The token of a parked reader that is to be let in, and then that of one that has been. */
-#define SYNC_RW_STARVING 1U
-#define SYNC_RW_ADMITTED 2U
-
-enum {
-    SYNC_LANE_COUNT = 12
-};
-
-struct sync_lane {
-    /* Apart by two lines, since processors fetch them in pairs. */
-    _Alignas(2 * SYNC_CACHE_LINE) uintptr_t entries[1 << SYNC_IMPL_LANE_BITS];
-};
-
-extern __attribute__((visibility("hidden"))) struct sync_lane sync_lanes[SYNC_LANE_COUNT];
+#define SYNC_RW_WRITE_HOLD (SYNC_RW_OWNED | SYNC_RW_CLOSED)
+#define SYNC_RW_WRITE_CLAIM (SYNC_RW_WRITE_HOLD | SYNC_RW_PENDING)
+#define SYNC_RW_UPGRADE_CLAIM (SYNC_RW_WRITE_CLAIM | SYNC_RW_UPGRADING)
+#define SYNC_RW_READ_CLAIM (SYNC_RW_OWNED | SYNC_RW_PENDING)
 
 static inline uint32_t sync_rw_read(const sync_rwlock_t *lock)
 {
     return SYNC_IMPL_LOAD(&lock->impl_state, RELAXED);
 }
 
+static inline uint32_t sync_rw_mode(const sync_rwlock_t *lock)
+{
+    return sync_rw_read(lock) & SYNC_RW_MODE;
+}
+
+/* The lowest lane among these bits of a word. */
+static inline unsigned sync_rw_lowest_lane(uint32_t lanes)
+{
+    return (unsigned)__builtin_ctz(lanes / sync_impl_lane_bit(0)) * SYNC_IMPL_LANE_STRIDE;
+}
+
+static inline bool sync_rw_shows_readers(const sync_rwlock_t *lock, uint32_t state)
+{
+    for (uint32_t lanes = state & SYNC_RW_LANES; lanes; lanes &= lanes - 1) {
+        const struct sync_impl_lane_entry *entry =
+            sync_impl_lane_entry_of(&lock->impl_state, sync_rw_lowest_lane(lanes));
+
+        /* It also pairs with the release in sync_impl_lane_withdraw(). */
+        if (SYNC_IMPL_LOAD(&entry->word, SEQ_CST) == (uintptr_t)lock)
+            return true;
+    }
+    return (state & SYNC_RW_READERS) != 0;
+}
+
+/* The lane through which the calling thread holds the lock, or 0. */
+unsigned sync_rw_callers_lane(const sync_rwlock_t *lock);
+
 /*
- * Whether the calling thread holds the lock through a lane. A claim that the word does not name is
- * left from a lock that was zeroed while held, as a fork handler may do. No writer looks at it.
+ * An entry of the caller's in a lane that the word does not name is left from a lock that was
+ * zeroed while held, as a fork handler may do. The unlock of a counted hold would take it for its
+ * own.
  */
-static inline bool sync_rw_is_in_lane(const sync_rwlock_t *lock)
-{
-    return sync_impl_lane_is_claimed(&lock->impl_state) &&
-           (sync_rw_read(lock) & SYNC_IMPL_MINE(sync_impl_this_reader).lane_bit);
-}
+void sync_rw_drop_stale_entries(const sync_rwlock_t *lock);
 
-/* Gives the calling thread, which has no claims, the next lane in turn. */
-void sync_rw_change_lane(void);
+/* The rest are in rwlock_claim.c. */
 
-/* Before a counted read hold, whose unlock would take such a claim for its own. */
-static inline void sync_rw_drop_stale_claim(const sync_rwlock_t *lock)
-{
-    if (sync_impl_lane_is_claimed(&lock->impl_state) && !sync_rw_is_in_lane(lock))
-        sync_impl_lane_withdraw(&lock->impl_state);
-}
+/* The bit lock. `stamp` is what the caller adds to OWNED as it takes it. */
+struct sync_lockword sync_rw_owner_lock(const sync_rwlock_t *lock, uint16_t stamp);
 
-static inline uint32_t sync_rw_stamp(void)
-{
-    return (sync_process_generation() % 3 + 1) << 2;
-}
+/* Ends a claim of this kind, if the word has one. Returns whether it did. */
+bool sync_rw_revoke(sync_rwlock_t *lock, uint32_t claim);
 
-static inline struct sync_lockword sync_rw_owner_lock(const sync_rwlock_t *lock)
-{
-    return (struct sync_lockword){SYNC_BITLOCK((uint32_t *)&lock->impl_state, 0), NULL,
-                                  SYNC_PARK_KIND_RWLOCK_WRITE, sync_rw_stamp()};
-}
+/* For a call that cannot wait: revokes a claim that is overdue. Returns whether it did. */
+bool sync_rw_revoke_if_overdue(sync_rwlock_t *lock);
 
-/* By a try that found the lock taken. Returns whether that was a parent's waiter, now gone. */
-bool sync_rw_drop_parents_waiter(sync_rwlock_t *lock);
+/* Sleeps while there is a claim of this kind, until the deadline, and revokes it once overdue. */
+void sync_rw_await_claim(sync_rwlock_t *lock, uint32_t claim, int64_t deadline);
+
+/* After a change of the word, which is now only a key. */
+void sync_rw_wake_all(const sync_rwlock_t *lock);
+
+/* The same after a reader has left, if the slot shows that somebody may be asleep. */
+void sync_rw_wake_drainers(const sync_rwlock_t *lock);
 
 #endif

@@ -3,6 +3,7 @@
  * the thread stopped and runs it, or the thread does. The thread does so at a poll, and also when
  * calls are all that keeps it from going on, since their callers may themselves be suspended.
  */
+#include "copies/forward.h"
 #include "parkinglot/callout.h"
 #include "runtime/member.h"
 
@@ -49,9 +50,10 @@ void sync_member_call_out(sync_safepoint_function_t *function, void *context,
 static void execute(struct sync_impl_safepoint_call *call)
 {
     sync_safepoint_thread_t *thread = call->thread;
-    sync_safepoint_thread_t *self = sync_runtime_self.member;
+    struct sync_runtime_self *locals = sync_member_locals();
+    sync_safepoint_thread_t *self = locals->member;
 
-    call->is_begun = thread->impl_is_in_call = sync_runtime_self.is_in_call = true;
+    call->is_begun = thread->impl_is_in_call = locals->is_in_call = true;
     sync_member_publish(thread);
     if (self)
         self->impl_depth++;
@@ -59,7 +61,7 @@ static void execute(struct sync_impl_safepoint_call *call)
     if (self)
         self->impl_depth--;
     call->is_done = true;
-    thread->impl_is_in_call = sync_runtime_self.is_in_call = false;
+    thread->impl_is_in_call = locals->is_in_call = false;
     withdraw_call(call);
     sync_member_note_answer(thread);
 }
@@ -87,8 +89,9 @@ sync_safepoint_result_t sync_safepoint_run(sync_safepoint_thread_t *thread,
                                            sync_safepoint_function_t *function, void *context,
                                            sync_deadline_t deadline)
 {
-    struct sync_impl_safepoint_call call = {
-        NULL, thread, function, context, sync_platform_thread_serial(), false, false};
+    SYNC_FORWARD(sync_safepoint_run(thread, function, context, deadline));
+    struct sync_impl_safepoint_call call = {NULL,  thread, function, context, sync_member_serial(),
+                                            false, false};
     const struct sync_condition condition = {SYNC_NEWS_ANSWER, needs_its_caller, &call};
     const sync_safepoint_result_t refusal = sync_member_await_target(thread, deadline.nanoseconds);
 

@@ -3,7 +3,7 @@
  * be stopped, so a writer that is held must back out, or the suspender could not read.
  *
  * The monitor's lock orders the writer's note against the request. Either the requester sees the
- * note and unparks, or the writer's validate sees that it is held.
+ * note and unparks, or the writer sees that it is held.
  */
 #include "parkinglot/callout.h"
 #include "parkinglot/unpark.h"
@@ -11,36 +11,34 @@
 
 static bool is_caller_held(void)
 {
-    return sync_member_has_state(sync_runtime_self.member, SYNC_MEMBER_HELD);
+    return sync_member_has_state(sync_member_self(), SYNC_MEMBER_HELD);
 }
 
 static bool may_go_on_draining(void *context)
 {
-    const sync_park_options_t *options = context;
+    const struct sync_sleep *sleep = context;
 
-    return !is_caller_held() && options->validate(options->context);
+    return !is_caller_held() && sleep->is_blocked(sleep->context);
 }
 
 static void note_drain(const volatile void *rwlock)
 {
     sync_monitor_lock();
-    sync_runtime_self.member->impl_drains = rwlock;
+    sync_member_self()->impl_drains = rwlock;
     sync_monitor_unlock(0);
 }
 
-sync_park_result_t sync_member_drain(sync_park_key_t key, const sync_park_options_t *options,
-                                     int64_t deadline, uintptr_t *token)
+bool sync_member_drain(const struct sync_sleep *sleep, int64_t deadline)
 {
-    const sync_park_options_t own = {.validate = may_go_on_draining, .context = (void *)options};
-
     /* Only a wait that is a safepoint goes on to wait until it is resumed. */
-    if (sync_runtime_self.member->impl_depth != 1 || sync_callout_is_inside(SYNC_IN_OBSERVER))
-        return sync_park(key, options, deadline, token);
-    note_drain(key.address);
+    if (sync_member_self()->impl_depth != 1 || sync_callout_is_inside(SYNC_IN_OBSERVER))
+        return sync_park_while(sleep, deadline);
+    note_drain(sleep->key.address);
 
-    const sync_park_result_t result = sync_park(key, &own, deadline, token);
+    const bool is_in_time = sync_park_while(
+        &(struct sync_sleep){sleep->key, may_go_on_draining, (void *)sleep, false}, deadline);
     note_drain(NULL);
-    return is_caller_held() ? SYNC_PARK_TIMED_OUT : result;
+    return is_in_time && !is_caller_held();
 }
 
 /* The address is only a key, and a writer that is woken for nothing sleeps again. */
@@ -50,7 +48,8 @@ void sync_member_end_drain(sync_safepoint_thread_t *thread)
 
     if (rwlock) {
         sync_monitor_unlock(0);
-        (void)sync_unpark(sync_park_key(rwlock, SYNC_PARK_KIND_RWLOCK_DRAIN), 1, NULL, NULL);
+        SYNC_FULL_FENCE(); /* pairs with sync_slot_settle(): we find the writer, or it sees HELD */
+        (void)sync_unpark(sync_park_key(rwlock, SYNC_PARK_KIND_RWLOCK_DRAIN), SIZE_MAX);
         sync_monitor_lock();
     }
 }

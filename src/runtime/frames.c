@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "copies/forward.h"
 #include "runtime/member.h"
 
 #pragma weak sync_impl_preloaded_frames
@@ -18,6 +19,7 @@ void sync_frames_init(sync_frames_t *frames, sync_frames_entry_t *entries, size_
 
 sync_frames_t *sync_frames_switch(sync_frames_t *frames)
 {
+    SYNC_FORWARD(sync_frames_switch(frames));
     sync_frames_t *last = sync_runtime_self.frames;
     sync_safepoint_thread_t *self = sync_runtime_self.member;
 

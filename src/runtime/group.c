@@ -1,19 +1,62 @@
 /* Who is in a group: attaching, detaching, the end of a thread, and fork. */
 #include <errno.h>
 #include <pthread.h>
+#include <stdlib.h>
 
 #include <sync/frames.h>
 
+#include "copies/forward.h"
 #include "runtime/member.h"
 
-/* The monitor's lock guards these. */
+/*
+ * The key's value is the thread's record while it is attached. Both change under the monitor's
+ * lock.
+ */
 static pthread_key_t exit_key;
-static bool has_exit_key;
+static uint8_t has_exit_key; /* atomic */
+
+/*
+ * A destructor runs both at dlclose and at exit, when other threads may still need the key. Only
+ * exit runs the functions of atexit before the first destructor.
+ */
+static bool is_past_first_destructor, is_exiting;
+
+__attribute__((destructor)) static void note_first_destructor(void)
+{
+    is_past_first_destructor = true;
+}
+
+static void note_atexit(void)
+{
+    is_exiting = !is_past_first_destructor;
+}
+
+sync_safepoint_thread_t *sync_member_self(void)
+{
+    /* Pairs with the release in detach_when_ended(). */
+    sync_safepoint_thread_t *self =
+        SYNC_IMPL_LOAD(&has_exit_key, ACQUIRE) ? pthread_getspecific(exit_key) : NULL;
+
+    return self && self->impl_group ? self : NULL;
+}
+
+static bool is_attached(void)
+{
+    return sync_member_self() != NULL;
+}
+
+void sync_member_delete_key(void)
+{
+    if (!is_exiting && SYNC_IMPL_EXCHANGE(&has_exit_key, false, RELAXED))
+        (void)pthread_key_delete(exit_key);
+}
 
 static void detach_at_exit(void *self)
 {
     if (sync_runtime_self.stops)
         sync_platform_die("sync_safepoint_stop_all", self, -1, "the thread ended with no restart");
+    /* The value has been cleared, but the thread's waits must be safepoints until it has left. */
+    (void)pthread_setspecific(exit_key, self);
     sync_safepoint_detach(self);
 }
 
@@ -47,18 +90,26 @@ static bool detach_when_ended(sync_safepoint_thread_t *self)
     const int saved_errno = errno;
 
     sync_monitor_lock();
-    const bool has_key = has_exit_key =
-        has_exit_key || pthread_key_create(&exit_key, detach_at_exit) == 0;
+    const bool is_first = !SYNC_IMPL_LOAD(&has_exit_key, RELAXED) &&
+                          pthread_key_create(&exit_key, detach_at_exit) == 0;
+    /* Pairs with the acquire in sync_member_self(). */
+    if (is_first)
+        SYNC_IMPL_STORE(&has_exit_key, true, RELEASE);
     sync_monitor_unlock(0);
+    if (is_first)
+        (void)atexit(note_atexit);
 
-    const bool is_set = has_key && pthread_setspecific(exit_key, self) == 0;
+    const bool is_set =
+        SYNC_IMPL_LOAD(&has_exit_key, ACQUIRE) && pthread_setspecific(exit_key, self) == 0;
     errno = saved_errno;
     return is_set;
 }
 
 bool sync_safepoint_attach(sync_safepoint_group_t *group, sync_safepoint_thread_t *self)
 {
-    static const struct sync_sleep_wrapper wrapper = {sync_member_sleep, sync_member_drain};
+    SYNC_FORWARD(sync_safepoint_attach(group, self));
+    static const struct sync_sleep_wrapper wrapper = {is_attached, sync_member_sleep,
+                                                      sync_member_drain};
 
     if (sync_runtime_self.member || self->impl_group)
         sync_platform_die(__func__, self, -1, "this thread or that record is attached already");
@@ -66,23 +117,23 @@ bool sync_safepoint_attach(sync_safepoint_group_t *group, sync_safepoint_thread_
         return false;
     (void)sync_member_await_turn(group, SYNC_NEVER);
     *self = (sync_safepoint_thread_t){.impl_frames = &sync_runtime_self.frames,
-                                      .impl_serial = sync_platform_thread_serial()};
+                                      .impl_serial = sync_runtime_self.serial};
     link_member(group, self);
     sync_monitor_unlock(0);
     sync_runtime_self.member = self;
-    sync_sleep_wrapper = &wrapper;
+    sync_sleep_wrapper_install(&wrapper);
     (void)sync_frames_switch(sync_runtime_self.frames); /* it may have a request to return */
     return true;
 }
 
 void sync_safepoint_detach(sync_safepoint_thread_t *self)
 {
+    SYNC_FORWARD_VOID(sync_safepoint_detach(self));
     sync_member_require_own(self, __func__);
     (void)sync_member_await(NULL, SYNC_NEVER);
     unlink_member(self);
     sync_monitor_unlock(SYNC_NEWS_RELEASE); /* it may have been a stopper */
     sync_runtime_self.member = NULL;
-    sync_sleep_wrapper = NULL;
     (void)pthread_setspecific(exit_key, NULL);
 }
 
@@ -94,6 +145,7 @@ sync_safepoint_thread_t *sync_safepoint_next(const sync_safepoint_group_t *group
 
 void sync_safepoint_after_fork(sync_safepoint_group_t *group)
 {
+    SYNC_FORWARD_VOID(sync_safepoint_after_fork(group));
     sync_safepoint_thread_t *self = sync_runtime_self.member;
 
     sync_monitor_lock();
@@ -104,7 +156,7 @@ void sync_safepoint_after_fork(sync_safepoint_group_t *group)
     }
     group->impl_first = NULL;
     group->impl_unanswered = 0;
-    if (group->impl_stopper != sync_platform_thread_serial())
+    if (group->impl_stopper != sync_runtime_self.serial)
         group->impl_stopper = group->impl_stops = 0;
     if (self && self->impl_group == group) {
         link_member(group, self);

@@ -4,6 +4,7 @@
  */
 #include <sync/frames.h>
 
+#include "copies/forward.h"
 #include "parkinglot/callout.h"
 #include "runtime/member.h"
 
@@ -33,6 +34,7 @@ static sync_frames_result_t judge_return(const sync_safepoint_thread_t *thread, 
 sync_frames_result_t sync_frames_request_return(sync_safepoint_thread_t *thread, uint64_t value,
                                                 sync_frames_accepts_t *accepts, void *context)
 {
+    SYNC_FORWARD(sync_frames_request_return(thread, value, accepts, context));
     /* `accepts` runs without the lock, so we ask again if it is no longer the same frame. */
     for (uintptr_t accepted = 0;;) {
         sync_frame_t top;

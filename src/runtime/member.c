@@ -1,11 +1,21 @@
 /* A thread's own side of a safepoint: stopping, and going on. */
 #include "runtime/member.h"
 
+#include "copies/forward.h"
 #include "parkinglot/callout.h"
 #include "parkinglot/loan.h"
 #include "platform/tsan.h"
 
-SYNC_IMPL_THREAD_LOCAL struct sync_runtime_self sync_runtime_self;
+_Thread_local struct sync_runtime_self sync_runtime_self;
+
+uintptr_t sync_member_serial(void)
+{
+    static uintptr_t serials;
+
+    if (!sync_runtime_self.serial)
+        sync_runtime_self.serial = SYNC_IMPL_FETCH_ADD(&serials, 1, RELAXED) + 1;
+    return sync_runtime_self.serial;
+}
 
 void sync_member_publish(sync_safepoint_thread_t *thread)
 {
@@ -97,7 +107,7 @@ static void go_on(sync_safepoint_thread_t *self)
 /* An observer may be inside an unlock, where the runtime does not expect to be stopped. */
 bool sync_member_sleep(struct sync_block *block)
 {
-    sync_safepoint_thread_t *self = sync_runtime_self.member;
+    sync_safepoint_thread_t *self = sync_member_self();
 
     if (sync_callout_is_inside(SYNC_IN_OBSERVER))
         return block->ops->sleep(block);
@@ -144,6 +154,7 @@ void sync_member_require_own(const sync_safepoint_thread_t *self, const char *op
 
 bool sync_impl_safepoint_answer(sync_safepoint_thread_t *self)
 {
+    SYNC_FORWARD(sync_impl_safepoint_answer(self));
     sync_member_require_own(self, "sync_safepoint_poll");
     if (self->impl_depth || sync_callout_is_inside(SYNC_IN_OBSERVER))
         return false;
@@ -158,6 +169,7 @@ static bool ignores_regions(void)
 
 void sync_safepoint_enter_blocking(sync_safepoint_thread_t *self)
 {
+    SYNC_FORWARD_VOID(sync_safepoint_enter_blocking(self));
     sync_member_require_own(self, __func__);
     if (!ignores_regions())
         count_as_stopped(self);
@@ -165,6 +177,7 @@ void sync_safepoint_enter_blocking(sync_safepoint_thread_t *self)
 
 void sync_safepoint_leave_blocking(sync_safepoint_thread_t *self)
 {
+    SYNC_FORWARD_VOID(sync_safepoint_leave_blocking(self));
     sync_member_require_own(self, __func__);
     if (ignores_regions())
         return;

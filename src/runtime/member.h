@@ -20,7 +20,6 @@
 #ifndef SYNC_RUNTIME_MEMBER_H
 #define SYNC_RUNTIME_MEMBER_H
 
-#include <sync/impl/thread_local.h>
 #include <sync/safepoint.h>
 
 #include "parkinglot/hooks.h"
@@ -31,12 +30,33 @@
 #define SYNC_MEMBER_CALLED 0x4U
 #define SYNC_MEMBER_LEAVING 0x8U
 
-extern __attribute__((visibility("hidden"))) SYNC_IMPL_THREAD_LOCAL struct sync_runtime_self {
+/* Any use of this may call malloc, so the wait of a lock, which may be inside malloc, must not. */
+extern __attribute__((visibility("hidden"))) _Thread_local struct sync_runtime_self {
     sync_safepoint_thread_t *member; /* or NULL */
     struct sync_frames *frames;      /* or NULL */
+    uintptr_t serial;                /* 0 until it is needed */
     uint32_t stops;                  /* that it has made, of any group, and not yet restarted */
     bool is_in_call;                 /* it runs a function, for itself or another */
 } sync_runtime_self;
+
+/* The caller's record, or NULL if it is not attached. It does not allocate. */
+sync_safepoint_thread_t *sync_member_self(void);
+
+/* The caller's sync_runtime_self. If the caller is attached, this does not allocate either. */
+static inline struct sync_runtime_self *sync_member_locals(void)
+{
+    const sync_safepoint_thread_t *self = sync_member_self();
+
+    if (!self)
+        return &sync_runtime_self;
+    return (void *)((char *)self->impl_frames - offsetof(struct sync_runtime_self, frames));
+}
+
+/* Never 0, and never that of another thread, even one that has ended. Not with the lock. */
+uintptr_t sync_member_serial(void);
+
+/* As the library is unloaded. */
+void sync_member_delete_key(void);
 
 /* These need the monitor's lock. */
 
@@ -96,7 +116,7 @@ void sync_member_give_way(sync_safepoint_thread_t *self);
 
 /* An attached thread's struct sync_sleep_wrapper. */
 bool sync_member_sleep(struct sync_block *block);
-__typeof__(sync_park) sync_member_drain;
+__typeof__(sync_park_while) sync_member_drain;
 
 /* Aborts unless the calling thread is attached with this record. */
 void sync_member_require_own(const sync_safepoint_thread_t *self, const char *operation);

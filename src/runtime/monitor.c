@@ -1,15 +1,20 @@
 #include "runtime/monitor.h"
 
+#include "parkinglot/bucket.h"
 #include "parkinglot/observers.h"
-#include "parkinglot/table.h"
 #include "parkinglot/unpark.h"
 
 /* Only its address matters. Reports show its name. */
 static char sync_safepoints;
 
+static sigset_t holders_mask;
+
 void sync_monitor_lock(void)
 {
-    sync_bucket_lock(sync_bucket_of(&sync_safepoints));
+    sigset_t mask;
+
+    sync_bucket_lock(sync_bucket_of(&sync_safepoints), &mask);
+    holders_mask = mask;
 }
 
 static bool is_unmet(void *condition)
@@ -25,19 +30,22 @@ static sync_unpark_choice_t wake_if_met(void *unused, uintptr_t condition)
     return is_unmet((void *)condition) ? SYNC_UNPARK_SKIP : SYNC_UNPARK_WAKE;
 }
 
+/* Signals stay blocked until the wakes are made, since some may be of another group's threads. */
 void sync_monitor_unlock(unsigned news)
 {
+    const sigset_t mask = holders_mask;
     struct sync_claims claims = {0};
 
     for (uint32_t queue = SYNC_NEWS_ANSWER; queue <= SYNC_NEWS_RELEASE; queue++) {
         if (news & queue)
             sync_claim_chosen(&claims, sync_park_key(&sync_safepoints, queue), wake_if_met, NULL);
     }
-    sync_bucket_unlock(sync_bucket_of(&sync_safepoints));
+    sync_bucket_release(sync_bucket_of(&sync_safepoints));
     if (claims.first) {
         sync_observe_release(sync_waiter_key(claims.first));
         (void)sync_claims_wake(&claims, 0);
     }
+    sync_platform_restore_signals(&mask);
 }
 
 void sync_monitor_sleep(const struct sync_condition *condition, int64_t deadline)

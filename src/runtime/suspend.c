@@ -1,4 +1,5 @@
 /* Suspending one thread, and stopping all. */
+#include "copies/forward.h"
 #include "runtime/member.h"
 
 static bool is_no_stopper(const void *subject)
@@ -24,6 +25,7 @@ sync_safepoint_result_t sync_member_await_target(const sync_safepoint_thread_t *
 sync_safepoint_result_t sync_safepoint_suspend(sync_safepoint_thread_t *thread,
                                                sync_deadline_t deadline)
 {
+    SYNC_FORWARD(sync_safepoint_suspend(thread, deadline));
     const bool is_self = thread == sync_runtime_self.member;
     const sync_safepoint_result_t refusal = sync_member_await_target(thread, deadline.nanoseconds);
     bool has_stopped = true;
@@ -51,6 +53,7 @@ sync_safepoint_result_t sync_safepoint_suspend(sync_safepoint_thread_t *thread,
 
 sync_safepoint_result_t sync_safepoint_resume(sync_safepoint_thread_t *thread)
 {
+    SYNC_FORWARD(sync_safepoint_resume(thread));
     sync_monitor_lock();
 
     const bool is_suspended = thread->impl_suspensions != 0;
@@ -76,7 +79,7 @@ static bool has_turn(const void *subject)
 
 bool sync_member_await_turn(const sync_safepoint_group_t *group, int64_t deadline)
 {
-    const struct turn turn = {group, sync_platform_thread_serial()};
+    const struct turn turn = {group, sync_member_serial()};
 
     return sync_member_await(&(struct sync_condition){SYNC_NEWS_RELEASE, has_turn, &turn},
                              deadline);
@@ -111,11 +114,12 @@ sync_safepoint_result_t sync_safepoint_stop_all(sync_safepoint_group_t *group,
                                                 sync_safepoint_function_t *late, void *context,
                                                 sync_deadline_t deadline)
 {
+    SYNC_FORWARD(sync_safepoint_stop_all(group, late, context, deadline));
     const bool is_our_turn = sync_member_await_turn(group, deadline.nanoseconds);
 
     /* No other thread attaches or detaches during a stop, so the list stays as it is. */
     if (is_our_turn && group->impl_stops++ == 0) {
-        set_stopper(group, sync_platform_thread_serial());
+        set_stopper(group, sync_runtime_self.serial);
         for (sync_safepoint_thread_t *thread = group->impl_first; thread;
              thread = thread->impl_next)
             sync_member_end_drain(thread);
@@ -139,8 +143,11 @@ sync_safepoint_result_t sync_safepoint_stop_all(sync_safepoint_group_t *group,
 
 sync_safepoint_result_t sync_safepoint_restart_all(sync_safepoint_group_t *group)
 {
+    SYNC_FORWARD(sync_safepoint_restart_all(group));
+    const uintptr_t serial = sync_member_serial();
+
     sync_monitor_lock();
-    if (!sync_runtime_self.stops || group->impl_stopper != sync_platform_thread_serial()) {
+    if (!sync_runtime_self.stops || group->impl_stopper != serial) {
         sync_monitor_unlock(0);
         return SYNC_SAFEPOINT_NOT_SUSPENDED;
     }

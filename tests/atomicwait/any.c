@@ -57,11 +57,11 @@ TEST(a_notify_that_it_does_not_report_goes_to_the_next_waiter)
     token = work = 0;
     start_asleep(&both);
     start_asleep(&worker);
-    set_and_notify(&token);
-    await_stopped(&both);
+    __atomic_store_n(&token, 1, __ATOMIC_RELEASE);
     __atomic_store_n(&work, 1, __ATOMIC_RELEASE);
     sync_atomic_notify_one(&work);
-    assert_int_equal(parked_count(), 1);
+    await_stopped(&both);
+    assert_int_equal(parked_count(), 2);
     resume(&both);
     assert_int_equal(finish(&both), 0);
     assert_true(finish(&worker));

@@ -71,8 +71,17 @@ void stop_here(void);
 void await_stopped(struct task *task);
 void resume(struct task *task);
 
+/* Holds the task in a signal handler, as a collector does, until it is resumed. */
+void hold_in_handler(struct task *task);
+
 /* Joins the task, and returns its result. */
 uint64_t finish(struct task *task);
+
+/*
+ * Under the fake clock, with the task asleep on something that the caller has: wakes it in vain
+ * after two milliseconds, and waits until it sleeps again. `let_go` and `retake` get its object.
+ */
+void starve(struct task *task, void (*let_go)(void *object), bool (*retake)(void *object));
 
 /* Bodies, whose `object` is a micro-lock. The result is 0 if they timed out. */
 void pass_lock(struct task *task); /* results grow in the order in which tasks got the lock */
@@ -98,6 +107,7 @@ unsigned make_quiet(const void *address);
 
 /* From now on the library's clock moves by 1 us a reading and by advance_clock(), and only so. */
 void use_fake_clock(void);
+void use_real_clock(void);
 void advance_clock(int64_t duration);
 
 /* Futex wakes so far, by any thread. */

@@ -1,4 +1,5 @@
 /* The linker's --wrap sends the library's calls to its platform layer through here. */
+#include "parkinglot/spin_history.h"
 #include "parkinglot/table.h"
 #include "platform/platform.h"
 #include "tests/harness/harness.h"
@@ -14,6 +15,11 @@ void use_fake_clock(void)
     clock_is_fake = true;
 }
 
+void use_real_clock(void)
+{
+    clock_is_fake = false;
+}
+
 void advance_clock(int64_t duration)
 {
     fake_time += duration;
@@ -27,7 +33,8 @@ unsigned wake_count(void)
 int reset_probes(void **state)
 {
     (void)state;
-    clock_is_fake = false;
+    use_real_clock();
+    sync_spin_forget();
     return parked_count() == 0 ? 0 : -1;
 }
 
@@ -82,18 +89,18 @@ void __wrap_sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t
     }
 }
 
-void __wrap_sync_platform_wake(const uint32_t *word, uint32_t count)
+bool __wrap_sync_platform_wake(const uint32_t *word)
 {
     if (!is_bucket(word)) {
         reach(BEFORE_WAKE);
         wakes++;
     }
-    __real_sync_platform_wake(word, count);
+    return __real_sync_platform_wake(word);
 }
 
 void wake_spuriously(const uint32_t *word)
 {
-    __real_sync_platform_wake(word, INT32_MAX);
+    (void)__real_sync_platform_wake(word);
 }
 
 void __wrap_sync_platform_nap(void)

@@ -70,9 +70,6 @@ void interrupt(struct task *task)
     const unsigned sleeps = task->sleeps;
     sigaction(SIGUSR1, &action, NULL);
     pthread_kill(task->thread, SIGUSR1);
-    /* A condition variable sleeps on through a signal. */
-    if (!HAS_LINUX_BACK_END)
-        wake_spuriously(task->sleep_word);
     while (task->sleeps == sleeps)
         sched_yield();
 }
@@ -85,6 +82,19 @@ void await_stopped(struct task *task)
     }
 }
 
+static void stop_in_handler(int signal)
+{
+    (void)signal;
+    stop_here();
+}
+
+void hold_in_handler(struct task *task)
+{
+    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = stop_in_handler}, NULL);
+    pthread_kill(task->thread, SIGUSR2);
+    await_stopped(task);
+}
+
 void resume(struct task *task)
 {
     task->stopped = false;
@@ -94,6 +104,17 @@ uint64_t finish(struct task *task)
 {
     join_thread(task->thread);
     return task->result;
+}
+
+void starve(struct task *task, void (*let_go)(void *object), bool (*retake)(void *object))
+{
+    advance_clock(2 * MILLISECOND);
+    task->stop_at = AFTER_SLEEP;
+    let_go(task->object);
+    await_stopped(task);
+    CHECK(retake(task->object));
+    resume(task);
+    await_asleep(task);
 }
 
 static SYNC_NO_THREAD_SAFETY_ANALYSIS bool lock_for(struct task *task)

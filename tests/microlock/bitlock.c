@@ -66,10 +66,20 @@ TEST(a_tagged_pointer_is_its_own_lock)
     assert_ptr_equal(link, &after);
 }
 
-/* Once by a wake, and once by a hand-over, in which the lock bit never clears. */
+static void unlock_bit(void *lock)
+{
+    sync_bitlock_unlock(*(sync_bitlock_ref_t *)lock);
+}
+
+static bool try_bit(void *lock)
+{
+    return sync_bitlock_trylock(*(sync_bitlock_ref_t *)lock);
+}
+
+/* Once by a wake, and once by an offer, in which the lock bit never clears. */
 TEST(the_next_owner_sees_the_store_and_bits_outside_the_mask_survive)
 {
-    for (int64_t waited = 0; waited <= SECOND; waited += SECOND) {
+    for (int is_offered = 0; is_offered <= 1; is_offered++) {
         uint8_t word = 0x10;
         sync_bitlock_ref_t lock = SYNC_BITLOCK(&word, 0);
         struct task waiter = {pass_bit, .object = &lock};
@@ -78,11 +88,12 @@ TEST(the_next_owner_sees_the_store_and_bits_outside_the_mask_survive)
         sync_bitlock_lock(lock);
         start_asleep(&waiter);
         __atomic_fetch_or(&word, 0x02, __ATOMIC_RELAXED);
-        advance_clock(waited);
+        if (is_offered)
+            starve(&waiter, unlock_bit, try_bit);
         waiter.stop_at = AFTER_SLEEP;
         sync_bitlock_unlock_and_store(lock, 0xf0, 0xac);
         await_stopped(&waiter);
-        assert_int_equal(sync_bitlock_is_locked(lock), waited > 0);
+        assert_int_equal(sync_bitlock_is_locked(lock), is_offered);
         resume(&waiter);
         assert_int_equal(finish(&waiter), 0xa2);
     }

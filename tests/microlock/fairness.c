@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <sched.h>
 
+#include "microlock/spin.h"
 #include "microlock/tuning.h"
 #include "tests/harness/harness.h"
 
@@ -43,7 +44,7 @@ TEST(a_relocking_thread_overtakes_for_a_millisecond_and_no_longer)
         await_asleep(&waiter);
         advance_clock(MILLISECOND / 4);
     }
-    assert_in_range(overtaken, 3, 4);
+    assert_in_range(overtaken, 4, 5);
     assert_true(finish(&waiter));
 }
 
@@ -87,23 +88,25 @@ TEST(one_handover_does_not_start_a_fair_mode)
 }
 
 enum {
-    FOR_EVER = 10000
+    ROUNDS = 10000
 };
 
-/* Returns how often we could overtake the woken waiter, which then takes `delay` to run. */
-static SYNC_NO_THREAD_SAFETY_ANALYSIS int overtake_straggler(int64_t delay)
+/* Returns how often we overtook the woken waiter before it got an offer. It then takes `delay`. */
+static SYNC_NO_THREAD_SAFETY_ANALYSIS int overtake_absent_waiter(int64_t delay)
 {
     struct task waiter = {pass_lock, .object = &lock};
     int overtaken = 0;
 
     sync_microlock_lock(&lock);
     start_asleep(&waiter);
+    /* Listing it moves it from the inbox to the queue, as a second waiter would. */
+    assert_int_equal(parked_count(), 1);
     waiter.stop_at = AFTER_SLEEP;
     const unsigned wakes = wake_count();
     do {
         sync_microlock_unlock(&lock);
         advance_clock(MICROSECOND);
-    } while (++overtaken < FOR_EVER && sync_microlock_trylock(&lock));
+    } while (++overtaken < ROUNDS && sync_microlock_trylock(&lock));
     assert_int_equal(wake_count() - wakes, 1);
     await_stopped(&waiter);
     advance_clock(delay);
@@ -112,21 +115,44 @@ static SYNC_NO_THREAD_SAFETY_ANALYSIS int overtake_straggler(int64_t delay)
     return overtaken;
 }
 
-TEST(a_woken_waiter_that_gets_no_cpu_is_woken_once_and_then_handed_the_lock)
+TEST(a_woken_waiter_that_gets_no_cpu_is_woken_once_and_then_offered_the_lock)
 {
-    const uint64_t patience = SYNC_LOCK_STRAGGLER_TIME / MICROSECOND;
+    const uint64_t patience = SYNC_LOCK_WAKE_TIME / MICROSECOND;
 
     use_fake_clock();
-    assert_in_range(overtake_straggler(0), patience / 2, patience * 2);
+    assert_in_range(overtake_absent_waiter(0), patience / 2, patience * 2);
 }
 
-TEST(after_a_costly_handover_stragglers_are_ignored_for_a_while)
+TEST(offers_that_keep_the_lock_idle_are_suspended_for_a_while)
 {
     use_fake_clock();
-    assert_int_not_equal(overtake_straggler(2 * SYNC_LOCK_STRAGGLER_BURST), FOR_EVER);
-    assert_int_equal(overtake_straggler(0), FOR_EVER);
+    assert_int_not_equal(overtake_absent_waiter(10 * MILLISECOND), ROUNDS);
+    assert_int_equal(overtake_absent_waiter(0), ROUNDS);
     advance_clock(SECOND);
-    assert_int_not_equal(overtake_straggler(0), FOR_EVER);
+    assert_int_not_equal(overtake_absent_waiter(0), ROUNDS);
+}
+
+/* The result is how many of its waits behind an owner that never runs began with a spin. */
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void spin_in_vain(struct task *task)
+{
+    for (int round = 0; round < 100; round++) {
+        const unsigned before = task->clock_reads;
+
+        (void)sync_spin_for_lock(task->object, NULL, SYNC_LOCK_SPIN_TIME);
+        task->result += task->clock_reads != before;
+    }
+}
+
+TEST(a_thread_whose_spins_keep_stalling_seldom_spins)
+{
+    static sync_microlock_t stalled;
+    struct sync_lockword word = sync_lockword_of_byte(&stalled);
+    struct task spinner = {spin_in_vain, .object = &word};
+
+    sync_microlock_lock(&stalled);
+    start(&spinner);
+    assert_in_range(finish(&spinner), 4, 8);
+    sync_microlock_unlock(&stalled);
 }
 
 TEST(a_waiter_spins_for_a_bounded_time_and_then_sleeps_without_a_timeout)
@@ -211,8 +237,9 @@ int main(void)
         CASE(a_relocking_thread_overtakes_for_a_millisecond_and_no_longer),
         CASE(a_loser_keeps_its_place),
         CASE(one_handover_does_not_start_a_fair_mode),
-        CASE(a_woken_waiter_that_gets_no_cpu_is_woken_once_and_then_handed_the_lock),
-        CASE(after_a_costly_handover_stragglers_are_ignored_for_a_while),
+        CASE(a_woken_waiter_that_gets_no_cpu_is_woken_once_and_then_offered_the_lock),
+        CASE(offers_that_keep_the_lock_idle_are_suspended_for_a_while),
+        CASE(a_thread_whose_spins_keep_stalling_seldom_spins),
         CASE(a_waiter_spins_for_a_bounded_time_and_then_sleeps_without_a_timeout),
         CASE(a_waiter_behind_a_hot_owner_asks_for_its_turn_and_in_the_end_sleeps),
         CASE(whoever_hands_over_a_hot_lock_also_wakes_the_next_in_line),

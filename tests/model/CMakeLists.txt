@@ -3,9 +3,10 @@ find_path(RELACY_INCLUDE_DIR relacy/relacy.hpp REQUIRED)
 
 include(${PROJECT_SOURCE_DIR}/src/sources.cmake)
 set(modelled ${libsync_sources})
-list(FILTER modelled EXCLUDE REGEX "exports|platform/|pacing|process|names|checked|owners|backoff|runtime/")
-set(wraps -Wl,--wrap=sync_spin_for_lock,--wrap=sync_wordlock_trylock
-          -Wl,--wrap=sync_block_spin,--wrap=sync_block_spin_for_answer
+list(FILTER modelled EXCLUDE REGEX 
+     "exports|init|election|platform/|pacing|process|names|checked|owners|backoff|spin_history|runtime/")
+list(APPEND modelled copies/alone.c)
+set(wraps -Wl,--wrap=sync_spin_for_lock,--wrap=sync_block_spin
           -Wl,--wrap=sync_wordlock_lock,--wrap=sync_wordlock_unlock)
 
 add_library(model_relacy STATIC relacy.cc)
@@ -14,8 +15,8 @@ target_include_directories(model_relacy SYSTEM PRIVATE ${RELACY_INCLUDE_DIR})
 target_compile_options(model_relacy PRIVATE -O2 -U_FORTIFY_SOURCE)
 
 list(TRANSFORM modelled PREPEND ${PROJECT_SOURCE_DIR}/src/ OUTPUT_VARIABLE modelled_paths)
-set(scenarios scenarios/core.c scenarios/primitives.c scenarios/embedding.c)
-add_library(model_objects OBJECT ${scenarios} spins.c world.c ${modelled_paths})
+set(scenarios scenarios/core.c scenarios/primitives.c scenarios/embedding.c scenarios/stopped.c)
+add_library(model_objects OBJECT ${scenarios} accesses.c spins.c stops.c world.c ${modelled_paths})
 target_include_directories(model_objects PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(model_objects PRIVATE -O2 -include ${CMAKE_CURRENT_SOURCE_DIR}/hooks.h)
 add_executable(sync-model)

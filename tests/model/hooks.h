@@ -32,8 +32,10 @@ uint64_t model_atomic(enum model_operation operation, const volatile void *addre
                       int order, uint64_t expected, int failure, struct model_site site);
 void model_fence(struct model_site site);
 
-/* Relacy's threads share one real thread. */
-void *model_thread_local(const void *variable, size_t size);
+/* The running thread's index. A scenario's set-up runs as thread 0. */
+unsigned model_thread(void);
+
+int64_t model_standby_time(void);
 
 #ifdef __cplusplus
 }
@@ -65,15 +67,16 @@ void *model_thread_local(const void *variable, size_t size);
     })
 #define SYNC_IMPL_COMPILER_BARRIER() ((void)0)
 #define SYNC_FULL_FENCE() model_fence(MODEL_HERE)
-#define SYNC_IMPL_THREAD_LOCAL
-#define SYNC_IMPL_MINE(variable) \
-    (*(__typeof__(variable) *)model_thread_local(&(variable), sizeof(variable)))
+#define SYNC_IMPL_THREAD_ID() ((uintptr_t)(model_thread() + 1) << 12)
 #endif
 
-/* Only sizes change: two buckets, one subscriber, and one look at a word between readings of the
- * clock. */
+/* Only sizes and times change. */
 #define SYNC_IMPL_SLOT_BITS 3
+#define SYNC_INBOX_SIZE 2
+#define SYNC_CALLOUT_BITS 3
 #define SYNC_ROSTER_SEATS 1
 #define SYNC_SPIN_BATCH 1
+#define SYNC_LOCK_UNLOCKS_PER_LOOK 1
+#define SYNC_STANDBY_TIME model_standby_time()
 
 #endif

@@ -20,7 +20,7 @@ enum model_setting {
     MEMBARRIER_FAILS = 1 << 1,
     /* Pacing may refuse any membarrier. */
     RATIONED = 1 << 2,
-    /* Every turn is over at once, so a lock is handed over whenever it can be. */
+    /* Every turn is over at once, so a lock is offered whenever it can be. */
     HASTY = 1 << 3,
     /*
      * A spin reports STALLED without a look at the lock, or BUSY with this. That stands for any
@@ -38,8 +38,14 @@ enum model_setting {
     REAL_FUTEX_CALLS = 1 << 8,
     /* It uses more atomic variables than most. */
     ROOMY = 1 << 9,
-    /* It takes over 12 seconds. With MODEL_SHORT set, as in CI, its context bound is one less. */
-    SLOW = 1 << 10,
+    /*
+     * Thread 1 may stop until the others have finished: see stops.c. Otherwise no waiter's standby
+     * ever times out, since that would hide a lost wake.
+     */
+    WAITER_STOPS = 1 << 10,
+    STRANGER_STOPS = 1 << 11,
+    /* Otherwise a schedule has one read, at most, that misses the newest value. */
+    TWO_STALE_READS = 1 << 12,
 };
 
 struct scenario {
@@ -52,6 +58,7 @@ struct scenario {
 
 /* Each ends in a row with no name. The build reads the names from the starts of the lines. */
 extern const struct scenario core_scenarios[], primitive_scenarios[], embedding_scenarios[];
+extern const struct scenario stopped_scenarios[];
 extern const struct scenario runtime_scenarios[]; /* in explored/ */
 extern const struct scenario *model_scenario;
 
@@ -64,18 +71,30 @@ static inline bool model_has(unsigned settings)
 void model_begin(void);
 void model_end(void);
 
-/* In world.c: whether a preemption just before this access could show anything new. */
-bool model_is_interesting(enum model_operation operation, const volatile void *address,
-                          const char *function);
+/* A sleep with a later deadline than this has none. */
+#define MODEL_END_OF_TIME (INT64_C(100000) * 1000000000)
+
+/* In accesses.c: whether the variable only guides a choice that is right either way. */
+bool model_is_hint(enum model_operation operation, const volatile void *address,
+                   struct model_site site);
+
+/* In accesses.c: whether a preemption just before this access could show anything new. */
+bool model_is_interesting(const volatile void *address, int order, struct model_site site);
+
+/* In stops.c: the places at which a thread may stop, and what rules that out. */
+void model_reset_stops(void);
+void model_before_access(enum model_operation operation, const volatile void *address, int order,
+                         const char *function);
+void model_around_sleep(void);
 
 /* The rest is in relacy.cc. */
+
+/* Blocks until every other thread has finished. */
+void model_stop(void);
 
 /* A write and a read of one of two ordinary variables, which Relacy checks for races. */
 void model_touch(unsigned variable, struct model_site site);
 void model_peek(unsigned variable, struct model_site site);
-
-/* The running thread's index. A scenario's set-up runs as thread 0. */
-unsigned model_thread(void);
 
 /* The object is freed: any further access fails the check. */
 void model_free(const volatile void *address);
@@ -88,14 +107,13 @@ bool model_choose(void);
 
 void model_membarrier(void);
 
-/* The futex. The sleep returns false if it timed out. */
+/* The futex. The sleep returns false if it timed out, and the wake if nobody was asleep. */
 bool model_sleep(const void *word, uint32_t expected, bool timed);
-void model_wake(const void *word, uint32_t count);
+bool model_wake(const void *word);
 
-/* A mutex in one step. Without `wait` it returns whether it was free. */
-bool model_mutex_lock(const void *mutex, bool wait);
+/* A mutex in one step. */
+void model_mutex_lock(const void *mutex);
 void model_mutex_unlock(const void *mutex);
-bool model_holds_mutex(void);
 
 #ifdef __cplusplus
 }

@@ -1,9 +1,9 @@
 // Runs one scenario under Relacy. Each address that the C code accesses atomically is shadowed by
 // one of Relacy's atomics, and starts as zero in every schedule.
 #include <cstdio>
-#include <cstdlib>
 #include <cstring>
 #include <optional>
+#include <string>
 
 #include <relacy/relacy.hpp>
 
@@ -37,24 +37,27 @@ rl::memory_order convert(int order)
 
 struct Cell {
     rl::atomic<uint64_t> value{0};
+    uint64_t previous = 0; // before the last write
     int stack_of = -1;
     bool freed = false;
 };
 
 struct Thread {
     const void *blocked_on = nullptr;
-    int mutexes_held = 0;
     bool finished = false;
     bool has_timed_out = false;
     bool patient = false; // asleep until a deadline that passes only when nobody else can run
 };
 
 struct World {
-    std::optional<Cell> cells[64];
-    const volatile void *addresses[65] = {}; // of the cells, apart so that a search is quick
+    std::optional<Cell> cells[96];
+    const volatile void *addresses[97] = {}; // of the cells, apart so that a search is quick
+    std::pair<const volatile void *, uint64_t> hints[96] = {};
     rl::var<int> variables[2] = {0, 0};
     Thread threads[MODEL_MAX_THREADS];
     int thread_count = 0;
+    int finished_count = 0;
+    int stale_reads = 0;
     bool set_up = false;
 };
 
@@ -69,7 +72,7 @@ bool is_on_own_stack(const volatile void *address)
 {
     const auto frame = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
 
-    return reinterpret_cast<uintptr_t>(address) - frame < 8192;
+    return reinterpret_cast<uintptr_t>(address) - frame < 16384;
 }
 
 Cell &cell_at(const volatile void *address)
@@ -85,6 +88,28 @@ Cell &cell_at(const volatile void *address)
             world->cells[i]->stack_of = rl::ctx().current_thread();
         return *world->cells[i];
     }
+}
+
+// A hint is an ordinary variable, which every thread sees at once.
+uint64_t access_hint(model_operation operation, const volatile void *address, uint64_t value,
+                     uint64_t expected)
+{
+    auto *hint = world->hints;
+
+    while (hint->first != address && hint->first != nullptr) {
+        hint++;
+        RL_ASSERT(hint < std::end(world->hints));
+    }
+    hint->first = address;
+
+    const uint64_t old = hint->second;
+    RL_ASSERT(operation == MODEL_LOAD || operation == MODEL_STORE || operation == MODEL_ADD ||
+              operation == MODEL_CAS);
+    if (operation == MODEL_ADD)
+        hint->second += value;
+    else if (operation == MODEL_STORE || (operation == MODEL_CAS && old == expected))
+        hint->second = value;
+    return old;
 }
 
 // The caller is about to block or finish. If that leaves nobody running, time passes.
@@ -128,17 +153,21 @@ bool block(const void *address, bool timed)
     return !thread.patient;
 }
 
-void unblock(const void *address, uint32_t count)
+bool unblock(const void *address, uint32_t count)
 {
+    bool found = false;
+
     for (int i = 0; i < world->thread_count; i++) {
         if (world->threads[i].blocked_on != address)
             continue;
         world->threads[i].blocked_on = nullptr;
         world->threads[i].patient = false;
         rl::ctx().unpark_thread(i, false, RL_INFO);
+        found = true;
         if (--count == 0)
-            return;
+            break;
     }
+    return found;
 }
 
 // The newest value, which is what the kernel or an atomic instruction sees.
@@ -151,6 +180,21 @@ uint64_t newest(Cell &cell)
     return value;
 }
 
+// A schedule has only so many stale reads, as it has only so many preemptions.
+uint64_t load(Cell &cell, rl::memory_order order, model_site site)
+{
+    const uint64_t current = cell.value.debug_value();
+    uint64_t value = ~current;
+
+    if (cell.previous == current || world->stale_reads >= (model_has(TWO_STALE_READS) ? 2 : 1)) {
+        cell.value(info(site)).compare_exchange_strong(value, value, order, order);
+        return value;
+    }
+    value = cell.value(info(site)).load(order);
+    world->stale_reads += static_cast<int>(value != current);
+    return value;
+}
+
 template <int count> struct Suite : rl::test_suite<Suite<count>, count> {
     World state;
 
@@ -158,7 +202,7 @@ template <int count> struct Suite : rl::test_suite<Suite<count>, count> {
     {
         world = &state;
         // Making them is much of a schedule's cost.
-        for (int i = 0; i < (model_has(ROOMY) ? 64 : 28); i++)
+        for (int i = 0; i < (model_has(ROOMY) ? 96 : 48); i++)
             state.cells[i].emplace();
         state.thread_count = count;
         model_begin();
@@ -173,6 +217,8 @@ template <int count> struct Suite : rl::test_suite<Suite<count>, count> {
                 cell->freed = true;
         }
         self().finished = true;
+        if (++state.finished_count == count - 1)
+            unblock(&state.finished_count, 1);
         let_time_pass();
     }
 
@@ -182,14 +228,16 @@ template <int count> struct Suite : rl::test_suite<Suite<count>, count> {
     }
 };
 
-bool run(const scenario &chosen)
+bool run(scenario chosen, const char *context_bound)
 {
     std::ostream nowhere(nullptr);
     rl::test_params params;
 
+    if (context_bound != nullptr)
+        chosen.context_bound = static_cast<unsigned>(std::stoul(context_bound));
     model_scenario = &chosen;
     params.search_type = chosen.context_bound == EXHAUSTIVE ? rl::sched_full : rl::sched_bound;
-    params.context_bound = chosen.context_bound - (model_has(SLOW) && std::getenv("MODEL_SHORT"));
+    params.context_bound = chosen.context_bound;
     params.progress_stream = &nowhere;
     return chosen.threads[2] != nullptr ? rl::simulate<Suite<3>>(params)
                                         : rl::simulate<Suite<2>>(params);
@@ -200,7 +248,12 @@ bool run(const scenario &chosen)
 uint64_t model_atomic(model_operation operation, const volatile void *address, uint64_t value,
                       int order, uint64_t expected, int failure, model_site site)
 {
-    if (model_is_interesting(operation, address, site.function))
+    const bool is_hint = model_is_hint(operation, address, site);
+
+    model_before_access(operation, address, order, site.function);
+    if (is_hint)
+        return access_hint(operation, address, value, expected);
+    if (model_is_interesting(address, order, site))
         rl::ctx().sched();
 
     const rl::preemption_disabler one_step(rl::ctx());
@@ -209,9 +262,11 @@ uint64_t model_atomic(model_operation operation, const volatile void *address, u
 
     if (cell.freed)
         rl::ctx().fail_test("", rl::test_result_access_to_freed_memory, info(site));
+    if (operation == MODEL_LOAD)
+        return load(cell, convert(order), site);
+    if (operation != MODEL_CAS || cell.value.debug_value() == expected)
+        cell.previous = cell.value.debug_value();
     switch (operation) {
-    case MODEL_LOAD:
-        return atomic.load(convert(order));
     case MODEL_STORE:
         atomic.store(value, convert(order));
         return 0;
@@ -279,27 +334,23 @@ bool model_sleep(const void *word, uint32_t expected, bool timed)
     return newest(cell_at(word)) != expected || block(word, timed);
 }
 
-void model_wake(const void *word, uint32_t count)
+bool model_wake(const void *word)
 {
     if (model_has(REAL_BUCKET_LOCKS | REAL_FUTEX_CALLS))
         rl::ctx().sched();
-    unblock(word, count);
+    return unblock(word, 1);
 }
 
-bool model_mutex_lock(const void *mutex, bool wait)
+void model_mutex_lock(const void *mutex)
 {
     Cell &cell = cell_at(mutex);
 
     rl::ctx().sched();
-    while (cell.value.debug_value() != 0) {
-        if (!wait)
-            return false;
+    while (cell.value.debug_value() != 0)
         block(mutex, false);
-    }
     const rl::preemption_disabler one_step(rl::ctx());
     cell.value(RL_INFO).exchange(1, rl::mo_acquire);
-    self().mutexes_held++;
-    return true;
+    cell.previous = 0;
 }
 
 void model_mutex_unlock(const void *mutex)
@@ -307,23 +358,25 @@ void model_mutex_unlock(const void *mutex)
     const rl::preemption_disabler one_step(rl::ctx());
 
     cell_at(mutex).value(RL_INFO).store(0, rl::mo_release);
-    self().mutexes_held--;
+    cell_at(mutex).previous = 1;
     unblock(mutex, MODEL_MAX_THREADS);
 }
 
-bool model_holds_mutex(void)
+void model_stop(void)
 {
-    return self().mutexes_held > 0;
+    if (world->finished_count < world->thread_count - 1)
+        block(&world->finished_count, false);
 }
 
 int main(int argc, char **argv)
 {
-    for (const scenario *table : {core_scenarios, primitive_scenarios, embedding_scenarios}) {
+    for (const scenario *table :
+         {core_scenarios, primitive_scenarios, embedding_scenarios, stopped_scenarios}) {
         for (const scenario *row = table; row->name != nullptr; row++) {
             if (argc == 1)
                 std::puts(row->name);
             else if (std::strcmp(argv[1], row->name) == 0)
-                return run(*row) ? 0 : 1;
+                return run(*row, argv[2]) ? 0 : 1;
         }
     }
     if (argc == 1)

@@ -1,11 +1,10 @@
-/* The shortcuts for spins. The linker's --wrap sends the library's own calls here. */
+/* The shortcuts for spins and standby. The linker's --wrap sends the library's own calls here. */
 #include "microlock/spin.h"
 #include "model.h"
 #include "parkinglot/block.h"
 
 __typeof__(sync_spin_for_lock) __real_sync_spin_for_lock, __wrap_sync_spin_for_lock;
 __typeof__(sync_block_spin) __real_sync_block_spin, __wrap_sync_block_spin;
-__typeof__(sync_block_spin_for_answer) __wrap_sync_block_spin_for_answer;
 
 enum sync_spin_result __wrap_sync_spin_for_lock(const struct sync_lockword *lock,
                                                 struct sync_waiter *queued, int64_t duration)
@@ -20,8 +19,7 @@ bool __wrap_sync_block_spin(struct sync_block *block, bool (*is_over)(struct syn
     return model_has(REAL_SPINS) ? __real_sync_block_spin(block, is_over) : is_over(block);
 }
 
-bool __wrap_sync_block_spin_for_answer(struct sync_block *block,
-                                       bool (*is_over)(struct sync_block *block))
+int64_t model_standby_time(void)
 {
-    return __wrap_sync_block_spin(block, is_over);
+    return model_has(WAITER_STOPS) ? 16 * SYNC_MILLISECOND : MODEL_END_OF_TIME;
 }

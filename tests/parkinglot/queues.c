@@ -24,9 +24,9 @@ static sync_park_key_t key_at(size_t index)
     return sync_park_key(address, (uint32_t)index % 2);
 }
 
-TEST(a_bucket_has_a_cache_line_to_itself)
+TEST(buckets_share_no_cache_line)
 {
-    assert_int_equal(sizeof(struct sync_bucket), 64);
+    assert_int_equal(sizeof(struct sync_bucket) % 64, 0);
     assert_int_equal((uintptr_t)sync_buckets % 64, 0);
 }
 
@@ -129,7 +129,7 @@ TEST(a_wake_reaches_its_own_address_in_a_shared_slot)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        CASE(a_bucket_has_a_cache_line_to_itself),
+        CASE(buckets_share_no_cache_line),
         CASE(neighbouring_bytes_and_common_strides_spread_over_the_slots),
         CASE(queues_in_one_slot_keep_their_members_and_order),
         CASE(a_wake_does_not_visit_another_addresses_crowd),

@@ -1,5 +1,6 @@
 /* A slot's changes of mode, what they cost, and sync/membarrier.h. */
 #include "support/slots.h"
+#include "parkinglot/bucket.h"
 #include "parkinglot/pacing.h"
 #include "parkinglot/slot.h"
 #include "tests/harness/harness.h"
@@ -22,7 +23,8 @@ static uint8_t *slot_mate(const uint8_t *byte)
 
     do
         mate = next_in_slot(byte, mate + 1, pool + sizeof pool);
-    while (sync_slot_armed_bits(mate) == sync_slot_armed_bits(byte));
+    while (sync_slot_tag_of(mate) == sync_slot_tag_of(byte) ||
+           sync_filter_bits(mate, 0) == sync_filter_bits(byte, 0));
     return mate;
 }
 
@@ -54,7 +56,6 @@ TEST(the_value_is_checked_again_after_the_membarrier)
     start(&waiter);
     await_stopped(&waiter);
     assert_false(sync_impl_slot_is_quiet(byte));
-    assert_false(sync_bucket_trylock(sync_bucket_of(byte)));
     __atomic_store_n(byte, 1, __ATOMIC_RELEASE);
     resume(&waiter);
     assert_true(finish(&waiter));
@@ -83,12 +84,13 @@ TEST(a_sleeper_does_not_send_the_rest_of_its_slot_to_the_bucket)
     uint8_t *byte = fresh_byte();
     sync_microlock_t *lock = (sync_microlock_t *)slot_mate(byte);
     struct task waiter = {wait_for_byte, .object = byte};
+    sigset_t mask;
 
     start_asleep(&waiter);
-    sync_bucket_lock(sync_bucket_of(byte));
+    sync_bucket_lock(sync_bucket_of(byte), &mask);
     sync_microlock_lock(lock);
     sync_microlock_unlock(lock);
-    sync_bucket_unlock(sync_bucket_of(byte));
+    sync_bucket_unlock(sync_bucket_of(byte), &mask);
     set_and_notify(byte);
     assert_true(finish(&waiter));
 }

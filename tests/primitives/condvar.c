@@ -58,7 +58,7 @@ TEST(a_later_waiter_cannot_take_a_signal)
     assert_true(finish(&early));
 }
 
-TEST(a_broadcast_moves_sleepers_to_the_held_lock_in_order)
+TEST(a_broadcast_wakes_nobody_until_the_lock_is_free)
 {
     struct task waiters[8];
 
@@ -76,7 +76,7 @@ TEST(a_broadcast_moves_sleepers_to_the_held_lock_in_order)
     sync_microlock_unlock(&monitor.lock);
 
     for (size_t i = 0; i < COUNT_OF(waiters); i++)
-        assert_true(finish(&waiters[i]) > (i ? waiters[i - 1].result : 0));
+        assert_true(finish(&waiters[i]));
 }
 
 TEST(a_lone_waiter_sleeps_on_until_its_signaller_unlocks)
@@ -141,6 +141,22 @@ static void wait_on_lone_byte(struct task *task)
     sync_microlock_unlock(&monitor.lock);
 }
 
+TEST(the_count_of_waiters_sticks_at_its_limit_and_loses_none)
+{
+    static sync_condvar_t crowded;
+    static struct task waiters[300];
+
+    for (size_t i = 0; i < COUNT_OF(waiters); i++) {
+        waiters[i] = (struct task){wait_on_lone_byte, .object = &crowded};
+        start_asleep(&waiters[i]);
+    }
+    for (size_t i = 0; i < COUNT_OF(waiters); i++) {
+        sync_condvar_signal(&crowded);
+        finish(&waiters[i]);
+    }
+    assert_int_equal(crowded.impl_waiters, UINT8_MAX);
+}
+
 /* For ASan. */
 TEST(it_can_be_freed_right_after_a_broadcast)
 {
@@ -162,11 +178,12 @@ int main(void)
         CASE(a_signal_with_no_waiter_is_not_kept),
         CASE(each_signal_takes_the_oldest_waiter),
         CASE(a_later_waiter_cannot_take_a_signal),
-        CASE(a_broadcast_moves_sleepers_to_the_held_lock_in_order),
+        CASE(a_broadcast_wakes_nobody_until_the_lock_is_free),
         CASE(a_lone_waiter_sleeps_on_until_its_signaller_unlocks),
         CASE(a_broadcast_needs_no_lock),
         CASE(a_moved_waiter_has_been_signalled_whatever_its_deadline),
         CASE(a_waiter_that_timed_out_leaves_the_signal_to_the_next),
+        CASE(the_count_of_waiters_sticks_at_its_limit_and_loses_none),
         CASE(it_can_be_freed_right_after_a_broadcast),
     };
 

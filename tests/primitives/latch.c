@@ -16,7 +16,7 @@ TEST(it_is_open_at_zero)
     assert_false(sync_latch_trywait(&three));
     assert_false(sync_latch_wait_until(&three, deadline));
     assert_true(now_ns() >= deadline.nanoseconds);
-    assert_int_equal(three.impl_state, 1);
+    assert_int_equal(three.impl_state & SYNC_LATCH_MAX, 1);
     sync_latch_count_down(&three, 1);
     assert_true(sync_latch_wait_until(&three, sync_deadline_at(0)));
 }

@@ -66,6 +66,78 @@ TEST(a_wait_for_another_init_times_out)
     assert_true(finish(&runner));
 }
 
+static bool succeed(void *unused)
+{
+    (void)unused;
+    return true;
+}
+
+static bool stop_and_end_thread(void *task)
+{
+    stop_here();
+    if (((struct task *)task)->argument)
+        pthread_exit(NULL);
+    pthread_cancel(pthread_self());
+    pthread_testcancel();
+    return true;
+}
+
+static void run_and_end_thread(struct task *task)
+{
+    task->result = sync_once(task->object, stop_and_end_thread, task);
+}
+
+TEST(a_waiter_takes_over_from_an_init_that_is_cancelled_or_exits)
+{
+    for (uint64_t exits = 0; exits <= 1; exits++) {
+        sync_once_t once = SYNC_ONCE_INIT;
+        struct task ending = {run_and_end_thread, &once, exits}, next = {run_once, &once, true};
+
+        start(&ending);
+        await_stopped(&ending);
+        start_asleep(&next);
+        resume(&ending);
+        assert_false(finish(&ending));
+        await_stopped(&next);
+        resume(&next);
+        assert_true(finish(&next));
+    }
+}
+
+static sync_once_t at_fork;
+
+/* Each generation forks inside an init of its own, and so uses up an epoch. */
+static bool fork_in_init(void *unused);
+
+static void descend(void)
+{
+    static sync_once_t onces[70];
+    static size_t depth;
+
+    /* The init that forked us is still running, here too. */
+    CHECK(depth == 0 || !sync_once_until(&onces[depth - 1], succeed, NULL, sync_deadline_at(0)));
+    if (depth < COUNT_OF(onces))
+        CHECK(sync_once(&onces[depth++], fork_in_init, NULL));
+    CHECK(sync_once_until(&at_fork, succeed, NULL, sync_deadline_at(0)));
+}
+
+static bool fork_in_init(void *unused)
+{
+    (void)unused;
+    return run_in_child(descend).status == 0;
+}
+
+TEST(every_descendant_runs_a_once_that_another_thread_was_running_at_the_fork)
+{
+    struct task runner = {run_once, &at_fork, true};
+
+    start(&runner);
+    await_stopped(&runner);
+    assert_passes_in_child(descend);
+    resume(&runner);
+    assert_true(finish(&runner));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -73,6 +145,8 @@ int main(void)
         CASE(all_wait_for_the_one_that_runs),
         CASE(a_waiter_takes_over_from_a_failure),
         CASE(a_wait_for_another_init_times_out),
+        CASE(a_waiter_takes_over_from_an_init_that_is_cancelled_or_exits),
+        CASE(every_descendant_runs_a_once_that_another_thread_was_running_at_the_fork),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

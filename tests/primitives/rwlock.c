@@ -122,6 +122,7 @@ TEST(one_thread_reads_many_locks)
 
 TEST(a_waiting_writer_blocks_new_readers)
 {
+    use_fake_clock();
     struct task holder = HOLDER(READ), writer = PASSER(WRITE), reader = PASSER(READ);
 
     start_holding(&holder);
@@ -183,14 +184,25 @@ TEST(a_reader_that_was_woken_in_vain_is_let_in)
     assert_true(can_take(WRITE));
 }
 
-TEST(a_writer_that_has_slept_long_is_handed_the_lock)
+static void end_write(void *rwlock)
+{
+    unlock_mode(rwlock, WRITE);
+}
+
+static bool try_write(void *rwlock)
+{
+    return try_mode(rwlock, WRITE);
+}
+
+TEST(a_writer_that_was_woken_in_vain_is_offered_the_lock)
 {
     use_fake_clock();
-    struct task writer = PASSER(WRITE, .stop_at = AFTER_SLEEP);
+    struct task writer = PASSER(WRITE);
 
     sync_rwlock_write_lock(&lock);
     start_asleep(&writer);
-    advance_clock(2 * MILLISECOND);
+    starve(&writer, end_write, try_write);
+    writer.stop_at = AFTER_SLEEP;
     sync_rwlock_write_unlock(&lock);
     await_stopped(&writer);
     assert_false(can_take(WRITE));
@@ -208,6 +220,7 @@ static SYNC_NO_THREAD_SAFETY_ANALYSIS void upgrade_and_stop(struct task *task)
 
 TEST(an_upgrade_waits_for_readers_and_lets_no_writer_in)
 {
+    use_fake_clock();
     struct task reader = HOLDER(READ), writer = PASSER(WRITE);
     struct task upgrader = {.body = upgrade_and_stop};
 
@@ -270,7 +283,8 @@ static void abandon_in_lane(void)
 {
     for (int warm_up = 0; warm_up < 2; warm_up++)
         CHECK(can_take(READ));
-    CHECK(sync_impl_rwlock_read_try(&lock) && sync_impl_lane_is_claimed(&lock.impl_state));
+    CHECK(sync_impl_rwlock_read_try(&lock) &&
+          sync_impl_lane_is_claimed_by_caller(&lock.impl_state, *sync_impl_lane_choice()));
     memset(&lock, 0, sizeof lock);
 }
 
@@ -313,12 +327,14 @@ static SYNC_NO_THREAD_SAFETY_ANALYSIS void read_unlock_and_write(void)
 
 static SYNC_NO_THREAD_SAFETY_ANALYSIS void read_again(void)
 {
+    use_real_clock();
     sync_rwlock_read_unlock(&lock);
     sync_rwlock_read_lock(&lock);
 }
 
 static SYNC_NO_THREAD_SAFETY_ANALYSIS void write_next(void)
 {
+    use_real_clock();
     sync_rwlock_read_unlock(&lock);
     sync_rwlock_write_lock(&lock);
 }
@@ -335,6 +351,7 @@ TEST(a_child_keeps_its_hold_and_drops_the_waiters)
     struct task writers[] = {PASSER(WRITE), PASSER(WRITE)};
     struct task reader = PASSER(READ);
 
+    use_fake_clock();
     sync_rwlock_read_lock(&lock);
     start_asleep(&writers[0]);
     start_asleep(&reader);
@@ -354,17 +371,38 @@ TEST(a_child_keeps_its_hold_and_drops_the_waiters)
 TEST(a_child_drops_a_writer_that_has_not_woken_to_its_turn)
 {
     use_fake_clock();
-    struct task writer = PASSER(WRITE, .stop_at = AFTER_SLEEP);
+    struct task writer = PASSER(WRITE);
 
     sync_rwlock_write_lock(&lock);
     start_asleep(&writer);
-    advance_clock(2 * MILLISECOND);
+    starve(&writer, end_write, try_write);
+    writer.stop_at = AFTER_SLEEP;
     sync_rwlock_downgrade(&lock);
     await_stopped(&writer);
     assert_false(can_take(UPGRADABLE));
     assert_passes_in_child(read_unlock_and_write);
     sync_rwlock_read_unlock(&lock);
     resume(&writer);
+    assert_true(finish(&writer));
+}
+
+static void fork_on_and_on(void)
+{
+    static int generation;
+
+    if (++generation < 8)
+        CHECK(run_in_child(fork_on_and_on).status == 0);
+    read_unlock_and_write();
+}
+
+TEST(a_waiting_writer_is_dropped_any_number_of_forks_later)
+{
+    struct task writer = PASSER(WRITE);
+
+    sync_rwlock_read_lock(&lock);
+    start_asleep(&writer);
+    assert_passes_in_child(fork_on_and_on);
+    sync_rwlock_read_unlock(&lock);
     assert_true(finish(&writer));
 }
 
@@ -396,7 +434,7 @@ int main(void)
         CASE(a_writer_behind_the_upgradable_holder_does_not),
         CASE(readers_proceed_when_a_writer_times_out),
         CASE(a_reader_that_was_woken_in_vain_is_let_in),
-        CASE(a_writer_that_has_slept_long_is_handed_the_lock),
+        CASE(a_writer_that_was_woken_in_vain_is_offered_the_lock),
         CASE(an_upgrade_waits_for_readers_and_lets_no_writer_in),
         CASE(an_upgrade_that_fails_keeps_its_hold_and_frees_the_readers),
         CASE(a_downgrade_admits_readers_but_no_writer),
@@ -404,6 +442,7 @@ int main(void)
         CASE(too_many_readers_are_refused),
         CASE(a_child_keeps_its_hold_and_drops_the_waiters),
         CASE(a_child_drops_a_writer_that_has_not_woken_to_its_turn),
+        CASE(a_waiting_writer_is_dropped_any_number_of_forks_later),
         CASE(a_child_does_not_drop_a_holder_that_once_waited),
     };
 

@@ -1,7 +1,6 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "parkinglot/table.h"
 #include "tests/harness/primitives.h"
 
 _Static_assert(sizeof(sync_semaphore_t) == 4, "four bytes");
@@ -69,7 +68,7 @@ TEST(a_release_with_no_sleeper_makes_no_system_call)
     assert_int_equal(wake_count(), wakes);
 }
 
-/* Leaves the task asleep as the claimant. */
+/* Leaves the task asleep and starving. */
 static void wake_in_vain(struct task *taker)
 {
     use_fake_clock();
@@ -83,7 +82,7 @@ static void wake_in_vain(struct task *taker)
     await_asleep(taker);
 }
 
-TEST(a_sleeper_that_was_woken_in_vain_is_handed_the_next_permit)
+TEST(a_sleeper_that_was_woken_in_vain_is_offered_the_next_permit)
 {
     struct task taker = TAKER(0);
 
@@ -101,17 +100,33 @@ static void release_one(struct task *task)
     task->result = sync_semaphore_release(&semaphore, 1);
 }
 
-TEST(a_release_wakes_a_sleeper_that_a_stopped_thread_has_picked)
+static void release_from_handler(int signal)
 {
-    struct task taker = TAKER(0), stopped = {release_one, .stop_at = BEFORE_WAKE};
+    (void)signal;
+    CHECK(sync_semaphore_release(&semaphore, 1));
+}
 
-    wake_in_vain(&taker);
-    start(&stopped);
-    await_stopped(&stopped);
-    assert_true(sync_semaphore_release(&semaphore, 1));
+static void release_and_stop(int signal)
+{
+    release_from_handler(signal);
+    stop_here();
+}
+
+/* As when a collector's signal stops a thread in the middle of a release. */
+TEST(a_handler_cannot_hold_a_release_between_its_claim_and_its_wake)
+{
+    struct task taker = TAKER(0), releaser = {release_one, .stop_at = BEFORE_WAKE};
+
+    start_asleep(&taker);
+    start(&releaser);
+    await_stopped(&releaser);
+    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = release_and_stop}, NULL);
+    assert_int_equal(pthread_kill(releaser.thread, SIGUSR2), 0);
+    resume(&releaser);
     assert_true(finish(&taker));
-    resume(&stopped);
-    assert_true(finish(&stopped) && sync_semaphore_tryacquire(&semaphore));
+    await_stopped(&releaser);
+    resume(&releaser);
+    assert_true(finish(&releaser) && sync_semaphore_tryacquire(&semaphore));
 }
 
 static void release_and_take(void)
@@ -129,45 +144,18 @@ TEST(a_child_hands_no_permit_to_its_parents_sleeper)
     assert_true(finish(&taker) && sync_semaphore_tryacquire(&semaphore));
 }
 
-static void release_from_handler(int signal)
-{
-    (void)signal;
-    CHECK(sync_semaphore_release(&semaphore, 1));
-}
-
-/* As when a collector's signal stops a thread in the middle of an unlock. */
-TEST(a_handler_wakes_a_sleeper_while_its_thread_holds_the_bucket)
-{
-    struct task taker = TAKER(0);
-
-    needs_linux_back_end();
-    start_asleep(&taker);
-    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = release_from_handler}, NULL);
-    sync_bucket_lock(sync_bucket_of(&semaphore));
-    assert_int_equal(raise(SIGUSR2), 0);
-    assert_true(finish(&taker));
-    sync_bucket_unlock(sync_bucket_of(&semaphore));
-}
-
-static void release_and_stop(int signal)
-{
-    release_from_handler(signal);
-    stop_here();
-}
-
 TEST(a_handler_hands_no_permit_to_its_own_thread)
 {
-    struct task claimant = TAKER(0), other = TAKER(0);
+    struct task starving = TAKER(0), other = TAKER(0);
 
-    needs_linux_back_end();
-    wake_in_vain(&claimant);
+    wake_in_vain(&starving);
     start_asleep(&other);
     sigaction(SIGUSR2, &(struct sigaction){.sa_handler = release_and_stop}, NULL);
-    assert_int_equal(pthread_kill(claimant.thread, SIGUSR2), 0);
+    assert_int_equal(pthread_kill(starving.thread, SIGUSR2), 0);
     assert_true(finish(&other));
-    await_stopped(&claimant);
-    resume(&claimant);
-    assert_true(sync_semaphore_release(&semaphore, 1) && finish(&claimant));
+    await_stopped(&starving);
+    resume(&starving);
+    assert_true(sync_semaphore_release(&semaphore, 1) && finish(&starving));
 }
 
 int main(void)
@@ -178,10 +166,9 @@ int main(void)
         CASE(two_releases_in_a_row_wake_two_sleepers),
         CASE(one_release_wakes_as_many_as_it_has_permits),
         CASE(a_release_with_no_sleeper_makes_no_system_call),
-        CASE(a_sleeper_that_was_woken_in_vain_is_handed_the_next_permit),
-        CASE(a_release_wakes_a_sleeper_that_a_stopped_thread_has_picked),
+        CASE(a_sleeper_that_was_woken_in_vain_is_offered_the_next_permit),
+        CASE(a_handler_cannot_hold_a_release_between_its_claim_and_its_wake),
         CASE(a_child_hands_no_permit_to_its_parents_sleeper),
-        CASE(a_handler_wakes_a_sleeper_while_its_thread_holds_the_bucket),
         CASE(a_handler_hands_no_permit_to_its_own_thread),
     };
 

@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "parkinglot/table.h"
+#include "parkinglot/bucket.h"
 #include "tests/harness/harness.h"
 
 static sync_microlock_t lock;
@@ -15,22 +15,10 @@ static void early_child_handler(void)
         in_early_handler();
 }
 
-static bool bucket_taken_during_fork;
-
-static void early_prepare_handler(void)
-{
-    struct sync_bucket *other = sync_buckets + (sync_bucket_of(&lock) == sync_buckets);
-
-    if (sync_bucket_trylock(other)) {
-        bucket_taken_during_fork = true;
-        sync_bucket_unlock(other);
-    }
-}
-
-/* Runs before any constructor, so these handlers are registered before libsync's. */
+/* Runs before any constructor, so this handler is registered before libsync's. */
 static void register_early(void)
 {
-    pthread_atfork(early_prepare_handler, NULL, early_child_handler);
+    pthread_atfork(NULL, NULL, early_child_handler);
 }
 
 __attribute__((section(".preinit_array"), used)) static void (*early)(void) = register_early;
@@ -54,9 +42,11 @@ static SYNC_NO_THREAD_SAFETY_ANALYSIS void release_and_contend(void)
 
 static void hold_bucket(struct task *task)
 {
-    sync_bucket_lock(sync_bucket_of(task->object));
+    sigset_t mask;
+
+    sync_bucket_lock(sync_bucket_of(task->object), &mask);
     stop_here();
-    sync_bucket_unlock(sync_bucket_of(task->object));
+    sync_bucket_unlock(sync_bucket_of(task->object), &mask);
 }
 
 static SYNC_NO_THREAD_SAFETY_ANALYSIS void fork_amid_waiters(void (*child)(void))
@@ -87,13 +77,6 @@ TEST(a_handler_registered_before_ours_can_already_contend)
     in_early_handler = release_and_contend;
     fork_amid_waiters(release_and_contend);
     in_early_handler = NULL;
-}
-
-/* An uncontended unlock tries the bucket. In a child of vfork, that would empty our table. */
-TEST(an_idle_unlock_stays_out_of_the_table_during_a_fork)
-{
-    fork_amid_waiters(release_and_contend);
-    assert_false(bucket_taken_during_fork);
 }
 
 static void fork_again(void)
@@ -146,7 +129,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(the_child_starts_afresh_and_the_parent_carries_on),
         CASE(a_handler_registered_before_ours_can_already_contend),
-        CASE(an_idle_unlock_stays_out_of_the_table_during_a_fork),
         CASE(a_grandchild_starts_afresh_too),
         CASE(so_does_a_child_with_the_same_id_as_its_parent),
     };

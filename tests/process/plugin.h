@@ -12,8 +12,14 @@ struct plugin {
     const uint32_t *slots;
     void (*read_lock)(sync_rwlock_t *lock);
     void (*read_unlock)(sync_rwlock_t *lock);
+    bool (*can_write)(sync_rwlock_t *lock);
+    void *(*await_byte)(void *byte);
+    void (*notify)(const volatile void *address);
+    bool (*attach)(sync_safepoint_group_t *group, sync_safepoint_thread_t *self);
+    void (*detach)(sync_safepoint_thread_t *self);
+    char *(*own_thread_locals)(void);
 };
 
-const struct plugin *get_plugin(void);
+__attribute__((visibility("default"))) const struct plugin *get_plugin(void);
 
 #endif

@@ -59,7 +59,11 @@ function(add_agent name)
     agent/channel.c agent/collector.c agent/dead_end.c agent/process.c agent/real.c agent/wrap/alone.c
     agent/wrap/condvar.c agent/wrap/exec.c agent/wrap/futex.c agent/wrap/libsync.c agent/wrap/mutex.c
     agent/wrap/once.c agent/wrap/rwlock.c agent/wrap/semaphore.c agent/wrap/spinlock.c
-    agent/wrap/thread.c agent/wrap/wrap.c)
+    agent/wrap/thread.c agent/wrap/wrap.c
+    # The agent's own locks must not be the program's.
+    ${PROJECT_SOURCE_DIR}/src/copies/alone.c)
+  set_source_files_properties(${PROJECT_SOURCE_DIR}/src/copies/alone.c
+    PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
   # Unoptimized, a wrapper would not pass a call on by a jump.
   target_compile_options(${name} PRIVATE -O2 -U_FORTIFY_SOURCE)
   target_link_options(${name} PRIVATE

@@ -19,7 +19,7 @@
 #define SYNC_IMPL_END
 #endif
 
-/* A static copy is hidden, so that two of them in one process never half merge. */
+/* A static copy is hidden, so that the dynamic linker never mixes its symbols with another's. */
 #ifdef SYNC_IMPL_BUILD_STATIC
 #define SYNC_API __attribute__((visibility("hidden")))
 #else

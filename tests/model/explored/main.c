@@ -12,7 +12,7 @@
 #include <string.h>
 
 #include "../model.h"
-#include "microlock/tuning.h"
+#include "parkinglot/offer.h"
 #include "parkinglot/pacing.h"
 #include "parkinglot/slot.h"
 
@@ -74,15 +74,15 @@ __attribute__((no_sanitize("thread"))) int64_t __wrap_sync_platform_now(void)
 {
     const int64_t now = __real_sync_platform_now();
 
-    skew += model_scenario && (model_scenario->settings & HASTY) ? SYNC_LOCK_SLEEPER_TURN_TIME : 0;
+    skew += model_scenario && (model_scenario->settings & HASTY) ? SYNC_STARVING_TIME : 0;
     return now + skew;
 }
 
 void __wrap_sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t deadline,
                                 bool alone)
 {
-    __real_sync_platform_sleep(word, expected, deadline == SYNC_NEVER ? deadline : deadline - skew,
-                               alone);
+    __real_sync_platform_sleep(word, expected,
+                               deadline >= MODEL_END_OF_TIME ? SYNC_NEVER : deadline - skew, alone);
 }
 
 bool __wrap_sync_platform_membarrier(void)
@@ -124,14 +124,15 @@ static void run(void)
     while (--count > 0)
         pthread_join(threads[count], NULL);
     for (size_t slot = 0; slot < SYNC_SLOT_COUNT; slot++)
-        MODEL_ASSERT(*sync_chain_of_slot(slot) == NULL);
+        MODEL_ASSERT(sync_buckets[slot].chain == NULL);
     MODEL_ASSERT(!freed || *freed == POISON);
 }
 
 int main(int argc, char **argv)
 {
-    static const struct scenario *const tables[] = {core_scenarios, primitive_scenarios,
-                                                    embedding_scenarios, runtime_scenarios, NULL};
+    static const struct scenario *const tables[] = {core_scenarios,      primitive_scenarios,
+                                                    embedding_scenarios, stopped_scenarios,
+                                                    runtime_scenarios,   NULL};
     static struct scenario chosen;
 
     for (size_t i = 0; tables[i]; i++) {

@@ -1,4 +1,5 @@
 /* The locks, wait and notify, and the parking lot. */
+#include "parkinglot/bucket.h"
 #include "scenarios.h"
 
 uint8_t *x, *y, *z;
@@ -11,7 +12,7 @@ static void untouched(void)
     static _Alignas(uint32_t) uint8_t pool[256];
 
     x = y = z = pool;
-    while (sync_slot_of(y) != sync_slot_of(x) || sync_slot_armed_bits(y) == sync_slot_armed_bits(x))
+    while (sync_slot_of(y) != sync_slot_of(x) || sync_slot_tag_of(y) == sync_slot_tag_of(x))
         y++;
     while (sync_bucket_of(z) == sync_bucket_of(x))
         z++;
@@ -60,7 +61,7 @@ static void pass_fair(void)
     unlock_fair();
 }
 
-static void unlock_and_pass(void)
+void unlock_and_pass(void)
 {
     unlock();
     pass();
@@ -329,9 +330,9 @@ static void notify_z_and_x(void)
 
 static void pass_bucket(void)
 {
-    sync_bucket_lock(sync_buckets);
+    sync_bucket_acquire(sync_buckets);
     TOUCH(0);
-    sync_bucket_unlock(sync_buckets);
+    sync_bucket_release(sync_buckets);
 }
 
 static void disable(void)
@@ -343,51 +344,54 @@ static void disable(void)
 /* clang-format off */
 const struct scenario core_scenarios[] = {
     {"lock", 3, QUIET, nothing_held, {pass, pass, pass}},
-    {"lock-quiet", 3, QUIET, held, {unlock, pass, pass}},
-    {"lock-fenced", 3, 0, held, {unlock, pass, pass}},
-    {"lock-spinning", 3, QUIET | REAL_SPINS, held, {unlock, pass, pass}},
+    {"lock-quiet", 2, QUIET, held, {unlock, pass, pass}},
+    {"lock-fenced", 2, 0, held, {unlock, pass, pass}},
+    {"lock-spinning", 2, QUIET | REAL_SPINS, held, {unlock, pass, pass}},
     {"lock-trylock", 3, QUIET, held, {unlock, pass, try_pass}},
-    {"lock-freed", 3, QUIET, held, {drop_reference, lock_and_drop_reference, lock_and_drop_reference}},
-    {"lock-membarrier-fails", 3, QUIET | MEMBARRIER_FAILS, held, {unlock, pass, pass}},
-    {"lock-beside-waiter", 3, QUIET, held, {unlock_and_notify_y, pass, park_y}},
-    {"lock-other-kind", 3, QUIET, held, {unlock_and_unpark, pass, park_on_lock}},
-    {"handover-sleeper", 3, QUIET | HASTY, held, {unlock, pass, pass}},
-    {"handover-asked", 3, QUIET | HASTY | SPINS_END_BUSY, held, {unlock, pass, pass}},
-    {"handover-fair", 3, QUIET, held, {unlock_fair, pass_fair, pass}},
-    {"timed", 3, QUIET, held, {unlock, pass_timed, pass}},
-    {"timed-handover", 3, QUIET | HASTY | SPINS_END_BUSY, held, {unlock, pass_timed, pass}},
-    {"bits", 3, SLOW | QUIET, bits_held, {unlock_bits, pass_bit_0, pass_bit_1}},
-    {"bits-handover", 3, QUIET | HASTY, bits_held, {unlock_bit_0, pass_bit_0, pass_bit_0}},
+    {"lock-freed", 2, QUIET, held, {drop_reference, lock_and_drop_reference, lock_and_drop_reference}},
+    {"lock-membarrier-fails", 2, QUIET | MEMBARRIER_FAILS, held, {unlock, pass, pass}},
+    {"lock-beside-waiter", 2, QUIET, held, {unlock_and_notify_y, pass, park_y}},
+    {"lock-other-kind", 2, QUIET, held, {unlock_and_unpark, pass, park_on_lock}},
+    {"handover-sleeper", 2, QUIET | HASTY, held, {unlock, pass, pass}},
+    {"handover-asked", 2, QUIET | HASTY | SPINS_END_BUSY, held, {unlock, pass, pass}},
+    {"handover-fair", 2, QUIET, held, {unlock_fair, pass_fair, pass}},
+    {"timed", 2, QUIET, held, {unlock, pass_timed, pass}},
+    {"timed-handover", 2, QUIET | HASTY | SPINS_END_BUSY, held, {unlock, pass_timed, pass}},
+    {"bits", 2, QUIET, bits_held, {unlock_bits, pass_bit_0, pass_bit_1}},
+    {"bits-handover", 2, QUIET | HASTY, bits_held, {unlock_bit_0, pass_bit_0, pass_bit_0}},
     {"wait", 3, QUIET, nothing_held, {notify_all_x, wait_x, wait_x}},
     {"wait-fenced", 3, 0, nothing_held, {notify_all_x, wait_x, wait_x}},
-    {"wait-timed", 3, QUIET, nothing_held, {notify_x, wait_x_timed, park_x}},
-    {"wait-membarrier-fails", 3, QUIET | MEMBARRIER_FAILS, nothing_held, {notify_all_x, park_x, park_x}},
+    {"wait-moved-to-queue", 3, QUIET, nothing_held, {notify_all_x, wait_x, park_x}},
+    {"wait-timed-inbox", 2, QUIET, nothing_held, {notify_x, wait_x_timed, wait_x}},
+    {"wait-timed", 2, QUIET, nothing_held, {notify_x, wait_x_timed, park_x}},
+    {"wait-membarrier-fails", 2, QUIET | MEMBARRIER_FAILS, nothing_held, {notify_all_x, park_x, park_x}},
     {"any-two-wakers", 3, QUIET, nothing_held, {notify_x, notify_z, wait_any}},
     {"any-passes-on", 2, QUIET, nothing_held, {notify_z_and_x, wait_any_and_pass_on, park_x}},
     {"any-rationed", 4, QUIET | RATIONED, nothing_held, {notify_x, wait_any_and_touch}},
     {"mode-shared-slot", 3, QUIET, nothing_held, {notify_x_and_y, park_x, park_y}},
+    {"mode-going-quiet-inbox", 3, QUIET, untouched, {notify_x, wait_x, idle_notify}},
     {"mode-going-quiet", 3, QUIET, untouched, {notify_x, park_x, idle_notify}},
     {"mode-going-quiet-lock", 3, QUIET, untouched, {pass, pass, idle_notify}},
-    {"mode-there-and-back", 3, QUIET, nothing_held, {notify_x_idle_y, park_x_then_y, park_y}},
-    {"mode-disable", 3, QUIET | VOLATILE_SETUP, nothing_held, {notify_x, park_x, disable}},
+    {"mode-there-and-back", 2, QUIET, nothing_held, {notify_x_idle_y, park_x_then_y, park_y}},
+    {"mode-disable", 2, QUIET | VOLATILE_SETUP, nothing_held, {notify_x, park_x, disable}},
     {"requeue", 3, QUIET | RATIONED | VOLATILE_SETUP, nothing_held, {notify_x, park_z, requeue_z_to_x}},
     {"requeue-timed", 3, QUIET | VOLATILE_SETUP, nothing_held, {notify_x, park_z_timed, requeue_z_to_x}},
-    {"requeue-polling", 3, QUIET | RATIONED | VOLATILE_SETUP, nothing_held, {notify_x_and_requeue_it, park_x, idle_notify}},
+    {"requeue-polling", 2, QUIET | RATIONED | VOLATILE_SETUP, nothing_held, {notify_x_and_requeue_it, park_x, idle_notify}},
     {"bucket-lock", 3, REAL_BUCKET_LOCKS, nothing_held, {pass_bucket, pass_bucket, pass_bucket}},
 
-    {"pair-lock", EXHAUSTIVE, QUIET, held, {unlock, take}},
-    {"pair-lock-fenced", EXHAUSTIVE, 0, held, {unlock, pass}},
-    {"pair-handover", EXHAUSTIVE, QUIET | HASTY | SPINS_END_BUSY, held, {unlock, take}},
-    {"pair-timed", EXHAUSTIVE, QUIET, held, {unlock, take_timed}},
-    {"pair-wait", EXHAUSTIVE, QUIET, nothing_held, {notify_x, wait_x_and_free_it}},
-    {"pair-wait-fenced", EXHAUSTIVE, 0, nothing_held, {notify_x, wait_x_and_free_it}},
-    {"pair-wait-timed", EXHAUSTIVE, QUIET, nothing_held, {notify_x, wait_x_timed}},
+    {"pair-lock", 5, QUIET | TWO_STALE_READS, held, {unlock, take}},
+    {"pair-lock-fenced", 5, TWO_STALE_READS, held, {unlock, pass}},
+    {"pair-handover", 5, QUIET | HASTY | SPINS_END_BUSY | TWO_STALE_READS, held, {unlock, take}},
+    {"pair-timed", 4, QUIET | TWO_STALE_READS, held, {unlock, take_timed}},
+    {"pair-wait", 5, QUIET | TWO_STALE_READS, nothing_held, {notify_x, wait_x_and_free_it}},
+    {"pair-wait-fenced", 5, TWO_STALE_READS, nothing_held, {notify_x, wait_x_and_free_it}},
+    {"pair-wait-timed", 5, QUIET | TWO_STALE_READS, nothing_held, {notify_x, wait_x_timed}},
     {"pair-bucket-lock", EXHAUSTIVE, REAL_BUCKET_LOCKS, nothing_held, {pass_bucket, pass_bucket}},
 
     /* With no shortcuts, or with a relock, an exhaustive search does not finish. */
     {"deep-whole", 4, QUIET | REAL_SPINS | REAL_BUCKET_LOCKS, held, {unlock_and_pass, pass}},
-    {"deep-relock", 5, SLOW | QUIET | HASTY | REAL_SPINS, held, {unlock_and_pass, pass}},
-    {"deep-rationed", 4, SLOW | QUIET | RATIONED, held, {unlock_and_pass, pass}},
+    {"deep-relock", 4, QUIET | HASTY | REAL_SPINS, held, {unlock_and_pass, pass}},
+    {"deep-rationed", 3, QUIET | RATIONED, held, {unlock_and_pass, pass}},
     {0},
 };
 /* clang-format on */

@@ -44,7 +44,7 @@ static void as_thread_2(void (*body)(void))
 {
     unhooked(body);
     SYNC_IMPL_STORE(&finished, 1, RELEASE);
-    sync_platform_wake(&finished, 1);
+    (void)sync_platform_wake(&finished);
 }
 
 static void add_hooks(void (*set_up)(void), void (*after_wake)(void *, void *))
@@ -126,7 +126,7 @@ static bool queue_for_lock(struct sync_block *wait)
 {
     const struct sync_lockword word = sync_lockword_of_byte(lock);
 
-    return sync_lock_wait_in_queue(&word, wait->deadline, false);
+    return sync_lock_wait_in_queue(&word, wait->deadline, false, 0);
 }
 
 static bool give_lock_back(struct sync_block *wait)
@@ -192,13 +192,13 @@ const struct scenario embedding_scenarios[] = {
     {"hook-handover", 2, ROOMY | QUIET, held_and_hooked, {unlock_fair, pass, pass_last}},
     {"hook-loan", 2, ROOMY | QUIET, held_and_hooked, {unlock, pass_on_loan, pass_last}},
     {"hook-loan-ends", 2, ROOMY | QUIET | HASTY, held_with_quick_hook, {unlock, pass_on_loan, pass_last}},
-    {"hook-notify", 3, ROOMY | QUIET, hooked, {notify_x, wait_x, park_x_last}},
-    {"hook-broadcast", 2, SLOW | ROOMY | QUIET, hooked, {broadcast_unhooked, await_ready, await_ready_last}},
+    {"hook-notify", 2, ROOMY | QUIET, hooked, {notify_x, wait_x, park_x_last}},
+    {"hook-broadcast", 2, ROOMY | QUIET, hooked, {broadcast_unhooked, await_ready, await_ready_last}},
     {"hook-writer", 2, ROOMY | QUIET, write_held_and_hooked, {write_unlock, pass_write, pass_read_last}},
-    {"hook-reader", 2, SLOW | ROOMY | QUIET, write_held_and_hooked, {write_unlock, pass_read, pass_write_last}},
+    {"hook-reader", 2, ROOMY | QUIET, write_held_and_hooked, {write_unlock, pass_read, pass_write_last}},
     {"hook-semaphore", 2, ROOMY | REAL_FUTEX_CALLS, hooked, {release_permit, pass_permit, pass_permit_last}},
-    {"observer-lock", 3, QUIET, held_and_observed, {unlock, pass}},
-    {"observer-removed", 3, QUIET | VOLATILE_SETUP, held_and_observed, {remove_and_unlock, pass}},
+    {"observer-lock", 4, QUIET, held_and_observed, {unlock, pass}},
+    {"observer-removed", 4, QUIET | VOLATILE_SETUP, held_and_observed, {remove_and_unlock, pass}},
     {0},
 };
 /* clang-format on */

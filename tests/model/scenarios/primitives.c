@@ -1,5 +1,4 @@
 /* The condvar, rwlock, once, semaphore and latch. Each object is at x, but the condvar at z. */
-#include "primitives/rwword.h"
 #include "scenarios.h"
 
 #define CONDVAR ((sync_condvar_t *)z)
@@ -72,15 +71,15 @@ static void await_ready_once(void)
     unlock();
 }
 
-/* The rwlock. A thread's first read is counted, unless it is given a lane here. */
+/* The rwlock. */
 
-static void use_lane(unsigned lane)
+static void use_lane(unsigned index)
 {
-    SYNC_IMPL_MINE(sync_impl_this_reader).lane = sync_lanes[lane].entries;
-    SYNC_IMPL_MINE(sync_impl_this_reader).lane_bit = SYNC_RW_FIRST_LANE << lane;
+    SYNC_IMPL_STORE(sync_impl_lane_choice(), (uint8_t)((index + 1) * SYNC_IMPL_LANE_STRIDE),
+                    RELAXED);
 }
 
-static void read_unlock(void)
+void read_unlock(void)
 {
     PEEK(0);
     sync_rwlock_read_unlock(RWLOCK);
@@ -130,10 +129,11 @@ static void lane_held(void)
     references = 2;
 }
 
-static void count_held(void)
+void count_held(void)
 {
     nothing_held();
-    sync_rwlock_read_lock(RWLOCK);
+    sync_rwlock_write_lock(RWLOCK);
+    sync_rwlock_downgrade(RWLOCK);
 }
 
 void write_held(void)
@@ -149,7 +149,7 @@ static void write_twice(void)
     pass_write();
 }
 
-static void write_thrice(void)
+void write_thrice(void)
 {
     write_twice();
     pass_write();
@@ -176,7 +176,7 @@ static void try_both(void)
 }
 
 /* Variable 1 belongs to the owner, so a writer that came in between would race on it. */
-static void upgrade(void)
+void upgrade(void)
 {
     sync_rwlock_upgradable_lock(RWLOCK);
     PEEK(0);
@@ -194,6 +194,16 @@ static void upgrade_in_vain(void)
 static void write_in_vain(void)
 {
     MODEL_ASSERT(!sync_rwlock_write_lock_until(RWLOCK, later));
+}
+
+/* Each try may revoke the claim of a writer that waits. */
+static void try_read_twice(void)
+{
+    read_unlock();
+    for (int round = 0; round < 2; round++) {
+        if (sync_rwlock_read_trylock(RWLOCK))
+            read_unlock();
+    }
 }
 
 static void downgrade(void)
@@ -335,6 +345,20 @@ static void await_jobs_and_free(void)
     model_free(x);
 }
 
+/* A thread that waits for the second round must not be let go by the end of the first. */
+static void wait_for_next_round(void)
+{
+    if (!sync_latch_trywait(LATCH))
+        return;
+    MODEL_ASSERT(sync_latch_add(LATCH, 1));
+    MODEL_ASSERT(!sync_latch_wait_until(LATCH, later));
+}
+
+static void await_first_round(void)
+{
+    (void)!sync_latch_wait_until(LATCH, later);
+}
+
 static void await_jobs_timed(void)
 {
     if (sync_latch_wait_until(LATCH, later))
@@ -343,42 +367,44 @@ static void await_jobs_timed(void)
 
 /* clang-format off */
 const struct scenario primitive_scenarios[] = {
-    {"condvar-signal", 4, QUIET, none_ready, {signal_ready, await_ready}},
-    {"condvar-broadcast", 2, SLOW | ROOMY | QUIET, none_ready, {broadcast_ready, await_ready, await_ready}},
+    {"condvar-signal", 5, ROOMY | QUIET, none_ready, {signal_ready, await_ready}},
+    {"condvar-broadcast", 2, ROOMY | QUIET, none_ready, {broadcast_ready, await_ready, await_ready}},
     {"condvar-unlocked", 2, ROOMY | QUIET, none_ready, {unlock_and_broadcast, await_ready, await_ready}},
-    {"condvar-moved", 2, SLOW | ROOMY | QUIET | RATIONED, none_ready, {signal_ready, await_ready, pass}},
-    {"condvar-handover", 2, SLOW | ROOMY | QUIET | HASTY, none_ready, {broadcast_ready, await_ready, await_ready}},
-    {"condvar-timed", 2, SLOW | ROOMY | QUIET, none_ready, {signal_ready, await_ready_timed, await_ready}},
-    {"condvar-freed", 4, SLOW | QUIET, none_ready, {broadcast_and_free, await_ready_once}},
+    {"condvar-moved", 2, ROOMY | QUIET | RATIONED, none_ready, {signal_ready, await_ready, pass}},
+    {"condvar-handover", 2, ROOMY | QUIET | HASTY, none_ready, {broadcast_ready, await_ready, await_ready}},
+    {"condvar-timed", 2, ROOMY | QUIET, none_ready, {signal_ready, await_ready_timed, await_ready}},
+    {"condvar-freed", 4, ROOMY | QUIET, none_ready, {broadcast_and_free, await_ready_once}},
 
     {"rwlock-lanes", 2, QUIET, lane_named, {pass_lane, pass_lane, pass_write}},
     {"rwlock-one-lane", 2, QUIET, lane_named, {pass_lane_0, pass_lane_0, pass_write}},
-    {"rwlock-pair", 4, QUIET, lane_named, {pass_lane, pass_write}},
+    {"rwlock-pair", 5, QUIET, lane_named, {pass_lane, pass_write}},
     {"rwlock-fenced", 2, 0, lane_held, {read_unlock, pass_write, pass_lane}},
     {"rwlock-counted", 2, QUIET, count_held, {read_unlock, pass_write, pass_read}},
     {"rwlock-writers", 2, QUIET, write_held, {write_unlock, pass_write, pass_lane}},
     {"rwlock-handover", 2, QUIET | HASTY, write_held, {write_unlock, pass_write, pass_read}},
-    {"rwlock-admit", 3, QUIET | HASTY, write_held, {write_thrice, pass_read}},
-    {"rwlock-try", 4, QUIET, lane_named, {pass_lane, try_both}},
-    {"rwlock-timed", 2, SLOW | QUIET, lane_held, {read_unlock, pass_write_timed, pass_write}},
-    {"rwlock-timed-reader", 3, QUIET | HASTY, write_held, {write_twice, pass_read_timed}},
-    {"rwlock-writer-gives-up", 2, QUIET, count_held, {write_in_vain, pass_lane}},
-    {"rwlock-upgrade-gives-up", 2, QUIET, count_held, {upgrade_in_vain, pass_lane}},
+    {"rwlock-starving-reader", 4, QUIET | HASTY, write_held, {write_thrice, pass_read}},
+    {"rwlock-try", 5, QUIET, lane_named, {pass_lane, try_both}},
+    {"rwlock-revoked", 1, ROOMY | QUIET | HASTY, lane_held, {try_read_twice, pass_write, pass_write}},
+    {"rwlock-timed", 1, QUIET, lane_held, {read_unlock, pass_write_timed, pass_write}},
+    {"rwlock-timed-reader", 4, QUIET | HASTY, write_held, {write_twice, pass_read_timed}},
+    {"rwlock-writer-gives-up", 3, QUIET, count_held, {write_in_vain, pass_lane}},
+    {"rwlock-upgrade-gives-up", 3, QUIET, count_held, {upgrade_in_vain, pass_lane}},
     {"rwlock-upgrade", 2, QUIET, lane_held, {read_unlock, upgrade, upgrade}},
-    {"rwlock-downgrade", 2, SLOW | QUIET, write_held, {downgrade, pass_write, pass_read}},
+    {"rwlock-downgrade", 2, QUIET, write_held, {downgrade, pass_write, pass_read}},
     {"rwlock-freed-by-writer", 5, QUIET, lane_held, {read_unlock, write_and_free}},
     {"rwlock-freed-by-reader", 5, QUIET | HASTY, write_held, {write_unlock, read_and_free}},
 
     {"once", 3, QUIET, unrun, {call_once, call_once, call_once}},
-    {"once-timed", 2, QUIET, unrun, {call_once, call_once_timed, call_once}},
+    {"once-timed", 3, QUIET, unrun, {call_once, call_once_timed, call_once}},
 
-    {"semaphore", 3, REAL_FUTEX_CALLS, nothing_held, {release_twice, acquire_permit, acquire_permit}},
-    {"semaphore-two", 3, HASTY | REAL_FUTEX_CALLS, nothing_held, {release_two, acquire_permit, acquire_permit}},
-    {"semaphore-claim", 3, SLOW | HASTY | REAL_FUTEX_CALLS, nothing_held, {touch_and_release, pass_permit, pass_permit}},
+    {"semaphore", 2, REAL_FUTEX_CALLS, nothing_held, {release_twice, acquire_permit, acquire_permit}},
+    {"semaphore-two", 2, HASTY | REAL_FUTEX_CALLS, nothing_held, {release_two, acquire_permit, acquire_permit}},
+    {"semaphore-offer", 2, HASTY | REAL_FUTEX_CALLS, nothing_held, {touch_and_release, pass_permit, pass_permit}},
     {"semaphore-timed", 2, HASTY | REAL_FUTEX_CALLS, nothing_held, {touch_and_release, pass_permit_timed, pass_permit}},
-    {"semaphore-freed", EXHAUSTIVE, HASTY | REAL_FUTEX_CALLS, nothing_held, {touch_and_release, acquire_and_free}},
+    {"semaphore-freed", 5, HASTY | REAL_FUTEX_CALLS, nothing_held, {touch_and_release, acquire_and_free}},
 
     {"latch", 3, 0, two_pending, {finish_job, finish_job, await_jobs_and_free}},
+    {"latch-reused", 3, 0, two_pending, {finish_both, await_first_round, wait_for_next_round}},
     {"latch-timed", 3, 0, two_pending, {finish_both, await_jobs_timed, await_jobs}},
     {0},
 };

@@ -16,19 +16,21 @@
 /* Reached only by a sleep that times out. */
 static const sync_deadline_t later = {1000 * SYNC_SECOND};
 
-/* x and y share a slot, but not its armed bits. z is in the other bucket. x is also the lock. */
+/* x and y share a slot, but not a tag. z is in the other bucket. x is also the lock. */
 extern uint8_t *x, *y, *z;
 extern sync_microlock_t *lock;
 extern int references;
 
 /* From core.c. */
 void nothing_held(void), held(void), unlock(void), unlock_fair(void), pass(void);
+void unlock_and_pass(void);
 void set(uint8_t *flag), park_x(void), wait_x(void), notify_x(void);
 
 /* From primitives.c. */
 extern bool ready;
 void none_ready(void), await_ready(void), signal_ready(void), broadcast_ready(void);
 void write_held(void), write_unlock(void), pass_read(void), pass_write(void);
+void count_held(void), read_unlock(void), write_thrice(void), upgrade(void);
 void acquire_permit(void), release_permit(void);
 
 #endif

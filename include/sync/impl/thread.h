@@ -1,0 +1,32 @@
+/*
+ * The calling thread's identity. The locks use it in place of thread-local variables: in a module
+ * that dlopen has loaded, those either use up glibc's small reserve of static TLS, or call malloc.
+ */
+#ifndef SYNC_IMPL_THREAD_H
+#define SYNC_IMPL_THREAD_H
+
+#include <pthread.h>
+
+#include <sync/impl/base.h>
+
+#ifndef SYNC_IMPL_THREAD_ID /* the model check has its own */
+#define SYNC_IMPL_THREAD_ID() sync_impl_thread_pointer()
+#endif
+
+/* A nonzero multiple of 4, which no other live thread has. It survives fork, and can be reused. */
+SYNC_IMPL_INLINE uintptr_t sync_impl_thread_pointer(void)
+{
+    uintptr_t pointer;
+
+#if defined(__linux__) && defined(__x86_64__) && __GNUC__ < 11 && \
+    !(defined(__clang__) && __clang_major__ >= 14)
+    __asm__("mov {%%fs:0, %0|%0, fs:0}" : "=r"(pointer));
+#elif defined(__linux__) && (defined(__x86_64__) || defined(__aarch64__))
+    pointer = (uintptr_t)__builtin_thread_pointer();
+#else
+    pointer = (uintptr_t)pthread_self();
+#endif
+    return pointer;
+}
+
+#endif

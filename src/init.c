@@ -1,0 +1,72 @@
+/* Loading, unloading and fork. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <sync/membarrier.h>
+
+#include "copies/forward.h"
+#include "microlock/handoff.h"
+#include "parkinglot/callout.h"
+#include "parkinglot/observers.h"
+#include "parkinglot/offer.h"
+#include "parkinglot/process.h"
+#include "parkinglot/spin_history.h"
+#include "primitives/once.h"
+#include "runtime/member.h"
+
+uint8_t sync_is_primary;
+
+static void before_fork(void)
+{
+    sync_process_before_fork();
+    sync_lock_withdraw_offers();
+}
+
+static void forget_parents_threads(void)
+{
+    sync_observers_forget_callers();
+    sync_callouts_forget();
+    sync_spin_forget();
+    sync_offers_forget();
+    sync_lock_forget_offers();
+    sync_once_forget_runners();
+}
+
+static bool membarrier_wanted(void)
+{
+#ifdef SYNC_NO_AUTO_MEMBARRIER
+    return false;
+#else
+    const char *setting = getenv("LIBSYNC_MEMBARRIER");
+
+    /* Off is the safe way to misread it. */
+    return !setting || !*setting || strcmp(setting, "1") == 0;
+#endif
+}
+
+/*
+ * Locks work before this has run. It does the things that a lock call must not: dlopen and
+ * pthread_atfork may allocate, and registering for membarrier is slow once there are threads. The
+ * priority puts it ahead of the program's own constructors in a static link.
+ */
+__attribute__((constructor(101))) static void on_load(void)
+{
+    if (!sync_copy_load())
+        return;
+    SYNC_IMPL_STORE(&sync_is_primary, true, RELAXED);
+    sync_process_init(forget_parents_threads);
+    if (pthread_atfork(before_fork, sync_process_after_fork_in_parent,
+                       sync_process_after_fork_in_child) != 0)
+        sync_platform_die("pthread_atfork", NULL, -1, "out of memory");
+    if (membarrier_wanted())
+        (void)sync_membarrier_enable();
+    sync_observers_find_preloaded();
+}
+
+/* This also runs at exit, while other threads may still use the locks. */
+__attribute__((destructor(101))) static void on_unload(void)
+{
+    sync_member_delete_key();
+    sync_copy_unload();
+}

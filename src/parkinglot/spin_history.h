@@ -1,0 +1,22 @@
+/*
+ * Whether a spin is likely to end a wait. It cannot if the awaited thread is not running: because
+ * the two share their only processor, because the waiter has preempted it, or because a quota has
+ * throttled it. No system call tells that, and a thread's own affinity mask says nothing of the
+ * other's. So each thread remembers how its spins on an object ended. After failures it skips the
+ * spin, and tries one ever more rarely to notice a change.
+ */
+#ifndef SYNC_PARKINGLOT_SPIN_HISTORY_H
+#define SYNC_PARKINGLOT_SPIN_HISTORY_H
+
+#include <stdbool.h>
+
+/* Call it once for each wait. */
+bool sync_spin_is_promising(const volatile void *object);
+
+/* `awaited_thread_ran` is whether the spin saw the object change. */
+void sync_spin_record(const volatile void *object, bool awaited_thread_ran);
+
+/* In a child of fork, whose threads have no history. */
+void sync_spin_forget(void);
+
+#endif
