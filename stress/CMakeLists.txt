@@ -1,10 +1,29 @@
+# scenarios/copies.c embeds a module that has a copy of libsync to itself.
+function(add_copies_scenario name)
+  set(module ${name}-module)
+  add_library(${module} MODULE primitives.c)
+  target_include_directories(${module} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${module} PRIVATE libsync::sync_static)
+  target_link_options(${module} PRIVATE LINKER:-Bsymbolic)
+
+  # OBJECT_DEPENDS takes no generator expression, so the module is copied to a fixed path.
+  set(image ${CMAKE_CURRENT_BINARY_DIR}/${module}.image)
+  add_custom_command(OUTPUT ${image} DEPENDS ${module} VERBATIM
+    COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:${module}> ${image})
+  configure_file(module.c.in ${image}.c @ONLY)
+  set_source_files_properties(${image}.c PROPERTIES OBJECT_DEPENDS ${image} COMPILE_OPTIONS -fno-lto)
+  target_sources(${name} PRIVATE scenarios/copies.c ${image}.c)
+  target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS})
+endfunction()
+
 function(add_stress_program name)
   add_executable(${name}
-    main.c registry.c report.c runner.c watchdog.c workers.c
+    main.c primitives.c registry.c report.c runner.c watchdog.c workers.c
     locks/broken.c locks/real.c
     scenarios/condvar.c scenarios/counting.c scenarios/embedding.c scenarios/exclusion.c
-    scenarios/lifetime.c scenarios/parking.c scenarios/process.c scenarios/runtime.c
-    scenarios/rwlock.c scenarios/slots.c scenarios/waiting.c)
+    scenarios/lifetime.c scenarios/parking.c scenarios/priority.c scenarios/process.c
+    scenarios/runtime.c scenarios/rwlock.c scenarios/slots.c scenarios/stopped.c
+    scenarios/waiting.c)
   target_link_libraries(${name} PRIVATE sync_support libsync::sync_static)
   if(NOT LIBSYNC_BACKEND STREQUAL linux)
     target_compile_definitions(${name} PRIVATE STRESS_NO_FUTEX)
@@ -19,6 +38,7 @@ function(add_stress_program name)
   target_sources(${name} PRIVATE json.c scenarios/allocator.c scenarios/sandbox.c)
   target_link_libraries(${name} PRIVATE PkgConfig::JANSSON ${JEMALLOC_LINK_LIBRARIES})
   target_include_directories(${name} SYSTEM PRIVATE ${JEMALLOC_INCLUDE_DIRS})
+  add_copies_scenario(${name})
   if(TARGET syncscope)
     target_sources(${name} PRIVATE scenarios/profiler.c)
     target_compile_definitions(${name} PRIVATE STRESS_PROFILER)
@@ -33,4 +53,7 @@ install(TARGETS sync-stress)
 if(CMAKE_C_FLAGS MATCHES "-fsanitize=thread")
   add_stress_program(sync-stress-bare)
   target_compile_definitions(sync-stress-bare PRIVATE SYNC_NO_TSAN_ANNOTATIONS)
+  if(TARGET sync-stress-bare-module)
+    target_compile_definitions(sync-stress-bare-module PRIVATE SYNC_NO_TSAN_ANNOTATIONS)
+  endif()
 endif()

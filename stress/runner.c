@@ -64,7 +64,7 @@ void be_trial(void)
     const struct settings *settings = &ledger->settings;
     const struct scenario *scenario = &scenario_table(settings)[ledger->scenario];
     const struct trial trial = {scenario->type, settings->threads, trial_duration(settings),
-                                settings->seed};
+                                settings->seed, scenario->primitive};
 
     start_watchdog(settings);
     scenario->run(&trial);
@@ -106,8 +106,7 @@ static uint64_t count_steps(void)
     uint64_t steps = 0;
 
     for (int i = 0; i < MAX_THREADS; i++)
-        steps += atomic_load_explicit(&ledger->workers[i].steps, memory_order_relaxed) &
-                 ~WORKER_FINISHED;
+        steps += steps_of(i);
     return steps;
 }
 

@@ -26,6 +26,7 @@ struct scenario {
     const char *summary;
     unsigned caught_by; /* self-test: a bit for each verdict that catches the lock */
     bool invisible;     /* self-test: this build cannot see the fault */
+    enum primitive primitive;
 };
 
 extern const struct scenario scenarios[], self_tests[];

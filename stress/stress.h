@@ -9,6 +9,7 @@
 
 #include <sync/all.h>
 
+#include "stress/primitives.h"
 #include "support/system.h"
 
 /* A lock of one byte. The scenarios reach the real locks and the broken ones through this. */
@@ -30,6 +31,7 @@ struct trial {
     int threads; /* at least 2 */
     int64_t duration;
     uint64_t seed;
+    enum primitive primitive; /* for scenarios that take one in place of a type */
 };
 
 struct worker {
@@ -49,6 +51,14 @@ typedef void step_t(struct worker *worker);
 typedef void chaos_t(struct worker *worker, const pthread_t *workers);
 uint64_t run_workers(const struct trial *trial, void *shared, step_t *step, chaos_t *chaos);
 
+/* Of the worker with this index. Neither orders anything. */
+uint64_t steps_of(int index);
+bool has_finished(int index);
+
+/* The kernel's id of the caller, and whether a thread sleeps, as opposed to wanting a processor. */
+int thread_id(void);
+bool thread_sleeps(int id);
+
 /* Ends the trial as failed. */
 __attribute__((noreturn, format(printf, 1, 2))) void fail(const char *format, ...);
 #define REQUIRE(condition, ...) ((condition) ? (void)0 : fail(__VA_ARGS__))
@@ -57,6 +67,8 @@ static inline uint32_t roll(struct worker *worker, uint32_t sides)
 {
     return (uint32_t)(next_random(&worker->random) % sides);
 }
+
+void work_for(int64_t duration);
 
 /* Usually next to nothing; sometimes long enough to send waiters to sleep. */
 void dawdle(struct worker *worker);
@@ -107,5 +119,6 @@ scenario_t stress_condvar, stress_rwlock, stress_rwlock_starvation, stress_once,
 scenario_t stress_semaphore, stress_semaphore_signals, stress_wait_any;
 scenario_t stress_hooks, stress_observers, stress_profiler;
 scenario_t stress_safepoints, stress_frames, stress_unwinding;
+scenario_t stress_stopped_world, stress_stopped_waiters, stress_low_priority, stress_copies;
 
 #endif

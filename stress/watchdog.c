@@ -15,6 +15,7 @@ static void describe_kind(uint32_t kind, char *text, size_t size)
         NAME(MICROLOCK, "micro-lock"),
         NAME(CONDVAR, "condvar"),
         NAME(ONCE, "once"),
+        NAME(SEMAPHORE, "semaphore"),
         NAME(LATCH, "latch"),
         NAME(RWLOCK_READ, "a read of"),
         NAME(RWLOCK_WRITE, "a write of"),

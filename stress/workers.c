@@ -1,8 +1,13 @@
 /* The scenarios' threads, and the moves that they have in common. */
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sched.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "stress/runner.h"
 
@@ -56,6 +61,27 @@ static void *take_seat(void *argument)
     return NULL;
 }
 
+uint64_t steps_of(int index)
+{
+    return atomic_load_explicit(&ledger->workers[index].steps, memory_order_relaxed) &
+           ~WORKER_FINISHED;
+}
+
+bool has_finished(int index)
+{
+    return atomic_load_explicit(&ledger->workers[index].steps, memory_order_relaxed) &
+           WORKER_FINISHED;
+}
+
+/* A scenario may run its workers several times, and may run fewer than were asked for. */
+static void watch_only(int threads)
+{
+    for (int i = 0; i < MAX_THREADS; i++)
+        atomic_store_explicit(&ledger->workers[i].steps,
+                              steps_of(i) | (i < threads ? 0 : WORKER_FINISHED),
+                              memory_order_relaxed);
+}
+
 uint64_t run_workers(const struct trial *trial, void *shared, step_t *step, chaos_t *chaos)
 {
     static struct seat seats[MAX_THREADS + 1];
@@ -66,6 +92,7 @@ uint64_t run_workers(const struct trial *trial, void *shared, step_t *step, chao
     uint64_t seed = trial->seed;
     uint64_t total = 0;
 
+    watch_only(trial->threads);
     pthread_barrier_init(&crew.dismissed, NULL, (unsigned)count);
     for (int i = 0; i < count; i++) {
         char name[24];
@@ -83,6 +110,32 @@ uint64_t run_workers(const struct trial *trial, void *shared, step_t *step, chao
     return total;
 }
 
+int thread_id(void)
+{
+    return (int)syscall(SYS_gettid);
+}
+
+bool thread_sleeps(int id)
+{
+    char path[48];
+    char status[64] = "";
+
+    (void)snprintf(path, sizeof path, "/proc/self/task/%d/stat", id);
+
+    const int file = open(path, O_RDONLY);
+    REQUIRE(file >= 0 && read(file, status, sizeof status - 1) > 0, "cannot read %s: %s", path,
+            strerror(errno));
+    close(file);
+    /* The state follows the thread's name, which is in parentheses. */
+    return strstr(status, ") S ") != NULL;
+}
+
+void work_for(int64_t duration)
+{
+    for (const int64_t end = now_ns() + duration; now_ns() < end;) {
+    }
+}
+
 void dawdle(struct worker *worker)
 {
     const uint32_t luck = roll(worker, 256);
@@ -92,8 +145,7 @@ void dawdle(struct worker *worker)
     } else if (luck < 4) {
         sched_yield();
     } else if (luck < 16) {
-        for (const int64_t end = now_ns() + roll(worker, 25000); now_ns() < end;) {
-        }
+        work_for(roll(worker, 25000));
     }
 }
 
