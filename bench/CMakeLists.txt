@@ -4,6 +4,7 @@ set(LIBSYNC_BENCH_CONDA "" CACHE PATH "A conda environment with folly and Python
 set(LIBSYNC_BENCH_CRATES /usr/share/cargo/registry CACHE PATH "A folder of unpacked crates")
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
+pkg_check_modules(LIBUV REQUIRED IMPORTED_TARGET libuv)
 
 add_executable(sync-bench main.c cells.c chart.c measure.c report.c workloads.c)
 target_link_libraries(sync-bench PRIVATE sync_support PkgConfig::JANSSON ${CMAKE_DL_LIBS})
@@ -18,10 +19,10 @@ function(add_peer name source)
   add_dependencies(sync-bench peer_${name})
 endfunction()
 
-add_peer(libsync libsync.c libsync::sync PkgConfig::SQLITE)
-target_sources(peer_libsync PRIVATE ${PROJECT_SOURCE_DIR}/examples/sqlite/mutexes.c)
+add_peer(libsync libsync.c libsync::sync PkgConfig::SQLITE PkgConfig::LIBUV)
+target_sources(peer_libsync PRIVATE peers/libuv_locks.c ${PROJECT_SOURCE_DIR}/examples/sqlite/mutexes.c)
 add_peer(spinlock spinlock.c)
-add_peer(pthread pthread.c PkgConfig::SQLITE)
+add_peer(pthread pthread.c PkgConfig::SQLITE PkgConfig::LIBUV)
 add_peer(libstdcxx libstdcxx.cc)
 
 find_library(NSYNC_LIBRARY nsync)

@@ -39,6 +39,7 @@ struct sample {
     double value;
     double fairness;    /* Jain's index of the threads' operations, or 0 */
     double membarriers; /* a second */
+    double cpu_rate;    /* operations in a second of the process's CPU time, or 0 */
 };
 
 struct cell;
@@ -80,11 +81,14 @@ struct cell {
     double target;
     double least_fairness;
     bool busy_machine; /* run beside one busy process a core */
+    bool one_cpu;      /* run with an affinity mask of one CPU */
+    bool cpu_counts;   /* the ratio in CPU time must meet the target too */
+    bool contended;    /* it has a twin on one CPU */
     bool charted;
 };
 
-extern const struct cell cells[];
-extern const size_t cell_count;
+/* The list lasts until the exit. */
+const struct cell *list_cells(size_t *count);
 
 int cell_threads(const struct cell *cell);
 
@@ -118,6 +122,9 @@ static inline bool has_peer(const struct outcome *outcome)
 
 /* The median of the rounds' ratios. The best peer is the one against which libsync does worst. */
 double ratio_to_best(const struct outcome *outcome, enum contestant_id id);
+
+/* The same for libsync's operations in a second of CPU time. 0 if the cell has no such figure. */
+double cpu_ratio_to_best(const struct outcome *outcome);
 
 void print_header(const struct run *run);
 void print_outcome(const struct outcome *outcome);

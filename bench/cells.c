@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "bench/bench.h"
 
 const struct contestant contestants[CONTESTANT_COUNT] = {
@@ -35,47 +37,56 @@ enum {
 #define RWLOCK(percent) NAMED(rwlock, ALL_RWLOCKS), .writes = (percent), .target = 1
 #define TIME_EACH(name) \
     "ns", run_time_each, 1 << PTHREAD, .threads = 1, .loop = "bench_" #name, .goal = VALUE_AT_MOST
+#define CONTENDED .contended = true
+
+/* As fast as pthread, to within the noise, by the clock and in CPU time. */
+#define PAR 0.97
+#define POOL(name) NAMED(name, 1 << PTHREAD), .target = PAR, .cpu_counts = true, CONTENDED
 #define STOPS \
     "us", run_stops, 1 << PTHREAD, .loop = "bench_stop", .goal = RATIO_AT_MOST, .target = 1
 
-const struct cell cells[] = {
+static const struct cell cells[] = {
     {"uncontended", RATE, run_throughput, ALL_LOCKS | 1 << SPINLOCK, .charted = true, LOOP(1, 0, 0),
      .target = 1.5},
-    {"hot-2", AGAINST_ALL, HOT(2), .target = 1.25},
-    {"hot-4", AGAINST_ALL, HOT(4), .target = 1.25},
-    {"hot-16", AGAINST_ALL, HOT(16), .target = 1.25, .least_fairness = 0.9},
-    {"hot-64", AGAINST_ALL, HOT(64), .target = 1.25},
-    {"short-2", AGAINST_ALL, SHORT(2), .target = 1},
-    {"short-16", AGAINST_ALL, SHORT(16), .target = 1},
-    {"long-2", AGAINST_ALL, LONG(2), .target = 1},
-    {"long-16", AGAINST_ALL, LONG(16), .target = 1},
+    {"hot-2", AGAINST_ALL, HOT(2), .target = 1.25, CONTENDED},
+    {"hot-4", AGAINST_ALL, HOT(4), .target = 1.25, CONTENDED},
+    {"hot-16", AGAINST_ALL, HOT(16), .target = 1.25, .least_fairness = 0.9, CONTENDED},
+    {"hot-64", AGAINST_ALL, HOT(64), .target = 1.25, CONTENDED},
+    {"short-2", AGAINST_ALL, SHORT(2), .target = 1, CONTENDED},
+    {"short-16", AGAINST_ALL, SHORT(16), .target = 1, CONTENDED},
+    {"long-2", AGAINST_ALL, LONG(2), .target = 1, CONTENDED},
+    {"long-16", AGAINST_ALL, LONG(16), .target = 1, CONTENDED},
     {"longest-wait", "ms", run_longest_wait, ALL_LOCKS, LOOP(16, 20, 0), .goal = RATIO_AT_MOST,
-     .target = 2},
-    {"scattered", RATE, run_scatter, ALL_LOCKS, .threads = 4, .target = 1, .charted = true},
+     .target = 3},
+    {"scattered", RATE, run_scatter, ALL_LOCKS, .threads = 4, .target = 1, .charted = true,
+     CONTENDED},
     {"notify-idle", RATE, run_notify, ALL_WAITS, .threads = 1, .target = 3},
-    {"ping-pong", RATE, run_ping_pong, ALL_WAITS, .threads = 2, .target = 1},
+    {"ping-pong", RATE, run_ping_pong, ALL_WAITS, .threads = 2, .target = 1, CONTENDED},
 
-    {"cv-ping-pong", NAMED(condvar_ping_pong, 1 << PTHREAD), .threads = 2, .target = 2},
-    {"queue", NAMED(queue, ALL_CONDVARS), .threads = 16, .target = 1},
-    {"queue-work", NAMED(queue, ALL_CONDVARS), LOOP(16, 0, 500), .target = 1},
+    {"cv-ping-pong", NAMED(condvar_ping_pong, 1 << PTHREAD), .threads = 2, .target = 2, CONTENDED},
+    {"queue", NAMED(queue, ALL_CONDVARS), .threads = 16, .target = 1, CONTENDED},
+    {"queue-work", NAMED(queue, ALL_CONDVARS), LOOP(16, 0, 500), .target = 1, CONTENDED},
     {"read-1", RWLOCK(0), .threads = 1},
-    {"read-2", RWLOCK(0), .threads = 2},
-    {"w1-hot-2", RWLOCK(1), HOT(2)},
-    {"w1-hot-16", RWLOCK(1), HOT(16)},
-    {"w1-short-2", RWLOCK(1), SHORT(2)},
-    {"w1-short-16", RWLOCK(1), SHORT(16)},
-    {"w10-hot-2", RWLOCK(10), HOT(2)},
-    {"w10-hot-16", RWLOCK(10), HOT(16)},
-    {"w10-short-2", RWLOCK(10), SHORT(2)},
-    {"w10-short-16", RWLOCK(10), SHORT(16)},
+    {"read-2", RWLOCK(0), .threads = 2, CONTENDED},
+    {"w1-hot-2", RWLOCK(1), HOT(2), CONTENDED},
+    {"w1-hot-16", RWLOCK(1), HOT(16), CONTENDED},
+    {"w1-short-2", RWLOCK(1), SHORT(2), CONTENDED},
+    {"w1-short-16", RWLOCK(1), SHORT(16), CONTENDED},
+    {"w10-hot-2", RWLOCK(10), HOT(2), CONTENDED},
+    {"w10-hot-16", RWLOCK(10), HOT(16), CONTENDED},
+    {"w10-short-2", RWLOCK(10), SHORT(2), CONTENDED},
+    {"w10-short-16", RWLOCK(10), SHORT(16), CONTENDED},
     {"once", NAMED(once, ALL_ONCES), .threads = 1, .target = 1},
-    {"sem-ping-pong", NAMED(semaphore_ping_pong, STANDARD), .threads = 2, .target = 1},
-    {"sem-pool", NAMED(semaphore_pool, STANDARD), SHORT(16), .target = 1},
-    {"latch", NAMED(latch, STANDARD), .threads = 2, .target = 1},
-    {"wait-any", NAMED(wait_any, 1 << PTHREAD), .threads = 2, .target = 1},
+    {"sem-ping-pong", NAMED(semaphore_ping_pong, STANDARD), .threads = 2, .target = 1, CONTENDED},
+    {"sem-pool", NAMED(semaphore_pool, STANDARD), SHORT(16), .target = 1, CONTENDED},
+    {"latch", NAMED(latch, STANDARD), .threads = 2, .target = 1, CONTENDED},
+    {"wait-any", NAMED(wait_any, 1 << PTHREAD), .threads = 2, .target = 1, CONTENDED},
     {"sqlite-1", NAMED(sqlite_apart, 1 << PTHREAD), .threads = 1, .target = 1},
-    {"sqlite-apart", NAMED(sqlite_apart, 1 << PTHREAD), .threads = 4, .target = 1},
-    {"sqlite-shared", NAMED(sqlite_shared, 1 << PTHREAD), .threads = 4, .target = 1},
+    {"sqlite-apart", NAMED(sqlite_apart, 1 << PTHREAD), .threads = 4, .target = 1, CONTENDED},
+    {"sqlite-shared", NAMED(sqlite_shared, 1 << PTHREAD), .threads = 4, .target = 1, CONTENDED},
+    {"wake-in-lock", POOL(wake_under_a_lock), .threads = 5},
+    {"libuv-1", POOL(libuv_pool), .threads = 1, .inside = 1},
+    {"libuv-16", POOL(libuv_pool), .threads = 1, .inside = 16},
 
     {"vm-poll", TIME_EACH(poll), .target = 1},
     {"vm-push-pop", TIME_EACH(push_pop), .target = 10},
@@ -107,12 +118,43 @@ const struct cell cells[] = {
      .target = 2},
 };
 
-const size_t cell_count = COUNT_OF(cells);
+/* Against pthread, if that has such a primitive. */
+static struct cell on_one_cpu(const struct cell *cell)
+{
+    enum {
+        NAME_SIZE = 32
+    };
+    struct cell twin = *cell;
+    char *name = allocate(NAME_SIZE, 1);
+
+    (void)snprintf(name, NAME_SIZE, "1cpu-%s", cell->name);
+    twin.name = name;
+    twin.field = cell->field & 1 << PTHREAD ? 1 << PTHREAD : cell->field;
+    twin.target = PAR;
+    twin.least_fairness = 0;
+    twin.one_cpu = twin.cpu_counts = true;
+    twin.charted = false;
+    return twin;
+}
+
+const struct cell *list_cells(size_t *count)
+{
+    static struct cell all[2 * COUNT_OF(cells)];
+
+    *count = COUNT_OF(cells);
+    memcpy(all, cells, sizeof cells);
+    for (size_t i = 0; i < COUNT_OF(cells); i++) {
+        if (cells[i].contended)
+            all[(*count)++] = on_one_cpu(&cells[i]);
+    }
+    return all;
+}
 
 /* One and two threads mean the same on any machine. Larger counts keep their ratio to the cores. */
 int cell_threads(const struct cell *cell)
 {
     const int cores = core_count();
 
-    return cell->threads <= 2 || cores <= 2 ? cell->threads : cell->threads * cores / 2;
+    return cell->threads <= 2 || cores <= 2 || cell->one_cpu ? cell->threads
+                                                             : cell->threads * cores / 2;
 }

@@ -38,6 +38,8 @@ static const struct option options[] = {
 
 static void choose_cells(struct run *run, char **patterns)
 {
+    size_t cell_count;
+    const struct cell *cells = list_cells(&cell_count);
     bool *chosen = allocate(cell_count, sizeof *chosen);
 
     for (char **pattern = patterns; *pattern; pattern++) {

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,12 +33,24 @@ bool is_installed(enum contestant_id id)
     return access(module_path(id), R_OK) == 0;
 }
 
+static void keep_to_one_cpu(void)
+{
+    cpu_set_t one;
+
+    CPU_ZERO(&one);
+    CPU_SET((size_t)sched_getcpu(), &one);
+    if (sched_setaffinity(0, sizeof one, &one) != 0)
+        die(EXIT_FAILURE, "sched_setaffinity: %s", strerror(errno));
+}
+
 static struct sample run_trial(const struct run *run, const struct cell *cell,
                                enum contestant_id id)
 {
     struct trial trial = {.cell = cell, .threads = cell_threads(cell), .duration = run->duration};
 
     alarm((unsigned)(2 * run->duration / SECOND) + GRACE_SECONDS);
+    if (cell->one_cpu)
+        keep_to_one_cpu();
     setenv("LIBSYNC_MEMBARRIER", id == LIBSYNC_FENCED ? "0" : "1", true);
     void *module = dlopen(module_path(id), RTLD_NOW);
     if (!module)
@@ -90,8 +103,9 @@ static void summarize(struct score *score)
         fairness[round] = score->samples[round].fairness;
         membarriers[round] = score->samples[round].membarriers;
     }
-    score->median = (struct sample){median(values, score->rounds), median(fairness, score->rounds),
-                                    median(membarriers, score->rounds)};
+    score->median = (struct sample){.value = median(values, score->rounds),
+                                    .fairness = median(fairness, score->rounds),
+                                    .membarriers = median(membarriers, score->rounds)};
     score->least = values[0];
     score->most = values[score->rounds - 1];
 }
@@ -112,6 +126,20 @@ static double ratio(const struct score *a, const struct score *b)
 double ratio_to_best(const struct outcome *outcome, enum contestant_id id)
 {
     return ratio(&outcome->scores[id], &outcome->scores[outcome->best_peer]);
+}
+
+double cpu_ratio_to_best(const struct outcome *outcome)
+{
+    const struct score *ours = &outcome->scores[LIBSYNC];
+    const struct score *best = &outcome->scores[outcome->best_peer];
+    double ratios[MAX_ROUNDS];
+
+    for (int round = 0; round < ours->rounds; round++) {
+        if (best->samples[round].cpu_rate <= 0)
+            return 0;
+        ratios[round] = ours->samples[round].cpu_rate / best->samples[round].cpu_rate;
+    }
+    return median(ratios, ours->rounds);
 }
 
 static void find_best_peer(struct outcome *outcome)

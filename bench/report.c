@@ -21,7 +21,14 @@ static bool meets_target(const struct outcome *outcome)
     const double figure = goal_is_ratio(cell) ? ratio_to_best(outcome, LIBSYNC) : ours->value;
 
     return ours->fairness >= cell->least_fairness &&
+           (!cell->cpu_counts || cpu_ratio_to_best(outcome) >= cell->target) &&
            (goal_is_floor(cell) ? figure >= cell->target : figure <= cell->target);
+}
+
+static bool has_cpu_ratio(const struct outcome *outcome)
+{
+    return has_peer(outcome) && outcome->cell->goal == RATIO_AT_LEAST &&
+           cpu_ratio_to_best(outcome) > 0;
 }
 
 static const char *processor_name(void)
@@ -72,19 +79,21 @@ void print_outcome(const struct outcome *outcome)
 /* A Markdown table, which docs/performance.md takes as it is. */
 void print_summary(const struct run *run)
 {
-    printf("\n| Cell, %d cores | Unit        | libsync (range)        | Best peer          | Ratio "
-           "| Target   | Met | Off   | Calls/s |\n",
+    printf("\n| Cell, %d cores      | Unit        | libsync (range)        | Best peer          | "
+           "Ratio "
+           "| CPU   | Target   | Met | Off   | Calls/s |\n",
            core_count());
-    printf("|---------------|-------------|------------------------|--------------------|-------"
-           "|----------|-----|-------|---------|\n");
+    printf(
+        "|--------------------|-------------|------------------------|--------------------|-------"
+        "|-------|----------|-----|-------|---------|\n");
     for (size_t i = 0; i < run->outcome_count; i++) {
         const struct outcome *outcome = &run->outcomes[i];
         const struct cell *cell = outcome->cell;
         const struct score *ours = &outcome->scores[LIBSYNC];
-        char own[64], best[64], target[32];
+        char own[64], best[64], target[32], cpu[16] = "";
 
         if (!has_peer(outcome)) {
-            printf("| %-13s | no peer is installed\n", cell->name);
+            printf("| %-18s | no peer is installed\n", cell->name);
             continue;
         }
 
@@ -92,15 +101,19 @@ void print_summary(const struct run *run)
                        ours->most);
         (void)snprintf(best, sizeof best, "%s %.4g", contestants[outcome->best_peer].name,
                        outcome->scores[outcome->best_peer].median.value);
+        if (has_cpu_ratio(outcome))
+            (void)snprintf(cpu, sizeof cpu, "%.2f", cpu_ratio_to_best(outcome));
         (void)snprintf(target, sizeof target, "%s %g%s",
                        goal_is_floor(cell) ? ">=" : "<=", cell->target,
                        goal_is_ratio(cell) ? "x" : "");
-        printf("| %-13s | %-11s | %-22s | %-18s | %5.2f | %-8s | %-3s | %5.2f | %7.0f |\n",
-               cell->name, cell->unit, own, best, ratio_to_best(outcome, LIBSYNC), target,
+        printf("| %-18s | %-11s | %-22s | %-18s | %5.2f | %5s | %-8s | %-3s | %5.2f | %7.0f |\n",
+               cell->name, cell->unit, own, best, ratio_to_best(outcome, LIBSYNC), cpu, target,
                meets_target(outcome) ? "yes" : "NO", ratio_to_best(outcome, LIBSYNC_FENCED),
                ours->median.membarriers);
     }
-    printf("\nOff is the ratio with membarrier off. Calls/s counts membarrier calls.\n");
+    printf("\nCPU is the ratio of operations in a second of CPU time. Off is the ratio with "
+           "membarrier\n"
+           "off. Calls/s counts membarrier calls.\n");
 }
 
 static json_t *score_json(const struct outcome *outcome, enum contestant_id id)
@@ -132,10 +145,12 @@ static json_t *outcome_json(const struct outcome *outcome)
         json_pack("{ss sf so}", "of", goal_is_ratio(cell) ? "ratio_to_best_peer" : "median",
                   goal_is_floor(cell) ? "at_least" : "at_most", cell->target, "met",
                   has_peer(outcome) ? json_boolean(meets_target(outcome)) : json_null());
-    return json_pack("{ss ss si ss? so so}", "name", cell->name, "unit", cell->unit, "threads",
+    return json_pack("{ss ss si ss? so* so so}", "name", cell->name, "unit", cell->unit, "threads",
                      cell_threads(cell), "best_peer",
-                     has_peer(outcome) ? contestants[outcome->best_peer].name : NULL, "target",
-                     target, "results", scores);
+                     has_peer(outcome) ? contestants[outcome->best_peer].name : NULL,
+                     "cpu_ratio_to_best_peer",
+                     has_cpu_ratio(outcome) ? json_real(cpu_ratio_to_best(outcome)) : NULL,
+                     "target", target, "results", scores);
 }
 
 void write_json(const struct run *run, FILE *file)

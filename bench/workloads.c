@@ -106,13 +106,14 @@ static uint64_t after_work(uint64_t units)
 }
 
 struct stopwatch {
-    int64_t time;
+    int64_t time, cpu_time;
     size_t membarriers;
 };
 
 static struct stopwatch read_stopwatch(const struct trial *trial)
 {
-    return (struct stopwatch){now_ns(), trial->membarrier_count ? trial->membarrier_count() : 0};
+    return (struct stopwatch){now_ns(), clock_ns(CLOCK_PROCESS_CPUTIME_ID),
+                              trial->membarrier_count ? trial->membarrier_count() : 0};
 }
 
 /* A sample whose value is `operations` in millions a second since `start`. */
@@ -121,8 +122,10 @@ static struct sample rate_since(const struct trial *trial, struct stopwatch star
 {
     const struct stopwatch end = read_stopwatch(trial);
     const double seconds = (double)(end.time - start.time) / (double)SECOND;
+    const double cpu_seconds = (double)(end.cpu_time - start.cpu_time) / (double)SECOND;
 
     return (struct sample){.value = operations / seconds / 1e6,
+                           .cpu_rate = operations / cpu_seconds,
                            .membarriers = (double)(end.membarriers - start.membarriers) / seconds};
 }
 

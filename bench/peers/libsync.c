@@ -18,6 +18,10 @@
 #define peer_broadcast sync_condvar_broadcast
 #include "bench/peers/condvar_loops.h"
 
+#include "bench/peers/libuv_locks.h"
+#define peer_runs_libuv libuv_uses_libsync
+#include "bench/peers/pool_loops.h"
+
 #define peer_rwlock_t sync_rwlock_t
 #define peer_read_lock sync_rwlock_read_lock
 #define peer_read_unlock sync_rwlock_read_unlock

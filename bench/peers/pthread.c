@@ -15,6 +15,9 @@
 #define peer_broadcast pthread_cond_broadcast
 #include "bench/peers/condvar_loops.h"
 
+#define peer_runs_libuv() true
+#include "bench/peers/pool_loops.h"
+
 #define peer_rwlock_t pthread_rwlock_t
 #define peer_read_lock pthread_rwlock_rdlock
 #define peer_read_unlock pthread_rwlock_unlock
