@@ -83,8 +83,10 @@ bool model_is_interesting(const volatile void *address, int order, struct model_
 
 /* In stops.c: the places at which a thread may stop, and what rules that out. */
 void model_reset_stops(void);
-void model_before_access(enum model_operation operation, const volatile void *address, int order,
+void model_before_access(enum model_operation operation, const volatile void *address,
                          const char *function);
+void model_after_write(const volatile void *address, uint64_t bits_set, int order,
+                       const char *function);
 void model_around_sleep(void);
 
 /* The rest is in relacy.cc. */

@@ -195,6 +195,33 @@ uint64_t load(Cell &cell, rl::memory_order order, model_site site)
     return value;
 }
 
+uint64_t write(Cell &cell, model_operation operation, uint64_t value, int order, uint64_t expected,
+               int failure, model_site site)
+{
+    auto atomic = cell.value(info(site));
+
+    if (operation != MODEL_CAS || cell.value.debug_value() == expected)
+        cell.previous = cell.value.debug_value();
+    switch (operation) {
+    case MODEL_STORE:
+        atomic.store(value, convert(order));
+        return 0;
+    case MODEL_EXCHANGE:
+        return atomic.exchange(value, convert(order));
+    case MODEL_OR:
+        return atomic.fetch_or(value, convert(order));
+    case MODEL_AND:
+        return atomic.fetch_and(value, convert(order));
+    case MODEL_XOR:
+        return atomic.fetch_xor(value, convert(order));
+    case MODEL_ADD:
+        return atomic.fetch_add(value, convert(order));
+    default:
+        atomic.compare_exchange_strong(expected, value, convert(order), convert(failure));
+        return expected;
+    }
+}
+
 template <int count> struct Suite : rl::test_suite<Suite<count>, count> {
     World state;
 
@@ -250,7 +277,7 @@ uint64_t model_atomic(model_operation operation, const volatile void *address, u
 {
     const bool is_hint = model_is_hint(operation, address, site);
 
-    model_before_access(operation, address, order, site.function);
+    model_before_access(operation, address, site.function);
     if (is_hint)
         return access_hint(operation, address, value, expected);
     if (model_is_interesting(address, order, site))
@@ -258,32 +285,16 @@ uint64_t model_atomic(model_operation operation, const volatile void *address, u
 
     const rl::preemption_disabler one_step(rl::ctx());
     Cell &cell = cell_at(address);
-    auto atomic = cell.value(info(site));
 
     if (cell.freed)
         rl::ctx().fail_test("", rl::test_result_access_to_freed_memory, info(site));
     if (operation == MODEL_LOAD)
         return load(cell, convert(order), site);
-    if (operation != MODEL_CAS || cell.value.debug_value() == expected)
-        cell.previous = cell.value.debug_value();
-    switch (operation) {
-    case MODEL_STORE:
-        atomic.store(value, convert(order));
-        return 0;
-    case MODEL_EXCHANGE:
-        return atomic.exchange(value, convert(order));
-    case MODEL_OR:
-        return atomic.fetch_or(value, convert(order));
-    case MODEL_AND:
-        return atomic.fetch_and(value, convert(order));
-    case MODEL_XOR:
-        return atomic.fetch_xor(value, convert(order));
-    case MODEL_ADD:
-        return atomic.fetch_add(value, convert(order));
-    default:
-        atomic.compare_exchange_strong(expected, value, convert(order), convert(failure));
-        return expected;
-    }
+
+    const uint64_t before = cell.value.debug_value();
+    const uint64_t result = write(cell, operation, value, order, expected, failure, site);
+    model_after_write(address, cell.value.debug_value() & ~before, order, site.function);
+    return result;
 }
 
 void model_fence(model_site site)

@@ -48,7 +48,7 @@ static void maybe_stop(void)
     }
 }
 
-void model_before_access(enum model_operation operation, const volatile void *address, int order,
+void model_before_access(enum model_operation operation, const volatile void *address,
                          const char *function)
 {
     if (!is_stopper() || operation == MODEL_LOAD || strcmp(function, "sync_waiter_init") == 0)
@@ -56,10 +56,14 @@ void model_before_access(enum model_operation operation, const volatile void *ad
     maybe_stop();
     if (model_has(WAITER_STOPS) && (address == x || strcmp(function, "end_offer") == 0))
         stopper.may_hold = true;
+}
+
+void model_after_write(const volatile void *address, uint64_t bits_set, int order,
+                       const char *function)
+{
     /* A writer of an rwlock takes it with a stronger order, and gets only a claim. */
-    if (address == x)
-        stopper.took_lock =
-            strstr(function, "_take") && order != __ATOMIC_SEQ_CST;
+    if (is_stopper() && address == x)
+        stopper.took_lock = bits_set && strstr(function, "_take") && order != __ATOMIC_SEQ_CST;
 }
 
 void model_around_sleep(void)

@@ -15,6 +15,7 @@
 #include "parkinglot/slot.h"
 #include "parkinglot/spin_history.h"
 #include "primitives/backoff.h"
+#include "scenarios/scenarios.h"
 
 static int64_t clock_time;
 
@@ -54,7 +55,9 @@ static void order_by_futex(void)
 void sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t deadline, bool alone)
 {
     model_around_sleep();
-    if (!model_sleep(word, expected, deadline < MODEL_END_OF_TIME) && clock_time < deadline)
+    const bool was_woken = model_sleep(word, expected, deadline < MODEL_END_OF_TIME);
+    /* The caller's own deadline can also pass after the wake. */
+    if (clock_time < deadline && (!was_woken || (deadline == later.nanoseconds && model_choose())))
         clock_time = deadline;
     if (!alone && model_has(REAL_FUTEX_CALLS))
         order_by_futex();

@@ -212,10 +212,9 @@ static void park_y(void)
     park(y, SYNC_PARK_KIND_ATOMIC, y, sync_deadline_never());
 }
 
-static void park_x_then_y(void)
+static void wait_y(void)
 {
-    park_x();
-    park_y();
+    sync_atomic_wait_u8(y, 0);
 }
 
 static void notify_x_and_y(void)
@@ -369,10 +368,11 @@ const struct scenario core_scenarios[] = {
     {"any-passes-on", 2, QUIET, nothing_held, {notify_z_and_x, wait_any_and_pass_on, park_x}},
     {"any-rationed", 4, QUIET | RATIONED, nothing_held, {notify_x, wait_any_and_touch}},
     {"mode-shared-slot", 3, QUIET, nothing_held, {notify_x_and_y, park_x, park_y}},
+    {"mode-shared-slot-inbox", 3, QUIET, nothing_held, {notify_x_and_y, wait_x, wait_y}},
     {"mode-going-quiet-inbox", 3, QUIET, untouched, {notify_x, wait_x, idle_notify}},
     {"mode-going-quiet", 3, QUIET, untouched, {notify_x, park_x, idle_notify}},
     {"mode-going-quiet-lock", 3, QUIET, untouched, {pass, pass, idle_notify}},
-    {"mode-there-and-back", 2, QUIET, nothing_held, {notify_x_idle_y, park_x_then_y, park_y}},
+    {"mode-there-and-back", 3, QUIET, nothing_held, {notify_x_idle_y, wait_x, wait_y}},
     {"mode-disable", 2, QUIET | VOLATILE_SETUP, nothing_held, {notify_x, park_x, disable}},
     {"requeue", 3, QUIET | RATIONED | VOLATILE_SETUP, nothing_held, {notify_x, park_z, requeue_z_to_x}},
     {"requeue-timed", 3, QUIET | VOLATILE_SETUP, nothing_held, {notify_x, park_z_timed, requeue_z_to_x}},

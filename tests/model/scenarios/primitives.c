@@ -167,12 +167,17 @@ static void pass_read_timed(void)
         read_unlock();
 }
 
+static void try_read(void)
+{
+    if (sync_rwlock_read_trylock(RWLOCK))
+        read_unlock();
+}
+
 static void try_both(void)
 {
     if (sync_rwlock_write_trylock(RWLOCK))
         write_unlock();
-    if (sync_rwlock_read_trylock(RWLOCK))
-        read_unlock();
+    try_read();
 }
 
 /* Variable 1 belongs to the owner, so a writer that came in between would race on it. */
@@ -200,10 +205,8 @@ static void write_in_vain(void)
 static void try_read_twice(void)
 {
     read_unlock();
-    for (int round = 0; round < 2; round++) {
-        if (sync_rwlock_read_trylock(RWLOCK))
-            read_unlock();
-    }
+    try_read();
+    try_read();
 }
 
 static void downgrade(void)
@@ -367,7 +370,7 @@ static void await_jobs_timed(void)
 
 /* clang-format off */
 const struct scenario primitive_scenarios[] = {
-    {"condvar-signal", 5, ROOMY | QUIET, none_ready, {signal_ready, await_ready}},
+    {"condvar-signal", 4, ROOMY | QUIET, none_ready, {signal_ready, await_ready}},
     {"condvar-broadcast", 2, ROOMY | QUIET, none_ready, {broadcast_ready, await_ready, await_ready}},
     {"condvar-unlocked", 2, ROOMY | QUIET, none_ready, {unlock_and_broadcast, await_ready, await_ready}},
     {"condvar-moved", 2, ROOMY | QUIET | RATIONED, none_ready, {signal_ready, await_ready, pass}},
@@ -377,13 +380,14 @@ const struct scenario primitive_scenarios[] = {
 
     {"rwlock-lanes", 2, QUIET, lane_named, {pass_lane, pass_lane, pass_write}},
     {"rwlock-one-lane", 2, QUIET, lane_named, {pass_lane_0, pass_lane_0, pass_write}},
-    {"rwlock-pair", 5, QUIET, lane_named, {pass_lane, pass_write}},
+    {"rwlock-pair", 4, QUIET, lane_named, {pass_lane, pass_write}},
     {"rwlock-fenced", 2, 0, lane_held, {read_unlock, pass_write, pass_lane}},
     {"rwlock-counted", 2, QUIET, count_held, {read_unlock, pass_write, pass_read}},
     {"rwlock-writers", 2, QUIET, write_held, {write_unlock, pass_write, pass_lane}},
     {"rwlock-handover", 2, QUIET | HASTY, write_held, {write_unlock, pass_write, pass_read}},
     {"rwlock-starving-reader", 4, QUIET | HASTY, write_held, {write_thrice, pass_read}},
     {"rwlock-try", 5, QUIET, lane_named, {pass_lane, try_both}},
+    {"rwlock-try-reader", 4, QUIET, lane_named, {try_read, pass_write}},
     {"rwlock-revoked", 1, ROOMY | QUIET | HASTY, lane_held, {try_read_twice, pass_write, pass_write}},
     {"rwlock-timed", 1, QUIET, lane_held, {read_unlock, pass_write_timed, pass_write}},
     {"rwlock-timed-reader", 4, QUIET | HASTY, write_held, {write_twice, pass_read_timed}},
