@@ -22,7 +22,7 @@
     static SYNC_NO_THREAD_SAFETY_ANALYSIS void name(__attribute__((unused)) void **state)
 #define CASE(name) cmocka_unit_test_teardown(name, reset_probes)
 
-/* Skips a test of membarrier or of signal safety, which the POSIX back end does not have. */
+/* Skips a test of membarrier, or of a wake that tells whether a handler holds its sleeper. */
 #define needs_linux_back_end()   \
     do {                         \
         if (!HAS_LINUX_BACK_END) \

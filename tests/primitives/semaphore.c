@@ -148,6 +148,7 @@ TEST(a_handler_hands_no_permit_to_its_own_thread)
 {
     struct task starving = TAKER(0), other = TAKER(0);
 
+    needs_linux_back_end();
     wake_in_vain(&starving);
     start_asleep(&other);
     sigaction(SIGUSR2, &(struct sigaction){.sa_handler = release_and_stop}, NULL);

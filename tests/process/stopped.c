@@ -228,6 +228,7 @@ TEST(a_stopped_reader_that_was_starving_does_not_keep_writers_out)
 
 TEST(a_signal_goes_on_past_a_waiter_that_a_handler_holds)
 {
+    needs_linux_back_end();
     for (int with_lock = 0; with_lock <= 1; with_lock++) {
         struct task held = {wait_in_monitor, &monitor}, next = held;
 
@@ -288,6 +289,7 @@ TEST(a_stopped_waiter_on_two_words_uses_up_neither_notify)
 {
     struct task held = {.body = wait_for_either}, next = {wait_for_byte, &bytes[1]};
 
+    needs_linux_back_end();
     start_asleep(&held);
     start_asleep(&next);
     hold_in_handler(&held);
