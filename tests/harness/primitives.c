@@ -83,6 +83,8 @@ void run_once(struct task *task)
 
 uint64_t time_out(struct task *task)
 {
+    /* Another task may have woken it in passing, as a reader that withdraws does to a writer. */
+    await_asleep(task);
     advance_clock(task->deadline.nanoseconds - sync_deadline_after(0).nanoseconds);
     interrupt(task);
     return finish(task);

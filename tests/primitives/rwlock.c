@@ -244,6 +244,7 @@ TEST(an_upgrade_that_fails_keeps_its_hold_and_frees_the_readers)
     start_holding(&holder);
     start_asleep(&upgrader);
     start_asleep(&reader);
+    await_asleep(&upgrader);
     advance_clock(SECOND);
     interrupt(&upgrader);
     assert_true(finish(&reader));

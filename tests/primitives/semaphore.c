@@ -1,3 +1,4 @@
+#include <sched.h>
 #include <errno.h>
 #include <signal.h>
 
@@ -100,16 +101,22 @@ static void release_one(struct task *task)
     task->result = sync_semaphore_release(&semaphore, 1);
 }
 
-static void release_from_handler(int signal)
+/* The task's own flag will not do, since the handler may interrupt a task that has stopped. */
+static atomic_bool handler_stays;
+
+static void release_and_stay(int signal)
 {
     (void)signal;
     CHECK(sync_semaphore_release(&semaphore, 1));
+    while (handler_stays)
+        sched_yield();
 }
 
-static void release_and_stop(int signal)
+static void release_in_handler_of(struct task *task)
 {
-    release_from_handler(signal);
-    stop_here();
+    handler_stays = true;
+    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = release_and_stay}, NULL);
+    assert_int_equal(pthread_kill(task->thread, SIGUSR2), 0);
 }
 
 /* As when a collector's signal stops a thread in the middle of a release. */
@@ -120,12 +127,10 @@ TEST(a_handler_cannot_hold_a_release_between_its_claim_and_its_wake)
     start_asleep(&taker);
     start(&releaser);
     await_stopped(&releaser);
-    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = release_and_stop}, NULL);
-    assert_int_equal(pthread_kill(releaser.thread, SIGUSR2), 0);
+    release_in_handler_of(&releaser);
     resume(&releaser);
     assert_true(finish(&taker));
-    await_stopped(&releaser);
-    resume(&releaser);
+    handler_stays = false;
     assert_true(finish(&releaser) && sync_semaphore_tryacquire(&semaphore));
 }
 
@@ -151,11 +156,9 @@ TEST(a_handler_hands_no_permit_to_its_own_thread)
     needs_linux_back_end();
     wake_in_vain(&starving);
     start_asleep(&other);
-    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = release_and_stop}, NULL);
-    assert_int_equal(pthread_kill(starving.thread, SIGUSR2), 0);
+    release_in_handler_of(&starving);
     assert_true(finish(&other));
-    await_stopped(&starving);
-    resume(&starving);
+    handler_stays = false;
     assert_true(sync_semaphore_release(&semaphore, 1) && finish(&starving));
 }
 
