@@ -15,7 +15,8 @@ target_include_directories(test_harness PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_harness PUBLIC sync_support libsync::sync_static PkgConfig::CMOCKA)
 target_link_options(test_harness PUBLIC
   LINKER:--wrap=sync_platform_now,--wrap=sync_platform_sleep
-  LINKER:--wrap=sync_platform_wake,--wrap=sync_platform_nap,--wrap=sync_platform_membarrier)
+  LINKER:--wrap=sync_platform_wake,--wrap=sync_platform_nap,--wrap=sync_platform_membarrier
+  LINKER:--wrap=sync_platform_has_one_cpu)
 # A task is mostly fields for the harness to fill in.
 target_compile_options(test_harness PUBLIC -Wno-missing-field-initializers)
 target_compile_definitions(test_harness PUBLIC HAS_LINUX_BACK_END=$<STREQUAL:${LIBSYNC_BACKEND},linux>)

@@ -97,8 +97,11 @@ static int64_t expiry_for(struct sync_lock_waiter *first, sync_park_key_t key, b
         if (!(first->node.slot_flags & SYNC_SLOT_ROUSED) ||
             !sync_has_passed(first->awake_since + SYNC_LOCK_WAKE_TIME))
             return 0;
-        /* If no offer can be afforded, later unlocks need not look. */
+        /* If no offer is made, later unlocks need not look. */
         first->node.slot_flags &= (uint8_t)~SYNC_SLOT_ROUSED;
+        /* Threads that share one CPU get their turns from the scheduler, with fewer switches. */
+        if (sync_platform_has_one_cpu())
+            return 0;
     }
     sync_offer_request(key, first->began);
     return sync_offer_begin(key);

@@ -9,10 +9,14 @@ enum {
     /* An offer lasts for this fraction of the time that its sleeper has waited. */
     WAITED_PER_OFFER = 8,
     /*
-     * Offers that outlast the shortest keep an object idle for at most this fraction of the time.
+     * Time beyond the shortest offer is paid for by a pause this many times as long. The thread
+     * that an offer displaces loses about as much again, in waiting for its processor.
      */
-    PAUSE_PER_IDLE = 64,
+    PAUSE_PER_IDLE = 256,
 };
+
+/* For one offer. No offers are made during a pause, so this bounds how long a sleeper starves. */
+#define LONGEST_PAUSE (2 * SYNC_SECOND)
 
 /* A thread that slept until an offer expired can wait a time slice more for its processor. */
 #define LONGEST_LATENESS (4 * SYNC_MILLISECOND)
@@ -141,7 +145,7 @@ void sync_offer_end(sync_park_key_t key)
     if (idle > 0)
         SYNC_IMPL_STORE(&offer->paid_until,
                         (paid_until > now ? paid_until : now) +
-                            PAUSE_PER_IDLE * sync_earlier(idle, SYNC_LONGEST_OFFER),
+                            sync_earlier(PAUSE_PER_IDLE * idle, LONGEST_PAUSE),
                         RELAXED);
 }
 

@@ -5,6 +5,7 @@
 #include "platform/platform.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -134,6 +135,17 @@ void sync_platform_forget_sleepers(void)
 {
     SYNC_IMPL_STORE(&sleepers, 0, RELAXED);
     SYNC_IMPL_STORE(&global_sleepers, 0, RELAXED);
+}
+
+bool sync_platform_has_one_cpu(void)
+{
+    const int saved_errno = errno;
+    cpu_set_t allowed;
+    const bool has_one =
+        sched_getaffinity(0, sizeof allowed, &allowed) == 0 && CPU_COUNT(&allowed) == 1;
+
+    errno = saved_errno;
+    return has_one;
 }
 
 /* Returns 0, or the error. */

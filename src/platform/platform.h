@@ -51,6 +51,9 @@ bool sync_platform_membarrier_register(void);
 /* On success, every other thread has executed a full fence at some point during the call. */
 bool sync_platform_membarrier(void);
 
+/* Whether the caller is known to be confined to one CPU. It may be a system call. */
+bool sync_platform_has_one_cpu(void);
+
 /* Tells apart two threads that have had the same pthread_t. It changes in a child of fork. */
 uint32_t sync_platform_thread_stamp(void);
 

@@ -22,7 +22,7 @@
     static SYNC_NO_THREAD_SAFETY_ANALYSIS void name(__attribute__((unused)) void **state)
 #define CASE(name) cmocka_unit_test_teardown(name, reset_probes)
 
-/* Skips a test of membarrier, or of a wake that tells whether a handler holds its sleeper. */
+/* Skips a test of membarrier, of affinity, or of a wake that finds its sleeper in a handler. */
 #define needs_linux_back_end()   \
     do {                         \
         if (!HAS_LINUX_BACK_END) \
@@ -109,6 +109,9 @@ unsigned make_quiet(const void *address);
 void use_fake_clock(void);
 void use_real_clock(void);
 void advance_clock(int64_t duration);
+
+/* Until this call, the library takes every thread to have several CPUs. */
+void use_real_affinity(void);
 
 /* Futex wakes so far, by any thread. */
 unsigned wake_count(void);

@@ -7,6 +7,7 @@
 static atomic_bool clock_is_fake;
 static _Atomic int64_t fake_time;
 static atomic_uint wakes;
+static atomic_bool affinity_is_real;
 
 void use_fake_clock(void)
 {
@@ -25,6 +26,11 @@ void advance_clock(int64_t duration)
     fake_time += duration;
 }
 
+void use_real_affinity(void)
+{
+    affinity_is_real = true;
+}
+
 unsigned wake_count(void)
 {
     return wakes;
@@ -34,6 +40,7 @@ int reset_probes(void **state)
 {
     (void)state;
     use_real_clock();
+    affinity_is_real = false;
     sync_spin_forget();
     return parked_count() == 0 ? 0 : -1;
 }
@@ -58,6 +65,8 @@ __typeof__(sync_platform_wake) __real_sync_platform_wake, __wrap_sync_platform_w
 __typeof__(sync_platform_nap) __real_sync_platform_nap, __wrap_sync_platform_nap;
 __typeof__(sync_platform_membarrier) __real_sync_platform_membarrier,
     __wrap_sync_platform_membarrier;
+__typeof__(sync_platform_has_one_cpu) __real_sync_platform_has_one_cpu,
+    __wrap_sync_platform_has_one_cpu;
 
 int64_t __wrap_sync_platform_now(void)
 {
@@ -114,4 +123,9 @@ bool __wrap_sync_platform_membarrier(void)
 {
     reach(BEFORE_MEMBARRIER);
     return __real_sync_platform_membarrier();
+}
+
+bool __wrap_sync_platform_has_one_cpu(void)
+{
+    return affinity_is_real && __real_sync_platform_has_one_cpu();
 }

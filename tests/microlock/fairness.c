@@ -128,8 +128,32 @@ TEST(offers_that_keep_the_lock_idle_are_suspended_for_a_while)
     use_fake_clock();
     assert_int_not_equal(overtake_absent_waiter(10 * MILLISECOND), ROUNDS);
     assert_int_equal(overtake_absent_waiter(0), ROUNDS);
-    advance_clock(SECOND);
+    advance_clock(2 * SECOND);
     assert_int_not_equal(overtake_absent_waiter(0), ROUNDS);
+}
+
+static void keep_to_one_cpu(void)
+{
+    cpu_set_t one_cpu;
+
+    CPU_ZERO(&one_cpu);
+    CPU_SET((size_t)sched_getcpu(), &one_cpu);
+    CHECK(sched_setaffinity(0, sizeof one_cpu, &one_cpu) == 0);
+}
+
+static void overtake_on_one_cpu(void)
+{
+    keep_to_one_cpu();
+    CHECK(overtake_absent_waiter(0) < ROUNDS);
+    use_real_affinity();
+    CHECK(overtake_absent_waiter(0) == ROUNDS);
+}
+
+TEST(on_one_cpu_a_woken_waiter_is_left_to_the_scheduler)
+{
+    needs_linux_back_end();
+    use_fake_clock();
+    assert_passes_in_child(overtake_on_one_cpu);
 }
 
 /* The result is how many of its waits behind an owner that never runs began with a spin. */
@@ -210,11 +234,8 @@ static SYNC_NO_THREAD_SAFETY_ANALYSIS void contend_with_a_real_time_thread(void)
 {
     const struct sched_param priority = {.sched_priority = 1};
     struct task waiter = {pass_lock, .object = &lock};
-    cpu_set_t one_cpu;
 
-    CPU_ZERO(&one_cpu);
-    CPU_SET((size_t)sched_getcpu(), &one_cpu);
-    CHECK(sched_setaffinity(0, sizeof one_cpu, &one_cpu) == 0);
+    keep_to_one_cpu();
     sync_microlock_lock(&lock);
     start_asleep(&waiter);
     if (pthread_setschedparam(waiter.thread, SCHED_FIFO, &priority) == EPERM)
@@ -239,6 +260,7 @@ int main(void)
         CASE(one_handover_does_not_start_a_fair_mode),
         CASE(a_woken_waiter_that_gets_no_cpu_is_woken_once_and_then_offered_the_lock),
         CASE(offers_that_keep_the_lock_idle_are_suspended_for_a_while),
+        CASE(on_one_cpu_a_woken_waiter_is_left_to_the_scheduler),
         CASE(a_thread_whose_spins_keep_stalling_seldom_spins),
         CASE(a_waiter_spins_for_a_bounded_time_and_then_sleeps_without_a_timeout),
         CASE(a_waiter_behind_a_hot_owner_asks_for_its_turn_and_in_the_end_sleeps),

@@ -90,6 +90,11 @@ void sync_platform_nap(void)
     (void)model_sleep(&nobody_wakes_this, 0, true);
 }
 
+bool sync_platform_has_one_cpu(void)
+{
+    return false;
+}
+
 bool sync_platform_membarrier_register(void)
 {
     return true;

@@ -66,6 +66,7 @@ __typeof__(sync_platform_now) __real_sync_platform_now, __wrap_sync_platform_now
 __typeof__(sync_platform_sleep) __real_sync_platform_sleep, __wrap_sync_platform_sleep;
 __typeof__(sync_platform_membarrier) __real_sync_platform_membarrier,
     __wrap_sync_platform_membarrier;
+__typeof__(sync_platform_has_one_cpu) __wrap_sync_platform_has_one_cpu;
 __typeof__(sync_pacing_admit) __wrap_sync_pacing_admit;
 __typeof__(sync_pacing_repay) __wrap_sync_pacing_repay;
 
@@ -88,6 +89,11 @@ void __wrap_sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t
 bool __wrap_sync_platform_membarrier(void)
 {
     return !model_has(MEMBARRIER_FAILS) && __real_sync_platform_membarrier();
+}
+
+bool __wrap_sync_platform_has_one_cpu(void)
+{
+    return false;
 }
 
 /* The virtual time depends on the schedule, and so serves as a coin. */
