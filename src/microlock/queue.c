@@ -109,6 +109,8 @@ static void stand_by(struct attempt *attempt)
     if (!attempt->standby.has_timed_out || !await_claim(attempt))
         answer(attempt, sync_standby_sleep(&attempt->standby, &attempt->self.node, &object,
                                            attempt->ahead, attempt->until));
+    else if (!attempt->has_lock)
+        attempt->has_lock = sync_lockword_try(attempt->self.lock);
 }
 
 static enum step leave(struct attempt *attempt, struct sync_handoff *visit)

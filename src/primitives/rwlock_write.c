@@ -202,11 +202,21 @@ static bool drain(struct write_wait *wait, int64_t began)
     return (wrapper ? wrapper->drain : sync_park_while)(&readers, wait->block.deadline);
 }
 
+/* Such a claim soon ends or expires. In the queue, a writer would notice only as a standby. */
+static bool has_idle_claim(const sync_rwlock_t *lock)
+{
+    const uint32_t state = sync_rw_read(lock);
+
+    return (state & SYNC_RW_MODE) == SYNC_RW_WRITE_CLAIM && !sync_rw_shows_readers(lock, state);
+}
+
 static bool sleep_until_writing(struct write_wait *wait, int64_t began)
 {
     const struct sync_lockword owner_lock =
         sync_rw_owner_lock(wait->lock, SYNC_RW_CLOSED | SYNC_RW_PENDING);
 
+    if (wait->open == 0 && has_idle_claim(wait->lock))
+        sync_rw_await_claim(wait->lock, SYNC_RW_WRITE_CLAIM, wait->block.deadline);
     for (int64_t since = 0; !starts_writing(&wait->block); since = began) {
         if (wait->has_claimed) {
             if (!drain(wait, began))

@@ -1,7 +1,8 @@
-/* A thread that only waits, and never runs again, holds up no other. All on the real clock. */
+/* A thread that only waits, and never runs again, holds up no other. */
 #include <sched.h>
 #include <signal.h>
 
+#include "parkinglot/standby.h"
 #include "tests/harness/primitives.h"
 
 static sync_microlock_t microlock;
@@ -216,6 +217,49 @@ TEST(nor_a_reader_that_only_tries)
     let_finish(&writer);
 }
 
+/* Lets each of the task's sleeps time out, until it is done. Returns how long that took. */
+static int64_t fake_time_until_done(struct task *task)
+{
+    const int64_t began = sync_deadline_after(0).nanoseconds;
+
+    for (; !task->done; sched_yield()) {
+        const unsigned sleeps = task->sleeps;
+
+        if (!task->in_sleep)
+            continue;
+        CHECK(task->sleep_deadline != INT64_MAX);
+        advance_clock(task->sleep_deadline - sync_deadline_after(0).nanoseconds);
+        for (; task->sleeps == sleeps; sched_yield())
+            wake_spuriously(task->sleep_word);
+    }
+    return sync_deadline_after(0).nanoseconds - began;
+}
+
+/* It stands by once if it was queued when the reader left, and otherwise not at all. */
+TEST(a_writer_soon_gets_past_a_stopped_claimant_and_its_queue)
+{
+    for (int is_queued = 0; is_queued <= 1; is_queued++) {
+        struct task claimant = {pass, .argument = WRITER}, first = claimant, next = claimant;
+
+        use_fake_clock();
+        sync_rwlock_read_lock(&rwlock);
+        start_asleep(&claimant);
+        start_asleep(&first);
+        if (is_queued)
+            start_asleep(&next);
+        hold_in_handler(&claimant);
+        hold_in_handler(&first);
+        sync_rwlock_read_unlock(&rwlock);
+        if (!is_queued)
+            start(&next);
+        assert_true(fake_time_until_done(&next) < (is_queued ? 4 : 1) * SYNC_STANDBY_TIME);
+        assert_true(finish(&next));
+        use_real_clock();
+        let_finish(&claimant);
+        let_finish(&first);
+    }
+}
+
 TEST(a_stopped_reader_that_was_starving_does_not_keep_writers_out)
 {
     struct task reader = {pass_rwlock, &rwlock, READ};
@@ -346,6 +390,7 @@ int main(void)
         CASE(a_stopped_writer_does_not_keep_readers_or_writers_out),
         CASE(nor_while_the_reader_that_it_waits_for_stays),
         CASE(nor_a_reader_that_only_tries),
+        CASE(a_writer_soon_gets_past_a_stopped_claimant_and_its_queue),
         CASE(a_stopped_reader_that_was_starving_does_not_keep_writers_out),
         CASE(a_signal_goes_on_past_a_waiter_that_a_handler_holds),
         CASE(a_broadcast_reaches_the_others_and_leaves_the_lock_free),
