@@ -179,6 +179,10 @@ bool sync_copy_load(void)
                             "Build both with the same libsync",
                             module_name(&census.self), SYNC_COPY_VERSION,
                             module_name(&census.stranger), census.stranger.version);
+    /* The libc that a static program loads for its plugins lists no modules. */
+    if (census.modules == 0)
+        sync_platform_print("a plugin of a statically linked program cannot share locks with "
+                            "other modules. Link the program dynamically");
     if (follows && *census.primary.module)
         primary_handle = keep_loaded(census.primary.module);
     errno = saved_errno;
