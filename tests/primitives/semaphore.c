@@ -1,5 +1,5 @@
-#include <sched.h>
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 
 #include "tests/harness/primitives.h"
