@@ -29,7 +29,7 @@ static size_t most_probes;
 
 static uintptr_t *probe(size_t step)
 {
-    const size_t hash = sync_impl_hash((const void *)SYNC_IMPL_THREAD_ID(), SYNC_CALLOUT_BITS);
+    const size_t hash = SYNC_IMPL_THREAD_HASH(SYNC_CALLOUT_BITS);
 
     return &open_callouts[(hash + step) % CALLOUT_ENTRIES];
 }

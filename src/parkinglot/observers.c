@@ -48,7 +48,7 @@ static struct sync_waiter *lingering_in(const struct sync_bucket *bucket)
 
 static uintptr_t *muted_entry(sync_park_key_t key)
 {
-    return &muted[sync_impl_hash((const void *)SYNC_IMPL_THREAD_ID(), MUTED_THREAD_BITS)]
+    return &muted[SYNC_IMPL_THREAD_HASH(MUTED_THREAD_BITS)]
                  [sync_impl_hash(key.address, MUTED_OBJECT_BITS)];
 }
 

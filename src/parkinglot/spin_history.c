@@ -22,7 +22,7 @@ static _Alignas(SYNC_CACHE_LINE) struct spin_history {
 
 static struct spin_history *history_of(const volatile void *object)
 {
-    return &spin_histories[sync_impl_hash((const void *)SYNC_IMPL_THREAD_ID(), HISTORY_THREAD_BITS)]
+    return &spin_histories[SYNC_IMPL_THREAD_HASH(HISTORY_THREAD_BITS)]
                           [sync_impl_hash(object, HISTORY_OBJECT_BITS)];
 }
 

@@ -44,8 +44,7 @@ static void keep_off(struct backoff *self, bool is_window_over, int64_t deadline
 
 bool sync_backoff_and_spin(struct sync_block *block, bool (*is_over)(struct sync_block *block))
 {
-    struct backoff *self =
-        &backoffs[sync_impl_hash((const void *)SYNC_IMPL_THREAD_ID(), BACKOFF_THREAD_BITS)];
+    struct backoff *self = &backoffs[SYNC_IMPL_THREAD_HASH(BACKOFF_THREAD_BITS)];
     const int32_t conflicts = SYNC_IMPL_LOAD(&self->conflicts, RELAXED) + 1;
 
     SYNC_IMPL_STORE(&self->conflicts, conflicts, RELAXED);

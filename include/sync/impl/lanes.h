@@ -55,8 +55,7 @@ SYNC_API SYNC_IMPL_HOT bool sync_impl_lane_name(uint32_t *word, uint32_t state, 
 
 SYNC_IMPL_INLINE uint8_t *sync_impl_lane_choice(void)
 {
-    return &sync_impl_lanes
-                .map[sync_impl_hash((const void *)SYNC_IMPL_THREAD_ID(), SYNC_IMPL_LANE_MAP_BITS)];
+    return &sync_impl_lanes.map[SYNC_IMPL_THREAD_HASH(SYNC_IMPL_LANE_MAP_BITS)];
 }
 
 /* The bit that names a lane in a word. */

@@ -8,10 +8,14 @@
 #include <pthread.h>
 
 #include <sync/impl/base.h>
+#include <sync/impl/slot.h>
 
 #ifndef SYNC_IMPL_THREAD_ID /* the model check has its own */
 #define SYNC_IMPL_THREAD_ID() sync_impl_thread_pointer()
 #endif
+
+/* The caller's index in a table of 2^bits entries. */
+#define SYNC_IMPL_THREAD_HASH(bits) sync_impl_hash((const void *)SYNC_IMPL_THREAD_ID(), bits)
 
 /* A nonzero multiple of 4, which no other live thread has. It survives fork, and can be reused. */
 SYNC_IMPL_INLINE uintptr_t sync_impl_thread_pointer(void)
