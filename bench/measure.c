@@ -2,7 +2,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,16 +30,6 @@ static const char *module_path(enum contestant_id id)
 bool is_installed(enum contestant_id id)
 {
     return access(module_path(id), R_OK) == 0;
-}
-
-static void keep_to_one_cpu(void)
-{
-    cpu_set_t one;
-
-    CPU_ZERO(&one);
-    CPU_SET((size_t)sched_getcpu(), &one);
-    if (sched_setaffinity(0, sizeof one, &one) != 0)
-        die(EXIT_FAILURE, "sched_setaffinity: %s", strerror(errno));
 }
 
 static struct sample run_trial(const struct run *run, const struct cell *cell,

@@ -60,6 +60,16 @@ int core_count(void)
     return CPU_COUNT(&cores);
 }
 
+void keep_to_one_cpu(void)
+{
+    cpu_set_t one;
+
+    CPU_ZERO(&one);
+    CPU_SET((size_t)sched_getcpu(), &one);
+    if (sched_setaffinity(0, sizeof one, &one) != 0)
+        die(EXIT_FAILURE, "sched_setaffinity: %s", strerror(errno));
+}
+
 void *allocate(size_t count, size_t size)
 {
     void *memory = calloc(count, size);

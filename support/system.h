@@ -21,6 +21,9 @@ int64_t now_ns(void);
 void sleep_ns(int64_t duration);
 int core_count(void);
 
+/* Confines the caller, and the threads that it starts later, to the CPU that it is on. */
+void keep_to_one_cpu(void);
+
 /* Zeroed. */
 __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);
 

@@ -132,15 +132,6 @@ TEST(offers_that_keep_the_lock_idle_are_suspended_for_a_while)
     assert_int_not_equal(overtake_absent_waiter(0), ROUNDS);
 }
 
-static void keep_to_one_cpu(void)
-{
-    cpu_set_t one_cpu;
-
-    CPU_ZERO(&one_cpu);
-    CPU_SET((size_t)sched_getcpu(), &one_cpu);
-    CHECK(sched_setaffinity(0, sizeof one_cpu, &one_cpu) == 0);
-}
-
 static void overtake_on_one_cpu(void)
 {
     keep_to_one_cpu();
