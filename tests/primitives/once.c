@@ -35,10 +35,10 @@ TEST(all_wait_for_the_one_that_runs)
     assert_true(finish(&runner) && finish(&waiters[0]) && finish(&waiters[1]));
 }
 
-TEST(a_waiter_takes_over_from_a_failure)
+static void assert_waiter_takes_over(void (*body)(struct task *task), uint64_t argument)
 {
     sync_once_t once = SYNC_ONCE_INIT;
-    struct task failing = {run_once, &once, false}, next = {run_once, &once, true};
+    struct task failing = {body, &once, argument}, next = {run_once, &once, true};
 
     start(&failing);
     await_stopped(&failing);
@@ -48,6 +48,11 @@ TEST(a_waiter_takes_over_from_a_failure)
     await_stopped(&next);
     resume(&next);
     assert_true(finish(&next));
+}
+
+TEST(a_waiter_takes_over_from_a_failure)
+{
+    assert_waiter_takes_over(run_once, false);
 }
 
 TEST(a_wait_for_another_init_times_out)
@@ -89,19 +94,8 @@ static void run_and_end_thread(struct task *task)
 
 TEST(a_waiter_takes_over_from_an_init_that_is_cancelled_or_exits)
 {
-    for (uint64_t exits = 0; exits <= 1; exits++) {
-        sync_once_t once = SYNC_ONCE_INIT;
-        struct task ending = {run_and_end_thread, &once, exits}, next = {run_once, &once, true};
-
-        start(&ending);
-        await_stopped(&ending);
-        start_asleep(&next);
-        resume(&ending);
-        assert_false(finish(&ending));
-        await_stopped(&next);
-        resume(&next);
-        assert_true(finish(&next));
-    }
+    for (uint64_t exits = 0; exits <= 1; exits++)
+        assert_waiter_takes_over(run_and_end_thread, exits);
 }
 
 static sync_once_t at_fork;
