@@ -23,10 +23,6 @@ static bool word_has_changed(struct sync_block *block)
     return sync_watch_has_changed(&((struct word_wait *)block)->watch);
 }
 
-/*
- * With a shorter spin, two threads that answer each other never get out of a rhythm in which each
- * falls asleep while the other is waking up.
- */
 static bool word_spin(struct sync_block *block)
 {
     return sync_block_spin(block, word_has_changed);

@@ -121,7 +121,7 @@ enum sync_spin_result sync_spin_for_lock(const struct sync_lockword *lock,
 {
     struct spin spin = {lock, queued, duration, 0, SYNC_LOCK_FIRST_PAUSE};
 
-    if (!sync_spin_is_promising(lock->bit.word))
+    if (sync_spin_allowance(lock->bit.word) == 0)
         return sync_lockword_try(lock) ? SYNC_SPIN_TAKEN : SYNC_SPIN_STALLED;
 
     /* That a woken thread finds the lock free says nothing of what a spin achieves. */

@@ -34,7 +34,8 @@ bool sync_block(struct sync_block *block)
     return done;
 }
 
-static bool spin_for_a_while(struct sync_block *block, bool (*is_over)(struct sync_block *block))
+static bool spin_for(struct sync_block *block, bool (*is_over)(struct sync_block *block),
+                     int64_t duration)
 {
     /* Most spins are over before the clock is first read. */
     for (int64_t give_up = SYNC_NEVER;;) {
@@ -45,7 +46,7 @@ static bool spin_for_a_while(struct sync_block *block, bool (*is_over)(struct sy
         }
 
         const int64_t now = sync_platform_now();
-        give_up = sync_earlier(give_up, now + SYNC_SPIN_TIME);
+        give_up = sync_earlier(give_up, now + duration);
         if (now >= sync_earlier(give_up, block->deadline))
             return false;
     }
@@ -55,10 +56,13 @@ bool sync_block_spin(struct sync_block *block, bool (*is_over)(struct sync_block
 {
     if (is_over(block))
         return true;
-    if (sync_has_passed(block->deadline) || !sync_spin_is_promising(block->key.address))
+
+    const int64_t duration =
+        sync_has_passed(block->deadline) ? 0 : sync_spin_allowance(block->key.address);
+    if (duration == 0)
         return false;
 
-    const bool is_done = spin_for_a_while(block, is_over);
+    const bool is_done = spin_for(block, is_over, duration);
     sync_spin_record(block->key.address, is_done);
     return is_done;
 }

@@ -58,8 +58,8 @@ static inline struct sync_block sync_block_on(const struct sync_block_ops *ops, 
 bool sync_block(struct sync_block *block);
 
 /*
- * A `spin` for a wait that only has to look. It calls `is_over` for up to SYNC_SPIN_TIME, or just
- * once if this thread's spins on the object keep failing.
+ * A `spin` for a wait that only has to look. It calls `is_over` for as long as the spin history
+ * allows, which is just once if this thread's spins on the object keep failing.
  */
 bool sync_block_spin(struct sync_block *block, bool (*is_over)(struct sync_block *block));
 

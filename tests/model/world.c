@@ -166,10 +166,10 @@ bool sync_backoff_and_spin(struct sync_block *block, bool (*is_over)(struct sync
     return is_over(block);
 }
 
-bool sync_spin_is_promising(const volatile void *object)
+int64_t sync_spin_allowance(const volatile void *object)
 {
     (void)object;
-    return true;
+    return SYNC_SPIN_TIME;
 }
 
 void sync_spin_record(const volatile void *object, bool awaited_thread_ran)
