@@ -1,5 +1,9 @@
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
+# The agents rely on symbol versions, on --wrap and on the frames of their wrappers, which link-time
+# optimization does not keep.
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+add_compile_options(-fno-lto)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(URCU REQUIRED IMPORTED_TARGET liburcu-bp)
 
@@ -34,9 +38,10 @@ file(RELATIVE_PATH agent_from_bindir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTAL
 cmake_path(SET built_agent_folder NORMALIZE ${PROJECT_BINARY_DIR}/bin/${agent_from_bindir})
 
 add_executable(syncscope
-  cli/check.c cli/explore.c cli/findings.c cli/inbox.c cli/inspect.c cli/json_file.c cli/launch.c
+  cli/blocked.c cli/check.c cli/descendants.c cli/explore.c cli/findings.c
+  cli/inbox.c cli/inspect.c cli/json_file.c cli/launch.c
   cli/main.c cli/paths.c cli/profile.c cli/recording.c cli/replay.c cli/report.c cli/schedule.c
-  cli/search.c cli/shrink.c cli/suppress.c cli/worker.c)
+  cli/search.c cli/shrink.c cli/signature.c cli/suppress.c cli/worker.c)
 target_link_libraries(syncscope PRIVATE syncscope_report syncscope_file ZLIB::ZLIB)
 target_compile_definitions(syncscope PRIVATE
   SYNCSCOPE_VERSION="${PROJECT_VERSION}" AGENTS_FROM_BINDIR="${agent_from_bindir}")
@@ -56,7 +61,8 @@ endif()
 
 function(add_agent name)
   add_library(${name} MODULE ${ARGN}
-    agent/channel.c agent/collector.c agent/dead_end.c agent/process.c agent/real.c agent/wrap/alone.c
+    agent/channel.c agent/collector.c agent/glibc.c agent/process.c agent/real.c
+    agent/signals.c agent/unwind_tables.c agent/wrap/alone.c
     agent/wrap/condvar.c agent/wrap/exec.c agent/wrap/futex.c agent/wrap/libsync.c agent/wrap/mutex.c
     agent/wrap/once.c agent/wrap/rwlock.c agent/wrap/semaphore.c agent/wrap/spinlock.c
     agent/wrap/thread.c agent/wrap/wrap.c
@@ -68,7 +74,7 @@ function(add_agent name)
   target_compile_options(${name} PRIVATE -O2 -U_FORTIFY_SOURCE)
   target_link_options(${name} PRIVATE
     -static-libgcc LINKER:-z,now,-z,defs,-z,nodelete,--exclude-libs,ALL,-Bsymbolic-functions
-    LINKER:--wrap=sync_preloaded_observer,--wrap=_Unwind_Find_FDE)
+    LINKER:--wrap=sync_preloaded_observer,--wrap=_Unwind_Find_FDE,--wrap=dl_iterate_phdr)
   if(oldest_version)
     target_compile_definitions(${name} PRIVATE ${oldest_version})
     target_link_options(${name} PRIVATE
@@ -83,8 +89,9 @@ add_agent(syncscope-agent profile/consumer.c)
 target_link_libraries(syncscope-agent PRIVATE syncscope_profiler)
 
 add_library(syncscope_checker OBJECT
-  agent/wrap/lifetime.c check/crash.c check/dossier.c check/faults.c check/hangs.c check/holds.c
-  check/locking.c check/survey.c check/tasks.c check/threads.c check/waiting.c check/watch.c)
+  agent/wrap/lifetime.c check/crash.c check/destruction.c check/dossier.c check/faults.c
+  check/fork.c check/hangs.c check/holds.c check/locking.c check/standstill.c check/survey.c
+  check/tasks.c check/threads.c check/timers.c check/waiting.c check/watch.c)
 target_compile_options(syncscope_checker PRIVATE -O2 -U_FORTIFY_SOURCE)
 target_compile_definitions(syncscope_checker PUBLIC FOLLOWS_HOLDS=true PRIVATE ${oldest_version})
 target_link_libraries(syncscope_checker PUBLIC syncscope_order syncscope_stacks)
@@ -93,7 +100,7 @@ add_agent(syncscope-check-agent check/consumer.c)
 target_link_libraries(syncscope-check-agent PRIVATE syncscope_checker)
 
 add_agent(syncscope-explore-agent
-  explore/buffers.c explore/cast.c explore/clock.c explore/kernel.c explore/locks.c explore/plan.c
+  explore/affinity.c explore/buffers.c explore/cast.c explore/clock.c explore/kernel.c explore/locks.c explore/plan.c
   explore/run.c explore/scheduler.c explore/spins.c explore/story.c explore/strategy.c
   explore/waits.c)
 target_compile_definitions(syncscope-explore-agent PRIVATE EXPLORES=true)
@@ -102,8 +109,9 @@ target_link_libraries(syncscope-explore-agent PRIVATE syncscope_checker)
 add_library(syncscope-explore SHARED explore/runtime.c)
 target_include_directories(syncscope-explore PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(syncscope-explore PRIVATE -O2)
-# Whoever links it is instrumented, and is not linked with TSan's own runtime.
-target_compile_options(syncscope-explore INTERFACE -fsanitize=thread $<$<C_COMPILER_ID:GNU>:-Wno-tsan>)
+# Whoever links it is instrumented, and is not linked with TSan's own runtime. With link-time
+# optimization gcc would instrument only at the link, which does not have that option.
+target_compile_options(syncscope-explore INTERFACE -fsanitize=thread -fno-lto $<$<C_COMPILER_ID:GNU>:-Wno-tsan>)
 set_target_properties(syncscope-explore PROPERTIES SOVERSION 0 EXPORT_NAME explore)
 add_library(libsync::explore ALIAS syncscope-explore)
 install(TARGETS syncscope-explore EXPORT libsync-targets)

@@ -1,9 +1,9 @@
 add_compile_options(-O1 -g)
-set(sources accesses.c awkward.c locks.c main.c waits.c)
+set(sources accesses.c awkward.c locks.c main.c native.c waits.c)
 add_executable(bugs ${sources})
-target_link_libraries(bugs PRIVATE sync_support)
+target_link_libraries(bugs PRIVATE sync_support libsync::sync)
 add_executable(bugs-deep ${sources})
-target_link_libraries(bugs-deep PRIVATE sync_support libsync::explore)
+target_link_libraries(bugs-deep PRIVATE sync_support libsync::sync libsync::explore)
 
 # check-replays builds it as a user would. It is here so that scripts/lint sees it.
 add_library(bugs_bank OBJECT bank.c)

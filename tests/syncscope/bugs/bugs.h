@@ -19,7 +19,8 @@ struct bug {
 };
 
 /* Each ends with one that is all zero. The last needs an instrumented build. */
-extern const struct bug lock_bugs[], wait_bugs[], awkward_programs[], access_bugs[];
+extern const struct bug lock_bugs[], wait_bugs[], awkward_programs[], native_programs[],
+    access_bugs[];
 
 extern bool is_fixed;
 extern pthread_mutex_t mutex;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "bugs.h"
+#include "support/system.h"
 
 static pthread_cond_t condvar = PTHREAD_COND_INITIALIZER;
 static sem_t semaphore;
@@ -114,12 +115,21 @@ static void wrong_waiter_woken(void)
     RUN(go_second, go_third, go_first);
 }
 
-static void consume_within_a_minute(void)
+static struct timespec soon(void)
+{
+    const int64_t time = clock_ns(CLOCK_REALTIME) + SECOND / 2;
+
+    return (struct timespec){time / SECOND, time % SECOND};
+}
+
+static void consume_soon(void)
 {
     pthread_mutex_lock(&mutex);
-    while (!items &&
-           (pthread_cond_timedwait(&condvar, &mutex, &(struct timespec){time(NULL) + 60, 0}) == 0 ||
-            is_fixed)) {
+    while (!items) {
+        const struct timespec deadline = soon();
+
+        if (pthread_cond_timedwait(&condvar, &mutex, &deadline) != 0 && !is_fixed)
+            break;
     }
     REQUIRE(items > 0);
     pthread_mutex_unlock(&mutex);
@@ -127,7 +137,7 @@ static void consume_within_a_minute(void)
 
 static void timeout_ignored(void)
 {
-    RUN(consume_within_a_minute, produce);
+    RUN(consume_soon, produce);
 }
 
 static void on_signal(int number)

@@ -60,9 +60,14 @@ static void nest_micro(sync_microlock_t *outer, sync_microlock_t *inner)
     sync_microlock_unlock(outer);
 }
 
-static void inversion(void)
+static void forwards(void)
 {
     nest_micro(&microlock, &other_microlock);
+}
+
+static void inversion(void)
+{
+    run_thread("forwards", forwards);
     nest_micro(&other_microlock, &microlock);
 }
 

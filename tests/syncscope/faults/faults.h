@@ -12,16 +12,17 @@
 struct fault {
     const char *name;
     /*
-     * The kinds of its findings, and then of its notes, with commas between; "clean"; or "manual"
-     * for one that needs more than to be run.
+     * The kinds of its findings, and then of its notes after "note:", with commas between; "clean";
+     * or "manual" for one that needs more than to be run.
      */
     const char *expected;
     void (*run)(void);
 };
 
 /* Each ends with one that is all zero. */
-extern const struct fault checked_faults[], frame_faults[], limit_faults[], misuse_faults[],
-    order_faults[], process_faults[], ring_faults[], wait_faults[];
+extern const struct fault checked_faults[], destruction_faults[], frame_faults[],
+    isolation_faults[], limit_faults[], misuse_faults[], order_faults[], process_faults[],
+    ring_faults[], signal_faults[], wait_faults[];
 
 #define NAMED static __attribute__((noinline))
 

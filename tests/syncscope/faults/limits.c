@@ -1,4 +1,5 @@
 /* Many locks and many threads. */
+#include <signal.h>
 
 #include "faults.h"
 
@@ -77,11 +78,48 @@ static void push_onto_long_list(void)
     free(nodes);
 }
 
+/* These would not end within the test's timeout if the time were quadratic. */
+NAMED void random_pairs(void)
+{
+    enum {
+        COUNT = 200000
+    };
+    pthread_mutex_t *locks = allocate(COUNT, sizeof(pthread_mutex_t));
+    uint64_t random = 1;
+
+    for (size_t i = 0; i < 2 * (size_t)COUNT; i++) {
+        const size_t one = next_random(&random) % COUNT;
+
+        nest(&locks[one], &locks[(one + 1 + next_random(&random) % (COUNT - 1)) % COUNT]);
+    }
+    free(locks);
+}
+
+static void random_pairs_under_gate(void)
+{
+    lock(&first);
+    random_pairs();
+    unlock(&first);
+}
+
+/* The command is our parent. Each failed exec is two messages, so that they fill the mailbox. */
+static void floods_stopped_command(void)
+{
+    kill(getppid(), SIGSTOP);
+    for (int i = 0; i < 1000; i++)
+        execl("/nonexistent", "nonexistent", NULL);
+    unlock(&first);
+    kill(getppid(), SIGCONT);
+}
+
 const struct fault limit_faults[] = {
-    {"hold-fifty-thousand", "limit", hold_fifty_thousand},
+    {"hold-fifty-thousand", "note:limit", hold_fifty_thousand},
     {"thousand-stuck-threads", "stuck-wait", thousand_stuck_threads},
     {"churn", "manual", churn},
     {"hoard-then-hang", "manual", hoard_then_hang},
     {"push-onto-long-list", "clean", push_onto_long_list},
+    {"random-pairs", "lock-order", random_pairs},
+    {"random-pairs-under-gate", "clean", random_pairs_under_gate},
+    {"floods-stopped-command", "manual", floods_stopped_command},
     {0},
 };

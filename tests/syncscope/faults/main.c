@@ -110,9 +110,10 @@ void *shared_memory(size_t size)
 
 int main(int argc, char **argv)
 {
-    static const struct fault *const tables[] = {checked_faults, frame_faults, limit_faults,
-                                                 misuse_faults,  order_faults, process_faults,
-                                                 ring_faults,    wait_faults};
+    static const struct fault *const tables[] = {
+        checked_faults, destruction_faults, frame_faults,  isolation_faults,
+        signal_faults,  limit_faults,       misuse_faults, order_faults,
+        process_faults, ring_faults,        wait_faults};
 
     pthread_barrier_init(&pair, NULL, 2);
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
@@ -120,7 +121,11 @@ int main(int argc, char **argv)
             if (argc == 1) {
                 printf("%s %s\n", fault->name, fault->expected);
             } else if (strcmp(argv[1], fault->name) == 0) {
-                fault->run();
+                /* An order is a finding only in a process that has had a second thread. */
+                if (tables[i] == order_faults)
+                    run_thread("orderer", fault->run);
+                else
+                    fault->run();
                 return EXIT_SUCCESS;
             }
         }

@@ -68,6 +68,18 @@ static void errorcheck_answers(void)
     unlock(&first);
 }
 
+static void wrong_unlocks_are_refused(void)
+{
+    for (int robust = 0; robust < 2; robust++) {
+        init_mutex(&first, robust ? PTHREAD_MUTEX_NORMAL : PTHREAD_MUTEX_RECURSIVE,
+                   robust ? PTHREAD_MUTEX_ROBUST : PTHREAD_MUTEX_STALLED, PTHREAD_PROCESS_PRIVATE);
+        probe_first();
+        lock(&first);
+        run_thread("prober", probe_first);
+        unlock(&first);
+    }
+}
+
 static void write_twice(void)
 {
     pthread_rwlock_wrlock(&rwlock);
@@ -136,6 +148,12 @@ static void exit_holding_then_unlocked(void)
     nest(&first, &second);
 }
 
+static void exit_holding_then_tried(void)
+{
+    exit_holding_unwanted();
+    (void)pthread_mutex_timedlock(&first, &(struct timespec){0});
+}
+
 static void lock_meet_and_leave(void)
 {
     lock(&first);
@@ -185,13 +203,15 @@ const struct fault misuse_faults[] = {
     {"unlock-anothers-read", "bad-unlock", unlock_anothers_read},
     {"wait-without-mutex", "bad-unlock", wait_without_mutex},
     {"errorcheck-answers", "clean", errorcheck_answers},
+    {"wrong-unlocks-are-refused", "clean", wrong_unlocks_are_refused},
     {"write-twice", "self-deadlock", write_twice},
     {"destroy-rwlock-in-use", "destroy-held", destroy_rwlock_in_use},
     {"free-anothers", "destroy-held", free_anothers},
     {"unmap-held", "destroy-held", unmap_held},
     {"free-beside-held", "clean", free_beside_held},
-    {"exit-holding-unwanted", "exit-holding-lock", exit_holding_unwanted},
-    {"exit-holding-then-unlocked", "exit-holding-lock", exit_holding_then_unlocked},
+    {"exit-holding-unwanted", "note:exit-holding-lock", exit_holding_unwanted},
+    {"exit-holding-then-unlocked", "note:exit-holding-lock", exit_holding_then_unlocked},
+    {"exit-holding-then-tried", "exit-holding-lock", exit_holding_then_tried},
     {"exit-holding-while-wanted", "exit-holding-lock", exit_holding_while_wanted},
     {"process-ends-holding", "clean", lock_first},
     {"robust-holder-ends", "clean", robust_holder_ends},

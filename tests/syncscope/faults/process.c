@@ -282,6 +282,18 @@ static void relock_in_early_fork_handler(void)
     (void)fork();
 }
 
+NAMED void inversion_alone(void)
+{
+    nest(&first, &second);
+    nest(&second, &first);
+}
+
+static void inversion_then_thread(void)
+{
+    inversion_alone();
+    run_thread("latecomer", use_second);
+}
+
 const struct fault process_faults[] = {
     {"childs-thread-wants-it", "fork-held-lock", childs_thread_wants_it},
     {"child-does-not-want-it", "clean", child_does_not_want_it},
@@ -291,9 +303,11 @@ const struct fault process_faults[] = {
     {"grandchild-hangs", "self-deadlock", grandchild_hangs},
     {"same-in-three-children", "bad-unlock", same_in_three_children},
     {"closes-everything", "self-deadlock", closes_everything},
-    {"segfault", "crash", segfault},
-    {"overflow", "crash", overflow},
-    {"abort-through-own-handler", "crash", abort_through_own_handler},
+    {"inversion-alone", "note:lock-order", inversion_alone},
+    {"inversion-then-thread", "lock-order", inversion_then_thread},
+    {"segfault", "note:crash", segfault},
+    {"overflow", "note:crash", overflow},
+    {"abort-through-own-handler", "note:crash", abort_through_own_handler},
     {"handler-locks-all-the-time", "clean", handler_locks_all_the_time},
     {"child-handler-assigns", "clean", child_handler_assigns},
     {"parent-keeps-shared-spinlock", "clean", parent_keeps_shared_spinlock},

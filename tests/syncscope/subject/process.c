@@ -78,6 +78,14 @@ static void leave_daemon(const char *unused)
     }
 }
 
+static void call_daemon(const char *unused)
+{
+    contend(unused);
+    if (daemon(true, true) != 0)
+        abort();
+    contend(unused);
+}
+
 static void main_leaves_first(const char *unused)
 {
     contend(unused);
@@ -108,9 +116,15 @@ static void across_processes(const char *unused)
 }
 
 const struct subject_case process_cases[] = {
-    {"contend", contend},         {"serve", serve},
-    {"withdraw", withdraw},       {"fork", fork_children},
-    {"exec", exec_self},          {"system", exec_from_shell},
-    {"daemon", leave_daemon},     {"main-leaves", main_leaves_first},
-    {"across", across_processes}, {0},
+    {"contend", contend},
+    {"serve", serve},
+    {"withdraw", withdraw},
+    {"fork", fork_children},
+    {"exec", exec_self},
+    {"system", exec_from_shell},
+    {"daemon", leave_daemon},
+    {"main-leaves", main_leaves_first},
+    {"across", across_processes},
+    {"libc-daemon", call_daemon},
+    {0},
 };

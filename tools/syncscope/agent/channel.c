@@ -1,42 +1,217 @@
 #include "agent/channel.h"
 
-#include <errno.h>
 #include <limits.h>
+#include <linux/futex.h>
 #include <pthread.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-/* For how long a command that has been stopped can hold up the program. */
-static const struct timeval patience = {.tv_sec = 5};
+#include "agent/guard.h"
+#include "agent/patience.h"
+#include "record/mailbox.h"
 
-static struct sockaddr_un address;
-static socklen_t address_size;
-static uint64_t secret;
+/* For how long a command that has been stopped or killed can hold up the program. */
+enum {
+    TIMEOUT_SECONDS = 5
+};
 
-void channel_open(uint64_t socket_name, uint64_t given_secret)
+/* Written while the process has one thread. */
+static const uint64_t *settings;
+static struct mailbox *mailbox;
+static pid_t own_process;
+static uint64_t own_namespace;
+
+/* After one wait for room has been in vain, no other is made until a cell is free again. */
+static _Atomic bool is_stalled;
+
+static bool can_attach_segment(void)
 {
-    secret = given_secret;
-    address_size = socket_name ? socket_address(&address, socket_name) : 0;
+    struct shmid_ds segment;
+
+    return shmctl((int)settings[SETTING_SEGMENT], IPC_STAT, &segment) == 0 &&
+           segment.shm_segsz == sizeof *mailbox;
 }
 
-static bool send_all(int socket, const void *bytes, size_t size)
+static struct mailbox *attach_segment(void)
 {
-    for (size_t done = 0; done < size;) {
-        const ssize_t sent = send(socket, (const char *)bytes + done, size - done, MSG_NOSIGNAL);
+    struct mailbox *segment =
+        can_attach_segment() ? shmat((int)settings[SETTING_SEGMENT], NULL, 0) : MAP_FAILED;
 
-        if (sent < 0 && errno != EINTR)
-            return false;
-        done += sent > 0 ? (size_t)sent : 0;
+    if (segment == MAP_FAILED)
+        return NULL;
+    if (segment->secret == settings[SETTING_SECRET])
+        return segment;
+    (void)shmdt(segment);
+    return NULL;
+}
+
+/* Returns -1 if the command's socket is out of reach. */
+static int connect_to_command(void)
+{
+    const int line = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    struct sockaddr_un address;
+    const socklen_t size = mailbox_socket_address(&address, settings[SETTING_SOCKET]);
+
+    if (line < 0 || connect(line, (const struct sockaddr *)&address, size) == 0)
+        return line;
+    close(line);
+    return -1;
+}
+
+static int request_descriptor(int line)
+{
+    const struct timeval timeout = {.tv_sec = TIMEOUT_SECONDS};
+    const sa_family_t any_name = AF_UNIX;
+    union descriptor_message control = {0};
+    struct msghdr reply = {.msg_control = &control, .msg_controllen = sizeof control};
+    int descriptor = -1;
+
+    if (bind(line, (const struct sockaddr *)&any_name, sizeof any_name) == 0 &&
+        setsockopt(line, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) == 0 &&
+        setsockopt(line, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout) == 0 &&
+        TEMP_FAILURE_RETRY(send(line, &settings[SETTING_SECRET], sizeof *settings, 0)) > 0 &&
+        TEMP_FAILURE_RETRY(recvmsg(line, &reply, MSG_CMSG_CLOEXEC)) >= 0 &&
+        control.header.cmsg_type == SCM_RIGHTS)
+        memcpy(&descriptor, CMSG_DATA(&control.header), sizeof descriptor);
+    return descriptor;
+}
+
+static struct mailbox *attach_through_socket(void)
+{
+    const int line = connect_to_command();
+
+    if (line < 0)
+        return NULL;
+
+    const int file = request_descriptor(line);
+    close(line);
+    if (file < 0)
+        return NULL;
+
+    struct mailbox *mapped =
+        mmap(NULL, sizeof *mailbox, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    close(file);
+    return mapped == MAP_FAILED ? NULL : mapped;
+}
+
+/* Whether an agent that started now, with this process's user and namespaces, would find one. */
+static bool can_reach_a_mailbox(void)
+{
+    int cancel_state;
+
+    if (can_attach_segment())
+        return true;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+
+    const int line = connect_to_command();
+    if (line >= 0)
+        close(line);
+    pthread_setcancelstate(cancel_state, &cancel_state);
+    return line >= 0;
+}
+
+/* A process whose parent is outside its namespace is in a new one, even if /proc cannot say which.
+ */
+static uint64_t find_namespace(void)
+{
+    const uint64_t found = pid_namespace_at("/proc/self/ns/pid");
+
+    return found ? found : getppid() == 0 ? UINT64_MAX : own_namespace;
+}
+
+void channel_after_fork(void)
+{
+    own_process = getpid();
+    own_namespace = find_namespace();
+}
+
+void channel_open(const uint64_t given[SETTING_COUNT])
+{
+    settings = given;
+    if (!settings[SETTING_SECRET])
+        return;
+    channel_after_fork();
+    mailbox = attach_segment();
+    mailbox = mailbox ? mailbox : attach_through_socket();
+    if (mailbox)
+        (void)madvise(mailbox, sizeof *mailbox, MADV_DONTDUMP);
+}
+
+/* Returns MAILBOX_CELLS if none is free. */
+static size_t try_to_claim(void)
+{
+    for (size_t at = 0; at < MAILBOX_CELLS; at++) {
+        uint32_t state = atomic_load_explicit(&mailbox->states[at], memory_order_relaxed);
+
+        /* Pairs with the command's release of the cell. */
+        if (state == CELL_FREE &&
+            atomic_compare_exchange_strong_explicit(&mailbox->states[at], &state, CELL_CLAIMED,
+                                                    memory_order_acquire, memory_order_relaxed))
+            return at;
     }
-    return true;
+    return MAILBOX_CELLS;
 }
 
-static bool connect_to_command(int socket)
+static size_t claim_cell(void)
 {
-    if (setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) != 0)
-        return false;
-    while (connect(socket, (const struct sockaddr *)&address, address_size) != 0) {
-        if (errno != EINTR)
+    for (int64_t give_up = 0;;) {
+        /* Pairs with the command's release, so that we see the cells that it had freed by then. */
+        const uint32_t drains = atomic_load_explicit(&mailbox->drains, memory_order_acquire);
+        const size_t at = try_to_claim();
+
+        if (at == MAILBOX_CELLS && !give_up)
+            give_up = monotonic_now() + TIMEOUT_SECONDS * INT64_C(1000000000);
+        if (at < MAILBOX_CELLS || atomic_load_explicit(&is_stalled, memory_order_relaxed) ||
+            monotonic_now() > give_up) {
+            atomic_store_explicit(&is_stalled, at == MAILBOX_CELLS, memory_order_relaxed);
+            return at;
+        }
+        (void)syscall(SYS_futex, &mailbox->drains, FUTEX_WAIT, drains,
+                      &(struct timespec){.tv_sec = 1});
+    }
+}
+
+/* Moves bytes from the parts to the cell, until it is full or they are used up. */
+static void fill(struct cell *cell, struct iovec *parts, size_t count, uint64_t *size)
+{
+    *size = 0;
+    for (struct iovec *part = parts; part < parts + count; part++) {
+        const size_t room = CHUNK_CAPACITY - (size_t)*size;
+        const size_t taken = part->iov_len < room ? part->iov_len : room;
+
+        if (taken == 0)
+            continue;
+        memcpy(cell->bytes + *size, part->iov_base, taken);
+        *part = (struct iovec){(char *)part->iov_base + taken, part->iov_len - taken};
+        *size += taken;
+    }
+}
+
+static bool post(struct message_header *header, const void *first, const void *second)
+{
+    struct iovec parts[] = {{header, sizeof *header},
+                            {(void *)first, (size_t)header->sizes[0]},
+                            {(void *)second, (size_t)header->sizes[1]}};
+    struct chunk_header chunk = {0};
+
+    while (parts[0].iov_len || parts[1].iov_len || parts[2].iov_len) {
+        const bool is_first = parts[0].iov_len != 0;
+        const size_t at = claim_cell();
+
+        if (at == MAILBOX_CELLS)
             return false;
+        fill(&mailbox->cells[at], parts, sizeof parts / sizeof *parts, &chunk.size);
+        /* Pairs with the command's acquire of the count, which then sees our earlier chunks. */
+        chunk.ticket = atomic_fetch_add_explicit(&mailbox->tickets, 1, memory_order_release);
+        chunk.message = is_first ? chunk.ticket : chunk.message;
+        mailbox->cells[at].header = chunk;
+        /* Pairs with the command's acquire of the state. */
+        atomic_store_explicit(&mailbox->states[at], CELL_FULL, memory_order_release);
+        /* Pairs with the acquire of the command's thread that sleeps on this word. */
+        atomic_fetch_add_explicit(&mailbox->posts, 1, memory_order_release);
+        (void)syscall(SYS_futex, &mailbox->posts, FUTEX_WAKE, 1);
     }
     return true;
 }
@@ -44,21 +219,22 @@ static bool connect_to_command(int socket)
 bool channel_send(struct message_header header, const void *first, const void *second)
 {
     const int saved_errno = errno;
-    int cancel_state;
 
-    if (!address_size)
+    if (!mailbox)
         return false;
-    header.secret = secret;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 
-    const int line = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    const bool sent =
-        line >= 0 && connect_to_command(line) && send_all(line, &header, sizeof header) &&
-        send_all(line, first, header.sizes[0]) && send_all(line, second, header.sizes[1]);
-    if (line >= 0)
-        close(line);
-    pthread_setcancelstate(cancel_state, &cancel_state);
+    /* The guard keeps our futex calls from being taken for the program's. */
+    const bool entered = guard_enter_briefly();
+    header.sender = getpid();
+    /* A child of vfork or clone has run no fork handler. */
+    header.pid_namespace = header.sender == own_process ? own_namespace : find_namespace();
+    header.is_cut_off =
+        (header.type == MESSAGE_EXEC || header.type == MESSAGE_SPAWNED) && !can_reach_a_mailbox();
+
+    const bool sent = post(&header, first, second);
     errno = saved_errno;
+    if (entered)
+        guard_leave_briefly();
     return sent;
 }
 
@@ -68,4 +244,17 @@ void channel_announce(enum message_type type, int32_t process, const char *text)
         .type = type, .process = process, .sizes = {text ? strnlen(text, PATH_MAX) : 0}};
 
     (void)channel_send(header, text, NULL);
+}
+
+void channel_begin_finding(void)
+{
+    if (mailbox)
+        atomic_fetch_add_explicit(&mailbox->unsent_findings, 1, memory_order_relaxed);
+}
+
+void channel_end_finding(void)
+{
+    /* Pairs with the command's acquire: if it sees none unsent, it can take them all. */
+    if (mailbox)
+        atomic_fetch_sub_explicit(&mailbox->unsent_findings, 1, memory_order_release);
 }

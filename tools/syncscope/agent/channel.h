@@ -1,4 +1,7 @@
-/* The agent's end of record/message.h. No call changes errno or is a cancellation point. */
+/*
+ * The agent's end of record/mailbox.h. After channel_open(), the calls are async-signal-safe, keep
+ * errno, and are no cancellation points.
+ */
 #ifndef SYNCSCOPE_AGENT_CHANNEL_H
 #define SYNCSCOPE_AGENT_CHANNEL_H
 
@@ -6,14 +9,19 @@
 
 #include "record/message.h"
 
-/* A name of 0 leaves it closed. */
-void channel_open(uint64_t socket_name, uint64_t secret);
+/* Inside the guard. The settings last. If no mailbox can be reached, every send fails. */
+void channel_open(const uint64_t settings[SETTING_COUNT]);
 
-/* Fills in the secret. Returns false if the command did not take it all, or before channel_open().
- */
+void channel_after_fork(void);
+
+/* Fills in the sender. Returns false if the mailbox stays full for five seconds. */
 bool channel_send(struct message_header header, const void *first, const void *second);
 
 /* A message whose only part is `text`, which may be NULL. */
 void channel_announce(enum message_type type, int32_t process, const char *text);
+
+/* Counts a finding as lost from the first call until the second. */
+void channel_begin_finding(void);
+void channel_end_finding(void);
 
 #endif

@@ -40,8 +40,8 @@ static void *collect(void *unused)
 {
     guard_is_held = true;
     collector.thread_id = gettid();
-    pthread_setname_np(pthread_self(), "syncscope");
-    /* With a table of our own, our sockets never take a number that the program expects to get. */
+    pthread_setname_np(pthread_self(), AGENT_THREAD_NAME);
+    /* With a table of our own, our files never take a number that the program expects to get. */
     (void)close_range(0, ~0U, CLOSE_RANGE_UNSHARE);
     /* The period starts short, so that an early crash leaves something too. */
     for (int64_t period = consumer_period / 16;

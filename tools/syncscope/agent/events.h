@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 #include <sync/impl/slot.h>
 
@@ -24,12 +25,14 @@ struct object {
 
 struct wait {
     struct object object;
-    int64_t began;              /* on the monotonic clock; 0 for now */
-    uint32_t expected;          /* of a futex: the value that keeps the waiter asleep */
-    const volatile void *mutex; /* of a pthread condvar */
-    uintptr_t thread;           /* of a join: its pthread_t */
+    int64_t began;                   /* on the monotonic clock; 0 for now */
+    uint32_t expected;               /* of a futex: the value that keeps the waiter asleep */
+    const volatile void *mutex;      /* of a pthread condvar */
+    uintptr_t thread;                /* of a join: its pthread_t */
+    const struct timespec *deadline; /* of a pthread condvar that is `timed`, on this clock */
+    clockid_t clock;
     bool timed;
-    bool destroys; /* a condvar, and so waits for its waiters */
+    bool destroys; /* a condvar or a barrier, and so waits for its waiters */
     bool reads;    /* of an rwlock */
 };
 
@@ -89,6 +92,9 @@ struct grip {
  */
 int event_takes(const volatile void *lock, struct grip grip, uintptr_t caller);
 
+/* In place of event_takes(), or after an unlock: the call has failed. */
+void event_fails(const volatile void *lock, struct grip grip);
+
 /* Just before it is unlocked. */
 void event_gives_up(const volatile void *lock, struct grip grip);
 
@@ -101,6 +107,12 @@ enum discarding {
 
 /* Of the objects that begin in those bytes. DISCARD_REPLACES may come after the fact. */
 void event_discards(const volatile void *start, size_t size, enum discarding how);
+
+/* In place of event_discards(), before the call. */
+void event_destroys_mutex(const volatile void *mutex);
+
+/* Before a condvar or a barrier is destroyed. Returns whether it may have waiters. */
+bool event_destroys_waited_for(const struct object *object);
 
 /* libsync has caught a relock, or else the use of a lock that is not held, and will abort. */
 void event_misuses(const volatile void *lock, struct grip grip, bool relocks);
@@ -139,6 +151,10 @@ void event_thread_starts(void);
 
 /* Until this is called, all events are ignored. */
 void events_start(void);
+
+/* Inside the guard: before a fork, and after it in the parent. */
+void events_pause(void);
+void events_resume(void);
 
 /* In a child of fork: drops what was recorded of the parent. */
 void events_restart(void);

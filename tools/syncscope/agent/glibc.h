@@ -1,13 +1,21 @@
 /*
- * The fields of glibc's locks, which static initializers and process-shared use have kept still
- * for twenty years.
+ * All that the agent knows of the insides of glibc's objects. The glibc at run time need not be the
+ * one that the agent was built with, so glibc.c tries each kind of object at start-up. If one
+ * differs from what is described here, these functions give the answer that accuses nobody.
  */
 #ifndef SYNCSCOPE_AGENT_GLIBC_H
 #define SYNCSCOPE_AGENT_GLIBC_H
 
+#include <linux/futex.h>
 #include <pthread.h>
-#include <stdbool.h>
+#include <semaphore.h>
 #include <stdint.h>
+#include <sys/single_threaded.h>
+#include <unistd.h>
+
+#include <sync/impl/base.h>
+
+#include "agent/guard.h"
 
 enum {
     MUTEX_TYPE_MASK = 3,
@@ -16,11 +24,10 @@ enum {
     MUTEX_PRIORITY_PROTECTING = 64,
     MUTEX_SHARED = 128,
     MUTEX_NO_ELISION = 512, /* set by pthread_mutexattr_settype(PTHREAD_MUTEX_NORMAL) */
-    MUTEX_HELD_WITHOUT_SLEEPERS = 1,
+    MUTEX_DESTROYED = -1,
 
-    CONDVAR_SHARED = 1, /* in `__wrefs`, as is the count of waiters */
-    CONDVAR_MONOTONIC = 2,
-    CONDVAR_WAITER = 8,
+    MUTEX_HELD_WITHOUT_SLEEPERS = 1,
+    MUTEX_BELOW_CEILING = (1 << 19) - 1, /* a priority-protecting one has its ceiling above these */
 
     ONCE_RUNNING = 1,
     ONCE_DONE = 2,
@@ -43,49 +50,221 @@ enum {
 };
 #endif
 
-static inline int mutex_kind(const pthread_mutex_t *mutex)
+/* The bits in which two objects differ that were initialized alike, but for one attribute. */
+struct glibc_field {
+    unsigned word;
+    uint32_t mask; /* 0 if they were not found */
+};
+
+/* It is written while the process has one thread. */
+extern AGENT_HIDDEN struct glibc_layouts {
+    bool mutex, rwlock, spinlock, once; /* whether each is as described here */
+    /* Whether the functions below can stand in for libc's, which nothing else has replaced. */
+    bool inline_mutex, inline_spinlock;
+    /*
+     * From the thread pointer to the id that glibc stamps on a mutex, or 0. Only that copy will do:
+     * after _Fork, vfork or a raw clone, a saved id and gettid() each differ from it in some case.
+     */
+    ptrdiff_t id_offset;
+    struct glibc_field condvar_shared, condvar_monotonic, semaphore_shared, barrier_shared,
+        barrier_size;
+} glibc;
+
+/* Inside the guard, before the agent starts. */
+void glibc_confirm_layouts(void);
+
+#define GLIBC_READ(type, object, field) \
+    __atomic_load_n(&((const type *)(object))->__data.field, __ATOMIC_RELAXED)
+
+static inline uint32_t glibc_field_of(const volatile void *object, struct glibc_field field)
 {
-    return __atomic_load_n(&mutex->__data.__kind, __ATOMIC_RELAXED);
+    return __atomic_load_n((const volatile uint32_t *)object + field.word, __ATOMIC_RELAXED) &
+           field.mask;
 }
 
-static inline int mutex_type(const pthread_mutex_t *mutex)
+/* For one of the three `shared` fields. */
+static inline bool glibc_may_be_shared(const volatile void *object, struct glibc_field field)
+{
+    return !field.mask || glibc_field_of(object, field);
+}
+
+static inline clockid_t condvar_clock(const volatile void *condvar)
+{
+    return glibc_field_of(condvar, glibc.condvar_monotonic) ? CLOCK_MONOTONIC : CLOCK_REALTIME;
+}
+
+/* 0 if it is not known, or the barrier has not been initialized. */
+static inline unsigned barrier_size(const volatile void *barrier)
+{
+    return glibc_field_of(barrier, glibc.barrier_size);
+}
+
+static inline int mutex_kind(const volatile void *mutex)
+{
+    return SYNC_IMPL_LIKELY(glibc.mutex) ? GLIBC_READ(pthread_mutex_t, mutex, __kind)
+                                         : PTHREAD_MUTEX_ERRORCHECK | MUTEX_SHARED;
+}
+
+static inline int mutex_type(const volatile void *mutex)
 {
     return mutex_kind(mutex) & MUTEX_TYPE_MASK;
 }
 
 /* glibc gives a robust mutex this bit too, whatever was asked for. */
-static inline bool mutex_is_shared(const pthread_mutex_t *mutex)
+static inline bool mutex_is_shared(const volatile void *mutex)
 {
     return (mutex_kind(mutex) & MUTEX_SHARED) != 0;
 }
 
-/* Whether the calling thread holds it. This one is in wrap/mutex.c. */
-bool mutex_is_ours(const volatile void *mutex);
-
-static inline unsigned barrier_size(const pthread_barrier_t *barrier)
+/* 0 if it is free, and also for a moment inside its holder's lock and unlock calls. */
+static inline pid_t mutex_owner(const volatile void *mutex)
 {
-    return ((const unsigned *)barrier)[2];
+    return glibc.mutex ? GLIBC_READ(pthread_mutex_t, mutex, __owner) : 0;
 }
 
-/* Whether a new reader queues behind a waiting writer. glibc ignores the other preference. */
-static inline bool rwlock_prefers_writers(const pthread_rwlock_t *rwlock)
+/* 0 if it is free. A robust or priority-inheriting mutex has its holder's id here. */
+static inline int mutex_state(const volatile void *mutex)
 {
-    return rwlock->__data.__flags == PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP;
+    if (!glibc.mutex)
+        return MUTEX_HELD_WITHOUT_SLEEPERS;
+    return GLIBC_READ(pthread_mutex_t, mutex, __lock) &
+           (mutex_kind(mutex) & MUTEX_PRIORITY_PROTECTING ? MUTEX_BELOW_CEILING : -1);
+}
+
+static inline bool mutex_unlock_wakes_nobody(const volatile void *mutex)
+{
+    return glibc.mutex && !(mutex_kind(mutex) & (MUTEX_ROBUST | MUTEX_PRIORITY_INHERITING)) &&
+           mutex_state(mutex) == MUTEX_HELD_WITHOUT_SLEEPERS;
+}
+
+/* For its holder. */
+static inline bool mutex_is_held_twice(const volatile void *mutex)
+{
+    return mutex_type(mutex) == PTHREAD_MUTEX_RECURSIVE &&
+           GLIBC_READ(pthread_mutex_t, mutex, __count) > 1;
+}
+
+/* Only if `id_offset` is known. */
+static inline pid_t glibc_thread_id(void)
+{
+    return *(const pid_t *)((const char *)__builtin_thread_pointer() + glibc.id_offset);
+}
+
+static inline bool mutex_may_be_ours(const volatile void *mutex)
+{
+    const pid_t owner = mutex_owner(mutex);
+
+    return !glibc.mutex || (owner && owner == (glibc.id_offset ? glibc_thread_id() : gettid()));
 }
 
 /*
- * A word that every initializer sets to zero, and that glibc then never touches; or NULL. The
- * mutex must not be robust.
+ * Whether mutex_take_inline() can do the work of a lock call: the mutex has none of the attributes
+ * that change its protocol, and this is no relock of a recursive one.
  */
-#if __WORDSIZE == 64
-static inline uint64_t *mutex_spare_word(pthread_mutex_t *mutex)
+static inline bool mutex_suits_inline(const pthread_mutex_t *mutex)
 {
-    return (uint64_t *)&mutex->__data.__list.__prev;
+    const int kind = GLIBC_READ(pthread_mutex_t, mutex, __kind) & ~MUTEX_NO_ELISION;
+
+    return glibc.inline_mutex && (kind & ~MUTEX_TYPE_MASK) == 0 &&
+           (kind != PTHREAD_MUTEX_RECURSIVE ||
+            GLIBC_READ(pthread_mutex_t, mutex, __owner) != glibc_thread_id());
 }
 
-static inline uint64_t *rwlock_spare_word(pthread_rwlock_t *rwlock)
+/* What glibc does for a free mutex. To call its trylock costs 1.45 times a lock and unlock. */
+static inline __attribute__((always_inline)) bool mutex_take_inline(pthread_mutex_t *mutex)
 {
-    return &rwlock->__data.__pad2;
+    int free = 0;
+
+    if (__libc_single_threaded && mutex->__data.__lock == free)
+        mutex->__data.__lock = MUTEX_HELD_WITHOUT_SLEEPERS;
+    /* Pairs with the release in glibc's unlock. */
+    else if (!__atomic_compare_exchange_n(&mutex->__data.__lock, &free, MUTEX_HELD_WITHOUT_SLEEPERS,
+                                          false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+        return false;
+    atomic_signal_fence(memory_order_acquire); /* for the plain store, and this thread's handlers */
+    if ((mutex->__data.__kind & MUTEX_TYPE_MASK) == PTHREAD_MUTEX_RECURSIVE)
+        mutex->__data.__count = 1;
+    mutex->__data.__owner = glibc_thread_id();
+    mutex->__data.__nusers++;
+    return true;
+}
+
+/* What glibc does for a mutex of the plain type that has no sleeper. */
+static inline __attribute__((always_inline)) bool mutex_give_up_inline(pthread_mutex_t *mutex)
+{
+    int held = MUTEX_HELD_WITHOUT_SLEEPERS;
+
+    if ((GLIBC_READ(pthread_mutex_t, mutex, __kind) & ~MUTEX_NO_ELISION) != PTHREAD_MUTEX_NORMAL ||
+        GLIBC_READ(pthread_mutex_t, mutex, __lock) != held)
+        return false;
+    mutex->__data.__owner = 0;
+    mutex->__data.__nusers--;
+    atomic_signal_fence(memory_order_release); /* for the plain store, and this thread's handlers */
+    if (__libc_single_threaded) {
+        mutex->__data.__lock = 0;
+        return true;
+    }
+    /* Pairs with the acquire in mutex_take_inline(), or in glibc's lock. */
+    if (__atomic_compare_exchange_n(&mutex->__data.__lock, &held, 0, false, __ATOMIC_RELEASE,
+                                    __ATOMIC_RELAXED))
+        return true;
+    mutex->__data.__nusers++;
+    return false;
+}
+
+static inline bool rwlock_may_be_held(const volatile void *rwlock)
+{
+    return !glibc.rwlock || GLIBC_READ(pthread_rwlock_t, rwlock, __readers) > RWLOCK_WRITE_PHASE;
+}
+
+static inline bool rwlock_is_written(const volatile void *rwlock)
+{
+    return glibc.rwlock && (GLIBC_READ(pthread_rwlock_t, rwlock, __readers) & RWLOCK_WRITTEN);
+}
+
+/* 0 if there is none. */
+static inline pid_t rwlock_writer(const volatile void *rwlock)
+{
+    return glibc.rwlock ? GLIBC_READ(pthread_rwlock_t, rwlock, __cur_writer) : 0;
+}
+
+static inline bool rwlock_may_be_shared(const volatile void *rwlock)
+{
+    return !glibc.rwlock || GLIBC_READ(pthread_rwlock_t, rwlock, __shared);
+}
+
+/* Whether a new reader queues behind a waiting writer. glibc ignores the other preference. */
+static inline bool rwlock_prefers_writers(const volatile void *rwlock)
+{
+    return glibc.rwlock && GLIBC_READ(pthread_rwlock_t, rwlock, __flags) ==
+                               PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP;
+}
+
+static inline bool spinlock_may_be_held(const volatile void *lock)
+{
+    return !glibc.spinlock ||
+           __atomic_load_n((const volatile int *)lock, __ATOMIC_RELAXED) != SPINLOCK_FREE;
+}
+
+/* ONCE_RUNNING, ONCE_DONE or neither. */
+static inline int once_state(const volatile void *once)
+{
+    return glibc.once ? __atomic_load_n((const volatile int *)once, __ATOMIC_RELAXED) : 0;
+}
+
+/*
+ * A word that every initializer sets to zero, and that glibc then never touches; or NULL. These are
+ * only for a lock that is known not to be shared.
+ */
+#if __WORDSIZE == 64
+static inline uint64_t *mutex_spare_word(const volatile void *mutex)
+{
+    return (uint64_t *)&((pthread_mutex_t *)mutex)->__data.__list.__prev;
+}
+
+static inline uint64_t *rwlock_spare_word(const volatile void *rwlock)
+{
+    return &((pthread_rwlock_t *)rwlock)->__data.__pad2;
 }
 #else
 #define mutex_spare_word(mutex) ((uint64_t *)NULL)

@@ -20,7 +20,11 @@ void modules_start(void)
 {
     if (!getcwd(first_directory, sizeof first_directory))
         first_directory[0] = '\0';
-    if (readlink("/proc/self/exe", executable, sizeof executable - 1) < 0)
+    /* If the loader was run as a command, /proc names the loader, and it has put the program here.
+     */
+    if (!getauxval(AT_BASE) && getauxval(AT_EXECFN))
+        (void)stpncpy(executable, (const char *)getauxval(AT_EXECFN), sizeof executable - 1);
+    else if (readlink("/proc/self/exe", executable, sizeof executable - 1) < 0)
         executable[0] = '\0';
 }
 

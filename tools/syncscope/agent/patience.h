@@ -1,6 +1,6 @@
 /*
- * A program may suspend its threads with a signal, as garbage collectors do, or leave a handler by
- * longjmp. A lock of the agent's can then stay held, and must not hang the program's other threads.
+ * A handler that the program installs by a raw system call can stop a thread inside the agent, or
+ * leave it by longjmp. A lock of the agent's then stays held, and must not hang the other threads.
  */
 #ifndef SYNCSCOPE_AGENT_PATIENCE_H
 #define SYNCSCOPE_AGENT_PATIENCE_H

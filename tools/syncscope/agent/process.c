@@ -5,13 +5,13 @@
 #include "agent/channel.h"
 #include "agent/collector.h"
 #include "agent/consumer.h"
+#include "agent/signals.h"
 #include "agent/stack.h"
 #include "agent/wrap/wrap.h"
 #include "record/arena.h"
 
 /* TSan would take the agent's accesses and its thread for the program's. */
 extern void __tsan_init(void) __attribute__((weak));
-extern const char syncscope_explore_runtime __attribute__((weak, visibility("default")));
 
 /* Written while the process has one thread. */
 static bool started, recording;
@@ -27,8 +27,11 @@ static AGENT_THREAD_LOCAL struct {
 static void before_fork(void)
 {
     forking.entered = recording && guard_enter(&forking.guard);
-    if (forking.entered)
-        collector_pause();
+    if (!forking.entered)
+        return;
+    collector_pause();
+    events_pause();
+    guard_admits_signals = true;
 }
 
 static void after_fork_in_parent(void)
@@ -37,6 +40,8 @@ static void after_fork_in_parent(void)
         return;
     forking.entered = false;
     forking.guard.saved_errno = errno;
+    guard_admits_signals = false;
+    events_resume();
     collector_resume();
     guard_leave(&forking.guard);
 }
@@ -47,7 +52,9 @@ static void after_fork_in_child(void)
     if (!forking.entered)
         return;
     forking.entered = false;
+    guard_admits_signals = false;
     arena_after_fork();
+    channel_after_fork();
     events_restart();
     if (consumer_init(settings, program, true))
         (void)collector_init(true);
@@ -96,14 +103,14 @@ static bool start_recording(void)
     stack_configure((uintptr_t)start_recording, settings[SETTING_KEEP_RECURSION]);
     /* The unwinder's first call takes a pthread_once, which must not be met again inside itself. */
     (void)stack_capture(0);
+    glibc_confirm_layouts();
+    channel_open(settings);
     if (!consumer_init(settings, program, false) || !collector_init(false) || !register_handlers())
         return false;
-    mutex_check_layout();
-    spinlock_check_layout();
     if (FOLLOWS_HOLDS)
         heap_check_allocator();
+    signals_start();
     events_start();
-    channel_open(settings[SETTING_SOCKET], settings[SETTING_SECRET]);
     channel_announce(MESSAGE_LOADED, getpid(), NULL);
     return true;
 }

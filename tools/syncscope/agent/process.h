@@ -4,6 +4,9 @@
 
 #include <stdbool.h>
 
+/* Its address is NULL unless the program is linked with libsyncscope-explore.so. */
+extern const char syncscope_explore_runtime __attribute__((weak, visibility("default")));
+
 /* Our constructor calls it, unless another library's has already started a thread. */
 void agent_start(void);
 

@@ -15,9 +15,25 @@ static const char *const current_versions[REAL_COUNT] = {
 #undef X
         [REAL_posix_spawn] = "GLIBC_2.15",
     [REAL_pthread_cond_destroy] = "GLIBC_2.3.2",
+    [REAL_timer_create] = "GLIBC_2.34",
+    [REAL_timer_delete] = "GLIBC_2.34",
+    [REAL_sched_getaffinity] = "GLIBC_2.3.4",
+    [REAL_sched_setaffinity] = "GLIBC_2.3.4",
+    [REAL_pthread_getaffinity_np] = "GLIBC_2.3.4",
+    [REAL_pthread_setaffinity_np] = "GLIBC_2.3.4",
     [REAL_pthread_kill] = "GLIBC_2.34",
     [REAL_posix_spawnp] = "GLIBC_2.15",
 };
+
+static bool share_module(const void *one, const void *other)
+{
+    struct dl_find_object first;
+    struct dl_find_object second;
+
+    return _dl_find_object((void *)one, &first) == 0 &&
+           _dl_find_object((void *)other, &second) == 0 &&
+           first.dlfo_link_map == second.dlfo_link_map;
+}
 
 static void *find(enum real_function which)
 {
@@ -27,7 +43,7 @@ static void *find(enum real_function which)
     if (which >= REAL_old_pthread_cond_wait)
         return dlvsym(RTLD_NEXT, names[which], OLDEST_VERSION);
     /* Before glibc 2.36, RTLD_NEXT gives the oldest. dlvsym alone would pass over a sanitizer. */
-    if (current_versions[which] && next == dlvsym(RTLD_NEXT, names[which], OLDEST_VERSION))
+    if (current_versions[which] && share_module(next, gnu_get_libc_version()))
         return dlvsym(RTLD_NEXT, names[which], current_versions[which]);
 #else
     (void)current_versions;
@@ -49,16 +65,6 @@ void real_look_up_all(void)
 {
     for (enum real_function which = 0; which < REAL_COUNT; which++)
         (void)real_function(which);
-}
-
-static bool share_module(const void *one, const void *other)
-{
-    struct dl_find_object first;
-    struct dl_find_object second;
-
-    return _dl_find_object((void *)one, &first) == 0 &&
-           _dl_find_object((void *)other, &second) == 0 &&
-           first.dlfo_link_map == second.dlfo_link_map;
 }
 
 bool real_are_neighbours(enum real_function one, enum real_function other)

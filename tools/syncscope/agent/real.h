@@ -46,7 +46,10 @@ int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)
     X(pthread_mutex_init) X(pthread_mutex_destroy) X(mtx_init) X(mtx_destroy) \
     X(pthread_rwlock_init) X(pthread_rwlock_destroy) X(pthread_spin_init) X(pthread_spin_destroy) \
     X(sem_init) X(sem_destroy) X(free) X(realloc) X(malloc_usable_size) X(munmap) \
-    X(sigaction) X(signal) X(__register_atfork) \
+    X(sigaction) X(signal) X(sysv_signal) X(sigset) X(timer_create) X(timer_delete) \
+    X(__register_atfork) X(daemon) X(pthread_barrier_init) X(pthread_barrier_destroy) \
+    X(sched_getaffinity) X(sched_setaffinity) X(pthread_getaffinity_np) X(timespec_get) \
+    X(pthread_setaffinity_np) \
     X(clock_gettime) X(clock_nanosleep) X(sched_yield) X(sem_trywait) X(pthread_cancel) \
     X(pthread_tryjoin_np) X(pthread_kill) X(poll) X(ppoll) X(select) X(epoll_wait)
 

@@ -27,7 +27,7 @@ struct backtrace {
     size_t depth, capacity;
     const uintptr_t *first_slot; /* the frames inside it are our own */
     size_t own, limit;
-    bool complete, interrupted;
+    bool complete, interrupted, interrupts_wrapper;
     struct raw_frame first[INLINE_FRAMES];
 };
 
@@ -90,6 +90,11 @@ static bool make_room(struct backtrace *trace)
     return true;
 }
 
+static bool is_hidden(uintptr_t address)
+{
+    return hidden_module && module_at(address) == hidden_module;
+}
+
 static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *argument)
 {
     struct backtrace *trace = argument;
@@ -98,6 +103,7 @@ static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *arg
     const uintptr_t *slot = interrupted ? NULL : return_slot(_Unwind_GetCFA(context));
 
     trace->interrupted |= interrupted != 0;
+    trace->interrupts_wrapper |= trace->interrupted && is_hidden(address);
     /* A thread's first function says that it has no caller. Any other end is a failure. */
     trace->complete = address == 0 && trace->depth && trace->frames[trace->depth - 1].function;
     if (address == 0 || trace->depth - trace->own == trace->limit ||
@@ -111,11 +117,6 @@ static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *arg
         .slot = slot && *slot == address ? slot : NULL,
     };
     return _URC_NO_REASON;
-}
-
-static bool is_hidden(uintptr_t address)
-{
-    return hidden_module && module_at(address) == hidden_module;
 }
 
 static void add_caller(struct builder *builder, uintptr_t address, uintptr_t function)
@@ -182,7 +183,10 @@ static const struct stack *intern_frames(const struct backtrace *trace, size_t s
         *--builder.outermost = (struct code_address){0};
 
     const struct stack *stack =
-        intern_add(&stacks, &(struct stack){.may_be_in_handler = trace->interrupted || !complete},
+        intern_add(&stacks,
+                   &(struct stack){.is_in_handler = trace->interrupted,
+                                   .may_be_in_handler = trace->interrupted || !complete,
+                                   .interrupts_wrapper = trace->interrupts_wrapper},
                    sizeof *stack, builder.outermost,
                    (size_t)(builder.end - builder.outermost) * sizeof *first);
     if (builder.start != first)
@@ -200,7 +204,7 @@ static __attribute__((noinline)) const struct stack *unwind(const uintptr_t *slo
     trace.limit = limit;
     trace.depth = trace.own = 0;
     trace.capacity = INLINE_FRAMES;
-    trace.complete = trace.interrupted = false;
+    trace.complete = trace.interrupted = trace.interrupts_wrapper = false;
     (void)_Unwind_Backtrace(take_frame, &trace);
 
     const size_t own = trace.own;
@@ -237,7 +241,10 @@ static __attribute__((noinline)) const struct stack *add_logical_frames(const st
     }
 
     const struct stack *stack =
-        intern_add(&stacks, &(struct stack){.may_be_in_handler = native->may_be_in_handler},
+        intern_add(&stacks,
+                   &(struct stack){.is_in_handler = native->is_in_handler,
+                                   .may_be_in_handler = native->may_be_in_handler,
+                                   .interrupts_wrapper = native->interrupts_wrapper},
                    sizeof *stack, outermost, (size_t)(end - outermost) * sizeof *first);
     if (start != first)
         arena_free(start, room);

@@ -10,7 +10,9 @@
 /* Equal stacks are one object, which lasts as long as the process. */
 struct stack {
     struct interned interned;
-    bool may_be_in_handler;      /* of a signal */
+    bool is_in_handler;          /* of a signal */
+    bool may_be_in_handler;      /* also if it is incomplete */
+    bool interrupts_wrapper;     /* it is in a handler that has interrupted a wrapped call */
     _Atomic uint32_t lock_count; /* for profile/locks.c */
 };
 

@@ -1,9 +1,11 @@
 /* Starts the checker, and gives it its turns. */
 #include "agent/consumer.h"
 
+#include "agent/glibc.h"
 #include "check/crash.h"
 #include "check/dossier.h"
 #include "check/faults.h"
+#include "check/fork.h"
 #include "check/watch.h"
 
 /* A ring is found by the second turn after it forms, and a standstill by the third. */
@@ -22,17 +24,19 @@ void consumer_report(enum occasion occasion)
     if (occasion == ON_PERIOD)
         watch_all();
     dossiers_send_repeats();
+    if (occasion == ON_FAREWELL)
+        watch_say_farewell();
 }
 
 void events_start(void)
 {
     if (threads_start(judge_exit))
         crash_start();
+    if (!glibc.mutex || !glibc.rwlock)
+        report_limit(CAUSE_LAYOUT);
 }
 
 void events_restart(void)
 {
-    objects_after_fork();
-    order_after_fork();
-    threads_after_fork();
+    checker_after_fork();
 }

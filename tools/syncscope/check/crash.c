@@ -1,23 +1,14 @@
 #include "check/crash.h"
 
-#include <sys/time.h>
-
 #include "agent/consumer.h"
 #include "agent/real.h"
+#include "agent/signals.h"
 #include "check/dossier.h"
 
 /* The program's own SA_ONSTACK handlers use it too. Pages that are not touched cost nothing. */
 enum {
     SIGNAL_STACK_SIZE = 256 << 10
 };
-
-static _Atomic bool started;
-
-static bool means_crash(int number)
-{
-    return number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL ||
-           number == SIGABRT || number == SIGTRAP;
-}
 
 static void report_crash(struct checked_thread *thread, int number)
 {
@@ -34,11 +25,13 @@ static void report_crash(struct checked_thread *thread, int number)
 }
 
 /* The signal is blocked until we return, so the core shows the place where it first came. */
-static void on_crash(int number)
+static void on_crash(int number, siginfo_t *info, void *context)
 {
+    const bool is_from_outside = info->si_code == SI_USER && info->si_pid != getpid();
     struct guard guard;
 
-    if (guard_enter(&guard)) {
+    (void)context;
+    if (!is_from_outside && guard_enter(&guard)) {
         if (this_thread)
             report_crash(this_thread, number);
         guard_leave(&guard);
@@ -47,71 +40,9 @@ static void on_crash(int number)
     (void)raise(number);
 }
 
-static void stand_in_for_default(int number)
-{
-    struct sigaction action;
-
-    if (!atomic_load_explicit(&started, memory_order_relaxed) || !means_crash(number) ||
-        REAL(sigaction)(number, NULL, &action) != 0 || action.sa_handler != SIG_DFL)
-        return;
-    action = (struct sigaction){.sa_handler = on_crash, .sa_flags = SA_ONSTACK};
-    sigfillset(&action.sa_mask);
-    (void)REAL(sigaction)(number, &action, NULL);
-}
-
 void crash_start(void)
 {
-    atomic_store_explicit(&started, true, memory_order_relaxed);
-    for (int number = 1; number < NSIG; number++)
-        stand_in_for_default(number);
-}
-
-WRAPPER int sigaction(int sig, const struct sigaction *act, struct sigaction *oact)
-{
-    const int result = REAL(sigaction)(sig, act, oact);
-
-    if (result == 0 && oact && oact->sa_handler == on_crash)
-        *oact = (struct sigaction){.sa_handler = SIG_DFL};
-    if (result == 0 && act)
-        stand_in_for_default(sig);
-    return result;
-}
-
-WRAPPER sighandler_t signal(int sig, sighandler_t handler)
-{
-    const sighandler_t old = REAL(signal)(sig, handler);
-
-    if (old != SIG_ERR)
-        stand_in_for_default(sig);
-    return old == on_crash ? SIG_DFL : old;
-}
-
-/* glibc refuses the two numbers that it uses itself, and a handler of our own does not count. */
-static bool is_handled(int number, bool and_interrupts)
-{
-    struct sigaction action;
-
-    return REAL(sigaction)(number, NULL, &action) == 0 && action.sa_handler != SIG_DFL &&
-           action.sa_handler != SIG_IGN && !(and_interrupts && (action.sa_flags & SA_RESTART)) &&
-           module_at((uintptr_t)action.sa_handler) != module_at((uintptr_t)is_handled);
-}
-
-bool program_has_handler(bool that_interrupts)
-{
-    for (int number = 1; number < NSIG; number++) {
-        if (!means_crash(number) && number != SIGPIPE && number != SIGSYS &&
-            is_handled(number, that_interrupts))
-            return true;
-    }
-    return false;
-}
-
-bool program_awaits_alarm(void)
-{
-    struct itimerval timer;
-
-    return is_handled(SIGALRM, false) && getitimer(ITIMER_REAL, &timer) == 0 &&
-           timerisset(&timer.it_value);
+    signals_catch_crashes(on_crash);
 }
 
 static bool uses_stack(const void *stack)

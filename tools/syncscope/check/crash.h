@@ -1,11 +1,6 @@
-/*
- * Reports a crash, by a handler that stands in for the default action of the signals that mean
- * one. The program sees that action in its place, and can replace it.
- */
+/* Reports a crash, from a handler that stands in for the default action of its signal. */
 #ifndef SYNCSCOPE_CHECK_CRASH_H
 #define SYNCSCOPE_CHECK_CRASH_H
-
-#include <stdbool.h>
 
 void crash_start(void);
 
@@ -13,11 +8,5 @@ void crash_start(void);
  */
 void crash_enter_stack(void **stack);
 void crash_leave_stack(void *stack);
-
-/* For a signal that can come while every thread waits. It may have to be one without SA_RESTART. */
-bool program_has_handler(bool that_interrupts);
-
-/* Whether its handler of SIGALRM is sure to run. */
-bool program_awaits_alarm(void);
 
 #endif

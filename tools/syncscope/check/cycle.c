@@ -162,15 +162,30 @@ static struct order_result run(struct search *search, struct edge *closing, cycl
     return (struct order_result){0};
 }
 
-struct order_result cycle_find(struct edge *closing, cycle_sink_t *sink)
+/* A lock with few edges into it spares us a search through all those that lead out of the other. */
+static bool may_lead_back(const struct edge *closing)
 {
-    struct search search = {TABLE_OF(struct arrival), SEARCH_BUDGET, false};
+    unsigned left = LITTLE_EFFORT;
+
+    for (const struct edge *edge = closing->from->vertex.in; edge; edge = edge->in.next) {
+        if (!exclude_each_other(closing, edge) || --left == 0)
+            return true;
+    }
+    return false;
+}
+
+struct order_result cycle_find(struct edge *closing, cycle_sink_t *sink, bool is_optional)
+{
+    struct search search = {TABLE_OF(struct arrival), is_optional ? LITTLE_EFFORT : SEARCH_BUDGET,
+                            false};
     struct order_result result;
 
+    if (!may_lead_back(closing))
+        return (struct order_result){0};
     do {
         search.must_restart = false;
         result = run(&search, closing, sink);
         table_clear(&search.arrivals);
     } while (search.must_restart && !closing->retired);
-    return result;
+    return is_optional && result.limit == CAUSE_LONG_SEARCH ? (struct order_result){0} : result;
 }

@@ -18,8 +18,8 @@ struct tally {
     struct interned interned;
     uint64_t key;
     struct tally *next;
-    _Atomic uint64_t unsent; /* repeats */
-    _Atomic bool seen, seen_blocking;
+    _Atomic uint64_t unsent;  /* repeats */
+    _Atomic unsigned gravity; /* the highest that has been sent, or 0 */
 };
 
 static struct intern_set tally_set;
@@ -43,7 +43,7 @@ uint64_t key_of_stacks(const struct stack *one, const struct stack *other)
 }
 
 /* Returns whether it is to be sent. */
-static bool count_finding(uint64_t key, bool blocks)
+static bool count_finding(uint64_t key, unsigned gravity)
 {
     const uint64_t whole_key[] = {key, generation};
     struct tally *tally = intern_add(&tally_set, &(struct tally){.key = key}, sizeof *tally,
@@ -52,48 +52,63 @@ static bool count_finding(uint64_t key, bool blocks)
     if (!tally)
         return true;
 
-    const bool is_first = !atomic_exchange_explicit(&tally->seen, true, memory_order_relaxed);
+    unsigned sent = atomic_load_explicit(&tally->gravity, memory_order_relaxed);
+    while (sent < gravity &&
+           !atomic_compare_exchange_weak_explicit(&tally->gravity, &sent, gravity,
+                                                  memory_order_relaxed, memory_order_relaxed)) {
+    }
     /* Pairs with the acquire in dossiers_send_repeats(). */
-    while (is_first &&
+    while (sent == 0 &&
            !atomic_compare_exchange_weak_explicit(&tallies, &tally->next, tally,
                                                   memory_order_release, memory_order_relaxed)) {
     }
-    if ((blocks && !atomic_exchange_explicit(&tally->seen_blocking, true, memory_order_relaxed)) ||
-        is_first)
+    if (sent < gravity)
         return true;
     atomic_fetch_add_explicit(&tally->unsent, 1, memory_order_relaxed);
     return false;
 }
 
-static bool open_dossier(struct dossier *dossier, struct finding_header header)
+void dossier_open_as(struct dossier *dossier, enum message_type type, struct finding_header header)
 {
-    const uint64_t parts[] = {header.key, header.kind, header.detail};
-
-    header.key = hash_bytes(parts, sizeof parts);
     header.process = own_header.process;
     memcpy(header.program, own_header.program, sizeof header.program);
-
     /* A finding must get out even when the memory for following locks has run out. */
-    const bool ignored = arena_ignore_limit(true);
-    if (!count_finding(header.key, header.blocks)) {
-        (void)arena_ignore_limit(ignored);
-        return false;
-    }
-    *dossier = (struct dossier){.ignored_limit = ignored};
+    *dossier = (struct dossier){.type = type, .ignored_limit = arena_ignore_limit(true)};
     dossier->failed = !profile_init(&dossier->profile);
     buffer_append(&dossier->facts, &header, sizeof header);
-    return true;
+}
+
+static bool open_finding(struct dossier *dossier, struct finding_header header)
+{
+    const uint64_t parts[] = {header.key, header.kind, header.detail};
+    const bool ignored = arena_ignore_limit(true);
+
+    header.key = hash_bytes(parts, sizeof parts);
+
+    const bool is_news = count_finding(header.key, gravity_of(&header));
+    (void)arena_ignore_limit(ignored);
+    if (is_news) {
+        channel_begin_finding();
+        dossier_open_as(dossier, MESSAGE_FINDING, header);
+    }
+    return is_news;
 }
 
 bool dossier_open(struct dossier *dossier, enum finding_kind kind, uint32_t detail, uint64_t key)
 {
-    return open_dossier(dossier, (struct finding_header){key, kind, detail, .blocks = false});
+    return open_finding(dossier, (struct finding_header){key, kind, detail, .blocks = false});
+}
+
+bool dossier_open_excused(struct dossier *dossier, enum finding_kind kind, uint32_t detail,
+                          uint64_t key, enum cause excuse)
+{
+    return open_finding(dossier, (struct finding_header){key, kind, detail, .excuse = excuse});
 }
 
 bool dossier_open_blocking(struct dossier *dossier, enum finding_kind kind, uint32_t detail,
                            uint64_t key)
 {
-    return open_dossier(dossier, (struct finding_header){key, kind, detail, .blocks = true});
+    return open_finding(dossier, (struct finding_header){key, kind, detail, .blocks = true});
 }
 
 static bool add_lock(struct profile *profile, const volatile void *address, struct grip grip,
@@ -157,23 +172,26 @@ void dossier_thread(struct dossier *dossier, struct checked_thread *thread,
         dossier_who(dossier, VERB_HOLDS_MORE, unlisted);
 }
 
-void dossier_send(struct dossier *dossier)
+bool dossier_send(struct dossier *dossier)
 {
     struct buffer body = {0};
 
     if (!dossier->failed)
         profile_encode(&dossier->profile, &body);
     /* With no profile the command still learns what kind of thing was found. */
-    if (dossier->facts.size)
-        (void)channel_send(
-            (struct message_header){.type = MESSAGE_FINDING,
-                                    .process = own_header.process,
-                                    .sizes = {body.failed ? 0 : body.size, dossier->facts.size}},
-            body.bytes, dossier->facts.bytes);
+    const bool sent = dossier->facts.size &&
+                      channel_send((struct message_header){.type = dossier->type,
+                                                           .process = own_header.process,
+                                                           .sizes = {body.failed ? 0 : body.size,
+                                                                     dossier->facts.size}},
+                                   body.bytes, dossier->facts.bytes);
+    if (sent && dossier->type == MESSAGE_FINDING)
+        channel_end_finding();
     buffer_free(&body);
     buffer_free(&dossier->facts);
     profile_free(&dossier->profile);
     (void)arena_ignore_limit(dossier->ignored_limit);
+    return sent;
 }
 
 void report_limit(enum cause cause)

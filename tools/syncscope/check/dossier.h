@@ -4,8 +4,10 @@
 
 #include "check/threads.h"
 #include "record/format.h"
+#include "record/message.h"
 
 struct dossier {
+    enum message_type type;
     struct profile profile;
     struct buffer facts;
     bool failed, ignored_limit;
@@ -27,6 +29,13 @@ bool dossier_open(struct dossier *dossier, enum finding_kind kind, uint32_t deta
 bool dossier_open_blocking(struct dossier *dossier, enum finding_kind kind, uint32_t detail,
                            uint64_t key);
 
+/* The same for one that is only a note. Either of those may replace it. */
+bool dossier_open_excused(struct dossier *dossier, enum finding_kind kind, uint32_t detail,
+                          uint64_t key, enum cause excuse);
+
+/* For another message that has the form of a finding. It is sent however often it comes. */
+void dossier_open_as(struct dossier *dossier, enum message_type type, struct finding_header header);
+
 /* Begins the facts of a thread. */
 void dossier_who(struct dossier *dossier, enum verb verb, struct who who);
 
@@ -38,7 +47,8 @@ void dossier_thread(struct dossier *dossier, struct checked_thread *thread,
 void dossier_deed(struct dossier *dossier, enum verb verb, const volatile void *address,
                   struct grip grip, const struct stack *stack, struct who other);
 
-void dossier_send(struct dossier *dossier);
+/* Returns whether the command will get it. */
+bool dossier_send(struct dossier *dossier);
 
 /* Says once that something goes unchecked. */
 void report_limit(enum cause cause);

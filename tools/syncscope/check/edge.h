@@ -32,12 +32,26 @@ enum reach {
     CANNOT_REACH,
     MAY_REACH,
     NO_MEMORY_TO_TELL,
+    TOO_COSTLY, /* the levels are unchanged, and the edge must not be added */
+};
+
+/* What to do if many levels would have to move. */
+enum if_costly {
+    IF_COSTLY_GO_ON,
+    IF_COSTLY_SINK, /* put the edge's start on the bottom level, which never has to move */
+    IF_COSTLY_GIVE_UP,
+};
+
+enum {
+    LITTLE_EFFORT = 32 /* edges */
 };
 
 /* Before an edge is added: moves the levels to suit it, and tells if `to` leads back to `from`. */
-enum reach levels_admit(struct known_object *from, struct known_object *to);
+enum reach levels_admit(struct known_object *from, struct known_object *to,
+                        enum if_costly if_costly);
 
-/* Looks for a shortest cycle through the edge that could deadlock. `sink` may be NULL. */
-struct order_result cycle_find(struct edge *closing, cycle_sink_t *sink);
+/* Looks for a shortest cycle through the edge that could deadlock. `sink` may be NULL. If the
+ * search `is_optional`, it gives up early, and that is no limit. */
+struct order_result cycle_find(struct edge *closing, cycle_sink_t *sink, bool is_optional);
 
 #endif

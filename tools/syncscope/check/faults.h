@@ -10,6 +10,21 @@ extern AGENT_HIDDEN AGENT_THREAD_LOCAL bool has_missed_read;
 
 cycle_sink_t report_cycle;
 
+/* What the calling thread does to a lock, and who else holds it, if anyone. */
+struct deed {
+    enum finding_kind kind;
+    enum cause cause;
+    enum verb verb;
+    const volatile void *lock;
+    struct grip grip;
+    struct checked_thread *holder;
+};
+
+void report_deed(struct checked_thread *thread, struct deed deed);
+
+/* By its bytes. A lock of a kind that we cannot read may always be held. */
+bool lock_may_be_held(const volatile void *lock, enum kind kind);
+
 /* The thread reads a lock that prefers writers, and `held` is its first hold on it. */
 void report_reread(struct checked_thread *thread, const struct hold *held,
                    const struct hold *taken);
@@ -23,8 +38,9 @@ void report_relock(struct checked_thread *thread, const volatile void *lock, str
 void judge_unlock(struct checked_thread *thread, const volatile void *lock, struct grip grip,
                   bool aborts);
 
-/* The object is about to go. `how` points to an enum discarding. */
-void judge_discard(void *how, struct known_object *object);
+/* A call of the thread's has failed. The lock may be destroyed, or held by a thread that has ended.
+ */
+void judge_failure(struct checked_thread *thread, const volatile void *lock, struct grip grip);
 
 /* Returns whether the thread ends with a lock. */
 bool judge_exit(struct checked_thread *thread);

@@ -57,7 +57,13 @@ static uint64_t key_of_party(const struct survey *survey, uint32_t row)
     return key_of_stacks(survey_party(survey, row)->wait.stack, NULL);
 }
 
-void report_ring(const struct survey *survey, uint32_t first)
+static bool open_hang(struct dossier *dossier, enum finding_kind kind, uint64_t key, bool has_timer)
+{
+    return has_timer ? dossier_open_excused(dossier, kind, CAUSE_USUAL, key, CAUSE_TIMER)
+                     : dossier_open_blocking(dossier, kind, CAUSE_USUAL, key);
+}
+
+void report_ring(const struct survey *survey, uint32_t first, bool has_timer)
 {
     struct dossier dossier;
     uint64_t key = key_of_party(survey, first);
@@ -65,8 +71,8 @@ void report_ring(const struct survey *survey, uint32_t first)
 
     for (; survey_party(survey, last)->blocker != first; last = survey_party(survey, last)->blocker)
         key += key_of_party(survey, survey_party(survey, last)->blocker);
-    if (!dossier_open_blocking(&dossier, last == first ? FINDING_SELF_DEADLOCK : FINDING_DEADLOCK,
-                               CAUSE_USUAL, key))
+    if (!open_hang(&dossier, last == first ? FINDING_SELF_DEADLOCK : FINDING_DEADLOCK, key,
+                   has_timer))
         return;
 
     uint32_t row = first;
@@ -78,15 +84,15 @@ void report_ring(const struct survey *survey, uint32_t first)
     dossier_send(&dossier);
 }
 
-void report_abandoned(const struct survey *survey, uint32_t waiter, uint32_t holder)
+void report_abandoned(const struct survey *survey, uint32_t waiter, uint32_t holder, bool has_timer)
 {
     const bool ended = holder != NO_ROW && survey_party(survey, holder)->life == LIFE_ENDED;
     struct dossier dossier;
 
-    if (!dossier_open_blocking(&dossier, ended ? FINDING_EXIT_HOLDING_LOCK : FINDING_FORK_HELD_LOCK,
-                               CAUSE_USUAL,
-                               ended ? party_thread(survey_party(survey, holder))->finding_key
-                                     : key_of_party(survey, waiter)))
+    if (!open_hang(&dossier, ended ? FINDING_EXIT_HOLDING_LOCK : FINDING_FORK_HELD_LOCK,
+                   ended ? party_thread(survey_party(survey, holder))->finding_key
+                         : key_of_party(survey, waiter),
+                   has_timer))
         return;
     add_party(&dossier, survey, waiter, holder, NULL);
     if (holder != NO_ROW)
@@ -104,7 +110,7 @@ static uint64_t key_of_all(const struct survey *survey)
 }
 
 /* The oldest thread first, but for the two that are given, which may be NO_ROW. */
-static void send_all(struct dossier *dossier, const struct survey *survey, uint32_t holder,
+static bool send_all(struct dossier *dossier, const struct survey *survey, uint32_t holder,
                      uint32_t waiter)
 {
     if (holder != NO_ROW) {
@@ -116,7 +122,7 @@ static void send_all(struct dossier *dossier, const struct survey *survey, uint3
         if (row != holder && row != waiter && survey_party(survey, row)->life == LIFE_ALIVE)
             add_party(dossier, survey, row, first_blocker(survey, row), NULL);
     }
-    dossier_send(dossier);
+    return dossier_send(dossier);
 }
 
 static bool waits_on_condvar(const struct party *party)
@@ -124,26 +130,69 @@ static bool waits_on_condvar(const struct party *party)
     return party->wait.grip.kind == KIND_CONDVAR || party->wait.grip.kind == KIND_SYNC_CONDVAR;
 }
 
+/* Finds a condvar's waiter that holds what another thread needs. Gives NO_ROW twice if there is
+ * none. */
+static struct finding_header classify(const struct survey *survey, uint32_t *holder,
+                                      uint32_t *waiter)
+{
+    for (*waiter = 0; *waiter < survey->parties.count; ++*waiter) {
+        const struct party *party = survey_party(survey, *waiter);
+
+        for (uint32_t cursor = 0;
+             party->settled && party_needs(party) &&
+             (*holder = survey_next_blocker(survey, *waiter, &cursor)) != NO_ROW;) {
+            if (waits_on_condvar(survey_party(survey, *holder)))
+                return (struct finding_header){.kind = FINDING_DEADLOCK, .detail = CAUSE_CONDVAR};
+        }
+    }
+    *holder = *waiter = NO_ROW;
+    return (struct finding_header){.kind = FINDING_STUCK_WAIT};
+}
+
 void report_standstill(const struct survey *survey)
 {
+    uint32_t holder;
+    uint32_t waiter;
+    const struct finding_header header = classify(survey, &holder, &waiter);
+    struct dossier dossier;
+
+    if (dossier_open_blocking(&dossier, header.kind, header.detail, key_of_all(survey)))
+        send_all(&dossier, survey, holder, waiter);
+}
+
+bool tell_all_blocked(const struct survey *survey, uint64_t key)
+{
+    uint32_t holder;
+    uint32_t waiter;
+    struct finding_header header = classify(survey, &holder, &waiter);
+    struct dossier dossier;
+
+    header.key = key;
+    header.blocks = true;
+    dossier_open_as(&dossier, MESSAGE_ALL_BLOCKED, header);
+    return send_all(&dossier, survey, holder, waiter);
+}
+
+bool tell_waiting(const struct survey *survey)
+{
+    struct finding_header header = {.kind = NOTE_CUT_SHORT};
     struct dossier dossier;
 
     for (uint32_t row = 0; row < survey->parties.count; row++) {
         const struct party *party = survey_party(survey, row);
 
-        for (uint32_t cursor = 0, holder;
-             party->settled && party_needs(party) &&
-             (holder = survey_next_blocker(survey, row, &cursor)) != NO_ROW;) {
-            if (!waits_on_condvar(survey_party(survey, holder)))
-                continue;
-            if (dossier_open_blocking(&dossier, FINDING_DEADLOCK, CAUSE_CONDVAR,
-                                      key_of_all(survey)))
-                send_all(&dossier, survey, holder, row);
-            return;
+        if (party->settled && !kind_is_idle(party->wait.grip.kind)) {
+            header.detail = CAUSE_LOCK_WAIT;
+            if (first_blocker(survey, row) != NO_ROW)
+                survey_party(survey, first_blocker(survey, row))->blocks_another = true;
         }
     }
-    if (dossier_open_blocking(&dossier, FINDING_STUCK_WAIT, CAUSE_USUAL, key_of_all(survey)))
-        send_all(&dossier, survey, NO_ROW, NO_ROW);
+    dossier_open_as(&dossier, MESSAGE_WAITING, header);
+    for (uint32_t row = survey->parties.count; row-- > 0;) {
+        if (survey_party(survey, row)->settled || survey_party(survey, row)->blocks_another)
+            add_party(&dossier, survey, row, first_blocker(survey, row), NULL);
+    }
+    return dossier_send(&dossier);
 }
 
 void note_standstill(const struct survey *survey, enum cause cause)

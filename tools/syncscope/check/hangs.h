@@ -4,15 +4,23 @@
 
 #include "check/survey.h"
 
-/* Each party's `blocker` is the next, and that of some party is `first`. */
-void report_ring(const struct survey *survey, uint32_t first);
+/* Each party's `blocker` is the next, and that of some party is `first`. With `has_timer`, this and
+ * the next give only a note. */
+void report_ring(const struct survey *survey, uint32_t first, bool has_timer);
 
 /* The holder has ended, or is lost to fork. It is NO_ROW if it is lost, and we never saw its hold.
  */
-void report_abandoned(const struct survey *survey, uint32_t waiter, uint32_t holder);
+void report_abandoned(const struct survey *survey, uint32_t waiter, uint32_t holder,
+                      bool has_timer);
 
 /* Every thread waits, and nothing can wake any. */
 void report_standstill(const struct survey *survey);
+
+/* The same, for the command to judge. This and the next return whether it will get the message. */
+bool tell_all_blocked(const struct survey *survey, uint64_t key);
+
+/* Lists the settled waits, and the holders of the locks among them. */
+bool tell_waiting(const struct survey *survey);
 
 /* Every thread waits, but something may yet wake one. */
 void note_standstill(const struct survey *survey, enum cause cause);

@@ -5,12 +5,17 @@
  * For an edge that does not, what can be reached from its end without going higher than its start
  * is lifted into the gap above that, in the same order. Or else the mirror image is done, whichever
  * is less work. If the gap is too narrow some levels become equal, which costs only time.
+ *
+ * A lock can also be sunk to the bottom level, with all that lead to it. A lock with edges out
+ * never leaves that level, so all the sinking together takes linear time. Every edge within it is
+ * searched.
  */
 #include "check/edge.h"
 #include "record/table.h"
 
 #define LEVEL_STEP (INT64_C(1) << 32)
 #define TOP_LEVEL (INT64_C(1) << 61)
+#define BOTTOM_LEVEL (-TOP_LEVEL)
 
 enum {
     FIRST_BUDGET = 8 /* edges */
@@ -106,23 +111,41 @@ static enum reach move(const struct region *region, const struct known_object *o
 
 static int64_t within_bounds(int64_t level)
 {
-    return level > TOP_LEVEL ? TOP_LEVEL : level < -TOP_LEVEL ? -TOP_LEVEL : level;
+    return level > TOP_LEVEL ? TOP_LEVEL : level < BOTTOM_LEVEL ? BOTTOM_LEVEL : level;
 }
 
-enum reach levels_admit(struct known_object *from, struct known_object *to)
+static enum reach sink(struct known_object *from, const struct known_object *to)
+{
+    struct region above_bottom = {-1, -BOTTOM_LEVEL - 1, 0, TOP_LEVEL, TABLE_OF(struct reached)};
+    const bool is_whole = explore(&above_bottom, from, UINT64_MAX) == EXPLORED;
+
+    for (uint32_t row = 0; is_whole && row < above_bottom.objects.count; row++)
+        member(&above_bottom, row)->vertex.level = BOTTOM_LEVEL;
+    table_clear(&above_bottom.objects);
+    return !is_whole                          ? NO_MEMORY_TO_TELL
+           : to->vertex.level == BOTTOM_LEVEL ? MAY_REACH
+                                              : CANNOT_REACH;
+}
+
+enum reach levels_admit(struct known_object *from, struct known_object *to,
+                        enum if_costly if_costly)
 {
     if (from->vertex.level < to->vertex.level)
         return CANNOT_REACH;
     if (!to->vertex.out) {
-        to->vertex.level = within_bounds(from->vertex.level + LEVEL_STEP);
+        if (from->vertex.level != BOTTOM_LEVEL)
+            to->vertex.level = within_bounds(from->vertex.level + LEVEL_STEP);
         return CANNOT_REACH;
     }
     if (!from->vertex.in) {
         from->vertex.level = within_bounds(to->vertex.level - LEVEL_STEP);
         return CANNOT_REACH;
     }
-    if (from->vertex.level == to->vertex.level && to->in_cycle)
+    if (from->vertex.level == to->vertex.level &&
+        (to->in_cycle || to->vertex.level == BOTTOM_LEVEL))
         return MAY_REACH;
+    if (to->vertex.level == BOTTOM_LEVEL)
+        return sink(from, to);
 
     for (uint64_t budget = FIRST_BUDGET, turn = 0;; budget *= 2, turn++) {
         const int sign = turn % 2 ? -1 : 1;
@@ -136,5 +159,7 @@ enum reach levels_admit(struct known_object *from, struct known_object *to)
         table_clear(&region.objects);
         if (result != TOO_LARGE)
             return reach;
+        if (budget >= LITTLE_EFFORT && if_costly != IF_COSTLY_GO_ON)
+            return if_costly == IF_COSTLY_SINK ? sink(from, to) : TOO_COSTLY;
     }
 }

@@ -55,8 +55,8 @@ static void remember_chain(uint64_t chain)
 /* Sets the flags. Returns the lock's spare word, for object_get(), or NULL if it has none. */
 static inline uint64_t *inspect(struct hold *hold)
 {
-    pthread_mutex_t *mutex = (pthread_mutex_t *)hold->address;
-    pthread_rwlock_t *rwlock = (pthread_rwlock_t *)hold->address;
+    const volatile void *mutex = hold->address;
+    const volatile void *rwlock = hold->address;
 
     if (SYNC_IMPL_LIKELY(hold->grip.kind == KIND_MUTEX)) {
         if (SYNC_IMPL_LIKELY(!mutex_is_shared(mutex)))
@@ -64,8 +64,8 @@ static inline uint64_t *inspect(struct hold *hold)
         hold->flags = HOLD_SHARED | (mutex_kind(mutex) & MUTEX_ROBUST ? HOLD_ROBUST : 0);
     } else if (hold->grip.kind == KIND_RWLOCK) {
         hold->flags = (rwlock_prefers_writers(rwlock) ? HOLD_YIELDS : 0) |
-                      (rwlock->__data.__shared ? HOLD_SHARED : 0);
-        return rwlock->__data.__shared ? NULL : rwlock_spare_word(rwlock);
+                      (rwlock_may_be_shared(rwlock) ? HOLD_SHARED : 0);
+        return rwlock_may_be_shared(rwlock) ? NULL : rwlock_spare_word(rwlock);
     } else if (hold->grip.kind != KIND_SPINLOCK) {
         /* Nothing tells a libsync lock on the stack from the one that was there in the last call.
          */
@@ -87,14 +87,13 @@ static inline bool makes_edges(const struct checked_thread *thread, const struct
  */
 static bool is_relock(struct checked_thread *thread, const struct hold *taken)
 {
-    if (taken->grip.kind == KIND_MUTEX &&
-        mutex_type((const pthread_mutex_t *)taken->address) == PTHREAD_MUTEX_RECURSIVE)
-        return ((const pthread_mutex_t *)taken->address)->__data.__count > 1;
+    if (taken->grip.kind == KIND_MUTEX && mutex_type(taken->address) == PTHREAD_MUTEX_RECURSIVE)
+        return mutex_is_held_twice(taken->address);
 
     struct hold *held = own_hold_count(thread) > MAX_ORDERED_HOLDS
                             ? NULL
                             : holds_find(thread, taken->address, taken->grip);
-    if (held && !taken->grip.reads) {
+    if (held && !taken->grip.reads && (taken->grip.kind != KIND_MUTEX || glibc.mutex)) {
         holds_remove(thread, held);
         return false;
     }
@@ -194,8 +193,7 @@ static inline bool take_by_habit(struct checked_thread *thread, const volatile v
     if (habit->hold.address != lock || !habit->is_usable ||
         memcmp(&habit->hold.grip, &grip, sizeof grip) != 0 ||
         habit->held_weight != thread->held_weight ||
-        __atomic_load_n(mutex_spare_word((pthread_mutex_t *)lock), __ATOMIC_RELAXED) !=
-            habit->hold.serial ||
+        __atomic_load_n(mutex_spare_word(lock), __ATOMIC_RELAXED) != habit->hold.serial ||
         !hold_is_valid(&habit->hold) || own_hold_count(thread) >= FEW_HOLDS ||
         trail_follow(&habit->trail, slot) != TRAIL_LEADS_HERE)
         return false;
@@ -261,13 +259,15 @@ void event_gives_up(const volatile void *lock, struct grip grip)
     give_up_slowly(lock, grip);
 }
 
-void event_discards(const volatile void *start, size_t size, enum discarding how)
+/* A lock that is only busy is the usual case, and object_peek() finds that. */
+void event_fails(const volatile void *lock, struct grip grip)
 {
     struct guard guard;
 
-    if (!objects_may_be_in((uintptr_t)start, size) || !guard_enter(&guard))
+    if (!guard_enter(&guard))
         return;
-    objects_forget_range((uintptr_t)start, size, judge_discard, &how);
+    if (!object_peek(lock, tag_of(grip)) && thread_register())
+        judge_failure(this_thread, lock, grip);
     guard_leave(&guard);
 }
 

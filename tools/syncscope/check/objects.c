@@ -352,26 +352,47 @@ struct details object_details(const volatile void *address, uint16_t tag)
     return details;
 }
 
-static void set_detail(struct known_object *object, size_t offset, const void *value, size_t size)
+/* NULL if it has gone, or there is no memory. Otherwise the shard is left locked. */
+static struct details *lock_details(struct known_object *object, struct shard **shard)
+    SYNC_NO_THREAD_SAFETY_ANALYSIS
 {
     const uintptr_t address = address_of(object);
-    struct shard *shard = shard_of(address);
 
-    if (!address || !patient_lock(&shard->guard))
-        return;
+    *shard = shard_of(address);
+    if (!address || !patient_lock(&(*shard)->guard))
+        return NULL;
     if (object->details || (object->details = arena_allocate(sizeof *object->details)))
-        memcpy((char *)object->details + offset, value, size);
+        return object->details;
+    patient_unlock(&(*shard)->guard);
+    return NULL;
+}
+
+void object_set_name(struct known_object *object, const char *name) SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    struct shard *shard;
+    struct details *details = lock_details(object, &shard);
+
+    if (!details)
+        return;
+    (void)stpncpy(details->name, name, sizeof details->name - 1);
     patient_unlock(&shard->guard);
 }
 
-void object_set_name(struct known_object *object, const char *name)
+uint64_t object_count(struct known_object *object, uint64_t more, const struct last_wake *wake)
+    SYNC_NO_THREAD_SAFETY_ANALYSIS
 {
-    set_detail(object, offsetof(struct details, name), name, strnlen(name, SYNC_NAME_SIZE - 1) + 1);
-}
+    struct shard *shard;
+    struct details *details = lock_details(object, &shard);
 
-void object_set_wake(struct known_object *object, const struct last_wake *wake)
-{
-    set_detail(object, offsetof(struct details, wake), wake, sizeof *wake);
+    if (!details)
+        return UNKNOWN_COUNT;
+
+    const uint64_t before = details->count;
+    details->count += more;
+    if (wake)
+        details->wake = *wake;
+    patient_unlock(&shard->guard);
+    return before;
 }
 
 void objects_after_fork(void)

@@ -54,6 +54,19 @@ static inline uint64_t object_serial(const struct known_object *object)
     return atomic_load_explicit(&object->serial, memory_order_relaxed);
 }
 
+/* NULL once the object has gone. */
+static inline const volatile void *object_address(const struct known_object *object)
+{
+    return (const void *)atomic_load_explicit(&object->address, memory_order_relaxed);
+}
+
+static inline struct grip object_grip(const struct known_object *object, bool reads)
+{
+    const unsigned tag = atomic_load_explicit(&object->tag, memory_order_relaxed) & TAG_IDENTITY;
+
+    return (struct grip){(uint8_t)tag, (uint8_t)(tag >> 8), .reads = reads};
+}
+
 /* Takes no lock. It may miss the object, and does if that is abandoned. */
 struct known_object *object_peek(const volatile void *address, uint16_t tag);
 
@@ -88,11 +101,17 @@ struct details {
         struct who who;
         bool woke_nobody;
     } wake;
+    /* Of a condvar, its signals, with a broadcast counted as 2^32. Of a barrier, its arrivals. */
+    uint64_t count;
 };
 
 struct details object_details(const volatile void *address, uint16_t tag);
 void object_set_name(struct known_object *object, const char *name);
-void object_set_wake(struct known_object *object, const struct last_wake *wake);
+
+#define UNKNOWN_COUNT UINT64_MAX
+
+/* Adds to the count. Returns what that was before, or UNKNOWN_COUNT. `wake` may be NULL. */
+uint64_t object_count(struct known_object *object, uint64_t more, const struct last_wake *wake);
 
 /* In a child of fork. */
 void objects_after_fork(void);

@@ -6,6 +6,7 @@
 #include "agent/patience.h"
 #include "check/edge.h"
 #include "record/arena.h"
+#include "record/table.h"
 
 enum {
     FIRST_BUCKET_COUNT = 512,
@@ -13,11 +14,17 @@ enum {
     MAX_VARIANTS = 4,
 };
 
+/* Where an edge is made. */
+struct place {
+    uint64_t held_at, taken_at;
+};
+
 static struct graph {
     struct patient_lock guard;
     struct edge **buckets;
     size_t bucket_count, edge_count;
-} graph;
+    struct table reported_places;
+} graph = {.reported_places = {.row_size = sizeof(struct place), .key_size = sizeof(struct place)}};
 
 /* An edge as it has just been seen. */
 struct sighting {
@@ -184,6 +191,23 @@ static bool enrol(const struct hold *hold)
     return atomic_load_explicit(&hold->object->serial, memory_order_seq_cst) == hold->serial;
 }
 
+/*
+ * Edges under one gate can be in any order, so to keep their levels may take time for each lock.
+ * But the gate also stops a search at its first step.
+ */
+static bool shares_gate_with_next_edge(const struct sighting *seen)
+{
+    const struct edge *next = seen->to->object->vertex.out;
+
+    for (size_t i = 0; next && i < next->gate_count; i++) {
+        const uint64_t gate = gate_in_common(seen, next->gates[i], i);
+
+        if (gate && !(gate & READS_BIT))
+            return true;
+    }
+    return false;
+}
+
 static struct order_result note_edge(const struct sighting *seen, cycle_sink_t *sink)
 {
     struct edge *edge;
@@ -193,7 +217,14 @@ static struct order_result note_edge(const struct sighting *seen, cycle_sink_t *
     if (is_known(seen, &edge) || !enrol(seen->from) || !enrol(seen->to))
         return (struct order_result){0};
 
-    const enum reach reach = levels_admit(seen->from->object, seen->to->object);
+    const struct place place = {(uintptr_t)seen->from->site, (uintptr_t)seen->to->site};
+    const bool is_reported = table_find(&graph.reported_places, &place) != NO_ROW;
+    const enum reach reach = levels_admit(seen->from->object, seen->to->object,
+                                          is_reported                        ? IF_COSTLY_GIVE_UP
+                                          : shares_gate_with_next_edge(seen) ? IF_COSTLY_SINK
+                                                                             : IF_COSTLY_GO_ON);
+    if (reach == TOO_COSTLY)
+        return (struct order_result){0};
     if (edge)
         weaken(edge, seen);
     else if (reach == NO_MEMORY_TO_TELL || !(edge = add_edge(seen)))
@@ -204,8 +235,10 @@ static struct order_result note_edge(const struct sighting *seen, cycle_sink_t *
     if (reach == CANNOT_REACH)
         return (struct order_result){0};
 
-    const struct order_result result = cycle_find(edge, sink);
+    const struct order_result result = cycle_find(edge, sink, is_reported);
     edge->retired |= result.closed_cycle;
+    if (result.closed_cycle && sink && place.held_at && place.taken_at)
+        (void)table_intern(&graph.reported_places, &place);
     return result;
 }
 
@@ -267,8 +300,15 @@ bool order_forget(struct known_object *object)
     return true;
 }
 
-/* If it was locked, it may be half changed. It then stays locked, and nobody waits for it. */
-void order_after_fork(void)
+static AGENT_THREAD_LOCAL bool has_paused;
+
+void order_pause(void) SYNC_NO_THREAD_SAFETY_ANALYSIS
 {
-    atomic_store_explicit(&graph.guard.stuck, true, memory_order_relaxed);
+    has_paused = patient_lock(&graph.guard);
+}
+
+void order_resume(void) SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    if (has_paused)
+        patient_unlock(&graph.guard);
 }

@@ -6,6 +6,10 @@
  *   - two of its edges were made under one *gate*: a third lock, which one of them held
  * exclusively;
  *   - or one edge only reads the lock that the next holds for reading, and never waits for readers.
+ *
+ * Once the edges that are made at some place in the code have closed a cycle, that place has been
+ * reported. Its later edges get only a little effort, so one mistake over a million locks takes
+ * linear time.
  */
 #ifndef SYNCSCOPE_CHECK_ORDER_H
 #define SYNCSCOPE_CHECK_ORDER_H
@@ -38,7 +42,8 @@ struct order_result order_note(const struct hold *held, size_t count, const stru
 /* Drops the edges of an object that has gone. Returns false if it could not. */
 bool order_forget(struct known_object *object);
 
-/* In a child of fork. */
-void order_after_fork(void);
+/* Before a fork, and after it in both processes. No edge is half made between the two. */
+void order_pause(void);
+void order_resume(void);
 
 #endif

@@ -1,9 +1,8 @@
 #include "check/survey.h"
 
-#include <pthread.h>
-
 #include <sync/impl/lanes.h>
 
+#include "agent/glibc.h"
 #include "agent/patience.h"
 #include "check/holds.h"
 
@@ -31,11 +30,19 @@ struct stake {
 static uint32_t read_word(const struct open_wait *wait)
 {
     if (wait->mutex)
-        return (uint32_t)__atomic_load_n(&((const pthread_mutex_t *)wait->mutex)->__data.__lock,
-                                         __ATOMIC_RELAXED);
-    if (wait->grip.kind == KIND_SPINLOCK || wait->grip.kind == KIND_SYNC_RWLOCK)
+        return (uint32_t)mutex_state(wait->mutex);
+    if (!wait->address)
+        return 0;
+    switch (wait->grip.kind) {
+    case KIND_MUTEX:
+        return (uint32_t)mutex_owner(wait->address);
+    case KIND_SPINLOCK:
+        return spinlock_may_be_held(wait->address);
+    case KIND_SYNC_RWLOCK:
         return __atomic_load_n((const volatile uint32_t *)wait->address, __ATOMIC_RELAXED);
-    return 0;
+    default:
+        return 0;
+    }
 }
 
 static bool look_at(struct checked_thread *thread, struct party *party)
@@ -57,6 +64,23 @@ bool party_still_waits(const struct party *party)
     struct party now;
 
     return look_at(party_thread(party), &now) && now.wait.number == party->wait.number;
+}
+
+enum task_call party_call(const struct party *party)
+{
+    if (party->wait.grip.kind == KIND_SPINLOCK)
+        return party->word ? CALL_FUTEX : CALL_OTHER;
+    return task_state_of(party->id).call;
+}
+
+/* A spinlock does not say whether it is shared. */
+bool party_may_be_shared(const struct party *party)
+{
+    const struct open_wait *wait = &party->wait;
+
+    return (wait->shared || wait->grip.kind == KIND_SPINLOCK) &&
+           (is_in_shared_mapping(wait->address) != ANSWER_NO ||
+            (wait->mutex && is_in_shared_mapping(wait->mutex) != ANSWER_NO));
 }
 
 bool survey_take(struct survey *survey)
@@ -173,6 +197,23 @@ static uint32_t party_with(const struct survey *survey, const struct party *wait
     return stake ? stake->value : NO_ROW;
 }
 
+/*
+ * For a moment inside its lock and unlock calls, a thread holds a lock with no record of that. So
+ * if a handler has interrupted such a call, and waits for a lock that nobody else is known to hold,
+ * then its own thread holds it.
+ */
+static bool interrupts_own_hold(const struct survey *survey, const struct party *party)
+{
+    const struct open_wait *wait = &party->wait;
+
+    if (!wait->stack || !wait->stack->interrupts_wrapper || wait->grip.kind > KIND_SPINLOCK)
+        return false;
+    if (wait->grip.kind == KIND_MUTEX && party->word)
+        return party->word == (uint32_t)party->id;
+    return (!is_rwlock(party) || party_with(survey, party, READS, 1) == NO_ROW) &&
+           !party_may_be_shared(party);
+}
+
 uint32_t survey_next_blocker(const struct survey *survey, uint32_t row, uint32_t *cursor)
 {
     const struct party *party = survey_party(survey, row);
@@ -184,6 +225,8 @@ uint32_t survey_next_blocker(const struct survey *survey, uint32_t row, uint32_t
     ++*cursor;
     if (writer != NO_ROW && !is_own)
         return *cursor == 1 ? writer : NO_ROW;
+    if (writer == NO_ROW && interrupts_own_hold(survey, party))
+        return *cursor == 1 ? row : NO_ROW;
     if (!is_rwlock(party) || (party->wait.grip.reads && !party->wait.yields))
         return NO_ROW;
     /* No writer is waiting for the readers, so the lock has an owner that unchecked code made. */

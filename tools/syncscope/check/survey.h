@@ -2,8 +2,14 @@
 #ifndef SYNCSCOPE_CHECK_SURVEY_H
 #define SYNCSCOPE_CHECK_SURVEY_H
 
+#include "check/tasks.h"
 #include "check/threads.h"
 #include "record/table.h"
+
+enum {
+    /* Time for a thread to unlock what it does not hold, which is then the finding. */
+    SETTLING_TIME = 100000000
+};
 
 /* A thread that is alive, or has left a lock behind. */
 struct party {
@@ -14,9 +20,11 @@ struct party {
     int32_t id;
     uintptr_t handle;
     struct open_wait wait; /* its `number` is 0 if there is none */
-    uint32_t word;         /* of a spinlock, a libsync rwlock, or a condvar's mutex */
+    /* A mutex's owner, whether a spinlock is held, or the state of a libsync rwlock or a condvar's
+     * mutex. */
+    uint32_t word;
     /* For the caller. All start at zero. */
-    bool settled;
+    bool settled, blocks_another;
     uint8_t progress;
     uint32_t cursor, came_from, blocker;
 };
@@ -60,5 +68,11 @@ static inline const volatile void *party_needs(const struct party *party)
 
 /* Whether it is still in the wait that the survey found. */
 bool party_still_waits(const struct party *party);
+
+/* What the kernel says that it does. A thread that spins for a held lock is as good as asleep. */
+enum task_call party_call(const struct party *party);
+
+/* Whether another process could end its wait. */
+bool party_may_be_shared(const struct party *party);
 
 #endif

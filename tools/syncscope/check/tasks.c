@@ -60,6 +60,16 @@ struct task_state task_state_of(int32_t id)
                                0};
 }
 
+uint64_t task_blocked_signals(int32_t id)
+{
+    static const char field[] = "\nSigBlk:\t";
+    char text[2048];
+    const char *line =
+        read_task_file(id, "status", text, sizeof text) > 0 ? strstr(text, field) : NULL;
+
+    return line ? strtoull(line + sizeof field - 1, NULL, 16) : 0;
+}
+
 enum answer tasks_number(uint32_t count)
 {
     struct stat folder;

@@ -25,6 +25,9 @@ struct task_state {
 
 struct task_state task_state_of(int32_t id);
 
+/* Signal 1 has the lowest bit. Returns 0 if that is not known. */
+uint64_t task_blocked_signals(int32_t id);
+
 /* It counts a main thread that has ended. */
 enum answer tasks_number(uint32_t count);
 

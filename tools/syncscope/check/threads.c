@@ -4,6 +4,8 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "agent/channel.h"
+#include "agent/collector.h"
 #include "agent/patience.h"
 #include "agent/rounds.h"
 #include "check/crash.h"
@@ -22,6 +24,13 @@ static struct checked_thread *_Atomic first;
 static struct patient_lock spares_guard;
 static struct checked_thread *_Atomic spares;
 static _Atomic bool started, leader_has_ended, all_lost;
+
+enum {
+    HAS_ONE_THREAD = 1,
+    HAS_HAD_TWO = 2,
+    COMMAND_WANTS_TO_KNOW = 4,
+};
+static _Atomic unsigned history;
 
 static pthread_key_t exit_key;
 static bool (*exit_hook)(struct checked_thread *thread);
@@ -174,6 +183,28 @@ struct habit *thread_find_habit(struct checked_thread *thread, const uintptr_t *
     return habit;
 }
 
+/* Whichever of the two bits comes second sends the message. */
+static unsigned add_to_history(unsigned bit)
+{
+    const unsigned before = atomic_fetch_or_explicit(&history, bit, memory_order_relaxed);
+
+    if ((bit == COMMAND_WANTS_TO_KNOW && (before & HAS_HAD_TWO)) ||
+        (bit == HAS_HAD_TWO && before == (HAS_ONE_THREAD | COMMAND_WANTS_TO_KNOW)))
+        channel_announce(MESSAGE_SECOND_THREAD, getpid(), NULL);
+    return before;
+}
+
+bool threads_have_been_many(void)
+{
+    return (atomic_load_explicit(&history, memory_order_relaxed) & HAS_HAD_TWO) ||
+           !collector_is_alone();
+}
+
+void threads_tell_of_second(void)
+{
+    (void)add_to_history(COMMAND_WANTS_TO_KNOW);
+}
+
 struct checked_thread *thread_register(void)
 {
     /* Pairs with the release in threads_start(). */
@@ -188,6 +219,8 @@ struct checked_thread *thread_register(void)
         return NULL;
     set_who(thread, gettid());
     thread->has_misused = false;
+    if (add_to_history(HAS_ONE_THREAD))
+        (void)add_to_history(HAS_HAD_TWO);
 
     crash_enter_stack(&thread->signal_stack);
     thread_set_life(thread, LIFE_ALIVE);

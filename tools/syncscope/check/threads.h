@@ -34,6 +34,10 @@ struct open_wait {
     bool yields, shared, destroys;
     struct known_object *counted_in; /* or NULL */
     uint64_t serial;                 /* of that */
+    uint64_t count;                  /* that object's, as the wait began */
+    struct timespec deadline;        /* of a timed wait on a pthread condvar */
+    clockid_t clock;
+    unsigned barrier_size; /* or 0 */
 };
 
 /* A place where the thread takes locks, and what it did there last. */
@@ -73,6 +77,7 @@ struct checked_thread {
         uint64_t number;
         int64_t since, retaking_since;
         bool doomed, stall_noted;
+        bool excused; /* it is in a cycle that a timer's handler may end */
     } watch;
 
     struct checked_thread *next, *next_spare;
@@ -113,6 +118,12 @@ void thread_set_life(struct checked_thread *thread, enum life life);
 
 /* Of any thread, with its name as it is now. */
 struct who thread_who(struct checked_thread *thread);
+
+/* Whether the process, or one that it is a fork of, has ever had a second thread. */
+bool threads_have_been_many(void);
+
+/* If it has not, or has only just now, the command is told when it has. */
+void threads_tell_of_second(void);
 
 /* Whether the main thread has ended, which /proc still counts. */
 bool threads_leader_has_ended(void);

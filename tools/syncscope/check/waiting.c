@@ -1,7 +1,10 @@
 /* The checker's reading of the events of waits and wakes. */
+#include "check/waiting.h"
+
 #include "agent/collector.h"
 #include "agent/events.h"
 #include "agent/glibc.h"
+#include "agent/patience.h"
 #include "check/faults.h"
 #include "check/holds.h"
 #include "check/watch.h"
@@ -40,17 +43,21 @@ static void begin_wait(struct checked_thread *thread, const void *token, const s
         .mutex = wait->mutex,
         .joined = wait->thread,
         .grip = {(uint8_t)object->kind, object->bit, wait->reads, wait->timed},
-        .yields = object->kind != KIND_RWLOCK ||
-                  rwlock_prefers_writers((const pthread_rwlock_t *)object->address),
+        .yields = object->kind != KIND_RWLOCK || rwlock_prefers_writers(object->address),
         .shared = object->shared,
         .destroys = wait->destroys,
+        .deadline = wait->mutex && wait->timed ? *wait->deadline : (struct timespec){0},
+        .clock = wait->clock,
+        .barrier_size = object->kind == KIND_BARRIER ? barrier_size(object->address) : 0,
     };
     struct known_object *known =
         kind_is_idle(object->kind) || object->name ? get_object(object) : NULL;
 
     if (known && object->name)
         object_set_name(known, object->name);
-    if (known && kind_is_idle(object->kind)) {
+    if (known && kind_is_idle(object->kind) && !wait->destroys) {
+        if (object->kind == KIND_CONDVAR || object->kind == KIND_BARRIER)
+            open.count = object_count(known, object->kind == KIND_BARRIER, NULL);
         open.counted_in = known;
         open.serial = object_serial(known);
         count_waiters(known, open.serial, 1);
@@ -131,13 +138,68 @@ __attribute__((noinline)) bool event_releases(const struct release *release)
         const struct stack *site =
             thread_find_habit(thread, slot, (uintptr_t)release->object.kind)->hold.site;
 
-        object_set_wake(
-            object,
+        (void)object_count(
+            object, release->wakes_all ? UINT64_C(1) << 32 : 1,
             &(struct last_wake){site, thread->who,
                                 atomic_load_explicit(&object->number, memory_order_relaxed) == 0});
     }
     guard_leave(&guard);
     return true;
+}
+
+static bool may_have_timed_out(const struct open_wait *wait)
+{
+    struct timespec now;
+
+    return wait->grip.may_fail &&
+           (clock_gettime(wait->clock, &now) != 0 || now.tv_sec > wait->deadline.tv_sec ||
+            (now.tv_sec == wait->deadline.tv_sec && now.tv_nsec >= wait->deadline.tv_nsec));
+}
+
+/* Another process may have woken the waiters of a shared object. */
+static bool is_waiting_on(struct checked_thread *thread, const struct known_object *object,
+                          struct open_wait *wait)
+{
+    if (thread_life(thread) != LIFE_ALIVE || !lock_patiently(&thread->lock))
+        return false;
+    *wait = thread->wait_count ? thread->waits[thread->wait_count - 1] : (struct open_wait){0};
+    sync_microlock_unlock(&thread->lock);
+    return wait->counted_in == object && wait->serial == object_serial(object) && !wait->shared &&
+           wait->count != UNKNOWN_COUNT && !may_have_timed_out(wait);
+}
+
+/*
+ * A woken thread is still in its wait for a while, and its condvar may be destroyed meanwhile. But
+ * each signal wakes only one of the threads that were waiting, and a barrier only a whole round.
+ */
+struct checked_thread *find_unwoken_waiter(const struct known_object *object, enum kind kind,
+                                           struct open_wait *wait)
+{
+    const volatile void *address = object_address(object);
+    struct checked_thread *latest = NULL;
+    uint64_t oldest_count = UINT64_MAX;
+    uint64_t waiters = 0;
+
+    if ((kind != KIND_CONDVAR && kind != KIND_BARRIER) ||
+        !atomic_load_explicit(&object->number, memory_order_relaxed))
+        return NULL;
+    for (struct checked_thread *thread = threads_first(); thread; thread = thread->next) {
+        struct open_wait its;
+
+        if (!is_waiting_on(thread, object, &its))
+            continue;
+        waiters++;
+        oldest_count = its.count < oldest_count ? its.count : oldest_count;
+        if (!latest || its.count > wait->count) {
+            latest = thread;
+            *wait = its;
+        }
+    }
+
+    const uint64_t count = object_details(address, (uint16_t)kind).count;
+    if (latest && kind == KIND_BARRIER)
+        return wait->barrier_size && count % wait->barrier_size ? latest : NULL;
+    return latest && (count == wait->count || count - oldest_count < waiters) ? latest : NULL;
 }
 
 void event_thread_starts(void)

@@ -7,21 +7,18 @@
  */
 #include "check/watch.h"
 
+#include "agent/channel.h"
 #include "agent/glibc.h"
 #include "agent/patience.h"
-#include "check/crash.h"
 #include "check/dossier.h"
 #include "check/hangs.h"
 #include "check/holds.h"
-#include "check/tasks.h"
+#include "check/standstill.h"
+#include "check/timers.h"
 
 enum {
-    /* Time for a thread to unlock what it does not hold, which is then the finding. */
-    SETTLING_TIME = 100000000,
-    /* One pass over the threads can see a waker before its wake, and the woken one after it sleeps.
-     */
-    QUIET_PASSES = 2,
-    LONGEST_LOAN = 1500000000, /* sync/hooks.h allows a second */
+    /* To list many threads takes time. So much of the time is left to the program. */
+    IDLE_TIME_PER_LISTING = 50
 };
 
 enum progress {
@@ -33,14 +30,11 @@ enum progress {
 static struct watch {
     sync_microlock_t lock; /* for the rest, and for each thread's notes */
     int64_t stall_time;
-    bool is_certain; /* that no wait can end */
-    struct standstill {
-        uint64_t waits; /* a hash of them all */
-        int64_t since;
-        unsigned quiet_passes;
-        bool judged;
-        enum cause excuse; /* once it is judged; CAUSE_USUAL once it is reported too */
-    } standstill;
+    bool is_certain;           /* that no wait can end */
+    bool has_timer, had_timer; /* whose handler may run, as of this survey and of the last */
+    struct standstill standstill;
+    uint64_t listed_waits; /* a hash of those that the command knows of, or 0 */
+    int64_t next_listing;
 } watch;
 
 void watch_init(int64_t stall_time)
@@ -75,28 +69,46 @@ static bool cannot_give_up(const struct party *party)
     return party->settled && (!party->wait.grip.may_fail || party->wait.mutex);
 }
 
-/* A thread that spins for a held lock is as good as asleep. */
-static enum task_call call_of(const struct party *party)
-{
-    if (party->wait.grip.kind == KIND_SPINLOCK)
-        return party->word == SPINLOCK_FREE ? CALL_OTHER : CALL_FUTEX;
-    return task_state_of(party->id).call;
-}
-
 static bool is_truly_waiting(const struct party *party)
 {
     return watch.is_certain || party_thread(party) == this_thread ||
-           (call_of(party) != CALL_OTHER && party_still_waits(party));
+           (party_call(party) != CALL_OTHER && party_still_waits(party));
 }
 
-/* A spinlock does not say whether it is shared. */
-static bool may_be_shared(const struct party *party)
+static bool may_run_timers_handler(const struct survey *survey)
 {
-    const struct open_wait *wait = &party->wait;
+    bool spins = false;
 
-    return (wait->shared || wait->grip.kind == KIND_SPINLOCK) &&
-           (is_in_shared_mapping(wait->address) != ANSWER_NO ||
-            (wait->mutex && is_in_shared_mapping(wait->mutex) != ANSWER_NO));
+    for (uint32_t row = 0; row < survey->parties.count; row++)
+        spins |= survey_party(survey, row)->wait.grip.kind == KIND_SPINLOCK;
+
+    const uint64_t signals = timers_pending_signals(spins);
+    for (uint32_t row = 0; signals && row < survey->parties.count; row++) {
+        const struct party *party = survey_party(survey, row);
+
+        if (party->life == LIFE_ALIVE && (signals & ~task_blocked_signals(party->id)))
+            return true;
+    }
+    return false;
+}
+
+/* A timer that has just expired counts once more, since its handler may not have begun. */
+static bool timer_may_help(void)
+{
+    return watch.has_timer || watch.had_timer;
+}
+
+/* Returns whether there is something to report: that it is doomed, or for once that it is excused.
+ */
+static bool pass_verdict(const struct party *party, bool is_excused)
+{
+    struct watch_notes *notes = notes_of(party);
+    const bool is_news = !is_excused || !notes->excused;
+
+    notes->doomed = !is_excused;
+    notes->excused = is_excused;
+    notes->stall_noted = true;
+    return is_news;
 }
 
 static void judge_ring(const struct survey *survey, uint32_t first)
@@ -107,8 +119,16 @@ static void judge_ring(const struct survey *survey, uint32_t first)
         if (!is_truly_waiting(survey_party(survey, row)))
             return;
     } while ((row = survey_party(survey, row)->blocker) != first);
-    report_ring(survey, first);
-    notes_of(survey_party(survey, first))->doomed = true;
+
+    /* A handler that waits for its own thread is the fault, and no cure for one. */
+    const struct party *party = survey_party(survey, first);
+    const bool is_excused = timer_may_help() && !(party->blocker == first && party->wait.stack &&
+                                                  party->wait.stack->is_in_handler);
+    const bool is_news = pass_verdict(party, is_excused);
+    while ((row = survey_party(survey, row)->blocker) != first)
+        notes_of(survey_party(survey, row))->stall_noted = true;
+    if (is_news)
+        report_ring(survey, first, is_excused);
 }
 
 /* Returns whether the search should go on from the blocker. */
@@ -118,10 +138,8 @@ static bool meet(const struct survey *survey, uint32_t row)
     const struct party *blocker = survey_party(survey, party->blocker);
 
     if (blocker->life != LIFE_ALIVE) {
-        if (is_truly_waiting(party)) {
-            report_abandoned(survey, row, party->blocker);
-            notes_of(party)->doomed = true;
-        }
+        if (is_truly_waiting(party) && pass_verdict(party, timer_may_help()))
+            report_abandoned(survey, row, party->blocker, timer_may_help());
         return false;
     }
     if (blocker->progress == ON_PATH)
@@ -160,113 +178,6 @@ static void search_all(const struct survey *survey)
             cannot_give_up(survey_party(survey, row)))
             search_from(survey, row);
     }
-}
-
-static bool handler_could_end(const struct party *party)
-{
-    const enum kind kind = party->wait.grip.kind;
-
-    return kind == KIND_SEMAPHORE || kind == KIND_FUTEX || kind == KIND_SYNC_SEMAPHORE;
-}
-
-static enum cause find_excuse(const struct survey *survey)
-{
-    const bool has_handler = program_has_handler(false);
-    const struct open_wait *private = NULL; /* the last that we asked /proc about */
-
-    if (program_awaits_alarm())
-        return CAUSE_HANDLER;
-    for (uint32_t row = 0; row < survey->parties.count; row++) {
-        const struct party *party = survey_party(survey, row);
-
-        if (!party->settled)
-            continue;
-        if (has_handler && handler_could_end(party))
-            return CAUSE_HANDLER;
-        if (private && private->address == party->wait.address &&
-            private->mutex == party->wait.mutex)
-            continue;
-        if (may_be_shared(party))
-            return CAUSE_SHARED;
-        private = party->wait.shared ? &party->wait : private;
-    }
-    return CAUSE_USUAL;
-}
-
-/* A libsync wait that has no deadline still sleeps with one, while a park hook has its lock on
- * loan. */
-static enum answer is_asleep(const struct party *party, int64_t quiet_time)
-{
-    switch (call_of(party)) {
-    case CALL_FUTEX:
-        return ANSWER_YES;
-    case CALL_UNNAMED:
-        return party->wait.grip.kind < FIRST_SYNC_KIND || quiet_time > LONGEST_LOAN ? ANSWER_YES
-                                                                                    : ANSWER_NO;
-    case CALL_UNKNOWN:
-        return ANSWER_UNKNOWN;
-    default:
-        return ANSWER_NO;
-    }
-}
-
-/* The collector is a thread too. */
-static enum answer are_all_asleep(const struct survey *survey, int64_t quiet_time)
-{
-    enum answer answer = tasks_number(survey->alive + 1 + threads_leader_has_ended());
-
-    for (uint32_t row = 0; answer == ANSWER_YES && row < survey->parties.count; row++) {
-        if (survey_party(survey, row)->settled)
-            answer = is_asleep(survey_party(survey, row), quiet_time);
-    }
-    for (uint32_t row = 0; answer != ANSWER_NO && row < survey->parties.count; row++) {
-        if (!party_still_waits(survey_party(survey, row)))
-            answer = ANSWER_NO;
-    }
-    return answer;
-}
-
-/* 0 unless every thread waits with no deadline, and none is known to be doomed. */
-static uint64_t hash_of_standstill(const struct survey *survey)
-{
-    uint64_t hash = 0;
-
-    for (uint32_t row = 0; row < survey->parties.count; row++) {
-        const struct party *party = survey_party(survey, row);
-        const uint64_t wait[] = {party->key.thread, party->wait.number};
-
-        if (party->life == LIFE_ALIVE &&
-            (!party->settled || party->wait.grip.may_fail || notes_of(party)->doomed))
-            return 0;
-        hash += hash_bytes(wait, sizeof wait);
-    }
-    return hash;
-}
-
-/* Returns whether the process is wholly blocked, and so needs no note for each wait. */
-static bool judge_standstill(const struct survey *survey, int64_t now)
-{
-    struct standstill *standstill = &watch.standstill;
-    const uint64_t waits = hash_of_standstill(survey);
-
-    if (waits != standstill->waits)
-        *standstill = (struct standstill){waits, .since = now - SETTLING_TIME};
-    if (waits && !standstill->judged) {
-        const enum answer asleep = are_all_asleep(survey, now - standstill->since);
-
-        standstill->quiet_passes = asleep == ANSWER_NO ? 0 : standstill->quiet_passes + 1;
-        if (standstill->quiet_passes < QUIET_PASSES)
-            return standstill->quiet_passes > 0;
-        standstill->judged = true;
-        standstill->excuse = asleep == ANSWER_UNKNOWN ? CAUSE_NO_PROC : find_excuse(survey);
-        if (!standstill->excuse)
-            report_standstill(survey);
-    }
-    if (standstill->excuse && now - standstill->since >= watch.stall_time) {
-        note_standstill(survey, standstill->excuse);
-        standstill->excuse = CAUSE_USUAL;
-    }
-    return standstill->judged;
 }
 
 /* A condvar's waiter that has been woken retakes its mutex where no wrapper sees it. */
@@ -310,19 +221,58 @@ static void note_stalls(const struct survey *survey, int64_t now)
     }
 }
 
+static int64_t thread_time(void)
+{
+    struct timespec used = {0};
+
+    (void)clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * INT64_C(1000000000) + used.tv_nsec;
+}
+
+/* A signal may end the process at any moment, so the command has to know of its waits beforehand.
+ */
+static void list_waits(const struct survey *survey, int64_t now)
+{
+    const int64_t began = thread_time();
+    uint64_t hash = 0;
+
+    for (uint32_t row = 0; row < survey->parties.count; row++) {
+        const struct party *party = survey_party(survey, row);
+        const uint64_t wait[] = {(uint64_t)party->id, (uintptr_t)party->wait.stack,
+                                 (uintptr_t)party->wait.address};
+
+        hash += party->settled ? hash_bytes(wait, sizeof wait) : 0;
+    }
+    if (hash == watch.listed_waits || (hash && now < watch.next_listing) || !tell_waiting(survey))
+        return;
+    watch.listed_waits = hash;
+    watch.next_listing = now + IDLE_TIME_PER_LISTING * (thread_time() - began);
+}
+
 static void judge(struct survey *survey)
 {
     const int64_t now = monotonic_now();
+    const bool has_waits = settle(survey, now, SETTLING_TIME) > 0;
 
-    if (settle(survey, now, SETTLING_TIME) == 0)
-        return;
-    if (!survey_index(survey)) {
+    watch.had_timer = watch.has_timer;
+    watch.has_timer = may_run_timers_handler(survey);
+    if (has_waits && !survey_index(survey)) {
         report_limit(CAUSE_MEMORY);
         return;
     }
+    list_waits(survey, now);
     search_all(survey);
-    if (!judge_standstill(survey, now))
+    if (!standstill_judge(&watch.standstill, survey, now, timer_may_help(), watch.stall_time))
         note_stalls(survey, now);
+}
+
+void watch_say_farewell(void)
+{
+    if (!lock_patiently(&watch.lock))
+        return;
+    if (watch.listed_waits)
+        channel_announce(MESSAGE_FAREWELL, getpid(), NULL);
+    sync_microlock_unlock(&watch.lock);
 }
 
 void watch_all(void)
@@ -359,9 +309,8 @@ static bool may_be_refused(const struct party *party)
     const struct hold *hold = holds_find(this_thread, party->wait.address, party->wait.grip);
 
     if (party->wait.grip.kind == KIND_MUTEX)
-        return mutex_type((const pthread_mutex_t *)party->wait.address) ==
-                   PTHREAD_MUTEX_ERRORCHECK &&
-               mutex_is_ours(party->wait.address);
+        return mutex_type(party->wait.address) == PTHREAD_MUTEX_ERRORCHECK &&
+               mutex_may_be_ours(party->wait.address);
     return party->wait.grip.kind == KIND_ONCE ||
            (party->wait.grip.kind == KIND_RWLOCK && hold && !hold->grip.reads);
 }
@@ -375,11 +324,12 @@ static bool judge_alone(struct survey *survey)
     if (survey->alive != 1 || may_be_refused(party) || !settle(survey, monotonic_now(), 0) ||
         !survey_index(survey))
         return false;
+    watch.has_timer = may_run_timers_handler(survey);
     search_from(survey, row);
-    if (!notes_of(party)->doomed && threads_were_all_lost() &&
+    if (!notes_of(party)->doomed && !timer_may_help() && threads_were_all_lost() &&
         party->wait.grip.kind <= KIND_SPINLOCK &&
-        survey_next_blocker(survey, row, &(uint32_t){0}) == NO_ROW && !may_be_shared(party)) {
-        report_abandoned(survey, row, NO_ROW);
+        survey_next_blocker(survey, row, &(uint32_t){0}) == NO_ROW && !party_may_be_shared(party)) {
+        report_abandoned(survey, row, NO_ROW, false);
         notes_of(party)->doomed = true;
     }
     return notes_of(party)->doomed;

@@ -11,6 +11,9 @@ void watch_init(int64_t stall_time);
 /* On the collector's thread, a few times a second. */
 void watch_all(void);
 
+/* The process is ending by itself, so its waits are no longer of interest. */
+void watch_say_farewell(void);
+
 /* For the explorer, which knows that no thread can run, and has no collector. */
 void watch_certain_hang(void);
 

@@ -1,8 +1,10 @@
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/blocked.h"
 #include "cli/cli.h"
 #include "cli/findings.h"
 #include "cli/json_file.h"
@@ -16,7 +18,7 @@
 static const char usage[] =
     "Usage: syncscope check [OPTION]... -- PROGRAM [ARGUMENT]...\n"
     "Runs PROGRAM, and explains each deadlock, hang or misuse of a lock in it and its children.\n"
-    "A finding that leaves a thread blocked for ever ends them all.\n"
+    "A hang that nothing could end, not even a request to stop, ends them all.\n"
     "\n"
     "  --json FILE          also write the findings there\n"
     "  --stall SECONDS      print a note on a wait that has lasted so long (default 3)\n"
@@ -28,9 +30,9 @@ static const char usage[] =
     "  -h, --help\n"
     "\n"
     "Kinds: deadlock, self-deadlock, stuck-wait, lock-order, exit-holding-lock, bad-unlock,\n"
-    "destroy-held, fork-held-lock; and stall, which is only a note.\n"
+    "destroy-held, fork-held-lock, use-after-destroy; and stall, which is only a note.\n"
     "\n"
-    "Exit status: 66 with findings; 125 if syncscope failed or could not attach;\n"
+    "Exit status: 66 with findings; 125 if syncscope failed, could not attach or is inconclusive;\n"
     "126 if PROGRAM cannot be run; 127 if it is not found; otherwise the program's own.\n"
     "\n"
     "Examples:\n"
@@ -46,6 +48,7 @@ enum {
     OPTION_MEMORY_LIMIT,
 };
 
+static const char letters[] = "+:hq";
 static const struct option long_options[] = {
     {"json", required_argument, NULL, OPTION_JSON},
     {"stall", required_argument, NULL, OPTION_STALL},
@@ -65,7 +68,6 @@ enum {
 
 struct session {
     char **command;
-    const char *json_path;
     struct json_file json;
     bool json_failed;
     bool keeps_running, quiet;
@@ -74,7 +76,25 @@ struct session {
     struct inbox inbox;
     struct recording recording; /* only for which programs have loaded the agent */
     struct findings findings;
+    struct blocked blocked;
+    bool has_verdict; /* the program has ended, and its run has been judged */
 };
+
+/* Takes over `unchecked`. Returns whether the file was written. */
+static bool write_document(struct session *session, json_t *unchecked, bool is_conclusive)
+{
+    json_t *whole = findings_to_json(&session->findings);
+
+    require_memory(json_object_update_new(whole, json_pack("{so sb sb}", "not_checked", unchecked,
+                                                           "running", session->launch.any_left,
+                                                           "conclusive", is_conclusive)) == 0);
+
+    const bool written = json_file_write(&session->json, whole);
+    if (!written && !session->json_failed)
+        (void)fprintf(stderr, "syncscope: --json: cannot write the file: %s\n", strerror(errno));
+    session->json_failed = !written;
+    return written;
+}
 
 static void save_json(struct session *session, bool is_last)
 {
@@ -83,19 +103,51 @@ static void save_json(struct session *session, bool is_last)
     if (!json_file_takes(&session->json, is_last))
         return;
 
-    json_t *whole = findings_to_json(&session->findings);
     json_t *unchecked = json_array();
     for (uint32_t i = 0; i < settled->missed_programs.count; i++)
         append_json(unchecked, json_of_text(profile_string(
                                    settled, profile_missed_program(settled, i)->key.path)));
-    require_memory(json_object_set_new(whole, "not_checked", unchecked) == 0 &&
-                   json_object_set_new(whole, "running", json_boolean(session->launch.any_left)) ==
-                       0);
+    (void)write_document(session, unchecked,
+                         session->has_verdict && findings_gap(&session->findings) == GAP_NONE);
+}
 
-    const bool written = json_file_write(&session->json, whole);
-    if (!written && !session->json_failed)
-        (void)fprintf(stderr, "syncscope: --json: cannot write the file: %s\n", strerror(errno));
-    session->json_failed = !written;
+static void take(void *context, const struct message *message)
+{
+    struct session *session = context;
+
+    findings_take(&session->findings, message);
+    blocked_take(&session->blocked, message);
+}
+
+/* A server that is asked to stop, and does so in good order, has had its whole run. */
+static bool was_cut_short(const struct session *session)
+{
+    const int status = session->launch.status;
+
+    if (session->launch.was_killed)
+        return false;
+    if (WIFSIGNALED(status) && !signal_means_crash(WTERMSIG(status)))
+        return true;
+    if (launch_was_asked_to_stop())
+        return status != 0 || blocked_any_wanted_a_lock(&session->blocked);
+    return status != 0 && blocked_any_was_killed(&session->blocked);
+}
+
+/* Adds a note for each reason why there may be more than was found. */
+static void note_gaps(struct session *session)
+{
+    struct findings *findings = &session->findings;
+    const bool has_lost = !session->launch.was_killed && inbox_has_lost_findings(&session->inbox);
+
+    recording_settle(&session->recording, &session->inbox);
+    if (has_lost)
+        findings_add_note(findings, NOTE_LIMIT, CAUSE_LOST);
+    if (session->recording.has_cut_off)
+        findings_add_note(findings, NOTE_LIMIT, CAUSE_CUT_OFF);
+    else if (session->recording.misses_program && !session->has_verdict)
+        findings_add_note(findings, NOTE_LIMIT, CAUSE_UNCHECKED);
+    if (!session->has_verdict && was_cut_short(session))
+        blocked_note_cut_short(&session->blocked, findings);
 }
 
 static void act_on_hang(struct session *session)
@@ -120,6 +172,7 @@ static void check_while(struct session *session, bool (*goes_on)(const struct la
                    holds_back ? BUSY_PAUSE_MS : IDLE_PAUSE_MS);
         launch_reap(&session->launch);
         recording_settle(&session->recording, &session->inbox);
+        blocked_judge(&session->blocked, &session->findings);
         holds_back = findings_print(&session->findings, session->findings.blocked != 0);
         if (session->findings.changed)
             save_json(session, false);
@@ -128,8 +181,26 @@ static void check_while(struct session *session, bool (*goes_on)(const struct la
             act_on_hang(session);
     }
     recording_settle(&session->recording, &session->inbox);
+}
+
+static void conclude(struct session *session)
+{
+    note_gaps(session);
+    session->has_verdict = true;
     (void)findings_print(&session->findings, true);
     save_json(session, true);
+}
+
+/* Returns a status of wait(2). One that is not 0 already says that a run was cut short. */
+static int status_of(const struct session *session)
+{
+    const enum gap gap = findings_gap(&session->findings);
+
+    if (findings_count(&session->findings))
+        return W_EXITCODE(EXIT_FINDINGS, 0);
+    if (session->json_failed || gap == GAP_UNSEEN || (gap && session->launch.status == 0))
+        return W_EXITCODE(EXIT_SYNCSCOPE_FAILED, 0);
+    return session->launch.status;
 }
 
 static void run(struct session *session)
@@ -137,36 +208,34 @@ static void run(struct session *session)
     static char buffer[1 << 16];
 
     launch_prepare(session->command[0]);
-    if (session->json_path)
-        session->json = json_file_open(session->json_path);
+    json_file_open(&session->json);
     inbox_open(&session->inbox, session->settings);
     launch_program(&session->launch, "syncscope-check-agent.so", session->command,
                    session->settings);
     /* So that the program's own output does not come in the middle of a finding. */
     (void)setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
-    recording_init(&session->recording);
-    session->recording.take_finding = findings_take;
-    session->recording.findings = &session->findings;
-    recording_expect(&session->recording, session->launch.program, session->command[0]);
+    recording_init(&session->recording, session->launch.program, session->command[0]);
+    session->recording.listen = take;
+    session->recording.listener = session;
     save_json(session, false);
 
     check_while(session, launch_program_runs);
+    if (session->recording.settled.process_count == 0)
+        save_json(session, true);
     recording_require_agent(&session->recording, &session->launch, session->command[0], "checked");
+    conclude(session);
     recording_put_missed(&session->recording, "NOT CHECKED");
-    findings_print_totals(&session->findings, session->quiet);
+    findings_print_totals(&session->findings, session->quiet,
+                          session->recording.settled.missed_programs.count > 0);
     if (session->launch.any_left && !session->quiet)
         (void)fputs(
             "syncscope: the program has left processes running. They are checked until they end.\n",
             stderr);
-
-    int status =
-        session->json_failed ? W_EXITCODE(EXIT_SYNCSCOPE_FAILED, 0) : session->launch.status;
-    if (findings_count(&session->findings))
-        status = W_EXITCODE(EXIT_FINDINGS, 0);
-    launch_finish(&session->launch, status);
+    launch_finish(&session->launch, status_of(session));
     if (session->launch.any_left) {
         (void)setsid();
         check_while(session, launch_any_runs);
+        conclude(session);
     }
     recording_free(&session->recording);
 }
@@ -177,10 +246,12 @@ int check_command(int argc, char **argv)
         .settings = {[SETTING_MEMORY_LIMIT] = DEFAULT_MEMORY_LIMIT, [SETTING_STALL] = 3 * SECOND}};
 
     findings_init(&session.findings);
-    for (int option; (option = next_option(argc, argv, "+:hq", long_options)) != -1;) {
+    session.json = json_file_of_options(argc, argv, letters, long_options);
+    if (json_file_takes(&session.json, false) && !write_document(&session, json_array(), false))
+        return EXIT_SYNCSCOPE_FAILED;
+    for (int option; (option = next_option(argc, argv, letters, long_options)) != -1;) {
         switch (option) {
         case OPTION_JSON:
-            session.json_path = require_file_name("--json", optarg);
             break;
         case OPTION_STALL:
             session.settings[SETTING_STALL] = (uint64_t)parse_seconds("--stall", optarg);

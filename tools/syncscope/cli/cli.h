@@ -31,9 +31,8 @@ const char *require_file_name(const char *option, const char *name);
 /* The whole path of --debug-dir, to be freed. */
 char *real_folder(const char *path);
 
-/* These end the command unless a file may be written there. */
+/* Ends the command unless a file may be written there. */
 void require_writable(const char *path);
-void require_json_or_nothing(const char *option, const char *path);
 
 bool are_one_file(const char *path, const char *other);
 

@@ -1,7 +1,11 @@
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+
+#include <sync/microlock.h>
 
 #include "cli/cli.h"
 #include "cli/json_file.h"
@@ -19,14 +23,15 @@ static const char usage[] =
     "Runs PROGRAM many times, one thread at a time and choosing each switch, until it crashes,\n"
     "hangs or exits with a status other than 0. Then shrinks that schedule, and saves it.\n"
     "\n"
-    "  --runs N         how many schedules to try (default 10000)\n"
-    "  --seed N         another seed tries other schedules (default 1)\n"
-    "  --save FILE      where to save one that fails (default " DEFAULT_SCHEDULE ")\n"
-    "  --replay FILE    run that schedule, once\n"
-    "  --gdb            with --replay: run it under gdb\n"
-    "  --json FILE      also write the finding there\n"
-    "  -j, --jobs N     how many runs at once (default: one a processor)\n"
-    "  -q, --quiet      print nothing unless it fails\n"
+    "  --runs N          how many schedules to try (default 10000)\n"
+    "  --seed N          another seed tries other schedules (default 1)\n"
+    "  --save FILE       where to save one that fails (default " DEFAULT_SCHEDULE ")\n"
+    "  --replay FILE     run that schedule, once\n"
+    "  --gdb             with --replay: run it under gdb\n"
+    "  --json FILE       also write the finding there\n"
+    "  --early-timeouts  let a timeout of a second or more pass while other threads can run\n"
+    "  -j, --jobs N      how many runs at once (default: one a processor)\n"
+    "  -q, --quiet       print nothing unless it fails\n"
     "  -h, --help\n"
     "\n"
     "It switches at pthread, C11, semaphore, sleep and futex calls. To switch at every shared\n"
@@ -47,8 +52,10 @@ enum {
     OPTION_REPLAY,
     OPTION_GDB,
     OPTION_JSON,
+    OPTION_EARLY_TIMEOUTS,
 };
 
+static const char letters[] = "+:hj:q";
 static const struct option long_options[] = {
     {"runs", required_argument, NULL, OPTION_RUNS},
     {"seed", required_argument, NULL, OPTION_SEED},
@@ -56,6 +63,7 @@ static const struct option long_options[] = {
     {"replay", required_argument, NULL, OPTION_REPLAY},
     {"gdb", no_argument, NULL, OPTION_GDB},
     {"json", required_argument, NULL, OPTION_JSON},
+    {"early-timeouts", no_argument, NULL, OPTION_EARLY_TIMEOUTS},
     {"jobs", required_argument, NULL, 'j'},
     {"quiet", no_argument, NULL, 'q'},
     {"help", no_argument, NULL, 'h'},
@@ -64,7 +72,8 @@ static const struct option long_options[] = {
 
 struct session {
     struct search search;
-    const char *save_path, *replay_path, *json_path;
+    const char *save_path, *replay_path;
+    sigset_t interrupts;
     struct json_file json;
     bool under_gdb;
 };
@@ -72,17 +81,57 @@ struct session {
 /* These take over `finding`, which may be NULL. */
 static void save_json(struct session *session, json_t *finding, bool is_conclusive)
 {
+    const char *path = session->json.path;
+
     if (!json_file_write(&session->json,
                          json_pack("{s[o*] sI sb}", "findings", finding, "schedules",
                                    whole(session->search.done), "conclusive", is_conclusive)))
-        die(EXIT_SYNCSCOPE_FAILED, "cannot write %s: %s", session->json_path, strerror(errno));
+        die(EXIT_SYNCSCOPE_FAILED, "cannot write %s: %s", path, strerror(errno));
+}
+
+/* The first to call this gives the last word: the search, or an interrupt. */
+static void claim_ending(void) SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    static sync_microlock_t ending;
+
+    sync_microlock_lock(&ending);
 }
 
 static int finish(struct session *session, json_t *finding, int status)
 {
+    claim_ending();
     if (json_file_takes(&session->json, true))
         save_json(session, finding, status != EXIT_SYNCSCOPE_FAILED);
     return status;
+}
+
+static void *await_interrupt(void *argument)
+{
+    struct session *session = argument;
+    int number;
+
+    (void)sigwait(&session->interrupts, &number);
+    (void)finish(session, NULL, EXIT_SYNCSCOPE_FAILED);
+    (void)fprintf(stderr,
+                  "\nsyncscope: interrupted after %s. This is not a finding, and not a pass.\n",
+                  say_amount(session->search.done, "schedule", "schedules").text);
+    pthread_sigmask(SIG_UNBLOCK, &session->interrupts, NULL);
+    (void)raise(number);
+    return NULL;
+}
+
+static void watch_for_interrupts(struct session *session)
+{
+    static const int numbers[] = {SIGHUP, SIGINT, SIGTERM};
+    struct sigaction action;
+
+    sigemptyset(&session->interrupts);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL)
+            sigaddset(&session->interrupts, numbers[i]);
+    }
+    pthread_sigmask(SIG_BLOCK, &session->interrupts, NULL);
+    (void)start_thread(await_interrupt, session);
 }
 
 static const char *name_of_call(long number)
@@ -135,6 +184,10 @@ static int explain_stop(struct session *session, const struct result *result, lo
             "it has a thread that was started before main, or by libc itself",
         [STOPS_FOR_FUTEX_OPERATION] = "it uses a priority-inheriting futex or FUTEX_WAKE_OP",
         [STOPS_FOR_THREAD_COUNT] = "it starts more than 4,096 threads",
+        [STOPS_FOR_LAYOUT] = "the pthread objects here are not laid out as the agent expects",
+        [STOPS_FOR_NO_INSTRUMENTATION] =
+            "it is linked with -lsyncscope-explore, but ran no instrumented code. Compile it with "
+            "-fsanitize=thread, and without -flto",
         [STOPS_FOR_TIME] = "a thread ran for 30 seconds without a step",
     };
 
@@ -288,19 +341,16 @@ static int run(struct session *session)
 
     if (session->under_gdb && !session->replay_path)
         die(EXIT_SYNCSCOPE_FAILED, "--gdb needs --replay");
-    if (session->under_gdb && session->json_path)
+    if (session->under_gdb && session->json.path)
         die(EXIT_SYNCSCOPE_FAILED, "--gdb does not go with --json");
     launch_prepare(session->search.command[0]);
     if (session->replay_path)
         schedule_load(schedule, session->replay_path);
-    if (session->json_path) {
-        session->json = json_file_open(session->json_path);
-        if (are_one_file(session->json_path,
-                         session->replay_path ? session->replay_path : session->save_path))
-            die(EXIT_SYNCSCOPE_FAILED, "--json names the same file as the schedule");
-    }
-    if (json_file_takes(&session->json, false))
-        save_json(session, NULL, false);
+    if (session->json.path && are_one_file(session->json.path, session->save_path))
+        die(EXIT_SYNCSCOPE_FAILED, "--json names the same file as the schedule");
+    json_file_open(&session->json);
+    if (!session->under_gdb)
+        watch_for_interrupts(session);
     return session->replay_path ? replay(session, schedule) : explore(session);
 }
 
@@ -308,7 +358,10 @@ int explore_command(int argc, char **argv)
 {
     static struct session session = {{.seed = 1, .runs = 10000}, .save_path = DEFAULT_SCHEDULE};
 
-    for (int option; (option = next_option(argc, argv, "+:hj:q", long_options)) != -1;) {
+    session.json = json_file_of_options(argc, argv, letters, long_options);
+    if (json_file_takes(&session.json, false))
+        save_json(&session, NULL, false);
+    for (int option; (option = next_option(argc, argv, letters, long_options)) != -1;) {
         switch (option) {
         case OPTION_RUNS:
             session.search.runs = parse_integer("--runs", optarg, 1, UINT32_MAX);
@@ -326,7 +379,9 @@ int explore_command(int argc, char **argv)
             session.under_gdb = true;
             break;
         case OPTION_JSON:
-            session.json_path = require_file_name("--json", optarg);
+            break;
+        case OPTION_EARLY_TIMEOUTS:
+            session.search.fires_any_timeout = true;
             break;
         case 'j':
             session.search.jobs = (unsigned)parse_integer("--jobs", optarg, 1, 1024);

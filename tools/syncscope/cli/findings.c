@@ -1,7 +1,9 @@
 #include "cli/findings.h"
 
 #include <stdlib.h>
+#include <string.h>
 
+#include "cli/signature.h"
 #include "report/json.h"
 #include "report/rows.h"
 #include "report/words.h"
@@ -15,9 +17,10 @@ struct item {
         uint64_t signature;
     } key;
     json_t *finding;
-    enum finding_kind kind;
+    struct finding_header header;
     int64_t due; /* 0 once it is printed */
-    bool suppressed, replaced, printed;
+    bool suppressed, replaced;
+    bool printed; /* as a finding, and not only as a note */
 };
 
 /* What one process calls an item. */
@@ -44,21 +47,9 @@ static bool is_shown(const struct item *item)
     return !item->suppressed && !item->replaced;
 }
 
-/* The same for the same places in the source, in any process and any order of the threads. */
-static uint64_t signature_of(const json_t *finding, const struct finding_header *header)
+static bool is_finding(const struct item *item)
 {
-    const uint64_t kind[] = {header->kind, header->detail};
-    uint64_t signature = hash_bytes(kind, sizeof kind);
-    size_t at[2] = {0};
-
-    for (const json_t *event; (event = next_event(finding, at));) {
-        char *text = json_dumps(json_object_get(event, "stack"), JSON_COMPACT);
-
-        require_memory(text);
-        signature += hash_bytes(text, strlen(text));
-        free(text);
-    }
-    return signature;
+    return is_shown(item) && !is_note(&item->header);
 }
 
 static void add_count(struct item *item, uint64_t more)
@@ -106,12 +97,31 @@ static bool foretold(const json_t *order, const json_t *deadlock)
     return true;
 }
 
-static void replace_lock_orders(const struct findings *findings, const json_t *deadlock)
+/* Whether the hang has a thread that waits to destroy what the earlier finding has destroyed. */
+static bool is_stuck_destroying(const json_t *destroyed, const json_t *hang)
+{
+    const json_t *object = NULL;
+    size_t at[2] = {0};
+
+    for (const json_t *event; (event = next_event(destroyed, at));)
+        object = does(event, "destroys") ? json_object_get(event, "object") : object;
+    at[0] = at[1] = 0;
+    for (const json_t *event; (event = next_event(hang, at));) {
+        if (does(event, "waits-to-destroy") && json_equal(object, json_object_get(event, "object")))
+            return true;
+    }
+    return false;
+}
+
+static void replace_causes(const struct findings *findings, const struct item *hang)
 {
     for (uint32_t row = 0; row < findings->items.count; row++) {
         struct item *item = item_at(findings, row);
 
-        item->replaced |= item->kind == FINDING_LOCK_ORDER && foretold(item->finding, deadlock);
+        if (item->header.kind == FINDING_LOCK_ORDER && hang->header.kind == FINDING_DEADLOCK)
+            item->replaced |= foretold(item->finding, hang->finding);
+        if (item->header.kind == FINDING_DESTROY_HELD && item->header.detail == CAUSE_WAITERS)
+            item->replaced |= is_stuck_destroying(item->finding, hang->finding);
     }
 }
 
@@ -119,39 +129,44 @@ static void replace_lock_orders(const struct findings *findings, const json_t *d
 static void fill(struct findings *findings, struct item *item, json_t *finding,
                  const struct finding_header *header)
 {
+    const bool is_urgent = header->blocks || header->kind >= FIRST_NOTE ||
+                           header->detail == CAUSE_ABORTS || header->excuse == CAUSE_TIMER;
+
     if (item->finding)
         (void)json_integer_set(json_object_get(finding, "count"),
                                number_in(item->finding, "count"));
     json_decref(item->finding);
     item->finding = finding;
-    item->kind = header->kind;
+    item->header = *header;
     item->suppressed = is_suppressed(&findings->suppressions, finding);
-    item->due =
-        now_ns() + (header->blocks || header->kind >= FIRST_NOTE || header->detail == CAUSE_ABORTS
-                        ? 0
-                        : HOLD_BACK);
-    if (header->kind == FINDING_DEADLOCK && !item->suppressed)
-        replace_lock_orders(findings, finding);
+    item->due = now_ns() + (is_urgent ? 0 : HOLD_BACK);
+    if (header->blocks && !item->suppressed)
+        replace_causes(findings, item);
 }
 
-static void take_finding(struct findings *findings, const struct message *message)
+void findings_add(struct findings *findings, const struct message *message)
 {
     struct finding_header header;
     json_t *finding =
         finding_to_json(message->parts, message->header.sizes, findings->options, &header);
 
-    if (!finding)
+    if (!finding) {
+        findings_add_note(findings, NOTE_LIMIT, CAUSE_LOST);
         return;
+    }
 
     const struct alias_key name = {(uint64_t)message->sender, header.key};
     const bool is_known = table_find(&findings->aliases, &name) != NO_ROW;
     const uint32_t alias_row = row_of(&findings->aliases, &name);
     struct alias *alias = table_row(&findings->aliases, alias_row);
+    /* A caller that is suppressed must not hide the others of the same lines. */
     if (!is_known)
-        alias->item = row_of(&findings->items, &(struct item_key){signature_of(finding, &header)});
+        alias->item = row_of(&findings->items,
+                             &(struct item_key){signature_of(finding, &header) +
+                                                is_suppressed(&findings->suppressions, finding)});
 
     struct item *item = item_at(findings, alias->item);
-    if (!item->finding || (header.blocks && !is_true_in(item->finding, "blocks_forever"))) {
+    if (!item->finding || gravity_of(&header) > gravity_of(&item->header)) {
         fill(findings, item, finding, &header);
     } else {
         add_count(item, 1);
@@ -159,6 +174,30 @@ static void take_finding(struct findings *findings, const struct message *messag
     }
     if (header.blocks && !item->suppressed)
         findings->blocked = message->sender;
+    findings->changed = true;
+}
+
+void findings_add_note(struct findings *findings, enum finding_kind kind, enum cause cause)
+{
+    struct finding_header header = {(uint64_t)kind << 32 | cause, kind, .detail = cause};
+
+    findings_add(findings, &(struct message){{.sizes = {0, sizeof header}},
+                                             .parts = (unsigned char *)&header});
+}
+
+static void take_second_thread(struct findings *findings, pid_t sender)
+{
+    for (uint32_t row = 0; row < findings->aliases.count; row++) {
+        const struct alias *alias = table_row(&findings->aliases, row);
+        struct item *item = item_at(findings, alias->item);
+        struct finding_header header = item->header;
+
+        if (alias->key.sender != (uint64_t)sender || header.excuse != CAUSE_ONE_THREAD)
+            continue;
+        header.excuse = CAUSE_USUAL;
+        summarize_finding(item->finding, &header, findings->options.stall_time);
+        fill(findings, item, json_incref(item->finding), &header);
+    }
 }
 
 static void take_repeats(struct findings *findings, const struct message *message)
@@ -177,11 +216,16 @@ static void take_repeats(struct findings *findings, const struct message *messag
     }
 }
 
-void findings_take(void *context, const struct message *message)
+void findings_take(struct findings *findings, const struct message *message)
 {
-    struct findings *findings = context;
-
-    (message->header.type == MESSAGE_FINDING ? take_finding : take_repeats)(findings, message);
+    if (message->header.type == MESSAGE_FINDING)
+        findings_add(findings, message);
+    else if (message->header.type == MESSAGE_REPEATS)
+        take_repeats(findings, message);
+    else if (message->header.type == MESSAGE_SECOND_THREAD)
+        take_second_thread(findings, message->sender);
+    else
+        return;
     findings->changed = true;
 }
 
@@ -190,10 +234,10 @@ static void print(struct item *item)
     if (is_shown(item) && item->printed)
         write_sequel(item->finding, stderr);
     else if (is_shown(item))
-        write_finding(item->finding, item->kind >= FIRST_NOTE, stderr);
-    else if (is_true_in(item->finding, "blocks_forever"))
+        write_finding(item->finding, is_note(&item->header), stderr);
+    else if (item->header.blocks)
         (void)fputs("syncscope: a hang is suppressed, so the program is left as it is.\n", stderr);
-    item->printed = is_shown(item);
+    item->printed = is_finding(item);
     item->due = 0;
 }
 
@@ -222,7 +266,7 @@ size_t findings_count(const struct findings *findings)
     size_t count = 0;
 
     for (uint32_t row = 0; row < findings->items.count; row++)
-        count += is_shown(item_at(findings, row)) && item_at(findings, row)->kind < FIRST_NOTE;
+        count += is_finding(item_at(findings, row));
     return count;
 }
 
@@ -235,14 +279,37 @@ static uint64_t count_suppressed(const struct findings *findings)
     return count;
 }
 
-void findings_print_totals(const struct findings *findings, bool quiet)
+/* Past 256 holds each lock is still ordered after the last, which covers the others through it. */
+enum gap findings_gap(const struct findings *findings)
 {
-    const size_t count = findings_count(findings);
+    enum gap gap = GAP_NONE;
 
-    if (quiet && !count)
+    for (uint32_t row = 0; row < findings->items.count; row++) {
+        const struct finding_header *header = &item_at(findings, row)->header;
+
+        if (header->kind == NOTE_CUT_SHORT)
+            return GAP_CUT_SHORT;
+        if (header->kind == NOTE_LIMIT && header->detail != CAUSE_MANY_HOLDS)
+            gap = GAP_UNSEEN;
+    }
+    return gap;
+}
+
+void findings_print_totals(const struct findings *findings, bool quiet, bool has_unchecked)
+{
+    static const char *const verdicts[] = {
+        [GAP_NONE] = "no findings",
+        [GAP_UNSEEN] = "inconclusive: part of the run went unchecked, and the rest showed nothing",
+        [GAP_CUT_SHORT] = "inconclusive: the run was cut short, and may have been hung",
+    };
+    const size_t count = findings_count(findings);
+    const enum gap gap = findings_gap(findings);
+
+    if (quiet && !count && !gap)
         return;
-    (void)fprintf(stderr, "syncscope: %s",
-                  count ? say_amount(count, "finding", "findings").text : "no findings");
+    (void)fprintf(stderr, "syncscope: %s%s",
+                  count ? say_amount(count, "finding", "findings").text : verdicts[gap],
+                  has_unchecked && !count && !gap ? " in the programs that were checked" : "");
     if (count_suppressed(findings))
         (void)fprintf(stderr, ", %s suppressed", say_count(count_suppressed(findings)).text);
     for (uint32_t kind = 0, shown = 0; kind < FIRST_NOTE; kind++) {
@@ -252,8 +319,8 @@ void findings_print_totals(const struct findings *findings, bool quiet)
         for (uint32_t row = 0; row < findings->items.count; row++) {
             const struct item *item = item_at(findings, row);
 
-            distinct += is_shown(item) && item->kind == kind;
-            times += is_shown(item) && item->kind == kind
+            distinct += is_finding(item) && item->header.kind == kind;
+            times += is_finding(item) && item->header.kind == kind
                          ? (uint64_t)number_in(item->finding, "count")
                          : 0;
         }
@@ -275,7 +342,7 @@ json_t *findings_to_json(const struct findings *findings)
         const struct item *item = item_at(findings, row);
 
         if (is_shown(item))
-            append_json(lists[item->kind >= FIRST_NOTE], json_incref(item->finding));
+            append_json(lists[is_note(&item->header)], json_incref(item->finding));
     }
     return json_pack("{so so sI}", "findings", lists[0], "notes", lists[1], "suppressed",
                      whole(count_suppressed(findings)));

@@ -16,8 +16,14 @@ struct findings {
 
 void findings_init(struct findings *findings);
 
-/* A MESSAGE_FINDING or a MESSAGE_REPEATS. The context is a struct findings. */
-void findings_take(void *context, const struct message *message);
+/* Takes any message, and ignores those that are of no concern. */
+void findings_take(struct findings *findings, const struct message *message);
+
+/* For any message that has the form of a finding. */
+void findings_add(struct findings *findings, const struct message *message);
+
+/* One of the command's own, about no thread. */
+void findings_add_note(struct findings *findings, enum finding_kind kind, enum cause cause);
 
 /*
  * Prints those that are due, or else all that are left. One that blocks nobody is held back for a
@@ -28,7 +34,17 @@ bool findings_print(struct findings *findings, bool all);
 /* It leaves out notes, and what is suppressed. */
 size_t findings_count(const struct findings *findings);
 
-void findings_print_totals(const struct findings *findings, bool quiet);
+/* Why there may be faults besides those that were found, according to the notes. */
+enum gap {
+    GAP_NONE,
+    GAP_UNSEEN,
+    GAP_CUT_SHORT,
+};
+
+enum gap findings_gap(const struct findings *findings);
+
+/* `has_unchecked` is whether some child did not load the agent. */
+void findings_print_totals(const struct findings *findings, bool quiet, bool has_unchecked);
 
 json_t *findings_to_json(const struct findings *findings);
 

@@ -2,43 +2,93 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "cli/cli.h"
+#include "record/file.h"
+#include "report/rows.h"
 #include "report/words.h"
+#include "support/system.h"
 
-struct json_file json_file_open(const char *path)
+static const char *find_path(int argc, char **argv, const char *letters,
+                             const struct option *options)
 {
-    struct stat status;
+    const char *path = NULL;
 
-    require_json_or_nothing("--json", path);
+    for (int option, index = -1; (option = getopt_long(argc, argv, letters, options, &index)) != -1;
+         index = -1) {
+        if (option == 'h') {
+            path = NULL;
+            break;
+        }
+        if (index >= 0 && option != ':' && strcmp(options[index].name, "json") == 0)
+            path = require_file_name("--json", optarg);
+    }
+    optind = 0;
+    return path;
+}
 
-    struct json_file file = {open_output("--json", path), false};
+/* Both commands' documents have had these fields in every release. */
+static bool holds_findings(const char *path)
+{
+    json_t *old = json_load_file(path, 0, NULL);
+    const bool is_ours = json_is_array(json_object_get(old, "findings")) &&
+                         (json_object_get(old, "not_checked") || json_object_get(old, "schedules"));
+
+    json_decref(old);
+    return is_ours;
+}
+
+struct json_file json_file_of_options(int argc, char **argv, const char *letters,
+                                      const struct option *options)
+{
+    const char *path = find_path(argc, argv, letters, options);
+    struct stat status = {.st_mode = S_IFREG};
+
+    if (!path)
+        return (struct json_file){0};
+    (void)stat(path, &status);
     /* Behind /dev/stdout may be a file that the program writes too. */
-    file.is_regular = fstat(fileno(file.stream), &status) == 0 && S_ISREG(status.st_mode) &&
-                      !starts_with(path, "/dev/");
-    if (!file.is_regular)
-        (void)fcntl(fileno(file.stream), F_SETFL, O_APPEND);
-    return file;
+    if (!S_ISREG(status.st_mode) || starts_with(path, "/dev/std") ||
+        starts_with(path, "/dev/fd/") || starts_with(path, "/proc/"))
+        return (struct json_file){.path = path};
+    require_writable(path);
+    if (status.st_size > 0 && !holds_findings(path))
+        die(EXIT_SYNCSCOPE_FAILED, "--json: will not write over %s: it is not a file of findings",
+            path);
+    return (struct json_file){path, .is_regular = true};
+}
+
+void json_file_open(struct json_file *file)
+{
+    if (!file->path || file->is_regular)
+        return;
+    file->stream = open_output("--json", file->path);
+    (void)fcntl(fileno(file->stream), F_SETFL, O_APPEND);
+}
+
+static bool write_document(FILE *stream, const void *document)
+{
+    const bool written = json_dumpf(document, stream, JSON_INDENT(1) | JSON_ENSURE_ASCII) == 0 &&
+                         fputc('\n', stream) != EOF;
+
+    return fclose(stream) == 0 && written;
 }
 
 bool json_file_write(struct json_file *file, json_t *document)
 {
-    FILE *stream = file->stream;
-
-    if (file->is_regular)
-        rewind(stream);
-
-    const bool written = json_dumpf(document, stream, JSON_INDENT(1) | JSON_ENSURE_ASCII) == 0 &&
-                         fputc('\n', stream) != EOF && fflush(stream) == 0 &&
-                         (!file->is_regular || ftruncate(fileno(stream), ftello(stream)) == 0);
+    const sighandler_t on_large_file = signal(SIGXFSZ, SIG_IGN);
+    const bool written = file->is_regular ? replace_file(file->path, write_document, document)
+                                          : write_document(file->stream, document);
     const int error = errno;
+
+    (void)signal(SIGXFSZ, on_large_file);
     json_decref(document);
-    if (!file->is_regular) {
-        (void)fclose(stream);
-        file->stream = NULL;
-    }
+    if (!file->is_regular)
+        *file = (struct json_file){0};
     errno = error;
     return written;
 }

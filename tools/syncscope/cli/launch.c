@@ -9,25 +9,27 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/descendants.h"
 #include "cli/inspect.h"
 #include "record/status.h"
 #include "report/rows.h"
 #include "support/system.h"
 
 /* What the program must inherit as we did. */
-struct inheritance {
+static struct {
     sigset_t mask;
     struct sigaction on_child;
-};
+} inheritance;
 
 static const int passed_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
-static volatile sig_atomic_t program_id;
+static volatile sig_atomic_t program_id, listener_id;
 
 static void require(bool done, const char *what)
 {
@@ -73,16 +75,24 @@ void extend_variable(const char *name, const char *addition)
 static __attribute__((noreturn)) void become_program(const struct child *child, const char *agent,
                                                      int errors)
 {
+    const char *others = getenv("LD_PRELOAD");
     char text[SETTING_COUNT * 17 + 1];
+    char *preload;
 
     /* Of one length, so that the program's stack is at the same address each time. */
     for (size_t i = 0; i < SETTING_COUNT; i++)
         (void)snprintf(text + 17 * i, sizeof text - 17 * i, "%016" PRIx64 ":", child->settings[i]);
     require_memory(setenv(SETTINGS_VARIABLE, text, true) == 0);
-    extend_variable(child->is_debugger ? PRELOAD_VARIABLE : "LD_PRELOAD", agent);
+    /* The agent comes first, so that it sees the calls of free() that go to another allocator. */
+    require_memory(
+        asprintf(&preload, "%s%s%s", agent, others ? ":" : "", others ? others : "") > 0 &&
+        setenv(child->is_debugger ? PRELOAD_VARIABLE : "LD_PRELOAD", preload, true) == 0);
     /* ASan wants to come first only so as to own malloc, which the agent does not define. */
     extend_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
-    child->prepare(child->context);
+    if (child->prepare)
+        child->prepare(child->context);
+    sigaction(SIGCHLD, &inheritance.on_child, NULL);
+    sigprocmask(SIG_SETMASK, &inheritance.mask, NULL);
     execvp(child->command[0], child->command);
     (void)!write(errors, &errno, sizeof errno);
     _exit(EXIT_CANNOT_RUN);
@@ -112,14 +122,6 @@ pid_t launch_child(const struct child *child)
     return program;
 }
 
-static void pass_on_inheritance(const void *context)
-{
-    const struct inheritance *inheritance = context;
-
-    sigaction(SIGCHLD, &inheritance->on_child, NULL);
-    sigprocmask(SIG_SETMASK, &inheritance->mask, NULL);
-}
-
 /*
  * What the terminal sends has reached the program too, but for a hangup, which goes to the
  * session's leader alone. And what the program sends us is not for itself.
@@ -129,8 +131,11 @@ static void pass_on(int signal, siginfo_t *info, void *context)
     const int saved_errno = errno;
 
     (void)context;
-    if (info->si_code <= 0 ? info->si_pid != program_id : signal == SIGHUP && getsid(0) == getpid())
+    if (info->si_code <= 0 ? info->si_pid != program_id
+                           : signal == SIGHUP && getsid(0) == getpid()) {
+        kill(listener_id, signal); /* where it stays pending, for launch_was_asked_to_stop() */
         kill(program_id, signal);
+    }
     errno = saved_errno;
 }
 
@@ -156,6 +161,7 @@ static __attribute__((noreturn)) void stand_in_front(pid_t listener, int from_li
 
     if (read(from_listener, &number, sizeof number) == sizeof number) {
         program_id = number;
+        listener_id = listener;
         for (size_t i = 0; i < COUNT_OF(passed_signals); i++)
             sigaction(passed_signals[i], &action, NULL);
         sigprocmask(SIG_SETMASK, mask, NULL);
@@ -211,12 +217,15 @@ void launch_prepare(const char *name)
     if (reason)
         die(EXIT_SYNCSCOPE_FAILED, "cannot attach to %s: %s", name, reason);
     hold_standard_streams();
+    note_inherited_pipes();
+    sigprocmask(SIG_BLOCK, NULL, &inheritance.mask);
+    /* While it is ignored, the kernel throws away the statuses of our children. */
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inheritance.on_child);
 }
 
 void launch_program(struct launch *launch, const char *agent_name, char **command,
                     const uint64_t settings[SETTING_COUNT])
 {
-    struct inheritance inheritance;
     sigset_t signals;
     int to_front[2];
 
@@ -227,8 +236,7 @@ void launch_program(struct launch *launch, const char *agent_name, char **comman
     sigaddset(&signals, SIGXFSZ);
     for (size_t i = 0; i < COUNT_OF(passed_signals); i++)
         sigaddset(&signals, passed_signals[i]);
-    sigprocmask(SIG_BLOCK, &signals, &inheritance.mask);
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inheritance.on_child);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
     require(pipe2(to_front, O_CLOEXEC) == 0, "pipe");
 
     const pid_t listener = fork();
@@ -248,8 +256,7 @@ void launch_program(struct launch *launch, const char *agent_name, char **comman
     };
     require(launch->child_events >= 0, "signalfd");
     require(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0, "prctl");
-    launch->program = launch_child(
-        &(struct child){command, agent_name, settings, false, pass_on_inheritance, &inheritance});
+    launch->program = launch_child(&(struct child){command, agent_name, .settings = settings});
     close_inherited();
     (void)!write(launch->to_front, &launch->program, sizeof launch->program);
 }
@@ -270,42 +277,31 @@ void launch_reap(struct launch *launch)
     launch->any_left = child == 0;
 }
 
-static bool is_own_child(const char *number)
-{
-    char path[PATH_MAX];
-    char text[128] = "";
-
-    (void)snprintf(path, sizeof path, "/proc/%s/stat", number);
-
-    const int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return false;
-    (void)!read(file, text, sizeof text - 1);
-    close(file);
-
-    const char *name_end = strrchr(text, ')'); /* a state and the parent follow */
-    return name_end && strlen(name_end) > 4 && strtol(name_end + 4, NULL, 10) == getpid();
-}
-
 /* A child's id cannot pass to a stranger until we reap it. Its own children then become ours. */
 void launch_kill_all(struct launch *launch)
 {
+    launch->was_killed = true;
     for (bool any = true; any;) {
-        DIR *folder = opendir("/proc");
+        size_t count;
+        struct descendant *all = list_descendants(&count);
 
         any = false;
-        for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-            const pid_t child = (pid_t)strtol(entry->d_name, NULL, 10);
-
-            if (child > 0 && is_own_child(entry->d_name) && kill(child, SIGKILL) == 0)
-                any = true;
-        }
-        if (folder)
-            closedir(folder);
+        for (size_t at = 0; at < count; at++)
+            any |= all[at].parent == getpid() && kill(all[at].id, SIGKILL) == 0;
+        free(all);
         if (any)
             (void)poll(&(struct pollfd){launch->child_events, POLLIN, 0}, 1, -1);
         launch_reap(launch);
     }
+}
+
+bool launch_was_asked_to_stop(void)
+{
+    sigset_t pending;
+
+    return sigpending(&pending) == 0 &&
+           (sigismember(&pending, SIGHUP) || sigismember(&pending, SIGINT) ||
+            sigismember(&pending, SIGQUIT) || sigismember(&pending, SIGTERM));
 }
 
 void launch_finish(struct launch *launch, int status)
@@ -314,7 +310,7 @@ void launch_finish(struct launch *launch, int status)
 
     if (WIFSIGNALED(launch->status) && WTERMSIG(launch->status) == SIGSYS)
         (void)fputs("syncscope: the program died of SIGSYS. If it has a seccomp filter, that must "
-                    "allow the agent's socket, setsockopt, connect, sendto and mmap.\n",
+                    "allow the agent's calls, which the manual page lists.\n",
                     stderr);
     (void)fflush(stderr);
     if (fstat(STDERR_FILENO, &errors) != 0 || S_ISFIFO(errors.st_mode) || S_ISSOCK(errors.st_mode))

@@ -22,10 +22,14 @@ struct launch {
     int to_front;
     bool ended; /* the program has, with this status of wait(2) */
     int status;
-    bool any_left; /* it, or any of its descendants */
+    bool any_left;   /* it, or any of its descendants */
+    bool was_killed; /* by launch_kill_all() */
 };
 
-/* Call before opening any file. It ends the process if the program cannot be attached to. */
+/*
+ * Call before opening any file or changing any signal. It ends the process if the program cannot be
+ * attached to.
+ */
 void launch_prepare(const char *name);
 
 /* For a debugger to pass on to the program as LD_PRELOAD. */
@@ -36,7 +40,7 @@ struct child {
     const char *agent_name;
     const uint64_t *settings;
     bool is_debugger;
-    void (*prepare)(const void *context); /* it runs in the child */
+    void (*prepare)(const void *context); /* it runs in the child; or NULL */
     const void *context;
 };
 
@@ -64,6 +68,9 @@ static inline bool launch_any_runs(const struct launch *launch)
 
 /* Kills the program and all its descendants, and reaps them. */
 void launch_kill_all(struct launch *launch);
+
+/* Whether SIGHUP, SIGINT, SIGQUIT or SIGTERM has been sent to the command. */
+bool launch_was_asked_to_stop(void);
 
 /*
  * Lets the first process end, with a status of wait(2). The listener gives up standard error if

@@ -9,7 +9,6 @@
 
 #include "cli/cli.h"
 #include "report/rows.h"
-#include "report/words.h"
 #include "support/system.h"
 
 const char *require_file_name(const char *option, const char *name)
@@ -41,29 +40,6 @@ void require_writable(const char *path)
     if ((stat(path, &file) != 0 && errno != ENOENT) || access(dirname(copy), W_OK | X_OK) != 0)
         die(EXIT_SYNCSCOPE_FAILED, "cannot write %s: %s", path, strerror(errno));
     free(copy);
-}
-
-/* As when --json is taken for a flag, and gets the name of the program. */
-static bool holds_something_else(const char *path)
-{
-    const char *suffix = strrchr(path, '.');
-    struct stat file;
-
-    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || file.st_size == 0 ||
-        (suffix && strcmp(suffix, ".json") == 0))
-        return false;
-
-    FILE *old = fopen(path, "re");
-    const bool is_json = old && fgetc(old) == '{';
-    if (old)
-        (void)fclose(old);
-    return !is_json;
-}
-
-void require_json_or_nothing(const char *option, const char *path)
-{
-    if (!starts_with(path, "/dev/") && holds_something_else(path))
-        die(EXIT_SYNCSCOPE_FAILED, "%s: will not write over %s: it is not JSON", option, path);
 }
 
 bool are_one_file(const char *path, const char *other)

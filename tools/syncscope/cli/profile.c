@@ -147,7 +147,7 @@ static void conclude(struct session *session, bool aloud)
     save(session, &profile); /* names can take seconds, which the user may not wait for */
 
     struct module_finding *findings =
-        symbolize(&profile, (struct symbol_options){.skip_libc = true});
+        symbolize(&profile, (struct symbol_options){.skip_libc = true, .is_urgent = true});
     save(session, &profile);
     if (aloud) {
         report_build(&report, (struct named_profile[ERA_COUNT]){{&profile, findings}},
@@ -175,8 +175,7 @@ static void run(struct session *session)
     session->started_monotonic = now_ns();
     launch_program(&session->launch, "syncscope-agent.so", session->command, session->settings);
     (void)setvbuf(stderr, buffer, _IOLBF, sizeof buffer);
-    recording_init(&session->recording);
-    recording_expect(&session->recording, session->launch.program, session->command[0]);
+    recording_init(&session->recording, session->launch.program, session->command[0]);
 
     record_while(session, launch_program_runs);
     recording_require_agent(&session->recording, &session->launch, session->command[0], "recorded");

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 
 #include "record/format.h"
@@ -33,15 +34,10 @@ struct member {
     bool ended;
     bool has_reported, said_farewell; /* a child that never waits does neither */
     bool has_spoken;
-    char *awaited; /* the program that it has begun to run, until that loads the agent */
+    bool is_cut_off; /* so that program could not report, even if it loaded the agent */
+    char *awaited;   /* the program that it has begun to run, until that loads the agent */
     struct part *parts;
 };
-
-void recording_init(struct recording *recording)
-{
-    *recording = (struct recording){0};
-    require_memory(profile_init(&recording->settled));
-}
 
 static struct member *member_of(struct recording *recording, pid_t id)
 {
@@ -93,12 +89,20 @@ static void await_program(struct member *member, const char *name)
     require_memory(member->awaited || !name);
 }
 
-void recording_expect(struct recording *recording, pid_t process, const char *name)
+/* The process has been started on that program, which is listed as missed unless it reports. */
+static void expect(struct recording *recording, pid_t process, const char *name)
 {
     struct member *member = member_of(recording, process);
 
     if (!member->has_spoken)
         await_program(member, name);
+}
+
+void recording_init(struct recording *recording, pid_t program, const char *name)
+{
+    *recording = (struct recording){.program = program};
+    require_memory(profile_init(&recording->settled));
+    expect(recording, program, name);
 }
 
 static void take(void *context, const struct message *message)
@@ -107,17 +111,17 @@ static void take(void *context, const struct message *message)
     const enum message_type type = message->header.type;
     const char *name = (const char *)message->parts;
 
+    if (recording->listen)
+        recording->listen(recording->listener, message);
+    if (type >= FIRST_CHECKER_MESSAGE)
+        return;
     if (type == MESSAGE_SNAPSHOT) {
         take_snapshot(recording, message);
         return;
     }
-    if (type == MESSAGE_FINDING || type == MESSAGE_REPEATS) {
-        if (recording->take_finding)
-            recording->take_finding(recording->findings, message);
-        return;
-    }
     if (type == MESSAGE_SPAWNED) {
-        recording_expect(recording, message->header.process, name);
+        expect(recording, message->header.process, name);
+        member_of(recording, message->header.process)->is_cut_off = message->header.is_cut_off;
         return;
     }
 
@@ -129,6 +133,7 @@ static void take(void *context, const struct message *message)
     if (type != MESSAGE_EXEC)
         sender->said_farewell = type == MESSAGE_FAREWELL;
     member->has_spoken = true;
+    member->is_cut_off = message->header.is_cut_off;
     await_program(member, type == MESSAGE_EXEC ? name : NULL);
     if (type == MESSAGE_LOADED) {
         recording->settled.process_count++;
@@ -202,6 +207,8 @@ void recording_settle(struct recording *recording, struct inbox *inbox)
             &recording->settled, member, recording->settled_count >= MAX_SEPARATE_PROCESSES);
         if (member->awaited) {
             add_missed_program(&recording->settled, member->awaited);
+            recording->has_cut_off |= member->is_cut_off;
+            recording->misses_program |= member->id == recording->program;
             recording->changed = true;
         }
         if (member->has_reported && !member->said_farewell) {
@@ -234,7 +241,7 @@ void recording_put_missed(const struct recording *recording, const char *heading
         put_escaped(stderr, profile_string(settled, profile_missed_program(settled, i)->key.path),
                     ESCAPE_CONTROLS);
         (void)fputs(" did not load the agent. It is static, setuid or built with TSan, or was "
-                    "started without syncscope's environment.\n",
+                    "started without syncscope's environment or out of its reach.\n",
                     stderr);
     }
 }

@@ -11,15 +11,16 @@ struct recording {
     unsigned settled_count;
     struct member *members; /* the rest */
     bool changed;           /* the caller clears it */
-    /* For the checker's messages. */
-    void (*take_finding)(void *findings, const struct message *message);
-    void *findings;
+    pid_t program;
+    bool misses_program; /* that process ended as a program that did not load the agent */
+    bool has_cut_off;    /* some program was started where no agent can reach the command */
+    /* It is shown each message first, unless it is NULL. */
+    void (*listen)(void *listener, const struct message *message);
+    void *listener;
 };
 
-void recording_init(struct recording *recording);
-
-/* The process has been started on that program, which is listed as missed unless it reports. */
-void recording_expect(struct recording *recording, pid_t process, const char *name);
+/* That process has been started on the program with that name. */
+void recording_init(struct recording *recording, pid_t program, const char *name);
 void recording_free(struct recording *recording);
 
 /* Takes what has arrived. */

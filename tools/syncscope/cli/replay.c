@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 
 #include "cli/inbox.h"
@@ -63,7 +64,7 @@ static int listen_to(struct listener *listener, char **command, const struct sch
     struct worker *worker = &listener->worker;
     int status = 0;
 
-    worker_open(worker, sched_getcpu() > 0 ? sched_getcpu() : 0);
+    worker_open(worker, sched_getcpu() > 0 ? sched_getcpu() : 0, schedule->conditions);
     worker->board->request = (struct request){
         .max_steps = schedule->max_steps, .reports = true, .under_debugger = listener->is_live};
     worker_set_plan(worker, schedule->deviations, schedule->count);

@@ -24,6 +24,7 @@ void schedule_take(struct schedule *schedule, const struct board *board)
     free(schedule->deviations);
     *schedule = (struct schedule){allocate(result->taken_count + 1, sizeof(struct deviation)),
                                   result->taken_count,
+                                  board->conditions,
                                   result->steps,
                                   board->request.max_steps,
                                   result->ending,
@@ -74,9 +75,11 @@ bool schedule_save(const struct schedule *schedule, const char *path)
                     json_pack("[IIIII]", whole(one->step), whole(one->thread), whole(one->point),
                               whole(one->operation), whole(one->choice)));
 
-    json_t *run = json_pack("{sI sI sI si so}", "steps", whole(schedule->steps), "max_steps",
-                            whole(schedule->max_steps), "ending", whole(schedule->ending), "status",
-                            schedule->status, "choices", choices);
+    json_t *run =
+        json_pack("{sI sb sI sI sI si so}", "processors", whole(schedule->conditions.processors),
+                  "long_timeouts_wait", schedule->conditions.long_timeouts_wait, "steps",
+                  whole(schedule->steps), "max_steps", whole(schedule->max_steps), "ending",
+                  whole(schedule->ending), "status", schedule->status, "choices", choices);
     json_t *file = json_pack("{si sI so}", "syncscope_schedule", VERSION, "crc32", checksum_of(run),
                              "run", run);
     require_memory(file);
@@ -121,14 +124,19 @@ static bool unpack(struct schedule *schedule, json_t *run)
 {
     json_t *choices;
     json_int_t n[5];
+    /* A file without these two was saved under such conditions. */
+    int processors = 1;
+    int long_timeouts_wait = false;
 
-    if (json_unpack(run, "{sI sI sI sI so}", "steps", &n[0], "max_steps", &n[1], "ending", &n[2],
-                    "status", &n[3], "choices", &choices) != 0 ||
-        !fit(n, 4) || n[2] >= FIRST_STOP || !json_is_array(choices) ||
-        json_array_size(choices) > MAX_DEVIATIONS)
+    if (json_unpack(run, "{s?i s?b sI sI sI sI so}", "processors", &processors,
+                    "long_timeouts_wait", &long_timeouts_wait, "steps", &n[0], "max_steps", &n[1],
+                    "ending", &n[2], "status", &n[3], "choices", &choices) != 0 ||
+        !fit(n, 4) || processors < 1 || processors > CPU_SETSIZE || n[2] >= FIRST_STOP ||
+        !json_is_array(choices) || json_array_size(choices) > MAX_DEVIATIONS)
         return false;
     *schedule = (struct schedule){allocate(json_array_size(choices) + 1, sizeof(struct deviation)),
                                   0,
+                                  {(uint32_t)processors, long_timeouts_wait},
                                   (uint32_t)n[0],
                                   (uint32_t)n[1],
                                   (uint32_t)n[2],

@@ -7,6 +7,7 @@
 struct schedule {
     struct deviation *deviations; /* in the order of their steps */
     uint32_t count;
+    struct conditions conditions;
     /* How its run went. */
     uint32_t steps, max_steps, ending;
     int32_t status;

@@ -18,7 +18,7 @@ enum {
 struct crew {
     struct search *search;
     struct request request;
-    _Atomic uint64_t next, done;
+    _Atomic uint64_t next;
     _Atomic uint64_t end; /* the lowest run that has failed or stopped */
     _Atomic bool has_spins;
 };
@@ -45,7 +45,7 @@ static void *work(void *argument)
     const struct result *result = &hand->worker.board->result;
 
     worker_join_cpu(&hand->worker);
-    for (uint64_t run; (run = crew->next++) < crew->end; crew->done++) {
+    for (uint64_t run; (run = crew->next++) < crew->end; crew->search->done++) {
         struct request request = crew->request;
 
         request.seed = seed_of(crew->search->seed, run);
@@ -66,8 +66,8 @@ static void *work(void *argument)
 static void show_progress(const struct crew *crew, int64_t time, bool on_terminal)
 {
     (void)fprintf(stderr, "%ssyncscope: %s of %s schedules, %s a second%s", on_terminal ? "\r" : "",
-                  say_count(crew->done).text, say_count(crew->search->runs).text,
-                  say_count(crew->done * SECOND / (uint64_t)time).text,
+                  say_count(crew->search->done).text, say_count(crew->search->runs).text,
+                  say_count(crew->search->done * SECOND / (uint64_t)time).text,
                   on_terminal ? "\033[K" : "\n");
 }
 
@@ -89,23 +89,20 @@ static void await_hands(const struct crew *crew, struct hand *hands, unsigned co
 }
 
 /* Returns how many. */
-static unsigned hire(struct hand **hands, unsigned jobs)
+static unsigned hire(struct hand **hands, const struct search *search)
 {
-    cpu_set_t allowed;
-    size_t cpu = 0;
+    const cpu_set_t allowed = allowed_processors();
+    const struct conditions conditions = {(uint32_t)CPU_COUNT(&allowed),
+                                          !search->fires_any_timeout};
+    const unsigned count = search->jobs ? search->jobs : (unsigned)CPU_COUNT(&allowed);
 
-    CPU_ZERO(&allowed);
-    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
-        CPU_SET(0, &allowed);
-
-    const unsigned count = jobs ? jobs : (unsigned)CPU_COUNT(&allowed);
     *hands = allocate(count, sizeof **hands);
     /* From our own processor, so that two searches of one job each are not on the same. */
-    cpu = (size_t)(sched_getcpu() > 0 ? sched_getcpu() : 0);
+    size_t cpu = (size_t)(sched_getcpu() > 0 ? sched_getcpu() : 0);
     for (unsigned i = 0; i < count; i++, cpu++) {
         while (!CPU_ISSET(cpu % CPU_SETSIZE, &allowed))
             cpu++;
-        worker_open(&(*hands)[i].worker, (int)(cpu % CPU_SETSIZE));
+        worker_open(&(*hands)[i].worker, (int)(cpu % CPU_SETSIZE), conditions);
     }
     return count;
 }
@@ -139,7 +136,7 @@ static struct hand *run_the_rest(struct crew *crew, struct hand *hands, unsigned
 void search_run(struct search *search)
 {
     struct hand *hands;
-    const unsigned count = hire(&hands, search->jobs);
+    const unsigned count = hire(&hands, search);
     const struct result *first = &hands->worker.board->result;
     const int64_t began = now_ns();
     struct hand *ender = hands;
@@ -148,11 +145,13 @@ void search_run(struct search *search)
     worker_run(&hands->worker, (struct request){.max_steps = MAX_FIRST_STEPS});
     search->last = *first;
     search->done = 1;
+    if (first->ending == ENDS_BY_ITSELF && first->status == 0 && first->should_be_deep &&
+        !first->is_deep)
+        hands->worker.board->result.ending = STOPS_FOR_NO_INSTRUMENTATION;
     if (first->ending == ENDS_BY_ITSELF && first->status == 0) {
         struct crew crew = {
             search,
             {.usual_length = first->choices, .max_steps = SPARE_STEPS + 20 * first->steps},
-            1,
             1,
             search->runs,
             first->has_spins};

@@ -9,10 +9,10 @@ struct search {
     char **command;
     uint64_t seed, runs;
     unsigned jobs; /* 0 for one a processor */
-    bool quiet;
+    bool quiet, fires_any_timeout;
 
     /* What came of it. */
-    uint64_t done;
+    _Atomic uint64_t done; /* it is kept up to date during the search */
     int64_t duration;
     struct result last;       /* of the run that failed or stopped; otherwise of the first */
     long system_call;         /* that it stopped for */

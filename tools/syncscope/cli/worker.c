@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
@@ -23,7 +24,32 @@
 #define LONGEST_SYSTEM_CALL (2 * SECOND)
 #define LONGEST_STEP (30 * SECOND)
 
-void worker_open(struct worker *worker, int cpu)
+cpu_set_t allowed_processors(void)
+{
+    cpu_set_t allowed;
+
+    CPU_ZERO(&allowed);
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        CPU_SET(0, &allowed);
+    return allowed;
+}
+
+/* Our own, as far as they go. A schedule may have been saved on a larger machine. */
+static cpu_set_t choose_processors(int first, uint32_t count)
+{
+    const cpu_set_t allowed = allowed_processors();
+    cpu_set_t chosen;
+
+    CPU_ZERO(&chosen);
+    CPU_SET((size_t)first, &chosen);
+    for (size_t cpu = 0; (uint32_t)CPU_COUNT(&chosen) < count; cpu++) {
+        if (cpu >= CPU_SETSIZE || CPU_ISSET(cpu, &allowed))
+            CPU_SET(cpu % CPU_SETSIZE, &chosen);
+    }
+    return chosen;
+}
+
+void worker_open(struct worker *worker, int cpu, struct conditions conditions)
 {
     *worker = (struct worker){.board_file = memfd_create("syncscope", MFD_CLOEXEC), .cpu = cpu};
     if (worker->board_file < 0 || ftruncate(worker->board_file, sizeof *worker->board) != 0 ||
@@ -31,6 +57,9 @@ void worker_open(struct worker *worker, int cpu)
                               worker->board_file, 0)) == MAP_FAILED)
         die(EXIT_SYNCSCOPE_FAILED, "cannot make memory to share with the program: %s",
             strerror(errno));
+    worker->board->conditions = conditions;
+    worker->board->processor = (uint32_t)cpu;
+    worker->board->shown_processors = choose_processors(cpu, conditions.processors);
 }
 
 /* A switch costs ten times as much if it has to wake another processor. */
@@ -46,12 +75,15 @@ void worker_join_cpu(const struct worker *worker)
 /* Addresses are kept the same in every run, where that is allowed, since programs hash them. */
 static void prepare_run(const void *worker)
 {
-    worker_join_cpu(worker);
+    const struct board *board = ((const struct worker *)worker)->board;
+
+    /* For the libraries' constructors. The agent then keeps the program on one. */
+    (void)sched_setaffinity(0, sizeof(cpu_set_t), &board->shown_processors);
     (void)personality(ADDR_NO_RANDOMIZE);
     (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
     (void)setenv("LD_BIND_NOW", "1", false);           /* once, and not in every run */
     extend_variable("ASAN_OPTIONS", "detect_leaks=0"); /* that stops the world by its own means */
-    if (((const struct worker *)worker)->board->request.under_debugger)
+    if (board->request.under_debugger)
         return;
     (void)setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     (void)dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);

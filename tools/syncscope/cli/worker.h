@@ -18,8 +18,11 @@ struct worker {
     long system_call; /* that it was stopped for */
 };
 
+/* The processors that we may run on. */
+cpu_set_t allowed_processors(void);
+
 /* Makes its board. */
-void worker_open(struct worker *worker, int cpu);
+void worker_open(struct worker *worker, int cpu, struct conditions conditions);
 
 /* Starts it. With `is_quiet` its output is thrown away. `settings` gets the board's. */
 void worker_start(struct worker *worker, char **command, uint64_t settings[SETTING_COUNT],

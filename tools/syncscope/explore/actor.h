@@ -18,13 +18,14 @@ struct hindrance {
         QUEUE_NONE,
         QUEUE_CONDVAR,
         QUEUE_FUTEX,
+        QUEUE_SHARED_FUTEX, /* the kernel keeps those apart that lack FUTEX_PRIVATE_FLAG */
         QUEUE_BARRIER,
         QUEUE_WRITERS,
     } queue;
     uint32_t bits; /* of a futex wait */
     bool cancellable, interruptible;
     /* The scheduler sets these. */
-    bool woken;
+    bool woken, is_long; /* its timeout is a second or more, and is not to pass early */
     uint32_t since;
 };
 
@@ -48,7 +49,9 @@ struct actor {
     struct hindrance *hindrance; /* or NULL */
     enum waking waking;          /* why it was last chosen */
     uint32_t points, plan_cursor;
-    int64_t priority; /* strategy.c's */
+    int64_t last_reading, long_deadline; /* of the clock; and of its last wait that was long */
+    cpu_set_t processors;                /* that it is shown */
+    int64_t priority;                    /* strategy.c's */
     /* What it has looked at since it last changed anything. */
     struct look {
         const volatile void *address;
@@ -63,6 +66,14 @@ extern AGENT_HIDDEN struct stage {
     uint32_t alive_count;
     struct actor *alive[MAX_ACTORS]; /* in order of their numbers */
 } stage;
+
+static inline bool is_futex_queue(enum queue queue)
+{
+    return queue == QUEUE_FUTEX || queue == QUEUE_SHARED_FUTEX;
+}
+
+/* The earliest deadline that is not to pass while a thread can go on, or NO_DEADLINE. */
+int64_t first_long_deadline(void);
 
 static inline bool actor_can_run(const struct actor *actor)
 {

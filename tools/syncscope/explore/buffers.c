@@ -15,7 +15,10 @@ enum {
     MAX_STALE_READS = 16,
 };
 
-/* Oldest first. All those that overlap one place are of one thread. */
+/*
+ * Oldest first. All those that overlap one place are of one thread. An entry of size 0 is no store,
+ * but marks where among its stores the thread released that address.
+ */
 static struct buffered {
     const struct actor *actor;
     uintptr_t address;
@@ -46,7 +49,7 @@ void buffers_drain(const struct actor *actor)
 bool buffers_hold(const struct actor *actor)
 {
     for (size_t at = 0; at < store_count; at++) {
-        if (stores[at].actor == actor)
+        if (stores[at].actor == actor && stores[at].size)
             return true;
     }
     return false;
@@ -54,7 +57,7 @@ bool buffers_hold(const struct actor *actor)
 
 static bool overlaps(const struct buffered *store, const volatile void *address, size_t size)
 {
-    return store->address < (uintptr_t)address + size &&
+    return store->size && store->address < (uintptr_t)address + size &&
            (uintptr_t)address < store->address + store->size;
 }
 
@@ -164,6 +167,30 @@ bool syncscope_explore_load(const volatile void *address, size_t size, int order
     return true;
 }
 
+static void append(struct buffered entry)
+{
+    if (store_count == MAX_BUFFERED)
+        drain_to(stores[0].actor, 1);
+    stores[store_count++] = entry;
+}
+
+void syncscope_explore_release(const volatile void *address)
+{
+    if (scheduler_controls() && buffers_hold(this_actor))
+        append((struct buffered){this_actor, .address = (uintptr_t)address});
+}
+
+void syncscope_explore_acquire(const volatile void *address)
+{
+    for (size_t at = scheduler_controls() ? store_count : 0; at-- > 0;) {
+        if (!stores[at].size && stores[at].address == (uintptr_t)address &&
+            stores[at].actor != this_actor) {
+            drain_to(stores[at].actor, at + 1);
+            at = store_count;
+        }
+    }
+}
+
 static void note_store(const volatile void *address, size_t size, uint64_t before, uint64_t after,
                        int order)
 {
@@ -175,10 +202,8 @@ static void note_store(const volatile void *address, size_t size, uint64_t befor
         buffers_drain(this_actor);
         return;
     }
-    if (store_count == MAX_BUFFERED)
-        drain_to(stores[0].actor, 1);
-    stores[store_count++] =
-        (struct buffered){this_actor, (uintptr_t)address, size, before, after, story_stack(), 0};
+    append(
+        (struct buffered){this_actor, (uintptr_t)address, size, before, after, story_stack(), 0});
 }
 
 void syncscope_explore_store(const volatile void *address, size_t size, uint64_t value, int order)

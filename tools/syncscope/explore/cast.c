@@ -40,6 +40,7 @@ void cast_start(void)
     (void)pthread_key_create(&exit_key, on_thread_exit);
     scheduler_admit(&members->actor);
     members->actor.handle = pthread_self();
+    members->actor.processors = stage.board->shown_processors;
     enter(members);
 }
 
@@ -61,6 +62,7 @@ static int start(pthread_t *handle, const pthread_attr_t *attributes, struct mem
     if (stage.board->result.thread_count == MAX_ACTORS)
         run_end(STOPS_FOR_THREAD_COUNT);
     *member = prototype;
+    member->actor.processors = this_actor->processors;
     scheduler_admit(&member->actor);
 
     /* It takes locks, and may call an allocator that has points. */
@@ -95,8 +97,7 @@ static int c11_create(thrd_t *handle, thrd_start_t routine, void *argument)
         start(handle, NULL, (struct member){.routine = (any_function_t *)routine, argument, true}));
 }
 
-/* NULL if it has ended. */
-static struct actor *actor_of(pthread_t handle)
+struct actor *actor_of(pthread_t handle)
 {
     for (uint32_t i = 0; i < stage.alive_count; i++) {
         if (stage.alive[i]->handle == handle)

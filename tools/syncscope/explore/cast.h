@@ -2,10 +2,13 @@
 #ifndef SYNCSCOPE_EXPLORE_CAST_H
 #define SYNCSCOPE_EXPLORE_CAST_H
 
-#include <stdbool.h>
+#include "explore/actor.h"
 
 /* Puts the calling thread under control, as the first. */
 void cast_start(void);
+
+/* NULL if it has ended. */
+struct actor *actor_of(pthread_t handle);
 
 /* Whether one of its threads has sent another a signal. */
 bool cast_has_signalled(void);

@@ -106,10 +106,10 @@ WRAPPER time_t time(time_t *timer)
 
 WRAPPER int timespec_get(struct timespec *ts, int base)
 {
-    if (base != TIME_UTC)
+    /* Which bases there are depends on the version of glibc. Each is a clock's number plus one. */
+    if (REAL(timespec_get)(ts, base) != base || base == 0)
         return 0;
-    *ts = wall_time();
-    return base;
+    return clock_gettime(base - 1, ts) == 0 ? base : 0;
 }
 
 WRAPPER int clock_nanosleep(clockid_t clock_id, int flags, const struct timespec *req,

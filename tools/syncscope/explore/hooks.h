@@ -18,6 +18,10 @@ HOOK void syncscope_explore_store(const volatile void *address, size_t size, uin
 HOOK void syncscope_explore_modify(const volatile void *address, size_t size);
 HOOK void syncscope_explore_fence(int order);
 
+/* TSan's annotations: whoever acquires the address sees what was stored before its releases. */
+HOOK void syncscope_explore_release(const volatile void *address);
+HOOK void syncscope_explore_acquire(const volatile void *address);
+
 /* After a read-modify-write, or a compare-and-swap that failed. */
 HOOK void syncscope_explore_modified(const volatile void *address, size_t size, uint64_t before,
                                      int order);

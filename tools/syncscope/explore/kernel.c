@@ -1,8 +1,10 @@
-/* What is asked of the kernel through syscall(3): futexes, membarrier, yields and time. */
+/* What is asked of the kernel through syscall(3): futexes, membarrier, yields, affinity and time.
+ */
 #include <linux/futex.h>
 #include <linux/membarrier.h>
 #include <sched.h>
 
+#include "explore/affinity.h"
 #include "explore/buffers.h"
 #include "explore/clock.h"
 #include "explore/genuine.h"
@@ -18,10 +20,15 @@ static long fail(int error)
     return -1;
 }
 
+static enum queue queue_of(int operation)
+{
+    return operation & FUTEX_PRIVATE_FLAG ? QUEUE_FUTEX : QUEUE_SHARED_FUTEX;
+}
+
 static long futex_wait(uint32_t *word, int operation, uint32_t expected,
                        const struct timespec *time, uint32_t bits)
 {
-    struct hindrance hindrance = {word, .queue = QUEUE_FUTEX, .bits = bits};
+    struct hindrance hindrance = {word, .queue = queue_of(operation), .bits = bits};
     const clockid_t clock = operation & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC;
 
     if (!bits || !((operation & FUTEX_CMD_MASK) == FUTEX_WAIT
@@ -39,28 +46,28 @@ static long futex_wait(uint32_t *word, int operation, uint32_t expected,
 }
 
 /* The kernel wakes one even if it is asked for none. */
-static long futex_wake(uint32_t *word, int count, uint32_t bits)
+static long futex_wake(uint32_t *word, enum queue queue, int count, uint32_t bits)
 {
     scheduler_point(OP_WAKE, word);
 
-    const uint32_t woken = scheduler_wake(QUEUE_FUTEX, word, count > 0 ? (uint32_t)count : 1, bits);
+    const uint32_t woken = scheduler_wake(queue, word, count > 0 ? (uint32_t)count : 1, bits);
     scheduler_point(OP_AFTER, word);
     return woken;
 }
 
 /* `expected` is NULL if it does not compare. */
-static long futex_requeue(uint32_t *word, uint32_t wakes, uint32_t moves, uint32_t *target,
-                          const uint32_t *expected)
+static long futex_requeue(uint32_t *word, enum queue queue, uint32_t wakes, uint32_t moves,
+                          uint32_t *target, const uint32_t *expected)
 {
     scheduler_point(OP_WAKE, word);
     if (expected && buffers_load(word, sizeof *word) != *expected)
         return fail(EAGAIN);
 
-    uint32_t done = scheduler_wake(QUEUE_FUTEX, word, wakes, UINT32_MAX);
+    uint32_t done = scheduler_wake(queue, word, wakes, UINT32_MAX);
     for (uint32_t i = 0; i < stage.alive_count && moves; i++) {
         struct hindrance *waiter = stage.alive[i]->hindrance;
 
-        if (waiter && waiter->queue == QUEUE_FUTEX && waiter->address == word && !waiter->woken) {
+        if (waiter && waiter->queue == queue && waiter->address == word && !waiter->woken) {
             waiter->address = target;
             moves--;
             done++;
@@ -83,10 +90,11 @@ static __attribute__((noinline)) long futex(ARGUMENTS)
                           command == FUTEX_WAIT ? UINT32_MAX : (uint32_t)f);
     case FUTEX_WAKE:
     case FUTEX_WAKE_BITSET:
-        return futex_wake(word, (int)c, command == FUTEX_WAKE ? UINT32_MAX : (uint32_t)f);
+        return futex_wake(word, queue_of((int)b), (int)c,
+                          command == FUTEX_WAKE ? UINT32_MAX : (uint32_t)f);
     case FUTEX_REQUEUE:
     case FUTEX_CMP_REQUEUE:
-        return futex_requeue(word, (uint32_t)c, (uint32_t)d, (uint32_t *)e,
+        return futex_requeue(word, queue_of((int)b), (uint32_t)c, (uint32_t)d, (uint32_t *)e,
                              command == FUTEX_REQUEUE ? NULL : &(uint32_t){(uint32_t)f});
     default:
         run_end(STOPS_FOR_FUTEX_OPERATION);
@@ -124,6 +132,10 @@ static long system_call(ARGUMENTS)
         return membarrier(number, a, b, c, d, e, f);
     case SYS_sched_yield:
         return sched_yield();
+    case SYS_sched_getaffinity:
+        return affinity_get((pid_t)a, (size_t)b, (cpu_set_t *)c);
+    case SYS_sched_setaffinity:
+        return affinity_set((pid_t)a, (size_t)b, (const cpu_set_t *)c);
     case SYS_clock_gettime:
         return clock_gettime((clockid_t)a, (struct timespec *)b);
     case SYS_clock_nanosleep:

@@ -66,10 +66,9 @@ DEFINE_UNLOCK(pthread_spin_unlock, pthread_spinlock_t)
 
 /* The kernel clears the owner of a robust mutex when that has ended, and before the next one runs.
  */
-static bool mutex_is_free(const volatile void *address)
+static bool mutex_is_free(const volatile void *mutex)
 {
-    const pthread_mutex_t *mutex = (const pthread_mutex_t *)address;
-    const int owner = mutex->__data.__lock & FUTEX_TID_MASK;
+    const int owner = mutex_state(mutex) & FUTEX_TID_MASK;
 
     return owner == 0 ||
            (this_actor->ended && (mutex_kind(mutex) & MUTEX_ROBUST) && owner == gettid());
@@ -77,7 +76,7 @@ static bool mutex_is_free(const volatile void *address)
 
 static int attempt_mutex(void *mutex)
 {
-    if (mutex_type(mutex) == PTHREAD_MUTEX_ERRORCHECK && mutex_is_ours(mutex))
+    if (mutex_type(mutex) == PTHREAD_MUTEX_ERRORCHECK && mutex_may_be_ours(mutex))
         return EDEADLK;
     /* See try_robust(). A deadline that has passed never blocks. */
     if (mutex_kind(mutex) & MUTEX_ROBUST && mutex_is_free(mutex))
@@ -130,24 +129,22 @@ static int c11_timedlock(mtx_t *mutex, const struct timespec *time)
 
 static bool rwlock_is_free(const volatile void *rwlock)
 {
-    return ((const volatile pthread_rwlock_t *)rwlock)->__data.__readers <= RWLOCK_WRITE_PHASE;
+    return !rwlock_may_be_held(rwlock);
 }
 
 static bool is_behind_writer(const volatile void *rwlock)
 {
-    return rwlock_prefers_writers((const pthread_rwlock_t *)rwlock) &&
-           scheduler_count_waiters(QUEUE_WRITERS, rwlock);
+    return rwlock_prefers_writers(rwlock) && scheduler_count_waiters(QUEUE_WRITERS, rwlock);
 }
 
 static bool rwlock_admits_readers(const volatile void *rwlock)
 {
-    return !(((const volatile pthread_rwlock_t *)rwlock)->__data.__readers & RWLOCK_WRITTEN) &&
-           !is_behind_writer(rwlock);
+    return !rwlock_is_written(rwlock) && !is_behind_writer(rwlock);
 }
 
 static bool is_written_by_us(const pthread_rwlock_t *rwlock)
 {
-    return rwlock->__data.__cur_writer == gettid();
+    return rwlock_writer(rwlock) == gettid();
 }
 
 static int attempt_read(void *rwlock)
@@ -199,7 +196,7 @@ DEFINE_MODE(wrlock, rwlock_is_free, QUEUE_WRITERS, attempt_write)
 
 static bool spinlock_is_free(const volatile void *lock)
 {
-    return *(const volatile int *)lock == SPINLOCK_FREE;
+    return !spinlock_may_be_held(lock);
 }
 
 static int attempt_spinlock(void *lock)
@@ -217,12 +214,12 @@ static int spin_lock(pthread_spinlock_t *lock)
 
 static bool once_is_at_rest(const volatile void *once)
 {
-    return !(*(const volatile int *)once & ONCE_RUNNING);
+    return !(once_state(once) & ONCE_RUNNING);
 }
 
 static int run_once(pthread_once_t *once, void (*routine)(void))
 {
-    if (!scheduler_controls() || (*once & ONCE_DONE))
+    if (!scheduler_controls() || (once_state(once) & ONCE_DONE))
         return GENUINE(pthread_once)(once, routine);
     scheduler_point(OP_LOCK, once);
     while (!once_is_at_rest(once))

@@ -12,11 +12,17 @@
 #include <sys/wait.h>
 
 #include "agent/consumer.h"
+#include "agent/glibc.h"
+#include "agent/process.h"
+#include "agent/signals.h"
 #include "check/crash.h"
 #include "check/dossier.h"
 #include "check/faults.h"
+#include "check/fork.h"
 #include "check/tasks.h"
+#include "check/timers.h"
 #include "check/watch.h"
+#include "explore/affinity.h"
 #include "explore/cast.h"
 #include "explore/genuine.h"
 #include "explore/scheduler.h"
@@ -68,6 +74,7 @@ bool consumer_init(const uint64_t settings[SETTING_COUNT], const char *program, 
         return false;
     if (!is_ours_to_run()) {
         note_fork();
+        affinity_release();
         return false;
     }
     for (enum real_function which = 0; which < REAL_COUNT; which++)
@@ -87,7 +94,10 @@ bool consumer_init(const uint64_t settings[SETTING_COUNT], const char *program, 
 static void serve(void)
 {
     _Atomic uint32_t *state = &stage.board->state;
+    struct sigaction on_child;
 
+    /* While it is ignored, the kernel throws away the statuses of the runs. */
+    (void)GENUINE(sigaction)(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child);
     for (;;) {
         /* These two pair with the two in cli/worker.c. */
         atomic_store_explicit(state, BOARD_IDLE, memory_order_release);
@@ -98,26 +108,46 @@ static void serve(void)
         const pid_t child = _Fork();
         if (child == 0) {
             (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
+            if (on_child.sa_handler != SIG_DFL)
+                (void)GENUINE(sigaction)(SIGCHLD, &on_child, NULL);
             return;
         }
-        while (child > 0 && waitpid(child, &stage.board->result.status, 0) < 0 && errno == EINTR) {
-        }
-        if (child < 0)
+        if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &stage.board->result.status, 0)) < 0)
             GENUINE(_exit)(EXIT_FAILURE);
     }
+}
+
+/* So that no run has to. The program's allocator may come before the agent, as clang's ASan does.
+ */
+static void set_up_allocator(void)
+{
+    __typeof__(malloc) *allocate = (__typeof__(malloc) *)(uintptr_t)dlsym(RTLD_DEFAULT, "malloc");
+    __typeof__(free) *release = (__typeof__(free) *)(uintptr_t)dlsym(RTLD_DEFAULT, "free");
+
+    release(allocate(1));
+}
+
+/* The simulated calls cannot do without any of these. */
+static bool knows_layouts(void)
+{
+    return glibc.mutex && glibc.rwlock && glibc.spinlock && glibc.once &&
+           glibc.condvar_monotonic.mask && glibc.barrier_size.mask;
 }
 
 void events_start(void)
 {
     const bool had_threads = !__libc_single_threaded;
 
-    /* So that no run has to set up the allocator. The compiler would drop a plain pair of calls. */
-    GENUINE(free)(malloc(1));
+    set_up_allocator();
+    affinity_confine();
     if (!stage.board->request.reports && process_of_run() != getpid())
         serve();
-    stage.board->result = (struct result){.process = getpid()};
+    stage.board->result =
+        (struct result){.process = getpid(), .should_be_deep = &syncscope_explore_runtime != NULL};
     if (had_threads)
         run_end(STOPS_FOR_FOREIGN_THREAD);
+    if (!knows_layouts())
+        run_end(STOPS_FOR_LAYOUT);
     if (stage.board->request.reports && threads_start(judge_exit))
         crash_start();
     scheduler_start();
@@ -129,11 +159,9 @@ void events_start(void)
 void events_restart(void)
 {
     this_actor = NULL;
-    if (stage.board->request.reports) {
-        objects_after_fork();
-        order_after_fork();
-        threads_after_fork();
-    }
+    if (stage.board)
+        affinity_release();
+    checker_after_fork();
 }
 
 void consumer_report(enum occasion occasion)
@@ -148,7 +176,7 @@ static enum ending judge_hang(void)
     if (tasks_number(stage.alive_count + (stage.alive[0]->number != 0) + this_actor->ended -
                      (this_actor->ended && this_actor->number == 0)) == ANSWER_NO)
         return STOPS_FOR_FOREIGN_THREAD;
-    if (program_awaits_alarm() || (cast_has_signalled() && program_has_handler(false)))
+    if (timers_pending_signals(false) || (cast_has_signalled() && program_has_handler(false)))
         return STOPS_FOR_SIGNAL;
     return ENDS_HUNG;
 }

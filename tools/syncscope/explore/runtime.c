@@ -12,6 +12,8 @@
 #pragma weak syncscope_explore_fence
 #pragma weak syncscope_explore_modified
 #pragma weak syncscope_explore_load
+#pragma weak syncscope_explore_release
+#pragma weak syncscope_explore_acquire
 
 #define TELL(hook, ...) (syncscope_explore_##hook ? syncscope_explore_##hook(__VA_ARGS__) : (void)0)
 
@@ -152,6 +154,34 @@ HOOK void __tsan_atomic_thread_fence(int order)
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 
+/* These tell of the orderings in a library that is not instrumented, such as libsync.so. */
+
+HOOK void __tsan_release(void *address)
+{
+    TELL(release, address);
+}
+
+HOOK void __tsan_acquire(void *address)
+{
+    TELL(acquire, address);
+}
+
+HOOK int __tsan_mutex_pre_unlock(void *address, unsigned flags)
+{
+    (void)flags;
+    TELL(release, address);
+    return 0;
+}
+
+HOOK void __tsan_mutex_post_lock(void *address, unsigned flags, int recursion)
+{
+    const unsigned try_lock_failed = 1 << 5;
+
+    (void)recursion;
+    if (!(flags & try_lock_failed))
+        TELL(acquire, address);
+}
+
 /* These are of use only to a race detector. Whatever their arguments, the caller clears them. */
 #define IGNORE(name)             \
     HOOK int __tsan_##name(void) \
@@ -161,8 +191,8 @@ HOOK void __tsan_atomic_thread_fence(int order)
 
 /* clang-format off */
 IGNORE(init) IGNORE(func_entry) IGNORE(func_exit) IGNORE(atomic_signal_fence)
-IGNORE(acquire) IGNORE(release) IGNORE(ignore_thread_begin) IGNORE(ignore_thread_end)
-IGNORE(mutex_create) IGNORE(mutex_destroy) IGNORE(mutex_pre_lock) IGNORE(mutex_post_lock)
-IGNORE(mutex_pre_unlock) IGNORE(mutex_post_unlock) IGNORE(mutex_pre_signal)
+IGNORE(ignore_thread_begin) IGNORE(ignore_thread_end)
+IGNORE(mutex_create) IGNORE(mutex_destroy) IGNORE(mutex_pre_lock)
+IGNORE(mutex_post_unlock) IGNORE(mutex_pre_signal)
 IGNORE(mutex_post_signal) IGNORE(mutex_pre_divert) IGNORE(mutex_post_divert)
     /* clang-format on */

@@ -3,7 +3,7 @@
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
-#include "check/crash.h"
+#include "agent/signals.h"
 #include "check/tasks.h"
 #include "explore/buffers.h"
 #include "explore/genuine.h"
@@ -25,14 +25,19 @@ enum {
     POLLS_TO_DOUBLE = 8,
     MOST_DOUBLINGS_FOR_CLOCK = 14, /* 16 ms */
     MOST_DOUBLINGS_FOR_YIELD = 24, /* 17 s */
+    /* Threads that have polled for so long, with no wake, are waiting for a long timeout. */
+    STEPS_OF_IDLE_POLLING = 50000,
 };
+
+/* A second, less what a program loses by rounding, or by reading the clock twice. */
+#define LONG_TIMEOUT INT64_C(999500000)
 
 #define NOBODY UINT32_MAX
 
 struct stage stage;
 AGENT_THREAD_LOCAL struct actor *this_actor;
 
-static uint32_t turn_length, polls;
+static uint32_t turn_length, polls, last_wake_step;
 static const struct actor *dying; /* a thread that has handed on, but may still be in libc */
 
 bool actor_can_wake(const struct actor *actor, enum waking waking)
@@ -43,25 +48,56 @@ bool actor_can_wake(const struct actor *actor, enum waking waking)
         return waking == WAKES_NORMALLY && actor_can_run(actor);
     if (waking == WAKES_BY_TIMEOUT)
         return hindrance->deadline != NO_DEADLINE;
-    if (hindrance->queue == QUEUE_FUTEX)
+    if (is_futex_queue(hindrance->queue))
         return true;
     return waking == WAKES_SPURIOUSLY ? hindrance->queue == QUEUE_CONDVAR
                                       : hindrance->interruptible &&
                                             program_has_handler(hindrance->deadline == NO_DEADLINE);
 }
 
+static uint32_t steps_so_far(void)
+{
+    return atomic_load_explicit(&stage.board->result.steps, memory_order_relaxed);
+}
+
+int64_t first_long_deadline(void)
+{
+    int64_t first = NO_DEADLINE;
+
+    for (uint32_t i = 0; i < stage.alive_count; i++) {
+        const struct hindrance *hindrance = stage.alive[i]->hindrance;
+
+        if (hindrance && hindrance->is_long && !hindrance->woken &&
+            hindrance->deadline > stage.now && hindrance->deadline < first)
+            first = hindrance->deadline;
+    }
+    return first;
+}
+
+/* Until the polling is idle, all of it together uses up less than a quarter of a long timeout. */
 static void let_time_pass(unsigned most_doublings)
 {
     const unsigned doublings = polls++ / POLLS_TO_DOUBLE;
+    const int64_t tick = (int64_t)FIRST_TICK
+                         << (doublings < most_doublings ? doublings : most_doublings);
+    const int64_t most = steps_so_far() - last_wake_step < STEPS_OF_IDLE_POLLING
+                             ? (first_long_deadline() - stage.now) / STEPS_OF_IDLE_POLLING / 4
+                             : tick;
 
-    stage.now += (int64_t)FIRST_TICK << (doublings < most_doublings ? doublings : most_doublings);
+    stage.now += tick < most ? tick : most;
+}
+
+static void note_wake(void)
+{
+    polls = 0;
+    last_wake_step = steps_so_far();
 }
 
 int64_t scheduler_read_clock(void)
 {
     scheduler_point(OP_CLOCK, &stage.now);
     let_time_pass(MOST_DOUBLINGS_FOR_CLOCK);
-    return stage.now;
+    return this_actor->last_reading = stage.now;
 }
 
 static bool looks_again(struct actor *self)
@@ -281,6 +317,22 @@ static bool is_shared(const volatile void *address)
     return shared;
 }
 
+/*
+ * An absolute deadline comes of a reading of the clock, and other threads may have moved that on
+ * since. A wait that goes on after a spurious wake has the same deadline as before.
+ */
+static bool is_long_wait(struct actor *self, int64_t deadline)
+{
+    const int64_t began =
+        stage.now - self->last_reading < LONG_TIMEOUT / 2 ? self->last_reading : stage.now;
+
+    if (!stage.board->conditions.long_timeouts_wait || deadline == NO_DEADLINE)
+        return false;
+    if (deadline > began && deadline - began >= LONG_TIMEOUT)
+        self->long_deadline = deadline;
+    return deadline == self->long_deadline;
+}
+
 enum waking scheduler_block(struct hindrance *hindrance)
 {
     struct actor *self = this_actor;
@@ -288,7 +340,8 @@ enum waking scheduler_block(struct hindrance *hindrance)
     if (stage.board->result.has_forked && hindrance->address && is_shared(hindrance->address))
         run_end(STOPS_FOR_SHARED_WAIT);
     hindrance->woken = false;
-    hindrance->since = atomic_load_explicit(&stage.board->result.steps, memory_order_relaxed);
+    hindrance->is_long = is_long_wait(self, hindrance->deadline);
+    hindrance->since = steps_so_far();
     self->hindrance = hindrance;
     scheduler_point(OP_BLOCK, hindrance->address);
     self->hindrance = NULL;
@@ -296,7 +349,7 @@ enum waking scheduler_block(struct hindrance *hindrance)
     if (self->waking != WAKES_NORMALLY)
         return self->waking;
     if (hindrance->woken || (hindrance->is_over && hindrance->is_over(hindrance->address))) {
-        polls = 0;
+        note_wake();
         return WAKES_NORMALLY;
     }
     return stage.now >= hindrance->deadline ? WAKES_BY_TIMEOUT : WAKES_SPURIOUSLY;
@@ -338,7 +391,7 @@ static struct hindrance *waiter_at(const struct hindrance *like, uint32_t place,
 
         if (!waiter || waiter->woken || waiter->queue != like->queue ||
             waiter->address != like->address ||
-            (waiter->queue == QUEUE_FUTEX && !(waiter->bits & like->bits)))
+            (is_futex_queue(waiter->queue) && !(waiter->bits & like->bits)))
             continue;
         for (++*count; at > 0 && waiters[at - 1]->since > waiter->since; at--)
             waiters[at] = waiters[at - 1];
@@ -410,7 +463,7 @@ void scheduler_leave(void)
         at++;
     for (stage.alive_count--; at < stage.alive_count; at++)
         stage.alive[at] = stage.alive[at + 1];
-    polls = 0;
+    note_wake();
     if (stage.alive_count) {
         struct actor *next = choose(self);
 

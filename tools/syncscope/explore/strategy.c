@@ -178,12 +178,13 @@ uint32_t strategy_choose(struct actor *self, enum urge urge, uint32_t usual)
         reconsider(self, urge);
     if (best)
         return choice_of(best, waking);
+
+    const int64_t too_late = strategy.early_timeouts ? first_long_deadline() : INT64_MIN;
     for (uint32_t i = 0; i < stage.alive_count; i++) {
         struct actor *actor = stage.alive[i];
 
         if ((!best || actor->priority > best->priority) &&
-            (actor_can_run(actor) ||
-             (strategy.early_timeouts && actor_can_wake(actor, WAKES_BY_TIMEOUT))))
+            (actor_can_run(actor) || actor->hindrance->deadline < too_late))
             best = actor;
     }
     if (!best)

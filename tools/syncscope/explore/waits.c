@@ -46,9 +46,7 @@ static int cond_clockwait(pthread_cond_t *condvar, pthread_mutex_t *mutex, clock
 static int cond_timedwait(pthread_cond_t *condvar, pthread_mutex_t *mutex,
                           const struct timespec *time)
 {
-    return cond_clockwait(
-        condvar, mutex,
-        condvar->__data.__wrefs & CONDVAR_MONOTONIC ? CLOCK_MONOTONIC : CLOCK_REALTIME, time);
+    return cond_clockwait(condvar, mutex, condvar_clock(condvar), time);
 }
 
 static int cond_wait(pthread_cond_t *condvar, pthread_mutex_t *mutex)
@@ -88,9 +86,40 @@ static int c11_broadcast(cnd_t *condvar)
     return c11_result(cond_broadcast((pthread_cond_t *)condvar));
 }
 
+static bool condvar_is_unused(const volatile void *condvar)
+{
+    return scheduler_count_waiters(QUEUE_CONDVAR, condvar) == 0;
+}
+
+static bool barrier_is_unused(const volatile void *barrier)
+{
+    return scheduler_count_waiters(QUEUE_BARRIER, barrier) == 0;
+}
+
+/* glibc destroys an object only when its waiters have left. Without any, this takes no step. */
+static void await_unused(const volatile void *object,
+                         bool (*is_unused)(const volatile void *object))
+{
+    while (scheduler_controls() && !is_unused(object))
+        (void)scheduler_block(&(struct hindrance){object, is_unused, .deadline = NO_DEADLINE});
+}
+
+static int cond_destroy(pthread_cond_t *condvar)
+{
+    await_unused(condvar, condvar_is_unused);
+    return GENUINE(pthread_cond_destroy)(condvar);
+}
+
+static int barrier_destroy(pthread_barrier_t *barrier)
+{
+    await_unused(barrier, barrier_is_unused);
+    return GENUINE(pthread_barrier_destroy)(barrier);
+}
+
+/* A barrier that was never initialized has a size of 0, and glibc crashes on it. */
 static int barrier_wait(pthread_barrier_t *barrier)
 {
-    if (!scheduler_controls())
+    if (!scheduler_controls() || barrier_size(barrier) == 0)
         return GENUINE(pthread_barrier_wait)(barrier);
     scheduler_point(OP_WAIT, barrier);
     if (scheduler_count_waiters(QUEUE_BARRIER, barrier) + 1 < barrier_size(barrier)) {
@@ -172,6 +201,8 @@ void simulate_waits(void)
     STAND_IN(pthread_cond_clockwait, cond_clockwait);
     STAND_IN(pthread_cond_signal, cond_signal);
     STAND_IN(pthread_cond_broadcast, cond_broadcast);
+    STAND_IN(pthread_cond_destroy, cond_destroy);
+    STAND_IN(pthread_barrier_destroy, barrier_destroy);
     STAND_IN(cnd_wait, c11_wait);
     STAND_IN(cnd_timedwait, c11_timedwait);
     STAND_IN(cnd_signal, c11_signal);

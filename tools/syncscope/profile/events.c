@@ -219,7 +219,7 @@ void event_wait_begins(const void *token, const struct wait *wait)
     struct guard guard;
 
     if (!enter(&guard)) {
-        /* In a handler that has interrupted us; or for good, if one has left us by longjmp. */
+        /* In a handler that could not be put off; or for good, if one has left us by longjmp. */
         if (guard_is_held)
             threads_count_dropped(1);
         return;
@@ -324,6 +324,15 @@ void events_start(void)
 {
     /* Pairs with the acquire in enter(). */
     atomic_store_explicit(&recording, threads_start(end_all_waits), memory_order_release);
+}
+
+/* A child of fork uses nothing of the parent's. */
+void events_pause(void)
+{
+}
+
+void events_resume(void)
+{
 }
 
 void events_restart(void)

@@ -8,6 +8,7 @@
 #ifndef SYNCSCOPE_RECORD_BOARD_H
 #define SYNCSCOPE_RECORD_BOARD_H
 
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -58,6 +59,12 @@ struct deviation {
     uint32_t step, operation; /* these show whether a replay is on course */
 };
 
+/* What a schedule depends on, besides its choices. */
+struct conditions {
+    uint32_t processors;     /* how many the program is shown */
+    bool long_timeouts_wait; /* one of a second or more passes only when no thread can go on */
+};
+
 struct request {
     uint64_t seed;         /* 0 to follow the plan */
     uint32_t plan_count;   /* of deviations, sorted by thread and point */
@@ -79,7 +86,9 @@ enum ending {
     STOPS_FOR_FOREIGN_THREAD,
     STOPS_FOR_FUTEX_OPERATION,
     STOPS_FOR_THREAD_COUNT,
-    STOPS_FOR_SYSTEM_CALL, /* the command sets these two */
+    STOPS_FOR_LAYOUT,
+    STOPS_FOR_NO_INSTRUMENTATION, /* the command sets these three */
+    STOPS_FOR_SYSTEM_CALL,
     STOPS_FOR_TIME,
     ENDING_COUNT,
 };
@@ -96,7 +105,8 @@ struct result {
     uint32_t thread_count;
     uint32_t off_course_at; /* the step at which the plan first did not fit, or 0 */
     int32_t untold;         /* switches that the report leaves out */
-    bool has_spins, has_forked, is_deep;
+    bool has_spins, has_forked;
+    bool is_deep, should_be_deep; /* instrumented code has run; the runtime for it is loaded */
 };
 
 enum board_state {
@@ -107,6 +117,9 @@ enum board_state {
 
 struct board {
     _Atomic uint32_t state; /* a futex. The command sets BOARD_BUSY, and the program BOARD_IDLE */
+    struct conditions conditions;
+    uint32_t processor; /* that the runs are really on */
+    cpu_set_t shown_processors;
     struct request request;
     struct result result;
     int32_t thread_ids[MAX_ACTORS];

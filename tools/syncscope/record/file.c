@@ -128,8 +128,9 @@ bool profile_read(struct profile *profile, const char *path, struct file_error *
 }
 
 /* Closes the file. Sets errno on failure. */
-static bool write_file(FILE *file, const struct buffer *body)
+static bool write_file(FILE *file, const void *content)
 {
+    const struct buffer *body = content;
     struct header header = {
         .version = htole32(FORMAT_VERSION),
         .body_size = htole32((uint32_t)body->size),
@@ -143,7 +144,8 @@ static bool write_file(FILE *file, const struct buffer *body)
     return fclose(file) == 0 && written;
 }
 
-static bool replace(const char *path, const struct buffer *body, struct file_error *error)
+bool replace_file(const char *path, bool (*write)(FILE *file, const void *content),
+                  const void *content)
 {
     char real[PATH_MAX];
     char temporary[PATH_MAX];
@@ -151,22 +153,25 @@ static bool replace(const char *path, const struct buffer *body, struct file_err
     uint32_t random;
     const bool exists = lstat(path, &old) == 0;
 
-    if (exists && (!realpath(path, real) || stat(path = real, &old) != 0))
-        return fail(error, "a symbolic link that leads nowhere");
-    if (exists && !S_ISREG(old.st_mode))
-        return fail(error, "not a regular file");
-    if (getentropy(&random, sizeof random) != 0 ||
+    if ((exists && (!realpath(path, real) || stat(path = real, &old) != 0)) ||
+        getentropy(&random, sizeof random) != 0)
+        return false;
+    errno = exists && !S_ISREG(old.st_mode) ? EEXIST : ENAMETOOLONG;
+    if (errno == EEXIST ||
         snprintf(temporary, sizeof temporary, "%s.%08x", path, random) >= (int)sizeof temporary)
-        return fail(error, "%s", strerror(ENAMETOOLONG));
+        return false;
 
     FILE *file = fopen(temporary, "wbxe");
-    if (file && exists)
+    if (!file)
+        return false;
+    if (exists)
         (void)fchmod(fileno(file), old.st_mode & 0777);
-    if (file && write_file(file, body) && rename(temporary, path) == 0)
+    if (write(file, content) && rename(temporary, path) == 0)
         return true;
-    fail(error, "%s", strerror(errno));
-    if (file)
-        unlink(temporary);
+
+    const int error = errno;
+    unlink(temporary);
+    errno = error;
     return false;
 }
 
@@ -197,7 +202,8 @@ bool profile_write(const struct profile *profile, const char *path, struct file_
     else if (!is_within_limits(profile, body.size))
         done = fail(error, "the profile has outgrown the format's limits");
     else
-        done = replace(path, &body, error);
+        done = replace_file(path, write_file, &body) ||
+               fail(error, "%s", errno == EEXIST ? "not a regular file" : strerror(errno));
     buffer_free(&body);
     return done;
 }

@@ -2,6 +2,8 @@
 #ifndef SYNCSCOPE_RECORD_FILE_H
 #define SYNCSCOPE_RECORD_FILE_H
 
+#include <stdio.h>
+
 #include "record/profile.h"
 
 /* Why a call failed, in words that can follow the file's name and a colon. */
@@ -17,5 +19,13 @@ bool holds_other_data(const char *path);
 
 /* A reader of `path` sees the old file or the new one, whole. A symbolic link is followed. */
 bool profile_write(const struct profile *profile, const char *path, struct file_error *error);
+
+/*
+ * Puts a new file in the place of a regular one, or of none, in one step. `write` fills it and
+ * closes it. Returns false, with errno set and the old file unchanged, if anything fails. EEXIST
+ * means that the old one is not regular.
+ */
+bool replace_file(const char *path, bool (*write)(FILE *file, const void *content),
+                  const void *content);
 
 #endif

@@ -1,24 +1,24 @@
 /*
- * What the agent tells the command: one message a connection, to an abstract Unix socket. That
- * needs no descriptor to stay open, and still works after chdir, chroot and setuid. Both ends are
- * of one build, so none of this is a stored format.
+ * What the agent tells the command, through mailbox.h. Both ends are of one build, so none of this
+ * is a stored format.
  */
 #ifndef SYNCSCOPE_RECORD_MESSAGE_H
 #define SYNCSCOPE_RECORD_MESSAGE_H
 
-#include <stddef.h>
 #include <stdint.h>
-#include <string.h>
-#include <sys/socket.h>
-#include <sys/un.h>
+#include <sys/stat.h>
 
 /* The environment variable that hands the agent its settings. */
 #define SETTINGS_VARIABLE "SYNCSCOPE_AGENT"
 
-/* It holds these, in this order, in hexadecimal and with a colon after each. */
+/* The name of the agent's own thread. */
+#define AGENT_THREAD_NAME "syncscope"
+
+/* The variable holds these, in this order, in hexadecimal and with a colon after each. */
 enum setting {
+    SETTING_SEGMENT, /* see mailbox.h for these three */
     SETTING_SOCKET,
-    SETTING_SECRET, /* any user can connect to the socket, but cannot read our environment */
+    SETTING_SECRET, /* any user can reach the socket, but cannot read our environment */
     SETTING_MEMORY_LIMIT,
     SETTING_KEEP_RECURSION,
     SETTING_STALL, /* in nanoseconds */
@@ -34,31 +34,35 @@ enum message_type {
     /* The profile bodies of a struct snapshot. The first is empty if it has not changed. */
     MESSAGE_SNAPSHOT,
     MESSAGE_FAREWELL, /* all has been sent, and the program is about to end */
-    MESSAGE_FINDING,  /* see finding.h for these two */
+    /* The rest are the checker's. finding.h describes them. */
+    MESSAGE_FINDING,
+    FIRST_CHECKER_MESSAGE = MESSAGE_FINDING,
     MESSAGE_REPEATS,
+    MESSAGE_SECOND_THREAD,
+    MESSAGE_WAITING,
+    MESSAGE_ALL_BLOCKED,
+    MESSAGE_STILL_BLOCKED,
 };
 
 /* The two parts follow it. */
 struct message_header {
-    uint64_t secret;
     uint32_t type;
     int32_t process;
     int64_t born;      /* tells apart the programs that one process runs */
     uint32_t sequence; /* of its snapshots, which may arrive out of order */
     uint32_t forked;   /* so it has sent no MESSAGE_LOADED */
     uint64_t sizes[2];
+    uint32_t is_cut_off; /* the program that is being started will reach neither mailbox */
+    int32_t sender;      /* as it numbers itself, in this namespace */
+    uint64_t pid_namespace;
 };
 
-static inline socklen_t socket_address(struct sockaddr_un *address, uint64_t name)
+/* `path` is that of a process's link to it in /proc. Returns 0 if that cannot be read. */
+static inline uint64_t pid_namespace_at(const char *path)
 {
-    static const char prefix[] = "\0syncscope-";
-    size_t length = sizeof prefix - 1;
+    struct stat link;
 
-    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    memcpy(address->sun_path, prefix, length);
-    for (; name; name >>= 4)
-        address->sun_path[length++] = "0123456789abcdef"[name & 15];
-    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length);
+    return stat(path, &link) == 0 ? link.st_ino : 0;
 }
 
 #endif

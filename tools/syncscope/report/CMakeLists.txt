@@ -29,8 +29,31 @@ configure_file(page.c.in page.c @ONLY)
 set_property(DIRECTORY APPEND PROPERTY
   CMAKE_CONFIGURE_DEPENDS pprof.proto page/page.html page/page.css ${scripts})
 
+# Sets the variable to the names that match the pattern's first group, as the inside of a C array.
+function(list_functions variable pattern)
+  set(names "")
+  foreach(path ${ARGN})
+    file(READ ${path} text)
+    string(REPLACE ";" ":" text "${text}")
+    string(REGEX MATCHALL "${pattern}" matches "${text}")
+    list(TRANSFORM matches REPLACE "${pattern}" "\\1")
+    list(APPEND names ${matches})
+  endforeach()
+  list(REMOVE_DUPLICATES names)
+  list(SORT names)
+  list(JOIN names "\", \"" joined)
+  set(${variable} "${joined}" PARENT_SCOPE)
+endfunction()
+
+file(GLOB_RECURSE library_sources ${PROJECT_SOURCE_DIR}/src/*.[ch])
+list_functions(public " (sync_[a-z0-9_]+):" ${PROJECT_SOURCE_DIR}/src/libsync.map)
+list_functions(private "[ *\n]([a-z][a-z0-9_]+)\\([^:{]*\\)[A-Z_ \n]*\n{" ${library_sources})
+configure_file(libsync_functions.h.in libsync_functions.h @ONLY)
+set_property(DIRECTORY APPEND PROPERTY
+  CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/libsync.map ${library_sources})
+
 add_library(syncscope_report STATIC
-  explain.c finding.c folded.c html.c json.c notes.c pprof.c rank.c report.c rows.c summary.c
+  debug_files.c explain.c finding.c folded.c frames.c html.c json.c notes.c pprof.c rank.c report.c rows.c summary.c
   switches.c symbols.c text.c words.c ${generated}/page.c ${generated}/pprof.pb-c.c)
 target_include_directories(syncscope_report SYSTEM PRIVATE ${generated})
 target_link_libraries(syncscope_report

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "report/finding.h"
+#include "report/frames.h"
 #include "report/rows.h"
-#include "report/symbols.h"
 #include "report/words.h"
 
 enum {
@@ -164,21 +164,36 @@ static void put_thread(FILE *out, const json_t *thread, size_t alike)
         (void)fputs("    is not waiting for anything that syncscope sees\n", out);
 }
 
-/* Threads that do the same to the same objects are shown once. */
-static void put_threads(FILE *out, const json_t *threads)
+/* With `any_objects`, only the places count. */
+static bool do_the_same(const json_t *one, const json_t *other, bool any_objects)
 {
+    const json_t *events = json_object_get(one, "events");
+    const json_t *others = json_object_get(other, "events");
+
+    if (!any_objects || json_array_size(events) != json_array_size(others))
+        return json_equal(events, others);
+    for (size_t at = 0; at < json_array_size(events); at++) {
+        if (!json_equal(json_object_get(json_array_get(events, at), "stack"),
+                        json_object_get(json_array_get(others, at), "stack")))
+            return false;
+    }
+    return true;
+}
+
+/* Threads that do the same are shown once, and so are the edges of a long cycle. */
+static void put_threads(FILE *out, const json_t *threads, bool are_edges)
+{
+    const bool any_objects = are_edges && json_array_size(threads) > LONGEST_SPELLED_RING;
     size_t shown[MAX_THREADS];
     size_t alike[MAX_THREADS] = {0};
     size_t count = 0;
     size_t left_out = 0;
 
     for (size_t at = 0; at < json_array_size(threads); at++) {
-        const json_t *events = json_object_get(json_array_get(threads, at), "events");
         size_t group = 0;
 
-        while (
-            group < count &&
-            !json_equal(events, json_object_get(json_array_get(threads, shown[group]), "events")))
+        while (group < count && !do_the_same(json_array_get(threads, at),
+                                             json_array_get(threads, shown[group]), any_objects))
             group++;
         if (group < count)
             alike[group]++;
@@ -203,7 +218,8 @@ void write_finding(const json_t *finding, bool is_note, FILE *out)
     if (number_in(process, "id"))
         put_line(out, format("  In %s, process %lld", text_in(process, "program"),
                              number_in(process, "id")));
-    put_threads(out, json_object_get(finding, "threads"));
+    put_threads(out, json_object_get(finding, "threads"),
+                strcmp(text_in(finding, "kind"), finding_kind_name(FINDING_LOCK_ORDER)) == 0);
     (void)fputc('\n', out);
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "record/format.h"
+#include "report/frames.h"
 #include "report/json.h"
 #include "report/rows.h"
 #include "report/symbols.h"
@@ -19,9 +20,11 @@ static const char *const kind_names[FINDING_KIND_COUNT] = {
     [FINDING_BAD_UNLOCK] = "bad-unlock",
     [FINDING_DESTROY_HELD] = "destroy-held",
     [FINDING_FORK_HELD_LOCK] = "fork-held-lock",
+    [FINDING_USE_AFTER_DESTROY] = "use-after-destroy",
     [NOTE_STALL] = "stall",
     [NOTE_CRASH] = "crash",
     [NOTE_LIMIT] = "limit",
+    [NOTE_CUT_SHORT] = "cut-short",
     [NOTE_SCHEDULE] = "schedule",
 };
 
@@ -36,6 +39,7 @@ static const char *const verb_names[VERB_COUNT] = {
     [VERB_UNLOCKS] = "unlocks",
     [VERB_DESTROYS] = "destroys",
     [VERB_FREES] = "frees",
+    [VERB_USES] = "uses",
     [VERB_WOKE] = "last-wake",
     [VERB_WOKE_NOBODY] = "woke-nobody",
     [VERB_NEVER_WOKEN] = "never-woken",
@@ -131,23 +135,17 @@ static bool is_startup(const json_t *frame)
     return is_libc(text_in(frame, "module")) || strcmp(text_in(frame, "function"), "_start") == 0;
 }
 
-/* We hear of a libsync object deep inside it. Its static functions have names of every sort. */
 static void leave_libsync(json_t *stack)
 {
-    size_t inner = 0;
+    struct libsync_frames inner = {0};
 
     for (size_t at = 0; at + 1 < json_array_size(stack); at++) {
         const json_t *frame = json_array_get(stack, at);
-        const char *function = text_in(frame, "function");
-        const char *module = text_in(frame, "module");
 
-        /* We have come past the program's own code. */
-        if (inner && inner < at && calls_back(function, module))
+        if (!libsync_frames_add(&inner, text_in(frame, "function"), text_in(frame, "module")))
             break;
-        if (is_libsyncs(function, module))
-            inner = at + 1;
     }
-    while (inner-- > 0)
+    while (inner.frames-- > 0)
         (void)json_array_remove(stack, 0);
 }
 
@@ -291,8 +289,9 @@ json_t *finding_to_json(const unsigned char *parts, const uint64_t sizes[2],
         profile_free(&source.profile);
         require_memory(profile_init(&source.profile));
     }
-    free(symbolize(&source.profile,
-                   (struct symbol_options){options.debug_folder, options.skips_libc}));
+    free(
+        symbolize(&source.profile, (struct symbol_options){options.debug_folder, options.skips_libc,
+                                                           .is_urgent = true}));
     source.stacks = json_object();
 
     json_t *threads = json_of_threads(&source, rest + sizeof *header,
@@ -302,10 +301,7 @@ json_t *finding_to_json(const unsigned char *parts, const uint64_t sizes[2],
         "blocks_forever", header->blocks != 0, "process", "id", header->process, "program",
         json_of_text(header->program), "exiting", source.exiting, "threads", threads);
     require_memory(finding);
-
-    char *summary = summarize_finding(finding, header, options.stall_time);
-    set(finding, "summary", json_of_text(summary));
-    free(summary);
+    summarize_finding(finding, header, options.stall_time);
     json_decref(source.stacks);
     profile_free(&source.profile);
     return finding;

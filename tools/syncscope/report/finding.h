@@ -8,6 +8,11 @@
 
 #include "record/finding.h"
 
+/* The text only counts the threads of a longer cycle. */
+enum {
+    LONGEST_SPELLED_RING = 3
+};
+
 const char *finding_kind_name(enum finding_kind kind);
 
 struct finding_options {
@@ -23,9 +28,8 @@ struct finding_options {
 json_t *finding_to_json(const unsigned char *parts, const uint64_t sizes[2],
                         struct finding_options options, struct finding_header *header);
 
-/* One sentence on what is wrong, to be freed. `finding` has all else already. */
-char *summarize_finding(const json_t *finding, const struct finding_header *header,
-                        uint64_t stall_time);
+/* Sets its summary, which says what is wrong. `finding` has all else already. */
+void summarize_finding(json_t *finding, const struct finding_header *header, uint64_t stall_time);
 
 void write_finding(const json_t *finding, bool is_note, FILE *out);
 

@@ -35,7 +35,7 @@ static void note_losses(struct report *report, const struct profile *profile)
     for (uint32_t i = 0; i < profile->missed_programs.count; i++)
         NOTE(report,
              "NOT RECORDED%s: %s did not load the agent. It is static, setuid or built with "
-             "TSan, or was started without syncscope's environment or network namespace.",
+             "TSan, or was started without syncscope's environment or out of its reach.",
              where, profile_string(profile, profile_missed_program(profile, i)->key.path));
     if (profile->dropped)
         NOTE(report,
@@ -44,8 +44,8 @@ static void note_losses(struct report *report, const struct profile *profile)
              where, say_amount(profile->dropped, "wait", "waits").text);
     if (profile->flags & PROFILE_CUT_SHORT)
         NOTE(report,
-             "Cut short%s: a process was killed, and under a second of its waits is missing; or it "
-             "could no longer reach syncscope.",
+             "Cut short%s: a process was killed, or ended without exit or _exit. Under a second of "
+             "its waits is missing, or all of them if it had one thread.",
              where);
 }
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/frames.h"
 #include "report/notes.h"
 #include "report/rows.h"
 #include "report/words.h"
@@ -103,29 +104,22 @@ static uint32_t add_frame(const struct source *source, uint32_t call, struct fra
     }
 }
 
-/* The agent hears of libsync's waits deep inside it. The stack ends where the program called in. */
+/* The stack ends where the program called in. */
 static uint32_t leave_libsync(const struct report *report, uint32_t innermost)
 {
-    enum {
-        DEEPEST_ENTRY = 24
-    };
-    uint32_t call = innermost;
-    uint32_t outside = innermost;
+    struct libsync_frames inner = {0};
 
-    for (int steps = 0; call != NO_ROW && steps < DEEPEST_ENTRY; steps++) {
-        const uint32_t caller = report_call(report, call)->caller;
+    for (uint32_t call = innermost; call != NO_ROW && report_call(report, call)->caller != NO_ROW;
+         call = report_call(report, call)->caller) {
         const struct place *place = report_place(report, call);
-        const char *function = report_string(report, place->key.function);
-        const char *module = report_string(report, place->module);
 
-        /* We have come past the program's own code. */
-        if (outside != innermost && outside != call && calls_back(function, module))
+        if (!libsync_frames_add(&inner, report_string(report, place->key.function),
+                                report_string(report, place->module)))
             break;
-        if (caller != NO_ROW && is_libsyncs(function, module))
-            outside = caller;
-        call = caller;
     }
-    return outside;
+    while (inner.frames-- > 0)
+        innermost = report_call(report, innermost)->caller;
+    return innermost;
 }
 
 /* For each node, whether it is the innermost C frame of a sample of one of libsync's objects. */

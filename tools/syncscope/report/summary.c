@@ -4,13 +4,9 @@
 #include <string.h>
 
 #include "report/finding.h"
+#include "report/json.h"
 #include "report/rows.h"
 #include "report/words.h"
-
-/* A longer ring is only counted. */
-enum {
-    LONGEST_SPELLED_RING = 3
-};
 
 struct sentence {
     FILE *out;
@@ -176,7 +172,10 @@ static void say_exit_holding_lock(const struct sentence *sentence)
 {
     const json_t *first = thread_at(sentence, 0);
 
-    if (thread_at(sentence, 1))
+    if (event_of(first, "takes"))
+        PUT("%T ended while it held %O, and %T has tried in vain to take that",
+            thread_at(sentence, 1), event_of(first, "takes"), first);
+    else if (thread_at(sentence, 1))
         PUT("%T ended while it held %O, and now %T waits for that", thread_at(sentence, 1),
             event_of(first, "waits"), first);
     else
@@ -203,7 +202,18 @@ static void say_destroy_held(const struct sentence *sentence)
 
     PUT(frees ? "%T frees the memory of %O " : "%T destroys %O ", first,
         frees ? frees : event_of(first, "destroys"));
-    PUT(thread_at(sentence, 1) ? "while %T holds it" : "while it holds it", thread_at(sentence, 1));
+    PUT(sentence->detail == CAUSE_WAITERS ? "while %T waits on it"
+        : thread_at(sentence, 1)          ? "while %T holds it"
+                                          : "while it holds it",
+        thread_at(sentence, 1));
+}
+
+static void say_use_after_destroy(const struct sentence *sentence)
+{
+    PUT("%T uses %O after ", thread_at(sentence, 0), event_of(thread_at(sentence, 0), "uses"));
+    PUT(thread_at(sentence, 1) ? "%T has destroyed it" : "it has been destroyed",
+        thread_at(sentence, 1));
+    SAY(", and the call fails");
 }
 
 static void say_fork_held_lock(const struct sentence *sentence)
@@ -212,6 +222,24 @@ static void say_fork_held_lock(const struct sentence *sentence)
     PUT(thread_at(sentence, 1) ? "which %T of its parent held at the fork"
                                : "which another thread of its parent held at the fork",
         thread_at(sentence, 1));
+}
+
+static const char *why_it_may_go_on(enum cause cause)
+{
+    switch (cause) {
+    case CAUSE_SHARED:
+        return "another process could still wake one";
+    case CAUSE_HANDLER:
+        return "a signal handler could still end that";
+    case CAUSE_TIMER:
+        return "a timer's handler could still end that";
+    case CAUSE_STOP_HANDLER:
+        return "a handler is ready for a signal to stop, so the program may only be idle";
+    case CAUSE_OTHER_PROCESS:
+        return "another process of the program is not blocked";
+    default:
+        return "/proc does not confirm that none can be woken";
+    }
 }
 
 static void say_stall(const struct sentence *sentence)
@@ -233,11 +261,25 @@ static void say_stall(const struct sentence *sentence)
         return;
     }
     SAY("every thread has waited over %s, but %s", say_time(sentence->stall_time).text,
-        sentence->detail == CAUSE_SHARED ? "another process could still wake one"
-        : sentence->detail == CAUSE_HANDLER
-            ? "a signal handler could still end that"
-            : "without /proc it is not certain that none can be woken");
+        why_it_may_go_on(sentence->detail));
     say_root_wait(sentence);
+}
+
+static void say_cut_short(const struct sentence *sentence)
+{
+    size_t blocked = 0;
+
+    for (size_t i = 0; i < json_array_size(sentence->threads); i++) {
+        const json_t *thread = thread_at(sentence, i);
+
+        blocked += event_of(thread, "waits") || event_of(thread, "joins") ||
+                   event_of(thread, "waits-to-destroy");
+    }
+    SAY("a signal has cut the run short, ");
+    if (blocked)
+        SAY("while %s blocked", say_amount(blocked, "thread was", "threads were").text);
+    else
+        SAY("while no thread was in a long wait that syncscope sees");
 }
 
 static void say_crash(const struct sentence *sentence)
@@ -260,16 +302,48 @@ static void say_limit(const struct sentence *sentence)
         SAY("a search for a cycle of locks took too long, so a lock-order finding may be missing");
         break;
     case CAUSE_BUSY:
-        SAY("a thread was suspended or lost to fork inside the agent, so a lock-order finding may "
-            "be missing");
+        SAY("a thread was stopped inside the agent, so a lock-order finding may be missing");
+        break;
+    case CAUSE_LAYOUT:
+        SAY("the mutexes or rwlocks here are not laid out as the agent expects, so a wrong unlock "
+            "or "
+            "a use after destroy may be missing");
+        break;
+    case CAUSE_LOST:
+        SAY("a finding was lost on its way from the agent");
+        break;
+    case CAUSE_CUT_OFF:
+        SAY("a program was started in another network namespace, and also as another user or in "
+            "another IPC namespace, where its agent cannot reach syncscope");
+        break;
+    case CAUSE_UNCHECKED:
+        SAY("the program has replaced itself with one that did not load the agent");
         break;
     default:
         SAY("the agent has run out of memory (see --memory-limit), so some locks go unchecked");
     }
 }
 
-char *summarize_finding(const json_t *finding, const struct finding_header *header,
-                        uint64_t stall_time)
+static void say_excuse(const struct sentence *sentence, enum cause excuse)
+{
+    if (excuse == CAUSE_TIMER)
+        SAY(" A timer's handler may yet end that, so the program is left running.");
+    else if (excuse == CAUSE_ONE_THREAD)
+        SAY(" The process has had only one thread.");
+    else if (excuse == CAUSE_UNWANTED)
+        SAY(" No other thread has wanted it since.");
+}
+
+static bool is_all_one_threads(const struct sentence *sentence)
+{
+    for (size_t i = 1; i < json_array_size(sentence->threads); i++) {
+        if (number_in(thread_at(sentence, i), "id") != number_in(thread_at(sentence, 0), "id"))
+            return false;
+    }
+    return json_array_size(sentence->threads) > 1;
+}
+
+void summarize_finding(json_t *finding, const struct finding_header *header, uint64_t stall_time)
 {
     static void (*const sayers[FINDING_KIND_COUNT])(const struct sentence *sentence) = {
         [FINDING_DEADLOCK] = say_deadlock,
@@ -280,9 +354,11 @@ char *summarize_finding(const json_t *finding, const struct finding_header *head
         [FINDING_BAD_UNLOCK] = say_bad_unlock,
         [FINDING_DESTROY_HELD] = say_destroy_held,
         [FINDING_FORK_HELD_LOCK] = say_fork_held_lock,
+        [FINDING_USE_AFTER_DESTROY] = say_use_after_destroy,
         [NOTE_STALL] = say_stall,
         [NOTE_CRASH] = say_crash,
         [NOTE_LIMIT] = say_limit,
+        [NOTE_CUT_SHORT] = say_cut_short,
     };
     char *text;
     size_t size;
@@ -296,7 +372,13 @@ char *summarize_finding(const json_t *finding, const struct finding_header *head
     if (sayers[header->kind])
         sayers[header->kind](&sentence);
     (void)fputc('.', sentence.out);
+    say_excuse(&sentence, header->excuse);
+    if (header->kind == FINDING_LOCK_ORDER && !header->excuse && is_all_one_threads(&sentence))
+        (void)fputs(
+            " One thread made every edge, so it takes a second in the same code to deadlock.",
+            sentence.out);
     require_memory(fclose(sentence.out) == 0);
     *text = (char)toupper((unsigned char)*text);
-    return text;
+    require_memory(json_object_set_new(finding, "summary", json_of_text(text)) == 0);
+    free(text);
 }

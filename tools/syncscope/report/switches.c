@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "report/finding.h"
+#include "report/frames.h"
 #include "report/json.h"
-#include "report/symbols.h"
 #include "report/words.h"
 #include "support/system.h"
 

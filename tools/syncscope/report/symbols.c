@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "report/debug_files.h"
+#include "report/frames.h"
 #include "report/rows.h"
 #include "report/words.h"
 #include "support/system.h"
@@ -19,6 +21,7 @@
 struct unit_range {
     Dwarf_Addr start, end;
     Dwarf_Die unit;
+    Dwarf_Die split; /* with -gsplit-dwarf, its other half in the .dwo file; otherwise all zero */
 };
 
 struct open_module {
@@ -35,43 +38,6 @@ const struct label *find_label(const struct profile *profile, uint32_t module, u
     const uint32_t row = table_find(&profile->labels, &(struct label_key){address, module, level});
 
     return row == NO_ROW ? NULL : profile_label(profile, row);
-}
-
-bool is_libc(const char *path)
-{
-    return strcmp(base_name(path), "libc.so.6") == 0;
-}
-
-bool is_language_runtime(const char *function, const char *file)
-{
-    return strstr(file, "/c++/") || starts_with(file, "/rustc/") ||
-           starts_with(function, "std::") || starts_with(function, "__gthread_") ||
-           starts_with(function, "libsync::") || starts_with(function, "__interceptor_");
-}
-
-bool is_shared_libsync(const char *path)
-{
-    return starts_with(base_name(path), "libsync.so");
-}
-
-bool is_libsyncs(const char *function, const char *path)
-{
-    static const char *const prefixes[] = {"sync_impl_",      "sync_microlock_", "sync_bitlock_",
-                                           "sync_rwlock_",    "sync_condvar_",   "sync_once",
-                                           "sync_semaphore_", "sync_latch_",     "sync_parkinglot_",
-                                           "sync_atomic_",    "sync_safepoint_", "sync_frames_"};
-
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        if (starts_with(function, prefixes[i]))
-            return true;
-    }
-    return is_shared_libsync(path);
-}
-
-bool calls_back(const char *function, const char *path)
-{
-    return is_shared_libsync(path) || strstr(function, "once") ||
-           starts_with(function, "sync_member_call_out");
 }
 
 uint32_t name_by_offset(struct profile *into, const struct profile *from, uint64_t module,
@@ -145,8 +111,8 @@ static void index_units(struct open_module *opened)
     FILE *ranges = open_memstream((char **)&opened->ranges, &size);
 
     require_memory(ranges);
-    for (Dwarf_CU *unit = NULL;
-         dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &range.unit, NULL) == 0;) {
+    for (Dwarf_CU *unit = NULL; dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL,
+                                                         &range.unit, &range.split) == 0;) {
         Dwarf_Addr base;
 
         for (ptrdiff_t at = 0;
@@ -169,14 +135,13 @@ static int compare_to_range(const void *address, const void *element)
            (*(const Dwarf_Addr *)address < range->start);
 }
 
-static Dwarf_Die *unit_at(struct open_module *opened, Dwarf_Addr address)
+static struct unit_range *unit_at(struct open_module *opened, Dwarf_Addr address)
 {
     if (!opened->ranges)
         index_units(opened);
 
-    struct unit_range *range =
-        bsearch(&address, opened->ranges, opened->range_count, sizeof *range, compare_to_range);
-    return range ? &range->unit : NULL;
+    return bsearch(&address, opened->ranges, opened->range_count, sizeof *opened->ranges,
+                   compare_to_range);
 }
 
 /* Without its parameters, its version, or the suffix of a copy that the compiler made of it. */
@@ -261,15 +226,21 @@ static void set_source(struct profile *profile, struct label *label, const char 
 }
 
 /* Fills in the function and those inlined into it, each with the line that it has reached. */
-static size_t describe_code(struct profile *profile, Dwarf_Die *unit, Dwarf_Addr address,
+static size_t describe_code(struct profile *profile, struct unit_range *range, Dwarf_Addr address,
                             const char *symbol, struct label labels[MAX_INLINE_DEPTH])
 {
+    Dwarf_Die *unit = &range->unit;
+    const bool is_split =
+        dwarf_tag(unit) == DW_TAG_skeleton_unit || dwarf_hasattr(unit, DW_AT_GNU_dwo_name);
     Dwarf_Files *files = NULL;
     size_t file_count = 0;
     size_t depth = 1;
 
+    /* Without the .dwo file, a line may be that of any function that is inlined here. */
+    if (is_split && !range->split.addr)
+        return depth;
     (void)dwarf_getsrcfiles(unit, &files, &file_count);
-    for (Dwarf_Die scope = *unit; descend(&scope, address);) {
+    for (Dwarf_Die scope = is_split ? range->split : *unit; descend(&scope, address);) {
         if (dwarf_tag(&scope) == DW_TAG_subprogram) {
             labels[0].name = function_name(profile, &scope, symbol);
         } else if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine && depth < MAX_INLINE_DEPTH) {
@@ -299,7 +270,7 @@ static void label_frame(struct profile *profile, struct open_module *opened, str
     struct label labels[MAX_INLINE_DEPTH] = {0};
     GElf_Off offset;
     const char *symbol = symbol_at(opened->module, frame.address, &offset);
-    Dwarf_Die *unit = unit_at(opened, frame.address - opened->debug_bias);
+    struct unit_range *unit = unit_at(opened, frame.address - opened->debug_bias);
     const size_t depth =
         unit ? describe_code(profile, unit, frame.address - opened->debug_bias, symbol, labels) : 1;
 
@@ -358,7 +329,8 @@ struct module_finding *symbolize(struct profile *profile, struct symbol_options 
     struct module_finding *findings = allocate(profile->modules.count + 1, sizeof *findings);
     struct open_module *opened = allocate(profile->modules.count + 1, sizeof *opened);
     char *search_path;
-    const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo,
+    const Dwfl_Callbacks callbacks = {.find_debuginfo = options.is_urgent ? find_debug_file_urgently
+                                                                          : find_debug_file,
                                       .debuginfo_path = &search_path};
 
     require_memory(asprintf(&search_path, "%s::.debug:/usr/lib/debug",

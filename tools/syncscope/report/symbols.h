@@ -18,6 +18,7 @@ struct module_finding {
 struct symbol_options {
     const char *debug_folder; /* searched before the system's, or NULL */
     bool skip_libc;           /* its debug file takes 80 ms to unpack */
+    bool is_urgent;           /* a program waits for the result, so no long download is made */
 };
 
 /*
@@ -25,17 +26,6 @@ struct symbol_options {
  * finding for each module, to be freed.
  */
 struct module_finding *symbolize(struct profile *profile, struct symbol_options options);
-
-bool is_libc(const char *path);
-bool is_language_runtime(const char *function, const char *file);
-bool is_shared_libsync(const char *path);
-bool is_libsyncs(const char *function, const char *path);
-
-/*
- * Of a frame whose callee is not known as libsync's: whether that is the program's own code, such
- * as a once or a safepoint's function. Only a static copy has frames of its own that are not known.
- */
-bool calls_back(const char *function, const char *path);
 
 /* For an address that has no name: a string of `into`, such as "libfoo.so+0x1f0". */
 uint32_t name_by_offset(struct profile *into, const struct profile *from, uint64_t module,

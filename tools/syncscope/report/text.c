@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "report/frames.h"
 #include "report/report.h"
 #include "report/words.h"
 

@@ -9,8 +9,10 @@ struct condvar_wait {
 /* A call that failed may not have had the mutex in the first place. */
 WRAPPER_PART void report_relock(const struct wait *wait)
 {
-    if (FOLLOWS_HOLDS && mutex_is_ours(wait->mutex))
+    if (FOLLOWS_HOLDS && mutex_may_be_ours(wait->mutex))
         (void)report_take(wait->mutex, GRIP(KIND_MUTEX), 0);
+    else if (FOLLOWS_HOLDS)
+        event_fails(wait->mutex, GRIP(KIND_MUTEX));
 }
 
 /* A signaller looks at the mutex while the wait is open, and the program's cleanup may free it. */
@@ -21,11 +23,13 @@ static void abandon(void *wait)
 }
 
 WRAPPER_PART void begin(struct condvar_wait *open, const void *condvar, pthread_mutex_t *mutex,
-                        const struct timespec *deadline)
+                        clockid_t clock, const struct timespec *deadline)
 {
     open->wait = (struct wait){
         .object = {.address = condvar, .kind = KIND_CONDVAR, .shared = mutex_is_shared(mutex)},
         .mutex = mutex,
+        .deadline = deadline,
+        .clock = clock,
         .timed = is_deadline(deadline)};
     if (FOLLOWS_HOLDS)
         event_gives_up(mutex, GRIP(KIND_MUTEX));
@@ -56,16 +60,16 @@ WRAPPER_PART void report_signal(const void *condvar, bool all)
     if (event_watch(condvar))
         (void)event_releases(&(struct release){.object = {.address = condvar, .kind = KIND_CONDVAR},
                                                .wakes_all = all,
-                                               .holds = mutex_is_ours});
+                                               .holds = mutex_may_be_ours});
 }
 
 /* Defines the four calls under `prefix`, each passing on to `real`. */
-#define WRAP_VERSION(prefix, real)                                              \
+#define WRAP_VERSION(prefix, real, clock_of)                                    \
     WRAPPER int prefix##wait(pthread_cond_t *cond, pthread_mutex_t *mutex)      \
     {                                                                           \
         struct condvar_wait wait;                                               \
                                                                                 \
-        begin(&wait, cond, mutex, NULL);                                        \
+        begin(&wait, cond, mutex, CLOCK_REALTIME, NULL);                        \
         return end(&wait, real(pthread_cond_wait)(cond, mutex));                \
     }                                                                           \
                                                                                 \
@@ -74,7 +78,7 @@ WRAPPER_PART void report_signal(const void *condvar, bool all)
     {                                                                           \
         struct condvar_wait wait;                                               \
                                                                                 \
-        begin(&wait, cond, mutex, abstime);                                     \
+        begin(&wait, cond, mutex, clock_of(cond), abstime);                     \
         return end(&wait, real(pthread_cond_timedwait)(cond, mutex, abstime));  \
     }                                                                           \
                                                                                 \
@@ -93,8 +97,9 @@ WRAPPER_PART void report_signal(const void *condvar, bool all)
 #ifdef OLDEST_VERSION
 
 /* A program must get the version that it was linked against. versions.map hides the C names. */
-WRAP_VERSION(versioned_new_, REAL)
-WRAP_VERSION(versioned_old_, REAL_OLD)
+WRAP_VERSION(versioned_new_, REAL, condvar_clock)
+#define OLD_CONDVAR_CLOCK(condvar) CLOCK_REALTIME
+WRAP_VERSION(versioned_old_, REAL_OLD, OLD_CONDVAR_CLOCK)
 
 #define EXPORT_VERSIONS(call)                                                        \
     __asm__(".symver versioned_new_" #call ", pthread_cond_" #call "@@GLIBC_2.3.2"); \
@@ -106,7 +111,7 @@ EXPORT_VERSIONS(signal);
 EXPORT_VERSIONS(broadcast);
 
 #else
-WRAP_VERSION(pthread_cond_, REAL)
+WRAP_VERSION(pthread_cond_, REAL, condvar_clock)
 #endif
 
 WRAPPER int pthread_cond_clockwait(pthread_cond_t *cond, pthread_mutex_t *mutex, clockid_t clock_id,
@@ -114,7 +119,7 @@ WRAPPER int pthread_cond_clockwait(pthread_cond_t *cond, pthread_mutex_t *mutex,
 {
     struct condvar_wait wait;
 
-    begin(&wait, cond, mutex, abstime);
+    begin(&wait, cond, mutex, clock_id, abstime);
     return end(&wait, REAL(pthread_cond_clockwait)(cond, mutex, clock_id, abstime));
 }
 
@@ -122,7 +127,7 @@ WRAPPER int cnd_wait(cnd_t *cond, mtx_t *mutex)
 {
     struct condvar_wait wait;
 
-    begin(&wait, cond, (pthread_mutex_t *)mutex, NULL);
+    begin(&wait, cond, (pthread_mutex_t *)mutex, CLOCK_REALTIME, NULL);
     return end_c11(&wait, REAL(cnd_wait)(cond, mutex));
 }
 
@@ -130,7 +135,7 @@ WRAPPER int cnd_timedwait(cnd_t *cond, mtx_t *mutex, const struct timespec *time
 {
     struct condvar_wait wait;
 
-    begin(&wait, cond, (pthread_mutex_t *)mutex, time_point);
+    begin(&wait, cond, (pthread_mutex_t *)mutex, CLOCK_REALTIME, time_point);
     return end_c11(&wait, REAL(cnd_timedwait)(cond, mutex, time_point));
 }
 

@@ -118,6 +118,13 @@ WRAPPER void _Exit(int status)
     _exit(status);
 }
 
+/* The parent ends inside libc, where no wrapper sees it. */
+WRAPPER int daemon(int nochdir, int noclose)
+{
+    collector_flush();
+    return REAL(daemon)(nochdir, noclose);
+}
+
 /* Before too, since another thread may load something into the gap before this one returns. */
 WRAPPER int dlclose(void *handle)
 {

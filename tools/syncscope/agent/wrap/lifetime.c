@@ -18,30 +18,54 @@ WRAP_END(pthread_spin_init, DISCARD_REPLACES, lock, (pthread_spinlock_t *lock, i
 WRAP_END(mtx_init, DISCARD_REPLACES, mutex, (mtx_t *mutex, int type), mutex, type)
 WRAP_END(sem_init, DISCARD_REPLACES, sem, (sem_t *sem, int pshared, unsigned value),
          sem, pshared, value)
-WRAP_END(pthread_mutex_destroy, DISCARD_DESTROYS, mutex, (pthread_mutex_t *mutex), mutex)
+WRAP_END(pthread_barrier_init, DISCARD_REPLACES, barrier,
+         (pthread_barrier_t *barrier, const pthread_barrierattr_t *attr, unsigned count),
+         barrier, attr, count)
 WRAP_END(pthread_rwlock_destroy, DISCARD_DESTROYS, rwlock, (pthread_rwlock_t *rwlock), rwlock)
 WRAP_END(pthread_spin_destroy, DISCARD_DESTROYS, lock, (pthread_spinlock_t *lock), lock)
 WRAP_END(sem_destroy, DISCARD_DESTROYS, sem, (sem_t *sem), sem)
 /* clang-format on */
 
+WRAPPER int pthread_mutex_destroy(pthread_mutex_t *mutex)
+{
+    event_destroys_mutex(mutex);
+    return REAL(pthread_mutex_destroy)(mutex);
+}
+
 WRAPPER void mtx_destroy(mtx_t *mutex)
 {
-    event_discards(mutex, 1, DISCARD_DESTROYS);
+    event_destroys_mutex(mutex);
     REAL(mtx_destroy)(mutex);
 }
 
-/* glibc waits for the condvar's waiters to leave, signalled or not. */
+/* glibc waits for the waiters of a condvar or a barrier to leave, whether or not they are woken. */
+static struct wait wait_to_destroy(const void *address, enum kind kind, struct glibc_field shared)
+{
+    return (struct wait){{address, kind, .shared = glibc_may_be_shared(address, shared)},
+                         .destroys = true};
+}
+
 static int destroy_condvar(pthread_cond_t *cond)
 {
-    const unsigned state = __atomic_load_n(&cond->__data.__wrefs, __ATOMIC_RELAXED);
-    const struct wait wait = {{cond, KIND_CONDVAR, .shared = state & CONDVAR_SHARED},
-                              .destroys = true};
+    const struct wait wait = wait_to_destroy(cond, KIND_CONDVAR, glibc.condvar_shared);
 
-    if (state >= CONDVAR_WAITER)
+    if (event_destroys_waited_for(&wait.object))
         wait_begins(&wait);
 
     const int error = wait_ends(&wait, REAL(pthread_cond_destroy)(cond));
-    event_discards(cond, 1, DISCARD_DESTROYS);
+    event_discards(cond, 1, DISCARD_REPLACES);
+    return error;
+}
+
+WRAPPER int pthread_barrier_destroy(pthread_barrier_t *barrier)
+{
+    const struct wait wait = wait_to_destroy(barrier, KIND_BARRIER, glibc.barrier_shared);
+
+    if (event_destroys_waited_for(&wait.object))
+        wait_begins(&wait);
+
+    const int error = wait_ends(&wait, REAL(pthread_barrier_destroy)(barrier));
+    event_discards(barrier, 1, DISCARD_REPLACES);
     return error;
 }
 

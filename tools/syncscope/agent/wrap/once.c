@@ -55,7 +55,7 @@ SLOW_PATH int run_once(pthread_once_t *once, void (*routine)(void), int state, b
 /* The real call follows in any case, and does the ordering. */
 static int state_of(const pthread_once_t *once)
 {
-    return guard_is_held ? ONCE_DONE : __atomic_load_n(once, __ATOMIC_RELAXED);
+    return guard_is_held ? ONCE_DONE : once_state(once);
 }
 
 WRAPPER int pthread_once(pthread_once_t *once_control, void (*init_routine)(void))

@@ -10,7 +10,7 @@ WRAPPER_PART bool must_wait(struct wait *wait, pthread_rwlock_t *rwlock, bool re
         (reads ? REAL(pthread_rwlock_tryrdlock) : REAL(pthread_rwlock_trywrlock))(rwlock) == 0)
         return false;
     *wait = (struct wait){
-        .object = {.address = rwlock, .kind = KIND_RWLOCK, .shared = rwlock->__data.__shared != 0},
+        .object = {.address = rwlock, .kind = KIND_RWLOCK, .shared = rwlock_may_be_shared(rwlock)},
         .timed = is_deadline(deadline),
         .reads = reads};
     wait_begins(wait);
@@ -57,5 +57,5 @@ WRAP_MODE(wrlock, false)
 WRAPPER int pthread_rwlock_unlock(pthread_rwlock_t *rwlock)
 {
     report_release(rwlock, KIND_RWLOCK);
-    return REAL(pthread_rwlock_unlock)(rwlock);
+    return report_unlock(rwlock, KIND_RWLOCK, REAL(pthread_rwlock_unlock)(rwlock));
 }

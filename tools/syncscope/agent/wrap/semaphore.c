@@ -1,17 +1,6 @@
 /* Semaphores and barriers. */
 #include "agent/wrap/wrap.h"
 
-/* Which int of each is not 0 if it is shared. A wrong guess here changes no call's result. */
-enum {
-    SEMAPHORE_SHARED = sizeof(long) / sizeof(int),
-    BARRIER_SHARED = 3,
-};
-
-static bool is_shared(const void *object, size_t field)
-{
-    return __atomic_load_n((const int *)object + field, __ATOMIC_RELAXED) != 0;
-}
-
 /* Returns whether the real call must follow; the wait has then begun. */
 static bool must_wait(struct wait *wait, sem_t *sem, bool may_try, bool timed)
 {
@@ -22,7 +11,7 @@ static bool must_wait(struct wait *wait, sem_t *sem, bool may_try, bool timed)
     errno = saved_errno;
     *wait = (struct wait){.object = {.address = sem,
                                      .kind = KIND_SEMAPHORE,
-                                     .shared = is_shared(sem, SEMAPHORE_SHARED)},
+                                     .shared = glibc_may_be_shared(sem, glibc.semaphore_shared)},
                           .timed = timed};
     wait_begins(wait);
     return true;
@@ -78,7 +67,7 @@ WRAPPER int pthread_barrier_wait(pthread_barrier_t *barrier)
 {
     struct wait wait = {.object = {.address = barrier,
                                    .kind = KIND_BARRIER,
-                                   .shared = is_shared(barrier, BARRIER_SHARED)}};
+                                   .shared = glibc_may_be_shared(barrier, glibc.barrier_shared)}};
 
     wait_begins(&wait);
 

@@ -1,8 +1,6 @@
 /* pthread spinlocks. glibc's calls are so short that passing one on would double its cost. */
 #include "agent/wrap/wrap.h"
 
-static _Atomic bool takes_inline;
-
 WRAPPER_PART bool
 take_inline(pthread_spinlock_t *lock) /* NOLINT(readability-non-const-parameter) */
 {
@@ -13,21 +11,9 @@ take_inline(pthread_spinlock_t *lock) /* NOLINT(readability-non-const-parameter)
                                        __ATOMIC_RELAXED);
 }
 
-void spinlock_check_layout(void)
-{
-    pthread_spinlock_t lock;
-
-    atomic_store_explicit(
-        &takes_inline,
-        real_is_libcs(REAL_pthread_spin_lock) && real_is_libcs(REAL_pthread_spin_unlock) &&
-            pthread_spin_init(&lock, PTHREAD_PROCESS_PRIVATE) == 0 && lock == SPINLOCK_FREE &&
-            REAL(pthread_spin_lock)(&lock) == 0 && lock == SPINLOCK_HELD,
-        memory_order_relaxed);
-}
-
 static bool is_inline(void)
 {
-    return SYNC_IMPL_LIKELY(atomic_load_explicit(&takes_inline, memory_order_relaxed));
+    return !EXPLORES && SYNC_IMPL_LIKELY(glibc.inline_spinlock);
 }
 
 SLOW_PATH int wait_for(pthread_spinlock_t *lock)
@@ -70,7 +56,7 @@ WRAPPER_PART bool release_matters(const pthread_spinlock_t *lock)
 {
     const uint32_t watch = event_watch(lock);
 
-    return watch && (watch % WATCH_SAMPLES || !SPINLOCK_SHOWS_SPINNERS ||
+    return watch && (watch % WATCH_SAMPLES || !SPINLOCK_SHOWS_SPINNERS || !glibc.spinlock ||
                      __atomic_load_n(lock, __ATOMIC_RELAXED) != SPINLOCK_HELD);
 }
 

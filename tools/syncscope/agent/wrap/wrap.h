@@ -45,6 +45,19 @@ WRAPPER_PART int report_take(const volatile void *lock, struct grip grip, int er
         return event_takes(lock, grip, (uintptr_t)__builtin_return_address(0));
     if (FOLLOWS_HOLDS && error == EOWNERDEAD)
         (void)event_takes(lock, grip, (uintptr_t)__builtin_return_address(0));
+    else if (FOLLOWS_HOLDS)
+        event_fails(lock, grip);
+    return error;
+}
+
+/*
+ * The same for an unlock call. It also keeps the wrapper on the stack during that call, which is
+ * how the checker tells that a signal has interrupted one.
+ */
+WRAPPER_PART int report_unlock(const volatile void *lock, enum kind kind, int error)
+{
+    if (FOLLOWS_HOLDS && error)
+        event_fails(lock, GRIP((uint8_t)kind));
     return error;
 }
 
@@ -115,11 +128,7 @@ static inline bool is_valid_deadline(clockid_t clock, const struct timespec *dea
 /* For condvar.c: a wait releases its mutex. */
 void mutex_report_release(pthread_mutex_t *mutex, uintptr_t taken);
 
-/* Once, before the agent starts. Each finds out whether that lock may be taken inline. */
-void mutex_check_layout(void);
-void spinlock_check_layout(void);
-
-/* The same, if FOLLOWS_HOLDS: whether the size of a block that is freed can be known. */
+/* Before the agent starts, if FOLLOWS_HOLDS: finds out whether the size of a block can be known. */
 void heap_check_allocator(void);
 
 #endif

@@ -1,0 +1,317 @@
+/* Programs whose signal handlers end a wait, cause one, or stop threads. */
+#include <errno.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+
+#include "faults.h"
+
+static void end_process(int number)
+{
+    (void)number;
+    _exit(EXIT_SUCCESS);
+}
+
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
+NAMED void idle(void)
+{
+    lock(&third);
+    for (;;)
+        pthread_cond_wait(&condvar, &third);
+}
+
+static void idles_until_asked_to_stop(void)
+{
+    const pid_t server = getpid();
+
+    (void)signal(SIGTERM, end_process);
+    if (fork() == 0) {
+        linger();
+        _exit(kill(server, SIGTERM));
+    }
+    run_thread("worker", idle);
+}
+
+static void idles_alone(void)
+{
+    (void)signal(SIGTERM, end_process);
+    run_thread("worker", idle);
+}
+
+static pid_t start_idle_child(void)
+{
+    const pid_t child = fork();
+
+    if (child == 0)
+        run_thread("worker", idle);
+    return child;
+}
+
+static void works_beside_idle_child(void)
+{
+    const pid_t child = start_idle_child();
+
+    linger();
+    linger();
+    kill(child, SIGKILL);
+    wait(NULL);
+}
+
+static void works_then_awaits_idle_child(void)
+{
+    (void)start_idle_child();
+    linger();
+    wait(NULL);
+}
+
+static void reads_from_idle_child(void)
+{
+    int ends[2];
+
+    if (pipe(ends) != 0)
+        abort();
+    (void)start_idle_child();
+    (void)!read(ends[0], &(char){0}, 1);
+}
+
+static void hang_in_exit(void)
+{
+    (void)signal(SIGTERM, end_process);
+    if (atexit(idle) != 0)
+        abort();
+}
+
+static void child_hangs_in_exit(void)
+{
+    const pid_t child = fork();
+
+    if (child == 0) {
+        hang_in_exit();
+        exit(EXIT_SUCCESS);
+    }
+    linger();
+    linger();
+    puts("the parent has finished");
+    kill(child, SIGKILL);
+}
+
+static void start_timer(int number, void (*handler)(int))
+{
+    timer_t timer;
+
+    (void)signal(number, handler);
+    timer_create(CLOCK_MONOTONIC,
+                 &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = number}, &timer);
+    timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_sec = 1}, NULL);
+}
+
+static void awaits_timer(void)
+{
+    start_timer(SIGRTMIN, end_process);
+    idle();
+}
+
+static void timer_does_not_help(void)
+{
+    start_timer(SIGRTMIN, do_nothing);
+    idle();
+}
+
+NAMED void first_then_second(void)
+{
+    lock(&first);
+    meet();
+    lock(&second);
+}
+
+NAMED void second_then_first(void)
+{
+    lock(&second);
+    meet();
+    lock(&first);
+}
+
+/* It is no failure, and so has a note and the status 0. */
+static void alarm_ends_deadlock(void)
+{
+    (void)signal(SIGALRM, end_process);
+    alarm(2);
+    run_pair(first_then_second, second_then_first);
+}
+
+static void alarm_ends_relock(void)
+{
+    (void)signal(SIGALRM, end_process);
+    alarm(1);
+    lock(&first);
+    lock(&first);
+}
+
+static void alarm_does_not_end_deadlock(void)
+{
+    (void)signal(SIGALRM, do_nothing);
+    alarm(1);
+    run_pair(first_then_second, second_then_first);
+}
+
+static void alarm_is_blocked(void)
+{
+    sigset_t all;
+
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    (void)signal(SIGALRM, end_process);
+    alarm(1000);
+    run_pair(first_then_second, second_then_first);
+}
+
+NAMED void relock_first(int number)
+{
+    (void)number;
+    lock(&first);
+    unlock(&first);
+}
+
+/* Nearly all of its time is spent inside the lock calls. */
+NAMED void handler_relocks(void)
+{
+    (void)signal(SIGALRM, relock_first);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
+    for (;;) {
+        lock(&first);
+        unlock(&first);
+    }
+}
+
+static void handler_relocks_beside_thread(void)
+{
+    sigset_t all;
+    sigset_t old;
+
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &old);
+    spawn("busy", keep_busy);
+    sigprocmask(SIG_SETMASK, &old, NULL);
+    init_mutex(&first, PTHREAD_MUTEX_ADAPTIVE_NP, PTHREAD_MUTEX_STALLED, PTHREAD_PROCESS_PRIVATE);
+    handler_relocks();
+}
+
+enum {
+    MUTATORS = 3,
+    COLLECTIONS = 300,
+};
+
+static sem_t stopped, resumed;
+static atomic_bool is_finished;
+
+static void stop_for_collection(int number)
+{
+    const int saved_errno = errno;
+
+    (void)number;
+    sem_post(&stopped);
+    while (sem_wait(&resumed) != 0) {
+    }
+    sem_post(&stopped);
+    errno = saved_errno;
+}
+
+/* New locks keep it inside the agent, under the agent's own locks. */
+static void use_new_locks(void)
+{
+    pthread_mutex_t pair[2];
+
+    for (size_t i = 0; i < COUNT_OF(pair); i++)
+        pthread_mutex_init(&pair[i], NULL);
+    nest(&pair[0], &pair[1]);
+    for (size_t i = 0; i < COUNT_OF(pair); i++)
+        pthread_mutex_destroy(&pair[i]);
+}
+
+static void mutate(void)
+{
+    while (!is_finished)
+        use_new_locks();
+}
+
+static void await_mutators(void)
+{
+    for (int i = 0; i < MUTATORS; i++)
+        sem_wait(&stopped);
+}
+
+/* If a mutator could be stopped with a lock of the agent's, there would be a note of a limit. */
+static void collector_stops_threads(void)
+{
+    pthread_t mutators[MUTATORS];
+
+    sem_init(&stopped, 0, 0);
+    sem_init(&resumed, 0, 0);
+    (void)signal(SIGUSR1, stop_for_collection);
+    for (int i = 0; i < MUTATORS; i++)
+        mutators[i] = spawn("mutator", mutate);
+    for (int round = 0; round < COLLECTIONS; round++) {
+        for (int i = 0; i < MUTATORS; i++)
+            pthread_kill(mutators[i], SIGUSR1);
+        await_mutators();
+        use_new_locks();
+        for (int i = 0; i < MUTATORS; i++)
+            sem_post(&resumed);
+        await_mutators();
+    }
+    is_finished = true;
+    for (int i = 0; i < MUTATORS; i++)
+        join_thread(mutators[i]);
+}
+
+static sigjmp_buf restart;
+
+static void jump_out(int number)
+{
+    siglongjmp(restart, number);
+}
+
+/* The action is reset each time, and the agent must neither lose it nor stay in its guard. */
+static void handler_jumps_out(void)
+{
+    static volatile int jumps;
+    static pthread_cond_t unused = PTHREAD_COND_INITIALIZER;
+
+    (void)sigsetjmp(restart, true);
+    if (jumps++ < 300) {
+        sigaction(SIGALRM,
+                  &(struct sigaction){.sa_handler = jump_out, .sa_flags = (int)SA_RESETHAND}, NULL);
+        setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 200}, NULL);
+        for (;;)
+            pthread_cond_signal(&unused);
+    }
+    unlock(&first);
+}
+
+const struct fault signal_faults[] = {
+    {"idles-until-asked-to-stop", "clean", idles_until_asked_to_stop},
+    {"idles-alone", "manual", idles_alone},
+    {"works-beside-idle-child", "clean", works_beside_idle_child},
+    {"works-then-awaits-idle-child", "stuck-wait", works_then_awaits_idle_child},
+    {"reads-from-idle-child", "stuck-wait", reads_from_idle_child},
+    {"hang-in-exit", "stuck-wait", hang_in_exit},
+    {"child-hangs-in-exit", "stuck-wait", child_hangs_in_exit},
+    {"awaits-timer", "clean", awaits_timer},
+    {"timer-does-not-help", "stuck-wait", timer_does_not_help},
+    {"alarm-ends-deadlock", "note:deadlock", alarm_ends_deadlock},
+    {"alarm-ends-relock", "note:self-deadlock", alarm_ends_relock},
+    {"alarm-does-not-end-deadlock", "deadlock", alarm_does_not_end_deadlock},
+    {"alarm-is-blocked", "deadlock", alarm_is_blocked},
+    {"handler-relocks", "self-deadlock", handler_relocks},
+    {"handler-relocks-beside-thread", "self-deadlock", handler_relocks_beside_thread},
+    {"collector-stops-threads", "clean", collector_stops_threads},
+    {"handler-jumps-out", "bad-unlock", handler_jumps_out},
+    {0},
+};
