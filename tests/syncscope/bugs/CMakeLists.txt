@@ -8,3 +8,7 @@ target_link_libraries(bugs-deep PRIVATE sync_support libsync::sync libsync::expl
 # check-replays builds it as a user would. It is here so that scripts/lint sees it.
 add_library(bugs_bank OBJECT bank.c)
 target_compile_options(bugs_bank PRIVATE -UNDEBUG)
+
+add_executable(bugs-cxx cxx.cc)
+target_compile_features(bugs-cxx PRIVATE cxx_std_20)
+target_link_libraries(bugs-cxx PRIVATE libsync::explore)

@@ -5,6 +5,7 @@
 #include "agent/channel.h"
 #include "agent/collector.h"
 #include "agent/consumer.h"
+#include "agent/number.h"
 #include "agent/signals.h"
 #include "agent/stack.h"
 #include "agent/wrap/wrap.h"
@@ -82,10 +83,10 @@ WRAPPER int __register_atfork(void (*prepare)(void), void (*parent)(void), void 
 
 static bool read_settings(void)
 {
-    char *text = getenv(SETTINGS_VARIABLE);
+    const char *text = getenv(SETTINGS_VARIABLE);
 
     for (int i = 0; text && i < SETTING_COUNT; i++) {
-        settings[i] = strtoull(text, &text, 16);
+        settings[i] = read_number(&text, 16);
         text = *text == ':' ? text + 1 : NULL;
     }
     return text != NULL;

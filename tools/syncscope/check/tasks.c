@@ -2,11 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "agent/number.h"
 
 static int open_file(const char *path)
 {
@@ -41,12 +42,12 @@ struct task_state task_state_of(int32_t id)
     /* It says "running", or has the call's number and then its arguments. */
     if (read_task_file(id, "syscall", text, sizeof text) > 0) {
         uint64_t arguments[4];
-        char *rest;
+        const char *rest = text;
 
-        if (strtol(text, &rest, 10) != SYS_futex)
+        if (read_number(&rest, 10) != SYS_futex)
             return (struct task_state){CALL_OTHER, 0};
         for (size_t i = 0; i < 4; i++)
-            arguments[i] = strtoull(rest, &rest, 16);
+            arguments[i] = read_number(&rest, 16);
         return (struct task_state){arguments[3] ? CALL_TIMED_FUTEX : CALL_FUTEX,
                                    (uintptr_t)arguments[0]};
     }
@@ -67,7 +68,7 @@ uint64_t task_blocked_signals(int32_t id)
     const char *line =
         read_task_file(id, "status", text, sizeof text) > 0 ? strstr(text, field) : NULL;
 
-    return line ? strtoull(line + sizeof field - 1, NULL, 16) : 0;
+    return line ? read_number(&(const char *){line + sizeof field - 1}, 16) : 0;
 }
 
 enum answer tasks_number(uint32_t count)
@@ -94,9 +95,12 @@ void task_read_name(struct who *who)
 /* Each line begins as "7f00-7f20 rw-s". */
 static enum answer judge_mapping(const char *line, uintptr_t address)
 {
-    char *rest;
-    const uint64_t start = strtoull(line, &rest, 16);
-    const uint64_t end = strtoull(rest + 1, &rest, 16);
+    const char *rest = line;
+    const uint64_t start = read_number(&rest, 16);
+
+    rest++;
+
+    const uint64_t end = read_number(&rest, 16);
 
     if (address < start || address >= end)
         return ANSWER_UNKNOWN;

@@ -44,6 +44,7 @@ struct actor {
     _Atomic uint32_t baton; /* a futex */
     bool inside;            /* the scheduler. A signal handler's calls then pass it by */
     bool ended;
+    bool has_read_stale; /* since its last futex wait */
     bool cancelled; /* and glibc has not yet been told */
     struct step next;
     struct hindrance *hindrance; /* or NULL */

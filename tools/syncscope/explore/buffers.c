@@ -120,21 +120,41 @@ uint64_t buffers_load(const volatile void *address, size_t size)
     if (can_be_stale && !is_polling(address) && oldest->stale_reads++ < MAX_STALE_READS &&
         scheduler_pick(OP_PICK_VALUE, 2)) {
         story_note_unseen_store(oldest->actor, oldest->stack);
+        this_actor->has_read_stale = true;
         return oldest->before;
     }
     drain_place(address, size, this_actor);
     return present;
 }
 
-/* Returns whether it was known to have been. Two addresses may share a bit, but not often. */
+/* The atomics that instrumented code has written. Two addresses may share a bit, but not often. */
+static uint8_t written[(1 << WRITTEN_BITS) / 8];
+
+static bool was_written(const volatile void *address)
+{
+    const size_t hash = sync_impl_hash(address, WRITTEN_BITS);
+
+    return written[hash / 8] >> hash % 8 & 1;
+}
+
+/* Returns whether it was known to have been. */
 static bool note_written(const volatile void *address)
 {
-    static uint8_t bits[(1 << WRITTEN_BITS) / 8];
     const size_t hash = sync_impl_hash(address, WRITTEN_BITS);
-    const bool was = bits[hash / 8] >> hash % 8 & 1;
+    const bool was = was_written(address);
 
-    bits[hash / 8] |= (uint8_t)(1U << hash % 8);
+    written[hash / 8] |= (uint8_t)(1U << hash % 8);
     return was;
+}
+
+bool buffers_undo_stale_read(const uint32_t *futex)
+{
+    const bool is_suspect = this_actor->has_read_stale && *futex && !was_written(futex);
+
+    this_actor->has_read_stale = false;
+    if (is_suspect)
+        buffers_drain(NULL);
+    return is_suspect;
 }
 
 /* Returns whether the thread is under control. */

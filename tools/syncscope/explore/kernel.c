@@ -38,6 +38,8 @@ static long futex_wait(uint32_t *word, int operation, uint32_t expected,
     scheduler_point(OP_WAIT, word);
     if (buffers_load(word, sizeof *word) != expected)
         return fail(EAGAIN);
+    if (buffers_undo_stale_read(word))
+        return 0;
 
     const enum waking waking = scheduler_block(&hindrance);
     return waking == WAKES_BY_TIMEOUT  ? fail(ETIMEDOUT)
