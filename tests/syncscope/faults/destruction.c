@@ -87,6 +87,15 @@ static void destroy_after_waking_all(void)
     }
 }
 
+static void destroy_after_cancel(void)
+{
+    pthread_t thread;
+
+    start_waiters(&thread, 1);
+    pthread_cancel(thread);
+    pthread_cond_destroy(&condvar);
+}
+
 static void free_awaited(void)
 {
     pthread_t thread;
@@ -151,6 +160,7 @@ const struct fault destruction_faults[] = {
     {"destroy-and-renew", "clean", destroy_and_renew},
     {"destroy-after-too-few-signals", "destroy-held", destroy_after_too_few_signals},
     {"destroy-after-waking-all", "clean", destroy_after_waking_all},
+    {"destroy-after-cancel", "clean", destroy_after_cancel},
     {"free-awaited", "destroy-held", free_awaited},
     {"destroy-barrier-while-busy", "destroy-held", destroy_barrier_while_busy},
     {"destroy-barrier-and-hang", "stuck-wait", destroy_barrier_and_hang},

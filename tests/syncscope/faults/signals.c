@@ -295,6 +295,119 @@ static void handler_jumps_out(void)
     unlock(&first);
 }
 
+static void save_slowly(int number)
+{
+    (void)signal(number, SIG_DFL);
+    linger();
+    end_process(number);
+}
+
+/* The sender has gone by the time that the handler is reset. */
+static void saves_in_handler(void)
+{
+    const pid_t server = getpid();
+
+    (void)signal(SIGTERM, save_slowly);
+    if (fork() == 0) {
+        linger();
+        _exit(kill(server, SIGTERM));
+    }
+    idle();
+}
+
+static void alarm_ends_wait_for_child(void)
+{
+    (void)signal(SIGUSR1, end_process);
+
+    const pid_t child = start_idle_child();
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = do_nothing}, NULL);
+    alarm(2);
+    wait(NULL);
+    kill(child, SIGUSR1);
+    wait(NULL);
+}
+
+static void fork_briefly(void)
+{
+    if (fork() == 0)
+        _exit(EXIT_SUCCESS);
+    wait(NULL);
+}
+
+static void fork_in_handler(int number)
+{
+    (void)number;
+    fork_briefly();
+}
+
+/* Most of its time is spent in fork, which is where the signals then land. */
+static void handler_interrupts_fork(void)
+{
+    (void)signal(SIGALRM, fork_in_handler);
+    for (int round = 0; round < 100; round++) {
+        setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 20 + round}, NULL);
+        fork_briefly();
+    }
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+    (void)signal(SIGALRM, relock_first);
+    lock(&first);
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 50}, NULL);
+    for (;;)
+        fork_briefly();
+}
+
+enum {
+    QUEUED_SIGNALS = 20000
+};
+
+static atomic_int received;
+
+static void expect_in_order(int number, siginfo_t *info, void *context)
+{
+    (void)number, (void)context;
+    if (info->si_value.sival_int != received++)
+        abort();
+}
+
+static void queued_signals_keep_order(void)
+{
+    sigaction(SIGRTMIN,
+              &(struct sigaction){.sa_sigaction = expect_in_order, .sa_flags = SA_SIGINFO}, NULL);
+
+    const pthread_t mutator = spawn("mutator", mutate);
+    for (int sent = 0; sent < QUEUED_SIGNALS;) {
+        for (int burst = 0; burst < 4; burst++)
+            sent += pthread_sigqueue(mutator, SIGRTMIN, (union sigval){.sival_int = sent}) == 0;
+        while (received < sent)
+            sched_yield();
+    }
+    is_finished = true;
+    join_thread(mutator);
+}
+
+static void crash(int number)
+{
+    (void)number;
+    abort();
+}
+
+static int replace_handler(void *unused)
+{
+    (void)unused;
+    return sigaction(SIGUSR1, &(struct sigaction){.sa_handler = crash}, NULL);
+}
+
+/* The child shares our memory as one of vfork does, but has its own handlers. */
+static void child_sets_own_handler(void)
+{
+    static _Alignas(16) char stack[1 << 16];
+
+    (void)signal(SIGUSR1, do_nothing);
+    clone(replace_handler, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, NULL);
+    wait(NULL);
+    (void)raise(SIGUSR1);
+}
+
 const struct fault signal_faults[] = {
     {"idles-until-asked-to-stop", "clean", idles_until_asked_to_stop},
     {"idles-alone", "manual", idles_alone},
@@ -303,6 +416,11 @@ const struct fault signal_faults[] = {
     {"reads-from-idle-child", "stuck-wait", reads_from_idle_child},
     {"hang-in-exit", "stuck-wait", hang_in_exit},
     {"child-hangs-in-exit", "stuck-wait", child_hangs_in_exit},
+    {"saves-in-handler", "clean", saves_in_handler},
+    {"alarm-ends-wait-for-child", "clean", alarm_ends_wait_for_child},
+    {"handler-interrupts-fork", "self-deadlock", handler_interrupts_fork},
+    {"queued-signals-keep-order", "clean", queued_signals_keep_order},
+    {"child-sets-own-handler", "clean", child_sets_own_handler},
     {"awaits-timer", "clean", awaits_timer},
     {"timer-does-not-help", "stuck-wait", timer_does_not_help},
     {"alarm-ends-deadlock", "note:deadlock", alarm_ends_deadlock},

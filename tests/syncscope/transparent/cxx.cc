@@ -146,10 +146,12 @@ void cancelled_waits()
     sem_t semaphore;
 
     sem_init(&semaphore, 0, 0);
+#if _GLIBCXX_RELEASE >= 12 // before that, the wait is noexcept
     cancel_in(condition, [&] {
         std::unique_lock<std::mutex> lock(mutex);
         condition.wait_for(lock, std::chrono::hours(1), [] { return false; });
     });
+#endif
     std::printf("free again: %d\n",
                 std::unique_lock<std::mutex>(mutex, std::try_to_lock).owns_lock());
     cancel_in(semaphore, [&] { sem_wait(&semaphore); });

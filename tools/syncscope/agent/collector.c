@@ -197,9 +197,9 @@ void collector_flush(void)
         guard_leave(&guard);
 }
 
-void collector_pause(void) SYNC_NO_THREAD_SAFETY_ANALYSIS
+bool collector_pause(void) SYNC_NO_THREAD_SAFETY_ANALYSIS
 {
-    sync_microlock_lock(&collector.sending);
+    return lock_patiently(&collector.sending);
 }
 
 void collector_resume(void) SYNC_NO_THREAD_SAFETY_ANALYSIS

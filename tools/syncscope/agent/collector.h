@@ -25,8 +25,9 @@ void collector_step_aside(void);
 /* Sends the last report, from the calling thread. It does nothing in a child of vfork. */
 void collector_flush(void);
 
-/* Inside the guard, around a fork: no report is under way between the two. */
-void collector_pause(void);
+/* Inside the guard, around a fork: no report is under way between the two. If the first
+ * returns false, it has waited in vain, and the second must not follow. */
+bool collector_pause(void);
 void collector_resume(void);
 
 /* The creator calls the first and perhaps the second; the new thread calls the third. */

@@ -3,7 +3,6 @@
 #include <signal.h>
 
 AGENT_THREAD_LOCAL bool guard_is_held;
-AGENT_THREAD_LOCAL volatile bool guard_admits_signals;
 AGENT_THREAD_LOCAL volatile uint64_t guard_blocked_signals;
 
 int guard_unblock_signals(void)

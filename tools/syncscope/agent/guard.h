@@ -20,9 +20,6 @@
 
 extern AGENT_HIDDEN AGENT_THREAD_LOCAL bool guard_is_held;
 
-/* Set it across a call that may wait for a lock of libc's, whose holder a collector has stopped. */
-extern AGENT_HIDDEN AGENT_THREAD_LOCAL volatile bool guard_admits_signals;
-
 /* The signals that are blocked until the thread leaves. Signal 1 has the lowest bit. */
 extern AGENT_HIDDEN AGENT_THREAD_LOCAL volatile uint64_t guard_blocked_signals;
 

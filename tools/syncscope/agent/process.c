@@ -22,17 +22,20 @@ static uint64_t settings[SETTING_COUNT];
 /* A handler that was registered before ours would run between these, and so inside the guard. */
 static AGENT_THREAD_LOCAL struct {
     struct guard guard;
-    bool entered;
+    pid_t parent;
+    bool has_paused_collector;
+    volatile bool entered; /* and has taken the locks */
 } forking;
 
-static void before_fork(void)
+void agent_before_fork(void)
 {
-    forking.entered = recording && guard_enter(&forking.guard);
-    if (!forking.entered)
+    if (!recording || !guard_enter(&forking.guard))
         return;
-    collector_pause();
+    forking.parent = getpid();
+    forking.has_paused_collector = collector_pause();
     events_pause();
-    guard_admits_signals = true;
+    atomic_signal_fence(memory_order_seq_cst); /* pairs with a handler's agent_leave_fork() */
+    forking.entered = true;
 }
 
 static void after_fork_in_parent(void)
@@ -40,11 +43,20 @@ static void after_fork_in_parent(void)
     if (!forking.entered)
         return;
     forking.entered = false;
+    atomic_signal_fence(memory_order_seq_cst); /* as above */
     forking.guard.saved_errno = errno;
-    guard_admits_signals = false;
     events_resume();
-    collector_resume();
+    if (forking.has_paused_collector)
+        collector_resume();
     guard_leave(&forking.guard);
+}
+
+bool agent_leave_fork(void)
+{
+    if (!forking.entered || forking.parent != getpid())
+        return false;
+    after_fork_in_parent();
+    return true;
 }
 
 /* A child that a signal handler forked in the middle of the agent sends nothing. */
@@ -53,9 +65,9 @@ static void after_fork_in_child(void)
     if (!forking.entered)
         return;
     forking.entered = false;
-    guard_admits_signals = false;
     arena_after_fork();
     channel_after_fork();
+    signals_after_fork();
     events_restart();
     if (consumer_init(settings, program, true))
         (void)collector_init(true);
@@ -68,8 +80,8 @@ static bool register_handlers(void)
     static bool registered; /* written while the process has one thread */
 
     if (!registered)
-        registered = REAL(__register_atfork)(before_fork, after_fork_in_parent, after_fork_in_child,
-                                             NULL) == 0;
+        registered = REAL(__register_atfork)(agent_before_fork, after_fork_in_parent,
+                                             after_fork_in_child, NULL) == 0;
     return registered;
 }
 

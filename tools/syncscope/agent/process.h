@@ -13,4 +13,12 @@ void agent_start(void);
 /* Not if the agent was loaded without syncscope's settings. */
 bool agent_is_recording(void);
 
+/*
+ * A thread is inside the guard throughout a fork. But a signal cannot wait for that, which may
+ * itself wait for a lock of libc's whose holder a collector has stopped. So the trampoline calls
+ * the first of these, and if that returns true, runs the handler and then calls the second.
+ */
+bool agent_leave_fork(void);
+void agent_before_fork(void);
+
 #endif

@@ -4,6 +4,7 @@
 #include <ucontext.h>
 
 #include "agent/modules.h"
+#include "agent/process.h"
 #include "agent/real.h"
 #include "record/status.h"
 
@@ -16,7 +17,8 @@ static struct program_action {
     _Atomic bool takes_info;
 } actions[NSIG];
 
-static _Atomic bool started;
+/* 0 until the agent starts. A child of vfork shares the table above, and must not write it. */
+static _Atomic pid_t own_process;
 static signal_handler_t *_Atomic crash_handler;
 
 /* These come of the instruction that the thread is at, and so cannot wait. */
@@ -40,17 +42,50 @@ static void undo_reset(int number)
 }
 
 /*
+ * Real-time signals of one number must arrive in order, and one that is queued again would go last.
+ * So it is kept here, and a marker is queued. Each that arrives before the marker is swapped with
+ * the one that is kept. All zero is none.
+ */
+static AGENT_THREAD_LOCAL siginfo_t kept;
+
+static bool queue_again(int number, const siginfo_t *info)
+{
+    const bool keeps = number >= SIGRTMIN && !kept.si_signo;
+    siginfo_t queued = *info;
+
+    if (keeps) {
+        queued.si_code = SI_QUEUE;
+        queued.si_value.sival_ptr = &kept;
+    }
+    if (syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), number, &queued) != 0)
+        return false;
+    if (keeps)
+        kept = *info;
+    return true;
+}
+
+static __attribute__((noinline)) void restore_order(siginfo_t *info)
+{
+    const siginfo_t arrived = *info;
+    const bool is_marker = arrived.si_code == SI_QUEUE && arrived.si_value.sival_ptr == &kept;
+
+    *info = kept;
+    kept = is_marker ? (siginfo_t){0} : arrived;
+}
+
+/*
  * Makes the signal pending again, and has the interrupted code go on with it blocked. The others
  * are blocked too: a handler that unblocked this one would block it again by returning.
  */
-static bool put_off(int number, siginfo_t *info, ucontext_t *interrupted)
+static __attribute__((noinline)) bool put_off(int number, const siginfo_t *info,
+                                              ucontext_t *interrupted)
 {
     sigset_t all;
     sigset_t old;
 
     sigfillset(&all);
     (void)pthread_sigmask(SIG_BLOCK, &all, &old);
-    if (syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), number, info) != 0) {
+    if (!queue_again(number, info)) {
         (void)pthread_sigmask(SIG_SETMASK, &old, NULL);
         return false;
     }
@@ -67,7 +102,21 @@ static bool put_off(int number, siginfo_t *info, ucontext_t *interrupted)
 
 static void trampoline(int number, siginfo_t *info, void *context)
 {
-    if (guard_is_held && !guard_admits_signals) {
+    /* Pairs with the release in set_action(). */
+    signal_handler_t *handler =
+        atomic_load_explicit(&actions[number].handler, memory_order_acquire);
+
+    if (kept.si_signo == number)
+        restore_order(info);
+    if (agent_leave_fork()) {
+        handler(number, info, context);
+
+        const int saved_errno = errno;
+        agent_before_fork();
+        errno = saved_errno;
+        return;
+    }
+    if (guard_is_held) {
         const int saved_errno = errno;
         const bool is_put_off = put_off(number, info, context);
 
@@ -75,8 +124,7 @@ static void trampoline(int number, siginfo_t *info, void *context)
         if (is_put_off)
             return;
     }
-    /* Pairs with the release in set_action(). */
-    atomic_load_explicit(&actions[number].handler, memory_order_acquire)(number, info, context);
+    handler(number, info, context);
 }
 
 static bool is_function(sighandler_t handler)
@@ -98,8 +146,9 @@ static void translate(struct sigaction *action, signal_handler_t *handler, bool 
 
 static bool needs_trampoline(int number, const struct sigaction *action)
 {
-    return atomic_load_explicit(&started, memory_order_relaxed) && !is_synchronous(number) &&
-           is_function(action->sa_handler) && action->sa_sigaction != trampoline;
+    return !is_synchronous(number) && is_function(action->sa_handler) &&
+           action->sa_sigaction != trampoline &&
+           atomic_load_explicit(&own_process, memory_order_relaxed) == getpid();
 }
 
 static bool needs_crash_handler(int number, const struct sigaction *action)
@@ -148,9 +197,15 @@ static void adopt(int number)
     errno = saved_errno;
 }
 
+void signals_after_fork(void)
+{
+    atomic_store_explicit(&own_process, getpid(), memory_order_relaxed);
+    kept = (siginfo_t){0};
+}
+
 void signals_start(void)
 {
-    atomic_store_explicit(&started, true, memory_order_relaxed);
+    signals_after_fork();
     for (int number = 1; number < NSIG; number++)
         adopt(number);
 }

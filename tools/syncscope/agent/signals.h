@@ -12,6 +12,7 @@ typedef void signal_handler_t(int number, siginfo_t *info, void *context);
 
 /* Takes over the handlers that have been installed so far, and later ones as they come. */
 void signals_start(void);
+void signals_after_fork(void);
 
 /*
  * From now on `handler` stands in for the default action of the signals that mean a crash. The

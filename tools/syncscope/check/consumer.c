@@ -2,6 +2,7 @@
 #include "agent/consumer.h"
 
 #include "agent/glibc.h"
+#include "agent/real.h"
 #include "check/crash.h"
 #include "check/dossier.h"
 #include "check/faults.h"
@@ -39,4 +40,16 @@ void events_start(void)
 void events_restart(void)
 {
     checker_after_fork();
+}
+
+/* The explorer has a wrapper of its own. */
+WRAPPER int pthread_cancel(pthread_t th)
+{
+    struct guard guard;
+
+    if (guard_enter(&guard)) {
+        thread_note_cancel(th);
+        guard_leave(&guard);
+    }
+    return REAL(pthread_cancel)(th);
 }

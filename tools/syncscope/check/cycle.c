@@ -66,6 +66,7 @@ static bool can_follow(struct search *search, uint32_t row, const struct edge *e
     const struct arrival *last = arrival_at(search, row);
 
     search->budget--;
+    graph_effort++;
     if (edge->retired || !object_serial(edge->to) || (last->key.passes_readers && edge->from_reads))
         return false;
     if (!last->needs_care && !edge->gate_count)
@@ -187,5 +188,7 @@ struct order_result cycle_find(struct edge *closing, cycle_sink_t *sink, bool is
         result = run(&search, closing, sink);
         table_clear(&search.arrivals);
     } while (search.must_restart && !closing->retired);
-    return is_optional && result.limit == CAUSE_LONG_SEARCH ? (struct order_result){0} : result;
+    if (is_optional && result.limit == CAUSE_LONG_SEARCH)
+        result.limit = CAUSE_SHORT_SEARCH;
+    return result;
 }

@@ -46,12 +46,15 @@ enum {
     LITTLE_EFFORT = 32 /* edges */
 };
 
+/* Counts the edges that the two calls below have looked at. */
+extern AGENT_HIDDEN uint64_t graph_effort;
+
 /* Before an edge is added: moves the levels to suit it, and tells if `to` leads back to `from`. */
 enum reach levels_admit(struct known_object *from, struct known_object *to,
                         enum if_costly if_costly);
 
 /* Looks for a shortest cycle through the edge that could deadlock. `sink` may be NULL. If the
- * search `is_optional`, it gives up early, and that is no limit. */
+ * search `is_optional`, it gives up early, with CAUSE_SHORT_SEARCH. */
 struct order_result cycle_find(struct edge *closing, cycle_sink_t *sink, bool is_optional);
 
 #endif

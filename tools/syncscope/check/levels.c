@@ -67,6 +67,7 @@ static enum exploration explore(struct region *region, const struct known_object
             const struct known_object *next = ahead ? edge->to : edge->from;
             const int64_t level = region->sign * next->vertex.level;
 
+            graph_effort++;
             if (budget-- == 0)
                 return TOO_LARGE;
             if (level <= region->floor && !include(region, next))

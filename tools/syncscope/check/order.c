@@ -12,6 +12,8 @@ enum {
     FIRST_BUCKET_COUNT = 512,
     /* Past so many sets of gates for one edge, one keeps only what it shares with the new. */
     MAX_VARIANTS = 4,
+    /* For all places that have been reported: about a tenth of a second. */
+    SPARE_EFFORT = 1 << 20,
 };
 
 /* Where an edge is made. */
@@ -24,7 +26,10 @@ static struct graph {
     struct edge **buckets;
     size_t bucket_count, edge_count;
     struct table reported_places;
+    uint64_t effort_at_reported_places;
 } graph = {.reported_places = {.row_size = sizeof(struct place), .key_size = sizeof(struct place)}};
+
+uint64_t graph_effort;
 
 /* An edge as it has just been seen. */
 struct sighting {
@@ -208,7 +213,8 @@ static bool shares_gate_with_next_edge(const struct sighting *seen)
     return false;
 }
 
-static struct order_result note_edge(const struct sighting *seen, cycle_sink_t *sink)
+static struct order_result place_edge(const struct sighting *seen, cycle_sink_t *sink,
+                                      bool is_optional)
 {
     struct edge *edge;
 
@@ -217,14 +223,12 @@ static struct order_result note_edge(const struct sighting *seen, cycle_sink_t *
     if (is_known(seen, &edge) || !enrol(seen->from) || !enrol(seen->to))
         return (struct order_result){0};
 
-    const struct place place = {(uintptr_t)seen->from->site, (uintptr_t)seen->to->site};
-    const bool is_reported = table_find(&graph.reported_places, &place) != NO_ROW;
     const enum reach reach = levels_admit(seen->from->object, seen->to->object,
-                                          is_reported                        ? IF_COSTLY_GIVE_UP
+                                          is_optional                        ? IF_COSTLY_GIVE_UP
                                           : shares_gate_with_next_edge(seen) ? IF_COSTLY_SINK
                                                                              : IF_COSTLY_GO_ON);
     if (reach == TOO_COSTLY)
-        return (struct order_result){0};
+        return (struct order_result){.limit = CAUSE_SHORT_SEARCH};
     if (edge)
         weaken(edge, seen);
     else if (reach == NO_MEMORY_TO_TELL || !(edge = add_edge(seen)))
@@ -235,8 +239,21 @@ static struct order_result note_edge(const struct sighting *seen, cycle_sink_t *
     if (reach == CANNOT_REACH)
         return (struct order_result){0};
 
-    const struct order_result result = cycle_find(edge, sink, is_reported);
+    const struct order_result result = cycle_find(edge, sink, is_optional);
     edge->retired |= result.closed_cycle;
+    return result;
+}
+
+static struct order_result note_edge(const struct sighting *seen, cycle_sink_t *sink)
+{
+    const struct place place = {(uintptr_t)seen->from->site, (uintptr_t)seen->to->site};
+    const bool is_reported = table_find(&graph.reported_places, &place) != NO_ROW;
+    const uint64_t effort_before = graph_effort;
+    const struct order_result result =
+        place_edge(seen, sink, is_reported && graph.effort_at_reported_places > SPARE_EFFORT);
+
+    if (is_reported)
+        graph.effort_at_reported_places += graph_effort - effort_before;
     if (result.closed_cycle && sink && place.held_at && place.taken_at)
         (void)table_intern(&graph.reported_places, &place);
     return result;

@@ -8,8 +8,8 @@
  *   - or one edge only reads the lock that the next holds for reading, and never waits for readers.
  *
  * Once the edges that are made at some place in the code have closed a cycle, that place has been
- * reported. Its later edges get only a little effort, so one mistake over a million locks takes
- * linear time.
+ * reported. Past a budget, its later edges get only a little effort each, so one mistake over a
+ * million locks takes linear time.
  */
 #ifndef SYNCSCOPE_CHECK_ORDER_H
 #define SYNCSCOPE_CHECK_ORDER_H

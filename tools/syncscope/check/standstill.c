@@ -112,18 +112,23 @@ bool standstill_judge(struct standstill *standstill, const struct survey *survey
 {
     const uint64_t waits = hash_of_waits(survey);
 
-    if (waits != standstill->waits || (standstill->excuse == CAUSE_TIMER && !has_timer))
-        *standstill = (struct standstill){waits, .since = now - SETTLING_TIME};
+    if (waits != standstill->waits || has_timer != standstill->has_timer)
+        *standstill =
+            (struct standstill){waits, .since = now - SETTLING_TIME, .has_timer = has_timer};
     if (!waits)
         return false;
-    if (!standstill->judged) {
+    /* A handler can run inside a wait, so each message that says "still blocked" needs a new look.
+     */
+    if (!standstill->excuse) {
         standstill->asleep = are_all_asleep(survey, now - standstill->since);
         standstill->quiet_passes =
             standstill->asleep == ANSWER_NO ? 0 : standstill->quiet_passes + 1;
-        if (standstill->quiet_passes < QUIET_PASSES)
+        if (standstill->quiet_passes < QUIET_PASSES) {
+            standstill->told = false;
             return standstill->quiet_passes > 0;
-        standstill->judged = true;
-        standstill->excuse = has_timer ? CAUSE_TIMER : find_excuse(survey);
+        }
+        if (standstill->quiet_passes == QUIET_PASSES)
+            standstill->excuse = has_timer ? CAUSE_TIMER : find_excuse(survey);
     }
     if (!standstill->excuse) {
         standstill->told = standstill->told || tell_all_blocked(survey, waits);

@@ -9,9 +9,9 @@ struct standstill {
     uint64_t waits; /* a hash of them all */
     int64_t since;
     unsigned quiet_passes;
-    enum answer asleep; /* what /proc said, once it is judged */
+    enum answer asleep; /* what /proc said last */
     enum cause excuse;  /* why a wait could still end, or CAUSE_USUAL */
-    bool judged, told;
+    bool has_timer, told;
 };
 
 /*

@@ -36,6 +36,8 @@ static uint32_t read_word(const struct open_wait *wait)
     switch (wait->grip.kind) {
     case KIND_MUTEX:
         return (uint32_t)mutex_owner(wait->address);
+    case KIND_RWLOCK:
+        return (uint32_t)rwlock_writer(wait->address);
     case KIND_SPINLOCK:
         return spinlock_may_be_held(wait->address);
     case KIND_SYNC_RWLOCK:
@@ -54,6 +56,12 @@ static bool look_at(struct checked_thread *thread, struct party *party)
         {(uintptr_t)thread}, thread_life(thread), thread->who.id, .handle = thread->handle};
     if (thread->wait_count)
         party->wait = thread->waits[thread->wait_count - 1];
+    if (thread->wait_count > 1) {
+        const struct open_wait *outer = &thread->waits[thread->wait_count - 2];
+
+        party->interrupts_other_wait =
+            outer->address != party->wait.address && outer->mutex != party->wait.address;
+    }
     party->word = read_word(&party->wait);
     sync_microlock_unlock(&thread->lock);
     return true;
@@ -206,9 +214,10 @@ static bool interrupts_own_hold(const struct survey *survey, const struct party 
 {
     const struct open_wait *wait = &party->wait;
 
-    if (!wait->stack || !wait->stack->interrupts_wrapper || wait->grip.kind > KIND_SPINLOCK)
+    if (!wait->stack || !wait->stack->interrupts_wrapper || party->interrupts_other_wait ||
+        wait->grip.kind > KIND_SPINLOCK)
         return false;
-    if (wait->grip.kind == KIND_MUTEX && party->word)
+    if (wait->grip.kind != KIND_SPINLOCK && party->word)
         return party->word == (uint32_t)party->id;
     return (!is_rwlock(party) || party_with(survey, party, READS, 1) == NO_ROW) &&
            !party_may_be_shared(party);

@@ -20,9 +20,10 @@ struct party {
     int32_t id;
     uintptr_t handle;
     struct open_wait wait; /* its `number` is 0 if there is none */
-    /* A mutex's owner, whether a spinlock is held, or the state of a libsync rwlock or a condvar's
-     * mutex. */
+    /* A mutex's or rwlock's owner, whether a spinlock is held, or the state of a libsync rwlock or
+     * a condvar's mutex. */
     uint32_t word;
+    bool interrupts_other_wait; /* its wait is inside one for another object */
     /* For the caller. All start at zero. */
     bool settled, blocks_another;
     uint8_t progress;

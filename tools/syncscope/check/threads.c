@@ -78,6 +78,7 @@ void thread_set_life(struct checked_thread *thread, enum life life)
 {
     sync_microlock_lock(&thread->lock);
     thread->wait_count = 0;
+    thread->is_cancelled = false;
     atomic_store_explicit(&thread->life, (uint8_t)life, memory_order_relaxed);
     sync_microlock_unlock(&thread->lock);
 }
@@ -240,6 +241,16 @@ struct who thread_who(struct checked_thread *thread)
     if (thread_life(thread) == LIFE_ALIVE)
         task_read_name(&who);
     return who;
+}
+
+void thread_note_cancel(uintptr_t handle)
+{
+    for (struct checked_thread *thread = threads_first(); thread; thread = thread->next) {
+        if (thread_life(thread) == LIFE_ALIVE && lock_patiently(&thread->lock)) {
+            thread->is_cancelled |= thread->handle == handle;
+            sync_microlock_unlock(&thread->lock);
+        }
+    }
 }
 
 bool threads_leader_has_ended(void)

@@ -67,6 +67,7 @@ struct checked_thread {
     _Atomic uint8_t life;
     struct who who;
     uintptr_t handle;
+    bool is_cancelled;    /* its canceller writes this one */
     uint64_t finding_key; /* once it has ended */
     uint64_t waits_begun;
     unsigned wait_count;
@@ -124,6 +125,9 @@ bool threads_have_been_many(void);
 
 /* If it has not, or has only just now, the command is told when it has. */
 void threads_tell_of_second(void);
+
+/* Another thread is about to cancel it, which ends a wait on a condvar as a signal does. */
+void thread_note_cancel(uintptr_t handle);
 
 /* Whether the main thread has ended, which /proc still counts. */
 bool threads_leader_has_ended(void);

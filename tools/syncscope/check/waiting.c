@@ -133,13 +133,18 @@ __attribute__((noinline)) bool event_releases(const struct release *release)
         return true;
 
     struct checked_thread *thread = thread_register();
-    struct known_object *object = thread ? get_object(&release->object) : NULL;
-    if (object) {
+    struct known_object *object = get_object(&release->object);
+    const uint64_t wakes = release->wakes_all ? UINT64_C(1) << 32 : 1;
+
+    /* A thread's last key destructors run after its record has gone. */
+    if (object && !thread) {
+        (void)object_count(object, wakes, NULL);
+    } else if (object) {
         const struct stack *site =
             thread_find_habit(thread, slot, (uintptr_t)release->object.kind)->hold.site;
 
         (void)object_count(
-            object, release->wakes_all ? UINT64_C(1) << 32 : 1,
+            object, wakes,
             &(struct last_wake){site, thread->who,
                                 atomic_load_explicit(&object->number, memory_order_relaxed) == 0});
     }
@@ -162,7 +167,8 @@ static bool is_waiting_on(struct checked_thread *thread, const struct known_obje
 {
     if (thread_life(thread) != LIFE_ALIVE || !lock_patiently(&thread->lock))
         return false;
-    *wait = thread->wait_count ? thread->waits[thread->wait_count - 1] : (struct open_wait){0};
+    *wait = thread->wait_count && !thread->is_cancelled ? thread->waits[thread->wait_count - 1]
+                                                        : (struct open_wait){0};
     sync_microlock_unlock(&thread->lock);
     return wait->counted_in == object && wait->serial == object_serial(object) && !wait->shared &&
            wait->count != UNKNOWN_COUNT && !may_have_timed_out(wait);

@@ -139,7 +139,6 @@ static bool is_exiting(struct blocked_process *process, const struct findings *f
 struct look {
     enum cause excuse;    /* CAUSE_USUAL if there is none */
     uint64_t fingerprint; /* the same twice only if no thread has run in between */
-    bool is_proof;        /* by itself: there is one process, and its agent has asked the kernel */
 };
 
 static struct look look_at_processes(const struct blocked *blocked, const struct findings *findings)
@@ -153,13 +152,15 @@ static struct look look_at_processes(const struct blocked *blocked, const struct
         const bool stands = is_at_standstill(process);
 
         look.fingerprint += (uint64_t)all[at].id + (stands ? process->news.key : 0);
-        if (stands && process->news.is_confirmed)
-            look.is_proof = count == 1;
-        else if (!all[at].has_ended && !threads_are_blocked(all[at].id, stands, &look.fingerprint))
+        if (all[at].has_ended)
+            continue;
+        if (!(stands && process->news.is_confirmed) &&
+            !threads_are_blocked(all[at].id, stands, &look.fingerprint))
             look.excuse = stands ? CAUSE_NO_PROC : CAUSE_OTHER_PROCESS;
-        if (look.excuse != CAUSE_OTHER_PROCESS && handles_stop_signal(all[at].id) &&
-            !(stands && is_exiting(process, findings)))
+        else if (handles_stop_signal(all[at].id) && !(stands && is_exiting(process, findings)))
             look.excuse = CAUSE_STOP_HANDLER;
+        else if (!stands && may_await_timer(all[at].id))
+            look.excuse = CAUSE_TIMER;
     }
     free(all);
     return count ? look : (struct look){.excuse = CAUSE_NO_PROC};
@@ -177,7 +178,7 @@ static bool is_confirmed(struct blocked *blocked, struct look look)
         confirmed &= !is_at_standstill(process) || process->confirmations >= CONFIRMATIONS;
     }
     blocked->fingerprint = look.excuse ? 0 : look.fingerprint;
-    return confirmed || (!look.excuse && look.is_proof);
+    return confirmed;
 }
 
 static void judge_process(struct blocked_process *process, struct findings *findings,
@@ -190,9 +191,8 @@ static void judge_process(struct blocked_process *process, struct findings *find
         process->is_reported = true;
     } else if (process->is_reported || process->is_noted || !excuse) {
         return;
-    } else if (excuse == CAUSE_OTHER_PROCESS && process->news.is_confirmed &&
-               is_exiting(process, findings)) {
-        /* Nothing that the others do will let it finish, but they are left to do their work. */
+    } else if (process->news.is_confirmed && is_exiting(process, findings)) {
+        /* Nothing that the others do will let it finish, but they are left as they are. */
         process->is_noted = true;
         told.blocks = false;
     } else if ((uint64_t)(now_ns() - process->since) >= findings->options.stall_time) {

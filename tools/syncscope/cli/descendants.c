@@ -161,11 +161,23 @@ static bool is_shell(pid_t process)
     return found;
 }
 
+/* Signal N has bit N. */
+static uint64_t caught_signals(pid_t process)
+{
+    return status_number(read_text(process, process, "status"), "\nSigCgt:\t", 16) << 1;
+}
+
+/* The file of timers is not in the folders of the threads. */
+bool may_await_timer(pid_t process)
+{
+    return (caught_signals(process) & 1U << SIGALRM) ||
+           *read_text(process, process, "../../timers");
+}
+
 /* A shell catches SIGINT while it waits for a command, only to end as that command does. */
 bool handles_stop_signal(pid_t process)
 {
-    const uint64_t caught = status_number(read_text(process, process, "status"), "\nSigCgt:\t", 16)
-                            << 1;
+    const uint64_t caught = caught_signals(process);
 
     return (caught & (1U << SIGHUP | 1U << SIGQUIT | 1U << SIGTERM)) ||
            ((caught & 1U << SIGINT) && !is_shell(process));

@@ -21,6 +21,10 @@ pid_t descendant_in_namespace(uint64_t pid_namespace, pid_t id);
 /* Whether it has a handler for SIGHUP, SIGINT, SIGQUIT or SIGTERM. */
 bool handles_stop_signal(pid_t process);
 
+/* Whether it has a handler for SIGALRM or a POSIX timer. /proc does not say if either is pending.
+ */
+bool may_await_timer(pid_t process);
+
 /* Call it before the program is started. A pipe that we were given may have a writer elsewhere. */
 void note_inherited_pipes(void);
 

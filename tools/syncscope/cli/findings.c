@@ -125,6 +125,16 @@ static void replace_causes(const struct findings *findings, const struct item *h
     }
 }
 
+static bool has_suppressed_order(const struct findings *findings)
+{
+    for (uint32_t row = 0; row < findings->items.count; row++) {
+        if (item_at(findings, row)->suppressed &&
+            item_at(findings, row)->header.kind == FINDING_LOCK_ORDER)
+            return true;
+    }
+    return false;
+}
+
 /* Takes over `finding`. */
 static void fill(struct findings *findings, struct item *item, json_t *finding,
                  const struct finding_header *header)
@@ -139,6 +149,9 @@ static void fill(struct findings *findings, struct item *item, json_t *finding,
     item->finding = finding;
     item->header = *header;
     item->suppressed = is_suppressed(&findings->suppressions, finding);
+    /* If the place's first cycle is shown, that others may be missing is no news. */
+    if (header->kind == NOTE_LIMIT && header->detail == CAUSE_SHORT_SEARCH)
+        item->replaced = !has_suppressed_order(findings);
     item->due = now_ns() + (is_urgent ? 0 : HOLD_BACK);
     if (header->blocks && !item->suppressed)
         replace_causes(findings, item);
@@ -289,7 +302,8 @@ enum gap findings_gap(const struct findings *findings)
 
         if (header->kind == NOTE_CUT_SHORT)
             return GAP_CUT_SHORT;
-        if (header->kind == NOTE_LIMIT && header->detail != CAUSE_MANY_HOLDS)
+        if (header->kind == NOTE_LIMIT && header->detail != CAUSE_MANY_HOLDS &&
+            is_shown(item_at(findings, row)))
             gap = GAP_UNSEEN;
     }
     return gap;

@@ -108,6 +108,7 @@ static void serve(void)
         const pid_t child = _Fork();
         if (child == 0) {
             (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
+            signals_after_fork();
             if (on_child.sa_handler != SIG_DFL)
                 (void)GENUINE(sigaction)(SIGCHLD, &on_child, NULL);
             return;

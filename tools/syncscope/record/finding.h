@@ -58,6 +58,7 @@ enum cause {
     CAUSE_MEMORY,
     CAUSE_MANY_HOLDS,
     CAUSE_LONG_SEARCH,
+    CAUSE_SHORT_SEARCH, /* at a place that has closed a cycle before */
     CAUSE_BUSY,
     CAUSE_LAYOUT,
     CAUSE_LOST,

@@ -301,6 +301,10 @@ static void say_limit(const struct sentence *sentence)
     case CAUSE_LONG_SEARCH:
         SAY("a search for a cycle of locks took too long, so a lock-order finding may be missing");
         break;
+    case CAUSE_SHORT_SEARCH:
+        SAY("a lock order that is suppressed involves so many locks that other cycles through them "
+            "may be missing");
+        break;
     case CAUSE_BUSY:
         SAY("a thread was stopped inside the agent, so a lock-order finding may be missing");
         break;
