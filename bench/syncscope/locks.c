@@ -5,6 +5,9 @@
  *     locks many COUNT        so many locks are alive, each taken between two global ones
  *     locks churn COUNT       the same, but each is freed at once
  *     locks pairs COUNT       random pairs of 1,000 locks, in an order that is not their addresses'
+ *     locks gated COUNT       twice so many random pairs of so many locks, under one outer lock
+ *     locks ordered COUNT     the same with no outer lock, each pair in one order
+ *     locks unordered COUNT   the same in any order, which is one mistake
  *     locks threads COUNT     so many threads are alive, and each takes three locks
  */
 #include <stdatomic.h>
@@ -111,6 +114,27 @@ static void use_pairs(size_t count)
     }
 }
 
+static void use_sparse_pairs(size_t count, pthread_mutex_t *gate, bool is_ordered)
+{
+    pthread_mutex_t *locks = allocate(count + 1, sizeof(pthread_mutex_t));
+
+    for (uint64_t random = 1; rounds < 2 * count; rounds++) {
+        const size_t one = next_random(&random) % count;
+        const size_t other = (one + 1 + next_random(&random) % count) % (count + 1);
+        const bool swaps = is_ordered && other < one;
+
+        if (gate)
+            pthread_mutex_lock(gate);
+        pthread_mutex_lock(&locks[swaps ? other : one]);
+        pthread_mutex_lock(&locks[swaps ? one : other]);
+        pthread_mutex_unlock(&locks[one]);
+        pthread_mutex_unlock(&locks[other]);
+        if (gate)
+            pthread_mutex_unlock(gate);
+    }
+    free(locks);
+}
+
 int main(int argc, char **argv)
 {
     struct rusage usage;
@@ -130,6 +154,10 @@ int main(int argc, char **argv)
         use_locks(count, 1);
     else if (strcmp(argv[1], "pairs") == 0)
         use_pairs(count);
+    else if (strcmp(argv[1], "gated") == 0)
+        use_sparse_pairs(count, &outer, false);
+    else if (strcmp(argv[1], "ordered") == 0 || strcmp(argv[1], "unordered") == 0)
+        use_sparse_pairs(count, NULL, *argv[1] == 'o');
     else
         die(EXIT_USAGE, "no load is called '%s'", argv[1]);
 

@@ -40,7 +40,7 @@ cmake_path(SET built_agent_folder NORMALIZE ${PROJECT_BINARY_DIR}/bin/${agent_fr
 add_executable(syncscope
   cli/blocked.c cli/check.c cli/descendants.c cli/explore.c cli/findings.c
   cli/inbox.c cli/inspect.c cli/json_file.c cli/launch.c
-  cli/main.c cli/paths.c cli/profile.c cli/recording.c cli/replay.c cli/report.c cli/schedule.c
+  cli/main.c cli/paths.c cli/profile.c cli/recording.c cli/relay.c cli/replay.c cli/report.c cli/schedule.c
   cli/search.c cli/shrink.c cli/signature.c cli/suppress.c cli/worker.c)
 target_link_libraries(syncscope PRIVATE syncscope_report syncscope_file ZLIB::ZLIB)
 target_compile_definitions(syncscope PRIVATE
@@ -114,4 +114,12 @@ target_compile_options(syncscope-explore PRIVATE -O2)
 target_compile_options(syncscope-explore INTERFACE -fsanitize=thread -fno-lto $<$<C_COMPILER_ID:GNU>:-Wno-tsan>)
 set_target_properties(syncscope-explore PROPERTIES SOVERSION 0 EXPORT_NAME explore)
 add_library(libsync::explore ALIAS syncscope-explore)
-install(TARGETS syncscope-explore EXPORT libsync-targets)
+install(TARGETS syncscope-explore EXPORT libsync-targets LIBRARY NAMELINK_SKIP)
+
+# What -lsyncscope-explore finds is a linker script, which adds explore/needed.c.
+add_library(syncscope_needed OBJECT explore/needed.c)
+set(script ${CMAKE_CURRENT_BINARY_DIR}/script/libsyncscope-explore.so)
+file(GENERATE OUTPUT ${script}
+     CONTENT "INPUT(syncscope/explore-needed.o $<TARGET_SONAME_FILE_NAME:syncscope-explore>)\n")
+install(FILES ${script} TYPE LIB)
+install(FILES $<TARGET_OBJECTS:syncscope_needed> DESTINATION ${agent_folder} RENAME explore-needed.o)

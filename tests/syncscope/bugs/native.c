@@ -49,6 +49,18 @@ static void guard_timeout(void)
     RUN(await_done, take_turns);
 }
 
+static void work_hard(void)
+{
+    for (int round = 0; round < 40000; round++)
+        LOCKED(&mutex, is_done = !is_done);
+}
+
+static void guard_outlasts_work(void)
+{
+    spawn(watchdog);
+    RUN(work_hard);
+}
+
 static void sleep_and_count(void)
 {
     let_others_block();
@@ -207,6 +219,7 @@ const struct bug native_programs[] = {
     {"under-libsyncs-locks", "clean", under_libsyncs_locks},
     {"priority-ceiling", "clean", priority_ceiling},
     {"time-bases", "clean", time_bases},
+    {"guard-outlasts-work", "stop", guard_outlasts_work},
     {"counts-processors", "stop", counts_processors},
     {"destroys-awaited-condvar", "stop", destroys_awaited_condvar},
     {"destroys-awaited-barrier", "stop", destroys_awaited_barrier},

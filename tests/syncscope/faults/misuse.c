@@ -154,6 +154,27 @@ static void exit_holding_then_tried(void)
     (void)pthread_mutex_timedlock(&first, &(struct timespec){0});
 }
 
+static void exit_holding_then_probed(void)
+{
+    exit_holding_unwanted();
+    if (pthread_mutex_trylock(&first) != EBUSY)
+        abort();
+}
+
+static void lock_meet_and_end(void)
+{
+    lock(&first);
+    meet();
+}
+
+/* The note is on its way as the process ends. */
+static void exit_holding_as_process_ends(void)
+{
+    spawn("leaver", lock_meet_and_end);
+    meet();
+    sleep_ns(getpid() % 100 * MICROSECOND);
+}
+
 static void lock_meet_and_leave(void)
 {
     lock(&first);
@@ -212,6 +233,8 @@ const struct fault misuse_faults[] = {
     {"exit-holding-unwanted", "note:exit-holding-lock", exit_holding_unwanted},
     {"exit-holding-then-unlocked", "note:exit-holding-lock", exit_holding_then_unlocked},
     {"exit-holding-then-tried", "exit-holding-lock", exit_holding_then_tried},
+    {"exit-holding-then-probed", "note:exit-holding-lock", exit_holding_then_probed},
+    {"exit-holding-as-process-ends", "manual", exit_holding_as_process_ends},
     {"exit-holding-while-wanted", "exit-holding-lock", exit_holding_while_wanted},
     {"process-ends-holding", "clean", lock_first},
     {"robust-holder-ends", "clean", robust_holder_ends},

@@ -161,6 +161,53 @@ static void alarm_does_not_end_deadlock(void)
     run_pair(first_then_second, second_then_first);
 }
 
+static void exits_with_deadlock(void)
+{
+    spawn("left", first_then_second);
+    spawn("right", second_then_first);
+    while (first.__data.__lock < 2 || second.__data.__lock < 2)
+        sleep_ns(MILLISECOND);
+}
+
+static void exits_with_deadlock_before_alarm(void)
+{
+    (void)signal(SIGALRM, end_process);
+    alarm(1000);
+    exits_with_deadlock();
+    linger();
+}
+
+static void fail(int number)
+{
+    _exit(number);
+}
+
+static void watchdog_ends_hang(void)
+{
+    (void)signal(SIGALRM, fail);
+    alarm(1);
+    idle();
+}
+
+static volatile sig_atomic_t requests;
+
+static void count_request(int number)
+{
+    (void)number;
+    requests++;
+}
+
+static void counts_requests_to_stop(void)
+{
+    (void)signal(SIGTERM, count_request);
+    puts("ready");
+    (void)fflush(stdout);
+    while (!requests)
+        sleep_ns(MILLISECOND);
+    linger();
+    exit(requests - 1);
+}
+
 static void alarm_is_blocked(void)
 {
     sigset_t all;
@@ -411,7 +458,7 @@ static void child_sets_own_handler(void)
 const struct fault signal_faults[] = {
     {"idles-until-asked-to-stop", "clean", idles_until_asked_to_stop},
     {"idles-alone", "manual", idles_alone},
-    {"works-beside-idle-child", "clean", works_beside_idle_child},
+    {"works-beside-idle-child", "note:cut-short", works_beside_idle_child},
     {"works-then-awaits-idle-child", "stuck-wait", works_then_awaits_idle_child},
     {"reads-from-idle-child", "stuck-wait", reads_from_idle_child},
     {"hang-in-exit", "stuck-wait", hang_in_exit},
@@ -426,6 +473,10 @@ const struct fault signal_faults[] = {
     {"alarm-ends-deadlock", "note:deadlock", alarm_ends_deadlock},
     {"alarm-ends-relock", "note:self-deadlock", alarm_ends_relock},
     {"alarm-does-not-end-deadlock", "deadlock", alarm_does_not_end_deadlock},
+    {"exits-with-deadlock", "deadlock", exits_with_deadlock},
+    {"exits-with-deadlock-before-alarm", "deadlock", exits_with_deadlock_before_alarm},
+    {"watchdog-ends-hang", "manual", watchdog_ends_hang},
+    {"counts-requests-to-stop", "manual", counts_requests_to_stop},
     {"alarm-is-blocked", "deadlock", alarm_is_blocked},
     {"handler-relocks", "self-deadlock", handler_relocks},
     {"handler-relocks-beside-thread", "self-deadlock", handler_relocks_beside_thread},

@@ -82,6 +82,8 @@ void collector_start(void)
             atomic_load_explicit(&collector.program_threads, memory_order_relaxed)) {
             atomic_store_explicit(&collector.must_stop, false, memory_order_relaxed);
             atomic_store_explicit(&collector.running, create_thread(), memory_order_relaxed);
+            if (!is_running())
+                report(ON_NO_COLLECTOR);
         }
         sync_microlock_unlock(&collector.switching);
     }

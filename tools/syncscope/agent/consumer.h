@@ -16,9 +16,11 @@ extern const int64_t consumer_period;
 bool consumer_init(const uint64_t settings[SETTING_COUNT], const char *program, bool forked);
 
 enum occasion {
-    ON_PERIOD,   /* on the collector's thread */
-    ON_PAUSE,    /* of the collector */
-    ON_FAREWELL, /* the program is about to end */
+    ON_PERIOD,       /* on the collector's thread */
+    ON_PAUSE,        /* of the collector */
+    ON_NO_COLLECTOR, /* it could not be started */
+    ON_FAREWELL,     /* the program is about to end */
+    ON_CRASH,        /* the same, from the handler that stands in for the default action */
 };
 
 /* Sends the command what is new. One call at a time, and none across a fork. */

@@ -7,6 +7,7 @@
 
 #include <stdatomic.h>
 
+#include <sync/atomic_wait.h>
 #include <sync/microlock.h>
 
 #define PATIENCE INT64_C(1000000000)
@@ -45,6 +46,14 @@ static inline void patient_unlock(struct patient_lock *lock) SYNC_RELEASES(lock)
 static inline int64_t monotonic_now(void)
 {
     return sync_deadline_after(0).nanoseconds;
+}
+
+/* Unlike nanosleep(), it is no cancellation point. Call it inside the guard. */
+static inline void agent_sleep(int64_t duration)
+{
+    const uint8_t never_set = 0;
+
+    (void)sync_atomic_wait_until_u8(&never_set, 0, sync_deadline_after(duration));
 }
 
 #endif

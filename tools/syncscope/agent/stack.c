@@ -27,7 +27,8 @@ struct backtrace {
     size_t depth, capacity;
     const uintptr_t *first_slot; /* the frames inside it are our own */
     size_t own, limit;
-    bool complete, interrupted, interrupts_wrapper;
+    bool complete, interrupts_wrapper;
+    unsigned interrupted; /* how many of the frames were, by a signal */
     struct raw_frame first[INLINE_FRAMES];
 };
 
@@ -102,7 +103,7 @@ static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *arg
     const uintptr_t address = _Unwind_GetIPInfo(context, &interrupted);
     const uintptr_t *slot = interrupted ? NULL : return_slot(_Unwind_GetCFA(context));
 
-    trace->interrupted |= interrupted != 0;
+    trace->interrupted += interrupted != 0;
     trace->interrupts_wrapper |= trace->interrupted && is_hidden(address);
     /* A thread's first function says that it has no caller. Any other end is a failure. */
     trace->complete = address == 0 && trace->depth && trace->frames[trace->depth - 1].function;
@@ -184,7 +185,7 @@ static const struct stack *intern_frames(const struct backtrace *trace, size_t s
 
     const struct stack *stack =
         intern_add(&stacks,
-                   &(struct stack){.is_in_handler = trace->interrupted,
+                   &(struct stack){.handler_depth = trace->interrupted,
                                    .may_be_in_handler = trace->interrupted || !complete,
                                    .interrupts_wrapper = trace->interrupts_wrapper},
                    sizeof *stack, builder.outermost,
@@ -204,7 +205,8 @@ static __attribute__((noinline)) const struct stack *unwind(const uintptr_t *slo
     trace.limit = limit;
     trace.depth = trace.own = 0;
     trace.capacity = INLINE_FRAMES;
-    trace.complete = trace.interrupted = trace.interrupts_wrapper = false;
+    trace.complete = trace.interrupts_wrapper = false;
+    trace.interrupted = 0;
     (void)_Unwind_Backtrace(take_frame, &trace);
 
     const size_t own = trace.own;
@@ -242,7 +244,7 @@ static __attribute__((noinline)) const struct stack *add_logical_frames(const st
 
     const struct stack *stack =
         intern_add(&stacks,
-                   &(struct stack){.is_in_handler = native->is_in_handler,
+                   &(struct stack){.handler_depth = native->handler_depth,
                                    .may_be_in_handler = native->may_be_in_handler,
                                    .interrupts_wrapper = native->interrupts_wrapper},
                    sizeof *stack, outermost, (size_t)(end - outermost) * sizeof *first);

@@ -10,7 +10,7 @@
 /* Equal stacks are one object, which lasts as long as the process. */
 struct stack {
     struct interned interned;
-    bool is_in_handler;          /* of a signal */
+    unsigned handler_depth;      /* how many signal handlers it is inside */
     bool may_be_in_handler;      /* also if it is incomplete */
     bool interrupts_wrapper;     /* it is in a handler that has interrupted a wrapped call */
     _Atomic uint32_t lock_count; /* for profile/locks.c */

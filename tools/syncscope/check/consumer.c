@@ -24,9 +24,13 @@ void consumer_report(enum occasion occasion)
 {
     if (occasion == ON_PERIOD)
         watch_all();
+    if (occasion == ON_NO_COLLECTOR)
+        report_limit(CAUSE_NO_COLLECTOR);
+    if (occasion == ON_FAREWELL || occasion == ON_CRASH) {
+        watch_say_farewell(occasion == ON_CRASH);
+        dossiers_finish();
+    }
     dossiers_send_repeats();
-    if (occasion == ON_FAREWELL)
-        watch_say_farewell();
 }
 
 void events_start(void)

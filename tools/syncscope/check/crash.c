@@ -21,7 +21,7 @@ static void report_crash(struct checked_thread *thread, int number)
         dossier_deed(&dossier, VERB_CRASHES, NULL, (struct grip){0}, stack, (struct who){0});
         dossier_send(&dossier);
     }
-    consumer_report(ON_FAREWELL);
+    consumer_report(ON_CRASH);
 }
 
 /* The signal is blocked until we return, so the core shows the place where it first came. */

@@ -5,6 +5,7 @@
 
 #include "agent/channel.h"
 #include "agent/export.h"
+#include "agent/patience.h"
 #include "check/holds.h"
 #include "record/arena.h"
 
@@ -27,8 +28,13 @@ static struct tally *_Atomic tallies;
 static struct finding_header own_header;
 static uint64_t generation; /* a child of fork has findings of its own */
 
+/* The findings that threads are putting together, with ENDING added once the process is ending. */
+static _Atomic unsigned under_way;
+#define ENDING (1U << 31)
+
 void dossiers_init(const char *program)
 {
+    atomic_store_explicit(&under_way, 0, memory_order_relaxed);
     own_header = (struct finding_header){.process = getpid()};
     memcpy(own_header.program, program, strnlen(program, sizeof own_header.program - 1));
     atomic_store_explicit(&tallies, NULL, memory_order_relaxed);
@@ -87,11 +93,37 @@ static bool open_finding(struct dossier *dossier, struct finding_header header)
 
     const bool is_news = count_finding(header.key, gravity_of(&header));
     (void)arena_ignore_limit(ignored);
-    if (is_news) {
+    if (!is_news)
+        return false;
+
+    /* The exit may cut off one that is begun so late, as it may the call that led to it. */
+    const bool is_counted =
+        !(atomic_fetch_add_explicit(&under_way, 1, memory_order_relaxed) & ENDING);
+    if (is_counted)
         channel_begin_finding();
-        dossier_open_as(dossier, MESSAGE_FINDING, header);
-    }
-    return is_news;
+    dossier_open_as(dossier, MESSAGE_FINDING, header);
+    dossier->is_counted = is_counted;
+    return true;
+}
+
+static void close_finding(const struct dossier *dossier, bool sent)
+{
+    if (sent && dossier->is_counted)
+        channel_end_finding();
+    else if (!sent && !dossier->is_counted)
+        channel_begin_finding();
+    /* Pairs with the acquire in dossiers_finish(). */
+    atomic_fetch_sub_explicit(&under_way, 1, memory_order_release);
+}
+
+void dossiers_finish(void)
+{
+    const int64_t give_up = monotonic_now() + PATIENCE;
+
+    /* Pairs with the release in close_finding(). */
+    while ((atomic_fetch_or_explicit(&under_way, ENDING, memory_order_acquire) & ~ENDING) &&
+           monotonic_now() < give_up)
+        agent_sleep(100000);
 }
 
 bool dossier_open(struct dossier *dossier, enum finding_kind kind, uint32_t detail, uint64_t key)
@@ -185,8 +217,8 @@ bool dossier_send(struct dossier *dossier)
                                                            .sizes = {body.failed ? 0 : body.size,
                                                                      dossier->facts.size}},
                                    body.bytes, dossier->facts.bytes);
-    if (sent && dossier->type == MESSAGE_FINDING)
-        channel_end_finding();
+    if (dossier->type == MESSAGE_FINDING)
+        close_finding(dossier, sent);
     buffer_free(&body);
     buffer_free(&dossier->facts);
     profile_free(&dossier->profile);

@@ -11,6 +11,7 @@ struct dossier {
     struct profile profile;
     struct buffer facts;
     bool failed, ignored_limit;
+    bool is_counted; /* as lost, until it is sent */
 };
 
 /* Again in a child of fork. */
@@ -52,6 +53,9 @@ bool dossier_send(struct dossier *dossier);
 
 /* Says once that something goes unchecked. */
 void report_limit(enum cause cause);
+
+/* The process is about to end. Waits for the findings that other threads are sending. */
+void dossiers_finish(void);
 
 /* Sends the counts of findings that have come again. */
 void dossiers_send_repeats(void);

@@ -6,6 +6,10 @@
 #include "check/holds.h"
 #include "check/tasks.h"
 
+enum {
+    TRIES_OF_A_WAIT = 100
+};
+
 AGENT_THREAD_LOCAL bool has_missed_read;
 
 static const struct who nobody;
@@ -148,7 +152,9 @@ void judge_unlock(struct checked_thread *thread, const volatile void *lock, stru
         object_forget(object, hold.serial);
 }
 
-void judge_failure(struct checked_thread *thread, const volatile void *lock, struct grip grip)
+/* One failed trylock may only be a question. A JVM asks it of such a lock as it shuts down. */
+void judge_failure(struct checked_thread *thread, const volatile void *lock, struct grip grip,
+                   bool has_waited)
 {
     if (grip.kind == KIND_MUTEX && mutex_kind(lock) == MUTEX_DESTROYED) {
         report_use_after_destroy(thread, lock);
@@ -161,6 +167,8 @@ void judge_failure(struct checked_thread *thread, const volatile void *lock, str
     struct dossier dossier;
 
     if (!holder || thread_life(holder) != LIFE_ENDED ||
+        (!has_waited && atomic_fetch_add_explicit(&holder->failed_tries, 1, memory_order_relaxed) <
+                            TRIES_OF_A_WAIT) ||
         !dossier_open(&dossier, FINDING_EXIT_HOLDING_LOCK, CAUSE_USUAL, holder->finding_key))
         return;
     dossier_thread(&dossier, thread, NULL);

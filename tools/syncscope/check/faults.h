@@ -40,7 +40,8 @@ void judge_unlock(struct checked_thread *thread, const volatile void *lock, stru
 
 /* A call of the thread's has failed. The lock may be destroyed, or held by a thread that has ended.
  */
-void judge_failure(struct checked_thread *thread, const volatile void *lock, struct grip grip);
+void judge_failure(struct checked_thread *thread, const volatile void *lock, struct grip grip,
+                   bool has_waited);
 
 /* Returns whether the thread ends with a lock. */
 bool judge_exit(struct checked_thread *thread);

@@ -57,13 +57,15 @@ static uint64_t key_of_party(const struct survey *survey, uint32_t row)
     return key_of_stacks(survey_party(survey, row)->wait.stack, NULL);
 }
 
-static bool open_hang(struct dossier *dossier, enum finding_kind kind, uint64_t key, bool has_timer)
+static bool open_hang(struct dossier *dossier, enum finding_kind kind, uint64_t key, enum hang hang)
 {
-    return has_timer ? dossier_open_excused(dossier, kind, CAUSE_USUAL, key, CAUSE_TIMER)
-                     : dossier_open_blocking(dossier, kind, CAUSE_USUAL, key);
+    if (hang == HANG_FOR_EVER)
+        return dossier_open_blocking(dossier, kind, CAUSE_USUAL, key);
+    return dossier_open_excused(dossier, kind, CAUSE_USUAL, key,
+                                hang == HANG_WITH_TIMER ? CAUSE_TIMER : CAUSE_USUAL);
 }
 
-void report_ring(const struct survey *survey, uint32_t first, bool has_timer)
+void report_ring(const struct survey *survey, uint32_t first, enum hang hang)
 {
     struct dossier dossier;
     uint64_t key = key_of_party(survey, first);
@@ -71,8 +73,7 @@ void report_ring(const struct survey *survey, uint32_t first, bool has_timer)
 
     for (; survey_party(survey, last)->blocker != first; last = survey_party(survey, last)->blocker)
         key += key_of_party(survey, survey_party(survey, last)->blocker);
-    if (!open_hang(&dossier, last == first ? FINDING_SELF_DEADLOCK : FINDING_DEADLOCK, key,
-                   has_timer))
+    if (!open_hang(&dossier, last == first ? FINDING_SELF_DEADLOCK : FINDING_DEADLOCK, key, hang))
         return;
 
     uint32_t row = first;
@@ -84,7 +85,7 @@ void report_ring(const struct survey *survey, uint32_t first, bool has_timer)
     dossier_send(&dossier);
 }
 
-void report_abandoned(const struct survey *survey, uint32_t waiter, uint32_t holder, bool has_timer)
+void report_abandoned(const struct survey *survey, uint32_t waiter, uint32_t holder, enum hang hang)
 {
     const bool ended = holder != NO_ROW && survey_party(survey, holder)->life == LIFE_ENDED;
     struct dossier dossier;
@@ -92,7 +93,7 @@ void report_abandoned(const struct survey *survey, uint32_t waiter, uint32_t hol
     if (!open_hang(&dossier, ended ? FINDING_EXIT_HOLDING_LOCK : FINDING_FORK_HELD_LOCK,
                    ended ? party_thread(survey_party(survey, holder))->finding_key
                          : key_of_party(survey, waiter),
-                   has_timer))
+                   hang))
         return;
     add_party(&dossier, survey, waiter, holder, NULL);
     if (holder != NO_ROW)

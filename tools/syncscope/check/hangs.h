@@ -4,14 +4,19 @@
 
 #include "check/survey.h"
 
-/* Each party's `blocker` is the next, and that of some party is `first`. With `has_timer`, this and
- * the next give only a note. */
-void report_ring(const struct survey *survey, uint32_t first, bool has_timer);
+enum hang {
+    HANG_FOR_EVER,
+    HANG_WITH_TIMER, /* so it is only a note */
+    HANG_AT_EXIT,    /* so the program need not be ended */
+};
+
+/* Each party's `blocker` is the next, and that of some party is `first`. */
+void report_ring(const struct survey *survey, uint32_t first, enum hang hang);
 
 /* The holder has ended, or is lost to fork. It is NO_ROW if it is lost, and we never saw its hold.
  */
 void report_abandoned(const struct survey *survey, uint32_t waiter, uint32_t holder,
-                      bool has_timer);
+                      enum hang hang);
 
 /* Every thread waits, and nothing can wake any. */
 void report_standstill(const struct survey *survey);

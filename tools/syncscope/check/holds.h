@@ -2,6 +2,8 @@
 #ifndef SYNCSCOPE_CHECK_HOLDS_H
 #define SYNCSCOPE_CHECK_HOLDS_H
 
+#include <string.h>
+
 #include "check/threads.h"
 
 static inline struct hold *own_holds(const struct checked_thread *thread)
@@ -36,8 +38,12 @@ static inline void store_hold(struct hold *place, const struct hold *hold)
 static inline void holds_push(struct checked_thread *thread, const struct hold *hold)
 {
     const size_t count = own_hold_count(thread);
+    struct hold *place = &own_holds(thread)[count];
 
-    store_hold(&own_holds(thread)[count], hold);
+    /* In a loop it is still there, and each store would delay the next atomic instruction. */
+    if (place->serial != hold->serial || place->site != hold->site ||
+        memcmp(&place->grip, &hold->grip, sizeof hold->grip) != 0 || place->flags != hold->flags)
+        store_hold(place, hold);
     thread->held_weight += hold_weight(hold);
     set_hold_count(thread, count + 1);
 }

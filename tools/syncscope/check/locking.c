@@ -201,20 +201,26 @@ static inline bool take_by_habit(struct checked_thread *thread, const volatile v
     return true;
 }
 
+/* Every way out is a jump, so that the fast path saves few registers. */
+static __attribute__((noinline)) int leave_and_take_slowly(const volatile void *lock,
+                                                           struct grip grip, uintptr_t caller,
+                                                           const uintptr_t *slot)
+{
+    (void)guard_leave_briefly();
+    return take_slowly(lock, grip, caller, slot);
+}
+
 __attribute__((noinline)) int event_takes(const volatile void *lock, struct grip grip,
                                           uintptr_t caller)
 {
     const uintptr_t *slot = return_slot((uintptr_t)__builtin_dwarf_cfa());
     struct checked_thread *thread = this_thread;
 
-    if (thread && guard_enter_briefly()) {
-        const bool taken = take_by_habit(thread, lock, grip, caller, slot);
-
-        guard_leave_briefly();
-        if (SYNC_IMPL_LIKELY(taken))
-            return 0;
-    }
-    return take_slowly(lock, grip, caller, slot);
+    if (!thread || !guard_enter_briefly())
+        return take_slowly(lock, grip, caller, slot);
+    if (SYNC_IMPL_LIKELY(take_by_habit(thread, lock, grip, caller, slot)))
+        return guard_leave_briefly();
+    return leave_and_take_slowly(lock, grip, caller, slot);
 }
 
 static __attribute__((noinline)) void give_up_slowly(const volatile void *lock, struct grip grip)
@@ -267,7 +273,7 @@ void event_fails(const volatile void *lock, struct grip grip)
     if (!guard_enter(&guard))
         return;
     if (!object_peek(lock, tag_of(grip)) && thread_register())
-        judge_failure(this_thread, lock, grip);
+        judge_failure(this_thread, lock, grip, false);
     guard_leave(&guard);
 }
 

@@ -79,6 +79,7 @@ void thread_set_life(struct checked_thread *thread, enum life life)
     sync_microlock_lock(&thread->lock);
     thread->wait_count = 0;
     thread->is_cancelled = false;
+    atomic_store_explicit(&thread->failed_tries, 0, memory_order_relaxed);
     atomic_store_explicit(&thread->life, (uint8_t)life, memory_order_relaxed);
     sync_microlock_unlock(&thread->lock);
 }

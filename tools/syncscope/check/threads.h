@@ -67,8 +67,9 @@ struct checked_thread {
     _Atomic uint8_t life;
     struct who who;
     uintptr_t handle;
-    bool is_cancelled;    /* its canceller writes this one */
-    uint64_t finding_key; /* once it has ended */
+    bool is_cancelled;             /* its canceller writes this one */
+    _Atomic unsigned failed_tries; /* by others, on the locks that it has left behind */
+    uint64_t finding_key;          /* once it has ended */
     uint64_t waits_begun;
     unsigned wait_count;
     struct open_wait waits[MAX_NESTED_WAITS];

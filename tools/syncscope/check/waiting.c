@@ -117,6 +117,8 @@ bool event_wait_ends(const void *token, enum wait_outcome outcome)
         sync_microlock_unlock(&thread->lock);
         if (outcome == WAIT_VOID && thread->waits[at].grip.kind == KIND_RWLOCK)
             judge_refusal(thread, &thread->waits[at]);
+        if (outcome == WAIT_GAVE_UP && !kind_is_idle(thread->waits[at].grip.kind))
+            judge_failure(thread, thread->waits[at].address, thread->waits[at].grip, true);
         break;
     }
     guard_leave(&guard);

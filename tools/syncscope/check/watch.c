@@ -32,6 +32,7 @@ static struct watch {
     int64_t stall_time;
     bool is_certain;           /* that no wait can end */
     bool has_timer, had_timer; /* whose handler may run, as of this survey and of the last */
+    bool is_ending;            /* the process is */
     struct standstill standstill;
     uint64_t listed_waits; /* a hash of those that the command knows of, or 0 */
     int64_t next_listing;
@@ -120,15 +121,22 @@ static void judge_ring(const struct survey *survey, uint32_t first)
             return;
     } while ((row = survey_party(survey, row)->blocker) != first);
 
-    /* A handler that waits for its own thread is the fault, and no cure for one. */
     const struct party *party = survey_party(survey, first);
+    if (watch.is_ending) {
+        /* A timer that is still pending has not helped. One that has expired may have led here. */
+        if (watch.has_timer || !watch.had_timer)
+            report_ring(survey, first, HANG_AT_EXIT);
+        return;
+    }
+
+    /* A handler that waits for its own thread is the fault, and no cure for one. */
     const bool is_excused = timer_may_help() && !(party->blocker == first && party->wait.stack &&
-                                                  party->wait.stack->is_in_handler);
+                                                  party->wait.stack->handler_depth);
     const bool is_news = pass_verdict(party, is_excused);
     while ((row = survey_party(survey, row)->blocker) != first)
         notes_of(survey_party(survey, row))->stall_noted = true;
     if (is_news)
-        report_ring(survey, first, is_excused);
+        report_ring(survey, first, is_excused ? HANG_WITH_TIMER : HANG_FOR_EVER);
 }
 
 /* Returns whether the search should go on from the blocker. */
@@ -138,8 +146,9 @@ static bool meet(const struct survey *survey, uint32_t row)
     const struct party *blocker = survey_party(survey, party->blocker);
 
     if (blocker->life != LIFE_ALIVE) {
-        if (is_truly_waiting(party) && pass_verdict(party, timer_may_help()))
-            report_abandoned(survey, row, party->blocker, timer_may_help());
+        if (!watch.is_ending && is_truly_waiting(party) && pass_verdict(party, timer_may_help()))
+            report_abandoned(survey, row, party->blocker,
+                             timer_may_help() ? HANG_WITH_TIMER : HANG_FOR_EVER);
         return false;
     }
     if (blocker->progress == ON_PATH)
@@ -266,12 +275,65 @@ static void judge(struct survey *survey)
         note_stalls(survey, now);
 }
 
-void watch_say_farewell(void)
+/* It goes by each party's first blocker, which is the only one unless the lock is an rwlock. */
+static bool seems_to_have_cycle(const struct survey *survey)
 {
+    for (uint32_t start = 0; start < survey->parties.count; start++) {
+        uint32_t row = start;
+
+        for (uint32_t steps = 0; row != NO_ROW && cannot_give_up(survey_party(survey, row)) &&
+                                 !notes_of(survey_party(survey, row))->doomed;
+             steps++) {
+            if (steps == survey->parties.count)
+                return true;
+            row = survey_next_blocker(survey, row, &(uint32_t){0});
+        }
+    }
+    return false;
+}
+
+/* Returns whether some thread has waited for so long. survey_free() must follow. */
+static bool survey_waits(struct survey *survey, int64_t settling_time)
+{
+    return survey_take(survey) && settle(survey, monotonic_now(), settling_time) &&
+           survey_index(survey);
+}
+
+/* A cycle that has only just formed would go with the process, and its locks have made no edges. */
+static void judge_before_exit(void)
+{
+    struct survey survey;
+
+    agent_sleep(SETTLING_TIME);
+    if (survey_waits(&survey, SETTLING_TIME)) {
+        watch.had_timer = timer_may_help();
+        watch.has_timer = may_run_timers_handler(&survey);
+        watch.is_ending = true;
+        search_all(&survey);
+        watch.is_ending = false;
+    }
+    survey_free(&survey);
+}
+
+void watch_say_farewell(bool is_in_own_handler)
+{
+    struct survey survey;
+
     if (!lock_patiently(&watch.lock))
         return;
+
+    const bool has_waits = survey_waits(&survey, 0);
+    const bool has_cycle = has_waits && seems_to_have_cycle(&survey);
+    const struct stack *stack = has_waits ? stack_capture(0) : NULL;
+    /* If a handler ends the process, as a test's watchdog does, its waits are still of interest. */
+    const bool is_ended_by_signal = stack && stack->handler_depth > is_in_own_handler;
+
+    survey_free(&survey);
+    if (has_cycle && !is_ended_by_signal)
+        judge_before_exit();
     if (watch.listed_waits)
-        channel_announce(MESSAGE_FAREWELL, getpid(), NULL);
+        channel_announce(is_ended_by_signal ? MESSAGE_ENDED_BY_HANDLER : MESSAGE_FAREWELL, getpid(),
+                         NULL);
     sync_microlock_unlock(&watch.lock);
 }
 
@@ -329,7 +391,7 @@ static bool judge_alone(struct survey *survey)
     if (!notes_of(party)->doomed && !timer_may_help() && threads_were_all_lost() &&
         party->wait.grip.kind <= KIND_SPINLOCK &&
         survey_next_blocker(survey, row, &(uint32_t){0}) == NO_ROW && !party_may_be_shared(party)) {
-        report_abandoned(survey, row, NO_ROW, false);
+        report_abandoned(survey, row, NO_ROW, HANG_FOR_EVER);
         notes_of(party)->doomed = true;
     }
     return notes_of(party)->doomed;

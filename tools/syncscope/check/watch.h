@@ -11,8 +11,8 @@ void watch_init(int64_t stall_time);
 /* On the collector's thread, a few times a second. */
 void watch_all(void);
 
-/* The process is ending by itself, so its waits are no longer of interest. */
-void watch_say_farewell(void);
+/* The process is about to end. Reports a cycle that it would take with it. */
+void watch_say_farewell(bool is_in_own_handler);
 
 /* For the explorer, which knows that no thread can run, and has no collector. */
 void watch_certain_hang(void);

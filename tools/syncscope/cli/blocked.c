@@ -22,7 +22,7 @@ struct blocked_process {
     pid_t id;
     /* The last MESSAGE_WAITING and MESSAGE_ALL_BLOCKED. Without `parts`, there is none. */
     struct message waiting, standstill;
-    bool has_exited;
+    bool has_exited, was_ended_by_handler;
     /* Of that standstill. */
     struct still_blocked news;
     int64_t since, last_heard;
@@ -108,6 +108,8 @@ void blocked_take(struct blocked *blocked, const struct message *message)
             process->news.key == header_of(&process->standstill).key ? now_ns() : 0;
         process->confirmations++;
         blocked->has_news = true;
+    } else if (type == MESSAGE_ENDED_BY_HANDLER) {
+        process->was_ended_by_handler = true;
     } else if (type == MESSAGE_FAREWELL && wanted_a_lock(process)) {
         process->has_exited = true;
     } else if (type == MESSAGE_FAREWELL || type == MESSAGE_LOADED) {
@@ -235,10 +237,16 @@ static bool has_waiters(const struct blocked_process *process)
            process->waiting.header.sizes[1] > sizeof(struct finding_header);
 }
 
+static bool was_killed(const struct blocked_process *process)
+{
+    return has_waiters(process) && !process->has_exited && kill(process->id, 0) != 0 &&
+           errno == ESRCH;
+}
+
 bool blocked_any_was_killed(const struct blocked *blocked)
 {
     for (const struct blocked_process *one = blocked->processes; one; one = one->next) {
-        if (has_waiters(one) && !one->has_exited && kill(one->id, 0) != 0 && errno == ESRCH)
+        if (was_killed(one))
             return true;
     }
     return false;
@@ -264,4 +272,17 @@ void blocked_note_cut_short(const struct blocked *blocked, struct findings *find
     }
     if (!any)
         findings_add_note(findings, NOTE_CUT_SHORT, CAUSE_USUAL);
+}
+
+void blocked_note_killed(const struct blocked *blocked, struct findings *findings)
+{
+    for (const struct blocked_process *one = blocked->processes; one; one = one->next) {
+        if (was_killed(one) && !one->was_ended_by_handler && !one->is_noted &&
+            (one->standstill.parts || wanted_a_lock(one))) {
+            struct finding_header header = header_of(&one->waiting);
+
+            header.excuse = CAUSE_OTHER_PROCESS;
+            add_as(findings, &one->waiting, header);
+        }
+    }
 }

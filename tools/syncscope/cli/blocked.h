@@ -25,7 +25,8 @@ void blocked_take(struct blocked *blocked, const struct message *message);
  */
 void blocked_judge(struct blocked *blocked, struct findings *findings);
 
-/* Whether some process was killed while threads of it were blocked. */
+/* Whether some process was killed, or ended by its own handler, while threads of it were blocked.
+ */
 bool blocked_any_was_killed(const struct blocked *blocked);
 
 /* Whether a thread had been waiting for a lock, when its process was last heard from. */
@@ -33,5 +34,11 @@ bool blocked_any_wanted_a_lock(const struct blocked *blocked);
 
 /* Adds a note for each process that had blocked threads, or one which says that none had. */
 void blocked_note_cut_short(const struct blocked *blocked, struct findings *findings);
+
+/*
+ * For a run that was not cut short: adds a note for each process that was killed while it was
+ * wholly blocked, or wanted a lock. Its parent may have meant that, so the run stays conclusive.
+ */
+void blocked_note_killed(const struct blocked *blocked, struct findings *findings);
 
 #endif

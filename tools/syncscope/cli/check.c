@@ -10,6 +10,7 @@
 #include "cli/json_file.h"
 #include "cli/launch.h"
 #include "cli/recording.h"
+#include "cli/relay.h"
 #include "report/json.h"
 #include "report/rows.h"
 #include "report/words.h"
@@ -124,11 +125,9 @@ static bool was_cut_short(const struct session *session)
 {
     const int status = session->launch.status;
 
-    if (session->launch.was_killed)
-        return false;
     if (WIFSIGNALED(status) && !signal_means_crash(WTERMSIG(status)))
         return true;
-    if (launch_was_asked_to_stop())
+    if (relay_was_asked_to_stop())
         return status != 0 || blocked_any_wanted_a_lock(&session->blocked);
     return status != 0 && blocked_any_was_killed(&session->blocked);
 }
@@ -146,8 +145,12 @@ static void note_gaps(struct session *session)
         findings_add_note(findings, NOTE_LIMIT, CAUSE_CUT_OFF);
     else if (session->recording.misses_program && !session->has_verdict)
         findings_add_note(findings, NOTE_LIMIT, CAUSE_UNCHECKED);
-    if (!session->has_verdict && was_cut_short(session))
+    if (session->has_verdict || session->launch.was_killed)
+        return;
+    if (was_cut_short(session))
         blocked_note_cut_short(&session->blocked, findings);
+    else
+        blocked_note_killed(&session->blocked, findings);
 }
 
 static void act_on_hang(struct session *session)

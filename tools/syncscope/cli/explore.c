@@ -79,13 +79,13 @@ struct session {
 };
 
 /* These take over `finding`, which may be NULL. */
-static void save_json(struct session *session, json_t *finding, bool is_conclusive)
+static void save_json(struct session *session, json_t *finding, uint64_t done, bool is_conclusive)
 {
     const char *path = session->json.path;
 
     if (!json_file_write(&session->json,
-                         json_pack("{s[o*] sI sb}", "findings", finding, "schedules",
-                                   whole(session->search.done), "conclusive", is_conclusive)))
+                         json_pack("{s[o*] sI sb}", "findings", finding, "schedules", whole(done),
+                                   "conclusive", is_conclusive)))
         die(EXIT_SYNCSCOPE_FAILED, "cannot write %s: %s", path, strerror(errno));
 }
 
@@ -101,7 +101,7 @@ static int finish(struct session *session, json_t *finding, int status)
 {
     claim_ending();
     if (json_file_takes(&session->json, true))
-        save_json(session, finding, status != EXIT_SYNCSCOPE_FAILED);
+        save_json(session, finding, session->search.done, status != EXIT_SYNCSCOPE_FAILED);
     return status;
 }
 
@@ -111,10 +111,14 @@ static void *await_interrupt(void *argument)
     int number;
 
     (void)sigwait(&session->interrupts, &number);
-    (void)finish(session, NULL, EXIT_SYNCSCOPE_FAILED);
+    claim_ending();
+
+    const uint64_t done = session->search.done;
+    if (json_file_takes(&session->json, true))
+        save_json(session, NULL, done, false);
     (void)fprintf(stderr,
                   "\nsyncscope: interrupted after %s. This is not a finding, and not a pass.\n",
-                  say_amount(session->search.done, "schedule", "schedules").text);
+                  say_amount(done, "schedule", "schedules").text);
     pthread_sigmask(SIG_UNBLOCK, &session->interrupts, NULL);
     (void)raise(number);
     return NULL;
@@ -360,7 +364,7 @@ int explore_command(int argc, char **argv)
 
     session.json = json_file_of_options(argc, argv, letters, long_options);
     if (json_file_takes(&session.json, false))
-        save_json(&session, NULL, false);
+        save_json(&session, NULL, 0, false);
     for (int option; (option = next_option(argc, argv, letters, long_options)) != -1;) {
         switch (option) {
         case OPTION_RUNS:

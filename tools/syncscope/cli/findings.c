@@ -153,7 +153,7 @@ static void fill(struct findings *findings, struct item *item, json_t *finding,
     if (header->kind == NOTE_LIMIT && header->detail == CAUSE_SHORT_SEARCH)
         item->replaced = !has_suppressed_order(findings);
     item->due = now_ns() + (is_urgent ? 0 : HOLD_BACK);
-    if (header->blocks && !item->suppressed)
+    if ((header->blocks || header->kind == FINDING_DEADLOCK) && is_finding(item))
         replace_causes(findings, item);
 }
 
@@ -300,13 +300,22 @@ enum gap findings_gap(const struct findings *findings)
     for (uint32_t row = 0; row < findings->items.count; row++) {
         const struct finding_header *header = &item_at(findings, row)->header;
 
-        if (header->kind == NOTE_CUT_SHORT)
+        if (header->kind == NOTE_CUT_SHORT && !header->excuse)
             return GAP_CUT_SHORT;
         if (header->kind == NOTE_LIMIT && header->detail != CAUSE_MANY_HOLDS &&
             is_shown(item_at(findings, row)))
             gap = GAP_UNSEEN;
     }
     return gap;
+}
+
+static bool has_crashed(const struct findings *findings)
+{
+    for (uint32_t row = 0; row < findings->items.count; row++) {
+        if (item_at(findings, row)->header.kind == NOTE_CRASH)
+            return true;
+    }
+    return false;
 }
 
 void findings_print_totals(const struct findings *findings, bool quiet, bool has_unchecked)
@@ -324,6 +333,8 @@ void findings_print_totals(const struct findings *findings, bool quiet, bool has
     (void)fprintf(stderr, "syncscope: %s%s",
                   count ? say_amount(count, "finding", "findings").text : verdicts[gap],
                   has_unchecked && !count && !gap ? " in the programs that were checked" : "");
+    if (!count && !gap && has_crashed(findings))
+        (void)fputs(" before the crash", stderr);
     if (count_suppressed(findings))
         (void)fprintf(stderr, ", %s suppressed", say_count(count_suppressed(findings)).text);
     for (uint32_t kind = 0, shown = 0; kind < FIRST_NOTE; kind++) {

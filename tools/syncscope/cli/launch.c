@@ -18,6 +18,7 @@
 
 #include "cli/descendants.h"
 #include "cli/inspect.h"
+#include "cli/relay.h"
 #include "record/status.h"
 #include "report/rows.h"
 #include "support/system.h"
@@ -27,9 +28,6 @@ static struct {
     sigset_t mask;
     struct sigaction on_child;
 } inheritance;
-
-static const int passed_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
-static volatile sig_atomic_t program_id, listener_id;
 
 static void require(bool done, const char *what)
 {
@@ -122,23 +120,6 @@ pid_t launch_child(const struct child *child)
     return program;
 }
 
-/*
- * What the terminal sends has reached the program too, but for a hangup, which goes to the
- * session's leader alone. And what the program sends us is not for itself.
- */
-static void pass_on(int signal, siginfo_t *info, void *context)
-{
-    const int saved_errno = errno;
-
-    (void)context;
-    if (info->si_code <= 0 ? info->si_pid != program_id
-                           : signal == SIGHUP && getsid(0) == getpid()) {
-        kill(listener_id, signal); /* where it stays pending, for launch_was_asked_to_stop() */
-        kill(program_id, signal);
-    }
-    errno = saved_errno;
-}
-
 static __attribute__((noreturn)) void end_like(int status)
 {
     sigset_t none;
@@ -156,14 +137,10 @@ static __attribute__((noreturn)) void end_like(int status)
 static __attribute__((noreturn)) void stand_in_front(pid_t listener, int from_listener,
                                                      const sigset_t *mask)
 {
-    const struct sigaction action = {.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART};
     int number;
 
     if (read(from_listener, &number, sizeof number) == sizeof number) {
-        program_id = number;
-        listener_id = listener;
-        for (size_t i = 0; i < COUNT_OF(passed_signals); i++)
-            sigaction(passed_signals[i], &action, NULL);
+        relay_start_in_front(listener, number);
         sigprocmask(SIG_SETMASK, mask, NULL);
         if (read(from_listener, &number, sizeof number) == sizeof number)
             end_like(number);
@@ -234,8 +211,7 @@ void launch_program(struct launch *launch, const char *agent_name, char **comman
     sigaddset(&signals, SIGCHLD);
     sigaddset(&signals, SIGPIPE);
     sigaddset(&signals, SIGXFSZ);
-    for (size_t i = 0; i < COUNT_OF(passed_signals); i++)
-        sigaddset(&signals, passed_signals[i]);
+    relay_add_signals(&signals);
     sigprocmask(SIG_BLOCK, &signals, NULL);
     require(pipe2(to_front, O_CLOEXEC) == 0, "pipe");
 
@@ -258,23 +234,28 @@ void launch_program(struct launch *launch, const char *agent_name, char **comman
     require(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0, "prctl");
     launch->program = launch_child(&(struct child){command, agent_name, .settings = settings});
     close_inherited();
+    relay_start_in_listener(launch->program);
     (void)!write(launch->to_front, &launch->program, sizeof launch->program);
 }
 
 void launch_reap(struct launch *launch)
 {
     struct signalfd_siginfo event;
-    int status;
-    pid_t child;
+    siginfo_t child;
 
     (void)!read(launch->child_events, &event, sizeof event);
-    while ((child = waitpid(-1, &status, WNOHANG)) > 0) {
-        if (child == launch->program && !launch->ended) {
-            launch->ended = true;
-            launch->status = status;
-        }
+    for (;;) {
+        child.si_pid = 0;
+        launch->any_left = waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0;
+        if (!child.si_pid)
+            return;
+
+        const bool is_program = child.si_pid == launch->program && !launch->ended;
+        if (is_program)
+            relay_forget_program();
+        (void)waitpid(child.si_pid, is_program ? &launch->status : NULL, 0);
+        launch->ended |= is_program;
     }
-    launch->any_left = child == 0;
 }
 
 /* A child's id cannot pass to a stranger until we reap it. Its own children then become ours. */
@@ -293,15 +274,6 @@ void launch_kill_all(struct launch *launch)
             (void)poll(&(struct pollfd){launch->child_events, POLLIN, 0}, 1, -1);
         launch_reap(launch);
     }
-}
-
-bool launch_was_asked_to_stop(void)
-{
-    sigset_t pending;
-
-    return sigpending(&pending) == 0 &&
-           (sigismember(&pending, SIGHUP) || sigismember(&pending, SIGINT) ||
-            sigismember(&pending, SIGQUIT) || sigismember(&pending, SIGTERM));
 }
 
 void launch_finish(struct launch *launch, int status)

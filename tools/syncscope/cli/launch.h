@@ -69,9 +69,6 @@ static inline bool launch_any_runs(const struct launch *launch)
 /* Kills the program and all its descendants, and reaps them. */
 void launch_kill_all(struct launch *launch);
 
-/* Whether SIGHUP, SIGINT, SIGQUIT or SIGTERM has been sent to the command. */
-bool launch_was_asked_to_stop(void);
-
 /*
  * Lets the first process end, with a status of wait(2). The listener gives up standard error if
  * that is a pipe or a socket, whose reader would wait for it.

@@ -45,7 +45,7 @@ struct actor {
     bool inside;            /* the scheduler. A signal handler's calls then pass it by */
     bool ended;
     bool has_read_stale; /* since its last futex wait */
-    bool cancelled; /* and glibc has not yet been told */
+    bool cancelled;      /* and glibc has not yet been told */
     struct step next;
     struct hindrance *hindrance; /* or NULL */
     enum waking waking;          /* why it was last chosen */

@@ -167,7 +167,7 @@ void events_restart(void)
 
 void consumer_report(enum occasion occasion)
 {
-    if (occasion == ON_FAREWELL && process_of_run() == getpid())
+    if ((occasion == ON_FAREWELL || occasion == ON_CRASH) && process_of_run() == getpid())
         story_send();
 }
 

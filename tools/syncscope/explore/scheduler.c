@@ -25,8 +25,10 @@ enum {
     POLLS_TO_DOUBLE = 8,
     MOST_DOUBLINGS_FOR_CLOCK = 14, /* 16 ms */
     MOST_DOUBLINGS_FOR_YIELD = 24, /* 17 s */
-    /* Threads that have polled for so long, with no wake, are waiting for a long timeout. */
-    STEPS_OF_IDLE_POLLING = 50000,
+    /* Threads that have polled so often, with no wake, are waiting for a long timeout. */
+    IDLE_POLLS = 50000,
+    /* A turn that only comes to its limit may be real work. So a million such steps are as many. */
+    POLLS_OF_A_LONG_TURN = 50,
 };
 
 /* A second, less what a program loses by rounding, or by reading the clock twice. */
@@ -37,7 +39,7 @@ enum {
 struct stage stage;
 AGENT_THREAD_LOCAL struct actor *this_actor;
 
-static uint32_t turn_length, polls, last_wake_step;
+static uint32_t turn_length, polls, weighted_polls;
 static const struct actor *dying; /* a thread that has handed on, but may still be in libc */
 
 bool actor_can_wake(const struct actor *actor, enum waking waking)
@@ -55,11 +57,6 @@ bool actor_can_wake(const struct actor *actor, enum waking waking)
                                             program_has_handler(hindrance->deadline == NO_DEADLINE);
 }
 
-static uint32_t steps_so_far(void)
-{
-    return atomic_load_explicit(&stage.board->result.steps, memory_order_relaxed);
-}
-
 int64_t first_long_deadline(void)
 {
     int64_t first = NO_DEADLINE;
@@ -75,13 +72,13 @@ int64_t first_long_deadline(void)
 }
 
 /* Until the polling is idle, all of it together uses up less than a quarter of a long timeout. */
-static void let_time_pass(unsigned most_doublings)
+static void let_time_pass(unsigned most_doublings, uint32_t weight)
 {
     const unsigned doublings = polls++ / POLLS_TO_DOUBLE;
     const int64_t tick = (int64_t)FIRST_TICK
                          << (doublings < most_doublings ? doublings : most_doublings);
-    const int64_t most = steps_so_far() - last_wake_step < STEPS_OF_IDLE_POLLING
-                             ? (first_long_deadline() - stage.now) / STEPS_OF_IDLE_POLLING / 4
+    const int64_t most = (weighted_polls += weight) < IDLE_POLLS
+                             ? (first_long_deadline() - stage.now) / IDLE_POLLS / 4
                              : tick;
 
     stage.now += tick < most ? tick : most;
@@ -89,14 +86,13 @@ static void let_time_pass(unsigned most_doublings)
 
 static void note_wake(void)
 {
-    polls = 0;
-    last_wake_step = steps_so_far();
+    polls = weighted_polls = 0;
 }
 
 int64_t scheduler_read_clock(void)
 {
     scheduler_point(OP_CLOCK, &stage.now);
-    let_time_pass(MOST_DOUBLINGS_FOR_CLOCK);
+    let_time_pass(MOST_DOUBLINGS_FOR_CLOCK, 1);
     return this_actor->last_reading = stage.now;
 }
 
@@ -193,7 +189,10 @@ static struct actor *choose(struct actor *self)
     count_step(self);
     turn_length = urge == URGE_YIELDS ? 0 : turn_length + 1;
     if (urge != URGE_NONE)
-        let_time_pass(urge == URGE_YIELDS ? MOST_DOUBLINGS_FOR_YIELD : MOST_DOUBLINGS_FOR_CLOCK);
+        let_time_pass(urge == URGE_YIELDS ? MOST_DOUBLINGS_FOR_YIELD : MOST_DOUBLINGS_FOR_CLOCK,
+                      operation == OP_SPIN                           ? STEPS_OF_A_SPIN
+                      : urge == URGE_YIELDS && operation != OP_YIELD ? POLLS_OF_A_LONG_TURN
+                                                                     : 1);
 
     const uint32_t usual = usual_choice(self, urge, &options);
     const struct deviation *planned = plan_find(self, operation);
@@ -341,7 +340,7 @@ enum waking scheduler_block(struct hindrance *hindrance)
         run_end(STOPS_FOR_SHARED_WAIT);
     hindrance->woken = false;
     hindrance->is_long = is_long_wait(self, hindrance->deadline);
-    hindrance->since = steps_so_far();
+    hindrance->since = atomic_load_explicit(&stage.board->result.steps, memory_order_relaxed);
     self->hindrance = hindrance;
     scheduler_point(OP_BLOCK, hindrance->address);
     self->hindrance = NULL;

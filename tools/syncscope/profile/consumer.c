@@ -48,7 +48,7 @@ static bool take_and_send(void)
 
 void consumer_report(enum occasion occasion)
 {
-    if (take_and_send() && occasion == ON_FAREWELL &&
+    if (occasion != ON_NO_COLLECTOR && take_and_send() && occasion == ON_FAREWELL &&
         (sender.header.sequence || !sender.header.forked))
         channel_announce(MESSAGE_FAREWELL, sender.header.process, NULL);
 }

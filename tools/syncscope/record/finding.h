@@ -60,6 +60,7 @@ enum cause {
     CAUSE_LONG_SEARCH,
     CAUSE_SHORT_SEARCH, /* at a place that has closed a cycle before */
     CAUSE_BUSY,
+    CAUSE_NO_COLLECTOR,
     CAUSE_LAYOUT,
     CAUSE_LOST,
     CAUSE_CUT_OFF,

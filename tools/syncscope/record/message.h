@@ -42,6 +42,7 @@ enum message_type {
     MESSAGE_WAITING,
     MESSAGE_ALL_BLOCKED,
     MESSAGE_STILL_BLOCKED,
+    MESSAGE_ENDED_BY_HANDLER, /* in place of MESSAGE_FAREWELL */
 };
 
 /* The two parts follow it. */

@@ -275,7 +275,7 @@ static void say_cut_short(const struct sentence *sentence)
         blocked += event_of(thread, "waits") || event_of(thread, "joins") ||
                    event_of(thread, "waits-to-destroy");
     }
-    SAY("a signal has cut the run short, ");
+    SAY("a signal has ended the process ");
     if (blocked)
         SAY("while %s blocked", say_amount(blocked, "thread was", "threads were").text);
     else
@@ -308,6 +308,9 @@ static void say_limit(const struct sentence *sentence)
     case CAUSE_BUSY:
         SAY("a thread was stopped inside the agent, so a lock-order finding may be missing");
         break;
+    case CAUSE_NO_COLLECTOR:
+        SAY("the agent could not start its thread, so a hang may be missing");
+        break;
     case CAUSE_LAYOUT:
         SAY("the mutexes or rwlocks here are not laid out as the agent expects, so a wrong unlock "
             "or "
@@ -334,6 +337,8 @@ static void say_excuse(const struct sentence *sentence, enum cause excuse)
         SAY(" A timer's handler may yet end that, so the program is left running.");
     else if (excuse == CAUSE_ONE_THREAD)
         SAY(" The process has had only one thread.");
+    else if (excuse == CAUSE_OTHER_PROCESS)
+        SAY(" The program has gone on without it.");
     else if (excuse == CAUSE_UNWANTED)
         SAY(" No other thread has wanted it since.");
 }
