@@ -89,7 +89,7 @@ add_agent(syncscope-agent profile/consumer.c)
 target_link_libraries(syncscope-agent PRIVATE syncscope_profiler)
 
 add_library(syncscope_checker OBJECT
-  agent/wrap/lifetime.c check/crash.c check/destruction.c check/dossier.c check/faults.c
+  agent/wrap/lifetime.c check/chains.c check/crash.c check/destruction.c check/dossier.c check/faults.c
   check/fork.c check/hangs.c check/holds.c check/locking.c check/standstill.c check/survey.c
   check/tasks.c check/threads.c check/timers.c check/waiting.c check/watch.c)
 target_compile_options(syncscope_checker PRIVATE -O2 -U_FORTIFY_SOURCE)

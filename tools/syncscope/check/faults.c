@@ -148,8 +148,10 @@ void judge_unlock(struct checked_thread *thread, const volatile void *lock, stru
                 : !lock_may_be_held(lock, grip.kind)))
         report_deed(thread, (struct deed){FINDING_BAD_UNLOCK, aborts ? CAUSE_ABORTS : CAUSE_USUAL,
                                           VERB_UNLOCKS, lock, grip, holder});
-    if (holder)
+    if (holder) {
+        object_erase_stamp(object);
         object_forget(object, hold.serial);
+    }
 }
 
 /* One failed trylock may only be a question. A JVM asks it of such a lock as it shuts down. */
@@ -182,13 +184,13 @@ bool judge_exit(struct checked_thread *thread)
 {
     struct dossier dossier;
 
+    holds_purge(thread, HOLD_ROBUST, KIND_ONCE);
     for (size_t at = 0; at < own_hold_count(thread); at++) {
         const struct hold *hold = &own_holds(thread)[at];
 
         if (object_is_stale(hold->object))
             object_forget(hold->object, hold->serial);
     }
-    holds_purge(thread, HOLD_ROBUST, KIND_ONCE);
     holds_purge(thread, 0, KIND_SYNC_ONCE);
     if (own_hold_count(thread) == 0)
         return false;

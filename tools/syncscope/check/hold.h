@@ -14,17 +14,18 @@ enum hold_flags {
 
 struct hold {
     const volatile void *address;
-    struct known_object *object;
-    const struct stack *site; /* or NULL */
+    struct known_object *object; /* or NULL, until it is looked up */
+    const struct stack *site;    /* or NULL */
     uint64_t serial;
     struct grip grip;
     uint32_t flags;
 };
 
-/* A hold is void once its lock has gone, or another thread has unlocked it. */
+/* A hold is void once its lock has gone, or another thread has unlocked it. One whose object has
+ * not been looked up passes for valid. */
 static inline bool hold_is_valid(const struct hold *hold)
 {
-    return hold->serial && object_serial(hold->object) == hold->serial;
+    return hold->serial && (!hold->object || object_serial(hold->object) == hold->serial);
 }
 
 static inline bool hold_is_on(const struct hold *hold, const volatile void *address,

@@ -22,7 +22,7 @@ static bool make_room(struct checked_thread *thread)
 
 static void note_place(const struct hold *hold, size_t index)
 {
-    if (hold_is_valid(hold))
+    if (hold->object && hold_is_valid(hold))
         atomic_store_explicit(&hold->object->number, (uint32_t)index, memory_order_relaxed);
 }
 
@@ -73,12 +73,22 @@ void holds_remove(struct checked_thread *thread, struct hold *hold)
     set_hold_count(thread, last);
 }
 
+/* Returns false if the lock has gone. */
+static bool look_up_object(struct hold *hold)
+{
+    struct known_object *object =
+        hold->object ? hold->object : object_find(hold->address, tag_of(hold->grip));
+
+    __atomic_store_n(&hold->object, object, __ATOMIC_RELAXED);
+    return object && hold_is_valid(hold);
+}
+
 void holds_purge(struct checked_thread *thread, uint32_t flags, enum kind kind)
 {
     for (size_t at = own_hold_count(thread); at-- > 0;) {
         struct hold *hold = &own_holds(thread)[at];
 
-        if (!hold_is_valid(hold) || (hold->flags & flags) || hold->grip.kind == kind)
+        if (!look_up_object(hold) || (hold->flags & flags) || hold->grip.kind == kind)
             holds_remove(thread, hold);
     }
 }
@@ -102,7 +112,8 @@ struct hold thread_hold(const struct checked_thread *thread, size_t index)
     };
 
     __atomic_load(&place->grip, &hold.grip, __ATOMIC_RELAXED);
-    if (!hold.object) /* a place in a new array that is not filled yet */
+    /* A place in a new array may not be filled yet. */
+    if (!hold.address || !look_up_object(&hold))
         hold.serial = 0;
     return hold;
 }

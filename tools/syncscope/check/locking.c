@@ -3,53 +3,20 @@
 
 #include "agent/events.h"
 #include "agent/glibc.h"
+#include "check/chains.h"
 #include "check/dossier.h"
 #include "check/faults.h"
 #include "check/holds.h"
 
 enum {
-    /* With 2 MiB, the misses in it were a seventh of what checking cost memcached. */
-    CHAIN_BITS = 14,
-    CHAIN_WAYS = 4,
+    /* One take in so many reads the lock's record whatever its stamp says, and so mends a stale
+     * one. */
+    TAKES_PER_LOOKUP = 64
 };
 
-/*
- * A chain is a set of holds and the lock that is taken next. The graph has the edges of those that
- * are in this cache. Serials are not used again, so an entry never becomes wrong.
- */
-static _Alignas(64) _Atomic uint32_t chains[1 << CHAIN_BITS][CHAIN_WAYS];
-
-static inline uint64_t chain_of(const struct checked_thread *thread, const struct hold *taken)
+static inline struct chain chain_of(const struct checked_thread *thread, const struct hold *taken)
 {
-    return (thread->held_weight * UINT64_C(0xbf58476d1ce4e5b9) + hold_weight(taken)) *
-           UINT64_C(0x9e3779b97f4a7c15);
-}
-
-/* Never 0. About one new chain in 500 million is taken for a known one. */
-static inline uint32_t fingerprint(uint64_t chain)
-{
-    return (uint32_t)(chain >> (32 - CHAIN_BITS)) | 1;
-}
-
-static inline bool chain_is_known(uint64_t chain)
-{
-    _Atomic uint32_t *set = chains[chain >> (64 - CHAIN_BITS)];
-
-    for (size_t way = 0; way < CHAIN_WAYS; way++) {
-        if (atomic_load_explicit(&set[way], memory_order_relaxed) == fingerprint(chain))
-            return true;
-    }
-    return false;
-}
-
-static void remember_chain(uint64_t chain)
-{
-    _Atomic uint32_t *set = chains[chain >> (64 - CHAIN_BITS)];
-
-    for (size_t way = CHAIN_WAYS - 1; way > 0; way--)
-        atomic_store_explicit(&set[way], atomic_load_explicit(&set[way - 1], memory_order_relaxed),
-                              memory_order_relaxed);
-    atomic_store_explicit(&set[0], fingerprint(chain), memory_order_relaxed);
+    return (struct chain){thread->held_weight, hold_weight(taken)};
 }
 
 /* Sets the flags. Returns the lock's spare word, for object_get(), or NULL if it has none. */
@@ -115,7 +82,7 @@ static void note_order(struct checked_thread *thread, struct hold *taken)
         taken->flags |= HOLD_INVERTED;
     if (result.limit)
         report_limit(result.limit);
-    remember_chain(chain_of(thread, taken));
+    chain_remember(chain_of(thread, taken));
 }
 
 /* Whoever takes a once, or a lock that a vanished thread held, shows that the last hold is over. */
@@ -139,6 +106,23 @@ static inline bool recognize(struct hold *hold, const uint64_t *stamp)
     return hold->serial && (!stamp || __atomic_load_n(stamp, __ATOMIC_RELAXED) == hold->serial);
 }
 
+/*
+ * With thousands of locks, to read a lock's record is a cache miss, which was a twentieth of
+ * memcached's time. A mutex that needs no new edge can go by its stamp, and leave the record for
+ * later.
+ */
+static inline bool trusts_stamp(struct checked_thread *thread, struct hold *hold,
+                                const uint64_t *stamp)
+{
+    if (!stamp || hold->grip.kind != KIND_MUTEX || own_hold_count(thread) >= FEW_HOLDS ||
+        ++thread->takes % TAKES_PER_LOOKUP == 0)
+        return false;
+    hold->object = NULL;
+    hold->serial = __atomic_load_n(stamp, __ATOMIC_RELAXED);
+    return serial_fits(hold->serial, hold->address) &&
+           (!makes_edges(thread, hold) || chain_is_known(chain_of(thread, hold)));
+}
+
 /* The hold is made in the habit, which a copy just after its stores would have to wait for. */
 static bool take(struct checked_thread *thread, const volatile void *lock, struct grip grip,
                  uintptr_t caller, const uintptr_t *slot)
@@ -152,15 +136,18 @@ static bool take(struct checked_thread *thread, const volatile void *lock, struc
     habit->is_usable = false;
 
     uint64_t *stamp = inspect(hold);
-    if (!recognize(hold, stamp))
-        hold->serial = (hold->object = identify(hold, stamp)) ? object_serial(hold->object) : 0;
-    if (!hold->serial)
-        return false;
-    if (makes_edges(thread, hold) && !chain_is_known(chain_of(thread, hold)))
-        note_order(thread, hold);
+    if (!trusts_stamp(thread, hold, stamp)) {
+        if (!recognize(hold, stamp))
+            hold->serial = (hold->object = identify(hold, stamp)) ? object_serial(hold->object) : 0;
+        if (!hold->serial)
+            return false;
+        if (makes_edges(thread, hold) && !chain_is_known(chain_of(thread, hold)))
+            note_order(thread, hold);
+    }
     if (!holds_add(thread, hold))
         return false;
-    habit->is_usable = stamp && grip.kind == KIND_MUTEX;
+    __builtin_prefetch((const void *)chain_line(thread->held_weight));
+    habit->is_usable = stamp && grip.kind == KIND_MUTEX && hold->object;
     habit->held_weight = thread->held_weight - hold_weight(hold);
     return true;
 }
@@ -194,7 +181,8 @@ static inline bool take_by_habit(struct checked_thread *thread, const volatile v
         memcmp(&habit->hold.grip, &grip, sizeof grip) != 0 ||
         habit->held_weight != thread->held_weight ||
         __atomic_load_n(mutex_spare_word(lock), __ATOMIC_RELAXED) != habit->hold.serial ||
-        !hold_is_valid(&habit->hold) || own_hold_count(thread) >= FEW_HOLDS ||
+        object_serial(habit->hold.object) != habit->hold.serial ||
+        own_hold_count(thread) >= FEW_HOLDS ||
         trail_follow(&habit->trail, slot) != TRAIL_LEADS_HERE)
         return false;
     holds_push(thread, &habit->hold);

@@ -151,13 +151,15 @@ static struct known_object *search(uintptr_t address, uint16_t tag)
     return object;
 }
 
-/* Both steps can be undone, so no two are equal and none is 0. */
-static uint64_t next_serial(bool stamped)
+/* Both steps can be undone, so no two of the first 2^40 are equal. */
+static uint64_t next_serial(uintptr_t address, bool stamped)
 {
-    const uint64_t count = atomic_fetch_add_explicit(&serials, 1, memory_order_relaxed) + 1;
-    const uint64_t spread = count * UINT64_C(0x9e3779b97f4a7c15) << 2;
+    const uint64_t count = atomic_fetch_add_explicit(&serials, 1, memory_order_relaxed);
+    const uint64_t own_bits = UINT64_MAX << (SERIAL_ADDRESS_BITS + 2);
+    const uint64_t spread = count * UINT64_C(0x9e3779b97f4a7c15) << (SERIAL_ADDRESS_BITS + 2);
 
-    return (spread ^ (spread >> 32 & ~UINT64_C(3))) | (stamped ? SERIAL_STAMPED : 0);
+    return ((spread ^ spread >> 20) & own_bits) | serial_bits_of((const void *)address) |
+           (stamped ? SERIAL_STAMPED : 0);
 }
 
 static struct known_object *add(struct shard *shard, uintptr_t address, uint16_t tag, bool stamped)
@@ -173,7 +175,7 @@ static struct known_object *add(struct shard *shard, uintptr_t address, uint16_t
         *object->details = (struct details){0};
     atomic_store_explicit(&object->tag, tag, memory_order_relaxed);
     atomic_store_explicit(&object->number, 0, memory_order_relaxed);
-    atomic_store_explicit(&object->serial, next_serial(stamped), memory_order_relaxed);
+    atomic_store_explicit(&object->serial, next_serial(address, stamped), memory_order_relaxed);
     /* Pairs with the acquire in address_of(). */
     atomic_store_explicit(&object->address, address, memory_order_release);
     point(&object->next, follow(list));
@@ -214,6 +216,12 @@ struct known_object *object_get(const volatile void *address, uint16_t tag, uint
     return NULL;
 }
 
+static uint64_t *stamp_in(const struct known_object *object, void *lock)
+{
+    return (tag_in(object) & TAG_IDENTITY) == KIND_MUTEX ? mutex_spare_word(lock)
+                                                         : rwlock_spare_word(lock);
+}
+
 bool object_is_stale(const struct known_object *object)
 {
     const uint64_t serial = object_serial(object);
@@ -223,13 +231,21 @@ bool object_is_stale(const struct known_object *object)
     if (!lock || !(serial & SERIAL_STAMPED))
         return !lock;
 
-    const struct iovec theirs = {(tag_in(object) & TAG_IDENTITY) == KIND_MUTEX
-                                     ? mutex_spare_word(lock)
-                                     : rwlock_spare_word(lock),
-                                 sizeof stamp};
+    const struct iovec theirs = {stamp_in(object, lock), sizeof stamp};
     if (process_vm_readv(gettid(), &(struct iovec){&stamp, sizeof stamp}, 1, &theirs, 1, 0) < 0)
         return errno == EFAULT;
     return stamp != serial;
+}
+
+void object_erase_stamp(const struct known_object *object)
+{
+    void *lock = (void *)address_of(object);
+    uint64_t *stamp =
+        lock && (object_serial(object) & SERIAL_STAMPED) ? stamp_in(object, lock) : NULL;
+
+    /* The memory may have been put to another use since the lock was last seen. */
+    if (stamp && __atomic_load_n(stamp, __ATOMIC_RELAXED) == object_serial(object))
+        __atomic_store_n(stamp, 0, __ATOMIC_RELAXED);
 }
 
 static void keep_spare(struct shard *shard, struct known_object *object)

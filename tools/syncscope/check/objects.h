@@ -54,6 +54,25 @@ static inline uint64_t object_serial(const struct known_object *object)
     return atomic_load_explicit(&object->serial, memory_order_relaxed);
 }
 
+/* A serial has so many bits of the hash of its object's address, above its lowest two. */
+enum {
+    SERIAL_ADDRESS_BITS = 22
+};
+
+static inline uint64_t serial_bits_of(const volatile void *address)
+{
+    return ((uint64_t)(uintptr_t)address * UINT64_C(0x9e3779b97f4a7c15) >>
+                (64 - SERIAL_ADDRESS_BITS) |
+            1)
+           << 2;
+}
+
+/* It is false for a stamp of zero, and all but always for one that was copied from another lock. */
+static inline bool serial_fits(uint64_t serial, const volatile void *address)
+{
+    return (serial & ((UINT64_C(1) << SERIAL_ADDRESS_BITS) - 1) << 2) == serial_bits_of(address);
+}
+
 /* NULL once the object has gone. */
 static inline const volatile void *object_address(const struct known_object *object)
 {
@@ -82,6 +101,9 @@ struct known_object *object_get(const volatile void *address, uint16_t tag, uint
 
 /* Whether its stamp is gone from its memory, or that from the process. It takes a system call. */
 bool object_is_stale(const struct known_object *object);
+
+/* Before an object is forgotten whose memory is still the caller's to write. */
+void object_erase_stamp(const struct known_object *object);
 
 /* Does nothing unless it still has that serial. */
 void object_forget(struct known_object *object, uint64_t serial);
