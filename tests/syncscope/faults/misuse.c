@@ -1,5 +1,6 @@
 /* Locks that are unlocked, destroyed or left behind wrongly. */
 #include <errno.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "faults.h"
@@ -136,6 +137,23 @@ static void free_beside_held(void)
     free(held);
 }
 
+/* A mutex that has been used before has a stamp, which the checker may go by. */
+static void destroy_copy_in_use(void)
+{
+    nest(&first, &second);
+    memcpy(&third, &first, sizeof third);
+    lock(&third);
+    pthread_mutex_destroy(&third);
+}
+
+static void destroy_in_use_after_hand_over(void)
+{
+    lock(&first);
+    run_thread("taker", unlock_first);
+    lock(&first);
+    pthread_mutex_destroy(&first);
+}
+
 static void exit_holding_unwanted(void)
 {
     run_thread("leaver", lock_first);
@@ -227,6 +245,8 @@ const struct fault misuse_faults[] = {
     {"wrong-unlocks-are-refused", "clean", wrong_unlocks_are_refused},
     {"write-twice", "self-deadlock", write_twice},
     {"destroy-rwlock-in-use", "destroy-held", destroy_rwlock_in_use},
+    {"destroy-copy-in-use", "destroy-held", destroy_copy_in_use},
+    {"destroy-in-use-after-hand-over", "bad-unlock,destroy-held", destroy_in_use_after_hand_over},
     {"free-anothers", "destroy-held", free_anothers},
     {"unmap-held", "destroy-held", unmap_held},
     {"free-beside-held", "clean", free_beside_held},

@@ -9,6 +9,11 @@
 
 #include "faults.h"
 
+static void handle(int number, void (*handler)(int))
+{
+    sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_RESTART}, NULL);
+}
+
 static void end_process(int number)
 {
     (void)number;
@@ -31,7 +36,7 @@ static void idles_until_asked_to_stop(void)
 {
     const pid_t server = getpid();
 
-    (void)signal(SIGTERM, end_process);
+    handle(SIGTERM, end_process);
     if (fork() == 0) {
         linger();
         _exit(kill(server, SIGTERM));
@@ -83,7 +88,7 @@ static void reads_from_idle_child(void)
 
 static void hang_in_exit(void)
 {
-    (void)signal(SIGTERM, end_process);
+    handle(SIGTERM, end_process);
     if (atexit(idle) != 0)
         abort();
 }
@@ -106,7 +111,7 @@ static void start_timer(int number, void (*handler)(int))
 {
     timer_t timer;
 
-    (void)signal(number, handler);
+    handle(number, handler);
     timer_create(CLOCK_MONOTONIC,
                  &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = number}, &timer);
     timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_sec = 1}, NULL);
@@ -141,14 +146,14 @@ NAMED void second_then_first(void)
 /* It is no failure, and so has a note and the status 0. */
 static void alarm_ends_deadlock(void)
 {
-    (void)signal(SIGALRM, end_process);
+    handle(SIGALRM, end_process);
     alarm(2);
     run_pair(first_then_second, second_then_first);
 }
 
 static void alarm_ends_relock(void)
 {
-    (void)signal(SIGALRM, end_process);
+    handle(SIGALRM, end_process);
     alarm(1);
     lock(&first);
     lock(&first);
@@ -156,7 +161,7 @@ static void alarm_ends_relock(void)
 
 static void alarm_does_not_end_deadlock(void)
 {
-    (void)signal(SIGALRM, do_nothing);
+    handle(SIGALRM, do_nothing);
     alarm(1);
     run_pair(first_then_second, second_then_first);
 }
@@ -171,7 +176,7 @@ static void exits_with_deadlock(void)
 
 static void exits_with_deadlock_before_alarm(void)
 {
-    (void)signal(SIGALRM, end_process);
+    handle(SIGALRM, end_process);
     alarm(1000);
     exits_with_deadlock();
     linger();
@@ -184,7 +189,7 @@ static void fail(int number)
 
 static void watchdog_ends_hang(void)
 {
-    (void)signal(SIGALRM, fail);
+    handle(SIGALRM, fail);
     alarm(1);
     idle();
 }
@@ -199,7 +204,7 @@ static void count_request(int number)
 
 static void counts_requests_to_stop(void)
 {
-    (void)signal(SIGTERM, count_request);
+    handle(SIGTERM, count_request);
     puts("ready");
     (void)fflush(stdout);
     while (!requests)
@@ -214,7 +219,7 @@ static void alarm_is_blocked(void)
 
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
-    (void)signal(SIGALRM, end_process);
+    handle(SIGALRM, end_process);
     alarm(1000);
     run_pair(first_then_second, second_then_first);
 }
@@ -229,7 +234,7 @@ NAMED void relock_first(int number)
 /* Nearly all of its time is spent inside the lock calls. */
 NAMED void handler_relocks(void)
 {
-    (void)signal(SIGALRM, relock_first);
+    handle(SIGALRM, relock_first);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
     for (;;) {
         lock(&first);
@@ -301,7 +306,7 @@ static void collector_stops_threads(void)
 
     sem_init(&stopped, 0, 0);
     sem_init(&resumed, 0, 0);
-    (void)signal(SIGUSR1, stop_for_collection);
+    handle(SIGUSR1, stop_for_collection);
     for (int i = 0; i < MUTATORS; i++)
         mutators[i] = spawn("mutator", mutate);
     for (int round = 0; round < COLLECTIONS; round++) {
@@ -354,7 +359,7 @@ static void saves_in_handler(void)
 {
     const pid_t server = getpid();
 
-    (void)signal(SIGTERM, save_slowly);
+    handle(SIGTERM, save_slowly);
     if (fork() == 0) {
         linger();
         _exit(kill(server, SIGTERM));
@@ -364,7 +369,7 @@ static void saves_in_handler(void)
 
 static void alarm_ends_wait_for_child(void)
 {
-    (void)signal(SIGUSR1, end_process);
+    handle(SIGUSR1, end_process);
 
     const pid_t child = start_idle_child();
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = do_nothing}, NULL);
@@ -390,13 +395,13 @@ static void fork_in_handler(int number)
 /* Most of its time is spent in fork, which is where the signals then land. */
 static void handler_interrupts_fork(void)
 {
-    (void)signal(SIGALRM, fork_in_handler);
+    handle(SIGALRM, fork_in_handler);
     for (int round = 0; round < 100; round++) {
         setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 20 + round}, NULL);
         fork_briefly();
     }
     setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
-    (void)signal(SIGALRM, relock_first);
+    handle(SIGALRM, relock_first);
     lock(&first);
     setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 50}, NULL);
     for (;;)
@@ -449,7 +454,7 @@ static void child_sets_own_handler(void)
 {
     static _Alignas(16) char stack[1 << 16];
 
-    (void)signal(SIGUSR1, do_nothing);
+    handle(SIGUSR1, do_nothing);
     clone(replace_handler, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, NULL);
     wait(NULL);
     (void)raise(SIGUSR1);

@@ -10,7 +10,7 @@
 #include "record/message.h"
 
 /* Inside the guard. The settings last. If no mailbox can be reached, every send fails. */
-void channel_open(const uint64_t settings[SETTING_COUNT]);
+void channel_open(const uint64_t given[SETTING_COUNT]);
 
 void channel_after_fork(void);
 

@@ -189,10 +189,10 @@ static void judge_process(struct blocked_process *process, struct findings *find
     const struct finding_header header = header_of(&process->standstill);
     struct finding_header told = header;
 
-    if (all_hang && !process->is_reported) {
-        process->is_reported = true;
-    } else if (process->is_reported || process->is_noted || !excuse) {
+    if (process->is_reported || (!all_hang && (process->is_noted || !excuse)))
         return;
+    if (all_hang) {
+        process->is_reported = true;
     } else if (process->news.is_confirmed && is_exiting(process, findings)) {
         /* Nothing that the others do will let it finish, but they are left as they are. */
         process->is_noted = true;

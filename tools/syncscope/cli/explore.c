@@ -190,8 +190,7 @@ static int explain_stop(struct session *session, const struct result *result, lo
         [STOPS_FOR_THREAD_COUNT] = "it starts more than 4,096 threads",
         [STOPS_FOR_LAYOUT] = "the pthread objects here are not laid out as the agent expects",
         [STOPS_FOR_NO_INSTRUMENTATION] =
-            "it is linked with -lsyncscope-explore, but ran no instrumented code. Compile it with "
-            "-fsanitize=thread, and without -flto",
+            "it ran no instrumented code; compile it with -fsanitize=thread and without -flto",
         [STOPS_FOR_TIME] = "a thread ran for 30 seconds without a step",
     };
 

@@ -157,16 +157,15 @@ static void fill(struct findings *findings, struct item *item, json_t *finding,
         replace_causes(findings, item);
 }
 
-void findings_add(struct findings *findings, const struct message *message)
+/* Returns false if the message makes no sense. */
+static bool add(struct findings *findings, const struct message *message)
 {
     struct finding_header header;
     json_t *finding =
         finding_to_json(message->parts, message->header.sizes, findings->options, &header);
 
-    if (!finding) {
-        findings_add_note(findings, NOTE_LIMIT, CAUSE_LOST);
-        return;
-    }
+    if (!finding)
+        return false;
 
     const struct alias_key name = {(uint64_t)message->sender, header.key};
     const bool is_known = table_find(&findings->aliases, &name) != NO_ROW;
@@ -188,14 +187,21 @@ void findings_add(struct findings *findings, const struct message *message)
     if (header.blocks && !item->suppressed)
         findings->blocked = message->sender;
     findings->changed = true;
+    return true;
+}
+
+void findings_add(struct findings *findings, const struct message *message)
+{
+    if (!add(findings, message))
+        findings_add_note(findings, NOTE_LIMIT, CAUSE_LOST);
 }
 
 void findings_add_note(struct findings *findings, enum finding_kind kind, enum cause cause)
 {
     struct finding_header header = {(uint64_t)kind << 32 | cause, kind, .detail = cause};
 
-    findings_add(findings, &(struct message){{.sizes = {0, sizeof header}},
-                                             .parts = (unsigned char *)&header});
+    (void)add(findings,
+              &(struct message){{.sizes = {0, sizeof header}}, .parts = (unsigned char *)&header});
 }
 
 static void take_second_thread(struct findings *findings, pid_t sender)
