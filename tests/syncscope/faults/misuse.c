@@ -1,5 +1,6 @@
 /* Locks that are unlocked, destroyed or left behind wrongly. */
 #include <errno.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -148,8 +149,7 @@ static void destroy_copy_in_use(void)
 
 static void destroy_in_use_after_hand_over(void)
 {
-    lock(&first);
-    run_thread("taker", unlock_first);
+    handed_over();
     lock(&first);
     pthread_mutex_destroy(&first);
 }
@@ -179,18 +179,23 @@ static void exit_holding_then_probed(void)
         abort();
 }
 
-static void lock_meet_and_end(void)
+static atomic_bool is_leaving;
+
+static void lock_and_leave(void)
 {
     lock(&first);
-    meet();
+    is_leaving = true;
 }
 
-/* The note is on its way as the process ends. */
+/* In some runs, the note is on its way as the process ends. */
 static void exit_holding_as_process_ends(void)
 {
-    spawn("leaver", lock_meet_and_end);
-    meet();
-    sleep_ns(getpid() % 100 * MICROSECOND);
+    spawn("leaver", lock_and_leave);
+    while (!is_leaving) {
+    }
+    for (const int64_t end = now_ns() + getpid() % 50 * MICROSECOND; now_ns() < end;) {
+    }
+    _exit(EXIT_SUCCESS);
 }
 
 static void lock_meet_and_leave(void)

@@ -207,8 +207,9 @@ static void counts_requests_to_stop(void)
     handle(SIGTERM, count_request);
     puts("ready");
     (void)fflush(stdout);
-    while (!requests)
-        sleep_ns(MILLISECOND);
+    /* If it slept, two signals could arrive as one. */
+    while (!requests) {
+    }
     linger();
     exit(requests - 1);
 }
