@@ -14,7 +14,8 @@ build_packages=(gcc g++ libc6-dev cmake ninja-build pkg-config libjansson-dev li
     sanitizer_packages=("${build_packages[@]}" clang libclang-rt-dev llvm jq)
     test_packages=("${sanitizer_packages[@]}" libcmocka-dev relacy-dev make patch binutils bsdutils
         python3-dev git file dpkg-dev abigail-tools "${profiled_packages[@]}" chromium golang-go mandoc
-        bsdextrautils redis-server redis-tools zstd python3 gdb liblua5.4-dev libuv1-dev)
+        bsdextrautils redis-server redis-tools zstd python3 gdb liblua5.4-dev libuv1-dev procps
+        libdebuginfod1)
     peer_packages=(libnsync-dev libabsl-dev libuv1-dev)
     conda_peers=$PWD/build/conda
 }

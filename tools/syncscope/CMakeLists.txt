@@ -85,6 +85,12 @@ function(add_agent name)
   install(TARGETS ${name} DESTINATION ${agent_folder})
 endfunction()
 
+add_executable(signal-witness cli/witness.c)
+target_include_directories(signal-witness PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+set_target_properties(signal-witness PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${built_agent_folder})
+add_dependencies(syncscope signal-witness)
+install(TARGETS signal-witness DESTINATION ${agent_folder})
+
 add_agent(syncscope-agent profile/consumer.c)
 target_link_libraries(syncscope-agent PRIVATE syncscope_profiler)
 

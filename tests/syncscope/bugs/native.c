@@ -1,6 +1,7 @@
 /* Programs that must pass or fail under the explorer just as they do by themselves. */
 #include <linux/futex.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -156,6 +157,9 @@ static void count_processors(void)
 
     REQUIRE(expected && sched_getaffinity(0, sizeof set, &set) == 0 &&
             CPU_COUNT(&set) == strtol(expected, NULL, 10));
+    memset(&set, 0xff, sizeof set);
+    REQUIRE(sched_setaffinity(0, sizeof set, &set) == 0 &&
+            sched_getaffinity(0, sizeof set, &set) == 0 && CPU_COUNT(&set) < CPU_SETSIZE);
     CPU_ZERO(&set);
     CPU_SET((size_t)sched_getcpu(), &set);
     REQUIRE(pthread_setaffinity_np(pthread_self(), sizeof set, &set) == 0 &&

@@ -1,5 +1,6 @@
 /* Orders of locks that could deadlock, and those that only look so. */
 #include <string.h>
+#include <sys/mman.h>
 
 #include "faults.h"
 
@@ -265,6 +266,22 @@ static void realloc_in_place(void)
     free(same);
 }
 
+/* The mutex keeps its stamp in the file, though the checker has forgotten it. */
+static void mapped_again(void)
+{
+    const int file = memfd_create("mutex", 0);
+    pthread_mutex_t *mapped = NULL;
+
+    if (ftruncate(file, sizeof(pthread_mutex_t)) != 0)
+        abort();
+    mapped = mmap(NULL, sizeof(pthread_mutex_t), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    nest(mapped, &third);
+    munmap(mapped, sizeof(pthread_mutex_t));
+    mapped = mmap(mapped, sizeof(pthread_mutex_t), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    nest(mapped, &first);
+    nest(&first, mapped);
+}
+
 const struct fault order_faults[] = {
     {"inversion", "lock-order", inversion},
     {"many-instances", "lock-order", many_instances},
@@ -288,6 +305,7 @@ const struct fault order_faults[] = {
     {"stripe-forgotten-later", "lock-order", stripe_forgotten_later},
     {"middle-has-gone", "clean", middle_has_gone},
     {"another-inside-an-inversion", "lock-order,lock-order", another_inside_an_inversion},
+    {"mapped-again", "lock-order", mapped_again},
     {"modes-swapped", "lock-order", modes_swapped},
     {"realloc-in-place", "lock-order", realloc_in_place},
     {0},

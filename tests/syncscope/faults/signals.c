@@ -180,6 +180,7 @@ static void exits_with_deadlock_before_alarm(void)
     alarm(1000);
     exits_with_deadlock();
     linger();
+    alarm(0);
 }
 
 static void fail(int number)
@@ -438,6 +439,43 @@ static void queued_signals_keep_order(void)
     join_thread(mutator);
 }
 
+/* The signal comes while the child is still inside fork. */
+static void new_child_gets_queued_signal(void)
+{
+    sigaction(SIGRTMIN,
+              &(struct sigaction){.sa_sigaction = expect_in_order, .sa_flags = SA_SIGINFO}, NULL);
+    for (int round = 0, status; round < 30; round++) {
+        const pid_t child = fork();
+
+        while (child == 0 && !received)
+            sched_yield();
+        if (child == 0)
+            _exit(EXIT_SUCCESS);
+        sigqueue(child, SIGRTMIN, (union sigval){.sival_int = 0});
+        if (wait(&status) < 0 || status != 0)
+            abort();
+    }
+}
+
+static void fork_and_order(void)
+{
+    for (int round = 0; round < 200; round++) {
+        if (fork() == 0) {
+            use_new_locks();
+            _exit(EXIT_SUCCESS);
+        }
+    }
+}
+
+/* A child that got a lock of the agent's held would give a note of a limit. */
+static void signals_come_during_two_forks(void)
+{
+    handle(SIGCHLD, do_nothing);
+    run_pair(fork_and_order, fork_and_order);
+    while (wait(NULL) > 0) {
+    }
+}
+
 static void crash(int number)
 {
     (void)number;
@@ -473,6 +511,8 @@ const struct fault signal_faults[] = {
     {"alarm-ends-wait-for-child", "clean", alarm_ends_wait_for_child},
     {"handler-interrupts-fork", "self-deadlock", handler_interrupts_fork},
     {"queued-signals-keep-order", "clean", queued_signals_keep_order},
+    {"new-child-gets-queued-signal", "clean", new_child_gets_queued_signal},
+    {"signals-come-during-two-forks", "clean", signals_come_during_two_forks},
     {"child-sets-own-handler", "clean", child_sets_own_handler},
     {"awaits-timer", "clean", awaits_timer},
     {"timer-does-not-help", "stuck-wait", timer_does_not_help},

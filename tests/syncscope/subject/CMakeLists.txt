@@ -1,7 +1,7 @@
 # Optimized in every build: the tests are about inlining and tail calls too.
 add_compile_options(-O2 -g -Wno-missing-field-initializers)
 set_source_files_properties(bare.c PROPERTIES COMPILE_OPTIONS
-  "-g0;-fno-asynchronous-unwind-tables;-fno-unwind-tables")
+  "-fno-lto;-g0;-fno-asynchronous-unwind-tables;-fno-unwind-tables")
 
 pkg_check_modules(URCU REQUIRED IMPORTED_TARGET liburcu-bp)
 add_library(subject_objects OBJECT

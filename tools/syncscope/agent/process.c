@@ -6,6 +6,7 @@
 #include "agent/collector.h"
 #include "agent/consumer.h"
 #include "agent/number.h"
+#include "agent/patience.h"
 #include "agent/signals.h"
 #include "agent/stack.h"
 #include "agent/wrap/wrap.h"
@@ -23,14 +24,19 @@ static uint64_t settings[SETTING_COUNT];
 static AGENT_THREAD_LOCAL struct {
     struct guard guard;
     pid_t parent;
-    bool has_paused_collector;
+    unsigned depth; /* a signal handler can fork inside a fork */
+    bool has_turn, has_paused_collector;
     volatile bool entered; /* and has taken the locks */
 } forking;
 
-void agent_before_fork(void)
+/*
+ * It is kept while a signal handler runs. Otherwise another thread could take the agent's locks,
+ * and wait with them for those of libc's that the interrupted fork holds.
+ */
+static struct patient_lock fork_turn;
+
+static void take_locks(void)
 {
-    if (!recording || !guard_enter(&forking.guard))
-        return;
     forking.parent = getpid();
     forking.has_paused_collector = collector_pause();
     events_pause();
@@ -38,16 +44,32 @@ void agent_before_fork(void)
     forking.entered = true;
 }
 
-static void after_fork_in_parent(void)
+static void release_locks(void)
 {
-    if (!forking.entered)
-        return;
     forking.entered = false;
     atomic_signal_fence(memory_order_seq_cst); /* as above */
     forking.guard.saved_errno = errno;
     events_resume();
     if (forking.has_paused_collector)
         collector_resume();
+}
+
+static void before_fork(void) SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    if (!recording || !guard_enter(&forking.guard))
+        return;
+    if (forking.depth++ == 0)
+        forking.has_turn = patient_lock(&fork_turn);
+    take_locks();
+}
+
+static void after_fork_in_parent(void) SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    if (!forking.entered)
+        return;
+    release_locks();
+    if (--forking.depth == 0 && forking.has_turn)
+        patient_unlock(&fork_turn);
     guard_leave(&forking.guard);
 }
 
@@ -55,8 +77,15 @@ bool agent_leave_fork(void)
 {
     if (!forking.entered || forking.parent != getpid())
         return false;
-    after_fork_in_parent();
+    release_locks();
+    guard_leave(&forking.guard);
     return true;
+}
+
+void agent_return_to_fork(void)
+{
+    if (guard_enter(&forking.guard))
+        take_locks();
 }
 
 /* A child that a signal handler forked in the middle of the agent sends nothing. */
@@ -64,7 +93,9 @@ static void after_fork_in_child(void)
 {
     if (!forking.entered)
         return;
-    forking.entered = false;
+    forking.entered = forking.has_turn = false;
+    forking.depth--;
+    fork_turn = (struct patient_lock){0};
     arena_after_fork();
     channel_after_fork();
     signals_after_fork();
@@ -80,8 +111,8 @@ static bool register_handlers(void)
     static bool registered; /* written while the process has one thread */
 
     if (!registered)
-        registered = REAL(__register_atfork)(agent_before_fork, after_fork_in_parent,
-                                             after_fork_in_child, NULL) == 0;
+        registered = REAL(__register_atfork)(before_fork, after_fork_in_parent, after_fork_in_child,
+                                             NULL) == 0;
     return registered;
 }
 

@@ -19,6 +19,6 @@ bool agent_is_recording(void);
  * the first of these, and if that returns true, runs the handler and then calls the second.
  */
 bool agent_leave_fork(void);
-void agent_before_fork(void);
+void agent_return_to_fork(void);
 
 #endif

@@ -14,7 +14,7 @@ _Static_assert(NSIG <= 65, "too many signals");
 /* The program's action for each signal, which counts while the kernel has the trampoline. */
 static struct program_action {
     signal_handler_t *_Atomic handler; /* it may take only the first argument */
-    _Atomic bool takes_info;
+    _Atomic bool takes_info, has_come;
 } actions[NSIG];
 
 /* 0 until the agent starts. A child of vfork shares the table above, and must not write it. */
@@ -47,10 +47,16 @@ static void undo_reset(int number)
  * the one that is kept. All zero is none.
  */
 static AGENT_THREAD_LOCAL siginfo_t kept;
+static AGENT_THREAD_LOCAL pid_t keeper; /* a child of fork gets no marker for its parent's */
+
+static bool keeps_any(void)
+{
+    return kept.si_signo && keeper == getpid();
+}
 
 static bool queue_again(int number, const siginfo_t *info)
 {
-    const bool keeps = number >= SIGRTMIN && !kept.si_signo;
+    const bool keeps = number >= SIGRTMIN && !keeps_any();
     siginfo_t queued = *info;
 
     if (keeps) {
@@ -59,8 +65,10 @@ static bool queue_again(int number, const siginfo_t *info)
     }
     if (syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), number, &queued) != 0)
         return false;
-    if (keeps)
+    if (keeps) {
         kept = *info;
+        keeper = getpid();
+    }
     return true;
 }
 
@@ -100,20 +108,30 @@ static __attribute__((noinline)) bool put_off(int number, const siginfo_t *info,
     return true;
 }
 
+/* No signal may be put off here, since the trampoline's return brings back the old mask. */
+static __attribute__((noinline)) void return_to_fork(void)
+{
+    const int saved_errno = errno;
+    sigset_t all;
+
+    sigfillset(&all);
+    (void)pthread_sigmask(SIG_BLOCK, &all, NULL);
+    agent_return_to_fork();
+    errno = saved_errno;
+}
+
 static void trampoline(int number, siginfo_t *info, void *context)
 {
     /* Pairs with the release in set_action(). */
     signal_handler_t *handler =
         atomic_load_explicit(&actions[number].handler, memory_order_acquire);
 
-    if (kept.si_signo == number)
+    atomic_store_explicit(&actions[number].has_come, true, memory_order_relaxed);
+    if (kept.si_signo == number && keeps_any())
         restore_order(info);
     if (agent_leave_fork()) {
         handler(number, info, context);
-
-        const int saved_errno = errno;
-        agent_before_fork();
-        errno = saved_errno;
+        return_to_fork();
         return;
     }
     if (guard_is_held) {
@@ -200,7 +218,6 @@ static void adopt(int number)
 void signals_after_fork(void)
 {
     atomic_store_explicit(&own_process, getpid(), memory_order_relaxed);
-    kept = (siginfo_t){0};
 }
 
 void signals_start(void)
@@ -264,6 +281,16 @@ bool signal_is_handled(int number, bool that_interrupts)
     return is_signal(number) && set_action(number, NULL, &action) == 0 &&
            is_function(action.sa_handler) && !(that_interrupts && (action.sa_flags & SA_RESTART)) &&
            module_at((uintptr_t)action.sa_handler) != module_at((uintptr_t)trampoline);
+}
+
+bool any_signal_has_come(uint64_t signals)
+{
+    for (; signals; signals &= signals - 1) {
+        if (atomic_load_explicit(&actions[__builtin_ctzll(signals) + 1].has_come,
+                                 memory_order_relaxed))
+            return true;
+    }
+    return false;
 }
 
 bool program_has_handler(bool that_interrupts)

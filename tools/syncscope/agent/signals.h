@@ -7,6 +7,7 @@
 
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef void signal_handler_t(int number, siginfo_t *info, void *context);
 
@@ -25,5 +26,8 @@ bool signal_is_handled(int number, bool that_interrupts);
 
 /* The same for any signal that can come while every thread waits. */
 bool program_has_handler(bool that_interrupts);
+
+/* Whether the program's handler has ever been due for one of them. Signal 1 has the lowest bit. */
+bool any_signal_has_come(uint64_t signals);
 
 #endif

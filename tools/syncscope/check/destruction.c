@@ -67,8 +67,6 @@ static void judge_discard(void *context, struct known_object *object)
 
     if (object_address(object) && how != DISCARD_REPLACES)
         (kind_is_idle(grip.kind) ? judge_waited_for : judge_held)(object, grip, how);
-    if (how == DISCARD_DESTROYS || how == DISCARD_FREES)
-        object_erase_stamp(object);
 }
 
 void event_discards(const volatile void *start, size_t size, enum discarding how)

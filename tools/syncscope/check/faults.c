@@ -148,10 +148,8 @@ void judge_unlock(struct checked_thread *thread, const volatile void *lock, stru
                 : !lock_may_be_held(lock, grip.kind)))
         report_deed(thread, (struct deed){FINDING_BAD_UNLOCK, aborts ? CAUSE_ABORTS : CAUSE_USUAL,
                                           VERB_UNLOCKS, lock, grip, holder});
-    if (holder) {
-        object_erase_stamp(object);
+    if (holder)
         object_forget(object, hold.serial);
-    }
 }
 
 /* One failed trylock may only be a question. A JVM asks it of such a lock as it shuts down. */

@@ -8,12 +8,6 @@
 #include "check/faults.h"
 #include "check/holds.h"
 
-enum {
-    /* One take in so many reads the lock's record whatever its stamp says, and so mends a stale
-     * one. */
-    TAKES_PER_LOOKUP = 64
-};
-
 static inline struct chain chain_of(const struct checked_thread *thread, const struct hold *taken)
 {
     return (struct chain){thread->held_weight, hold_weight(taken)};
@@ -111,15 +105,14 @@ static inline bool recognize(struct hold *hold, const uint64_t *stamp)
  * memcached's time. A mutex that needs no new edge can go by its stamp, and leave the record for
  * later.
  */
-static inline bool trusts_stamp(struct checked_thread *thread, struct hold *hold,
+static inline bool trusts_stamp(const struct checked_thread *thread, struct hold *hold,
                                 const uint64_t *stamp)
 {
-    if (!stamp || hold->grip.kind != KIND_MUTEX || own_hold_count(thread) >= FEW_HOLDS ||
-        ++thread->takes % TAKES_PER_LOOKUP == 0)
+    if (!stamp || hold->grip.kind != KIND_MUTEX || own_hold_count(thread) >= FEW_HOLDS)
         return false;
     hold->object = NULL;
     hold->serial = __atomic_load_n(stamp, __ATOMIC_RELAXED);
-    return serial_fits(hold->serial, hold->address) &&
+    return stamp_is_current(hold->serial, hold->address) &&
            (!makes_edges(thread, hold) || chain_is_known(chain_of(thread, hold)));
 }
 
@@ -130,13 +123,16 @@ static bool take(struct checked_thread *thread, const volatile void *lock, struc
     struct habit *habit = thread_find_habit(thread, slot, caller);
     struct hold *hold = &habit->hold;
 
+    /* A lock that is taken here again is worth its record, which lets the habit be used. */
+    const bool is_repeat = hold->address == lock;
+
     hold->address = lock;
     hold->grip = grip;
     hold->flags = 0;
     habit->is_usable = false;
 
     uint64_t *stamp = inspect(hold);
-    if (!trusts_stamp(thread, hold, stamp)) {
+    if (is_repeat || !trusts_stamp(thread, hold, stamp)) {
         if (!recognize(hold, stamp))
             hold->serial = (hold->object = identify(hold, stamp)) ? object_serial(hold->object) : 0;
         if (!hold->serial)

@@ -36,6 +36,18 @@ static struct shard {
 
 static _Atomic uint64_t serials;
 
+uint64_t serial_salt;
+_Atomic uint64_t doubted_stamps[(1 << DOUBT_BITS) / 64];
+
+void stamp_doubt(const volatile void *address)
+{
+    const size_t bit = sync_impl_hash(address, DOUBT_BITS);
+
+    if (!stamp_is_doubted(address))
+        atomic_fetch_or_explicit(&doubted_stamps[bit / 64], UINT64_C(1) << bit % 64,
+                                 memory_order_relaxed);
+}
+
 static uint64_t line_of(uintptr_t address)
 {
     return (uint64_t)address >> LINE_BITS;
@@ -237,17 +249,6 @@ bool object_is_stale(const struct known_object *object)
     return stamp != serial;
 }
 
-void object_erase_stamp(const struct known_object *object)
-{
-    void *lock = (void *)address_of(object);
-    uint64_t *stamp =
-        lock && (object_serial(object) & SERIAL_STAMPED) ? stamp_in(object, lock) : NULL;
-
-    /* The memory may have been put to another use since the lock was last seen. */
-    if (stamp && __atomic_load_n(stamp, __ATOMIC_RELAXED) == object_serial(object))
-        __atomic_store_n(stamp, 0, __ATOMIC_RELAXED);
-}
-
 static void keep_spare(struct shard *shard, struct known_object *object)
 {
     point(&object->next, follow(&shard->spares));
@@ -266,6 +267,9 @@ void object_forget(struct known_object *object, uint64_t serial)
         patient_unlock(&shard->guard);
         return;
     }
+
+    if (serial & SERIAL_STAMPED)
+        stamp_doubt((const void *)address);
 
     list_t *link = find_list(address_of(object));
     while (follow(link) != object)

@@ -54,23 +54,45 @@ static inline uint64_t object_serial(const struct known_object *object)
     return atomic_load_explicit(&object->serial, memory_order_relaxed);
 }
 
-/* A serial has so many bits of the hash of its object's address, above its lowest two. */
 enum {
-    SERIAL_ADDRESS_BITS = 22
+    /* A serial has so many bits of the hash of its object's address, above its lowest two. */
+    SERIAL_ADDRESS_BITS = 22,
+    DOUBT_BITS = 14,
 };
+
+/* It is set before the first object is added, to a number that differs from run to run. */
+extern AGENT_HIDDEN uint64_t serial_salt;
+
+/* A bit for each hash of an address at which a stamp may have outlasted its object. None is
+ * cleared. */
+extern AGENT_HIDDEN _Atomic uint64_t doubted_stamps[(1 << DOUBT_BITS) / 64];
 
 static inline uint64_t serial_bits_of(const volatile void *address)
 {
-    return ((uint64_t)(uintptr_t)address * UINT64_C(0x9e3779b97f4a7c15) >>
-                (64 - SERIAL_ADDRESS_BITS) |
-            1)
-           << 2;
+    const uint64_t hash = ((uintptr_t)address + serial_salt) * UINT64_C(0x9e3779b97f4a7c15);
+
+    return (hash >> (64 - SERIAL_ADDRESS_BITS) | 1) << 2;
 }
 
-/* It is false for a stamp of zero, and all but always for one that was copied from another lock. */
-static inline bool serial_fits(uint64_t serial, const volatile void *address)
+/* object_forget() does this itself. Whoever next takes the lock is ordered after it by the program.
+ */
+void stamp_doubt(const volatile void *address);
+
+static inline bool stamp_is_doubted(const volatile void *address)
 {
-    return (serial & ((UINT64_C(1) << SERIAL_ADDRESS_BITS) - 1) << 2) == serial_bits_of(address);
+    const size_t bit = sync_impl_hash(address, DOUBT_BITS);
+
+    return atomic_load_explicit(&doubted_stamps[bit / 64], memory_order_relaxed) >> bit % 64 & 1;
+}
+
+/*
+ * Whether a lock's stamp is the serial of an object that is at that address now. A stamp that was
+ * copied from another lock, or left by another run, passes once in two million times.
+ */
+static inline bool stamp_is_current(uint64_t stamp, const volatile void *address)
+{
+    return (stamp & ((UINT64_C(1) << SERIAL_ADDRESS_BITS) - 1) << 2) == serial_bits_of(address) &&
+           !stamp_is_doubted(address);
 }
 
 /* NULL once the object has gone. */
@@ -101,9 +123,6 @@ struct known_object *object_get(const volatile void *address, uint16_t tag, uint
 
 /* Whether its stamp is gone from its memory, or that from the process. It takes a system call. */
 bool object_is_stale(const struct known_object *object);
-
-/* Before an object is forgotten whose memory is still the caller's to write. */
-void object_erase_stamp(const struct known_object *object);
 
 /* Does nothing unless it still has that serial. */
 void object_forget(struct known_object *object, uint64_t serial);

@@ -90,12 +90,12 @@ static void mark_holds(const struct checked_thread *thread, enum kind first_kind
     for (size_t at = 0; at < own_hold_count(thread); at++) {
         const struct hold *hold = &own_holds(thread)[at];
 
-        if (hold->grip.kind >= first_kind)
-
-            atomic_fetch_or_explicit(&hold->object->tag,
-                                     hold->grip.reads ? TAG_ABANDONED_READING
-                                                      : TAG_ABANDONED_WRITING,
-                                     memory_order_relaxed);
+        if (hold->grip.kind < first_kind)
+            continue;
+        stamp_doubt(hold->address);
+        atomic_fetch_or_explicit(&hold->object->tag,
+                                 hold->grip.reads ? TAG_ABANDONED_READING : TAG_ABANDONED_WRITING,
+                                 memory_order_relaxed);
     }
 }
 
@@ -142,6 +142,7 @@ static void on_thread_exit(void *marker)
 bool threads_start(bool (*on_exit)(struct checked_thread *thread))
 {
     exit_hook = on_exit;
+    serial_salt = (uint64_t)monotonic_now();
     /* Pairs with the acquire in thread_register(). */
     atomic_store_explicit(&started, pthread_key_create(&exit_key, on_thread_exit) == 0,
                           memory_order_release);

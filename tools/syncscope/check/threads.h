@@ -60,7 +60,6 @@ struct checked_thread {
     uint64_t held_weight; /* the sum of theirs */
 
     /* The thread's own. */
-    unsigned takes;
     void *signal_stack;
     bool has_misused; /* so libsync's abort is no news */
 

@@ -10,6 +10,7 @@
 #include "agent/channel.h"
 #include "agent/glibc.h"
 #include "agent/patience.h"
+#include "agent/signals.h"
 #include "check/dossier.h"
 #include "check/hangs.h"
 #include "check/holds.h"
@@ -32,6 +33,7 @@ static struct watch {
     int64_t stall_time;
     bool is_certain;           /* that no wait can end */
     bool has_timer, had_timer; /* whose handler may run, as of this survey and of the last */
+    uint64_t timers_signals;   /* SIGALRM, and all that a timer has been seen set to send */
     bool is_ending;            /* the process is */
     struct standstill standstill;
     uint64_t listed_waits; /* a hash of those that the command knows of, or 0 */
@@ -40,7 +42,7 @@ static struct watch {
 
 void watch_init(int64_t stall_time)
 {
-    watch = (struct watch){.stall_time = stall_time};
+    watch = (struct watch){.stall_time = stall_time, .timers_signals = 1U << (SIGALRM - 1)};
 }
 
 static struct watch_notes *notes_of(const struct party *party)
@@ -84,6 +86,7 @@ static bool may_run_timers_handler(const struct survey *survey)
         spins |= survey_party(survey, row)->wait.grip.kind == KIND_SPINLOCK;
 
     const uint64_t signals = timers_pending_signals(spins);
+    watch.timers_signals |= signals;
     for (uint32_t row = 0; signals && row < survey->parties.count; row++) {
         const struct party *party = survey_party(survey, row);
 
@@ -124,7 +127,7 @@ static void judge_ring(const struct survey *survey, uint32_t first)
     const struct party *party = survey_party(survey, first);
     if (watch.is_ending) {
         /* A timer that is still pending has not helped. One that has expired may have led here. */
-        if (watch.has_timer || !watch.had_timer)
+        if (watch.has_timer || !any_signal_has_come(watch.timers_signals))
             report_ring(survey, first, HANG_AT_EXIT);
         return;
     }
@@ -306,7 +309,6 @@ static void judge_before_exit(void)
 
     agent_sleep(SETTLING_TIME);
     if (survey_waits(&survey, SETTLING_TIME)) {
-        watch.had_timer = timer_may_help();
         watch.has_timer = may_run_timers_handler(&survey);
         watch.is_ending = true;
         search_all(&survey);

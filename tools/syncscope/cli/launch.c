@@ -135,14 +135,17 @@ static __attribute__((noreturn)) void end_like(int status)
 }
 
 static __attribute__((noreturn)) void stand_in_front(pid_t listener, int from_listener,
-                                                     const sigset_t *mask)
+                                                     const char *witness)
 {
     int number;
 
     if (read(from_listener, &number, sizeof number) == sizeof number) {
-        relay_start_in_front(listener, number);
-        sigprocmask(SIG_SETMASK, mask, NULL);
-        if (read(from_listener, &number, sizeof number) == sizeof number)
+        relay_start_in_front(listener, number, witness);
+        sigprocmask(SIG_SETMASK, &inheritance.mask, NULL);
+
+        const bool has_status = read(from_listener, &number, sizeof number) == sizeof number;
+        relay_stop_in_front();
+        if (has_status)
             end_like(number);
     }
     if (waitpid(listener, &number, 0) == listener && WIFEXITED(number))
@@ -205,7 +208,9 @@ void launch_program(struct launch *launch, const char *agent_name, char **comman
 {
     sigset_t signals;
     int to_front[2];
+    char witness[PATH_MAX];
 
+    find_agent(witness, "signal-witness");
     /* The listener keeps them blocked: it has the last of the file to write after a Ctrl-C. */
     sigemptyset(&signals);
     sigaddset(&signals, SIGCHLD);
@@ -220,7 +225,7 @@ void launch_program(struct launch *launch, const char *agent_name, char **comman
     close(to_front[listener ? 1 : 0]);
     if (listener) {
         close_inherited();
-        stand_in_front(listener, to_front[0], &inheritance.mask);
+        stand_in_front(listener, to_front[0], witness);
     }
 
     sigemptyset(&signals);

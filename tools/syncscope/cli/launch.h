@@ -2,6 +2,7 @@
  * Runs a program with the agent in it.
  *
  *     syncscope           passes signals on, and ends as the program ended
+ *       signal-witness    sees which signals the whole process group gets
  *       listener          takes the agents' messages; adopts orphans, and ends after the last
  *         PROGRAM
  *

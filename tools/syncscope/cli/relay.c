@@ -2,6 +2,9 @@
 
 #include <errno.h>
 #include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <sync/microlock.h>
@@ -10,11 +13,12 @@
 
 /* Two calls of kill() that are so close are one request, even on a busy machine. */
 #define SAME_REQUEST (50 * MILLISECOND)
-#define REQUEST_SIGNAL SIGRTMIN
 
 static const int passed_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
 
 static volatile sig_atomic_t listener_id, program_id_in_front;
+
+static pid_t witness_id;
 
 static sync_microlock_t program_lock;
 static pid_t program_id SYNC_GUARDED_BY(program_lock); /* or 0 */
@@ -23,6 +27,7 @@ static atomic_bool was_asked_to_stop;
 void relay_add_signals(sigset_t *set)
 {
     sigaddset(set, REQUEST_SIGNAL);
+    sigaddset(set, WITNESSED_SIGNAL);
     for (size_t i = 0; i < COUNT_OF(passed_signals); i++)
         sigaddset(set, passed_signals[i]);
 }
@@ -42,15 +47,46 @@ static void ask_listener(int number, siginfo_t *info, void *context)
     errno = saved_errno;
 }
 
-void relay_start_in_front(pid_t listener, pid_t program)
+static void tell_listener(int number, siginfo_t *info, void *context)
 {
-    const struct sigaction action = {.sa_sigaction = ask_listener,
-                                     .sa_flags = SA_SIGINFO | SA_RESTART};
+    const int saved_errno = errno;
+
+    (void)context;
+    (void)sigqueue(listener_id, number, info->si_value);
+    errno = saved_errno;
+}
+
+/* Without it, a signal for the group reaches the program twice. */
+static void start_witness(const char *path)
+{
+    const pid_t front = getpid();
+
+    witness_id = fork();
+    if (witness_id != 0)
+        return;
+    (void)close_range(0, ~0U, 0);
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == front)
+        (void)execle(path, "signal-witness", NULL, (char *[]){NULL});
+    _exit(EXIT_FAILURE);
+}
+
+void relay_start_in_front(pid_t listener, pid_t program, const char *witness)
+{
+    struct sigaction action = {.sa_sigaction = ask_listener, .sa_flags = SA_SIGINFO | SA_RESTART};
 
     listener_id = listener;
     program_id_in_front = program;
+    start_witness(witness);
     for (size_t i = 0; i < COUNT_OF(passed_signals); i++)
         sigaction(passed_signals[i], &action, NULL);
+    action.sa_sigaction = tell_listener;
+    sigaction(WITNESSED_SIGNAL, &action, NULL);
+}
+
+void relay_stop_in_front(void)
+{
+    if (witness_id > 0 && kill(witness_id, SIGKILL) == 0)
+        (void)waitpid(witness_id, NULL, 0);
 }
 
 static void note_signal(int number)
@@ -59,49 +95,62 @@ static void note_signal(int number)
         atomic_store_explicit(&was_asked_to_stop, true, memory_order_relaxed);
 }
 
-/* What the listener knows of one signal's last sending to the group. */
-struct group_signal {
-    int64_t time;
-    bool is_passed_on; /* to a program that has left the group */
-};
+/* What the listener knows of one signal. The times are 0 if there is none. */
+static struct signal_state {
+    int64_t requested; /* and not yet dealt with */
+    int64_t sent_to_group;
+    bool is_passed_on; /* since then, to a program that has left the group */
+} states[NSIG];
 
-static void pass_on(int number, struct group_signal *last)
+static void pass_on(int number)
 {
-    sigset_t only;
+    struct signal_state *state = &states[number];
+    const bool group_had_it = state->sent_to_group >= state->requested - SAME_REQUEST;
 
-    sigemptyset(&only);
-    sigaddset(&only, number);
-    if (now_ns() - last->time > SAME_REQUEST &&
-        sigtimedwait(&only, NULL, &(struct timespec){0, SAME_REQUEST}) == number)
-        *last = (struct group_signal){now_ns(), false};
-
-    const bool group_had_it = now_ns() - last->time <= SAME_REQUEST;
     sync_microlock_lock(&program_lock);
-    if (program_id && !(group_had_it && (last->is_passed_on || getpgid(program_id) == getpgrp())))
+    if (program_id && !(group_had_it && (state->is_passed_on || getpgid(program_id) == getpgrp())))
         (void)kill(program_id, number);
     sync_microlock_unlock(&program_lock);
-    last->is_passed_on = true;
+    state->is_passed_on = true;
+    state->requested = 0;
+}
+
+/* Returns 0 if there is none. */
+static int oldest_request(void)
+{
+    int oldest = 0;
+
+    for (int number = 1; number < NSIG; number++) {
+        if (states[number].requested &&
+            (!oldest || states[number].requested < states[oldest].requested))
+            oldest = number;
+    }
+    return oldest;
 }
 
 static void *serve_requests(void *unused)
 {
-    static struct group_signal last[NSIG];
     sigset_t awaited;
     siginfo_t info;
 
     sigemptyset(&awaited);
     relay_add_signals(&awaited);
     for (;;) {
-        const int arrived = sigwaitinfo(&awaited, &info);
-        const int number = arrived == REQUEST_SIGNAL ? info.si_value.sival_int : arrived;
+        const int due = oldest_request();
+        const int64_t left = states[due].requested + SAME_REQUEST - now_ns();
+        const int arrived =
+            sigtimedwait(&awaited, &info, due ? &(struct timespec){0, left > 0 ? left : 0} : NULL);
+        const int number = arrived >= SIGRTMIN ? info.si_value.sival_int : arrived;
 
+        if (arrived < 0 && errno == EAGAIN)
+            pass_on(due);
         if (number <= 0 || number >= NSIG)
             continue;
         note_signal(number);
-        if (arrived == REQUEST_SIGNAL)
-            pass_on(number, &last[number]);
-        else
-            last[number] = (struct group_signal){now_ns(), false};
+        if (arrived == WITNESSED_SIGNAL)
+            states[number] = (struct signal_state){states[number].requested, now_ns(), false};
+        else if (arrived == REQUEST_SIGNAL && !states[number].requested)
+            states[number].requested = now_ns();
     }
     return unused;
 }

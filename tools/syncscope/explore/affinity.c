@@ -68,6 +68,7 @@ static int change(struct actor *actor, size_t size, const cpu_set_t *set)
 
     CPU_ZERO(&wanted);
     memcpy(&wanted, set, fitting(size));
+    CPU_AND(&wanted, &wanted, &stage.board->shown_processors);
     if (CPU_COUNT(&wanted) == 0)
         return EINVAL;
     actor->processors = wanted;

@@ -127,29 +127,32 @@ uint64_t buffers_load(const volatile void *address, size_t size)
     return present;
 }
 
-/* The atomics that instrumented code has written. Two addresses may share a bit, but not often. */
-static uint8_t written[(1 << WRITTEN_BITS) / 8];
+/* Two addresses may share a bit, but not often. */
+typedef uint8_t address_set_t[(1 << WRITTEN_BITS) / 8];
 
-static bool was_written(const volatile void *address)
+/* The atomics that instrumented code has written, and those that it has used in any way. */
+static address_set_t written, used;
+
+static bool contains(const address_set_t set, const volatile void *address)
 {
     const size_t hash = sync_impl_hash(address, WRITTEN_BITS);
 
-    return written[hash / 8] >> hash % 8 & 1;
+    return set[hash / 8] >> hash % 8 & 1;
 }
 
-/* Returns whether it was known to have been. */
-static bool note_written(const volatile void *address)
+/* Returns whether it was there already. */
+static bool add(address_set_t set, const volatile void *address)
 {
     const size_t hash = sync_impl_hash(address, WRITTEN_BITS);
-    const bool was = was_written(address);
+    const bool was = contains(set, address);
 
-    written[hash / 8] |= (uint8_t)(1U << hash % 8);
+    set[hash / 8] |= (uint8_t)(1U << hash % 8);
     return was;
 }
 
 bool buffers_undo_stale_read(const uint32_t *futex)
 {
-    const bool is_suspect = this_actor->has_read_stale && *futex && !was_written(futex);
+    const bool is_suspect = this_actor->has_read_stale && *futex && !contains(used, futex);
 
     this_actor->has_read_stale = false;
     if (is_suspect)
@@ -163,6 +166,8 @@ static bool come_to(enum operation operation, const volatile void *address)
     if (!scheduler_controls())
         return false;
     stage.board->result.is_deep = true;
+    if (operation >= OP_LOAD)
+        (void)add(used, address);
     scheduler_point(operation, address);
     return true;
 }
@@ -182,7 +187,7 @@ bool syncscope_explore_load(const volatile void *address, size_t size, int order
         return false;
     *value = buffers_load(address, size);
     /* Code that we do not see has released it, as libstdc++ does the guard of a static. */
-    if (order != __ATOMIC_RELAXED && *value && !note_written(address))
+    if (order != __ATOMIC_RELAXED && *value && !add(written, address))
         buffers_drain(NULL);
     return true;
 }
@@ -216,7 +221,7 @@ static void note_store(const volatile void *address, size_t size, uint64_t befor
 {
     if (after != before) {
         scheduler_note_progress();
-        (void)note_written(address);
+        (void)add(written, address);
     }
     if (order == __ATOMIC_SEQ_CST) {
         buffers_drain(this_actor);

@@ -23,10 +23,9 @@ bool buffers_hold(const struct actor *actor);
 uint64_t buffers_load(const volatile void *address, size_t size);
 
 /*
- * For a thread that is about to sleep on the futex. If code that we do not see has written that
- * word, it may have ordered a load for which the thread has had a stale value, as libstdc++'s
- * notify does. This then makes all stores visible and returns true, and the thread is to look
- * again.
+ * For a thread that is about to sleep on the futex. If only code that we do not see uses that word,
+ * it may have ordered a load for which the thread has had a stale value, as libstdc++'s notify
+ * does. This then makes all stores visible and returns true, and the thread is to look again.
  */
 bool buffers_undo_stale_read(const uint32_t *futex);
 
