@@ -31,12 +31,18 @@ static const char *find_path(int argc, char **argv, const char *letters,
     return path;
 }
 
-/* Both commands' documents have had these fields in every release. */
-static bool holds_findings(const char *path)
+static bool has_fields(const json_t *document, const char *one, const char *other)
+{
+    return json_object_get(document, one) && json_object_get(document, other);
+}
+
+/* The documents of check, explore and report have had these fields in every release. */
+static bool is_syncscopes(const char *path)
 {
     json_t *old = json_load_file(path, 0, NULL);
-    const bool is_ours = json_is_array(json_object_get(old, "findings")) &&
-                         (json_object_get(old, "not_checked") || json_object_get(old, "schedules"));
+    const bool is_ours = has_fields(old, "findings", "not_checked") ||
+                         has_fields(old, "findings", "schedules") ||
+                         has_fields(old, "contention", "not_recorded");
 
     json_decref(old);
     return is_ours;
@@ -56,9 +62,9 @@ struct json_file json_file_of_options(int argc, char **argv, const char *letters
         starts_with(path, "/dev/fd/") || starts_with(path, "/proc/"))
         return (struct json_file){.path = path};
     require_writable(path);
-    if (status.st_size > 0 && !holds_findings(path))
-        die(EXIT_SYNCSCOPE_FAILED, "--json: will not write over %s: it is not a file of findings",
-            path);
+    if (status.st_size > 0 && !is_syncscopes(path))
+        die(EXIT_SYNCSCOPE_FAILED,
+            "--json: will not write over %s: it is not a report of syncscope's", path);
     return (struct json_file){path, .is_regular = true};
 }
 
