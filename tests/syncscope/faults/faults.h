@@ -48,6 +48,10 @@ void run_pair(void (*left)(void), void (*right)(void));
 /* Returns once two threads have called it. */
 void meet(void);
 
+/* Two threads deadlock if each calls one of these. */
+void first_then_second(void);
+void second_then_first(void);
+
 /* Returns once that thread of ours sleeps. */
 void await_sleep(pid_t thread);
 

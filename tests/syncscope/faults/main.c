@@ -78,6 +78,20 @@ void meet(void)
     pthread_barrier_wait(&pair);
 }
 
+__attribute__((noinline)) void first_then_second(void)
+{
+    lock(&first);
+    meet();
+    lock(&second);
+}
+
+__attribute__((noinline)) void second_then_first(void)
+{
+    lock(&second);
+    meet();
+    lock(&first);
+}
+
 void await_sleep(pid_t thread)
 {
     char path[64];

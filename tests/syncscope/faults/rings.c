@@ -12,20 +12,6 @@ static void run_beside_busy(void (*left)(void), void (*right)(void))
     run_pair(left, right);
 }
 
-NAMED void first_then_second(void)
-{
-    lock(&first);
-    meet();
-    lock(&second);
-}
-
-NAMED void second_then_first(void)
-{
-    lock(&second);
-    meet();
-    lock(&first);
-}
-
 static void two_mutexes(void)
 {
     run_beside_busy(first_then_second, second_then_first);

@@ -129,20 +129,6 @@ static void timer_does_not_help(void)
     idle();
 }
 
-NAMED void first_then_second(void)
-{
-    lock(&first);
-    meet();
-    lock(&second);
-}
-
-NAMED void second_then_first(void)
-{
-    lock(&second);
-    meet();
-    lock(&first);
-}
-
 /* It is no failure, and so has a note and the status 0. */
 static void alarm_ends_deadlock(void)
 {
