@@ -49,11 +49,16 @@ static struct finding_header header_of(const struct message *message)
     return header;
 }
 
+/* Adds the message under another header, and leaves it as it was. */
 static void add_as(struct findings *findings, const struct message *message,
                    struct finding_header header)
 {
-    memcpy(message->parts + message->header.sizes[0], &header, sizeof header);
+    const struct finding_header original = header_of(message);
+    unsigned char *place = message->parts + message->header.sizes[0];
+
+    memcpy(place, &header, sizeof header);
     findings_add(findings, message);
+    memcpy(place, &original, sizeof original);
 }
 
 static struct blocked_process *find_process(const struct blocked *blocked, pid_t id)
@@ -186,8 +191,7 @@ static bool is_confirmed(struct blocked *blocked, struct look look)
 static void judge_process(struct blocked_process *process, struct findings *findings,
                           enum cause excuse, bool all_hang)
 {
-    const struct finding_header header = header_of(&process->standstill);
-    struct finding_header told = header;
+    struct finding_header told = header_of(&process->standstill);
 
     if (process->is_reported || (!all_hang && (process->is_noted || !excuse)))
         return;
@@ -207,7 +211,6 @@ static void judge_process(struct blocked_process *process, struct findings *find
         return;
     }
     add_as(findings, &process->standstill, told);
-    memcpy(process->standstill.parts + process->standstill.header.sizes[0], &header, sizeof header);
 }
 
 void blocked_judge(struct blocked *blocked, struct findings *findings)
