@@ -5,9 +5,10 @@
  *                          second is a finding_header and then facts, thread by thread.
  *   MESSAGE_REPEATS        One part, of struct repeats.
  *   MESSAGE_SECOND_THREAD  The sender's notes with CAUSE_ONE_THREAD have become findings.
- *   MESSAGE_WAITING        As a finding: the note to give if the run is cut short. It replaces the
- * last. MESSAGE_ALL_BLOCKED    As a finding: the hang to report if no other process can go on
- * either. MESSAGE_STILL_BLOCKED  One part, a struct still_blocked. It comes a few times a second.
+ *   MESSAGE_WAITING        As a finding: the note to give if the run is cut short. It replaces
+ *                          the last.
+ *   MESSAGE_ALL_BLOCKED    As a finding: the hang to report if no other process can go on either.
+ *   MESSAGE_STILL_BLOCKED  One part, a struct still_blocked. It comes a few times a second.
  */
 #ifndef SYNCSCOPE_RECORD_FINDING_H
 #define SYNCSCOPE_RECORD_FINDING_H
