@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "agent/events.h"
-#include "profile/snapshot.h"
-#include "record/format.h"
+#include "agent/profile/snapshot.h"
+#include "model/format.h"
 #include "stress/stress.h"
 
 enum {

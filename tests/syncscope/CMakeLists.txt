@@ -1,4 +1,4 @@
-add_subdirectory(record)
+add_subdirectory(model)
 
 add_executable(test-syncscope-pacing pacing.c)
 target_link_libraries(test-syncscope-pacing PRIVATE syncscope_profiler sync_support PkgConfig::CMOCKA)

@@ -1,14 +1,14 @@
 /* The checker's objects and lock-order graph, against a search that is too simple to be wrong. */
-#include "check/order.h"
+#include "agent/check/order.h"
 
-#include "record/common.h"
+#include "model/common.h"
 
 enum {
     LOCKS = 7,
     MOST_STEPS = 40,
 };
 
-static const struct who nobody;
+static const struct thread_identity nobody;
 static size_t cycles_reported;
 
 static void check_cycle(const struct order_step *steps, size_t count)
@@ -20,11 +20,11 @@ static void check_cycle(const struct order_step *steps, size_t count)
 
 static struct hold hold_on(const char *lock, bool reads, bool yields)
 {
-    const struct grip grip = {KIND_RWLOCK, .reads = reads};
-    struct known_object *object = object_get(lock, tag_of(grip), NULL);
+    const struct lock_mode mode = {KIND_RWLOCK, .reads = reads};
+    struct known_object *object = object_get(lock, tag_of(mode), NULL);
 
     assert_non_null(object);
-    return (struct hold){lock, object, NULL, object_serial(object), grip, yields ? HOLD_YIELDS : 0};
+    return (struct hold){lock, object, NULL, object_serial(object), mode, yields ? HOLD_YIELDS : 0};
 }
 
 static bool closes_cycle(const struct hold *held, size_t count, struct hold taken)

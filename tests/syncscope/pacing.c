@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "profile/pacing.h"
+#include "agent/profile/pacing.h"
 #include "support/system.h"
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)

@@ -8,26 +8,26 @@ find_package(ZLIB REQUIRED)
 pkg_check_modules(URCU REQUIRED IMPORTED_TARGET liburcu-bp)
 
 add_library(syncscope_record STATIC
-  record/arena.c record/decode.c record/encode.c record/kinds.c record/merge.c record/profile.c
-  record/table.c)
+  base/arena.c model/decode.c model/encode.c model/kinds.c model/merge.c model/profile.c
+  base/table.c)
 target_include_directories(syncscope_record PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(syncscope_record PUBLIC libsync::sync_static)
 
-add_library(syncscope_file STATIC record/file.c)
+add_library(syncscope_file STATIC model/file.c)
 target_link_libraries(syncscope_file PUBLIC syncscope_record PRIVATE ZLIB::ZLIB)
 
 # The parts of the agents that are not interposition. sync-stress and the tests link them too.
 add_library(syncscope_stacks STATIC
-  agent/export.c agent/guard.c agent/intern.c agent/logical.c agent/memo.c agent/modules.c
+  agent/export.c agent/guard.c agent/intern.c agent/logical.c agent/unwind_cache.c agent/modules.c
   agent/stack.c agent/tail_call.c)
 target_link_libraries(syncscope_stacks PUBLIC syncscope_record)
 
 add_library(syncscope_profiler STATIC
-  profile/events.c profile/ledger.c profile/locks.c profile/pacing.c profile/pass.c
-  profile/retry.c profile/snapshot.c profile/threads.c profile/tree.c)
+  agent/profile/events.c agent/profile/contention.c agent/profile/locks.c agent/profile/pacing.c agent/profile/pass.c
+  agent/profile/retry.c agent/profile/snapshot.c agent/profile/threads.c agent/profile/tree.c)
 target_link_libraries(syncscope_profiler PUBLIC syncscope_stacks PRIVATE PkgConfig::URCU)
 
-add_library(syncscope_order STATIC check/cycle.c check/levels.c check/objects.c check/order.c)
+add_library(syncscope_order STATIC agent/check/cycle.c agent/check/levels.c agent/check/objects.c agent/check/order.c)
 target_link_libraries(syncscope_order PUBLIC syncscope_record)
 
 add_subdirectory(report)
@@ -38,10 +38,10 @@ file(RELATIVE_PATH agent_from_bindir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTAL
 cmake_path(SET built_agent_folder NORMALIZE ${PROJECT_BINARY_DIR}/bin/${agent_from_bindir})
 
 add_executable(syncscope
-  cli/blocked.c cli/check.c cli/descendants.c cli/explore.c cli/findings.c
-  cli/inbox.c cli/inspect.c cli/json_file.c cli/launch.c
-  cli/main.c cli/paths.c cli/profile.c cli/recording.c cli/relay.c cli/replay.c cli/report.c cli/schedule.c
-  cli/search.c cli/shrink.c cli/signature.c cli/suppress.c cli/worker.c)
+  host/blocked.c cli/check.c host/descendants.c cli/explore.c host/findings.c
+  host/inbox.c host/attachable.c host/json_file.c host/launch.c
+  cli/main.c cli/paths.c cli/profile.c host/recording.c host/relay.c host/replay.c cli/report.c host/schedule.c
+  host/search.c host/shrink.c host/signature.c host/suppress.c host/worker.c)
 target_link_libraries(syncscope PRIVATE syncscope_report syncscope_file ZLIB::ZLIB)
 target_compile_definitions(syncscope PRIVATE
   SYNCSCOPE_VERSION="${PROJECT_VERSION}" AGENTS_FROM_BINDIR="${agent_from_bindir}")
@@ -85,34 +85,34 @@ function(add_agent name)
   install(TARGETS ${name} DESTINATION ${agent_folder})
 endfunction()
 
-add_executable(signal-witness cli/witness.c)
+add_executable(signal-witness host/witness.c)
 target_include_directories(signal-witness PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 set_target_properties(signal-witness PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${built_agent_folder})
 add_dependencies(syncscope signal-witness)
 install(TARGETS signal-witness DESTINATION ${agent_folder})
 
-add_agent(syncscope-agent profile/consumer.c)
+add_agent(syncscope-agent agent/profile/consumer.c)
 target_link_libraries(syncscope-agent PRIVATE syncscope_profiler)
 
 add_library(syncscope_checker OBJECT
-  agent/wrap/lifetime.c check/chains.c check/crash.c check/destruction.c check/dossier.c check/faults.c
-  check/fork.c check/hangs.c check/holds.c check/locking.c check/standstill.c check/survey.c
-  check/tasks.c check/threads.c check/timers.c check/waiting.c check/watch.c)
+  agent/wrap/lifetime.c agent/check/chains.c agent/check/crash.c agent/check/destruction.c agent/check/emit.c agent/check/faults.c
+  agent/check/fork.c agent/check/hangs.c agent/check/holds.c agent/check/locking.c agent/check/standstill.c agent/check/survey.c
+  agent/check/tasks.c agent/check/threads.c agent/check/timers.c agent/check/waiting.c agent/check/watch.c)
 target_compile_options(syncscope_checker PRIVATE -O2 -U_FORTIFY_SOURCE)
 target_compile_definitions(syncscope_checker PUBLIC FOLLOWS_HOLDS=true PRIVATE ${oldest_version})
 target_link_libraries(syncscope_checker PUBLIC syncscope_order syncscope_stacks)
 
-add_agent(syncscope-check-agent check/consumer.c)
+add_agent(syncscope-check-agent agent/check/consumer.c)
 target_link_libraries(syncscope-check-agent PRIVATE syncscope_checker)
 
 add_agent(syncscope-explore-agent
-  explore/affinity.c explore/buffers.c explore/cast.c explore/clock.c explore/kernel.c explore/locks.c explore/plan.c
-  explore/run.c explore/scheduler.c explore/spins.c explore/story.c explore/strategy.c
-  explore/waits.c)
+  agent/explore/affinity.c agent/explore/buffers.c agent/explore/thread_table.c agent/explore/clock.c agent/explore/kernel.c agent/explore/locks.c agent/explore/plan.c
+  agent/explore/run.c agent/explore/scheduler.c agent/explore/spins.c agent/explore/trace.c agent/explore/strategy.c
+  agent/explore/waits.c)
 target_compile_definitions(syncscope-explore-agent PRIVATE EXPLORES=true)
 target_link_libraries(syncscope-explore-agent PRIVATE syncscope_checker)
 
-add_library(syncscope-explore SHARED explore/runtime.c)
+add_library(syncscope-explore SHARED agent/explore/runtime.c)
 target_include_directories(syncscope-explore PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(syncscope-explore PRIVATE -O2)
 # Whoever links it is instrumented, and is not linked with TSan's own runtime. With link-time
@@ -122,8 +122,8 @@ set_target_properties(syncscope-explore PROPERTIES SOVERSION 0 EXPORT_NAME explo
 add_library(libsync::explore ALIAS syncscope-explore)
 install(TARGETS syncscope-explore EXPORT libsync-targets LIBRARY NAMELINK_SKIP)
 
-# What -lsyncscope-explore finds is a linker script, which adds explore/needed.c.
-add_library(syncscope_needed OBJECT explore/needed.c)
+# What -lsyncscope-explore finds is a linker script, which adds agent/explore/needed.c.
+add_library(syncscope_needed OBJECT agent/explore/needed.c)
 set(script ${CMAKE_CURRENT_BINARY_DIR}/script/libsyncscope-explore.so)
 file(GENERATE OUTPUT ${script}
      CONTENT "INPUT(syncscope/explore-needed.o $<TARGET_SONAME_FILE_NAME:syncscope-explore>)\n")

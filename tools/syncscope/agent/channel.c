@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "agent/guard.h"
-#include "agent/patience.h"
-#include "record/mailbox.h"
+#include "agent/timed_lock.h"
+#include "model/mailbox.h"
 
 /* For how long a command that has been stopped or killed can hold up the program. */
 enum {

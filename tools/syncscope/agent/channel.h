@@ -1,5 +1,5 @@
 /*
- * The agent's end of record/mailbox.h. After channel_open(), the calls are async-signal-safe, keep
+ * The agent's end of model/mailbox.h. After channel_open(), the calls are async-signal-safe, keep
  * errno, and are no cancellation points.
  */
 #ifndef SYNCSCOPE_AGENT_CHANNEL_H
@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-#include "record/message.h"
+#include "model/message.h"
 
 /* Inside the guard. The settings last. If no mailbox can be reached, every send fails. */
 void channel_open(const uint64_t given[SETTING_COUNT]);

@@ -5,10 +5,10 @@
 #include <sync/atomic_wait.h>
 
 #include "agent/consumer.h"
-#include "agent/patience.h"
 #include "agent/real.h"
 #include "agent/rounds.h"
-#include "record/arena.h"
+#include "agent/timed_lock.h"
+#include "base/arena.h"
 
 static struct collector {
     pid_t process;
@@ -28,7 +28,7 @@ static pthread_key_t exit_key;
 /* A fork may hold `sending` while it waits for a lock of libc's that our caller has. */
 static void report(enum occasion occasion)
 {
-    if (!lock_patiently(&collector.sending))
+    if (!lock_with_timeout(&collector.sending))
         return;
     arena_ignore_limit(true);
     consumer_report(occasion);
@@ -139,7 +139,7 @@ void collector_step_aside(void)
     stop();
     report(ON_PAUSE);
     /* A join returns a little before the kernel has taken the thread out of the process. */
-    const int64_t give_up = monotonic_now() + PATIENCE;
+    const int64_t give_up = monotonic_now() + LOCK_TIMEOUT;
     while (tgkill(collector.process, collector.thread_id, 0) == 0 && monotonic_now() < give_up)
         sched_yield();
     guard_leave(&guard);
@@ -194,14 +194,14 @@ void collector_flush(void)
 
     /* Also from a handler that has interrupted the agent: a snapshot waits for no lock for ever. */
     const bool entered = guard_enter(&guard);
-    report(ON_FAREWELL);
+    report(ON_EXIT);
     if (entered)
         guard_leave(&guard);
 }
 
 bool collector_pause(void) SYNC_NO_THREAD_SAFETY_ANALYSIS
 {
-    return lock_patiently(&collector.sending);
+    return lock_with_timeout(&collector.sending);
 }
 
 void collector_resume(void) SYNC_NO_THREAD_SAFETY_ANALYSIS

@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-#include "record/message.h"
+#include "model/message.h"
 
 /* Between the collector's calls of consumer_report(), in nanoseconds. 0 for no collector. */
 extern const int64_t consumer_period;
@@ -19,7 +19,7 @@ enum occasion {
     ON_PERIOD,       /* on the collector's thread */
     ON_PAUSE,        /* of the collector */
     ON_NO_COLLECTOR, /* it could not be started */
-    ON_FAREWELL,     /* the program is about to end */
+    ON_EXIT,         /* the program is about to end */
     ON_CRASH,        /* the same, from the handler that stands in for the default action */
 };
 

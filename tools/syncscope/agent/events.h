@@ -13,7 +13,7 @@
 #include <sync/impl/slot.h>
 
 #include "agent/guard.h"
-#include "record/kinds.h"
+#include "model/kinds.h"
 
 struct object {
     const volatile void *address; /* only a key. NULL for a join */
@@ -79,7 +79,7 @@ bool event_releases(const struct release *release);
 #define EXPLORES false
 #endif
 
-struct grip {
+struct lock_mode {
     _Alignas(4) uint8_t kind;
     uint8_t bit; /* as in struct object */
     bool reads;
@@ -90,13 +90,13 @@ struct grip {
  * Just after the lock is taken. `caller` is the wrapper's return address, and only a hint. Returns
  * 0, so that a wrapper can end in a jump to it.
  */
-int event_takes(const volatile void *lock, struct grip grip, uintptr_t caller);
+int event_takes(const volatile void *lock, struct lock_mode mode, uintptr_t caller);
 
 /* In place of event_takes(), or after an unlock: the call has failed. */
-void event_fails(const volatile void *lock, struct grip grip);
+void event_fails(const volatile void *lock, struct lock_mode mode);
 
 /* Just before it is unlocked. */
-void event_gives_up(const volatile void *lock, struct grip grip);
+void event_gives_up(const volatile void *lock, struct lock_mode mode);
 
 enum discarding {
     DISCARD_DESTROYS,
@@ -115,7 +115,7 @@ void event_destroys_mutex(const volatile void *mutex);
 bool event_destroys_waited_for(const struct object *object);
 
 /* libsync has caught a relock, or else the use of a lock that is not held, and will abort. */
-void event_misuses(const volatile void *lock, struct grip grip, bool relocks);
+void event_misuses(const volatile void *lock, struct lock_mode mode, bool relocks);
 
 /* A libsync object's name. */
 void event_names(const struct object *object);

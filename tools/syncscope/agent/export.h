@@ -3,7 +3,7 @@
 #define SYNCSCOPE_AGENT_EXPORT_H
 
 #include "agent/stack.h"
-#include "record/profile.h"
+#include "model/profile.h"
 
 /* NULL gives NO_ROW. */
 bool export_module(struct profile *profile, const struct loaded_module *module, uint32_t *row);

@@ -3,8 +3,8 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "record/arena.h"
-#include "record/table.h"
+#include "base/arena.h"
+#include "base/table.h"
 
 static struct interned *search(struct interned *entry, uint64_t hash, const void *key, size_t size)
 {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "record/profile.h"
+#include "model/profile.h"
 
 enum {
     MAX_FUNCTION = 2 * MAX_BUILD_ID - 1,

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "record/arena.h"
+#include "base/arena.h"
 
 static struct intern_set modules;
 static char first_directory[PATH_MAX];

@@ -6,11 +6,11 @@
 #include "agent/collector.h"
 #include "agent/consumer.h"
 #include "agent/number.h"
-#include "agent/patience.h"
 #include "agent/signals.h"
 #include "agent/stack.h"
+#include "agent/timed_lock.h"
 #include "agent/wrap/wrap.h"
-#include "record/arena.h"
+#include "base/arena.h"
 
 /* TSan would take the agent's accesses and its thread for the program's. */
 extern void __tsan_init(void) __attribute__((weak));
@@ -33,7 +33,7 @@ static AGENT_THREAD_LOCAL struct {
  * It is kept while a signal handler runs. Otherwise another thread could take the agent's locks,
  * and wait with them for those of libc's that the interrupted fork holds.
  */
-static struct patient_lock fork_turn;
+static struct timed_lock fork_turn;
 
 static void take_locks(void)
 {
@@ -59,7 +59,7 @@ static void before_fork(void) SYNC_NO_THREAD_SAFETY_ANALYSIS
     if (!recording || !guard_enter(&forking.guard))
         return;
     if (forking.depth++ == 0)
-        forking.has_turn = patient_lock(&fork_turn);
+        forking.has_turn = timed_lock(&fork_turn);
     take_locks();
 }
 
@@ -69,7 +69,7 @@ static void after_fork_in_parent(void) SYNC_NO_THREAD_SAFETY_ANALYSIS
         return;
     release_locks();
     if (--forking.depth == 0 && forking.has_turn)
-        patient_unlock(&fork_turn);
+        timed_unlock(&fork_turn);
     guard_leave(&forking.guard);
 }
 
@@ -95,7 +95,7 @@ static void after_fork_in_child(void)
         return;
     forking.entered = forking.has_turn = false;
     forking.depth--;
-    fork_turn = (struct patient_lock){0};
+    fork_turn = (struct timed_lock){0};
     arena_after_fork();
     channel_after_fork();
     signals_after_fork();

@@ -6,7 +6,7 @@
 #include "agent/modules.h"
 #include "agent/process.h"
 #include "agent/real.h"
-#include "record/status.h"
+#include "model/status.h"
 
 /* So that the signals fit in guard_blocked_signals. */
 _Static_assert(NSIG <= 65, "too many signals");

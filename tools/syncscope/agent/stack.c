@@ -7,10 +7,10 @@
 #include <unwind.h>
 
 #include "agent/guard.h"
-#include "agent/memo.h"
 #include "agent/tail_call.h"
-#include "record/arena.h"
-#include "record/profile.h"
+#include "agent/unwind_cache.h"
+#include "base/arena.h"
+#include "model/profile.h"
 
 enum {
     INLINE_FRAMES = 40, /* 1.6 KiB of a stack that may have only 16 */
@@ -43,7 +43,7 @@ struct builder {
 static struct intern_set stacks;
 static const struct loaded_module *hidden_module;
 static bool keeps_recursion;
-static AGENT_THREAD_LOCAL struct memo memo;
+static AGENT_THREAD_LOCAL struct unwind_cache cache;
 static AGENT_THREAD_LOCAL struct {
     uintptr_t top, size;
 } own_stack;
@@ -212,7 +212,7 @@ static __attribute__((noinline)) const struct stack *unwind(const uintptr_t *slo
     const size_t own = trace.own;
     const struct stack *stack = intern_frames(&trace, own, taken_at);
     if (stack && own < trace.depth)
-        memo_remember(&memo, trace.frames + own, trace.depth - own, taken_at, stack);
+        unwind_cache_add(&cache, trace.frames + own, trace.depth - own, taken_at, stack);
     free_frames(&trace);
     return stack;
 }
@@ -256,25 +256,25 @@ static __attribute__((noinline)) const struct stack *add_logical_frames(const st
 __attribute__((noinline)) const struct stack *stack_capture(uintptr_t taken_at)
 {
     const uintptr_t *slot = return_slot((uintptr_t)__builtin_dwarf_cfa());
-    const struct stack *stack = memo_recall(&memo, slot, taken_at, NULL);
+    const struct stack *stack = unwind_cache_find(&cache, slot, taken_at, NULL);
 
     stack = stack ? stack : unwind(slot, taken_at, MAX_RAW_FRAMES);
     return has_logical_frames() ? add_logical_frames(stack, MAX_LOGICAL_FRAMES) : stack;
 }
 
 /* The memo tells a site from a whole stack by its first return address, which is not ours above. */
-const struct stack *stack_capture_site(const uintptr_t *slot, struct trail *trail)
+const struct stack *stack_capture_site(const uintptr_t *slot, struct site_key *site_key)
 {
-    const struct stack *site = memo_recall(&memo, slot, 0, trail);
+    const struct stack *site = unwind_cache_find(&cache, slot, 0, site_key);
 
     site = site ? site : unwind(slot, 0, SITE_DEPTH);
     if (!has_logical_frames())
         return site;
-    trail->epoch = modules_epoch() - 1; /* the C frames do not lead to this site */
+    site_key->epoch = modules_epoch() - 1; /* the C frames do not lead to this site */
     return add_logical_frames(site, MAX_LOGICAL_FRAMES_OF_SITE);
 }
 
 void stack_forget(void)
 {
-    memo_clear(&memo);
+    unwind_cache_clear(&cache);
 }

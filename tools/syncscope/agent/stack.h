@@ -13,7 +13,7 @@ struct stack {
     unsigned handler_depth;      /* how many signal handlers it is inside */
     bool may_be_in_handler;      /* also if it is incomplete */
     bool interrupts_wrapper;     /* it is in a handler that has interrupted a wrapped call */
-    _Atomic uint32_t lock_count; /* for profile/locks.c */
+    _Atomic uint32_t lock_count; /* for agent/profile/locks.c */
 };
 
 /* Outermost first. An incomplete stack begins with an entry that is all zero. */
@@ -56,7 +56,7 @@ enum {
 };
 
 /* How to recognize a site again, with no search. All zero recognizes none. */
-struct trail {
+struct site_key {
     unsigned epoch, depth;
     struct mark {
         const uintptr_t *slot;
@@ -65,27 +65,27 @@ struct trail {
 };
 
 /* `slot` is the caller's own return_slot(). NULL if there is no memory. */
-const struct stack *stack_capture_site(const uintptr_t *slot, struct trail *trail);
+const struct stack *stack_capture_site(const uintptr_t *slot, struct site_key *site_key);
 
 enum {
-    TRAIL_LEADS_HERE = 0,
-    TRAIL_IS_ELSEWHERE = 1,
+    SITE_MATCHES = 0,
+    SITE_DIFFERS = 1,
 };
 
 /*
  * Returns one of those, or else the return address at which the stack leaves the trail. A slot is
  * read only if those before it are unchanged; see memo.h.
  */
-static inline uintptr_t trail_follow(const struct trail *trail, const uintptr_t *slot)
+static inline uintptr_t site_key_match(const struct site_key *site_key, const uintptr_t *slot)
 {
-    if (!slot || trail->marks[0].slot != slot || trail->epoch != modules_epoch() ||
+    if (!slot || site_key->marks[0].slot != slot || site_key->epoch != modules_epoch() ||
         has_logical_frames())
-        return TRAIL_IS_ELSEWHERE;
-    for (unsigned i = 0; i < trail->depth; i++) {
-        if (*trail->marks[i].slot != trail->marks[i].value)
-            return *trail->marks[i].slot | TRAIL_IS_ELSEWHERE;
+        return SITE_DIFFERS;
+    for (unsigned i = 0; i < site_key->depth; i++) {
+        if (*site_key->marks[i].slot != site_key->marks[i].value)
+            return *site_key->marks[i].slot | SITE_DIFFERS;
     }
-    return TRAIL_LEADS_HERE;
+    return SITE_MATCHES;
 }
 
 /* Notes the bounds of the calling thread's own stack. `size` is 0 for the main thread. */

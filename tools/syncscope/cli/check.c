@@ -4,13 +4,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/blocked.h"
 #include "cli/cli.h"
-#include "cli/findings.h"
-#include "cli/json_file.h"
-#include "cli/launch.h"
-#include "cli/recording.h"
-#include "cli/relay.h"
+#include "host/blocked.h"
+#include "host/findings.h"
+#include "host/json_file.h"
+#include "host/launch.h"
+#include "host/recording.h"
+#include "host/relay.h"
 #include "report/json.h"
 #include "report/rows.h"
 #include "report/words.h"

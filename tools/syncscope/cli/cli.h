@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "record/status.h"
+#include "model/status.h"
 #include "support/options.h"
 
 #define DEFAULT_FILE "syncscope.prof"

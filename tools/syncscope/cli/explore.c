@@ -8,10 +8,10 @@
 #include <sync/microlock.h>
 
 #include "cli/cli.h"
-#include "cli/json_file.h"
-#include "cli/launch.h"
-#include "cli/replay.h"
-#include "cli/search.h"
+#include "host/json_file.h"
+#include "host/launch.h"
+#include "host/replay.h"
+#include "host/search.h"
 #include "report/json.h"
 #include "report/words.h"
 #include "support/system.h"

@@ -3,12 +3,12 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "cli/launch.h"
-#include "cli/recording.h"
-#include "record/file.h"
+#include "host/launch.h"
+#include "host/recording.h"
+#include "host/symbols.h"
+#include "model/file.h"
 #include "report/report.h"
 #include "report/rows.h"
-#include "report/symbols.h"
 #include "report/words.h"
 #include "support/system.h"
 

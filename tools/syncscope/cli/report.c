@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "record/file.h"
+#include "model/file.h"
 #include "report/report.h"
 #include "report/words.h"
 #include "support/system.h"

@@ -53,8 +53,8 @@ set_property(DIRECTORY APPEND PROPERTY
   CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/libsync.map ${library_sources})
 
 add_library(syncscope_report STATIC
-  debug_files.c explain.c finding.c folded.c frames.c html.c json.c notes.c pprof.c rank.c report.c rows.c summary.c
-  switches.c symbols.c text.c words.c ${generated}/page.c ${generated}/pprof.pb-c.c)
+  ../host/debug_files.c explain.c finding.c folded.c frames.c html.c json.c notes.c pprof.c rank.c report.c rows.c summary.c
+  switches.c ../host/symbols.c text.c words.c ${generated}/page.c ${generated}/pprof.pb-c.c)
 target_include_directories(syncscope_report SYSTEM PRIVATE ${generated})
 target_link_libraries(syncscope_report
   PUBLIC syncscope_record sync_support PkgConfig::JANSSON PkgConfig::LIBDW

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "record/format.h"
+#include "host/symbols.h"
+#include "model/format.h"
 #include "report/frames.h"
 #include "report/json.h"
 #include "report/rows.h"
-#include "report/symbols.h"
 #include "report/words.h"
 
 static const char *const kind_names[FINDING_KIND_COUNT] = {
@@ -28,37 +28,37 @@ static const char *const kind_names[FINDING_KIND_COUNT] = {
     [NOTE_SCHEDULE] = "schedule",
 };
 
-static const char *const verb_names[VERB_COUNT] = {
-    [VERB_THREAD] = "alive",
-    [VERB_ENDED_THREAD] = "ended",
-    [VERB_LOST_THREAD] = "lost-to-fork",
-    [VERB_HOLDS] = "holds",
-    [VERB_WAITS] = "waits",
-    [VERB_WAITS_TO_DESTROY] = "waits-to-destroy",
-    [VERB_TAKES] = "takes",
-    [VERB_UNLOCKS] = "unlocks",
-    [VERB_DESTROYS] = "destroys",
-    [VERB_FREES] = "frees",
-    [VERB_USES] = "uses",
-    [VERB_WOKE] = "last-wake",
-    [VERB_WOKE_NOBODY] = "woke-nobody",
-    [VERB_NEVER_WOKEN] = "never-woken",
-    [VERB_JOINS] = "joins",
-    [VERB_CRASHES] = "crashes",
-    [VERB_LOOPS] = "loops",
-    [VERB_IS_PREEMPTED] = "is-preempted",
-    [VERB_IS_PREEMPTED_AFTER] = "is-preempted-after",
-    [VERB_IS_PREEMPTED_AT_END] = "is-preempted-at-end",
-    [VERB_BLOCKS] = "blocks",
-    [VERB_YIELDS] = "yields",
-    [VERB_SPINS] = "spins",
-    [VERB_ENDS] = "ends",
-    [VERB_WAKES_A_LATER_WAITER] = "wakes-a-later-waiter",
-    [VERB_READS_STALE] = "reads-stale",
-    [VERB_STORES] = "stores",
-    [VERB_TIMES_OUT] = "times-out",
-    [VERB_WAKES_SPURIOUSLY] = "wakes-spuriously",
-    [VERB_IS_INTERRUPTED] = "is-interrupted",
+static const char *const verb_names[EVENT_KIND_COUNT] = {
+    [EVENT_THREAD] = "alive",
+    [EVENT_ENDED_THREAD] = "ended",
+    [EVENT_LOST_THREAD] = "lost-to-fork",
+    [EVENT_HOLDS] = "holds",
+    [EVENT_WAITS] = "waits",
+    [EVENT_WAITS_TO_DESTROY] = "waits-to-destroy",
+    [EVENT_TAKES] = "takes",
+    [EVENT_UNLOCKS] = "unlocks",
+    [EVENT_DESTROYS] = "destroys",
+    [EVENT_FREES] = "frees",
+    [EVENT_USES] = "uses",
+    [EVENT_WOKE] = "last-wake",
+    [EVENT_WOKE_NOBODY] = "woke-nobody",
+    [EVENT_NEVER_WOKEN] = "never-woken",
+    [EVENT_JOINS] = "joins",
+    [EVENT_CRASHES] = "crashes",
+    [EVENT_LOOPS] = "loops",
+    [EVENT_IS_PREEMPTED] = "is-preempted",
+    [EVENT_IS_PREEMPTED_AFTER] = "is-preempted-after",
+    [EVENT_IS_PREEMPTED_AT_END] = "is-preempted-at-end",
+    [EVENT_BLOCKS] = "blocks",
+    [EVENT_YIELDS] = "yields",
+    [EVENT_SPINS] = "spins",
+    [EVENT_ENDS] = "ends",
+    [EVENT_WAKES_A_LATER_WAITER] = "wakes-a-later-waiter",
+    [EVENT_READS_STALE] = "reads-stale",
+    [EVENT_STORES] = "stores",
+    [EVENT_TIMES_OUT] = "times-out",
+    [EVENT_WAKES_SPURIOUSLY] = "wakes-spuriously",
+    [EVENT_IS_INTERRUPTED] = "is-interrupted",
 };
 
 struct source {
@@ -170,7 +170,7 @@ static bool runs_exit_handlers(const json_t *stack)
     return false;
 }
 
-static json_t *make_stack(struct profile *profile, const struct fact *fact)
+static json_t *make_stack(struct profile *profile, const struct finding_event *fact)
 {
     uint32_t node = fact->node;
     json_t *stack = json_array();
@@ -183,7 +183,7 @@ static json_t *make_stack(struct profile *profile, const struct fact *fact)
     const bool exiting = runs_exit_handlers(stack);
     if (fact->lock != NO_ROW && profile_lock(profile, fact->lock)->key.kind >= FIRST_SYNC_KIND)
         leave_libsync(stack);
-    if (fact->verb == VERB_CRASHES) /* the return from our handler */
+    if (fact->event_kind == EVENT_CRASHES) /* the return from our handler */
         (void)json_array_remove(stack, 0);
     while (
         starts_with(base_name(text_in(json_array_get(stack, 0), "module")), "libsyncscope-explore"))
@@ -196,7 +196,7 @@ static json_t *make_stack(struct profile *profile, const struct fact *fact)
                      "exiting", exiting);
 }
 
-static void add_stack(struct source *source, json_t *event, const struct fact *fact)
+static void add_stack(struct source *source, json_t *event, const struct finding_event *fact)
 {
     char key[16];
 
@@ -222,7 +222,7 @@ static json_t *json_of_object(struct profile *profile, uint32_t row)
                      lock.kind == KIND_SYNC_BITLOCK ? json_integer(lock.bit) : NULL);
 }
 
-static json_t *json_of_who(const struct source *source, struct who who)
+static json_t *json_of_who(const struct source *source, struct thread_identity who)
 {
     int32_t id = who.id;
 
@@ -233,9 +233,9 @@ static json_t *json_of_who(const struct source *source, struct who who)
                      who.id == source->header->process);
 }
 
-static json_t *json_of_deed(struct source *source, const struct fact *fact)
+static json_t *json_of_deed(struct source *source, const struct finding_event *fact)
 {
-    json_t *event = json_pack("{ss}", "action", verb_names[fact->verb]);
+    json_t *event = json_pack("{ss}", "action", verb_names[fact->event_kind]);
 
     if (fact->lock != NO_ROW)
         set(event, "object", json_of_object(&source->profile, fact->lock));
@@ -254,18 +254,18 @@ static json_t *json_of_threads(struct source *source, const unsigned char *facts
     json_t *thread = NULL;
 
     for (size_t i = 0; i < count; i++) {
-        struct fact fact;
+        struct finding_event fact;
 
         memcpy(&fact, facts + i * sizeof fact, sizeof fact);
         fact.lock = fact.lock < source->profile.locks.count ? fact.lock : NO_ROW;
         fact.node = fact.node < source->profile.nodes.count ? fact.node : NO_ROW;
-        if (fact.verb < FIRST_DEED) {
+        if (fact.event_kind < FIRST_THREAD_EVENT) {
             append_json(threads, thread = json_of_who(source, fact.who));
-            set(thread, "state", json_string(verb_names[fact.verb]));
+            set(thread, "state", json_string(verb_names[fact.event_kind]));
             set(thread, "events", json_array());
-        } else if (thread && fact.verb == VERB_HOLDS_MORE) {
+        } else if (thread && fact.event_kind == EVENT_HOLDS_MORE) {
             set(thread, "unlisted_holds", json_integer(fact.who.id));
-        } else if (thread && fact.verb < VERB_COUNT) {
+        } else if (thread && fact.event_kind < EVENT_KIND_COUNT) {
             append_json(json_object_get(thread, "events"), json_of_deed(source, &fact));
         }
     }
@@ -294,8 +294,9 @@ json_t *finding_to_json(const unsigned char *parts, const uint64_t sizes[2],
                                                            .is_urgent = true}));
     source.stacks = json_object();
 
-    json_t *threads = json_of_threads(&source, rest + sizeof *header,
-                                      (size_t)(sizes[1] - sizeof *header) / sizeof(struct fact));
+    json_t *threads =
+        json_of_threads(&source, rest + sizeof *header,
+                        (size_t)(sizes[1] - sizeof *header) / sizeof(struct finding_event));
     json_t *finding = json_pack(
         "{ss ss si sb s{si so sb} so}", "kind", kind_names[header->kind], "summary", "", "count", 1,
         "blocks_forever", header->blocks != 0, "process", "id", header->process, "program",

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "record/finding.h"
+#include "model/finding.h"
 
 /* The text only counts the threads of a longer cycle. */
 enum {

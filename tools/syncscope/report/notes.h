@@ -2,8 +2,8 @@
 #ifndef SYNCSCOPE_REPORT_NOTES_H
 #define SYNCSCOPE_REPORT_NOTES_H
 
+#include "host/symbols.h"
 #include "report/report.h"
-#include "report/symbols.h"
 
 void note_modules(struct report *report, const struct profile *profile,
                   const struct module_finding *findings);

@@ -7,7 +7,7 @@
 
 #include <stdio.h>
 
-#include "report/symbols.h"
+#include "host/symbols.h"
 
 enum era {
     NOW,

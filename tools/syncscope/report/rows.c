@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "record/status.h"
+#include "model/status.h"
 #include "support/system.h"
 
 void require_memory(bool got)

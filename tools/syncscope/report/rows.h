@@ -2,7 +2,7 @@
 #ifndef SYNCSCOPE_REPORT_ROWS_H
 #define SYNCSCOPE_REPORT_ROWS_H
 
-#include "record/profile.h"
+#include "model/profile.h"
 
 void require_memory(bool got);
 

@@ -331,15 +331,15 @@ static void say_limit(const struct sentence *sentence)
     }
 }
 
-static void say_excuse(const struct sentence *sentence, enum cause excuse)
+static void say_excuse(const struct sentence *sentence, enum cause note_cause)
 {
-    if (excuse == CAUSE_TIMER)
+    if (note_cause == CAUSE_TIMER)
         SAY(" A timer's handler may yet end that, so the program is left running.");
-    else if (excuse == CAUSE_ONE_THREAD)
+    else if (note_cause == CAUSE_ONE_THREAD)
         SAY(" The process has had only one thread.");
-    else if (excuse == CAUSE_OTHER_PROCESS)
+    else if (note_cause == CAUSE_OTHER_PROCESS)
         SAY(" The program has gone on without it.");
-    else if (excuse == CAUSE_UNWANTED)
+    else if (note_cause == CAUSE_UNWANTED)
         SAY(" No other thread has wanted it since.");
 }
 
@@ -381,8 +381,8 @@ void summarize_finding(json_t *finding, const struct finding_header *header, uin
     if (sayers[header->kind])
         sayers[header->kind](&sentence);
     (void)fputc('.', sentence.out);
-    say_excuse(&sentence, header->excuse);
-    if (header->kind == FINDING_LOCK_ORDER && !header->excuse && is_all_one_threads(&sentence))
+    say_excuse(&sentence, header->note_cause);
+    if (header->kind == FINDING_LOCK_ORDER && !header->note_cause && is_all_one_threads(&sentence))
         (void)fputs(
             " One thread made every edge, so it takes a second in the same code to deadlock.",
             sentence.out);

@@ -10,9 +10,9 @@ struct condvar_wait {
 WRAPPER_PART void report_relock(const struct wait *wait)
 {
     if (FOLLOWS_HOLDS && mutex_may_be_ours(wait->mutex))
-        (void)report_take(wait->mutex, GRIP(KIND_MUTEX), 0);
+        (void)report_take(wait->mutex, LOCK_MODE(KIND_MUTEX), 0);
     else if (FOLLOWS_HOLDS)
-        event_fails(wait->mutex, GRIP(KIND_MUTEX));
+        event_fails(wait->mutex, LOCK_MODE(KIND_MUTEX));
 }
 
 /* A signaller looks at the mutex while the wait is open, and the program's cleanup may free it. */
@@ -32,7 +32,7 @@ WRAPPER_PART void begin(struct condvar_wait *open, const void *condvar, pthread_
         .clock = clock,
         .timed = is_deadline(deadline)};
     if (FOLLOWS_HOLDS)
-        event_gives_up(mutex, GRIP(KIND_MUTEX));
+        event_gives_up(mutex, LOCK_MODE(KIND_MUTEX));
     wait_begins(&open->wait);
     if (!FOLLOWS_HOLDS && event_watch(mutex))
         mutex_report_release(mutex, taken_at(mutex));

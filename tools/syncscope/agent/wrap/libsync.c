@@ -67,21 +67,22 @@ void sync_impl_preloaded_checker(const volatile void *address, uint32_t kind,
 {
     char name[SYNC_NAME_SIZE];
     const struct object object = object_of(sync_park_key(address, kind), name);
-    const struct grip grip = {(uint8_t)object.kind, object.bit, kind == SYNC_PARK_KIND_RWLOCK_READ,
-                              step == SYNC_IMPL_TOOK_BY_TRYING};
+    const struct lock_mode mode = {(uint8_t)object.kind, object.bit,
+                                   kind == SYNC_PARK_KIND_RWLOCK_READ,
+                                   step == SYNC_IMPL_TOOK_BY_TRYING};
 
     /* To get a name takes a lock, and a trylock or a wake may be in a signal handler. */
     if ((step == SYNC_IMPL_TOOK || step == SYNC_IMPL_RELOCKS || step == SYNC_IMPL_DOES_NOT_HOLD) &&
         !guard_is_held && name_get(address, name))
         event_names(&object);
     if (step == SYNC_IMPL_TOOK || step == SYNC_IMPL_TOOK_BY_TRYING)
-        (void)event_takes(address, grip, (uintptr_t)address);
+        (void)event_takes(address, mode, (uintptr_t)address);
     else if (step == SYNC_IMPL_GIVES_UP)
-        event_gives_up(address, grip);
+        event_gives_up(address, mode);
     else if (step == SYNC_IMPL_WAKES)
         (void)event_releases(&(struct release){.object = {address, .kind = object.kind}});
     else if (step == SYNC_IMPL_RELOCKS || step == SYNC_IMPL_DOES_NOT_HOLD)
-        event_misuses(address, grip, step == SYNC_IMPL_RELOCKS);
+        event_misuses(address, mode, step == SYNC_IMPL_RELOCKS);
 }
 #endif
 

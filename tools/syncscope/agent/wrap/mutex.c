@@ -44,7 +44,7 @@ SLOW_PATH int try_then_wait(pthread_mutex_t *mutex)
 
 WRAPPER_PART int took(const void *mutex, bool may_fail, int error)
 {
-    return report_take(mutex, GRIP(KIND_MUTEX, .may_fail = may_fail), error);
+    return report_take(mutex, LOCK_MODE(KIND_MUTEX, .may_fail = may_fail), error);
 }
 
 WRAPPER int pthread_mutex_lock(pthread_mutex_t *mutex)
@@ -112,7 +112,7 @@ SLOW_PATH int report_and_unlock(pthread_mutex_t *mutex, uintptr_t taken)
 WRAPPER int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
     if (FOLLOWS_HOLDS)
-        event_gives_up(mutex, GRIP(KIND_MUTEX));
+        event_gives_up(mutex, LOCK_MODE(KIND_MUTEX));
     else if (SYNC_IMPL_UNLIKELY(release_matters(mutex)))
         return report_and_unlock(mutex, taken_at(mutex));
     if (!EXPLORES && glibc.inline_mutex && mutex_give_up_inline(mutex))
@@ -155,7 +155,7 @@ WRAPPER int mtx_timedlock(mtx_t *mutex, const struct timespec *time_point)
 WRAPPER int mtx_unlock(mtx_t *mutex)
 {
     if (FOLLOWS_HOLDS)
-        event_gives_up(mutex, GRIP(KIND_MUTEX));
+        event_gives_up(mutex, LOCK_MODE(KIND_MUTEX));
     else if (SYNC_IMPL_UNLIKELY(release_matters((pthread_mutex_t *)mutex)))
         mutex_report_release((pthread_mutex_t *)mutex, taken_at(mutex));
     return report_unlock(mutex, KIND_MUTEX, REAL(mtx_unlock)(mutex));

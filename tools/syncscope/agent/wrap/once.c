@@ -19,7 +19,7 @@ static void run_routine(void)
     call->ran = true;
     if (call->waiting) /* the last one to try was cancelled, or threw */
         event_wait_ends(&call->wait, WAIT_DONE);
-    (void)report_take(call->wait.object.address, GRIP(KIND_ONCE), 0);
+    (void)report_take(call->wait.object.address, LOCK_MODE(KIND_ONCE), 0);
     call->routine();
     report_release(call->wait.object.address, KIND_ONCE);
 }

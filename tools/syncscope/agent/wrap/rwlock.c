@@ -18,11 +18,11 @@ WRAPPER_PART bool must_wait(struct wait *wait, pthread_rwlock_t *rwlock, bool re
 }
 
 /* The body of a wrapper that may wait. */
-#define LOCK(reading, clock, deadline, call)                                            \
-    struct wait wait;                                                                   \
-                                                                                        \
-    return report_take(                                                                 \
-        rwlock, GRIP(KIND_RWLOCK, .reads = reading, .may_fail = is_deadline(deadline)), \
+#define LOCK(reading, clock, deadline, call)                                                 \
+    struct wait wait;                                                                        \
+                                                                                             \
+    return report_take(                                                                      \
+        rwlock, LOCK_MODE(KIND_RWLOCK, .reads = reading, .may_fail = is_deadline(deadline)), \
         must_wait(&wait, rwlock, reading, clock, deadline) ? wait_ends(&wait, call) : 0)
 
 #define WRAP_MODE(mode, reading)                                                                   \
@@ -34,7 +34,7 @@ WRAPPER_PART bool must_wait(struct wait *wait, pthread_rwlock_t *rwlock, bool re
     WRAPPER int pthread_rwlock_try##mode(pthread_rwlock_t *rwlock)                                 \
     {                                                                                              \
         note_taking(rwlock);                                                                       \
-        return report_take(rwlock, GRIP(KIND_RWLOCK, .reads = reading, .may_fail = true),          \
+        return report_take(rwlock, LOCK_MODE(KIND_RWLOCK, .reads = reading, .may_fail = true),     \
                            REAL(pthread_rwlock_try##mode)(rwlock));                                \
     }                                                                                              \
                                                                                                    \

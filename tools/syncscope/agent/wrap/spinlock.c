@@ -33,15 +33,15 @@ WRAPPER int pthread_spin_lock(pthread_spinlock_t *lock)
 {
     note_taking(lock);
     if (!is_inline())
-        return report_take(lock, GRIP(KIND_SPINLOCK), try_then_wait(lock));
-    return report_take(lock, GRIP(KIND_SPINLOCK),
+        return report_take(lock, LOCK_MODE(KIND_SPINLOCK), try_then_wait(lock));
+    return report_take(lock, LOCK_MODE(KIND_SPINLOCK),
                        SYNC_IMPL_LIKELY(take_inline(lock)) ? 0 : wait_for(lock));
 }
 
 WRAPPER int pthread_spin_trylock(pthread_spinlock_t *lock)
 {
     note_taking(lock);
-    return report_take(lock, GRIP(KIND_SPINLOCK, .may_fail = true),
+    return report_take(lock, LOCK_MODE(KIND_SPINLOCK, .may_fail = true),
                        REAL(pthread_spin_trylock)(lock));
 }
 
@@ -63,7 +63,7 @@ WRAPPER_PART bool release_matters(const pthread_spinlock_t *lock)
 WRAPPER int pthread_spin_unlock(pthread_spinlock_t *lock)
 {
     if (FOLLOWS_HOLDS)
-        event_gives_up(lock, GRIP(KIND_SPINLOCK));
+        event_gives_up(lock, LOCK_MODE(KIND_SPINLOCK));
     else if (SYNC_IMPL_UNLIKELY(release_matters(lock)))
         return report_and_unlock(lock, taken_at(lock));
     if (!is_inline())

@@ -3,7 +3,7 @@
 #include "agent/process.h"
 #include "agent/stack.h"
 #include "agent/wrap/wrap.h"
-#include "record/arena.h"
+#include "base/arena.h"
 
 struct start {
     any_function_t *routine;

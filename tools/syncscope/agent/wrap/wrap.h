@@ -36,17 +36,17 @@ WRAPPER_PART uintptr_t taken_at(const volatile void *lock)
                : 0;
 }
 
-#define GRIP(...) ((struct grip){.kind = __VA_ARGS__})
+#define LOCK_MODE(...) ((struct lock_mode){.kind = __VA_ARGS__})
 
 /* `error` is the result of a lock call. Returns it. */
-WRAPPER_PART int report_take(const volatile void *lock, struct grip grip, int error)
+WRAPPER_PART int report_take(const volatile void *lock, struct lock_mode mode, int error)
 {
     if (FOLLOWS_HOLDS && error == 0)
-        return event_takes(lock, grip, (uintptr_t)__builtin_return_address(0));
+        return event_takes(lock, mode, (uintptr_t)__builtin_return_address(0));
     if (FOLLOWS_HOLDS && error == EOWNERDEAD)
-        (void)event_takes(lock, grip, (uintptr_t)__builtin_return_address(0));
+        (void)event_takes(lock, mode, (uintptr_t)__builtin_return_address(0));
     else if (FOLLOWS_HOLDS)
-        event_fails(lock, grip);
+        event_fails(lock, mode);
     return error;
 }
 
@@ -57,7 +57,7 @@ WRAPPER_PART int report_take(const volatile void *lock, struct grip grip, int er
 WRAPPER_PART int report_unlock(const volatile void *lock, enum kind kind, int error)
 {
     if (FOLLOWS_HOLDS && error)
-        event_fails(lock, GRIP((uint8_t)kind));
+        event_fails(lock, LOCK_MODE((uint8_t)kind));
     return error;
 }
 
@@ -65,7 +65,7 @@ WRAPPER_PART int report_unlock(const volatile void *lock, enum kind kind, int er
 WRAPPER_PART void report_release(const volatile void *address, enum kind kind)
 {
     if (FOLLOWS_HOLDS && (kind == KIND_RWLOCK || kind == KIND_ONCE))
-        event_gives_up(address, GRIP((uint8_t)kind));
+        event_gives_up(address, LOCK_MODE((uint8_t)kind));
     else if (SYNC_IMPL_UNLIKELY(event_watch(address)))
         (void)event_releases(&(struct release){.object = {.address = address, .kind = kind},
                                                .taken_at = taken_at(address)});

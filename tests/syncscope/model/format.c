@@ -1,0 +1,191 @@
+/* Bodies spelled out from docs/format.md, so that the encoder cannot share in a mistake. */
+#include <stdlib.h>
+
+#include "tests/syncscope/model/common.h"
+
+enum part {
+    STRINGS,
+    SUMMARY,
+    MODULES,
+    FRAMES,
+    NODES,
+    PROCESSES,
+    LOCKS,
+    SAMPLES,
+    MISSED,
+    LABELS,
+    PARTS
+};
+
+static const char *const example[PARTS] = {
+    [STRINGS] = "2  1 0x70  2 0x61 0x62",
+    [SUMMARY] = "2 1 1000 2000 3 4 5",
+    [MODULES] = "1  1 2 6 7",
+    [FRAMES] = "2  1 0x1234  0 0xffffffffffffffff",
+    [NODES] = "2  1 0  0 1",
+    [PROCESSES] = "1  42 1",
+    [LOCKS] = "1  0 11 1 0x4000 63 2 0  5 3 900 600  0x280 2 1",
+    [SAMPLES] = "1  3 0 1 2 300",
+    [MISSED] = "1  2",
+    [LABELS] = "1  0 0x1234 63 1 2 77",
+};
+
+static void append_number(struct buffer *body, uint64_t value)
+{
+    do {
+        buffer_append(body, &(unsigned char){value % 128 + (value >= 128 ? 128 : 0)}, 1);
+    } while (value /= 128);
+}
+
+/* The example with other numbers for one part. "N*" repeats the next number N times. */
+static struct buffer body_with(enum part changed, const char *numbers)
+{
+    struct buffer body = {0};
+
+    for (enum part part = 0; part < PARTS; part++) {
+        for (char *next = (char *)(part == changed ? numbers : example[part]); *next;) {
+            uint64_t value = strtoull(next, &next, 0), times = 1;
+
+            if (*next == '*') {
+                times = value;
+                value = strtoull(next + 1, &next, 0);
+            }
+            while (times--)
+                append_number(&body, value);
+        }
+    }
+    return body;
+}
+
+static void check_verdict(const void *bytes, size_t size, const char *expected)
+{
+    struct profile p;
+
+    assert_true(profile_init(&p));
+    const char *fault = profile_decode(&p, bytes, size);
+    assert_string_equal(fault ? fault : "", expected);
+    profile_free(&p);
+}
+
+TEST(version_1_keeps_its_meaning)
+{
+    const struct lock lock = {
+        {.address = 0x4000, .name = 2, .pool = NO_ROW, .kind = KIND_SYNC_BITLOCK, .bit = 63},
+        LOCK_SAMPLED | LOCK_VALUE_VARIED,
+        {3, 900},
+        600,
+        {[7] = 2, [9] = 1}};
+    struct buffer body = body_with(PARTS, NULL), again = {0};
+    struct profile p, expected;
+
+    assert_true(profile_init(&p) && profile_init(&expected));
+    expected.flags = PROFILE_KEEPS_RECURSION;
+    expected.command = profile_intern_string(&expected, "p", 1);
+    expected.started = 1000;
+    expected.duration = 2000;
+    expected.process_count = 3;
+    expected.dropped = 4;
+    expected.unfinished = 5;
+    profile_intern_string(&expected, "ab", 2);
+    table_intern(&expected.modules, &(struct module_key){1, 2, 6, 7});
+    table_intern(&expected.frames, &(struct frame_key){0x1234, 0});
+    table_intern(&expected.frames, &(struct frame_key){UINT64_MAX, NO_ROW});
+    table_intern(&expected.nodes, &(struct node_key){COMPLETE_ROOT, 0});
+    table_intern(&expected.nodes, &(struct node_key){2, 1});
+    table_intern(&expected.processes, &(struct process_key){42, 1});
+    memcpy(profile_lock(&expected, table_intern(&expected.locks, &lock)), &lock, sizeof lock);
+    table_intern(&expected.samples, &(struct sample_key){3, 0, ROLE_HOLDER});
+    profile_sample(&expected, 0)->metrics = (struct metrics){2, 300};
+    table_intern(&expected.missed_programs, &(struct missed_program_key){2});
+    struct label *label = profile_label(
+        &expected, table_intern(&expected.labels, &(struct label_key){0x1234, 0, 63}));
+    label->name = 1;
+    label->file = 2;
+    label->line = 77;
+
+    assert_null(profile_decode(&p, body.bytes, body.size));
+    assert_true(profiles_equal(&p, &expected));
+    profile_encode(&expected, &again);
+    assert_int_equal(again.size, body.size);
+    assert_memory_equal(again.bytes, body.bytes, body.size);
+    buffer_free(&body);
+    buffer_free(&again);
+    profile_free(&p);
+    profile_free(&expected);
+}
+
+TEST(each_fault_is_named_and_each_limit_is_exact)
+{
+    const char *const no_row = "it refers to a row that is not there";
+    const char *const too_many = "a table has more rows than the format allows";
+    const char *const too_much = "its counts or times add up to more than 63 bits";
+    const struct {
+        enum part part;
+        const char *numbers, *fault;
+    } cases[] = {
+        {STRINGS, "0x1000000", "a table runs past the end"},
+        {STRINGS, "0x1000001", too_many},
+        {STRINGS, "2  1 97  4096 4096*97", ""},
+        {STRINGS, "2  1 97  4097 4097*97", "a string is too long"},
+        {STRINGS, "2  1 97  4096", "a string is cut short"},
+        {STRINGS, "2  1 97  2 97 0", "a string is cut short"},
+        {STRINGS, "2  1 97  1 97", "a row is there twice"},
+        {SUMMARY, "8 1 0 0 0 0 0", "it has an unknown flag"},
+        {SUMMARY, "0 3 0 0 0 0 0", no_row},
+        {SUMMARY, "0 1 0x7fffffffffffffff 1 0 0 0", too_much},
+        {SUMMARY, "0 1 0 0 0 0x7ffffffffffffffa 0", ""},
+        {SUMMARY, "0 1 0 0 0 0x7ffffffffffffffa 1", too_much},
+        {MODULES, "1  3 0 0 0", no_row},
+        {MODULES, "1  0 0x100000000 0 0", no_row},
+        {FRAMES, "2  1 5  2 5", no_row},
+        {FRAMES, "2  1 5  1 5", "a row is there twice"},
+        {NODES, "2  2 0  0 0", no_row},
+        {NODES, "2  0 2  0 0", no_row},
+        {NODES, "1024  2048*0", ""},
+        {NODES, "1025  2050*0", "a stack is deeper than the format allows"},
+        {PROCESSES, "1  0x7fffffff 0", "a process id is out of range"},
+        {PROCESSES, "1  1 3", no_row},
+        {LOCKS, "0x100001", too_many},
+        {LOCKS, "1  1 0 0 0 0 0 0  5*0", no_row},
+        {LOCKS, "1  0 0 0 0 0 3 0  5*0", no_row},
+        {LOCKS, "1  0 0 0 0 0 0 5  5*0", no_row},
+        {LOCKS, "1  0 19 0 0 0 0 0  5*0", "a lock is of no known kind"},
+        {LOCKS, "1  0 0 0 0 64 0 0  5*0", "a bit lock's bit is out of range"},
+        {LOCKS, "1  7*0  8 0 0 0  0", "a lock has an unknown flag"},
+        {LOCKS, "1  7*0  0 1 1 2  1 1", "a lock's longest wait is more than its total"},
+        {LOCKS, "1  7*0  0 2 1 1  1 1", "a histogram does not add up"},
+        {LOCKS, "1  7*0  0 0 0 0  0x1000000000000", "a histogram does not add up"},
+        {LOCKS, "1  7*0  0 0 0 0  3 2*0x8000000000000000", too_much},
+        {SAMPLES, "1  4 0 0 1 1", no_row},
+        {SAMPLES, "1  0 1 0 1 1", no_row},
+        {SAMPLES, "1  0 0 3 1 1", "a sample has no known role"},
+        {SAMPLES, "1  0 0 0 1 0x7fffffffffffffff", too_much},
+        {MISSED, "1  3", no_row},
+        {LABELS, "1  1 0 0 0 0 0", no_row},
+        {LABELS, "1  0 0 0 3 0 0", no_row},
+        {LABELS, "1  0 0 0 0 3 0", no_row},
+        {LABELS, "1  0 0 64 0 0 0", "a label is inlined too deeply"},
+        {LABELS, "1  0 0 0 0 0 0x7fffffff", "a line number is out of range"},
+        {LABELS, "2  0 0 0 1 1 1  0 0 0 2 2 2", "a row is there twice"},
+        {LABELS, "", "a table runs past the end"},
+        {LABELS, "0  0", "there are bytes after the last table"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct buffer body = body_with(cases[i].part, cases[i].numbers);
+
+        check_verdict(body.bytes, body.size, cases[i].fault);
+        buffer_free(&body);
+    }
+    check_verdict("\x80\x80\x80\x80\x80\x80\x80\x80\x80\x02", 10, "a number has more than 64 bits");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        CASE(version_1_keeps_its_meaning),
+        CASE(each_fault_is_named_and_each_limit_is_exact),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,17 @@
+/* The program's timers, whose handlers may end a wait that nothing else can. */
+#ifndef SYNCSCOPE_AGENT_CHECK_TIMERS_H
+#define SYNCSCOPE_AGENT_CHECK_TIMERS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/*
+ * The signals that a timer is set to send, and that the program handles. Signal 1 has the lowest
+ * bit. Timers of processor time count only if some thread `spins`.
+ */
+uint64_t timers_pending_signals(bool spins);
+
+/* A child of fork has no timers. */
+void timers_after_fork(void);
+
+#endif

@@ -1,0 +1,61 @@
+#include "agent/profile/retry.h"
+
+enum {
+    /* A loop that retries a wait comes back within this, even if it is preempted. */
+    LONGEST_GAP = 10000000,
+    FUTEX_NOTE_BITS = 3,
+};
+
+static AGENT_THREAD_LOCAL struct last_wait {
+    const volatile void *address; /* NULL if nothing can continue it */
+    const struct stack *stack;
+    const struct known_lock *lock;
+    int64_t ended;
+    uint64_t time;
+    bool interrupted;
+} last;
+
+/* The futexes that the thread has waited on and not woken since. It may hold several. */
+static AGENT_THREAD_LOCAL const volatile void *futexes[1 << FUTEX_NOTE_BITS];
+
+static const volatile void **futex_note(const volatile void *address)
+{
+    return &futexes[sync_impl_hash(address, FUTEX_NOTE_BITS)];
+}
+
+uint64_t retry_earlier_time(const struct open_wait *wait)
+{
+    const volatile void *address = wait->object.address;
+
+    if (last.address != address || last.lock != wait->ticket.lock || last.stack != wait->stack ||
+        wait->ticket.began - last.ended > LONGEST_GAP)
+        return 0;
+
+    const bool is_futex_lock =
+        wait->object.kind == KIND_FUTEX && futex_is_lock(lock_flags(last.lock));
+    return last.interrupted || (is_futex_lock && *futex_note(address) == address) ? last.time : 0;
+}
+
+void retry_note_end(const struct open_wait *wait, enum wait_outcome outcome, int64_t ended,
+                    uint64_t time)
+{
+    const volatile void *address = outcome == WAIT_GAVE_UP ? NULL : wait->object.address;
+
+    if (wait->object.kind == KIND_FUTEX)
+        *futex_note(wait->object.address) = address;
+    last = (struct last_wait){address, wait->stack, wait->ticket.lock,
+                              ended,   time,        outcome == WAIT_INTERRUPTED};
+}
+
+void retry_note_futex_wake(const volatile void *address, struct known_lock *futex)
+{
+    if (*futex_note(address) != address)
+        return;
+    lock_set_flag(futex, LOCK_WAITER_WOKE);
+    *futex_note(address) = NULL;
+}
+
+void retry_forget(void)
+{
+    last.address = NULL;
+}

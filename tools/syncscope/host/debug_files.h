@@ -1,0 +1,21 @@
+/*
+ * libdw's search for a separate debug file, with a limit on how long a debuginfod server can hold
+ * it up. Limits that the user has set in the environment are left as they are.
+ */
+#ifndef SYNCSCOPE_HOST_DEBUG_FILES_H
+#define SYNCSCOPE_HOST_DEBUG_FILES_H
+
+#include <elfutils/libdwfl.h>
+
+typedef int debug_file_finder_t(Dwfl_Module *module, void **user_data, const char *name,
+                                Dwarf_Addr base, const char *file, const char *link, GElf_Word crc,
+                                char **found);
+
+/* A server that is silent for a second is not asked again. */
+debug_file_finder_t find_debug_file;
+
+/* Also, the servers get only a second for each file, and are not asked once they have had that in
+ * all. */
+debug_file_finder_t find_debug_file_urgently;
+
+#endif

@@ -1,0 +1,36 @@
+/* The body of a profile as bytes, for the file and for the agent's messages. See docs/format.md. */
+#ifndef SYNCSCOPE_MODEL_FORMAT_H
+#define SYNCSCOPE_MODEL_FORMAT_H
+
+#include "model/profile.h"
+
+enum {
+    MAX_BODY_SIZE = 256 << 20,
+    MAX_ROWS = 1 << 24,
+    MAX_LOCKS = 1 << 20,
+};
+
+/* Bytes in the arena. All zero is empty. */
+struct buffer {
+    unsigned char *bytes;
+    size_t size, capacity;
+    bool failed; /* there was no memory, and something is missing */
+};
+
+void buffer_append(struct buffer *buffer, const void *bytes, size_t size);
+void buffer_free(struct buffer *buffer);
+
+/* Appends to `out`. */
+void profile_encode(const struct profile *profile, struct buffer *out);
+
+/*
+ * Fills a profile that is fresh from profile_init(). Returns NULL, or what is wrong with the bytes.
+ * After NULL every number in it names a row, every stack is within MAX_STACK_DEPTH, and no sum of
+ * its counts or times reaches 2^63.
+ */
+const char *profile_decode(struct profile *profile, const unsigned char *bytes, size_t size);
+
+/* The one result of profile_decode() that is no fault of the bytes. */
+extern const char decode_no_memory[];
+
+#endif

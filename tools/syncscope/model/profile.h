@@ -1,0 +1,233 @@
+/*
+ * A profile in memory: what the agent sends, the command merges, and the file holds.
+ *
+ * Rows refer to rows of other tables by number. Times are in nanoseconds. To add a row, call
+ * table_intern() with its key.
+ */
+#ifndef SYNCSCOPE_MODEL_PROFILE_H
+#define SYNCSCOPE_MODEL_PROFILE_H
+
+#include <stdbool.h>
+
+#include "base/table.h"
+#include "model/kinds.h"
+
+enum {
+    MAX_STACK_DEPTH = 1024,
+    MAX_INLINE_DEPTH = 64,
+    MAX_STRING_LENGTH = 4096,
+    HISTOGRAM_BUCKETS = 48, /* bucket b counts waits from 2^b ns up to twice that */
+};
+
+/* Any bytes but NUL: they come from the program. Number 0 is the empty string. */
+struct string {
+    struct string_key {
+        uint64_t hash, clashes;
+    } key;
+    char *text;
+};
+
+struct module {
+    struct module_key {
+        uint32_t path, build_id; /* strings; the id is in lower-case hexadecimal, or empty */
+        uint64_t size, modified; /* of the file, if it has no build id; otherwise 0 */
+    } key;
+};
+
+/*
+ * A runtime's own function is a module whose path is its file, and whose build id is this and its
+ * name. The addresses of its frames are lines.
+ */
+#define LOGICAL_MARK '='
+
+struct frame {
+    struct frame_key {
+        uint64_t address; /* inside the call instruction, as the module's ELF file numbers it */
+        uint64_t module;  /* or NO_ROW for generated code, whose address is the process's */
+    } key;
+};
+
+/* The first two nodes are roots, and have no frame. */
+enum {
+    COMPLETE_ROOT,
+    INCOMPLETE_ROOT, /* for stacks whose outer frames are missing */
+    ROOT_COUNT,
+};
+
+struct node {
+    struct node_key {
+        uint32_t parent; /* the caller, which has a lower number */
+        uint32_t frame;
+    } key;
+};
+
+struct process {
+    struct process_key {
+        uint32_t id;      /* 0 for a pool of short-lived processes */
+        uint32_t command; /* a string */
+    } key;
+};
+
+struct metrics {
+    uint64_t count, total;
+};
+
+enum lock_flags {
+    LOCK_SAMPLED = 1,      /* it was released so often that its holders were sampled */
+    LOCK_WAITER_WOKE = 2,  /* a futex that a thread waited on and then woke */
+    LOCK_VALUE_VARIED = 4, /* a futex whose waiters expected 0, or different values */
+    ALL_LOCK_FLAGS = 7,
+};
+
+/* Anything that was waited for. */
+struct lock {
+    struct lock_key {
+        uint64_t address; /* in the module if there is one, or else in the process; 0 for a pool */
+        uint32_t module;  /* NO_ROW unless it is a global variable */
+        uint32_t process;
+        uint32_t name; /* a string, from sync_name_set() */
+        uint32_t pool; /* NO_ROW, or the node whose further locks this row sums; it may be a root */
+        uint32_t kind;
+        uint32_t bit; /* of a bit lock */
+    } key;
+    uint32_t flags;
+    struct metrics waits;
+    uint64_t longest;
+    uint64_t histogram[HISTOGRAM_BUCKETS];
+};
+
+enum role {
+    ROLE_WAITER,
+    ROLE_HOLDER, /* for an idle wait, whoever signalled */
+    /*
+     * Only a weight. On a lock whose holders were sampled, the waits that no holder was charged
+     * with belong to these stacks, in proportion.
+     */
+    ROLE_ESTIMATE,
+    ROLE_COUNT,
+};
+
+/*
+ * A lock's waiter samples add up to its `waits`. Its holder samples add up to less by the waits
+ * whose holder was not seen, and to more only if some of its waits were dropped.
+ */
+struct sample {
+    struct sample_key {
+        uint32_t node; /* the innermost frame, or a root if there is none */
+        uint32_t lock;
+        uint64_t role;
+    } key;
+    struct metrics metrics;
+};
+
+/* A program that a recorded one started, and that did not load the agent. */
+struct missed_program {
+    struct missed_program_key {
+        uint64_t path; /* a string */
+    } key;
+};
+
+/*
+ * The name of a frame or of a global lock. The command adds these when the program has ended, for
+ * the day that its files have been rebuilt.
+ */
+struct label {
+    struct label_key {
+        uint64_t address;
+        uint32_t module;
+        uint32_t level; /* 0 for the function or variable, and one more for each inlined call */
+    } key;
+    uint32_t name, file; /* strings */
+    uint32_t line;       /* or 0 */
+};
+
+enum profile_flags {
+    PROFILE_RUNNING = 1, /* it was written while some process still ran */
+    PROFILE_KEEPS_RECURSION = 2,
+    PROFILE_CUT_SHORT = 4, /* some process ended without sending the last of its waits */
+    ALL_PROFILE_FLAGS = 7,
+};
+
+struct profile {
+    uint32_t flags;
+    uint32_t command; /* a string: the command line */
+    uint64_t started; /* since 1970 */
+    uint64_t duration;
+    uint64_t process_count; /* `processes` has only those that waited */
+    uint64_t dropped;       /* waits that could not be recorded */
+    uint64_t unfinished;    /* waits that were under way, and are counted up to then */
+    struct table strings, modules, frames, nodes, processes, locks, samples, missed_programs,
+        labels;
+};
+
+/* Returns false if there is no memory. profile_free() must follow either way. */
+bool profile_init(struct profile *profile);
+void profile_free(struct profile *profile);
+
+/* The string's number, or NO_ROW if there is no memory. It is cut to MAX_STRING_LENGTH. */
+uint32_t profile_intern_string(struct profile *profile, const char *text, size_t length);
+
+/*
+ * Adds the waits of `from`, and its counts of dropped and unfinished ones. With `pooled`, its
+ * processes join the pool of their command, and its locks that are not global lose their addresses.
+ * Labels and missed programs are left out. Returns false if there is no memory.
+ */
+bool profile_merge(struct profile *into, const struct profile *from, bool pooled);
+
+/* A futex is idle unless it is used as a lock is: one value means held, and waiters later wake. */
+static inline bool futex_is_lock(uint32_t flags)
+{
+    return (flags & (LOCK_WAITER_WOKE | LOCK_VALUE_VARIED)) == LOCK_WAITER_WOKE;
+}
+
+bool lock_is_idle(const struct lock *lock);
+
+static inline unsigned histogram_bucket(uint64_t time)
+{
+    const unsigned bucket = 63U - (unsigned)__builtin_clzll(time | 1);
+
+    return bucket < HISTOGRAM_BUCKETS ? bucket : HISTOGRAM_BUCKETS - 1;
+}
+
+static inline void metrics_add(struct metrics *sum, struct metrics more)
+{
+    sum->count += more.count;
+    sum->total += more.total;
+}
+
+static inline const char *profile_string(const struct profile *profile, uint64_t number)
+{
+    return ((const struct string *)table_row(&profile->strings, (uint32_t)number))->text;
+}
+
+#define PROFILE_ACCESSOR(type, table)                                                         \
+    static inline struct type *profile_##type(const struct profile *profile, uint64_t number) \
+    {                                                                                         \
+        return table_row(&profile->table, (uint32_t)number);                                  \
+    }
+
+PROFILE_ACCESSOR(module, modules)
+PROFILE_ACCESSOR(frame, frames)
+PROFILE_ACCESSOR(node, nodes)
+PROFILE_ACCESSOR(process, processes)
+PROFILE_ACCESSOR(lock, locks)
+PROFILE_ACCESSOR(sample, samples)
+PROFILE_ACCESSOR(missed_program, missed_programs)
+PROFILE_ACCESSOR(label, labels)
+
+/* `module` may be NO_ROW. */
+static inline bool module_is_logical(const struct profile *profile, uint64_t module)
+{
+    return module != NO_ROW &&
+           *profile_string(profile, profile_module(profile, module)->key.build_id) == LOGICAL_MARK;
+}
+
+/* `node` may be a root, or NO_ROW. */
+static inline bool node_is_logical(const struct profile *profile, uint32_t node)
+{
+    return node >= ROOT_COUNT && node != NO_ROW &&
+           module_is_logical(
+               profile, profile_frame(profile, profile_node(profile, node)->key.frame)->key.module);
+}
+
+#endif
