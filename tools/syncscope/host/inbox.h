@@ -14,16 +14,6 @@ enum {
     MAX_PARTIAL_MESSAGES = 256, /* in each mailbox. A sender that is killed leaves one for good */
 };
 
-struct message {
-    struct message_header header;
-    unsigned char *parts; /* one after the other, and then a NUL */
-    /*
-     * As we number it. A process of another PID namespace that had ended before its first message
-     * was read has a number that no process can have.
-     */
-    pid_t sender;
-};
-
 struct inbox {
     struct source {
         struct mailbox *mailbox; /* or NULL, if the system has no System V memory */

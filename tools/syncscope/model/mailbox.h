@@ -1,14 +1,16 @@
 /*
- * The memory through which the agents send messages to the command. An agent maps it as its process
- * starts, and needs nothing more afterwards: no descriptor, no path, no namespace and no identity.
- * Both ends are of one build, so none of this is a stored format.
+ * The mailbox: a message queue in shared memory, with many senders (the agents) and one receiver
+ * (the command). An agent maps it as its process starts. From then on it needs no descriptor, path,
+ * namespace or user id to send, so the program cannot cut it off by changing any of those. Both
+ * ends come from one build, so none of this is a stored format.
  *
- * A message is cut into chunks. A sender claims any free cell, fills it, and marks it full. So no
- * sender waits for another, and one that is stopped or killed keeps only its own cell.
+ * A message is split into chunks, one to a cell. A sender claims any free cell, fills it, and marks
+ * it full. So no sender waits for another, and one that is stopped or killed ties up only its own
+ * cell.
  *
- * A chunk gets its ticket before it is marked full. The command reads the count of tickets, and
- * then takes the full cells with a lower ticket, in order. So if one message was sent before
- * another was begun, in any process, it is taken first.
+ * Each chunk takes a sequence number before its cell is marked full. The command reads
+ * `next_sequence`, and then takes the full cells that have lower numbers, in order. So if one
+ * message was sent before another was begun, even by a different process, it is received first.
  */
 #ifndef SYNCSCOPE_MODEL_MAILBOX_H
 #define SYNCSCOPE_MODEL_MAILBOX_H
@@ -32,18 +34,28 @@ enum cell_state {
 };
 
 struct chunk_header {
-    uint64_t ticket;
-    uint64_t message; /* the ticket of the message's first chunk */
+    union {
+        uint64_t sequence, ticket;
+    };
+    union {
+        uint64_t first_sequence, message; /* of the message's first chunk, which identifies it */
+    };
     uint64_t size;
 };
 
 struct mailbox {
-    uint64_t secret; /* tells it from a segment with the same id in another IPC namespace */
-    _Atomic uint64_t tickets;
-    _Atomic uint32_t posts, drains; /* futexes, which change when cells become full and free */
-    /* Findings that an agent has begun to put together, and has not sent whole. */
+    /* Distinguishes this segment from one that has the same id in another IPC namespace. */
+    uint64_t secret;
+    union {
+        _Atomic uint64_t next_sequence, tickets;
+    };
+    /* Futex words. A sender increments `posts` for each cell that it fills, and the command
+     * increments `drains` for each that it frees. */
+    _Atomic uint32_t posts, drains;
+    /* How many findings agents have begun to build and have not yet sent in full. If it stays above
+     * zero, a finding was lost. */
     _Atomic uint32_t unsent_findings;
-    _Atomic uint32_t states[MAILBOX_CELLS];
+    _Atomic uint32_t states[MAILBOX_CELLS]; /* each is an enum cell_state */
     struct cell {
         struct chunk_header header;
         unsigned char bytes[CHUNK_CAPACITY];
@@ -52,8 +64,10 @@ struct mailbox {
 
 /*
  * The first mailbox is a System V segment that only the command's user can attach. A program that
- * starts as another user, or in another IPC namespace, sends the secret to this datagram socket,
- * and gets the descriptor of a second mailbox.
+ * starts as another user, or in another IPC namespace, sends the secret to an abstract datagram
+ * socket, and the reply carries the descriptor of a second mailbox.
+ *
+ * Fills in the address of that socket from SETTING_SOCKET, and returns its length.
  */
 static inline socklen_t mailbox_socket_address(struct sockaddr_un *address, uint64_t name)
 {
@@ -67,7 +81,7 @@ static inline socklen_t mailbox_socket_address(struct sockaddr_un *address, uint
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length);
 }
 
-/* The control part of that reply. */
+/* The ancillary data of that reply: one descriptor, as SCM_RIGHTS. */
 union descriptor_message {
     struct cmsghdr header;
     char bytes[CMSG_SPACE(sizeof(int))];

@@ -1,12 +1,13 @@
 /*
- * What the agent tells the command, through mailbox.h. Both ends are of one build, so none of this
- * is a stored format.
+ * The settings that the command gives an agent, and the messages that the agent sends back through
+ * mailbox.h. Both ends come from one build, so none of this is a stored format.
  */
 #ifndef SYNCSCOPE_MODEL_MESSAGE_H
 #define SYNCSCOPE_MODEL_MESSAGE_H
 
 #include <stdint.h>
 #include <sys/stat.h>
+#include <sys/types.h>
 
 /* The environment variable that hands the agent its settings. */
 #define SETTINGS_VARIABLE "SYNCSCOPE_AGENT"
@@ -14,27 +15,30 @@
 /* The name of the agent's own thread. */
 #define AGENT_THREAD_NAME "syncscope"
 
-/* The variable holds these, in this order, in hexadecimal and with a colon after each. */
+/* SETTINGS_VARIABLE holds these, in this order, in hexadecimal and with a colon after each. */
 enum setting {
-    SETTING_SEGMENT, /* see mailbox.h for these three */
-    SETTING_SOCKET,
-    SETTING_SECRET, /* any user can reach the socket, but cannot read our environment */
-    SETTING_MEMORY_LIMIT,
+    SETTING_SEGMENT, /* the System V id of the first mailbox */
+    SETTING_SOCKET,  /* the name of the socket that hands out the second */
+    /* The password for that socket. Any user can reach it, but cannot read our environment. */
+    SETTING_SECRET,
+    SETTING_MEMORY_LIMIT, /* in bytes */
     SETTING_KEEP_RECURSION,
-    SETTING_STALL,         /* in nanoseconds */
-    SETTING_CONTROL_BLOCK, /* a process id times 2^32, plus its descriptor; see board.h */
+    SETTING_STALL, /* in nanoseconds */
+    /* The command's process id times 2^32, plus its descriptor for the control_block.h memory. */
+    SETTING_CONTROL_BLOCK,
     SETTING_COUNT,
 };
 
 enum message_type {
-    MESSAGE_LOADED,
-    MESSAGE_EXEC, /* `process` is about to run the program whose name is the first part */
+    MESSAGE_LOADED, /* the agent has started in a new program */
+    MESSAGE_EXEC,   /* `process` is about to run the program whose name is the first part */
     MESSAGE_EXEC_FAILED,
-    MESSAGE_SPAWNED, /* as MESSAGE_EXEC, but from the parent, and so perhaps after MESSAGE_LOADED */
-    /* The profile bodies of a struct snapshot. The first is empty if it has not changed. */
+    /* Like MESSAGE_EXEC, but the parent sends it, so it may follow the child's MESSAGE_LOADED. */
+    MESSAGE_SPAWNED,
+    /* The two profile bodies of a struct snapshot. The first is empty if it has not changed. */
     MESSAGE_SNAPSHOT,
-    MESSAGE_EXIT, /* all has been sent, and the program is about to end */
-    /* The rest are the checker's. finding.h describes them. */
+    MESSAGE_EXIT, /* everything has been sent, and the program is about to end */
+    /* Only the checker sends the rest. finding.h describes their parts. */
     MESSAGE_FINDING,
     FIRST_CHECKER_MESSAGE = MESSAGE_FINDING,
     MESSAGE_REPEATS,
@@ -42,23 +46,39 @@ enum message_type {
     MESSAGE_WAITING,
     MESSAGE_ALL_BLOCKED,
     MESSAGE_STILL_BLOCKED,
-    MESSAGE_ENDED_BY_HANDLER, /* in place of MESSAGE_EXIT */
+    MESSAGE_ENDED_BY_HANDLER, /* replaces MESSAGE_EXIT if a signal handler ends the program */
 };
 
-/* The two parts follow it. */
+/* A message is this header, and then two parts, either of which may be empty. */
 struct message_header {
     uint32_t type;
-    int32_t process;
-    int64_t born;      /* tells apart the programs that one process runs */
-    uint32_t sequence; /* of its snapshots, which may arrive out of order */
-    uint32_t forked;   /* so it has sent no MESSAGE_LOADED */
-    uint64_t sizes[2];
-    uint32_t is_cut_off; /* the program that is being started will reach neither mailbox */
-    int32_t sender;      /* as it numbers itself, in this namespace */
-    uint64_t pid_namespace;
+    int32_t process; /* that the message is about */
+    /* Of a snapshot: when its agent started. That tells apart the programs that one process runs.
+     */
+    union {
+        int64_t start_time, born;
+    };
+    uint32_t sequence; /* of a snapshot, since an agent's snapshots may arrive out of order */
+    uint32_t forked; /* of a snapshot: the sender is a child of fork, and sent no MESSAGE_LOADED */
+    uint64_t sizes[2]; /* of the parts */
+    /* Of MESSAGE_EXEC and MESSAGE_SPAWNED: the new program will be unable to reach any mailbox. */
+    uint32_t is_cut_off;
+    int32_t sender;         /* its process id in its own PID namespace */
+    uint64_t pid_namespace; /* the inode of that; 0 if unknown, or UINT64_MAX if unknown and new */
 };
 
-/* `path` is that of a process's link to it in /proc. Returns 0 if that cannot be read. */
+/* A message as the command has received it. */
+struct message {
+    struct message_header header;
+    unsigned char *parts; /* one after the other, and then a NUL */
+    /*
+     * The sender's process id in the command's PID namespace. A process in another namespace that
+     * ended before its first message was read gets a number that no real process can have.
+     */
+    pid_t sender;
+};
+
+/* The inode of the namespace behind a path such as /proc/PID/ns/pid, or 0 if it cannot be read. */
 static inline uint64_t pid_namespace_at(const char *path)
 {
     struct stat link;

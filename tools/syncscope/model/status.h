@@ -1,4 +1,4 @@
-/* How a run ends. These exit statuses are syncscope's own, and any other is the program's. */
+/* The exit statuses that are syncscope's own. Any other is passed on from the program. */
 #ifndef SYNCSCOPE_MODEL_STATUS_H
 #define SYNCSCOPE_MODEL_STATUS_H
 
@@ -12,7 +12,7 @@ enum {
     EXIT_NOT_FOUND = 127,
 };
 
-/* Any other signal that ends a program has come from outside it, or from a timer. */
+/* Whether a program that this signal ended has crashed. Others come from outside or a timer. */
 static inline bool signal_means_crash(int number)
 {
     return number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL ||
