@@ -124,6 +124,7 @@ if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=" AND LIBSYNC_BACKEND STREQUAL linux)
     add_test(NAME package/${check}
              COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check-${check} ${PROJECT_BINARY_DIR})
   endforeach()
+  add_test(NAME scripts/layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tools/check-layers)
   if(LIBSYNC_BUILD_TOOLS)
     add_test(NAME stress/command-line
              COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tools/check-stress $<TARGET_FILE:sync-stress>)
