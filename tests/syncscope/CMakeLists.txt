@@ -8,6 +8,10 @@ add_executable(test-syncscope-order order.c)
 target_link_libraries(test-syncscope-order PRIVATE syncscope_order sync_support PkgConfig::CMOCKA)
 add_test(NAME syncscope/order COMMAND test-syncscope-order)
 
+add_executable(test-syncscope-proc proc.c)
+target_link_libraries(test-syncscope-proc PRIVATE syncscope_record sync_support PkgConfig::CMOCKA)
+add_test(NAME syncscope/proc COMMAND test-syncscope-proc)
+
 function(add_check name)
   add_test(NAME syncscope/${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-${name} ${ARGN})
 endfunction()

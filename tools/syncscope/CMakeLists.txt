@@ -9,7 +9,7 @@ pkg_check_modules(URCU REQUIRED IMPORTED_TARGET liburcu-bp)
 
 add_library(syncscope_record STATIC
   base/arena.c model/decode.c model/encode.c model/kinds.c model/merge.c model/profile.c
-  base/table.c)
+  base/proc.c base/table.c)
 target_include_directories(syncscope_record PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(syncscope_record PUBLIC libsync::sync_static)
 
