@@ -38,10 +38,14 @@ file(RELATIVE_PATH agent_from_bindir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTAL
 cmake_path(SET built_agent_folder NORMALIZE ${PROJECT_BINARY_DIR}/bin/${agent_from_bindir})
 
 add_executable(syncscope
-  host/blocked.c cli/check.c host/descendants.c cli/explore.c host/findings.c
-  host/inbox.c host/attachable.c host/json_file.c host/launch.c
-  cli/main.c cli/paths.c cli/profile.c host/recording.c host/relay.c host/replay.c cli/report.c host/schedule.c
-  host/search.c host/shrink.c host/signature.c host/suppress.c host/worker.c)
+  cli/check.c cli/explore.c cli/main.c cli/options.c cli/profile.c cli/report.c
+  host/attachable.c host/blocked.c host/check.c host/children.c host/coverage.c host/descendants.c
+  host/event_loop.c host/explore.c host/files.c host/foreground.c host/hang_detector.c
+  host/json_file.c host/mailboxes.c host/process_state.c host/procfs.c host/profile.c
+  host/receiver.c host/recording.c host/replay.c host/report.c host/schedule.c host/schedule_file.c
+  host/search.c host/shrink.c host/signal_relay.c host/spawn.c host/supervisor.c host/watchdog.c
+  host/worker.c report/explore_output.c report/run_output.c
+  host/findings.c host/signature.c host/suppress.c)
 target_link_libraries(syncscope PRIVATE syncscope_report syncscope_file ZLIB::ZLIB)
 target_compile_definitions(syncscope PRIVATE
   SYNCSCOPE_VERSION="${PROJECT_VERSION}" AGENTS_FROM_BINDIR="${agent_from_bindir}")
@@ -85,7 +89,7 @@ function(add_agent name)
   install(TARGETS ${name} DESTINATION ${agent_folder})
 endfunction()
 
-add_executable(signal-witness host/witness.c)
+add_executable(signal-witness host/signal_witness.c)
 target_include_directories(signal-witness PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 set_target_properties(signal-witness PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${built_agent_folder})
 add_dependencies(syncscope signal-witness)

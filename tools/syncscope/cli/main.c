@@ -1,8 +1,10 @@
-#include <errno.h>
+/* The syncscope program: picks the command that the first argument names. */
 #include <stdbool.h>
 #include <string.h>
 
-#include "cli/cli.h"
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "model/status.h"
 #include "support/system.h"
 
 static const char usage[] =
@@ -24,19 +26,15 @@ static const char usage[] =
     "  syncscope report syncscope.prof --by lock\n"
     "  syncscope report syncscope.prof --format html -o waits.html\n";
 
-char **program_after_options(int argc, char **argv)
-{
-    if (optind == argc)
-        die(EXIT_SYNCSCOPE_FAILED, "no program was given; see 'syncscope %s --help'", argv[0]);
-    return argv + optind;
-}
-
-int print_help(const char *text)
-{
-    if (fputs(text, stdout) == EOF || fflush(stdout) != 0)
-        die(EXIT_SYNCSCOPE_FAILED, "standard output: %s", strerror(errno));
-    return 0;
-}
+static const struct {
+    const char *name;
+    int (*run)(int argc, char **argv);
+} commands[] = {
+    {"check", check_command},
+    {"explore", explore_command},
+    {"profile", profile_command},
+    {"report", report_command},
+};
 
 static bool is_either(const char *word, const char *one, const char *other)
 {
@@ -48,14 +46,10 @@ int main(int argc, char **argv)
     usage_status = EXIT_SYNCSCOPE_FAILED;
     if (argc < 2)
         die(EXIT_SYNCSCOPE_FAILED, "no command was given; see 'syncscope --help'");
-    if (strcmp(argv[1], "check") == 0)
-        return check_command(argc - 1, argv + 1);
-    if (strcmp(argv[1], "explore") == 0)
-        return explore_command(argc - 1, argv + 1);
-    if (strcmp(argv[1], "profile") == 0)
-        return profile_command(argc - 1, argv + 1);
-    if (strcmp(argv[1], "report") == 0)
-        return report_command(argc - 1, argv + 1);
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (strcmp(argv[1], commands[i].name) == 0)
+            return commands[i].run(argc - 1, argv + 1);
+    }
     if (is_either(argv[1], "-h", "--help") || strcmp(argv[1], "help") == 0)
         return print_help(usage);
     if (is_either(argv[1], "-V", "--version"))

@@ -1,19 +1,17 @@
-#include <errno.h>
+/* The options of `syncscope report`. */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "cli/cli.h"
-#include "model/file.h"
-#include "report/report.h"
-#include "report/words.h"
+#include "cli/commands.h"
+#include "cli/options.h"
+#include "host/report.h"
+#include "model/status.h"
 #include "support/system.h"
 
 static const char usage[] =
     "Usage: syncscope report [FILE] [OPTION]...\n"
     "Shows a profile that 'syncscope profile' wrote, or is still writing.\n"
-    "The default FILE is " DEFAULT_FILE ".\n"
+    "The default FILE is " DEFAULT_PROFILE ".\n"
     "\n"
     "  --format FORMAT    text (the default), json, folded, pprof or html\n"
     "  --by VIEW          holder: whose stack caused the waiting (the default)\n"
@@ -60,13 +58,7 @@ static const char *const format_names[] = {"text", "json", "folded", "pprof", "h
 static report_writer_t *const writers[] = {write_text, write_json, write_folded, write_pprof,
                                            write_html};
 
-struct request {
-    struct report_options options;
-    report_writer_t *write;
-    const char *paths[ERA_COUNT], *output;
-    char *debug_folder;
-};
-
+/* The index of `optarg` in `names`. `choices` lists them for the error message. */
 static size_t choose(const char *option, const char *const *names, const char *choices)
 {
     for (size_t i = 0; names[i]; i++) {
@@ -76,67 +68,10 @@ static size_t choose(const char *option, const char *const *names, const char *c
     die(EXIT_SYNCSCOPE_FAILED, "%s must be %s, not '%s'", option, choices, optarg);
 }
 
-static void read_profile(struct profile *profile, const char *path, const char *output)
-{
-    struct file_error error;
-    struct stat in;
-    struct stat out;
-
-    if (!profile_read(profile, path, &error))
-        die(EXIT_SYNCSCOPE_FAILED, "%s: %s", path, error.text);
-    if (output && stat(path, &in) == 0 && stat(output, &out) == 0 && in.st_dev == out.st_dev &&
-        in.st_ino == out.st_ino)
-        die(EXIT_SYNCSCOPE_FAILED, "-o %s would write over the profile itself", output);
-}
-
-static void write_report(const struct request *request, const struct report *report)
-{
-    const char *name = request->output ? request->output : "standard output";
-    FILE *out = request->output ? fopen(request->output, "we") : stdout;
-
-    if (!out)
-        die(EXIT_SYNCSCOPE_FAILED, "%s: %s", name, strerror(errno));
-    if (request->write == write_pprof && isatty(fileno(out)))
-        die(EXIT_SYNCSCOPE_FAILED, "pprof's format is binary; name a file with -o");
-    request->write(report, out);
-    if (fflush(out) != 0 || ferror(out) || fclose(out) != 0)
-        die(EXIT_SYNCSCOPE_FAILED, "%s: %s", name, strerror(errno));
-
-    /* The other formats have a place for them. */
-    for (uint32_t i = 0; request->write == write_folded && i < report->notes.count; i++) {
-        const struct note *note = table_row(&report->notes, i);
-
-        (void)fputs("syncscope: ", stderr);
-        put_escaped(stderr, report_string(report, note->key.text), ESCAPE_CONTROLS);
-        (void)fputc('\n', stderr);
-    }
-}
-
-static void run(const struct request *request)
-{
-    struct profile profiles[ERA_COUNT];
-    struct named_profile named[ERA_COUNT] = {0};
-    const int count = request->paths[BEFORE] ? ERA_COUNT : 1;
-    struct report report;
-
-    for (int era = 0; era < count; era++)
-        read_profile(&profiles[era], request->paths[era], request->output);
-    for (int era = 0; era < count; era++)
-        named[era] = (struct named_profile){
-            &profiles[era], symbolize(&profiles[era], (struct symbol_options){
-                                                          .debug_folder = request->debug_folder})};
-    report_build(&report, named, request->options);
-    write_report(request, &report);
-    report_free(&report);
-    for (int era = 0; era < count; era++) {
-        free(named[era].findings);
-        profile_free(&profiles[era]);
-    }
-}
-
 int report_command(int argc, char **argv)
 {
-    struct request request = {{.by = BY_HOLDER, .top = 10, .depth = SIZE_MAX}, .write = write_text};
+    struct report_request request = {{.by = BY_HOLDER, .top = 10, .depth = SIZE_MAX},
+                                     .write = write_text};
 
     for (int option; (option = next_option(argc, argv, ":ho:", long_options)) != -1;) {
         switch (option) {
@@ -158,7 +93,7 @@ int report_command(int argc, char **argv)
             break;
         case OPTION_DEBUG_DIR:
             free(request.debug_folder);
-            request.debug_folder = real_folder(optarg);
+            request.debug_folder = parse_debug_folder(optarg);
             break;
         case 'o':
             request.output = strcmp(optarg, "-") == 0 ? NULL : optarg;
@@ -169,11 +104,11 @@ int report_command(int argc, char **argv)
     }
     if (argc - optind > 1)
         die(EXIT_SYNCSCOPE_FAILED, "report takes one profile; see 'syncscope report --help'");
-    request.paths[NOW] = optind < argc ? argv[optind] : DEFAULT_FILE;
+    request.paths[NOW] = optind < argc ? argv[optind] : DEFAULT_PROFILE;
     request.options.by_function = request.write == write_folded;
     if (request.options.top == 0)
         request.options.top = SIZE_MAX;
-    run(&request);
+    report_run(&request);
     free(request.debug_folder);
     return EXIT_SUCCESS;
 }

@@ -13,14 +13,15 @@
 
 #include "report/words.h"
 
-extern const ElfW(Ehdr) __ehdr_start; /* our own, from the linker */
+extern const ElfW(Ehdr) __ehdr_start; /* the command's own ELF header, from the linker */
 
 static bool is_program(const char *path, struct stat *file)
 {
     return stat(path, file) == 0 && S_ISREG(file->st_mode) && access(path, X_OK) == 0;
 }
 
-static bool find(const char *name, char path[PATH_MAX], struct stat *file)
+/* Searches PATH, as execvp() will. */
+static bool find_program(const char *name, char path[PATH_MAX], struct stat *file)
 {
     if (strchr(name, '/'))
         return snprintf(path, PATH_MAX, "%s", name) < PATH_MAX && is_program(path, file);
@@ -59,8 +60,10 @@ static bool mentions(const char *image, size_t size, const char *name)
     return memmem(image, size, name, strlen(name)) != NULL;
 }
 
-/* The explorer's runtime has the same entry points. gcc links TSan's as a library, and clang copies
- * it in. */
+/*
+ * The explorer's runtime has TSan's entry points too, so __tsan_init alone proves nothing in a
+ * program that links it. gcc links the real runtime as libtsan.so, and clang links it statically.
+ */
 static bool has_thread_sanitizer(Elf *elf, const char *image, size_t size)
 {
     return has_dynamic_symbol(elf, "__tsan_init") &&
@@ -69,7 +72,7 @@ static bool has_thread_sanitizer(Elf *elf, const char *image, size_t size)
             has_dynamic_symbol(elf, "__sanitizer_set_report_path"));
 }
 
-static const char *judge_elf(Elf *elf, const char *path)
+static const char *find_obstacle(Elf *elf, const char *path)
 {
     GElf_Ehdr header;
     GElf_Phdr segment;
@@ -92,7 +95,7 @@ static const char *judge_elf(Elf *elf, const char *path)
                    ? "it uses musl, and the agent needs glibc"
                    : NULL;
     }
-    /* The loader itself has no loader, and does preload. */
+    /* The dynamic loader has no PT_INTERP either, but does honour LD_PRELOAD when run directly. */
     if (strncmp(base_name(path), "ld-", 3) == 0 || strcmp(base_name(path), "ld.so") == 0)
         return NULL;
     return "it is statically linked, so nothing can be preloaded into it; link it without -static";
@@ -103,7 +106,7 @@ const char *why_not_attachable(const char *name)
     char path[PATH_MAX];
     struct stat file;
 
-    if (!find(name, path, &file))
+    if (!find_program(name, path, &file))
         return NULL;
     if (((file.st_mode & S_ISUID) && file.st_uid != getuid()) ||
         ((file.st_mode & S_ISGID) && file.st_gid != getgid()))
@@ -115,7 +118,7 @@ const char *why_not_attachable(const char *name)
     (void)elf_version(EV_CURRENT);
 
     Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
-    const char *reason = judge_elf(elf, path);
+    const char *reason = find_obstacle(elf, path);
     elf_end(elf);
     close(descriptor);
     return reason;

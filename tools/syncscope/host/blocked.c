@@ -5,32 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "host/descendants.h"
 #include "support/system.h"
 
-/* An agent that is still blocked says so every 150 ms. */
-#define LONGEST_SILENCE SECOND
-#define BETWEEN_LOOKS (100 * MILLISECOND)
-
-enum {
-    /* The first to come after a look at /proc may tell of a time before that look. */
-    CONFIRMATIONS = 2
-};
-
-struct blocked_process {
-    struct blocked_process *next;
-    pid_t id;
-    /* The last MESSAGE_WAITING and MESSAGE_ALL_BLOCKED. Without `parts`, there is none. */
-    struct message waiting, standstill;
-    bool has_exited, was_ended_by_handler;
-    /* Of that standstill. */
-    struct still_blocked news;
-    int64_t since, last_heard;
-    unsigned confirmations;
-    bool is_inspected, is_exiting, is_noted, is_reported;
-};
-
-static void keep(struct message *copy, const struct message *message)
+/* Replaces `copy`. Its `parts` become NULL if the message is too short to be a finding. */
+static void copy_message(struct message *copy, const struct message *message)
 {
     const size_t size = (size_t)(message->header.sizes[0] + message->header.sizes[1]);
 
@@ -41,7 +19,7 @@ static void keep(struct message *copy, const struct message *message)
                       : memcpy(allocate(size + 1, 1), message->parts, size);
 }
 
-static struct finding_header header_of(const struct message *message)
+struct finding_header finding_header_of(const struct message *message)
 {
     struct finding_header header;
 
@@ -49,11 +27,10 @@ static struct finding_header header_of(const struct message *message)
     return header;
 }
 
-/* Adds the message under another header, and leaves it as it was. */
-static void add_as(struct findings *findings, const struct message *message,
-                   struct finding_header header)
+void add_with_header(struct findings *findings, const struct message *message,
+                     struct finding_header header)
 {
-    const struct finding_header original = header_of(message);
+    const struct finding_header original = finding_header_of(message);
     unsigned char *place = message->parts + message->header.sizes[0];
 
     memcpy(place, &header, sizeof header);
@@ -61,7 +38,7 @@ static void add_as(struct findings *findings, const struct message *message,
     memcpy(place, &original, sizeof original);
 }
 
-static struct blocked_process *find_process(const struct blocked *blocked, pid_t id)
+struct blocked_process *blocked_find(const struct blocked *blocked, pid_t id)
 {
     struct blocked_process *process = blocked->processes;
 
@@ -78,19 +55,38 @@ static void forget(struct blocked *blocked, struct blocked_process *process)
         link = &(*link)->next;
     *link = process->next;
     free(process->waiting.parts);
-    free(process->standstill.parts);
+    free(process->all_blocked.message.parts);
     free(process);
 }
 
 static bool wanted_a_lock(const struct blocked_process *process)
 {
-    return process->waiting.parts && header_of(&process->waiting).detail == CAUSE_LOCK_WAIT;
+    return process->waiting.parts && finding_header_of(&process->waiting).detail == CAUSE_LOCK_WAIT;
+}
+
+static void take_all_blocked(struct blocked_process *process, const struct message *message)
+{
+    free(process->all_blocked.message.parts);
+    process->all_blocked = (struct all_blocked){.since = now_ns()};
+    copy_message(&process->all_blocked.message, message);
+    process->has_exited = process->was_ended_by_handler = false;
+}
+
+static void take_still_blocked(struct blocked *blocked, struct all_blocked *period,
+                               const struct message *message)
+{
+    if (!period->message.parts || message->header.sizes[0] != sizeof period->news)
+        return;
+    memcpy(&period->news, message->parts, sizeof period->news);
+    period->last_heard = period->news.key == finding_header_of(&period->message).key ? now_ns() : 0;
+    period->confirmations++;
+    blocked->has_news = true;
 }
 
 void blocked_take(struct blocked *blocked, const struct message *message)
 {
     const enum message_type type = message->header.type;
-    struct blocked_process *process = find_process(blocked, message->sender);
+    struct blocked_process *process = blocked_find(blocked, message->sender);
 
     if (!process && (type == MESSAGE_WAITING || type == MESSAGE_ALL_BLOCKED)) {
         process = allocate(1, sizeof *process);
@@ -100,137 +96,18 @@ void blocked_take(struct blocked *blocked, const struct message *message)
     if (!process)
         return;
     if (type == MESSAGE_WAITING) {
-        keep(&process->waiting, message);
+        copy_message(&process->waiting, message);
         process->has_exited = false;
     } else if (type == MESSAGE_ALL_BLOCKED) {
-        keep(&process->standstill, message);
-        *process = (struct blocked_process){process->next, process->id, process->waiting,
-                                            process->standstill, .since = now_ns()};
-    } else if (type == MESSAGE_STILL_BLOCKED && process->standstill.parts &&
-               message->header.sizes[0] == sizeof process->news) {
-        memcpy(&process->news, message->parts, sizeof process->news);
-        process->last_heard =
-            process->news.key == header_of(&process->standstill).key ? now_ns() : 0;
-        process->confirmations++;
-        blocked->has_news = true;
+        take_all_blocked(process, message);
+    } else if (type == MESSAGE_STILL_BLOCKED) {
+        take_still_blocked(blocked, &process->all_blocked, message);
     } else if (type == MESSAGE_ENDED_BY_HANDLER) {
         process->was_ended_by_handler = true;
     } else if (type == MESSAGE_EXIT && wanted_a_lock(process)) {
-        process->has_exited = true;
+        process->has_exited = true; /* the record is kept for blocked_any_wanted_a_lock() */
     } else if (type == MESSAGE_EXIT || type == MESSAGE_LOADED) {
         forget(blocked, process);
-    }
-}
-
-static bool is_at_standstill(const struct blocked_process *process)
-{
-    return process && process->last_heard && now_ns() - process->last_heard < LONGEST_SILENCE;
-}
-
-/* It takes the stacks' names, and so is put off until it matters. */
-static bool is_exiting(struct blocked_process *process, const struct findings *findings)
-{
-    if (!process->is_inspected) {
-        struct finding_header header;
-        json_t *finding =
-            finding_to_json(process->standstill.parts, process->standstill.header.sizes,
-                            findings->options, &header);
-
-        process->is_exiting = is_true_in(json_object_get(finding, "process"), "exiting");
-        process->is_inspected = true;
-        json_decref(finding);
-    }
-    return process->is_exiting;
-}
-
-struct look {
-    enum cause note_cause; /* CAUSE_USUAL if there is none */
-    uint64_t fingerprint;  /* the same twice only if no thread has run in between */
-};
-
-static struct look look_at_processes(const struct blocked *blocked, const struct findings *findings)
-{
-    struct look look = {0};
-    size_t count;
-    struct descendant *all = list_descendants(&count);
-
-    for (size_t at = 0; at < count && look.note_cause != CAUSE_OTHER_PROCESS; at++) {
-        struct blocked_process *process = find_process(blocked, all[at].id);
-        const bool stands = is_at_standstill(process);
-
-        look.fingerprint += (uint64_t)all[at].id + (stands ? process->news.key : 0);
-        if (all[at].has_ended)
-            continue;
-        if (!(stands && process->news.is_confirmed) &&
-            !threads_are_blocked(all[at].id, stands, &look.fingerprint))
-            look.note_cause = stands ? CAUSE_NO_PROC : CAUSE_OTHER_PROCESS;
-        else if (handles_stop_signal(all[at].id) && !(stands && is_exiting(process, findings)))
-            look.note_cause = CAUSE_STOP_HANDLER;
-        else if (!stands && may_await_timer(all[at].id))
-            look.note_cause = CAUSE_TIMER;
-    }
-    free(all);
-    return count ? look : (struct look){.note_cause = CAUSE_NO_PROC};
-}
-
-/* Whether all were blocked at one moment: nothing has run between two looks, and the agents agree.
- */
-static bool is_confirmed(struct blocked *blocked, struct look look)
-{
-    const bool is_unchanged = !look.note_cause && look.fingerprint == blocked->fingerprint;
-    bool confirmed = is_unchanged;
-
-    for (struct blocked_process *process = blocked->processes; process; process = process->next) {
-        process->confirmations *= is_unchanged;
-        confirmed &= !is_at_standstill(process) || process->confirmations >= CONFIRMATIONS;
-    }
-    blocked->fingerprint = look.note_cause ? 0 : look.fingerprint;
-    return confirmed;
-}
-
-static void judge_process(struct blocked_process *process, struct findings *findings,
-                          enum cause note_cause, bool all_hang)
-{
-    struct finding_header told = header_of(&process->standstill);
-
-    if (process->is_reported || (!all_hang && (process->is_noted || !note_cause)))
-        return;
-    if (all_hang) {
-        process->is_reported = true;
-    } else if (process->news.is_confirmed && is_exiting(process, findings)) {
-        /* Nothing that the others do will let it finish, but they are left as they are. */
-        process->is_noted = true;
-        told.blocks = false;
-    } else if ((uint64_t)(now_ns() - process->since) >= findings->options.stall_time) {
-        process->is_noted = true;
-        told.kind = NOTE_STALL;
-        told.detail = note_cause;
-        told.blocks = false;
-        told.key++;
-    } else {
-        return;
-    }
-    add_as(findings, &process->standstill, told);
-}
-
-void blocked_judge(struct blocked *blocked, struct findings *findings)
-{
-    if (!blocked->has_news || now_ns() < blocked->next_look)
-        return;
-
-    const int64_t began = now_ns();
-    const struct look look = look_at_processes(blocked, findings);
-    const bool all_hang = is_confirmed(blocked, look);
-
-    /* A look takes time for each process on the machine. A server may idle for days. */
-    blocked->next_look = began + BETWEEN_LOOKS;
-    blocked->has_news = false;
-    for (struct blocked_process *process = blocked->processes; process; process = process->next) {
-        if (!is_at_standstill(process))
-            continue;
-        if (look.note_cause && process->is_noted)
-            blocked->next_look = began + LONGEST_SILENCE;
-        judge_process(process, findings, look.note_cause, all_hang);
     }
 }
 
@@ -280,12 +157,12 @@ void blocked_note_cut_short(const struct blocked *blocked, struct findings *find
 void blocked_note_killed(const struct blocked *blocked, struct findings *findings)
 {
     for (const struct blocked_process *one = blocked->processes; one; one = one->next) {
-        if (was_killed(one) && !one->was_ended_by_handler && !one->is_noted &&
-            (one->standstill.parts || wanted_a_lock(one))) {
-            struct finding_header header = header_of(&one->waiting);
+        if (was_killed(one) && !one->was_ended_by_handler && !one->all_blocked.is_noted &&
+            (one->all_blocked.message.parts || wanted_a_lock(one))) {
+            struct finding_header header = finding_header_of(&one->waiting);
 
             header.note_cause = CAUSE_OTHER_PROCESS;
-            add_as(findings, &one->waiting, header);
+            add_with_header(findings, &one->waiting, header);
         }
     }
 }

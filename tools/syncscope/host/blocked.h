@@ -1,44 +1,65 @@
 /*
- * What each process has last said of its blocked threads. From that and /proc, the command decides
- * whether the whole run hangs, and says who was blocked if it is cut short.
+ * Keeps what each process has last said about its blocked threads. hang_detector.h decides from it
+ * whether the whole run hangs. If the run is cut short, it gives the notes on who was blocked.
  */
 #ifndef SYNCSCOPE_HOST_BLOCKED_H
 #define SYNCSCOPE_HOST_BLOCKED_H
 
 #include "host/findings.h"
 
+/* What is known of the latest period in which every thread of a process was blocked. */
+struct all_blocked {
+    struct message message;    /* the MESSAGE_ALL_BLOCKED; `parts` is NULL if there has been none */
+    int64_t since;             /* when that arrived */
+    struct still_blocked news; /* from the latest MESSAGE_STILL_BLOCKED */
+    int64_t last_heard;        /* when that arrived, or 0 if it was about another period */
+    /* How many of those have arrived since the hang detector last saw any thread run. */
+    unsigned confirmations;
+    bool knows_if_exiting, is_exiting; /* whether the process is inside exit() */
+    bool is_noted, is_reported;        /* it has been given as a note; as a hang of the whole run */
+};
+
+struct blocked_process {
+    struct blocked_process *next;
+    pid_t id;
+    struct message waiting; /* the last MESSAGE_WAITING; `parts` is NULL if there has been none */
+    struct all_blocked all_blocked;
+    bool has_exited, was_ended_by_handler;
+};
+
 /* All zero is empty. */
 struct blocked {
     struct blocked_process *processes;
-    uint64_t fingerprint; /* of the run's waits at the last look, if all were blocked then; or 0 */
-    int64_t next_look;
-    bool has_news;
+    bool has_news; /* a MESSAGE_STILL_BLOCKED has arrived. The hang detector clears it. */
 };
 
-/* Takes any message, and ignores those that are of no concern. */
+/* Takes any message, and ignores those that do not concern it. */
 void blocked_take(struct blocked *blocked, const struct message *message);
 
-/*
- * Adds a finding for each process that is wholly blocked, if every thread of every other process
- * waits too and none has a handler for a signal that asks it to stop. Otherwise adds a note, once
- * it has lasted the stall time.
- */
-void blocked_judge(struct blocked *blocked, struct findings *findings);
+/* NULL if the process has not told of any blocked thread. */
+struct blocked_process *blocked_find(const struct blocked *blocked, pid_t id);
 
-/* Whether some process was killed, or ended by its own handler, while threads of it were blocked.
- */
+/* Whether a process was killed, or ended by its own signal handler, while threads were blocked. */
 bool blocked_any_was_killed(const struct blocked *blocked);
 
-/* Whether a thread had been waiting for a lock, when its process was last heard from. */
+/* Whether some thread was waiting for a lock when its process was last heard from. */
 bool blocked_any_wanted_a_lock(const struct blocked *blocked);
 
 /* Adds a note for each process that had blocked threads, or one which says that none had. */
 void blocked_note_cut_short(const struct blocked *blocked, struct findings *findings);
 
 /*
- * For a run that was not cut short: adds a note for each process that was killed while it was
- * wholly blocked, or wanted a lock. Its parent may have meant that, so the run stays conclusive.
+ * For a run that was not cut short: adds a note for each process that was killed while all its
+ * threads were blocked, or one wanted a lock. Its parent may have meant to kill it, so the run
+ * stays conclusive.
  */
 void blocked_note_killed(const struct blocked *blocked, struct findings *findings);
+
+/* For the two messages that are kept above, each of which has the form of a finding. */
+struct finding_header finding_header_of(const struct message *message);
+
+/* Adds the message as a finding with another header, and leaves the message as it was. */
+void add_with_header(struct findings *findings, const struct message *message,
+                     struct finding_header header);
 
 #endif

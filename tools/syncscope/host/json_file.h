@@ -1,6 +1,7 @@
 /*
- * The file of --json. A regular one is replaced as a whole each time, so that a reader never sees a
- * part of a document, even if the command is killed.
+ * The file that --json names. A regular file is replaced atomically each time, so that a reader
+ * never sees part of a document, even if the command is killed. A pipe or a terminal cannot be
+ * rewritten, so it gets only the final document.
  */
 #ifndef SYNCSCOPE_HOST_JSON_FILE_H
 #define SYNCSCOPE_HOST_JSON_FILE_H
@@ -9,33 +10,31 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "support/options.h"
-
-/* All zero is none. */
 struct json_file {
-    const char *path;
+    const char *path; /* NULL if there is no such file, or nothing more can be written to it */
     bool is_regular;
-    FILE *stream; /* of any other */
+    FILE *stream; /* of one that is not regular */
 };
 
 /*
- * Finds --json before any other option is judged, so that the caller can clear the last run's
- * result first. Ends the command if the file cannot be written, or has something that syncscope did
- * not write.
+ * `path` may be NULL. Exits if the file cannot be written, or holds something other than a report
+ * of syncscope's.
  */
-struct json_file json_file_of_options(int argc, char **argv, const char *letters,
-                                      const struct option *options);
+struct json_file json_file_at(const char *path);
 
-/* Whether a write would do anything. A pipe or a terminal gets only the last. */
-static inline bool json_file_takes(const struct json_file *file, bool is_last)
-{
-    return file->path && (is_last || file->is_regular);
-}
-
-/* Opens a pipe or a terminal now, while the path still means it. */
+/*
+ * Opens a file that is not regular. Call it before the command redirects its standard streams,
+ * after which a path such as /dev/stdout would mean something else.
+ */
 void json_file_open(struct json_file *file);
 
-/* Takes over the document. Returns false, with errno set, if it fails. */
+/* Whether the caller should write a document now. `is_final` says that no later one is planned. */
+static inline bool json_file_accepts(const struct json_file *file, bool is_final)
+{
+    return file->path && (is_final || file->is_regular);
+}
+
+/* Frees the document. Returns false, with errno set, if it fails. */
 bool json_file_write(struct json_file *file, json_t *document);
 
 #endif

@@ -1,13 +1,12 @@
 #include "host/replay.h"
 
-#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 
-#include "host/inbox.h"
-#include "host/launch.h"
+#include "host/event_loop.h"
+#include "host/spawn.h"
 #include "host/worker.h"
 #include "model/status.h"
 #include "report/json.h"
@@ -16,14 +15,14 @@
 #include "support/system.h"
 
 enum {
-    PAUSE_MS = 10
+    POLL_PERIOD_MS = 10 /* for the watchdog, and for the end of the program */
 };
 
-struct listener {
+struct replayer {
     struct worker worker;
-    struct inbox inbox;
-    json_t *story, *finding;
-    bool is_live; /* a finding is printed as it comes */
+    struct event_loop loop;
+    json_t *switches, *finding;
+    bool under_debugger; /* a finding is then printed as soon as it arrives */
 };
 
 static void replace(json_t **place, json_t *value)
@@ -32,11 +31,11 @@ static void replace(json_t **place, json_t *value)
     *place = value;
 }
 
-/* The checker has other findings too, but a search looks only for those that end a run. */
-static void take(void *context, const struct message *message)
+/* Of all the checker's findings, only those that end the run explain why the schedule fails. */
+static void on_message(void *context, const struct message *message)
 {
-    struct listener *listener = context;
-    const struct control_block *control = listener->worker.control;
+    struct replayer *replayer = context;
+    const struct control_block *control = replayer->worker.control;
     struct finding_header header;
 
     if (message->header.type != MESSAGE_FINDING || message->sender != control->result.process ||
@@ -52,35 +51,37 @@ static void take(void *context, const struct message *message)
                                                             (MAX_EXPLORED_THREADS + 1),
                                             .skips_libc = header.kind == NOTE_SCHEDULE};
     json_t *json = finding_to_json(message->parts, message->header.sizes, options, &header);
-    replace(header.kind == NOTE_SCHEDULE ? &listener->story : &listener->finding, json);
-    if (json && listener->is_live && header.kind != NOTE_SCHEDULE)
+    replace(header.kind == NOTE_SCHEDULE ? &replayer->switches : &replayer->finding, json);
+    if (json && replayer->under_debugger && header.kind != NOTE_SCHEDULE)
         write_finding(json, false, stderr);
 }
 
-/* Returns the status of wait(2). */
-static int listen_to(struct listener *listener, char **command, const struct schedule *schedule)
+static int on_wake(void *context)
 {
-    uint64_t settings[SETTING_COUNT] = {[SETTING_MEMORY_LIMIT] = SIZE_MAX};
-    struct worker *worker = &listener->worker;
-    int status = 0;
+    struct replayer *replayer = context;
 
-    worker_open(worker, sched_getcpu() > 0 ? sched_getcpu() : 0, schedule->conditions);
-    worker->control->request = (struct request){
-        .max_steps = schedule->max_steps, .reports = true, .under_debugger = listener->is_live};
+    /* Under a debugger the program may rightly stand still for any length of time. */
+    if (!replayer->under_debugger && !replayer->loop.children.program_has_ended)
+        watchdog_poll(&replayer->worker.watchdog, replayer->worker.control);
+    return POLL_PERIOD_MS;
+}
+
+/* `replayer` must last as long as the process, because its event loop must. */
+static void run_to_end(struct replayer *replayer, char **command, const struct schedule *schedule)
+{
+    uint64_t settings[SETTING_COUNT] = {0};
+    struct worker *worker = &replayer->worker;
+
+    worker_open(worker, current_processor(), schedule->conditions);
+    worker->control->request = (struct request){.max_steps = schedule->max_steps,
+                                                .reports = true,
+                                                .under_debugger = replayer->under_debugger};
     worker_set_plan(worker, schedule->deviations, schedule->count);
-    inbox_open(&listener->inbox, settings);
-    worker_start(worker, command, settings, false);
-    if (listener->is_live)
-        (void)signal(SIGINT, SIG_IGN);
-    while (waitpid(worker->process, &status, WNOHANG) == 0) {
-        inbox_wait(&listener->inbox, -1, PAUSE_MS);
-        inbox_drain(&listener->inbox, take, listener);
-        if (!listener->is_live)
-            worker_watch(worker);
-    }
-    worker->process = 0;
-    inbox_drain(&listener->inbox, take, listener);
-    return status;
+    event_loop_open(&replayer->loop, settings, on_message, on_wake, replayer);
+    replayer->loop.children.program = worker_start_replay(worker, command, settings);
+    if (replayer->under_debugger)
+        (void)signal(SIGINT, SIG_IGN); /* Ctrl-C is meant for the debugger */
+    event_loop_run(&replayer->loop, UNTIL_PROGRAM_ENDS);
 }
 
 json_t *finding_of_ending(const char *program, uint32_t ending, int status)
@@ -100,7 +101,8 @@ json_t *finding_of_ending(const char *program, uint32_t ending, int status)
                      "threads");
 }
 
-static uint32_t find_off_course(const struct schedule *schedule, const struct result *result)
+/* The step by which the run had left the schedule, which is at least 1; or 0 if it never did. */
+static uint32_t find_divergence(const struct schedule *schedule, const struct result *result)
 {
     if (result->off_course_at)
         return result->off_course_at;
@@ -108,7 +110,7 @@ static uint32_t find_off_course(const struct schedule *schedule, const struct re
         schedule->deviations[result->taken_count].step < result->steps)
         return schedule->deviations[result->taken_count].step;
     if (result->taken_count == schedule->count && result->steps == schedule->steps &&
-        schedule_recurs(schedule, result))
+        schedule_ends_alike(schedule, result))
         return 0;
     return result->steps < schedule->steps ? result->steps + !result->steps
                                            : schedule->steps + !schedule->steps;
@@ -116,35 +118,37 @@ static uint32_t find_off_course(const struct schedule *schedule, const struct re
 
 void replay_run(struct replay *replay, char **command, const struct schedule *schedule)
 {
-    static struct listener listener;
-    const int status = listen_to(&listener, command, schedule);
+    static struct replayer replayer;
 
-    *replay = (struct replay){listener.worker.control->result,
-                              .system_call = listener.worker.system_call};
+    run_to_end(&replayer, command, schedule);
+
+    const int status = replayer.loop.children.status;
+    *replay = (struct replay){replayer.worker.control->result,
+                              .system_call = replayer.worker.watchdog.system_call};
     if (!replay->result.process)
         die(EXIT_SYNCSCOPE_FAILED, "could not attach: %s ended without loading the agent",
             command[0]);
     replay->result.status = status;
     replay->result.ending %= ENDING_COUNT;
-    replay->off_course_at = find_off_course(schedule, &replay->result);
+    replay->diverged_at = find_divergence(schedule, &replay->result);
     if (replay->result.ending == STOPS_FOR_SYSTEM_CALL)
-        replay->blocked = listener.finding;
-    if (has_failed(&replay->result)) {
-        replay->finding = listener.finding
-                              ? listener.finding
+        replay->blocked = replayer.finding;
+    if (run_has_failed(&replay->result)) {
+        replay->finding = replayer.finding
+                              ? replayer.finding
                               : finding_of_ending(command[0], replay->result.ending, status);
         require_memory(
             json_object_update_new(replay->finding,
-                                   json_pack("{so si}", "switches", switches_of(listener.story),
+                                   json_pack("{so si}", "switches", switches_of(replayer.switches),
                                              "unlisted_switches", replay->result.untold)) == 0);
     }
-    worker_close(&listener.worker);
+    worker_close(&replayer.worker);
 }
 
-/* The shell that gdb starts the program with fills in the variable. */
+/* gdb starts the program through a shell, which expands PRELOAD_VARIABLE in the exec-wrapper. */
 bool replay_under_gdb(char **command, const struct schedule *schedule)
 {
-    static struct listener listener = {.is_live = true};
+    static struct replayer replayer = {.under_debugger = true};
     static char wrapper[] = "set exec-wrapper env LD_PRELOAD=\"$" PRELOAD_VARIABLE "\"";
     const bool exits = schedule->ending == ENDS_BY_ITSELF && WIFEXITED(schedule->status);
     char *const first[] = {"gdb",   "-quiet",
@@ -161,10 +165,10 @@ bool replay_under_gdb(char **command, const struct schedule *schedule)
     char **whole_command = allocate(COUNT_OF(first) + count + 1, sizeof *whole_command);
     memcpy(whole_command, first, sizeof first);
     memcpy(whole_command + COUNT_OF(first), command, count * sizeof *command);
-    (void)listen_to(&listener, whole_command, schedule);
+    run_to_end(&replayer, whole_command, schedule);
     free(whole_command);
 
-    const struct result *result = &listener.worker.control->result;
+    const struct result *result = &replayer.worker.control->result;
     return !result->off_course_at && result->taken_count == schedule->count &&
            (result->steps == schedule->steps || (exits && result->steps < schedule->steps));
 }

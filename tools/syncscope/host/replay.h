@@ -1,4 +1,7 @@
-/* Runs a program under one schedule, with its output, and gathers what the agent says of it. */
+/*
+ * Runs a program once under a given schedule, with its output shown and the checker on, and gathers
+ * the agent's explanation of how the run ended.
+ */
 #ifndef SYNCSCOPE_HOST_REPLAY_H
 #define SYNCSCOPE_HOST_REPLAY_H
 
@@ -7,15 +10,17 @@
 
 struct replay {
     struct result result;
-    long system_call;       /* that it stopped for */
-    uint32_t off_course_at; /* the step by which it had left the schedule, or 0 */
-    json_t *blocked;        /* a finding whose one thread is in that call, or NULL */
-    json_t *finding;        /* with its `switches`; or NULL if the run did not fail */
+    uint32_t diverged_at; /* the step by which the run had left the schedule, or 0 */
+    json_t *finding;      /* with its `switches`; or NULL if the run did not fail */
+    /* If the run was stopped in a system call: its number, and NULL or a finding with its stack. */
+    long system_call;
+    json_t *blocked;
 };
 
+/* A process may call only one of these two, once. */
 void replay_run(struct replay *replay, char **command, const struct schedule *schedule);
 
-/* Returns whether its last run kept to the schedule, to the end. */
+/* The user may run the program many times. Returns whether the last run followed the schedule. */
 bool replay_under_gdb(char **command, const struct schedule *schedule);
 
 /* For a failure that the agent has not explained. */

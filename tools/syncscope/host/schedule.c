@@ -1,21 +1,10 @@
 #include "host/schedule.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <zlib.h>
+#include <sys/wait.h>
 
-#include "model/status.h"
-#include "report/json.h"
-#include "report/rows.h"
-#include "report/words.h"
 #include "support/system.h"
-
-enum {
-    VERSION = 1,
-    MAX_FILE_SIZE = 32 << 20,
-};
 
 void schedule_take(struct schedule *schedule, const struct control_block *control)
 {
@@ -32,140 +21,10 @@ void schedule_take(struct schedule *schedule, const struct control_block *contro
     memcpy(schedule->deviations, control->taken, schedule->count * sizeof(struct deviation));
 }
 
-bool schedule_recurs(const struct schedule *schedule, const struct result *result)
+bool schedule_ends_alike(const struct schedule *schedule, const struct result *result)
 {
-    /* Whether a core was dumped is no part of it. */
+    /* It does not matter whether a core was dumped. */
     return result->ending == schedule->ending &&
            (result->ending != ENDS_BY_ITSELF ||
-            (result->status & ~0x80) == (schedule->status & ~0x80));
-}
-
-/* Of the numbers, and not of the file's spelling of them. */
-static json_int_t checksum_of(const json_t *run)
-{
-    char *text = json_dumps(run, JSON_COMPACT | JSON_SORT_KEYS);
-
-    require_memory(text);
-
-    const json_int_t checksum = (json_int_t)crc32_z(0, (const Bytef *)text, strlen(text));
-    free(text);
-    return checksum;
-}
-
-bool schedule_may_replace(const char *path)
-{
-    FILE *file = fopen(path, "re");
-    char start[64] = "";
-
-    if (!file)
-        return errno == ENOENT;
-
-    const size_t size = fread(start, 1, sizeof start - 1, file);
-    (void)fclose(file);
-    return size == 0 || strstr(start, "\"syncscope_schedule\"");
-}
-
-bool schedule_save(const struct schedule *schedule, const char *path)
-{
-    json_t *choices = json_array();
-
-    for (const struct deviation *one = schedule->deviations;
-         one < schedule->deviations + schedule->count; one++)
-        append_json(choices,
-                    json_pack("[IIIII]", whole(one->step), whole(one->thread), whole(one->point),
-                              whole(one->operation), whole(one->choice)));
-
-    json_t *run =
-        json_pack("{sI sb sI sI sI si so}", "processors", whole(schedule->conditions.processors),
-                  "long_timeouts_wait", schedule->conditions.long_timeouts_wait, "steps",
-                  whole(schedule->steps), "max_steps", whole(schedule->max_steps), "ending",
-                  whole(schedule->ending), "status", schedule->status, "choices", choices);
-    json_t *file = json_pack("{si sI so}", "syncscope_schedule", VERSION, "crc32", checksum_of(run),
-                             "run", run);
-    require_memory(file);
-
-    const bool saved = json_dump_file(file, path, 0) == 0;
-    json_decref(file);
-    return saved;
-}
-
-static json_t *read_json(const char *path)
-{
-    FILE *file = fopen(path, "re");
-    char *text = allocate(MAX_FILE_SIZE + 2, 1);
-    const size_t size = file ? fread(text, 1, MAX_FILE_SIZE + 1, file) : 0;
-    const size_t mark = starts_with(text, "\ufeff") ? strlen("\ufeff") : 0;
-    json_error_t error;
-
-    if (!file || ferror(file))
-        die(EXIT_SYNCSCOPE_FAILED, "cannot read %s: %s", path, strerror(errno));
-    (void)fclose(file);
-    if (size > MAX_FILE_SIZE)
-        die(EXIT_SYNCSCOPE_FAILED, "%s is too large for a schedule: the limit is 32 MiB", path);
-
-    json_t *json = json_loadb(text + mark, size - mark, 0, &error);
-    if (!json)
-        die(EXIT_SYNCSCOPE_FAILED, "%s is damaged, or is not a schedule: at byte %d, %s", path,
-            error.position, escaped(error.text, ESCAPE_CONTROLS));
-    free(text);
-    return json;
-}
-
-static bool fit(const json_int_t *numbers, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        if (numbers[i] < 0 || numbers[i] > INT32_MAX)
-            return false;
-    }
-    return true;
-}
-
-static bool unpack(struct schedule *schedule, json_t *run)
-{
-    json_t *choices;
-    json_int_t n[5];
-    /* A file without these two was saved under such conditions. */
-    int processors = 1;
-    int long_timeouts_wait = false;
-
-    if (json_unpack(run, "{s?i s?b sI sI sI sI so}", "processors", &processors,
-                    "long_timeouts_wait", &long_timeouts_wait, "steps", &n[0], "max_steps", &n[1],
-                    "ending", &n[2], "status", &n[3], "choices", &choices) != 0 ||
-        !fit(n, 4) || processors < 1 || processors > CPU_SETSIZE || n[2] >= FIRST_STOP ||
-        !json_is_array(choices) || json_array_size(choices) > MAX_DEVIATIONS)
-        return false;
-    *schedule = (struct schedule){allocate(json_array_size(choices) + 1, sizeof(struct deviation)),
-                                  0,
-                                  {(uint32_t)processors, long_timeouts_wait},
-                                  (uint32_t)n[0],
-                                  (uint32_t)n[1],
-                                  (uint32_t)n[2],
-                                  (int32_t)n[3]};
-    for (; schedule->count < json_array_size(choices); schedule->count++) {
-        if (json_unpack(json_array_get(choices, schedule->count), "[IIIII!]", &n[0], &n[1], &n[2],
-                        &n[3], &n[4]) != 0 ||
-            !fit(n, 5))
-            return false;
-        schedule->deviations[schedule->count] = (struct deviation){
-            (uint32_t)n[1], (uint32_t)n[2], (uint32_t)n[4], (uint32_t)n[0], (uint32_t)n[3]};
-    }
-    return true;
-}
-
-void schedule_load(struct schedule *schedule, const char *path)
-{
-    json_t *file = read_json(path);
-    json_t *run = json_object_get(file, "run");
-    const json_int_t version = json_integer_value(json_object_get(file, "syncscope_schedule"));
-
-    if (version < 1)
-        die(EXIT_SYNCSCOPE_FAILED, "%s is not a schedule", path);
-    if (version > VERSION)
-        die(EXIT_SYNCSCOPE_FAILED, "%s is of version %lld, and needs a newer syncscope", path,
-            version);
-    if (!json_is_object(run) ||
-        json_integer_value(json_object_get(file, "crc32")) != checksum_of(run) ||
-        !unpack(schedule, run))
-        die(EXIT_SYNCSCOPE_FAILED, "%s is damaged: it is not as it was saved", path);
-    json_decref(file);
+            (result->status & ~WCOREFLAG) == (schedule->status & ~WCOREFLAG));
 }

@@ -1,31 +1,38 @@
-/* A schedule that has failed, and its file, which docs/explore.md describes. */
+/*
+ * A schedule: the scheduling choices of one run that differed from the default policy, and how that
+ * run ended. model/control_block.h describes the policy.
+ */
 #ifndef SYNCSCOPE_HOST_SCHEDULE_H
 #define SYNCSCOPE_HOST_SCHEDULE_H
 
 #include "model/control_block.h"
 
+/* All zero is empty. */
 struct schedule {
     struct deviation *deviations; /* in the order of their steps */
     uint32_t count;
     struct conditions conditions;
-    /* How its run went. */
+    /* From the request and the result of its run. */
     uint32_t steps, max_steps, ending;
     int32_t status;
 };
 
-/* Replaces it with the one that the board's last run took. All zero is empty. */
+/* Replaces `schedule` with the one that the control block's last run followed. */
 void schedule_take(struct schedule *schedule, const struct control_block *control);
 
-/* Whether the run ended as the schedule's did. */
-bool schedule_recurs(const struct schedule *schedule, const struct result *result);
+/* Whether the run ended in the same way as the schedule's own run. */
+bool schedule_ends_alike(const struct schedule *schedule, const struct result *result);
 
-/* Whether there is no such file, or it is empty or begins as a schedule does. */
-bool schedule_may_replace(const char *path);
+/* Whether the run crashed, hung or exited with a status other than 0. */
+static inline bool run_has_failed(const struct result *result)
+{
+    return result->ending < FIRST_STOP && (result->ending != ENDS_BY_ITSELF || result->status != 0);
+}
 
-/* Returns false, with errno set, if it could not. */
-bool schedule_save(const struct schedule *schedule, const char *path);
-
-/* Ends the command if the file is not a whole schedule. */
-void schedule_load(struct schedule *schedule, const char *path);
+/* A run that has neither passed nor failed was stopped, because it could not be controlled. */
+static inline bool run_has_passed(const struct result *result)
+{
+    return result->ending == ENDS_BY_ITSELF && result->status == 0;
+}
 
 #endif

@@ -6,30 +6,45 @@
 #include <unistd.h>
 
 #include "host/shrink.h"
-#include "report/words.h"
+#include "host/worker.h"
+#include "report/explore_output.h"
 #include "support/system.h"
 
+#define TERMINAL_PROGRESS_PERIOD (SECOND / 4)
+#define LOG_PROGRESS_PERIOD (10 * SECOND)
+
 enum {
-    MAX_FIRST_STEPS = 10000000,
-    /* A run is endless once it has taken this many steps, and twenty times the first's. */
+    MAX_FIRST_RUN_STEPS = 10000000,
+    /* A later run is endless after SPARE_STEPS plus STEPS_FACTOR times the steps of run 0. */
     SPARE_STEPS = 200000,
+    STEPS_FACTOR = 20,
 };
 
-struct crew {
-    struct search *search;
-    struct request request;
-    _Atomic uint64_t next;
-    _Atomic uint64_t end; /* the lowest run that has failed or stopped */
-    _Atomic bool has_spins;
+/*
+ * The workers, each with a thread of the command's that feeds it runs. The atomics publish no other
+ * data, and so are relaxed: the jobs' results are read only after their threads are joined.
+ */
+struct pool {
+    char **command;
+    const struct search_options *options;
+    struct job *jobs;
+    unsigned job_count;
+    int64_t began;
+    struct request request; /* what all runs after run 0 have in common */
+    _Atomic uint64_t *progress;
+    _Atomic uint64_t next_run;
+    _Atomic uint64_t end;   /* the lowest run that has not passed, or else the number to make */
+    _Atomic bool has_spins; /* some run has met a spin loop */
 };
 
-struct hand {
-    struct crew *crew;
+struct job {
+    struct pool *pool;
     struct worker worker;
     pthread_t thread;
     uint64_t last_run;
 };
 
+/* It is never 0, which would mean to follow a plan. */
 static uint64_t seed_of(uint64_t search_seed, uint64_t run)
 {
     uint64_t state = next_random(&search_seed) + run;
@@ -37,140 +52,158 @@ static uint64_t seed_of(uint64_t search_seed, uint64_t run)
     return next_random(&state) | 1;
 }
 
-/* Earlier runs are always finished, so that the outcome does not depend on the number of jobs. */
-static void *work(void *argument)
+static void end_search_at(struct pool *pool, uint64_t run)
 {
-    struct hand *hand = argument;
-    struct crew *crew = hand->crew;
-    const struct result *result = &hand->worker.control->result;
+    uint64_t end = atomic_load_explicit(&pool->end, memory_order_relaxed);
 
-    worker_join_cpu(&hand->worker);
-    for (uint64_t run; (run = crew->next++) < crew->end; crew->search->done++) {
-        struct request request = crew->request;
-
-        request.seed = seed_of(crew->search->seed, run);
-        request.has_spins = crew->has_spins;
-        worker_run(&hand->worker, request);
-        hand->last_run = run;
-        if (result->has_spins)
-            crew->has_spins = true;
-        if (result->ending == ENDS_BY_ITSELF && result->status == 0)
-            continue;
-        for (uint64_t end = crew->end;
-             run < end && !atomic_compare_exchange_weak(&crew->end, &end, run);) {
-        }
+    while (run < end && !atomic_compare_exchange_weak_explicit(
+                            &pool->end, &end, run, memory_order_relaxed, memory_order_relaxed)) {
     }
-    return NULL;
 }
 
-static void show_progress(const struct crew *crew, int64_t time, bool on_terminal)
+/*
+ * A failure stops only the runs with higher numbers. Those with lower ones are finished, so that
+ * the outcome does not depend on the number of jobs.
+ */
+static void *run_job(void *argument)
 {
-    (void)fprintf(stderr, "%ssyncscope: %s of %s schedules, %s a second%s", on_terminal ? "\r" : "",
-                  say_count(crew->search->done).text, say_count(crew->search->runs).text,
-                  say_count(crew->search->done * SECOND / (uint64_t)time).text,
-                  on_terminal ? "\033[K" : "\n");
+    struct job *job = argument;
+    struct pool *pool = job->pool;
+    const struct result *result = &job->worker.control->result;
+
+    worker_pin_thread(&job->worker);
+    for (;;) {
+        const uint64_t run = atomic_fetch_add_explicit(&pool->next_run, 1, memory_order_relaxed);
+        struct request request = pool->request;
+
+        if (run >= atomic_load_explicit(&pool->end, memory_order_relaxed))
+            return NULL;
+        request.seed = seed_of(pool->options->seed, run);
+        request.has_spins = atomic_load_explicit(&pool->has_spins, memory_order_relaxed);
+        worker_run(&job->worker, request);
+        job->last_run = run;
+        if (result->has_spins)
+            atomic_store_explicit(&pool->has_spins, true, memory_order_relaxed);
+        if (!run_has_passed(result))
+            end_search_at(pool, run);
+        atomic_fetch_add_explicit(pool->progress, 1, memory_order_relaxed);
+    }
 }
 
-static void await_hands(const struct crew *crew, struct hand *hands, unsigned count, int64_t began)
+static void join_jobs_showing_progress(const struct pool *pool)
 {
     const bool on_terminal = isatty(STDERR_FILENO);
 
-    for (unsigned i = 0; i < count;) {
-        const int64_t next = clock_ns(CLOCK_REALTIME) + (on_terminal ? SECOND / 4 : 10 * SECOND);
+    for (unsigned i = 0; i < pool->job_count;) {
+        const int64_t next = clock_ns(CLOCK_REALTIME) +
+                             (on_terminal ? TERMINAL_PROGRESS_PERIOD : LOG_PROGRESS_PERIOD);
 
-        if (pthread_timedjoin_np(hands[i].thread, NULL,
+        if (pthread_timedjoin_np(pool->jobs[i].thread, NULL,
                                  &(struct timespec){next / SECOND, next % SECOND}) == 0)
             i++;
-        else if (!crew->search->quiet)
-            show_progress(crew, now_ns() - began, on_terminal);
+        else if (!pool->options->quiet)
+            write_search_progress(atomic_load_explicit(pool->progress, memory_order_relaxed),
+                                  pool->options->runs, now_ns() - pool->began, on_terminal, stderr);
     }
-    if (on_terminal && !crew->search->quiet)
-        (void)fputs("\r\033[K", stderr);
+    if (on_terminal && !pool->options->quiet)
+        erase_search_progress(stderr);
 }
 
-/* Returns how many. */
-static unsigned hire(struct hand **hands, const struct search *search)
+/* Gives each job a processor and a control block. Their fork servers are started later. */
+static void open_jobs(struct pool *pool)
 {
     const cpu_set_t allowed = allowed_processors();
     const struct conditions conditions = {(uint32_t)CPU_COUNT(&allowed),
-                                          !search->fires_any_timeout};
-    const unsigned count = search->jobs ? search->jobs : (unsigned)CPU_COUNT(&allowed);
+                                          !pool->options->early_timeouts};
+    /* Start at the current processor, so that two searches with one job each use different ones. */
+    size_t cpu = (size_t)current_processor();
 
-    *hands = allocate(count, sizeof **hands);
-    /* From our own processor, so that two searches of one job each are not on the same. */
-    size_t cpu = (size_t)(sched_getcpu() > 0 ? sched_getcpu() : 0);
-    for (unsigned i = 0; i < count; i++, cpu++) {
+    pool->job_count = pool->options->jobs ? pool->options->jobs : (unsigned)CPU_COUNT(&allowed);
+    pool->jobs = allocate(pool->job_count, sizeof *pool->jobs);
+    for (unsigned i = 0; i < pool->job_count; i++, cpu++) {
         while (!CPU_ISSET(cpu % CPU_SETSIZE, &allowed))
             cpu++;
-        worker_open(&(*hands)[i].worker, (int)(cpu % CPU_SETSIZE), conditions);
+        pool->jobs[i].pool = pool;
+        worker_open(&pool->jobs[i].worker, (int)(cpu % CPU_SETSIZE), conditions);
     }
-    return count;
 }
 
-static void start(struct hand *hand, char **command)
+static void close_jobs(struct pool *pool)
 {
-    uint64_t settings[SETTING_COUNT] = {[SETTING_MEMORY_LIMIT] = SIZE_MAX};
-
-    worker_start(&hand->worker, command, settings, true);
-    worker_await_ready(&hand->worker, command[0]);
+    for (unsigned i = 0; i < pool->job_count; i++)
+        worker_close(&pool->jobs[i].worker);
+    free(pool->jobs);
 }
 
-/* Returns the hand whose board has the run that ended the search, or NULL if none did. */
-static struct hand *run_the_rest(struct crew *crew, struct hand *hands, unsigned count,
-                                 int64_t began)
+/* Makes run 0 on the first job's worker, whose control block then has the result. */
+static void make_first_run(struct pool *pool)
 {
-    for (unsigned i = 0; i < count; i++) {
+    struct worker *worker = &pool->jobs[0].worker;
+    struct result *result = &worker->control->result;
+
+    worker_start_server(worker, pool->command);
+    worker_run(worker, (struct request){.max_steps = MAX_FIRST_RUN_STEPS});
+    atomic_store_explicit(pool->progress, 1, memory_order_relaxed);
+    if (run_has_passed(result) && result->should_be_deep && !result->is_deep)
+        result->ending = STOPS_FOR_NO_INSTRUMENTATION;
+}
+
+/* Returns the job whose last run ended the search, or NULL if all runs passed. */
+static struct job *make_other_runs(struct pool *pool, const struct result *first)
+{
+    pool->request = (struct request){.usual_length = first->choices,
+                                     .max_steps = SPARE_STEPS + STEPS_FACTOR * first->steps};
+    atomic_init(&pool->next_run, 1);
+    atomic_init(&pool->end, pool->options->runs);
+    atomic_init(&pool->has_spins, first->has_spins);
+    for (unsigned i = 0; i < pool->job_count; i++) {
         if (i > 0)
-            start(&hands[i], crew->search->command);
-        hands[i].crew = crew;
-        hands[i].thread = start_thread(work, &hands[i]);
+            worker_start_server(&pool->jobs[i].worker, pool->command);
+        pool->jobs[i].thread = start_thread(run_job, &pool->jobs[i]);
     }
-    await_hands(crew, hands, count, began);
-    for (unsigned i = 0; i < count; i++) {
-        if (hands[i].last_run == crew->end)
-            return &hands[i];
+    join_jobs_showing_progress(pool);
+    for (unsigned i = 0; i < pool->job_count; i++) {
+        if (pool->jobs[i].last_run == atomic_load_explicit(&pool->end, memory_order_relaxed))
+            return &pool->jobs[i];
     }
     return NULL;
 }
 
-void search_run(struct search *search)
+/* `worker` has just made the run that ended the search. */
+static void take_last_run(struct search_result *search, struct worker *worker)
 {
-    struct hand *hands;
-    const unsigned count = hire(&hands, search);
-    const struct result *first = &hands->worker.control->result;
-    const int64_t began = now_ns();
-    struct hand *ender = hands;
-
-    start(hands, search->command);
-    worker_run(&hands->worker, (struct request){.max_steps = MAX_FIRST_STEPS});
-    search->last = *first;
-    search->done = 1;
-    if (first->ending == ENDS_BY_ITSELF && first->status == 0 && first->should_be_deep &&
-        !first->is_deep)
-        hands->worker.control->result.ending = STOPS_FOR_NO_INSTRUMENTATION;
-    if (first->ending == ENDS_BY_ITSELF && first->status == 0) {
-        struct crew crew = {
-            search,
-            {.usual_length = first->choices, .max_steps = SPARE_STEPS + 20 * first->steps},
-            1,
-            search->runs,
-            first->has_spins};
-
-        search->is_only_schedule = first->thread_count == 1;
-        ender = search->is_only_schedule ? NULL : run_the_rest(&crew, hands, count, began);
-        search->done = search->is_only_schedule ? 1 : ender ? crew.end + 1 : search->runs;
-    }
-    search->duration = now_ns() - began;
-    if (ender) {
-        search->last = ender->worker.control->result;
-        search->system_call = ender->worker.system_call;
-        schedule_take(&search->schedule, ender->worker.control);
-    }
-    if (ender && has_failed(&search->last)) {
+    search->last = worker->control->result;
+    search->system_call = worker->watchdog.system_call;
+    schedule_take(&search->schedule, worker->control);
+    if (run_has_failed(&search->last)) {
         search->unshrunk_count = search->schedule.count;
-        search->is_repeatable = shrink(&search->schedule, &ender->worker);
+        search->is_repeatable = shrink(&search->schedule, worker);
     }
-    for (unsigned i = 0; i < count; i++)
-        worker_close(&hands[i].worker);
-    free(hands);
+}
+
+struct search_result search_run(char **command, const struct search_options *options,
+                                _Atomic uint64_t *progress)
+{
+    struct pool pool = {command, options, .progress = progress};
+
+    open_jobs(&pool);
+    pool.began = now_ns();
+    make_first_run(&pool);
+
+    struct search_result search = {.runs = 1, .last = pool.jobs[0].worker.control->result};
+    struct job *ending_job = NULL;
+    if (!run_has_passed(&search.last)) {
+        ending_job = &pool.jobs[0];
+    } else if (search.last.thread_count == 1) {
+        search.is_single_threaded = true;
+    } else {
+        ending_job = make_other_runs(&pool, &search.last);
+        search.runs = ending_job ? ending_job->last_run + 1 : options->runs;
+    }
+    search.duration = now_ns() - pool.began;
+    atomic_store_explicit(progress, search.runs, memory_order_relaxed);
+    if (ending_job)
+        take_last_run(&search, &ending_job->worker);
+    close_jobs(&pool);
+    return search;
 }

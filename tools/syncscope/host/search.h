@@ -1,27 +1,34 @@
-/* Runs a program under many schedules, and shrinks the first that fails. */
+/*
+ * Runs a program under many schedules, and shrinks the first that fails. Run 0 follows the default
+ * policy. Each later run gets a seed that depends only on the search's seed and the run's number.
+ */
 #ifndef SYNCSCOPE_HOST_SEARCH_H
 #define SYNCSCOPE_HOST_SEARCH_H
 
+#include <stdatomic.h>
+
 #include "host/schedule.h"
-#include "host/worker.h"
 
-struct search {
-    char **command;
+struct search_options {
     uint64_t seed, runs;
-    unsigned jobs; /* 0 for one a processor */
-    bool quiet, fires_any_timeout;
-
-    /* What came of it. */
-    _Atomic uint64_t done; /* it is kept up to date during the search */
-    int64_t duration;
-    struct result last;       /* of the run that failed or stopped; otherwise of the first */
-    long system_call;         /* that it stopped for */
-    struct schedule schedule; /* if it failed or stopped */
-    uint32_t unshrunk_count;
-    bool is_repeatable;
-    bool is_only_schedule; /* there was nothing to choose */
+    unsigned jobs;       /* 0 for one a processor */
+    bool early_timeouts; /* a long timeout may pass while other threads can still run */
+    bool quiet;          /* show no progress */
 };
 
-void search_run(struct search *search);
+struct search_result {
+    uint64_t runs; /* up to and including the one that ended the search */
+    int64_t duration;
+    struct result last;       /* of the run that failed or was stopped; otherwise of run 0 */
+    long system_call;         /* for which that run was stopped */
+    struct schedule schedule; /* of that run, and shrunk if it failed */
+    uint32_t unshrunk_count;  /* its deviations before shrinking */
+    bool is_repeatable;       /* it failed alike a second time */
+    bool is_single_threaded;  /* so there was no other schedule to try */
+};
+
+/* Keeps the number of finished runs in `progress`, which another thread may read at any time. */
+struct search_result search_run(char **command, const struct search_options *options,
+                                _Atomic uint64_t *progress);
 
 #endif

@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-/* In steps: a few seconds in all. Counted, and not timed, so that a seed gives one result. */
 enum {
+    /* In steps, and worth a few seconds. A time limit would give one seed different results. */
     BUDGET = 10000000,
-    COST_OF_A_RUN = 2000,
-    SLIDING_WIDTH = 4,
+    COST_OF_A_RUN = 2000, /* in steps, besides those that it takes */
+    SLIDING_WIDTH = 4,    /* a window up to this wide is tried at every position */
 };
 
 struct shrinking {
@@ -16,7 +16,10 @@ struct shrinking {
     bool has_spins;
 };
 
-/* A deviation that no longer fits is passed over, so the run may take fewer than it was given. */
+/*
+ * Runs the schedule without `count` deviations from `first`, and keeps the result if it fails
+ * alike. The run skips any deviation that no longer applies, so the result may be shorter still.
+ */
 static bool try_without(struct shrinking *shrinking, uint32_t first, uint32_t count)
 {
     struct schedule *schedule = shrinking->schedule;
@@ -30,13 +33,16 @@ static bool try_without(struct shrinking *shrinking, uint32_t first, uint32_t co
                                                    .has_spins = shrinking->has_spins});
     shrinking->has_spins |= control->result.has_spins;
     shrinking->budget -= COST_OF_A_RUN + (int64_t)control->result.steps;
-    if (!schedule_recurs(schedule, &control->result))
+    if (!schedule_ends_alike(schedule, &control->result))
         return false;
     schedule_take(schedule, control);
     return true;
 }
 
-/* A few that only work together may be anywhere, so narrow windows are tried at every place. */
+/*
+ * Tries to remove each window of `width` deviations, and returns whether any went. Narrow windows
+ * overlap, because a few deviations that can only be removed together may be at any position.
+ */
 static bool sweep(struct shrinking *shrinking, uint32_t width)
 {
     const uint32_t before = shrinking->schedule->count;

@@ -1,0 +1,180 @@
+#include "host/profile.h"
+
+#include <stdlib.h>
+#include <sys/wait.h>
+
+#include "host/files.h"
+#include "host/recording.h"
+#include "host/spawn.h"
+#include "host/supervisor.h"
+#include "host/symbols.h"
+#include "model/file.h"
+#include "model/status.h"
+#include "report/rows.h"
+#include "report/run_output.h"
+#include "report/words.h"
+#include "support/system.h"
+
+enum {
+    /* The least time between writes. The file lags by this, plus the agent's own period. */
+    WRITE_PERIOD_MS = 100,
+    PENDING_TIMEOUT_MS = WRITE_PERIOD_MS / 4, /* while there is data that the file lacks */
+};
+
+struct profiling {
+    struct profile_options options;
+    struct supervisor supervisor;
+    struct recording recording;
+    int64_t started, started_monotonic;
+    int64_t next_write;
+    bool has_saved;
+    bool write_failed; /* the last write did, and the user has been told */
+};
+
+/* Initializes `profile` with all that is known of the run so far. */
+static void build_profile(const struct profiling *run, struct profile *profile)
+{
+    const struct coverage *coverage = &run->supervisor.coverage;
+    char *command = quoted_words((const char *const *)run->options.command);
+
+    recording_merge(&run->recording, profile);
+    profile->flags = (coverage->lacks_exit_message ? PROFILE_CUT_SHORT : 0) |
+                     (run->supervisor.loop.children.any_left ? PROFILE_RUNNING : 0) |
+                     (run->options.keep_recursion ? PROFILE_KEEPS_RECURSION : 0);
+    profile->process_count = coverage->loaded_count + run->recording.forked_count;
+    for (size_t i = 0; i < coverage->missed_count; i++)
+        (void)row_of(&profile->missed_programs,
+                     &(struct missed_program_key){string_of(profile, coverage->missed[i])});
+    profile->command = string_of(profile, command);
+    profile->started = (uint64_t)run->started;
+    profile->duration = (uint64_t)(now_ns() - run->started_monotonic);
+    free(command);
+}
+
+static void save(struct profiling *run, const struct profile *profile)
+{
+    struct file_error error;
+
+    if (run->options.backup_path && !run->has_saved)
+        (void)rename(run->options.path, run->options.backup_path);
+    run->has_saved = true;
+
+    const bool written = profile_write(profile, run->options.path, &error);
+    if (!written && !run->write_failed)
+        write_profile_failure(run->options.path, error.text, stderr);
+    run->write_failed = !written;
+}
+
+static void on_start(void *context)
+{
+    static char buffer[BUFSIZ];
+    struct profiling *run = context;
+
+    (void)setvbuf(stderr, buffer, _IOLBF, sizeof buffer);
+    run->next_write = now_ns() + WRITE_PERIOD_MS * MILLISECOND;
+}
+
+static void on_message(void *context, const struct message *message)
+{
+    recording_take(&((struct profiling *)context)->recording, message);
+}
+
+static void on_process_end(void *context, pid_t process)
+{
+    recording_end_process(&((struct profiling *)context)->recording, process);
+}
+
+static bool has_unsaved_data(const struct profiling *run)
+{
+    return run->recording.changed || run->supervisor.coverage.changed;
+}
+
+static void update_file(struct profiling *run)
+{
+    supervisor_retire_ended(&run->supervisor);
+    /* If no agent ever loads, the last run's file must be left as it is. */
+    if (has_unsaved_data(run) && run->supervisor.coverage.loaded_count > 0) {
+        struct profile profile;
+
+        build_profile(run, &profile);
+        save(run, &profile);
+        profile_free(&profile);
+    }
+    run->recording.changed = run->supervisor.coverage.changed = false;
+    run->next_write = now_ns() + WRITE_PERIOD_MS * MILLISECOND;
+}
+
+static int on_wake(void *context)
+{
+    struct profiling *run = context;
+
+    /* When no process is left, save_with_symbols() is about to write the file anyway. */
+    if (run->supervisor.loop.children.any_left && now_ns() >= run->next_write)
+        update_file(run);
+    return has_unsaved_data(run) ? PENDING_TIMEOUT_MS : IDLE_TIMEOUT_MS;
+}
+
+/* Symbols are stored now, while the program's files are still the ones that ran. */
+static void save_with_symbols(struct profiling *run, bool prints_summary)
+{
+    struct profile profile;
+
+    build_profile(run, &profile);
+    /* Symbols can take seconds, and the user may kill the command meanwhile. */
+    save(run, &profile);
+
+    struct module_finding *findings =
+        symbolize(&profile, (struct symbol_options){.skip_libc = true, .is_urgent = true});
+    save(run, &profile);
+    if (prints_summary)
+        write_profile_summary((struct named_profile){&profile, findings}, stderr);
+    free(findings);
+    profile_free(&profile);
+}
+
+static int on_program_end(void *context)
+{
+    struct profiling *run = context;
+    const struct coverage *coverage = &run->supervisor.coverage;
+    const struct children *children = &run->supervisor.loop.children;
+
+    supervisor_require_agent(&run->supervisor, "recorded");
+    save_with_symbols(run, !run->options.quiet);
+    if (run->options.quiet) /* otherwise the summary has named them */
+        write_missed_programs(coverage->missed, coverage->missed_count, "NOT RECORDED", stderr);
+    else if (!run->write_failed)
+        write_profile_next_steps(run->options.path, children->any_left, stderr);
+    return run->write_failed ? W_EXITCODE(EXIT_SYNCSCOPE_FAILED, 0) : children->status;
+}
+
+static void on_all_end(void *context)
+{
+    save_with_symbols(context, false);
+}
+
+void profile_run(const struct profile_options *options)
+{
+    static const struct supervisor_ops ops = {
+        .agent_name = "syncscope-agent.so",
+        .on_start = on_start,
+        .on_message = on_message,
+        .on_wake = on_wake,
+        .on_process_end = on_process_end,
+        .on_program_end = on_program_end,
+        .on_all_end = on_all_end,
+    };
+    static struct profiling run;
+    uint64_t settings[SETTING_COUNT] = {[SETTING_MEMORY_LIMIT] = options->memory_limit,
+                                        [SETTING_KEEP_RECURSION] = options->keep_recursion};
+
+    spawn_prepare(options->command[0]);
+    require_writable(options->path);
+    if (!options->backup_path && !may_replace(options->path, CONTENT_PROFILE))
+        die(EXIT_SYNCSCOPE_FAILED, "will not write over %s: it is not a profile", options->path);
+    run.options = *options;
+    run.started = clock_ns(CLOCK_REALTIME);
+    run.started_monotonic = now_ns();
+    recording_init(&run.recording);
+    supervise(&run.supervisor, options->command, settings, &ops, &run);
+    recording_free(&run.recording);
+}

@@ -1,0 +1,62 @@
+#include "host/report.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "host/files.h"
+#include "host/symbols.h"
+#include "model/file.h"
+#include "model/status.h"
+#include "report/run_output.h"
+#include "support/system.h"
+
+static void read_profile(struct profile *profile, const char *path, const char *output)
+{
+    struct file_error error;
+
+    if (!profile_read(profile, path, &error))
+        die(EXIT_SYNCSCOPE_FAILED, "%s: %s", path, error.text);
+    if (output && are_one_file(path, output))
+        die(EXIT_SYNCSCOPE_FAILED, "-o %s would write over the profile itself", output);
+}
+
+static void write_report(const struct report_request *request, const struct report *report)
+{
+    const char *name = request->output ? request->output : "standard output";
+    FILE *out = request->output ? fopen(request->output, "we") : stdout;
+
+    if (!out)
+        die(EXIT_SYNCSCOPE_FAILED, "%s: %s", name, strerror(errno));
+    if (request->write == write_pprof && isatty(fileno(out)))
+        die(EXIT_SYNCSCOPE_FAILED, "pprof's format is binary; name a file with -o");
+    request->write(report, out);
+    if (fflush(out) != 0 || ferror(out) || fclose(out) != 0)
+        die(EXIT_SYNCSCOPE_FAILED, "%s: %s", name, strerror(errno));
+    /* Folded stacks are the one format that has no place for the notes. */
+    if (request->write == write_folded)
+        write_report_notes(report, stderr);
+}
+
+void report_run(const struct report_request *request)
+{
+    struct profile profiles[ERA_COUNT];
+    struct named_profile named[ERA_COUNT] = {0};
+    const int count = request->paths[BEFORE] ? ERA_COUNT : 1;
+    struct report report;
+
+    for (int era = 0; era < count; era++)
+        read_profile(&profiles[era], request->paths[era], request->output);
+    for (int era = 0; era < count; era++)
+        named[era] = (struct named_profile){
+            &profiles[era], symbolize(&profiles[era], (struct symbol_options){
+                                                          .debug_folder = request->debug_folder})};
+    report_build(&report, named, request->options);
+    write_report(request, &report);
+    report_free(&report);
+    for (int era = 0; era < count; era++) {
+        free(named[era].findings);
+        profile_free(&profiles[era]);
+    }
+}

@@ -1,0 +1,198 @@
+#include "report/explore_output.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "report/finding.h"
+#include "report/json.h"
+#include "report/words.h"
+#include "support/system.h"
+
+#define ERASE_TO_END_OF_LINE "\033[K"
+
+void write_search_progress(uint64_t done, uint64_t total, int64_t elapsed, bool on_terminal,
+                           FILE *out)
+{
+    (void)fprintf(out, "%ssyncscope: %s of %s schedules, %s a second%s", on_terminal ? "\r" : "",
+                  say_count(done).text, say_count(total).text,
+                  say_count(done * SECOND / (uint64_t)elapsed).text,
+                  on_terminal ? ERASE_TO_END_OF_LINE : "\n");
+}
+
+void erase_search_progress(FILE *out)
+{
+    (void)fputs("\r" ERASE_TO_END_OF_LINE, out);
+}
+
+void write_search_interrupted(uint64_t done, FILE *out)
+{
+    (void)fprintf(out,
+                  "\nsyncscope: interrupted after %s. This is not a finding, and not a pass.\n",
+                  say_amount(done, "schedule", "schedules").text);
+}
+
+void write_search_passed(uint64_t runs, uint64_t seed, int64_t duration, bool is_instrumented,
+                         FILE *out)
+{
+    (void)fprintf(out,
+                  "syncscope: no failure in %s (seed %llu, %s). That is a sample, and no "
+                  "proof.\n  Not modelled: %s; signals; other processes; input and output.\n",
+                  say_amount(runs, "schedule", "schedules").text, (unsigned long long)seed,
+                  say_time((uint64_t)duration).text,
+                  is_instrumented
+                      ? "reordering other than of an atomic store with a later load; accesses "
+                        "in code\n  that is not instrumented"
+                      : "switches between two calls, and store buffers (see "
+                        "-lsyncscope-explore in --help);\n  other reordering");
+}
+
+void write_single_threaded(bool has_forked, FILE *out)
+{
+    if (has_forked)
+        (void)fputs("syncscope: cannot explore the program: it starts no thread, and the processes "
+                    "that it starts are not controlled. Give the test itself as PROGRAM.\n",
+                    out);
+    else
+        (void)fputs("syncscope: the program starts no thread, so there is nothing to explore.\n",
+                    out);
+}
+
+static const char *name_of_call(long number)
+{
+    static const struct {
+        long number;
+        const char *name;
+    } calls[] = {
+        {SYS_read, "read"},
+        {SYS_readv, "read"},
+        {SYS_write, "write"},
+        {SYS_writev, "write"},
+        {SYS_recvfrom, "recv"},
+        {SYS_recvmsg, "recv"},
+        {SYS_sendto, "send"},
+        {SYS_sendmsg, "send"},
+        {SYS_accept4, "accept"},
+        {SYS_connect, "connect"},
+        {SYS_ppoll, "poll"},
+        {SYS_pselect6, "select"},
+        {SYS_epoll_pwait, "epoll_wait"},
+        {SYS_wait4, "wait"},
+        {SYS_openat, "open"},
+        {SYS_rt_sigtimedwait, "sigwait"},
+        {SYS_rt_sigsuspend, "sigsuspend"},
+        {SYS_futex, "a futex call that libc or inline assembly makes"},
+#ifdef __x86_64__
+        {SYS_accept, "accept"},
+        {SYS_poll, "poll"},
+        {SYS_epoll_wait, "epoll_wait"},
+        {SYS_pause, "pause"},
+#endif
+    };
+
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        if (calls[i].number == number)
+            return calls[i].name;
+    }
+    return "a system call";
+}
+
+void write_run_stopped(enum ending ending, long system_call, const json_t *blocked, FILE *out)
+{
+    static const char *const reasons[ENDING_COUNT] = {
+        [ENDS_ENDLESS] = "it had not ended after ten million steps, so it spins or is too long",
+        [STOPS_FOR_SHARED_WAIT] = "its threads wait for another process",
+        [STOPS_FOR_SIGNAL] = "its threads wait for a signal handler",
+        [STOPS_FOR_FOREIGN_THREAD] =
+            "it has a thread that was started before main, or by libc itself",
+        [STOPS_FOR_FUTEX_OPERATION] = "it uses a priority-inheriting futex or FUTEX_WAKE_OP",
+        [STOPS_FOR_THREAD_COUNT] = "it starts more than 4,096 threads",
+        [STOPS_FOR_LAYOUT] = "the pthread objects here are not laid out as the agent expects",
+        [STOPS_FOR_NO_INSTRUMENTATION] =
+            "it ran no instrumented code; compile it with -fsanitize=thread and without -flto",
+        [STOPS_FOR_TIME] = "a thread ran for 30 seconds without a step",
+    };
+
+    if (ending == STOPS_FOR_SYSTEM_CALL)
+        (void)fprintf(out,
+                      "syncscope: cannot explore the program: a thread blocks in %s, which "
+                      "syncscope does not control. No other thread runs meanwhile.\n",
+                      name_of_call(system_call));
+    else
+        (void)fprintf(out, "syncscope: cannot explore the program: %s.\n", reasons[ending]);
+    write_last_stack(blocked, out);
+    (void)fputs("syncscope: this is not a finding, and not a pass.\n", out);
+}
+
+void write_search_failed(uint64_t run, uint64_t seed, uint32_t before, uint32_t after, FILE *out)
+{
+    (void)fprintf(
+        out,
+        "syncscope: schedule %s of seed %llu fails. It made %s, and needs %s. Running it again:\n",
+        say_count(run).text, (unsigned long long)seed,
+        say_amount(before, "unusual choice", "unusual choices").text, say_count(after).text);
+}
+
+void write_failing_run(const json_t *finding, FILE *out)
+{
+    if (json_array_size(json_object_get(finding, "switches")))
+        (void)fputs("\nsyncscope: the schedule:\n", out);
+    write_switches(finding, out);
+    write_finding(finding, false, out);
+}
+
+void write_not_repeatable(FILE *out)
+{
+    (void)fputs("syncscope: that schedule does not replay exactly. The program depends on "
+                "something else too, such as a random number, a file or an address.\n",
+                out);
+}
+
+static void put_shell_words(FILE *out, const char *const *words)
+{
+    char *text = quoted_words(words);
+
+    put_escaped(out, text, ESCAPE_CONTROLS);
+    free(text);
+}
+
+static void put_replay_command(FILE *out, const char *path, const char *option,
+                               char *const *command)
+{
+    put_shell_words(out, (const char *const[]){program_invocation_name, NULL});
+    (void)fputs(" explore --replay ", out);
+    put_shell_words(out, (const char *const[]){path, NULL});
+    (void)fprintf(out, "%s -- ", option);
+    put_shell_words(out, (const char *const *)command);
+    (void)fputc('\n', out);
+}
+
+void write_schedule_saved(const char *path, char *const *command, FILE *out)
+{
+    (void)fputs("syncscope: the schedule is saved.\n  Replay it:  ", out);
+    put_replay_command(out, path, "", command);
+    (void)fputs("  Under gdb:  ", out);
+    put_replay_command(out, path, " --gdb", command);
+}
+
+void write_schedule_not_saved(int error, FILE *out)
+{
+    (void)fprintf(out, "syncscope: cannot save the schedule: %s. The same seed finds it again.\n",
+                  strerror(error));
+}
+
+void write_replay_diverged(uint32_t step, uint32_t steps, bool has_failed, FILE *out)
+{
+    (void)fprintf(out,
+                  "syncscope: the replay diverged from the schedule by step %s of %s, and %s. The "
+                  "program or its input has changed, or it depends on something else too.\n",
+                  say_count(step).text, say_count(steps).text,
+                  has_failed ? "still failed" : "did not fail");
+}
+
+json_t *explore_document(json_t *finding, uint64_t runs, bool is_conclusive)
+{
+    return json_pack("{s[o*] sI sb}", "findings", finding, "schedules", whole(runs), "conclusive",
+                     is_conclusive);
+}
