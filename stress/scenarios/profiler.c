@@ -6,6 +6,7 @@
 
 #include "agent/events.h"
 #include "agent/profile/snapshot.h"
+#include "agent/registry.h"
 #include "model/format.h"
 #include "stress/stress.h"
 
@@ -143,6 +144,7 @@ void stress_profiler(const struct trial *trial)
 {
     uint64_t visits = 0;
 
+    REQUIRE(registry_init(), "no pthread key is left");
     events_start();
     REQUIRE(snapshot_init(&snapshot, 1, "stress"), "out of memory");
 

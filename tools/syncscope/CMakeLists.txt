@@ -19,7 +19,7 @@ target_link_libraries(syncscope_file PUBLIC syncscope_record PRIVATE ZLIB::ZLIB)
 # The parts of the agents that are not interposition. sync-stress and the tests link them too.
 add_library(syncscope_stacks STATIC
   agent/export.c agent/guard.c agent/intern.c agent/logical.c agent/unwind_cache.c agent/modules.c
-  agent/stack.c agent/tail_call.c)
+  agent/registry.c agent/stack.c agent/tail_call.c)
 target_link_libraries(syncscope_stacks PUBLIC syncscope_record)
 
 add_library(syncscope_profiler STATIC

@@ -204,8 +204,9 @@ static bool post(struct message_header *header, const void *first, const void *s
             return false;
         fill(&mailbox->cells[at], parts, sizeof parts / sizeof *parts, &chunk.size);
         /* Pairs with the command's acquire of the count, which then sees our earlier chunks. */
-        chunk.ticket = atomic_fetch_add_explicit(&mailbox->tickets, 1, memory_order_release);
-        chunk.message = is_first ? chunk.ticket : chunk.message;
+        chunk.sequence =
+            atomic_fetch_add_explicit(&mailbox->next_sequence, 1, memory_order_release);
+        chunk.first_sequence = is_first ? chunk.sequence : chunk.first_sequence;
         mailbox->cells[at].header = chunk;
         /* Pairs with the command's acquire of the state. */
         atomic_store_explicit(&mailbox->states[at], CELL_FULL, memory_order_release);

@@ -6,13 +6,12 @@
 
 #include "agent/consumer.h"
 #include "agent/real.h"
-#include "agent/rounds.h"
+#include "agent/registry.h"
 #include "agent/timed_lock.h"
 #include "base/arena.h"
 
 static struct collector {
     pid_t process;
-    _Atomic unsigned program_threads;
 
     sync_microlock_t switching; /* held to start or stop the thread */
     _Atomic bool running;
@@ -23,15 +22,13 @@ static struct collector {
     sync_microlock_t sending; /* held for consumer_report() */
 } collector;
 
-static pthread_key_t exit_key;
-
 /* A fork may hold `sending` while it waits for a lock of libc's that our caller has. */
-static void report(enum occasion occasion)
+static void report(enum report_reason reason)
 {
     if (!lock_with_timeout(&collector.sending))
         return;
     arena_ignore_limit(true);
-    consumer_report(occasion);
+    consumer_report(reason);
     arena_ignore_limit(false);
     sync_microlock_unlock(&collector.sending);
 }
@@ -47,7 +44,7 @@ static void *collect(void *unused)
     for (int64_t period = consumer_period / 16;
          !sync_atomic_wait_until_u8(&collector.must_stop, false, sync_deadline_after(period));
          period = period < consumer_period ? 2 * period : consumer_period) {
-        report(ON_PERIOD);
+        report(REPORT_PERIODIC);
     }
     return unused;
 }
@@ -78,12 +75,11 @@ void collector_start(void)
     if (!consumer_period || is_running() || collector.process != getpid() || !guard_enter(&guard))
         return;
     if (sync_microlock_trylock(&collector.switching)) {
-        if (!is_running() &&
-            atomic_load_explicit(&collector.program_threads, memory_order_relaxed)) {
+        if (!is_running() && registry_thread_count()) {
             atomic_store_explicit(&collector.must_stop, false, memory_order_relaxed);
             atomic_store_explicit(&collector.running, create_thread(), memory_order_relaxed);
             if (!is_running())
-                report(ON_NO_COLLECTOR);
+                report(REPORT_NO_COLLECTOR);
         }
         sync_microlock_unlock(&collector.switching);
     }
@@ -107,37 +103,14 @@ static void stop(void)
     pthread_setcancelstate(cancel_state, &cancel_state);
 }
 
-static void count_thread_out(void)
+void collector_stop_if_single_threaded(void)
 {
     struct guard guard;
 
-    if (atomic_fetch_sub_explicit(&collector.program_threads, 1, memory_order_relaxed) != 1)
-        return;
-
-    const bool entered = guard_enter(&guard);
-    stop();
-    if (entered)
-        guard_leave(&guard);
-}
-
-static void on_thread_exit(void *id)
-{
-    static AGENT_THREAD_LOCAL unsigned round;
-
-    if (++round < EXIT_ROUND)
-        pthread_setspecific(exit_key, id);
-    else
-        count_thread_out();
-}
-
-void collector_step_aside(void)
-{
-    struct guard guard;
-
-    if (!is_running() || !collector_is_alone() || !guard_enter(&guard))
+    if (!is_running() || !registry_is_single_threaded() || !guard_enter(&guard))
         return;
     stop();
-    report(ON_PAUSE);
+    report(REPORT_COLLECTOR_STOPPED);
     /* A join returns a little before the kernel has taken the thread out of the process. */
     const int64_t give_up = monotonic_now() + LOCK_TIMEOUT;
     while (tgkill(collector.process, collector.thread_id, 0) == 0 && monotonic_now() < give_up)
@@ -145,44 +118,10 @@ void collector_step_aside(void)
     guard_leave(&guard);
 }
 
-void collector_thread_will_start(void)
+void collector_init(void)
 {
-    atomic_fetch_add_explicit(&collector.program_threads, 1, memory_order_relaxed);
-}
-
-void collector_thread_did_not_start(void)
-{
-    count_thread_out();
-}
-
-void collector_thread_started(void)
-{
-    pthread_setspecific(exit_key, (void *)(intptr_t)gettid());
-}
-
-void collector_thread_vanishes(void)
-{
-    /* One that clone made shares the keys of its creator. */
-    if (collector.process != getpid() || (intptr_t)pthread_getspecific(exit_key) != gettid())
-        return;
-    if (atomic_load_explicit(&collector.program_threads, memory_order_relaxed) == 1)
-        collector_flush();
-    count_thread_out();
-}
-
-bool collector_is_alone(void)
-{
-    return atomic_load_explicit(&collector.program_threads, memory_order_relaxed) == 1 &&
-           collector.process == getpid();
-}
-
-bool collector_init(bool forked)
-{
-    if (!forked && pthread_key_create(&exit_key, on_thread_exit) != 0)
-        return false;
-    collector = (struct collector){.process = getpid(), .program_threads = 1};
-    collector_thread_started();
-    return true;
+    collector = (struct collector){.process = getpid()};
+    registry_on_exit(EXIT_LAST_THREAD, stop);
 }
 
 void collector_flush(void)
@@ -194,17 +133,17 @@ void collector_flush(void)
 
     /* Also from a handler that has interrupted the agent: a snapshot waits for no lock for ever. */
     const bool entered = guard_enter(&guard);
-    report(ON_EXIT);
+    report(REPORT_EXIT);
     if (entered)
         guard_leave(&guard);
 }
 
-bool collector_pause(void) SYNC_NO_THREAD_SAFETY_ANALYSIS
+bool collector_block_reports(void) SYNC_NO_THREAD_SAFETY_ANALYSIS
 {
     return lock_with_timeout(&collector.sending);
 }
 
-void collector_resume(void) SYNC_NO_THREAD_SAFETY_ANALYSIS
+void collector_unblock_reports(void) SYNC_NO_THREAD_SAFETY_ANALYSIS
 {
     sync_microlock_unlock(&collector.sending);
 }

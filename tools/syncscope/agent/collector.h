@@ -1,41 +1,53 @@
 /*
- * The agent's own thread, which has the consumer report a few times a second.
+ * The collector is the agent's own thread. A few times a second it calls consumer_report(), which
+ * sends the command whatever is new.
  *
- * A program that never starts a thread does not get one from us either, until it waits for another
- * process, or under the checker for anything. And the collector ends with the program's last
- * thread, since it would keep the process alive. These calls enter the guard themselves.
+ * It starts on demand, so that a single-threaded program stays single-threaded for as long as
+ * possible: when the program starts a thread, or begins a wait that somebody has to watch. It stops
+ * when the program's last thread exits, since it would otherwise keep the process alive.
+ *
+ * Unless they say otherwise, these functions enter the guard themselves.
  */
 #ifndef SYNCSCOPE_AGENT_COLLECTOR_H
 #define SYNCSCOPE_AGENT_COLLECTOR_H
 
 #include <stdbool.h>
 
-/* Inside the guard, on the process's first thread; again in a child of fork. */
-bool collector_init(bool forked);
+/* Call inside the guard while the process has one thread: at start-up, and in a child of fork. */
+void collector_init(void);
 
-/* Whether the program has one thread, not counting those that libc starts for itself. */
-bool collector_is_alone(void);
-
-/* Does nothing if it runs. It may call malloc. */
+/* Does nothing if the collector is running. It may call malloc. */
 void collector_start(void);
 
-/* Ends it until the next collector_start(), if the program has only one thread. */
-void collector_step_aside(void);
+/*
+ * If the program has one thread, stops the collector until the next collector_start(), and waits
+ * until the kernel no longer counts it. This is for system calls that a threaded process may not
+ * make, such as unshare(CLONE_NEWUSER).
+ */
+void collector_stop_if_single_threaded(void);
 
 /* Sends the last report, from the calling thread. It does nothing in a child of vfork. */
 void collector_flush(void);
 
-/* Inside the guard, around a fork: no report is under way between the two. If the first
- * returns false, it has waited in vain, and the second must not follow. */
-bool collector_pause(void);
-void collector_resume(void);
+/*
+ * No report is under way between these two calls. Make them inside the guard, around a fork. If the
+ * first times out it returns false, and the second must not follow.
+ */
+bool collector_block_reports(void);
+void collector_unblock_reports(void);
 
-/* The creator calls the first and perhaps the second; the new thread calls the third. */
-void collector_thread_will_start(void);
-void collector_thread_did_not_start(void);
-void collector_thread_started(void);
-
-/* Before the exit system call, which runs no destructors. */
-void collector_thread_vanishes(void);
+/* OLD NAMES, to be deleted */
+#include "agent/registry.h"
+#define collector_step_aside collector_stop_if_single_threaded
+#define collector_is_alone registry_is_single_threaded
+#define collector_thread_will_start registry_expect_thread
+#define collector_thread_did_not_start registry_cancel_thread
+#define collector_thread_started registry_thread_started
+static inline void collector_thread_vanishes(void)
+{
+    if (registry_is_last_thread())
+        collector_flush();
+    registry_exit_without_destructors();
+}
 
 #endif

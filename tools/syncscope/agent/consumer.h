@@ -1,6 +1,7 @@
 /*
- * What the agent needs of the part that consumes its events, the profiler, checker or explorer,
- * besides events.h. Each is linked into an agent of its own. Call these inside the guard.
+ * The *consumer* is the code that receives the events of events.h. Each preloaded library is the
+ * agent linked with one consumer, which defines those events and everything declared here. The
+ * agent calls these functions inside the guard.
  */
 #ifndef SYNCSCOPE_AGENT_CONSUMER_H
 #define SYNCSCOPE_AGENT_CONSUMER_H
@@ -9,21 +10,31 @@
 
 #include "model/message.h"
 
-/* Between the collector's calls of consumer_report(), in nanoseconds. 0 for no collector. */
+/* Nanoseconds between periodic calls of consumer_report(). With 0 there is no collector thread. */
 extern const int64_t consumer_period;
 
-/* Before events_start(), and again in a child of fork. The arguments last. */
+/*
+ * Called before events_start(), and again in a child of fork. The arguments stay valid for the life
+ * of the process. Returns false if the consumer does not follow this process.
+ */
 bool consumer_init(const uint64_t settings[SETTING_COUNT], const char *program, bool forked);
 
-enum occasion {
-    ON_PERIOD,       /* on the collector's thread */
-    ON_PAUSE,        /* of the collector */
-    ON_NO_COLLECTOR, /* it could not be started */
-    ON_EXIT,         /* the program is about to end */
-    ON_CRASH,        /* the same, from the handler that stands in for the default action */
+enum report_reason {
+    REPORT_PERIODIC,          /* the only one that is made on the collector thread */
+    REPORT_COLLECTOR_STOPPED, /* by collector_stop_if_single_threaded() */
+    REPORT_NO_COLLECTOR,      /* the collector thread could not be created */
+    REPORT_EXIT,              /* the process is about to exit or exec */
+    REPORT_CRASH,             /* from the crash handler, just before the signal kills the process */
 };
 
-/* Sends the command what is new. One call at a time, and none across a fork. */
-void consumer_report(enum occasion occasion);
+/* Sends the command whatever is new. Calls do not overlap each other or a fork. */
+void consumer_report(enum report_reason reason);
+
+/* OLD NAMES, to be deleted */
+#define occasion report_reason
+#define ON_PERIOD REPORT_PERIODIC
+#define ON_NO_COLLECTOR REPORT_NO_COLLECTOR
+#define ON_EXIT REPORT_EXIT
+#define ON_CRASH REPORT_CRASH
 
 #endif

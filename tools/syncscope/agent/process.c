@@ -6,6 +6,7 @@
 #include "agent/collector.h"
 #include "agent/consumer.h"
 #include "agent/number.h"
+#include "agent/registry.h"
 #include "agent/signals.h"
 #include "agent/stack.h"
 #include "agent/timed_lock.h"
@@ -38,7 +39,7 @@ static struct timed_lock fork_turn;
 static void take_locks(void)
 {
     forking.parent = getpid();
-    forking.has_paused_collector = collector_pause();
+    forking.has_paused_collector = collector_block_reports();
     events_pause();
     atomic_signal_fence(memory_order_seq_cst); /* pairs with a handler's agent_leave_fork() */
     forking.entered = true;
@@ -51,7 +52,7 @@ static void release_locks(void)
     forking.guard.saved_errno = errno;
     events_resume();
     if (forking.has_paused_collector)
-        collector_resume();
+        collector_unblock_reports();
 }
 
 static void before_fork(void) SYNC_NO_THREAD_SAFETY_ANALYSIS
@@ -100,8 +101,10 @@ static void after_fork_in_child(void)
     channel_after_fork();
     signals_after_fork();
     events_restart();
-    if (consumer_init(settings, program, true))
-        (void)collector_init(true);
+    if (consumer_init(settings, program, true)) {
+        registry_after_fork();
+        collector_init();
+    }
     guard_leave(&forking.guard);
 }
 
@@ -149,7 +152,10 @@ static bool start_recording(void)
     (void)stack_capture(0);
     glibc_confirm_layouts();
     channel_open(settings);
-    if (!consumer_init(settings, program, false) || !collector_init(false) || !register_handlers())
+    if (!consumer_init(settings, program, false) || !registry_init())
+        return false;
+    collector_init();
+    if (!register_handlers())
         return false;
     if (FOLLOWS_HOLDS)
         heap_check_allocator();

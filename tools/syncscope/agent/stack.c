@@ -274,7 +274,7 @@ const struct stack *stack_capture_site(const uintptr_t *slot, struct site_key *s
     return add_logical_frames(site, MAX_LOGICAL_FRAMES_OF_SITE);
 }
 
-void stack_forget(void)
+void stack_free_cache(void)
 {
     unwind_cache_clear(&cache);
 }

@@ -58,11 +58,21 @@ enum {
 /* How to recognize a site again, with no search. All zero recognizes none. */
 struct site_key {
     unsigned epoch, depth;
-    struct mark {
+    struct saved_return {
         const uintptr_t *slot;
         uintptr_t value;
-    } marks[SITE_DEPTH];
+    } frames[SITE_DEPTH];
 };
+
+static inline void site_key_clear(struct site_key *site_key)
+{
+    site_key->frames[0].slot = NULL;
+}
+
+static inline bool site_key_is_set(const struct site_key *site_key)
+{
+    return site_key->frames[0].slot != NULL;
+}
 
 /* `slot` is the caller's own return_slot(). NULL if there is no memory. */
 const struct stack *stack_capture_site(const uintptr_t *slot, struct site_key *site_key);
@@ -78,12 +88,12 @@ enum {
  */
 static inline uintptr_t site_key_match(const struct site_key *site_key, const uintptr_t *slot)
 {
-    if (!slot || site_key->marks[0].slot != slot || site_key->epoch != modules_epoch() ||
+    if (!slot || site_key->frames[0].slot != slot || site_key->epoch != modules_epoch() ||
         has_logical_frames())
         return SITE_DIFFERS;
     for (unsigned i = 0; i < site_key->depth; i++) {
-        if (*site_key->marks[i].slot != site_key->marks[i].value)
-            return *site_key->marks[i].slot | SITE_DIFFERS;
+        if (*site_key->frames[i].slot != site_key->frames[i].value)
+            return *site_key->frames[i].slot | SITE_DIFFERS;
     }
     return SITE_MATCHES;
 }
@@ -95,6 +105,10 @@ void stack_note_own(size_t size);
 bool stack_is_own(const volatile void *address);
 
 /* Frees what the thread remembers of its stacks. */
-void stack_forget(void);
+void stack_free_cache(void);
+
+/* OLD NAMES, to be deleted */
+#define stack_forget stack_free_cache
+#define marks frames
 
 #endif

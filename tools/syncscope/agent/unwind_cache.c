@@ -40,7 +40,7 @@ const struct stack *unwind_cache_find(struct unwind_cache *cache, const uintptr_
             return step->stack;
         }
         if (site_key && depth < SITE_DEPTH)
-            site_key->marks[depth++] = (struct mark){step->slot, *step->slot};
+            site_key->frames[depth++] = (struct saved_return){step->slot, *step->slot};
         if (*step->slot != step->likely_value) {
             step->likely_value = *step->slot;
             step->likely_step = table_find(&cache->steps, &(struct step_key){at, *step->slot});
@@ -48,7 +48,7 @@ const struct stack *unwind_cache_find(struct unwind_cache *cache, const uintptr_
         at = step->likely_step;
     }
     if (site_key)
-        site_key->marks[0].slot = NULL;
+        site_key_clear(site_key);
     return NULL;
 }
 

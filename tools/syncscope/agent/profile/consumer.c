@@ -46,9 +46,9 @@ static bool take_and_send(void)
     return sent;
 }
 
-void consumer_report(enum occasion occasion)
+void consumer_report(enum report_reason reason)
 {
-    if (occasion != ON_NO_COLLECTOR && take_and_send() && occasion == ON_EXIT &&
+    if (reason != REPORT_NO_COLLECTOR && take_and_send() && reason == REPORT_EXIT &&
         (sender.header.sequence || !sender.header.forked))
         channel_announce(MESSAGE_EXIT, sender.header.process, NULL);
 }
@@ -58,7 +58,7 @@ bool consumer_init(const uint64_t settings[SETTING_COUNT], const char *program, 
     (void)settings;
     sender = (struct sender){.header = {.type = MESSAGE_SNAPSHOT,
                                         .process = getpid(),
-                                        .born = monotonic_now(),
+                                        .start_time = monotonic_now(),
                                         .forked = forked}};
     return snapshot_init(&sender.snapshot, (uint32_t)getpid(), program);
 }

@@ -4,6 +4,7 @@
 #include "agent/profile/pass.h"
 #include "agent/profile/retry.h"
 #include "agent/profile/threads.h"
+#include "agent/registry.h"
 #include "agent/timed_lock.h"
 
 enum {
@@ -112,7 +113,7 @@ static void end_wait_outside_ledger(struct thread *thread, const struct open_wai
                                     enum wait_outcome outcome)
 {
     sync_microlock_lock(&thread->lock);
-    thread->wait_count--;
+    wait_stack_pop(&thread->wait_stack);
     thread_file(thread);
 
     const int64_t time = monotonic_now() - wait->ticket.began;
@@ -138,7 +139,7 @@ static void end_wait_in_ledger(struct thread *thread, const struct open_wait *wa
     bool recorded = false;
 
     sync_microlock_lock(&thread->lock);
-    thread->wait_count--;
+    wait_stack_pop(&thread->wait_stack);
     charge(thread, &departure.bill);
     if (outcome != WAIT_VOID && (recorded = add_wait(thread, wait->stack, lock, time)) &&
         wait->earlier)
@@ -156,7 +157,7 @@ static void end_wait_in_ledger(struct thread *thread, const struct open_wait *wa
 
 static void end_innermost_wait(struct thread *thread, enum wait_outcome outcome)
 {
-    const struct open_wait *wait = &thread->waits[thread->wait_count - 1];
+    const struct open_wait *wait = &thread->waits[wait_stack_top(&thread->wait_stack)];
 
     (wait->keeps_out ? end_wait_outside_ledger : end_wait_in_ledger)(thread, wait, outcome);
 }
@@ -169,17 +170,18 @@ static void drop_innermost_wait(struct thread *thread)
 }
 
 /* Only a signal handler or one of libsync's hooks can wait inside another wait. */
-static bool can_be_inside(const struct open_wait *inner, const struct open_wait *outer)
+static bool can_nest(const struct thread *thread, const void *token, const struct stack *stack)
 {
-    return outer->object.kind >= FIRST_SYNC_KIND
-               ? inner->token < outer->token
-               : inner->stack->may_be_in_handler && inner->token != outer->token;
+    const unsigned outer = wait_stack_top(&thread->wait_stack);
+
+    return thread->waits[outer].object.kind >= FIRST_SYNC_KIND
+               ? wait_stack_encloses(&thread->wait_stack, token)
+               : stack->may_be_in_handler && token != thread->wait_stack.tokens[outer];
 }
 
 static bool begin_wait(const void *token, const struct wait *wait)
 {
     struct open_wait open = {
-        .token = token,
         .object = wait->object,
         .mutex = wait->mutex,
         .ticket.began = (wait->began ? wait->began : monotonic_now()) - UNTIMED,
@@ -188,9 +190,9 @@ static bool begin_wait(const void *token, const struct wait *wait)
 
     if (!thread || !(open.stack = stack_capture(0)))
         return false;
-    while (thread->wait_count && !can_be_inside(&open, &thread->waits[thread->wait_count - 1]))
+    while (thread->wait_stack.depth && !can_nest(thread, token, open.stack))
         drop_innermost_wait(thread);
-    if (thread->wait_count == MAX_NESTED_WAITS)
+    if (wait_stack_is_full(&thread->wait_stack))
         return false;
     open.object.name = NULL;
     if ((open.ticket.lock = pass_find(&wait->object)))
@@ -209,7 +211,7 @@ static bool begin_wait(const void *token, const struct wait *wait)
 
     sync_microlock_lock(&thread->lock);
     thread_file(thread);
-    thread->waits[thread->wait_count++] = open;
+    thread->waits[wait_stack_push(&thread->wait_stack, token)] = open;
     sync_microlock_unlock(&thread->lock);
     return true;
 }
@@ -234,17 +236,15 @@ bool event_wait_ends(const void *token, enum wait_outcome outcome)
     struct thread *thread = thread_current();
     struct guard guard;
     bool keeps_out = false;
+    unsigned level;
 
     if (!thread || !enter(&guard))
         return false;
-    for (unsigned at = thread->wait_count; at-- > 0;) {
-        if (thread->waits[at].token != token)
-            continue;
-        while (thread->wait_count > at + 1)
+    if (wait_stack_find(&thread->wait_stack, token, &level)) {
+        while (wait_stack_top(&thread->wait_stack) > level)
             drop_innermost_wait(thread);
         end_innermost_wait(thread, outcome);
-        keeps_out = pass_find(&thread->waits[at].object) != NULL;
-        break;
+        keeps_out = pass_find(&thread->waits[level].object) != NULL;
     }
     guard_leave(&guard);
     return keeps_out;
@@ -303,27 +303,26 @@ bool event_releases(const struct release *release)
     return sampling;
 }
 
+/* A thread gets its record when it first has something to put in it. */
 void event_thread_starts(void)
 {
-    struct guard guard;
-
-    if (!enter(&guard))
-        return;
-    thread_watch_exit();
-    guard_leave(&guard);
 }
 
-/* A thread that was cancelled in a wait comes here from it. */
-static void end_all_waits(struct thread *thread)
+/* A thread that was cancelled in a wait goes from there straight to its key destructors. */
+static void end_all_waits(void)
 {
-    while (thread->wait_count)
+    struct thread *thread = thread_current();
+
+    while (thread && thread->wait_stack.depth)
         end_innermost_wait(thread, WAIT_GAVE_UP);
 }
 
 void events_start(void)
 {
+    threads_start();
+    registry_on_exit(EXIT_END_WAITS, end_all_waits);
     /* Pairs with the acquire in enter(). */
-    atomic_store_explicit(&recording, threads_start(end_all_waits), memory_order_release);
+    atomic_store_explicit(&recording, true, memory_order_release);
 }
 
 /* A child of fork uses nothing of the parent's. */

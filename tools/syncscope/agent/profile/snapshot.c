@@ -95,7 +95,7 @@ static void visit(void *context, struct thread *thread)
     struct walk *walk = context;
 
     threads_count_dropped(tree_drain(&thread->tree, add_sample, &walk->ended));
-    for (unsigned i = 0; i < thread->wait_count; i++) {
+    for (unsigned i = 0; i < thread->wait_stack.depth; i++) {
         const struct open_wait *wait = &thread->waits[i];
 
         walk->ongoing_count += tree_add_wait(&walk->ongoing, wait->stack, wait->ticket.lock,

@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <urcu/rculist.h>
 
-#include "agent/rounds.h"
+#include "agent/registry.h"
 #include "agent/timed_lock.h"
 #include "base/arena.h"
 #include "base/sanitizers.h"
@@ -33,10 +33,7 @@ static struct registry {
     _Atomic uint64_t dropped;
 } registry;
 
-static pthread_key_t exit_key;
-static void (*exit_hook)(struct thread *thread);
 static AGENT_THREAD_LOCAL struct member *self;
-static AGENT_THREAD_LOCAL unsigned exit_round;
 
 uint64_t threads_count_dropped(uint64_t more)
 {
@@ -91,23 +88,13 @@ static void retire(struct member *member)
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 
-static void on_thread_exit(void *marker)
+static void release_own_record(void)
 {
     struct member *member = self;
-    struct guard guard;
 
-    if (!guard_enter(&guard))
-        return;
+    self = NULL;
     if (member)
-        exit_hook(&member->thread);
-    if (++exit_round < EXIT_ROUND) {
-        pthread_setspecific(exit_key, marker);
-    } else if (member) {
-        self = NULL;
         retire(member);
-        stack_forget();
-    }
-    guard_leave(&guard);
 }
 
 void threads_forget_all(void)
@@ -118,11 +105,10 @@ void threads_forget_all(void)
     self = NULL;
 }
 
-bool threads_start(void (*on_exit)(struct thread *thread))
+void threads_start(void)
 {
-    exit_hook = on_exit;
     threads_forget_all();
-    return pthread_key_create(&exit_key, on_thread_exit) == 0;
+    registry_on_exit(EXIT_RELEASE, release_own_record);
 }
 
 struct thread *thread_current(void)
@@ -130,22 +116,15 @@ struct thread *thread_current(void)
     return self ? &self->thread : NULL;
 }
 
-/* glibc allocates for no key below 32, and ours is made before main. */
-void thread_watch_exit(void)
-{
-    pthread_setspecific(exit_key, &registry);
-}
-
 struct thread *thread_register(void)
 {
-    if (self || exit_round == EXIT_ROUND)
+    if (self || !registry_watch_exit())
         return thread_current();
 
     struct member *member = arena_allocate(sizeof *member);
     if (!member)
         return NULL;
     tree_init(&member->thread.tree);
-    thread_watch_exit();
 
     const sigset_t mask = block_signals();
     sync_microlock_lock(&registry.lock);

@@ -11,14 +11,9 @@
 
 #include "agent/profile/contention.h"
 #include "agent/profile/tree.h"
-
-/* A signal handler or a park hook can wait inside a wait. */
-enum {
-    MAX_NESTED_WAITS = 4
-};
+#include "agent/wait_stack.h"
 
 struct open_wait {
-    const void *token;
     const struct stack *stack;
     struct object object; /* without its name */
     const volatile void *mutex;
@@ -31,7 +26,7 @@ struct open_wait {
 struct thread {
     sync_microlock_t lock;
     struct tree tree;
-    unsigned wait_count;
+    struct wait_stack wait_stack;
     struct open_wait waits[MAX_NESTED_WAITS];
     /* A wait that has ended, put aside so as not to lengthen a hot lock's hold. */
     struct {
@@ -44,14 +39,10 @@ struct thread {
 /* Moves the wait that was put aside, if any, into the tree. */
 void thread_file(struct thread *thread) SYNC_REQUIRES(thread->lock);
 
-/* `on_exit` runs on each registered thread as it ends, before its tree is put away. */
-bool threads_start(void (*on_exit)(struct thread *thread));
+void threads_start(void);
 
 /* NULL if it has not registered. This one needs no guard. */
 struct thread *thread_current(void);
-
-/* Lets it count the rounds of key destructors from the first, in case it registers in one. */
-void thread_watch_exit(void);
 
 /* Registers it if need be. NULL if there is no memory, or if the thread has already ended. */
 struct thread *thread_register(void);
