@@ -1,23 +1,31 @@
 # shellcheck shell=bash
-# What the scripts share. They work from the top of the checkout.
+# Package lists and functions that the scripts share. Sourcing it moves to the top of the checkout.
 set -euo pipefail
-# shellcheck disable=SC2034 # for paths that the user gives
+# shellcheck disable=SC2034 # scripts resolve the paths in their arguments against it
 caller_folder=$PWD
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-targets= # see build()
-build_packages=(gcc g++ libc6-dev cmake ninja-build pkg-config libjansson-dev libjemalloc-dev
-    libsqlite3-dev liburcu-dev libdw-dev libiberty-dev libprotobuf-c-dev protobuf-c-compiler zlib1g-dev)
+# The targets that build() makes, with spaces between them. Empty means all.
+targets=
+
+# Debian's packages, by what needs them.
 # shellcheck disable=SC2034 # the scripts use these
 {
-    profiled_packages=(pigz memcached libmemcached-tools)
-    sanitizer_packages=("${build_packages[@]}" clang libclang-rt-dev llvm jq)
-    test_packages=("${sanitizer_packages[@]}" libcmocka-dev relacy-dev make patch binutils bsdutils
-        python3-dev git file dpkg-dev abigail-tools "${profiled_packages[@]}" chromium golang-go mandoc
-        bsdextrautils redis-server redis-tools zstd python3 gdb liblua5.4-dev libuv1-dev procps
-        libdebuginfod1)
-    peer_packages=(libnsync-dev libabsl-dev libuv1-dev)
+    # To build the library, syncscope and sync-stress.
+    build_packages=(gcc libc6-dev cmake ninja-build pkg-config libjansson-dev libjemalloc-dev
+        liburcu-dev libdw-dev libiberty-dev libprotobuf-c-dev protobuf-c-compiler zlib1g-dev)
+    unit_test_packages=("${build_packages[@]}" g++ libcmocka-dev jq)
+    # The scripts that test syncscope call pgrep, and read its man page with mandoc and col.
+    quick_packages=("${unit_test_packages[@]}" procps mandoc bsdextrautils)
+    example_packages=(libsqlite3-dev liblua5.4-dev python3-dev)
+    # clang, its sanitizers, and the symbolizer for their reports.
+    clang_packages=(clang libclang-rt-dev llvm)
+    bench_packages=("${build_packages[@]}" g++ libsqlite3-dev libuv1-dev)
+    # The locks that sync-bench compares libsync with. Two more come from conda-forge.
+    peer_packages=(libnsync-dev libabsl-dev)
     conda_peers=$PWD/build/conda
+    # Real programs to run under syncscope.
+    profiled_packages=(pigz memcached libmemcached-tools)
 }
 
 die() {
@@ -29,7 +37,7 @@ heading() {
     printf '\n== %s\n' "$*"
 }
 
-# Prints the comment at the top of the script if it was asked for help.
+# If the arguments ask for help, prints the comment at the top of the script and exits.
 help_if_asked() {
     if [[ " $* " == *" -h "* || " $* " == *" --help "* ]]; then
         sed -n '2,/^# shellcheck/{/^# shellcheck/!s/^# \?//p}' "scripts/${0##*/}"
@@ -38,6 +46,7 @@ help_if_asked() {
 }
 
 # Usage: require_known NOUN 'CHOICE...' ARGUMENT...
+# Exits with a usage error unless every argument is one of the choices.
 require_known() {
     local argument
 
@@ -49,7 +58,8 @@ require_known() {
 }
 
 # Usage: run_with_verdicts FUNCTION ARGUMENT...
-# Calls the function on each argument, prints a table of how it went, and fails if any call did.
+# Calls the function on each argument, prints a table of the results, and fails if any call did.
+# `set -e` has no effect inside the function, so it must return or exit on a failure itself.
 run_with_verdicts() {
     local argument start verdict verdicts=()
 
@@ -64,6 +74,7 @@ run_with_verdicts() {
     [[ ${verdicts[*]} != *FAIL* ]]
 }
 
+# Usage: need_packages PACKAGE...
 # Installs those of the Debian packages that are missing.
 need_packages() {
     local package missing=() sudo=()
@@ -72,7 +83,7 @@ need_packages() {
         echo "This is not Debian. Assuming that the equivalents of these are installed: $*" >&2
         return
     fi
-    for package; do
+    for package in $(printf '%s\n' "$@" | sort -u); do
         [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>&1) == installed* ]] ||
             missing+=("$package")
     done
@@ -87,7 +98,7 @@ need_packages() {
         apt-get install --yes --no-remove --no-install-recommends "${missing[@]}"
 }
 
-# Shows a command's output only if it fails.
+# Runs a command without showing its output. If it fails, shows the output and exits.
 quietly() {
     local output
     output=$("$@" 2>&1) || {
@@ -97,9 +108,10 @@ quietly() {
 }
 
 # Usage: build PRESET FOLDER [CMAKE-OPTION...]
-# A folder that `cmake --preset` has already set up keeps its generator. $targets may name some.
+# Configures FOLDER and builds $targets there. A new folder uses Ninja; one that is already
+# configured keeps its generator.
 build() {
     CMAKE_GENERATOR=Ninja quietly cmake --preset "$1" -B "$2" "${@:3}"
-    # shellcheck disable=SC2086 # it is a list
+    # shellcheck disable=SC2086 # $targets is split into words on purpose
     quietly cmake --build "$2" --parallel "$(nproc)" --target ${targets:-all}
 }

@@ -1,15 +1,11 @@
+# The tests of the library, and of everything but syncscope. See functions.cmake for how to add one.
 enable_language(CXX)
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_EXTENSIONS OFF)
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
-# Gives a timeout to every test that this directory has added so far.
-function(set_timeouts seconds)
-  get_property(tests DIRECTORY PROPERTY TESTS)
-  set_tests_properties(${tests} PROPERTIES TIMEOUT ${seconds})
-endfunction()
-
-# The harness stands between the library and its platform layer.
+# The harness intercepts the library's calls to its platform layer, so that a test can observe and
+# control sleeps, wakes and the clock.
 add_library(test_harness STATIC harness/child.c harness/primitives.c harness/probe.c harness/task.c)
 target_include_directories(test_harness PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_harness PUBLIC sync_support libsync::sync_static PkgConfig::CMOCKA)
@@ -17,7 +13,7 @@ target_link_options(test_harness PUBLIC
   LINKER:--wrap=sync_platform_now,--wrap=sync_platform_sleep
   LINKER:--wrap=sync_platform_wake,--wrap=sync_platform_nap,--wrap=sync_platform_membarrier
   LINKER:--wrap=sync_platform_has_one_cpu)
-# A task is mostly fields for the harness to fill in.
+# Tests initialize only a few fields of a struct task; the harness fills in the rest.
 target_compile_options(test_harness PUBLIC -Wno-missing-field-initializers)
 target_compile_definitions(test_harness PUBLIC HAS_LINUX_BACK_END=$<STREQUAL:${LIBSYNC_BACKEND},linux>)
 
@@ -47,7 +43,7 @@ add_unit_test(process/fork process/fork.c)
 add_unit_test(process/stopped process/stopped.c)
 add_unit_test(process/lifetime process/lifetime.c)
 
-# These are about the futex and membarrier calls themselves.
+# These test the futex and membarrier system calls, which only the Linux back end makes.
 if(LIBSYNC_BACKEND STREQUAL linux)
   add_unit_test(platform/sandbox platform/sandbox.c)
   add_unit_test(platform/gvisor platform/gvisor.c)
@@ -59,7 +55,7 @@ add_executable(test-package-cxx package/cxx.cc)
 target_link_libraries(test-package-cxx PRIVATE libsync::sync PkgConfig::CMOCKA)
 add_test(NAME package/cxx COMMAND test-package-cxx)
 
-# The same calls with membarrier off from the start.
+# These run a second time with membarrier turned off, so that the library uses ordinary fences.
 foreach(name microlock/calls microlock/bitlock atomicwait/calls atomicwait/any primitives/rwlock
              process/stopped)
   string(REPLACE "/" "-" target test-${name})
@@ -67,6 +63,7 @@ foreach(name microlock/calls microlock/bitlock atomicwait/calls atomicwait/any p
   set_tests_properties(${name}-fenced PROPERTIES ENVIRONMENT LIBSYNC_MEMBARRIER=0)
 endforeach()
 
+# Several copies of the library in one process: in plugins, and perhaps in the program that loads them.
 foreach(plugin shared static other_static other_version)
   add_library(plugin_${plugin} MODULE process/plugin.c)
   target_link_libraries(plugin_${plugin} PRIVATE
@@ -106,32 +103,40 @@ if(TARGET syncscope)
   add_subdirectory(syncscope)
 endif()
 
-# These bring their own malloc, their own scheduler or their own compiler flags.
+# The remaining tests do not run under a sanitizer. They replace malloc or the scheduler, or they
+# compile programs with options of their own.
 if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=")
   add_unit_test(process/malloc process/malloc.c)
 endif()
 if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=" AND LIBSYNC_BACKEND STREQUAL linux)
-  if(NOT CMAKE_BUILD_TYPE STREQUAL Debug) # it is optimized in any case
-    add_subdirectory(model)
+  # The model check is always compiled with optimization, so a Debug build would only repeat it.
+  if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+    add_extended_subdirectory(model)
   endif()
-  set(checks headers symbols install fetch single-file preload tsan)
-  # The recorded ABI and the published size are for the build that is shipped.
+
+  set(check ${CMAKE_CURRENT_SOURCE_DIR}/package/check)
+  foreach(name symbols preload)
+    add_test(NAME package/${name} COMMAND ${check}-${name} ${PROJECT_BINARY_DIR})
+  endforeach()
+  # These need clang, git or Debian's packaging tools.
+  foreach(name headers install fetch single-file tsan)
+    add_extended_test(package/${name} ${check}-${name} ${PROJECT_BINARY_DIR})
+  endforeach()
+  # The recorded ABI and the published size hold only for the configuration that is shipped.
   if(CMAKE_BUILD_TYPE STREQUAL RelWithDebInfo AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64
      AND CMAKE_C_COMPILER_ID STREQUAL GNU)
-    list(APPEND checks abi footprint)
+    add_test(NAME package/footprint COMMAND ${check}-footprint ${PROJECT_BINARY_DIR})
+    add_extended_test(package/abi ${check}-abi ${PROJECT_BINARY_DIR})
   endif()
-  foreach(check ${checks})
-    add_test(NAME package/${check}
-             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check-${check} ${PROJECT_BINARY_DIR})
-  endforeach()
+
   add_test(NAME scripts/layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tools/check-layers)
   if(LIBSYNC_BUILD_TOOLS)
     add_test(NAME stress/command-line
              COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tools/check-stress $<TARGET_FILE:sync-stress>)
   endif()
   if(LIBSYNC_BUILD_BENCH)
-    add_test(NAME bench/command-line
-             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tools/check-bench $<TARGET_FILE:sync-bench>)
+    add_extended_test(bench/command-line
+                      ${CMAKE_CURRENT_SOURCE_DIR}/tools/check-bench $<TARGET_FILE:sync-bench>)
   endif()
 endif()
 

@@ -1,3 +1,4 @@
+# syncscope's tests: unit tests first, then the check-* scripts, which run the command itself.
 add_subdirectory(model)
 
 add_executable(test-syncscope-pacing pacing.c)
@@ -16,29 +17,40 @@ function(add_check name)
   add_test(NAME syncscope/${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-${name} ${ARGN})
 endfunction()
 
-# This one reads stored profiles only, so it also runs under the sanitizers.
+# For a script that needs more than the quick packages: see tests/functions.cmake.
+function(add_extended_check name)
+  add_extended_test(syncscope/${name} ${CMAKE_CURRENT_SOURCE_DIR}/check-${name} ${ARGN})
+endfunction()
+
+# This one only reads stored profiles, so it also runs in sanitized builds, which have no agents.
 add_check(report $<TARGET_FILE:syncscope>)
 
 if(TARGET syncscope-agent)
   add_subdirectory(subject)
   add_subdirectory(transparent)
-  foreach(name blame stacks symbols processes transparent command-line)
+  foreach(name blame stacks processes transparent command-line)
     add_check(${name} ${PROJECT_BINARY_DIR})
   endforeach()
+  add_extended_check(symbols ${PROJECT_BINARY_DIR}) # needs clang and Python
 endif()
-# These need other programs, and are slow.
+
+# These take longer, so the Debug build does not repeat them.
 if(TARGET syncscope-agent AND CMAKE_BUILD_TYPE STREQUAL RelWithDebInfo)
   add_subdirectory(bugs)
   add_subdirectory(faults)
   add_subdirectory(hangs)
-  foreach(name findings explanations verdicts servers bugs replays)
+  foreach(name findings explanations verdicts bugs)
     add_check(${name} ${PROJECT_BINARY_DIR})
   endforeach()
-  add_check(programs ${PROJECT_BINARY_DIR})
   add_test(NAME runtime/reports
            COMMAND ${PROJECT_SOURCE_DIR}/tests/runtime/check-reports ${PROJECT_BINARY_DIR})
-  add_check(page $<TARGET_FILE:syncscope> ${CMAKE_CURRENT_SOURCE_DIR}/fixtures/version-1.prof
-            ${CMAKE_CURRENT_SOURCE_DIR}/fixtures/version-1-older.prof)
+
+  add_extended_check(replays ${PROJECT_BINARY_DIR})  # needs clang and gdb
+  add_extended_check(servers ${PROJECT_BINARY_DIR})  # needs Redis, memcached and other programs
+  add_extended_check(programs ${PROJECT_BINARY_DIR}) # needs Go, memcached and pigz
+  set(fixtures ${CMAKE_CURRENT_SOURCE_DIR}/fixtures)
+  add_extended_check(page $<TARGET_FILE:syncscope>   # needs Chromium
+                     ${fixtures}/version-1.prof ${fixtures}/version-1-older.prof)
 endif()
 
 set_timeouts(180)
