@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What the tests of syncscope share. Their argument is the build folder.
+# Functions and paths that syncscope's test scripts share. Each script takes the build folder.
 build=$(realpath "$1")
 # shellcheck source=tests/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
@@ -19,6 +19,7 @@ load() {
 }
 
 # Usage: profile [OPTION]... PROGRAM [ARGUMENT]...
+# Records the program in p.prof, and reads that into report.json.
 profile() {
     recorded=$*
     expect 0 'Wrote p.prof' "$syncscope" profile -o p.prof "$@"
@@ -26,6 +27,7 @@ profile() {
 }
 
 # Usage: holds JQ-CONDITION
+# Whether the condition is true of report.json.
 holds() {
     # shellcheck disable=SC2016 # these are jq's
     jq --exit-status '
@@ -38,6 +40,8 @@ holds() {
         '"$1" report.json >/dev/null
 }
 
+# Usage: require JQ-CONDITION
+# Fails the test, and shows the profile, unless the condition holds.
 require() {
     holds "$1" && return
     for view in holder waiter; do
@@ -48,7 +52,7 @@ require() {
 }
 
 # Usage: await_report JQ-CONDITION
-# For a program that is still running. The test's own timeout bounds it.
+# Waits until the condition holds for a program that is still running, or the test times out.
 await_report() {
     until [[ -e p.prof ]] && load && holds "$1"; do sleep 0.05; done
 }
