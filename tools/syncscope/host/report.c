@@ -22,6 +22,22 @@ static void read_profile(struct profile *profile, const char *path, const char *
         die(EXIT_SYNCSCOPE_FAILED, "-o %s would write over the profile itself", output);
 }
 
+/*
+ * A report can be in any of five formats, so an earlier one cannot be recognized, and -o may
+ * replace any file. The exceptions are the records of a run, which may never recur.
+ */
+static void require_no_stored_data(const char *output)
+{
+    const enum file_content content = file_content_of(output);
+
+    if (content == CONTENT_PROFILE || content == CONTENT_SCHEDULE)
+        die(EXIT_SYNCSCOPE_FAILED, "-o %s would write over a stored %s", output,
+            content == CONTENT_PROFILE ? "profile" : "schedule");
+    if (content == CONTENT_UNREADABLE)
+        die(EXIT_SYNCSCOPE_FAILED, "-o %s cannot be read, and may be a stored profile or schedule",
+            output);
+}
+
 static void write_report(const struct report_request *request, const struct report *report)
 {
     const char *name = request->output ? request->output : "standard output";
@@ -48,6 +64,8 @@ void report_run(const struct report_request *request)
 
     for (int era = 0; era < count; era++)
         read_profile(&profiles[era], request->paths[era], request->output);
+    if (request->output)
+        require_no_stored_data(request->output);
     for (int era = 0; era < count; era++)
         named[era] = (struct named_profile){
             &profiles[era], symbolize(&profiles[era], (struct symbol_options){
