@@ -112,8 +112,9 @@ static uint32_t find_divergence(const struct schedule *schedule, const struct re
     if (result->taken_count == schedule->count && result->steps == schedule->steps &&
         schedule_ends_alike(schedule, result))
         return 0;
-    return result->steps < schedule->steps ? result->steps + !result->steps
-                                           : schedule->steps + !schedule->steps;
+
+    const uint32_t common_steps = result->steps < schedule->steps ? result->steps : schedule->steps;
+    return common_steps ? common_steps : 1;
 }
 
 void replay_run(struct replay *replay, char **command, const struct schedule *schedule)
