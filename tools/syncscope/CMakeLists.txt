@@ -63,17 +63,21 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND CMAKE_SIZEOF_VOID_P EQUAL 8)
   set(oldest_version OLDEST_VERSION="GLIBC_2.2.5")
 endif()
 
-function(add_agent name)
+# The wrappers are compiled once for each agent, with the inline event handlers of the consumer in
+# that folder of agent/. See agent/inline_events.h.
+function(add_agent name consumer)
   add_library(${name} MODULE ${ARGN}
     agent/channel.c agent/collector.c agent/glibc.c agent/process.c agent/real.c
-    agent/signals.c agent/unwind_tables.c agent/wrap/alone.c
-    agent/wrap/condvar.c agent/wrap/exec.c agent/wrap/futex.c agent/wrap/libsync.c agent/wrap/mutex.c
-    agent/wrap/once.c agent/wrap/rwlock.c agent/wrap/semaphore.c agent/wrap/spinlock.c
-    agent/wrap/thread.c agent/wrap/wrap.c
+    agent/signals.c agent/unwind_tables.c
+    agent/wrap/barrier.c agent/wrap/condvar.c agent/wrap/dlclose.c agent/wrap/exec.c agent/wrap/exit.c
+    agent/wrap/libsync.c agent/wrap/mutex.c agent/wrap/once.c agent/wrap/rwlock.c agent/wrap/semaphore.c
+    agent/wrap/single_threaded.c agent/wrap/spinlock.c agent/wrap/syscall.c agent/wrap/thread.c
+    agent/wrap/wait.c
     # The agent's own locks must not be the program's.
     ${PROJECT_SOURCE_DIR}/src/copies/alone.c)
   set_source_files_properties(${PROJECT_SOURCE_DIR}/src/copies/alone.c
     PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
+  target_compile_definitions(${name} PRIVATE EVENT_HANDLERS="agent/${consumer}/handlers.h")
   # Unoptimized, a wrapper would not pass a call on by a jump.
   target_compile_options(${name} PRIVATE -O2 -U_FORTIFY_SOURCE)
   target_link_options(${name} PRIVATE
@@ -95,25 +99,27 @@ set_target_properties(signal-witness PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${built
 add_dependencies(syncscope signal-witness)
 install(TARGETS signal-witness DESTINATION ${agent_folder})
 
-add_agent(syncscope-agent agent/profile/consumer.c)
+add_agent(syncscope-agent profile agent/profile/consumer.c agent/profile/lock_sites.c)
 target_link_libraries(syncscope-agent PRIVATE syncscope_profiler)
 
 add_library(syncscope_checker OBJECT
-  agent/wrap/lifetime.c agent/check/chains.c agent/check/crash.c agent/check/destruction.c agent/check/emit.c agent/check/faults.c
+  agent/check/chains.c agent/check/crash.c agent/check/destruction.c agent/check/emit.c agent/check/faults.c
   agent/check/fork.c agent/check/hangs.c agent/check/holds.c agent/check/locking.c agent/check/standstill.c agent/check/survey.c
   agent/check/tasks.c agent/check/threads.c agent/check/timers.c agent/check/waiting.c agent/check/watch.c)
 target_compile_options(syncscope_checker PRIVATE -O2 -U_FORTIFY_SOURCE)
 target_compile_definitions(syncscope_checker PUBLIC FOLLOWS_HOLDS=true PRIVATE ${oldest_version})
 target_link_libraries(syncscope_checker PUBLIC syncscope_order syncscope_stacks)
 
-add_agent(syncscope-check-agent agent/check/consumer.c)
+set(lifetime_wrappers agent/wrap/lifetime.c agent/wrap/memory.c)
+
+add_agent(syncscope-check-agent check ${lifetime_wrappers} agent/check/consumer.c)
 target_link_libraries(syncscope-check-agent PRIVATE syncscope_checker)
 
-add_agent(syncscope-explore-agent
+add_agent(syncscope-explore-agent explore ${lifetime_wrappers}
   agent/explore/affinity.c agent/explore/buffers.c agent/explore/thread_table.c agent/explore/clock.c agent/explore/kernel.c agent/explore/locks.c agent/explore/plan.c
   agent/explore/run.c agent/explore/scheduler.c agent/explore/spins.c agent/explore/trace.c agent/explore/strategy.c
   agent/explore/waits.c)
-target_compile_definitions(syncscope-explore-agent PRIVATE EXPLORES=true)
+target_compile_definitions(syncscope-explore-agent PRIVATE EXPLORES=true SIMULATION="agent/explore/simulated.h")
 target_link_libraries(syncscope-explore-agent PRIVATE syncscope_checker)
 
 add_library(syncscope-explore SHARED agent/explore/runtime.c)

@@ -68,9 +68,9 @@ static bool inline_mutex_is_glibcs(int type)
     pthread_mutex_t theirs = {.__data.__kind = type};
     pthread_mutex_t ours = {.__data.__kind = type};
 
-    return REAL(pthread_mutex_lock)(&theirs) == 0 && mutex_take_inline(&ours) &&
+    return REAL(pthread_mutex_lock)(&theirs) == 0 && mutex_trylock_inline(&ours) &&
            memcmp(ours.__size, theirs.__size, sizeof ours.__size) == 0 &&
-           (!mutex_give_up_inline(&ours) ||
+           (!mutex_unlock_inline(&ours) ||
             (REAL(pthread_mutex_unlock)(&theirs) == 0 &&
              memcmp(ours.__size, theirs.__size, sizeof ours.__size) == 0));
 }
@@ -218,4 +218,8 @@ void glibc_confirm_layouts(void)
     glibc.barrier_shared = difference(make_barrier(PTHREAD_PROCESS_PRIVATE, 1),
                                       make_barrier(PTHREAD_PROCESS_SHARED, 1));
     glibc.barrier_size = find_barrier_size();
+    atomic_store_explicit(&glibc.knows_block_sizes,
+                          real_are_neighbours(REAL_free, REAL_malloc_usable_size) &&
+                              real_are_neighbours(REAL_free, REAL_realloc),
+                          memory_order_relaxed);
 }

@@ -68,6 +68,12 @@ extern AGENT_HIDDEN struct glibc_layouts {
     ptrdiff_t id_offset;
     struct glibc_field condvar_shared, condvar_monotonic, semaphore_shared, barrier_shared,
         barrier_size;
+    /*
+     * Whether malloc_usable_size() belongs to the allocator in use. If another allocator lacks that
+     * function, glibc's would be handed its blocks. This field is atomic because a thread that an
+     * earlier constructor started may be calling free() when it is set.
+     */
+    _Atomic bool knows_block_sizes;
 } glibc;
 
 /* Inside the guard, before the agent starts. */
@@ -158,10 +164,10 @@ static inline bool mutex_may_be_ours(const volatile void *mutex)
 }
 
 /*
- * Whether mutex_take_inline() can do the work of a lock call: the mutex has none of the attributes
- * that change its protocol, and this is no relock of a recursive one.
+ * Whether mutex_trylock_inline() can do the work of a lock call: the mutex has none of the
+ * attributes that change its protocol, and this is no relock of a recursive one.
  */
-static inline bool mutex_suits_inline(const pthread_mutex_t *mutex)
+static inline bool mutex_can_lock_inline(const pthread_mutex_t *mutex)
 {
     const int kind = GLIBC_READ(pthread_mutex_t, mutex, __kind) & ~MUTEX_NO_ELISION;
 
@@ -171,7 +177,7 @@ static inline bool mutex_suits_inline(const pthread_mutex_t *mutex)
 }
 
 /* What glibc does for a free mutex. To call its trylock costs 1.45 times a lock and unlock. */
-static inline __attribute__((always_inline)) bool mutex_take_inline(pthread_mutex_t *mutex)
+static inline __attribute__((always_inline)) bool mutex_trylock_inline(pthread_mutex_t *mutex)
 {
     int free = 0;
 
@@ -190,7 +196,7 @@ static inline __attribute__((always_inline)) bool mutex_take_inline(pthread_mute
 }
 
 /* What glibc does for a mutex of the plain type that has no sleeper. */
-static inline __attribute__((always_inline)) bool mutex_give_up_inline(pthread_mutex_t *mutex)
+static inline __attribute__((always_inline)) bool mutex_unlock_inline(pthread_mutex_t *mutex)
 {
     int held = MUTEX_HELD_WITHOUT_SLEEPERS;
 
@@ -204,7 +210,7 @@ static inline __attribute__((always_inline)) bool mutex_give_up_inline(pthread_m
         mutex->__data.__lock = 0;
         return true;
     }
-    /* Pairs with the acquire in mutex_take_inline(), or in glibc's lock. */
+    /* Pairs with the acquire in mutex_trylock_inline(), or in glibc's lock. */
     if (__atomic_compare_exchange_n(&mutex->__data.__lock, &held, 0, false, __ATOMIC_RELEASE,
                                     __ATOMIC_RELAXED))
         return true;

@@ -5,12 +5,14 @@
 #include "agent/channel.h"
 #include "agent/collector.h"
 #include "agent/consumer.h"
+#include "agent/events.h"
+#include "agent/glibc.h"
 #include "agent/number.h"
+#include "agent/real.h"
 #include "agent/registry.h"
 #include "agent/signals.h"
 #include "agent/stack.h"
 #include "agent/timed_lock.h"
-#include "agent/wrap/wrap.h"
 #include "base/arena.h"
 
 /* TSan would take the agent's accesses and its thread for the program's. */
@@ -157,8 +159,6 @@ static bool start_recording(void)
     collector_init();
     if (!register_handlers())
         return false;
-    if (FOLLOWS_HOLDS)
-        heap_check_allocator();
     signals_start();
     events_start();
     channel_announce(MESSAGE_LOADED, getpid(), NULL);

@@ -83,6 +83,11 @@ bool real_are_neighbours(enum real_function one, enum real_function other); /* i
 /* Whether no sanitizer or other preloaded library comes between us and libc. */
 bool real_is_libcs(enum real_function which);
 
+static inline bool real_is_looked_up(enum real_function which)
+{
+    return atomic_load_explicit(&real_functions[which], memory_order_relaxed) != NULL;
+}
+
 static inline any_function_t *real_function(enum real_function which)
 {
     any_function_t *function = atomic_load_explicit(&real_functions[which], memory_order_relaxed);
@@ -91,7 +96,6 @@ static inline any_function_t *real_function(enum real_function which)
 }
 
 #define REAL(name) ((__typeof__(name) *)real_function(REAL_##name))
-#define REAL_OLD(name) ((__typeof__(name) *)real_function(REAL_old_##name))
 
 #define WRAPPER __attribute__((visibility("default")))
 

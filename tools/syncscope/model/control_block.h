@@ -66,9 +66,11 @@ struct conditions {
 };
 
 struct request {
-    uint64_t seed;         /* 0 to follow the plan */
-    uint32_t plan_count;   /* of deviations, sorted by thread and point */
-    uint32_t usual_length; /* the real choices in a run that has none */
+    uint64_t seed;       /* 0 to follow the plan */
+    uint32_t plan_count; /* of deviations, sorted by thread and point */
+    union {
+        uint32_t default_choices, usual_length;
+    };
     uint32_t max_steps;
     bool has_spins; /* some run has had an OP_SPIN, so look out for the next */
     bool reports;   /* the process is itself the run, and explains it */
@@ -95,7 +97,10 @@ enum ending {
 
 struct result {
     /* The command watches these during the run. */
-    _Atomic int32_t process, runner;
+    _Atomic int32_t process;
+    union {
+        _Atomic int32_t running_thread, runner;
+    };
     _Atomic uint32_t steps;
 
     uint32_t ending;
@@ -103,10 +108,19 @@ struct result {
     uint32_t choices; /* at which more than one thread could run */
     uint32_t taken_count;
     uint32_t thread_count;
-    uint32_t off_course_at; /* the step at which the plan first did not fit, or 0 */
-    int32_t untold;         /* switches that the report leaves out */
+    union {
+        uint32_t diverged_at, off_course_at;
+    }; /* the step at which the plan first did not fit, or 0 */
+    union {
+        int32_t unlisted_switches, untold;
+    }; /* switches that the report leaves out */
     bool has_spins, has_forked;
-    bool is_deep, should_be_deep; /* instrumented code has run; the runtime for it is loaded */
+    union {
+        bool ran_instrumented, is_deep;
+    };
+    union {
+        bool links_runtime, should_be_deep;
+    }; /* instrumented code has run; the runtime for it is loaded */
 };
 
 enum worker_state {

@@ -165,9 +165,9 @@ void events_restart(void)
     checker_after_fork();
 }
 
-void consumer_report(enum occasion occasion)
+void consumer_report(enum report_reason reason)
 {
-    if ((occasion == ON_EXIT || occasion == ON_CRASH) && process_of_run() == getpid())
+    if ((reason == REPORT_EXIT || reason == REPORT_CRASH) && process_of_run() == getpid())
         story_send();
 }
 

@@ -7,6 +7,7 @@
 #include "agent/explore/locks.h"
 #include "agent/explore/run.h"
 #include "agent/explore/scheduler.h"
+#include "agent/registry.h"
 
 static struct member {
     struct explored_thread actor;
@@ -15,29 +16,23 @@ static struct member {
     bool is_c11;
 } members[MAX_EXPLORED_THREADS];
 
-static pthread_key_t exit_key;
 static bool has_signalled;
 
-/* The program's own key destructors must run under control, so we go in the last round. */
-static void on_thread_exit(void *marker)
+static void on_thread_exit(void)
 {
-    static AGENT_THREAD_LOCAL unsigned round;
-
-    if (++round < PTHREAD_DESTRUCTOR_ITERATIONS)
-        pthread_setspecific(exit_key, marker);
-    else if (this_actor)
+    if (this_actor)
         scheduler_leave();
 }
 
 static void enter(struct member *member)
 {
-    pthread_setspecific(exit_key, member);
+    (void)registry_watch_exit();
     scheduler_enter(&member->actor);
 }
 
 void cast_start(void)
 {
-    (void)pthread_key_create(&exit_key, on_thread_exit);
+    registry_on_exit(EXIT_FINAL, on_thread_exit);
     scheduler_admit(&members->actor);
     members->actor.handle = pthread_self();
     members->actor.processors = stage.control->shown_processors;

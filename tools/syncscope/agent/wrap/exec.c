@@ -1,14 +1,15 @@
 /*
- * Calls that end this program or start another. The last snapshot goes out first, and the command
- * learns of the new program, so that it can tell if that one never loads the agent. These may run
- * in a child of vfork, and so write nothing but their stack.
+ * Wrappers for the calls that start another program.
+ *
+ * An exec first sends this program's last report. The command is told of each new program, so that
+ * it notices one that never loads the agent. These may run in a child of vfork, and so must write
+ * only to their own stack.
  */
 #include <alloca.h>
 #include <stdarg.h>
 
 #include "agent/channel.h"
 #include "agent/collector.h"
-#include "agent/modules.h"
 #include "agent/wrap/wrap.h"
 
 static void before_exec(const char *name)
@@ -26,25 +27,25 @@ static int exec_failed(int result)
 WRAPPER int execve(const char *path, char *const argv[], char *const envp[])
 {
     before_exec(path);
-    return exec_failed(REAL(execve)(path, argv, envp));
+    return exec_failed(NEXT(execve)(path, argv, envp));
 }
 
 WRAPPER int execvpe(const char *file, char *const argv[], char *const envp[])
 {
     before_exec(file);
-    return exec_failed(REAL(execvpe)(file, argv, envp));
+    return exec_failed(NEXT(execvpe)(file, argv, envp));
 }
 
 WRAPPER int fexecve(int fd, char *const argv[], char *const envp[])
 {
     before_exec("a program given by descriptor");
-    return exec_failed(REAL(fexecve)(fd, argv, envp));
+    return exec_failed(NEXT(fexecve)(fd, argv, envp));
 }
 
 WRAPPER int execveat(int fd, const char *path, char *const argv[], char *const envp[], int flags)
 {
     before_exec(path);
-    return exec_failed(REAL(execveat)(fd, path, argv, envp, flags));
+    return exec_failed(NEXT(execveat)(fd, path, argv, envp, flags));
 }
 
 WRAPPER int execv(const char *path, char *const argv[])
@@ -57,6 +58,7 @@ WRAPPER int execvp(const char *file, char *const argv[])
     return execvpe(file, argv, environ);
 }
 
+/* Gathers the arguments of execl and its kin into an array, and calls `exec` with it. */
 static int exec_list(__typeof__(execve) *exec, const char *name, const char *first, va_list rest,
                      bool has_environment)
 {
@@ -96,7 +98,7 @@ WRAP_LIST(execlp, file, execvpe, false)
     {                                                                                              \
         pid_t own;                                                                                 \
         pid_t *child = pid ? pid : &own;                                                           \
-        const int error = REAL(name)(child, path, file_actions, attrp, argv, envp);                \
+        const int error = NEXT(name)(child, path, file_actions, attrp, argv, envp);                \
                                                                                                    \
         if (error == 0)                                                                            \
             channel_announce(MESSAGE_SPAWNED, *child, path);                                       \
@@ -105,32 +107,3 @@ WRAP_LIST(execlp, file, execvpe, false)
 
 WRAP_SPAWN(posix_spawn, path)
 WRAP_SPAWN(posix_spawnp, file)
-
-WRAPPER void _exit(int status)
-{
-    collector_flush();
-    REAL(_exit)(status);
-    __builtin_unreachable();
-}
-
-WRAPPER void _Exit(int status)
-{
-    _exit(status);
-}
-
-/* The parent ends inside libc, where no wrapper sees it. */
-WRAPPER int daemon(int nochdir, int noclose)
-{
-    collector_flush();
-    return REAL(daemon)(nochdir, noclose);
-}
-
-/* Before too, since another thread may load something into the gap before this one returns. */
-WRAPPER int dlclose(void *handle)
-{
-    modules_note_unload();
-
-    const int result = REAL(dlclose)(handle);
-    modules_note_unload();
-    return result;
-}

@@ -1,44 +1,50 @@
-/* For the checker alone: the calls that end an object's life, or begin another's in its place. */
-#include "agent/wrap/wrap.h"
+/*
+ * Wrappers for the calls that destroy a synchronization object, or initialize a new one in its
+ * place. An agent is built with this file only if its consumer tracks the lifetime of objects.
+ */
+#include "agent/wrap/wait.h"
 
-#define WRAP_END(name, how, object, parameters, ...) \
-    WRAPPER int name parameters                      \
-    {                                                \
-        event_discards(object, 1, how);              \
-        return REAL(name)(__VA_ARGS__);              \
+#define WRAP_DISCARD(name, how, object, parameters, ...) \
+    WRAPPER int name parameters                          \
+    {                                                    \
+        event_discards(object, 1, how);                  \
+        return NEXT(name)(__VA_ARGS__);                  \
     }
 
 /* clang-format off */
-WRAP_END(pthread_mutex_init, DISCARD_REPLACES, mutex,
-         (pthread_mutex_t *mutex, const pthread_mutexattr_t *mutexattr), mutex, mutexattr)
-WRAP_END(pthread_rwlock_init, DISCARD_REPLACES, rwlock,
-         (pthread_rwlock_t *rwlock, const pthread_rwlockattr_t *attr), rwlock, attr)
-WRAP_END(pthread_spin_init, DISCARD_REPLACES, lock, (pthread_spinlock_t *lock, int pshared),
-         lock, pshared)
-WRAP_END(mtx_init, DISCARD_REPLACES, mutex, (mtx_t *mutex, int type), mutex, type)
-WRAP_END(sem_init, DISCARD_REPLACES, sem, (sem_t *sem, int pshared, unsigned value),
-         sem, pshared, value)
-WRAP_END(pthread_barrier_init, DISCARD_REPLACES, barrier,
-         (pthread_barrier_t *barrier, const pthread_barrierattr_t *attr, unsigned count),
-         barrier, attr, count)
-WRAP_END(pthread_rwlock_destroy, DISCARD_DESTROYS, rwlock, (pthread_rwlock_t *rwlock), rwlock)
-WRAP_END(pthread_spin_destroy, DISCARD_DESTROYS, lock, (pthread_spinlock_t *lock), lock)
-WRAP_END(sem_destroy, DISCARD_DESTROYS, sem, (sem_t *sem), sem)
+WRAP_DISCARD(pthread_mutex_init, DISCARD_REPLACES, mutex,
+             (pthread_mutex_t *mutex, const pthread_mutexattr_t *mutexattr), mutex, mutexattr)
+WRAP_DISCARD(pthread_rwlock_init, DISCARD_REPLACES, rwlock,
+             (pthread_rwlock_t *rwlock, const pthread_rwlockattr_t *attr), rwlock, attr)
+WRAP_DISCARD(pthread_spin_init, DISCARD_REPLACES, lock, (pthread_spinlock_t *lock, int pshared),
+             lock, pshared)
+WRAP_DISCARD(mtx_init, DISCARD_REPLACES, mutex, (mtx_t *mutex, int type), mutex, type)
+WRAP_DISCARD(sem_init, DISCARD_REPLACES, sem, (sem_t *sem, int pshared, unsigned value),
+             sem, pshared, value)
+WRAP_DISCARD(pthread_barrier_init, DISCARD_REPLACES, barrier,
+             (pthread_barrier_t *barrier, const pthread_barrierattr_t *attr, unsigned count),
+             barrier, attr, count)
+WRAP_DISCARD(pthread_rwlock_destroy, DISCARD_DESTROYS, rwlock, (pthread_rwlock_t *rwlock), rwlock)
+WRAP_DISCARD(pthread_spin_destroy, DISCARD_DESTROYS, lock, (pthread_spinlock_t *lock), lock)
+WRAP_DISCARD(sem_destroy, DISCARD_DESTROYS, sem, (sem_t *sem), sem)
 /* clang-format on */
 
 WRAPPER int pthread_mutex_destroy(pthread_mutex_t *mutex)
 {
     event_destroys_mutex(mutex);
-    return REAL(pthread_mutex_destroy)(mutex);
+    return NEXT(pthread_mutex_destroy)(mutex);
 }
 
 WRAPPER void mtx_destroy(mtx_t *mutex)
 {
     event_destroys_mutex(mutex);
-    REAL(mtx_destroy)(mutex);
+    NEXT(mtx_destroy)(mutex);
 }
 
-/* glibc waits for the waiters of a condvar or a barrier to leave, whether or not they are woken. */
+/*
+ * Destroying a condvar or a barrier is itself a wait: glibc blocks until all waiters have left,
+ * whether or not they have been woken.
+ */
 static struct wait wait_to_destroy(const void *address, enum kind kind, struct glibc_field shared)
 {
     return (struct wait){{address, kind, .shared = glibc_may_be_shared(address, shared)},
@@ -52,7 +58,7 @@ static int destroy_condvar(pthread_cond_t *cond)
     if (event_destroys_waited_for(&wait.object))
         wait_begins(&wait);
 
-    const int error = wait_ends(&wait, REAL(pthread_cond_destroy)(cond));
+    const int error = wait_ends(&wait, NEXT(pthread_cond_destroy)(cond));
     event_discards(cond, 1, DISCARD_REPLACES);
     return error;
 }
@@ -64,7 +70,7 @@ WRAPPER int pthread_barrier_destroy(pthread_barrier_t *barrier)
     if (event_destroys_waited_for(&wait.object))
         wait_begins(&wait);
 
-    const int error = wait_ends(&wait, REAL(pthread_barrier_destroy)(barrier));
+    const int error = wait_ends(&wait, NEXT(pthread_barrier_destroy)(barrier));
     event_discards(barrier, 1, DISCARD_REPLACES);
     return error;
 }
@@ -86,62 +92,4 @@ __asm__(".symver versioned_destroy, pthread_cond_destroy@@GLIBC_2.3.2");
 WRAPPER void cnd_destroy(cnd_t *cond)
 {
     (void)destroy_condvar((pthread_cond_t *)cond);
-}
-
-WRAPPER int munmap(void *addr, size_t len)
-{
-    event_discards(addr, len, DISCARD_UNMAPS);
-    return REAL(munmap)(addr, len);
-}
-
-/* An allocator without a malloc_usable_size() of its own would be asked through glibc's. */
-static _Atomic bool knows_sizes;
-
-void heap_check_allocator(void)
-{
-    atomic_store_explicit(&knows_sizes,
-                          real_are_neighbours(REAL_free, REAL_malloc_usable_size) &&
-                              real_are_neighbours(REAL_free, REAL_realloc),
-                          memory_order_relaxed);
-}
-
-static size_t size_of(void *block)
-{
-    return block && atomic_load_explicit(&knows_sizes, memory_order_relaxed)
-               ? REAL(malloc_usable_size)(block)
-               : 0;
-}
-
-/* dlsym frees the text of its last error, and may do so while it looks for free itself. */
-SLOW_PATH void free_early(void *block)
-{
-    static AGENT_THREAD_LOCAL volatile bool looking;
-
-    if (looking)
-        return;
-    looking = true;
-    REAL(free)(block);
-    looking = false;
-}
-
-WRAPPER void free(void *ptr)
-{
-    if (!atomic_load_explicit(&real_functions[REAL_free], memory_order_relaxed)) {
-        free_early(ptr);
-        return;
-    }
-    event_discards(ptr, size_of(ptr), DISCARD_FREES);
-    REAL(free)(ptr);
-}
-
-/* The old block may be another thread's by the time that we know, whose locks then lose their past.
- */
-WRAPPER void *realloc(void *ptr, size_t size)
-{
-    const size_t old_size = size_of(ptr);
-    void *block = REAL(realloc)(ptr, size);
-
-    if (block != ptr && (block || size == 0))
-        event_discards(ptr, old_size, DISCARD_REPLACES);
-    return block;
 }

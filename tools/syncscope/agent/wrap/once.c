@@ -1,8 +1,11 @@
-/* pthread_once and call_once. Whoever runs the routine is the holder. */
+/*
+ * Wrappers for pthread_once and call_once. A once is reported as a lock: the thread that runs the
+ * routine holds it, and the others wait for it.
+ */
 #include <sync/deadline.h>
 
-#include "agent/collector.h"
-#include "agent/wrap/wrap.h"
+#include "agent/registry.h"
+#include "agent/wrap/wait.h"
 
 struct call {
     struct wait wait;
@@ -10,6 +13,7 @@ struct call {
     bool waiting, ran;
 };
 
+/* The routine of a once takes no argument, so run_routine() finds its call here. */
 static AGENT_THREAD_LOCAL struct call *current;
 
 static void run_routine(void)
@@ -17,10 +21,11 @@ static void run_routine(void)
     struct call *call = current;
 
     call->ran = true;
-    if (call->waiting) /* the last one to try was cancelled, or threw */
+    if (call->waiting) /* it was only a possible wait, or the last runner did not finish */
         event_wait_ends(&call->wait, WAIT_DONE);
-    (void)report_take(call->wait.object.address, LOCK_MODE(KIND_ONCE), 0);
+    (void)event_lock_ends(call->wait.object.address, LOCK_MODE(KIND_ONCE), 0);
     call->routine();
+    event_unlock_begins(call->wait.object.address, LOCK_MODE(KIND_ONCE));
     report_release(call->wait.object.address, KIND_ONCE);
 }
 
@@ -30,21 +35,21 @@ SLOW_PATH int run_once(pthread_once_t *once, void (*routine)(void), int state, b
         .wait = {.object = {.address = once, .kind = KIND_ONCE},
                  .began = sync_deadline_after(0).nanoseconds},
         .routine = routine,
-        /* The checker must know of a wait before it ends, and so assumes that any race is lost. */
-        .waiting = (state & ONCE_RUNNING) || (FOLLOWS_HOLDS && !collector_is_alone()),
+        .waiting = (state & ONCE_RUNNING) || ((event_subscriptions() & SUBSCRIBE_POSSIBLE_WAITS) &&
+                                              !registry_is_single_threaded()),
     };
-    struct call *outer = current; /* of a call that a signal handler has interrupted */
+    struct call *outer = current; /* restored for a call that a signal handler interrupted */
     int error = 0;
 
     if (call.waiting)
         wait_begins(&call.wait);
     current = &call;
     if (is_c11)
-        REAL(call_once)((once_flag *)once, run_routine);
+        NEXT(call_once)((once_flag *)once, run_routine);
     else
-        error = REAL(pthread_once)(once, run_routine);
+        error = NEXT(pthread_once)(once, run_routine);
     current = outer;
-    /* It lost a race to be first, which shows only now. */
+    /* Another thread won the race to run the routine, so this call was a wait after all. */
     if (!call.ran && !call.waiting)
         wait_begins(&call.wait);
     if (!call.ran)
@@ -52,7 +57,7 @@ SLOW_PATH int run_once(pthread_once_t *once, void (*routine)(void), int state, b
     return error;
 }
 
-/* The real call follows in any case, and does the ordering. */
+/* A relaxed read is enough: the real call always follows, and orders the memory accesses. */
 static int state_of(const pthread_once_t *once)
 {
     return guard_is_held ? ONCE_DONE : once_state(once);
@@ -63,7 +68,7 @@ WRAPPER int pthread_once(pthread_once_t *once_control, void (*init_routine)(void
     const int state = state_of(once_control);
 
     if (state & ONCE_DONE)
-        return REAL(pthread_once)(once_control, init_routine);
+        return NEXT(pthread_once)(once_control, init_routine);
     return run_once(once_control, init_routine, state, false);
 }
 
@@ -72,7 +77,7 @@ WRAPPER void call_once(once_flag *flag, void (*func)(void))
     const int state = state_of((pthread_once_t *)flag);
 
     if (state & ONCE_DONE)
-        REAL(call_once)(flag, func);
+        NEXT(call_once)(flag, func);
     else
         (void)run_once((pthread_once_t *)flag, func, state, true);
 }

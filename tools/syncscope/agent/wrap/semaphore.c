@@ -1,7 +1,10 @@
-/* Semaphores and barriers. */
-#include "agent/wrap/wrap.h"
+/* Wrappers for POSIX semaphores. */
+#include "agent/wrap/wait.h"
 
-/* Returns whether the real call must follow; the wait has then begun. */
+/*
+ * Tries the semaphore. If that fails, begins the wait and returns true: the caller must then block.
+ * sem_trywait is called by name, so that an agent that wraps it sees this try too.
+ */
 static bool must_wait(struct wait *wait, sem_t *sem, bool may_try, bool timed)
 {
     const int saved_errno = errno;
@@ -31,7 +34,7 @@ WRAPPER int sem_wait(sem_t *sem)
 
     pthread_testcancel();
     return must_wait(&wait, sem, true, false)
-               ? finish(&wait, CANCELLABLE(&wait, REAL(sem_wait)(sem)))
+               ? finish(&wait, CANCELLABLE(&wait, NEXT(sem_wait)(sem)))
                : 0;
 }
 
@@ -42,8 +45,8 @@ WRAPPER int sem_timedwait(sem_t *sem, const struct timespec *abstime)
 
     if (valid)
         pthread_testcancel();
-    return must_wait(&wait, sem, valid, is_deadline(abstime))
-               ? finish(&wait, CANCELLABLE(&wait, REAL(sem_timedwait)(sem, abstime)))
+    return must_wait(&wait, sem, valid, has_deadline(abstime))
+               ? finish(&wait, CANCELLABLE(&wait, NEXT(sem_timedwait)(sem, abstime)))
                : 0;
 }
 
@@ -51,29 +54,13 @@ WRAPPER int sem_clockwait(sem_t *sem, clockid_t clock, const struct timespec *ab
 {
     struct wait wait;
 
-    if (!must_wait(&wait, sem, is_valid_deadline(clock, abstime), is_deadline(abstime)))
+    if (!must_wait(&wait, sem, is_valid_deadline(clock, abstime), has_deadline(abstime)))
         return 0;
-    return finish(&wait, CANCELLABLE(&wait, REAL(sem_clockwait)(sem, clock, abstime)));
+    return finish(&wait, CANCELLABLE(&wait, NEXT(sem_clockwait)(sem, clock, abstime)));
 }
 
 WRAPPER int sem_post(sem_t *sem)
 {
     report_release(sem, KIND_SEMAPHORE);
-    return REAL(sem_post)(sem);
-}
-
-/* glibc makes the last to arrive the serial thread. It is the one that the others waited for. */
-WRAPPER int pthread_barrier_wait(pthread_barrier_t *barrier)
-{
-    struct wait wait = {.object = {.address = barrier,
-                                   .kind = KIND_BARRIER,
-                                   .shared = glibc_may_be_shared(barrier, glibc.barrier_shared)}};
-
-    wait_begins(&wait);
-
-    const int result = REAL(pthread_barrier_wait)(barrier);
-    event_wait_ends(&wait, result == 0 ? WAIT_DONE : WAIT_VOID);
-    if (!FOLLOWS_HOLDS && result == PTHREAD_BARRIER_SERIAL_THREAD)
-        report_release(barrier, KIND_BARRIER);
-    return result;
+    return NEXT(sem_post)(sem);
 }

@@ -1,8 +1,11 @@
-/* pthread spinlocks. glibc's calls are so short that passing one on would double its cost. */
-#include "agent/wrap/wrap.h"
+/*
+ * Wrappers for pthread spinlocks. glibc's functions are so short that calling them would double the
+ * cost of a lock, so the uncontended case is done inline where possible.
+ */
+#include "agent/wrap/wait.h"
 
-WRAPPER_PART bool
-take_inline(pthread_spinlock_t *lock) /* NOLINT(readability-non-const-parameter) */
+WRAPPER_INLINE bool
+trylock_inline(pthread_spinlock_t *lock) /* NOLINT(readability-non-const-parameter) */
 {
     int free = SPINLOCK_FREE;
 
@@ -13,62 +16,62 @@ take_inline(pthread_spinlock_t *lock) /* NOLINT(readability-non-const-parameter)
 
 static bool is_inline(void)
 {
-    return !EXPLORES && SYNC_IMPL_LIKELY(glibc.inline_spinlock);
+    return !is_simulated(REAL_pthread_spin_lock) && SYNC_IMPL_LIKELY(glibc.inline_spinlock);
 }
 
-SLOW_PATH int wait_for(pthread_spinlock_t *lock)
+SLOW_PATH int wait_for_lock(pthread_spinlock_t *lock)
 {
     const struct wait wait = {.object = {.address = lock, .kind = KIND_SPINLOCK}};
 
     wait_begins(&wait);
-    return wait_ends(&wait, REAL(pthread_spin_lock)(lock));
+    return wait_ends(&wait, NEXT(pthread_spin_lock)(lock));
 }
 
 SLOW_PATH int try_then_wait(pthread_spinlock_t *lock)
 {
-    return REAL(pthread_spin_trylock)(lock) == 0 ? 0 : wait_for(lock);
+    return NEXT(pthread_spin_trylock)(lock) == 0 ? 0 : wait_for_lock(lock);
 }
 
 WRAPPER int pthread_spin_lock(pthread_spinlock_t *lock)
 {
-    note_taking(lock);
+    event_lock_begins(lock);
     if (!is_inline())
-        return report_take(lock, LOCK_MODE(KIND_SPINLOCK), try_then_wait(lock));
-    return report_take(lock, LOCK_MODE(KIND_SPINLOCK),
-                       SYNC_IMPL_LIKELY(take_inline(lock)) ? 0 : wait_for(lock));
+        return event_lock_ends(lock, LOCK_MODE(KIND_SPINLOCK), try_then_wait(lock));
+    return event_lock_ends(lock, LOCK_MODE(KIND_SPINLOCK),
+                           SYNC_IMPL_LIKELY(trylock_inline(lock)) ? 0 : wait_for_lock(lock));
 }
 
 WRAPPER int pthread_spin_trylock(pthread_spinlock_t *lock)
 {
-    note_taking(lock);
-    return report_take(lock, LOCK_MODE(KIND_SPINLOCK, .may_fail = true),
-                       REAL(pthread_spin_trylock)(lock));
+    event_lock_begins(lock);
+    return event_lock_ends(lock, LOCK_MODE(KIND_SPINLOCK, .may_fail = true),
+                           NEXT(pthread_spin_trylock)(lock));
 }
 
 SLOW_PATH int report_and_unlock(pthread_spinlock_t *lock, uintptr_t taken)
 {
     (void)event_releases(
         &(struct release){.object = {.address = lock, .kind = KIND_SPINLOCK}, .taken_at = taken});
-    return REAL(pthread_spin_unlock)(lock);
+    return NEXT(pthread_spin_unlock)(lock);
 }
 
-WRAPPER_PART bool release_matters(const pthread_spinlock_t *lock)
+WRAPPER_INLINE bool release_matters(const pthread_spinlock_t *lock)
 {
-    const uint32_t watch = event_watch(lock);
+    const enum release_filter filter = event_release_filter(lock, KIND_SPINLOCK);
 
-    return watch && (watch % WATCH_SAMPLES || !SPINLOCK_SHOWS_SPINNERS || !glibc.spinlock ||
-                     __atomic_load_n(lock, __ATOMIC_RELAXED) != SPINLOCK_HELD);
+    return filter != RELEASES_NONE &&
+           (filter == RELEASES_ALL || !SPINLOCK_SHOWS_SPINNERS || !glibc.spinlock ||
+            __atomic_load_n(lock, __ATOMIC_RELAXED) != SPINLOCK_HELD);
 }
 
 WRAPPER int pthread_spin_unlock(pthread_spinlock_t *lock)
 {
-    if (FOLLOWS_HOLDS)
-        event_gives_up(lock, LOCK_MODE(KIND_SPINLOCK));
-    else if (SYNC_IMPL_UNLIKELY(release_matters(lock)))
-        return report_and_unlock(lock, taken_at(lock));
+    event_unlock_begins(lock, LOCK_MODE(KIND_SPINLOCK));
+    if (SYNC_IMPL_UNLIKELY(release_matters(lock)))
+        return report_and_unlock(lock, event_lock_site(lock));
     if (!is_inline())
-        return REAL(pthread_spin_unlock)(lock);
-    /* Pairs with the acquire in take_inline(), or in glibc's lock. */
+        return NEXT(pthread_spin_unlock)(lock);
+    /* Pairs with the acquire in trylock_inline(), or in glibc's lock. */
     __atomic_store_n(lock, SPINLOCK_FREE, __ATOMIC_RELEASE);
     return 0;
 }

@@ -1,10 +1,12 @@
-/* Starting and joining threads. The collector runs for as long as the program has any. */
+/* Wrappers for the calls that create and join threads. */
 #include "agent/collector.h"
 #include "agent/process.h"
+#include "agent/registry.h"
 #include "agent/stack.h"
-#include "agent/wrap/wrap.h"
+#include "agent/wrap/wait.h"
 #include "base/arena.h"
 
+/* What a new thread needs from its creator. It is allocated, and the new thread frees it. */
 struct start {
     any_function_t *routine;
     void *argument;
@@ -21,7 +23,7 @@ static size_t stack_size_of(const pthread_attr_t *attributes)
     return size;
 }
 
-/* NULL if the thread is to start without us. */
+/* Returns NULL if the agent is not recording or has no memory. The thread is then not tracked. */
 static struct start *prepare(any_function_t *routine, void *argument,
                              const pthread_attr_t *attributes)
 {
@@ -35,7 +37,7 @@ static struct start *prepare(any_function_t *routine, void *argument,
     }
     if (start) {
         *start = (struct start){routine, argument, stack_size_of(attributes)};
-        collector_thread_will_start();
+        registry_expect_thread();
     }
     return start;
 }
@@ -58,7 +60,7 @@ static void finish(struct start *start, bool started)
         collector_start();
     } else {
         (void)take(start);
-        collector_thread_did_not_start();
+        registry_cancel_thread();
     }
 }
 
@@ -67,7 +69,7 @@ static struct start begin_thread(void *argument)
     const struct start start = take(argument);
 
     stack_note_own(start.stack_size);
-    collector_thread_started();
+    registry_thread_started();
     event_thread_starts();
     return start;
 }
@@ -92,9 +94,9 @@ WRAPPER int pthread_create(pthread_t *newthread, const pthread_attr_t *attr,
     struct start *start = prepare((any_function_t *)start_routine, arg, attr);
 
     if (!start)
-        return REAL(pthread_create)(newthread, attr, start_routine, arg);
+        return NEXT(pthread_create)(newthread, attr, start_routine, arg);
 
-    const int error = REAL(pthread_create)(newthread, attr, run_pthread, start);
+    const int error = NEXT(pthread_create)(newthread, attr, run_pthread, start);
     finish(start, error == 0);
     return error;
 }
@@ -104,9 +106,9 @@ WRAPPER int thrd_create(thrd_t *thr, thrd_start_t func, void *arg)
     struct start *start = prepare((any_function_t *)func, arg, NULL);
 
     if (!start)
-        return REAL(thrd_create)(thr, func, arg);
+        return NEXT(thrd_create)(thr, func, arg);
 
-    const int result = REAL(thrd_create)(thr, run_c11_thread, start);
+    const int result = NEXT(thrd_create)(thr, run_c11_thread, start);
     finish(start, result == thrd_success);
     return result;
 }
@@ -115,7 +117,7 @@ static void begin_join(struct wait *wait, pthread_t thread, const struct timespe
 {
     *wait = (struct wait){.object = {.address = NULL, .kind = KIND_JOIN},
                           .thread = thread,
-                          .timed = is_deadline(deadline)};
+                          .timed = has_deadline(deadline)};
     wait_begins(wait);
 }
 
@@ -124,7 +126,7 @@ WRAPPER int pthread_join(pthread_t th, void **thread_return)
     struct wait wait;
 
     begin_join(&wait, th, NULL);
-    return wait_ends(&wait, CANCELLABLE(&wait, REAL(pthread_join)(th, thread_return)));
+    return wait_ends(&wait, CANCELLABLE(&wait, NEXT(pthread_join)(th, thread_return)));
 }
 
 WRAPPER int pthread_timedjoin_np(pthread_t th, void **thread_return, const struct timespec *abstime)
@@ -133,7 +135,7 @@ WRAPPER int pthread_timedjoin_np(pthread_t th, void **thread_return, const struc
 
     begin_join(&wait, th, abstime);
     return wait_ends(&wait,
-                     CANCELLABLE(&wait, REAL(pthread_timedjoin_np)(th, thread_return, abstime)));
+                     CANCELLABLE(&wait, NEXT(pthread_timedjoin_np)(th, thread_return, abstime)));
 }
 
 WRAPPER int pthread_clockjoin_np(pthread_t th, void **thread_return, clockid_t clockid,
@@ -143,7 +145,7 @@ WRAPPER int pthread_clockjoin_np(pthread_t th, void **thread_return, clockid_t c
 
     begin_join(&wait, th, abstime);
     return wait_ends(
-        &wait, CANCELLABLE(&wait, REAL(pthread_clockjoin_np)(th, thread_return, clockid, abstime)));
+        &wait, CANCELLABLE(&wait, NEXT(pthread_clockjoin_np)(th, thread_return, clockid, abstime)));
 }
 
 WRAPPER int thrd_join(thrd_t thr, int *res)
@@ -151,5 +153,5 @@ WRAPPER int thrd_join(thrd_t thr, int *res)
     struct wait wait;
 
     begin_join(&wait, thr, NULL);
-    return c11_wait_ends(&wait, CANCELLABLE(&wait, REAL(thrd_join)(thr, res)));
+    return c11_wait_ends(&wait, CANCELLABLE(&wait, NEXT(thrd_join)(thr, res)));
 }

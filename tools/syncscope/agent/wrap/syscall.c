@@ -1,12 +1,16 @@
-/* Futex calls made through syscall(3), as libstdc++, libc++ and Rust make them. */
+/*
+ * The wrapper for syscall(3), through which libstdc++, libc++ and Rust make their futex calls. It
+ * also sees a thread that ends by a raw exit system call.
+ */
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
 #include "agent/collector.h"
-#include "agent/wrap/wrap.h"
+#include "agent/registry.h"
+#include "agent/wrap/wait.h"
 
 #define ARGUMENTS long number, long a, long b, long c, long d, long e, long f
-#define PASS_ON() ((long (*)(ARGUMENTS))real_function(REAL_syscall))(number, a, b, c, d, e, f)
+#define PASS_ON() ((long (*)(ARGUMENTS))next_function(REAL_syscall))(number, a, b, c, d, e, f)
 
 SLOW_PATH long wait_on(ARGUMENTS, enum kind kind)
 {
@@ -17,17 +21,23 @@ SLOW_PATH long wait_on(ARGUMENTS, enum kind kind)
     wait_begins(&wait);
 
     const long result = PASS_ON();
-    /* With EAGAIN the word changed as the thread went to sleep, which is a very short wait. */
+    /* EAGAIN means that the word changed before the thread slept. Count it as a short wait. */
     (void)wait_ends(&wait, result >= 0 || errno == EAGAIN ? 0 : errno);
     return result;
+}
+
+/* libsync marks its own futex waits in an argument that the kernel ignores. */
+static bool is_reported_by_libsync(int operation, long mark)
+{
+    return (event_subscriptions() & SUBSCRIBE_LIBSYNC_WAITS) && operation == FUTEX_WAIT_BITSET &&
+           mark == SYNC_IMPL_FUTEX_MARK;
 }
 
 SLOW_PATH long futex_call(ARGUMENTS)
 {
     const int operation = (int)b & FUTEX_CMD_MASK;
 
-    /* libsync tells us of its waits itself. */
-    if (guard_is_held || (!EXPLORES && operation == FUTEX_WAIT_BITSET && e == SYNC_IMPL_FUTEX_MARK))
+    if (guard_is_held || is_reported_by_libsync(operation, e))
         return PASS_ON();
     switch (operation) {
     case FUTEX_WAIT:
@@ -56,11 +66,16 @@ SLOW_PATH long futex_call(ARGUMENTS)
 
 SLOW_PATH long exit_thread(ARGUMENTS)
 {
-    collector_thread_vanishes();
+    if (registry_is_last_thread())
+        collector_flush();
+    registry_exit_without_destructors();
     return PASS_ON();
 }
 
-/* Not variadic, so that any other call is passed on by a jump: vfork and clone need that. */
+/*
+ * It is not declared variadic, so that every other system call is passed on by a tail call. vfork
+ * and clone need that, because their child could not return through a frame of ours.
+ */
 WRAPPER long wrap_syscall(ARGUMENTS) __asm__("syscall");
 
 long wrap_syscall(ARGUMENTS)

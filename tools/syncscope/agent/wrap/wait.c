@@ -1,12 +1,14 @@
-#include "agent/wrap/wrap.h"
+#include "agent/wrap/wait.h"
 
 #include "agent/collector.h"
 
-AGENT_THREAD_LOCAL struct taken taken_locks[1 << TAKEN_BITS];
-
 void wait_begins(const struct wait *wait)
 {
-    /* It may call malloc. But it is not running only if no other thread can hold malloc's locks. */
+    /*
+     * A wait for another process needs the collector even in a program with one thread. Starting
+     * it may call malloc, which is safe: if it is not running yet, no other thread can hold
+     * malloc's locks.
+     */
     if (wait->object.shared)
         collector_start();
     event_wait_begins(wait, wait);

@@ -1,0 +1,3 @@
+#include "agent/profile/lock_sites.h"
+
+AGENT_THREAD_LOCAL struct lock_site lock_sites[1 << LOCK_SITE_BITS];
