@@ -104,8 +104,8 @@ static int conclude_passed(struct exploration *exploration, const struct search_
                         search->last.has_forked ? EXIT_SYNCSCOPE_FAILED : EXIT_SUCCESS);
     }
     if (!options->quiet)
-        write_search_passed(search->runs, options->seed, search->duration, search->last.is_deep,
-                            stderr);
+        write_search_passed(search->runs, options->seed, search->duration,
+                            search->last.ran_instrumented, stderr);
     return conclude(exploration, NULL, EXIT_SUCCESS);
 }
 

@@ -104,8 +104,8 @@ json_t *finding_of_ending(const char *program, uint32_t ending, int status)
 /* The step by which the run had left the schedule, which is at least 1; or 0 if it never did. */
 static uint32_t find_divergence(const struct schedule *schedule, const struct result *result)
 {
-    if (result->off_course_at)
-        return result->off_course_at;
+    if (result->diverged_at)
+        return result->diverged_at;
     if (result->taken_count < schedule->count &&
         schedule->deviations[result->taken_count].step < result->steps)
         return schedule->deviations[result->taken_count].step;
@@ -138,10 +138,10 @@ void replay_run(struct replay *replay, char **command, const struct schedule *sc
         replay->finding = replayer.finding
                               ? replayer.finding
                               : finding_of_ending(command[0], replay->result.ending, status);
-        require_memory(
-            json_object_update_new(replay->finding,
-                                   json_pack("{so si}", "switches", switches_of(replayer.switches),
-                                             "unlisted_switches", replay->result.untold)) == 0);
+        require_memory(json_object_update_new(
+                           replay->finding,
+                           json_pack("{so si}", "switches", switches_of(replayer.switches),
+                                     "unlisted_switches", replay->result.unlisted_switches)) == 0);
     }
     worker_close(&replayer.worker);
 }
@@ -170,6 +170,6 @@ bool replay_under_gdb(char **command, const struct schedule *schedule)
     free(whole_command);
 
     const struct result *result = &replayer.worker.control->result;
-    return !result->off_course_at && result->taken_count == schedule->count &&
+    return !result->diverged_at && result->taken_count == schedule->count &&
            (result->steps == schedule->steps || (exits && result->steps < schedule->steps));
 }

@@ -144,14 +144,14 @@ static void make_first_run(struct pool *pool)
     worker_start_server(worker, pool->command);
     worker_run(worker, (struct request){.max_steps = MAX_FIRST_RUN_STEPS});
     atomic_store_explicit(pool->progress, 1, memory_order_relaxed);
-    if (run_has_passed(result) && result->should_be_deep && !result->is_deep)
+    if (run_has_passed(result) && result->links_runtime && !result->ran_instrumented)
         result->ending = STOPS_FOR_NO_INSTRUMENTATION;
 }
 
 /* Returns the job whose last run ended the search, or NULL if all runs passed. */
 static struct job *make_other_runs(struct pool *pool, const struct result *first)
 {
-    pool->request = (struct request){.usual_length = first->choices,
+    pool->request = (struct request){.default_choices = first->choices,
                                      .max_steps = SPARE_STEPS + STEPS_FACTOR * first->steps};
     atomic_init(&pool->next_run, 1);
     atomic_init(&pool->end, pool->options->runs);

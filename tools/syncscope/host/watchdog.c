@@ -42,8 +42,9 @@ void watchdog_poll(struct watchdog *watchdog, struct control_block *control)
         return;
     }
 
-    const pid_t runner = atomic_load_explicit(&result->runner, memory_order_relaxed);
-    watchdog->system_call = system_call_of(process, runner);
+    const pid_t running_thread =
+        atomic_load_explicit(&result->running_thread, memory_order_relaxed);
+    watchdog->system_call = system_call_of(process, running_thread);
     if (watchdog->system_call == PROC_NO_SYSCALL)
         watchdog->last_running = now;
     if (now - watchdog->last_running > LONGEST_SYSTEM_CALL ||
@@ -51,7 +52,7 @@ void watchdog_poll(struct watchdog *watchdog, struct control_block *control)
         result->ending =
             watchdog->system_call == PROC_NO_SYSCALL ? STOPS_FOR_TIME : STOPS_FOR_SYSTEM_CALL;
         /* A replay gets SIGABRT first, so that the agent's handler can send the thread's stack. */
-        (void)tgkill(process, runner,
+        (void)tgkill(process, running_thread,
                      control->request.reports && !watchdog->has_fired ? SIGABRT : SIGKILL);
         watchdog->has_fired = true;
     }

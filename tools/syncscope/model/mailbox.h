@@ -34,21 +34,15 @@ enum cell_state {
 };
 
 struct chunk_header {
-    union {
-        uint64_t sequence, ticket;
-    };
-    union {
-        uint64_t first_sequence, message; /* of the message's first chunk, which identifies it */
-    };
+    uint64_t sequence;
+    uint64_t first_sequence; /* of the message's first chunk, which identifies the message */
     uint64_t size;
 };
 
 struct mailbox {
     /* Distinguishes this segment from one that has the same id in another IPC namespace. */
     uint64_t secret;
-    union {
-        _Atomic uint64_t next_sequence, tickets;
-    };
+    _Atomic uint64_t next_sequence;
     /* Futex words. A sender increments `posts` for each cell that it fills, and the command
      * increments `drains` for each that it frees. */
     _Atomic uint32_t posts, drains;

@@ -53,13 +53,11 @@ enum message_type {
 struct message_header {
     uint32_t type;
     int32_t process; /* that the message is about */
-    /* Of a snapshot: when its agent started. That tells apart the programs that one process runs.
-     */
-    union {
-        int64_t start_time, born;
-    };
-    uint32_t sequence; /* of a snapshot, since an agent's snapshots may arrive out of order */
-    uint32_t forked; /* of a snapshot: the sender is a child of fork, and sent no MESSAGE_LOADED */
+    /* These three are for MESSAGE_SNAPSHOT. */
+    int64_t start_time; /* of the agent, which tells apart the programs that one process runs */
+    uint32_t sequence;  /* since one agent's snapshots may arrive out of order */
+    uint32_t forked;    /* the sender is a child of fork, and so has sent no MESSAGE_LOADED */
+
     uint64_t sizes[2]; /* of the parts */
     /* Of MESSAGE_EXEC and MESSAGE_SPAWNED: the new program will be unable to reach any mailbox. */
     uint32_t is_cut_off;
