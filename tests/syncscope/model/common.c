@@ -1,5 +1,7 @@
 #include "tests/syncscope/model/common.h"
 
+#include <stdio.h>
+
 _Thread_local unsigned failing_allocation;
 static _Atomic size_t bytes_held; /* relaxed, or it would hide the arena's races from TSan */
 
@@ -60,6 +62,29 @@ static uint32_t any_string(struct profile *p)
     return profile_intern_string(p, text, length);
 }
 
+/*
+ * Decoding adds the "=NAME" string that version 1 stores for a logical module. It is added here
+ * too, so that a profile equals its decoded copy. format.c tests a profile that lacks it.
+ */
+static void add_module(struct profile *p)
+{
+    struct module_key key = {.path = any_string(p)};
+    char id[16];
+
+    if (below(4)) {
+        (void)snprintf(id, sizeof id, "%.0x", (unsigned)number(32));
+        key.build_id = profile_intern_string(p, id, SIZE_MAX);
+        key.size = number(64);
+        key.modified = number(64);
+    } else {
+        (void)snprintf(id, sizeof id, "=%.0u", below(8));
+        profile_intern_string(p, id, SIZE_MAX);
+        key.kind = MODULE_LOGICAL;
+        key.function = profile_intern_string(p, id + 1, SIZE_MAX);
+    }
+    table_intern(&p->modules, &key);
+}
+
 static void add_wait(struct profile *p, struct lock *lock, uint32_t row)
 {
     const uint64_t time = number(50);
@@ -89,8 +114,7 @@ struct profile random_profile(uint64_t seed, unsigned rows)
     p->dropped = number(40);
     p->unfinished = number(40);
     for (uint32_t n = below(rows + 1); n > 0; n--)
-        table_intern(&p->modules,
-                     &(struct module_key){any_string(p), any_string(p), number(64), number(64)});
+        add_module(p);
     for (uint32_t n = below(rows + 1); n > 0; n--)
         table_intern(&p->frames, &(struct frame_key){number(64), optional(&p->modules)});
     for (uint32_t n = below(rows + 1); n > 0 && p->frames.count; n--)

@@ -87,7 +87,7 @@ TEST(version_1_keeps_its_meaning)
     expected.dropped = 4;
     expected.unfinished = 5;
     profile_intern_string(&expected, "ab", 2);
-    table_intern(&expected.modules, &(struct module_key){1, 2, 6, 7});
+    table_intern(&expected.modules, &(struct module_key){1, 2, 6, 7, MODULE_ELF, 0});
     table_intern(&expected.frames, &(struct frame_key){0x1234, 0});
     table_intern(&expected.frames, &(struct frame_key){UINT64_MAX, NO_ROW});
     table_intern(&expected.nodes, &(struct node_key){COMPLETE_ROOT, 0});
@@ -112,6 +112,59 @@ TEST(version_1_keeps_its_meaning)
     buffer_free(&again);
     profile_free(&p);
     profile_free(&expected);
+}
+
+static uint32_t add_logical_module(struct profile *p, const char *file, const char *function)
+{
+    struct module_key key = {.kind = MODULE_LOGICAL};
+
+    key.path = profile_intern_string(p, file, SIZE_MAX);
+    key.function = profile_intern_string(p, function, SIZE_MAX);
+    return table_intern(&p->modules, &key);
+}
+
+TEST(version_1_stores_a_logical_module_in_the_build_id)
+{
+    /* Two modules share "=f", which the encoder must add once. "=g" is there already. */
+    static const char expected[] = "\6\1a\1f\1b\1g\2=g\2=f"
+                                   "\0\0\0\0\0\0\0"
+                                   "\3\1\6\0\0\3\6\0\0\1\5\0\0"
+                                   "\0\0\0\0\0\0\0";
+    struct buffer body = {0};
+    struct profile p, decoded;
+
+    assert_true(profile_init(&p) && profile_init(&decoded));
+    add_logical_module(&p, "a", "f");
+    add_logical_module(&p, "b", "f");
+    add_logical_module(&p, "a", "g");
+    profile_intern_string(&p, "=g", SIZE_MAX);
+    for (unsigned nth = 1; !failing_allocation; nth++) {
+        buffer_free(&body);
+        failing_allocation = nth;
+        profile_encode(&p, &body);
+        assert_int_equal(body.failed, !failing_allocation);
+    }
+    failing_allocation = 0;
+    assert_int_equal(body.size, sizeof expected - 1);
+    assert_memory_equal(body.bytes, expected, body.size);
+
+    assert_null(profile_decode(&decoded, body.bytes, body.size));
+    profile_intern_string(&p, "=f", SIZE_MAX);
+    assert_true(profiles_equal(&p, &decoded));
+    buffer_free(&body);
+    profile_free(&p);
+    profile_free(&decoded);
+}
+
+TEST(the_name_of_a_logical_module_is_not_a_string_of_the_file)
+{
+    /* The decoder adds "f" as string 2, and the one missed program then refers to that number. */
+    static const char body[] = "\1\2=f"
+                               "\0\0\0\0\0\0\0"
+                               "\1\0\1\0\0"
+                               "\0\0\0\0\0\1\2\0";
+
+    check_verdict(body, sizeof body - 1, "it refers to a row that is not there");
 }
 
 TEST(each_fault_is_named_and_each_limit_is_exact)
@@ -184,6 +237,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(version_1_keeps_its_meaning),
+        CASE(version_1_stores_a_logical_module_in_the_build_id),
+        CASE(the_name_of_a_logical_module_is_not_a_string_of_the_file),
         CASE(each_fault_is_named_and_each_limit_is_exact),
     };
 

@@ -32,14 +32,6 @@ struct open_module {
     size_t range_count;
 };
 
-const struct label *find_label(const struct profile *profile, uint32_t module, uint64_t address,
-                               uint32_t level)
-{
-    const uint32_t row = table_find(&profile->labels, &(struct label_key){address, module, level});
-
-    return row == NO_ROW ? NULL : profile_label(profile, row);
-}
-
 uint32_t name_by_offset(struct profile *into, const struct profile *from, uint64_t module,
                         uint64_t address)
 {
@@ -79,7 +71,7 @@ static enum module_state open_module(struct open_module *opened, const struct pr
     const char *build_id = profile_string(profile, key->build_id);
     struct stat file;
 
-    if (*build_id == LOGICAL_MARK)
+    if (key->kind == MODULE_LOGICAL)
         return MODULE_FOUND;
     /* A profile may come from anywhere, and must not make us open a device or a pipe. */
     if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || access(path, R_OK) != 0)
@@ -285,7 +277,7 @@ static void label_frame(struct profile *profile, struct open_module *opened, str
 static void label_logical_frame(struct profile *profile, struct frame_key frame)
 {
     const struct module_key module = profile_module(profile, frame.module)->key;
-    const char *name = profile_string(profile, module.build_id) + 1;
+    const char *name = profile_string(profile, module.function);
     struct label label = {{frame.address, (uint32_t)frame.module, 0},
                           .name = string_of(profile, *name ? name : "[unnamed]")};
 

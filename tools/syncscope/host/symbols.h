@@ -4,12 +4,6 @@
 
 #include "model/profile.h"
 
-enum module_state {
-    MODULE_FOUND,
-    MODULE_MISSING,
-    MODULE_REBUILT,
-};
-
 struct module_finding {
     enum module_state state;
     bool had_labels; /* it is not found, but the profile has kept its names */
@@ -30,9 +24,5 @@ struct module_finding *symbolize(struct profile *profile, struct symbol_options 
 /* For an address that has no name: a string of `into`, such as "libfoo.so+0x1f0". */
 uint32_t name_by_offset(struct profile *into, const struct profile *from, uint64_t module,
                         uint64_t address);
-
-/* NULL if there is none. */
-const struct label *find_label(const struct profile *profile, uint32_t module, uint64_t address,
-                               uint32_t level);
 
 #endif

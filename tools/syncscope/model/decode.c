@@ -9,6 +9,7 @@ struct reader {
     const unsigned char *next, *end;
     const char *error;
     uint64_t counts, times; /* the sums of all that were read */
+    uint32_t string_count;  /* in the encoded table; get_module() may add more to the profile */
 };
 
 const char decode_no_memory[] = "there is not enough memory to read it";
@@ -48,6 +49,11 @@ static uint32_t get_below(struct reader *in, uint64_t limit, const char *error)
 static uint32_t get_row(struct reader *in, const struct table *table)
 {
     return get_below(in, table->count, "it refers to a row that is not there");
+}
+
+static uint32_t get_string_number(struct reader *in)
+{
+    return get_below(in, in->string_count, "it refers to a row that is not there");
 }
 
 static uint32_t get_optional_row(struct reader *in, const struct table *table)
@@ -112,12 +118,22 @@ static void get_string(struct reader *in)
 
 static void get_module(struct reader *in)
 {
-    struct module_key key;
+    struct module_key key = {.kind = MODULE_ELF};
 
-    key.path = get_row(in, &in->profile->strings);
-    key.build_id = get_row(in, &in->profile->strings);
+    key.path = get_string_number(in);
+    key.build_id = get_string_number(in);
     key.size = get(in);
     key.modified = get(in);
+
+    /* This is how version 1 stores a logical module. See struct logical_id in encode.c. */
+    const char *build_id = profile_string(in->profile, key.build_id);
+    if (*build_id == '=') {
+        key.kind = MODULE_LOGICAL;
+        key.build_id = 0;
+        key.function = profile_intern_string(in->profile, build_id + 1, SIZE_MAX);
+        if (key.function == NO_ROW)
+            refuse(in, decode_no_memory);
+    }
     add_row(in, &in->profile->modules, &key);
 }
 
@@ -157,7 +173,7 @@ static void get_process(struct reader *in)
     struct process_key key;
 
     key.id = get_below(in, INT32_MAX, "a process id is out of range");
-    key.command = get_row(in, &in->profile->strings);
+    key.command = get_string_number(in);
     add_row(in, &in->profile->processes, &key);
 }
 
@@ -183,7 +199,7 @@ static void get_lock(struct reader *in)
     key.module = get_optional_row(in, &in->profile->modules);
     key.address = get(in);
     key.bit = get_below(in, 64, "a bit lock's bit is out of range");
-    key.name = get_row(in, &in->profile->strings);
+    key.name = get_string_number(in);
     key.pool = get_optional_row(in, &in->profile->nodes);
 
     struct lock *lock = add_row(in, &in->profile->locks, &key);
@@ -212,7 +228,7 @@ static void get_sample(struct reader *in)
 
 static void get_missed_program(struct reader *in)
 {
-    const struct missed_program_key key = {get_row(in, &in->profile->strings)};
+    const struct missed_program_key key = {get_string_number(in)};
 
     add_row(in, &in->profile->missed_programs, &key);
 }
@@ -228,8 +244,8 @@ static void get_label(struct reader *in)
     struct label *label = add_row(in, &in->profile->labels, &key);
     if (!label)
         return;
-    label->name = get_row(in, &in->profile->strings);
-    label->file = get_row(in, &in->profile->strings);
+    label->name = get_string_number(in);
+    label->file = get_string_number(in);
     label->line = get_below(in, INT32_MAX, "a line number is out of range");
 }
 
@@ -245,7 +261,7 @@ static void get_summary(struct reader *in)
     uint64_t clock = 0;
 
     profile->flags = get_below(in, ALL_PROFILE_FLAGS + 1, "it has an unknown flag");
-    profile->command = get_row(in, &profile->strings);
+    profile->command = get_string_number(in);
     profile->started = get_summed(in, &clock);
     profile->duration = get_summed(in, &clock);
     profile->process_count = get_summed(in, &in->counts);
@@ -258,6 +274,7 @@ const char *profile_decode(struct profile *profile, const unsigned char *bytes, 
     struct reader in = {.profile = profile, .next = bytes, .end = bytes + size};
 
     get_table(&in, MAX_ROWS, get_string);
+    in.string_count = profile->strings.count;
     get_summary(&in);
     get_table(&in, MAX_ROWS, get_module);
     get_table(&in, MAX_ROWS, get_frame);

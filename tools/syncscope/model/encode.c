@@ -71,17 +71,113 @@ static void put_lock(struct buffer *out, const struct lock *lock)
     }
 }
 
-static void put_code(struct buffer *out, const struct profile *profile)
+static void put_string(struct buffer *out, const void *text, size_t length)
+{
+    put(out, length);
+    buffer_append(out, text, length);
+}
+
+/*
+ * Version 1 of the format has no field for a module's kind. It stores a logical module as one whose
+ * build id is "=" followed by the function's name, and get_module() in decode.c undoes that. A
+ * profile need not contain those strings, so the encoder writes them after the profile's own.
+ */
+struct logical_id {
+    struct logical_id_key {
+        uint64_t function;
+    } key;
+    uint32_t string; /* its number in the encoded string table */
+};
+
+struct logical_ids {
+    struct table rows;
+    struct buffer added; /* the encoded strings that the profile does not have */
+    uint32_t added_count;
+};
+
+/* Returns false if there is no memory. */
+static bool add_logical_id(struct logical_ids *ids, const struct profile *profile,
+                           uint32_t function)
+{
+    const uint32_t known = ids->rows.count;
+    const uint32_t row = table_intern(&ids->rows, &(struct logical_id_key){function});
+
+    if (row != known)
+        return row != NO_ROW;
+
+    const char *name = profile_string(profile, function);
+    struct logical_id *id = table_row(&ids->rows, row);
+    struct buffer text = {0};
+
+    buffer_append(&text, "=", 1);
+    buffer_append(&text, name, strlen(name));
+
+    const bool has_text = !text.failed;
+    if (has_text)
+        id->string = profile_find_string(profile, (const char *)text.bytes, text.size);
+    if (id->string == NO_ROW) {
+        id->string = profile->strings.count + ids->added_count++;
+        put_string(&ids->added, text.bytes, text.size);
+    }
+    buffer_free(&text);
+    return has_text && !ids->added.failed;
+}
+
+static bool collect_logical_ids(struct logical_ids *ids, const struct profile *profile)
+{
+    for (uint32_t i = 0; i < profile->modules.count; i++) {
+        if (module_is_logical(profile, i) &&
+            !add_logical_id(ids, profile, profile_module(profile, i)->key.function))
+            return false;
+    }
+    return true;
+}
+
+static uint32_t encoded_build_id(const struct module_key *module, const struct logical_ids *ids)
+{
+    if (module->kind != MODULE_LOGICAL)
+        return module->build_id;
+
+    const uint32_t row = table_find(&ids->rows, &(struct logical_id_key){module->function});
+    return ((const struct logical_id *)table_row(&ids->rows, row))->string;
+}
+
+static void put_strings(struct buffer *out, const struct profile *profile,
+                        const struct logical_ids *ids)
+{
+    put(out, profile->strings.count - 1 + ids->added_count);
+    for (uint32_t i = 1; i < profile->strings.count; i++)
+        put_string(out, profile_string(profile, i), strlen(profile_string(profile, i)));
+    buffer_append(out, ids->added.bytes, ids->added.size);
+}
+
+static void put_summary(struct buffer *out, const struct profile *profile)
+{
+    put(out, profile->flags);
+    put(out, profile->command);
+    put(out, profile->started);
+    put(out, profile->duration);
+    put(out, profile->process_count);
+    put(out, profile->dropped);
+    put(out, profile->unfinished);
+}
+
+static void put_modules(struct buffer *out, const struct profile *profile,
+                        const struct logical_ids *ids)
 {
     put(out, profile->modules.count);
     for (uint32_t i = 0; i < profile->modules.count; i++) {
         const struct module_key *key = &profile_module(profile, i)->key;
 
         put(out, key->path);
-        put(out, key->build_id);
+        put(out, encoded_build_id(key, ids));
         put(out, key->size);
         put(out, key->modified);
     }
+}
+
+static void put_stacks(struct buffer *out, const struct profile *profile)
+{
     put(out, profile->frames.count);
     for (uint32_t i = 0; i < profile->frames.count; i++) {
         put_optional(out, profile_frame(profile, i)->key.module);
@@ -116,27 +212,15 @@ static void put_waits(struct buffer *out, const struct profile *profile)
     }
 }
 
-void profile_encode(const struct profile *profile, struct buffer *out)
+static void put_missed_programs(struct buffer *out, const struct profile *profile)
 {
-    put(out, profile->strings.count - 1);
-    for (uint32_t i = 1; i < profile->strings.count; i++) {
-        const char *text = profile_string(profile, i);
-
-        put(out, strlen(text));
-        buffer_append(out, text, strlen(text));
-    }
-    put(out, profile->flags);
-    put(out, profile->command);
-    put(out, profile->started);
-    put(out, profile->duration);
-    put(out, profile->process_count);
-    put(out, profile->dropped);
-    put(out, profile->unfinished);
-    put_code(out, profile);
-    put_waits(out, profile);
     put(out, profile->missed_programs.count);
     for (uint32_t i = 0; i < profile->missed_programs.count; i++)
         put(out, profile_missed_program(profile, i)->key.path);
+}
+
+static void put_labels(struct buffer *out, const struct profile *profile)
+{
     put(out, profile->labels.count);
     for (uint32_t i = 0; i < profile->labels.count; i++) {
         const struct label *label = profile_label(profile, i);
@@ -148,4 +232,23 @@ void profile_encode(const struct profile *profile, struct buffer *out)
         put(out, label->file);
         put(out, label->line);
     }
+}
+
+void profile_encode(const struct profile *profile, struct buffer *out)
+{
+    struct logical_ids ids = {.rows = TABLE_OF(struct logical_id)};
+
+    if (collect_logical_ids(&ids, profile)) {
+        put_strings(out, profile, &ids);
+        put_summary(out, profile);
+        put_modules(out, profile, &ids);
+        put_stacks(out, profile);
+        put_waits(out, profile);
+        put_missed_programs(out, profile);
+        put_labels(out, profile);
+    } else {
+        out->failed = true;
+    }
+    table_clear(&ids.rows);
+    buffer_free(&ids.added);
 }

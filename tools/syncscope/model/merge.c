@@ -25,6 +25,7 @@ static uint32_t merge_module(const struct merge *merge, uint32_t number)
 
     key.path = merge->strings[key.path];
     key.build_id = merge->strings[key.build_id];
+    key.function = merge->strings[key.function];
     return table_intern(&merge->into->modules, &key);
 }
 

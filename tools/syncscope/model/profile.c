@@ -42,18 +42,43 @@ void profile_free(struct profile *profile)
     table_clear(&profile->labels);
 }
 
-uint32_t profile_intern_string(struct profile *profile, const char *text, size_t length)
+static size_t stored_length(const char *text, size_t length)
 {
-    length = strnlen(text, length < MAX_STRING_LENGTH ? length : MAX_STRING_LENGTH);
+    return strnlen(text, length < MAX_STRING_LENGTH ? length : MAX_STRING_LENGTH);
+}
 
-    struct string_key key = {hash_bytes(text, length), 0};
+/* If the string is not there, returns NO_ROW and leaves in `key` the key to add it under. */
+static uint32_t look_up_string(const struct profile *profile, const char *text, size_t length,
+                               struct string_key *key)
+{
     uint32_t number;
-    for (; (number = table_find(&profile->strings, &key)) != NO_ROW; key.clashes++) {
+
+    *key = (struct string_key){hash_bytes(text, length), 0};
+    for (; (number = table_find(&profile->strings, key)) != NO_ROW; key->collisions++) {
         const char *known = profile_string(profile, number);
 
         if (strncmp(known, text, length) == 0 && known[length] == '\0')
-            return number;
+            break;
     }
+    return number;
+}
+
+uint32_t profile_find_string(const struct profile *profile, const char *text, size_t length)
+{
+    struct string_key key;
+
+    return look_up_string(profile, text, stored_length(text, length), &key);
+}
+
+uint32_t profile_intern_string(struct profile *profile, const char *text, size_t length)
+{
+    struct string_key key;
+
+    length = stored_length(text, length);
+
+    uint32_t number = look_up_string(profile, text, length, &key);
+    if (number != NO_ROW)
+        return number;
 
     char *copy = arena_allocate(length + 1);
     if (!copy || (number = table_intern(&profile->strings, &key)) == NO_ROW) {
@@ -62,6 +87,14 @@ uint32_t profile_intern_string(struct profile *profile, const char *text, size_t
     }
     ((struct string *)table_row(&profile->strings, number))->text = memcpy(copy, text, length);
     return number;
+}
+
+const struct label *profile_find_label(const struct profile *profile, uint32_t module,
+                                       uint64_t address, uint32_t level)
+{
+    const uint32_t row = table_find(&profile->labels, &(struct label_key){address, module, level});
+
+    return row == NO_ROW ? NULL : profile_label(profile, row);
 }
 
 bool lock_is_idle(const struct lock *lock)

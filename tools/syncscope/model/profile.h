@@ -22,28 +22,52 @@ enum {
 /* Any bytes but NUL: they come from the program. Number 0 is the empty string. */
 struct string {
     struct string_key {
-        uint64_t hash, clashes;
+        uint64_t hash;
+        uint64_t collisions; /* how many earlier strings have the same hash */
     } key;
     char *text;
 };
 
-struct module {
-    struct module_key {
-        uint32_t path, build_id; /* strings; the id is in lower-case hexadecimal, or empty */
-        uint64_t size, modified; /* of the file, if it has no build id; otherwise 0 */
-    } key;
+enum module_kind {
+    MODULE_ELF, /* an executable or a shared library */
+    /*
+     * One function of a language runtime, reported through sync/frames.h. A frame in it is a
+     * "logical frame", and has a line number in place of an address.
+     */
+    MODULE_LOGICAL,
 };
 
-/*
- * A runtime's own function is a module whose path is its file, and whose build id is this and its
- * name. The addresses of its frames are lines.
- */
-#define LOGICAL_MARK '='
+/* Whether the file that a module was recorded from is still there. */
+enum module_state {
+    MODULE_FOUND,
+    MODULE_MISSING,
+    MODULE_REBUILT,
+};
+
+/* The code that a frame is in. */
+struct module {
+    struct module_key {
+        uint32_t path;           /* a string: the ELF file, or a logical function's source file */
+        uint32_t build_id;       /* a string of lower-case hexadecimal digits, or empty */
+        uint64_t size, modified; /* identify an ELF file that has no build id; otherwise 0 */
+        uint32_t kind;           /* an enum module_kind */
+        uint32_t function;       /* MODULE_LOGICAL only: a string below MAX_STRING_LENGTH bytes */
+    } key;
+    /* Symbolization sets these two. They are not stored in files. */
+    enum module_state state;
+    bool has_stored_labels; /* its file was not found, but the profile has kept its names */
+};
+
+#define LOGICAL_MARK '=' /* TRANSITIONAL: for agent/logical.c */
 
 struct frame {
     struct frame_key {
-        uint64_t address; /* inside the call instruction, as the module's ELF file numbers it */
-        uint64_t module;  /* or NO_ROW for generated code, whose address is the process's */
+        /*
+         * An address inside the call instruction, numbered as in the module's ELF file. With no
+         * module it is the address in the process, and in a logical module it is a line number.
+         */
+        uint64_t address;
+        uint64_t module; /* or NO_ROW for generated code */
     } key;
 };
 
@@ -167,6 +191,13 @@ void profile_free(struct profile *profile);
 /* The string's number, or NO_ROW if there is no memory. It is cut to MAX_STRING_LENGTH. */
 uint32_t profile_intern_string(struct profile *profile, const char *text, size_t length);
 
+/* The same, but returns NO_ROW if the profile does not have the string already. */
+uint32_t profile_find_string(const struct profile *profile, const char *text, size_t length);
+
+/* NULL if there is none. */
+const struct label *profile_find_label(const struct profile *profile, uint32_t module,
+                                       uint64_t address, uint32_t level);
+
 /*
  * Adds the waits of `from`, and its counts of dropped and unfinished ones. With `pooled`, its
  * processes join the pool of their command, and its locks that are not global lose their addresses.
@@ -218,8 +249,7 @@ PROFILE_ACCESSOR(label, labels)
 /* `module` may be NO_ROW. */
 static inline bool module_is_logical(const struct profile *profile, uint64_t module)
 {
-    return module != NO_ROW &&
-           *profile_string(profile, profile_module(profile, module)->key.build_id) == LOGICAL_MARK;
+    return module != NO_ROW && profile_module(profile, module)->key.kind == MODULE_LOGICAL;
 }
 
 /* `node` may be a root, or NO_ROW. */

@@ -111,7 +111,7 @@ static void add_frames(json_t *stack, struct profile *profile, struct frame_key 
 
     for (uint32_t level = 0;; level++) {
         const struct label *found =
-            find_label(profile, (uint32_t)frame.module, frame.address, level);
+            profile_find_label(profile, (uint32_t)frame.module, frame.address, level);
         const struct label label = found ? *found : (struct label){0};
 
         if (!found && level > 0)
@@ -213,7 +213,7 @@ static void add_stack(struct source *source, json_t *event, const struct finding
 static json_t *json_of_object(struct profile *profile, uint32_t row)
 {
     const struct lock_key lock = profile_lock(profile, row)->key;
-    const struct label *label = find_label(profile, lock.module, lock.address, 0);
+    const struct label *label = profile_find_label(profile, lock.module, lock.address, 0);
     const uint32_t name = lock.name ? lock.name : label ? label->name : 0;
     const uint32_t address = name_by_offset(profile, profile, lock.module, lock.address);
 

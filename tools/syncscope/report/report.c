@@ -87,7 +87,7 @@ static uint32_t add_frame(const struct source *source, uint32_t call, struct fra
         place.module = copy_string(source, profile_module(source->profile, frame.module)->key.path);
     for (uint32_t level = 0;; level++) {
         const struct label *label =
-            find_label(source->profile, (uint32_t)frame.module, frame.address, level);
+            profile_find_label(source->profile, (uint32_t)frame.module, frame.address, level);
 
         if (!label && level > 0)
             return call;
@@ -197,7 +197,7 @@ static uint32_t name_lock(const struct source *source, const struct lock_key *ke
     if (key->name)
         return copy_string(source, key->name);
     if (key->module != NO_ROW) {
-        const struct label *label = find_label(source->profile, key->module, key->address, 0);
+        const struct label *label = profile_find_label(source->profile, key->module, key->address, 0);
 
         return label ? copy_string(source, label->name)
                      : name_by_offset(source->report->profile, source->profile, key->module,
