@@ -9,6 +9,11 @@ add_executable(test-syncscope-order order.c)
 target_link_libraries(test-syncscope-order PRIVATE syncscope_order sync_support PkgConfig::CMOCKA)
 add_test(NAME syncscope/order COMMAND test-syncscope-order)
 
+# It must link no code of the agent.
+add_executable(test-syncscope-analysis analysis.c)
+target_link_libraries(test-syncscope-analysis PRIVATE syncscope_analysis sync_support PkgConfig::CMOCKA)
+add_test(NAME syncscope/analysis COMMAND test-syncscope-analysis)
+
 add_executable(test-syncscope-proc proc.c)
 target_link_libraries(test-syncscope-proc PRIVATE syncscope_record sync_support PkgConfig::CMOCKA)
 add_test(NAME syncscope/proc COMMAND test-syncscope-proc)

@@ -103,7 +103,8 @@ static bool play(const char *locks, struct moment *moment, size_t most_held, uin
         held, count, hold_on(locks + moment->wants, moment->wants_to_read, yields(moment->wants)));
 }
 
-/* Plays random calls until the first that can deadlock. Counts the games where the graph disagrees.
+/*
+ * Plays random calls until the first that can deadlock. Counts the games where the graph disagrees.
  */
 static void compare(size_t most_held, unsigned *invented, unsigned *missed)
 {

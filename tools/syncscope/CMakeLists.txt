@@ -27,6 +27,10 @@ add_library(syncscope_profiler STATIC
   agent/profile/retry.c agent/profile/snapshot.c agent/profile/threads.c agent/profile/tree.c)
 target_link_libraries(syncscope_profiler PUBLIC syncscope_stacks PRIVATE PkgConfig::URCU)
 
+add_library(syncscope_analysis STATIC
+  analysis/all_blocked.c analysis/deadlock.c analysis/wait_graph.c model/thread_snapshot.c)
+target_link_libraries(syncscope_analysis PUBLIC syncscope_record)
+
 add_library(syncscope_order STATIC agent/check/cycle.c agent/check/levels.c agent/check/objects.c agent/check/order.c)
 target_link_libraries(syncscope_order PUBLIC syncscope_record)
 
@@ -104,11 +108,12 @@ target_link_libraries(syncscope-agent PRIVATE syncscope_profiler)
 
 add_library(syncscope_checker OBJECT
   agent/check/chains.c agent/check/crash.c agent/check/destruction.c agent/check/emit.c agent/check/faults.c
-  agent/check/fork.c agent/check/hangs.c agent/check/holds.c agent/check/locking.c agent/check/standstill.c agent/check/survey.c
-  agent/check/tasks.c agent/check/threads.c agent/check/timers.c agent/check/waiting.c agent/check/watch.c)
+  agent/check/fork.c agent/check/hang_findings.c agent/check/holds.c agent/check/locking.c
+  agent/check/blocked_process.c agent/check/capture.c agent/check/confirm.c agent/check/long_waits.c
+  agent/check/tasks.c agent/check/threads.c agent/check/timers.c agent/check/waiting.c agent/check/watchdog.c)
 target_compile_options(syncscope_checker PRIVATE -O2 -U_FORTIFY_SOURCE)
 target_compile_definitions(syncscope_checker PUBLIC FOLLOWS_HOLDS=true PRIVATE ${oldest_version})
-target_link_libraries(syncscope_checker PUBLIC syncscope_order syncscope_stacks)
+target_link_libraries(syncscope_checker PUBLIC syncscope_analysis syncscope_order syncscope_stacks)
 
 set(lifetime_wrappers agent/wrap/lifetime.c agent/wrap/memory.c)
 

@@ -66,7 +66,8 @@ const char *proc_status_field(const char *status, const char *name);
 /* 0 if there is no such field. */
 uint64_t proc_status_number(const char *status, const char *name, unsigned base);
 
-/* The file "stat". Returns the letter of the thread's state, such as 'S', or '\0' if it has none.
+/*
+ * The file "stat". Returns the letter of the thread's state, such as 'S', or '\0' if it has none.
  */
 char proc_parse_state(const char *stat);
 

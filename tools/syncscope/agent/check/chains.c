@@ -21,7 +21,8 @@ static _Atomic uint32_t *overflow_set(struct chain chain)
     return overflow[hash_of(chain) >> (64 - CHAIN_OVERFLOW_BITS)];
 }
 
-/* A set is filled from its start. Returns the way that has the value or is empty, or else `ways`.
+/*
+ * A set is filled from its start. Returns the way that has the value or is empty, or else `ways`.
  */
 static inline size_t search(_Atomic uint32_t *set, size_t ways, uint32_t value, bool *found)
 {

@@ -5,7 +5,7 @@
 #include "agent/check/emit.h"
 #include "agent/check/faults.h"
 #include "agent/check/fork.h"
-#include "agent/check/watch.h"
+#include "agent/check/watchdog.h"
 #include "agent/glibc.h"
 #include "agent/real.h"
 
@@ -16,18 +16,18 @@ bool consumer_init(const uint64_t settings[SETTING_COUNT], const char *program, 
 {
     (void)forked;
     findings_init(program);
-    watch_init((int64_t)settings[SETTING_STALL]);
+    watchdog_init((int64_t)settings[SETTING_STALL]);
     return true;
 }
 
 void consumer_report(enum occasion occasion)
 {
     if (occasion == ON_PERIOD)
-        watch_all();
+        watchdog_check();
     if (occasion == ON_NO_COLLECTOR)
         report_limit(CAUSE_NO_COLLECTOR);
     if (occasion == ON_EXIT || occasion == ON_CRASH) {
-        watch_report_exit(occasion == ON_CRASH);
+        watchdog_check_at_exit(occasion == ON_CRASH);
         findings_finish();
     }
     findings_send_repeats();

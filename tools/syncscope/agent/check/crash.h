@@ -4,7 +4,8 @@
 
 void crash_start(void);
 
-/* Gives the thread a stack for the handler, unless it has one. `*stack` is NULL, or an earlier one.
+/*
+ * Gives the thread a stack for the handler, unless it has one. `*stack` is NULL, or an earlier one.
  */
 void crash_enter_stack(void **stack);
 void crash_leave_stack(void *stack);

@@ -98,7 +98,8 @@ static uint32_t arrive(struct search *search, uint32_t previous, struct edge *ed
     return row;
 }
 
-/* A lock that was made anew keeps its edges until it is next taken. Returns whether it found one.
+/*
+ * A lock that was made anew keeps its edges until it is next taken. Returns whether it found one.
  */
 static bool retire_stale_edge(const struct search *search, uint32_t last)
 {

@@ -53,8 +53,10 @@ extern AGENT_HIDDEN uint64_t graph_effort;
 enum reach levels_admit(struct known_object *from, struct known_object *to,
                         enum if_costly if_costly);
 
-/* Looks for a shortest cycle through the edge that could deadlock. `sink` may be NULL. If the
- * search `is_optional`, it gives up early, with CAUSE_SHORT_SEARCH. */
+/*
+ * Looks for a shortest cycle through the edge that could deadlock. `sink` may be NULL. If the
+ * search `is_optional`, it gives up early, with CAUSE_SHORT_SEARCH.
+ */
 struct order_result cycle_find(struct edge *closing, cycle_sink_t *sink, bool is_optional);
 
 #endif

@@ -118,7 +118,8 @@ bool lock_may_be_held(const volatile void *lock, enum kind kind)
     }
 }
 
-/* The call then changes nothing, and tells the program of its mistake. That may have meant to ask.
+/*
+ * The call then changes nothing, and tells the program of its mistake. That may have meant to ask.
  */
 static bool refuses_wrong_unlock(const volatile void *mutex)
 {

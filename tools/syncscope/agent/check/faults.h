@@ -33,12 +33,14 @@ void report_reread(struct checked_thread *thread, const struct hold *held,
 void report_relock(struct checked_thread *thread, const volatile void *lock, struct lock_mode mode,
                    enum cause cause);
 
-/* The thread is about to unlock what it has no hold on. `aborts` if libsync knows that to be wrong.
+/*
+ * The thread is about to unlock what it has no hold on. `aborts` if libsync knows that to be wrong.
  */
 void judge_unlock(struct checked_thread *thread, const volatile void *lock, struct lock_mode mode,
                   bool aborts);
 
-/* A call of the thread's has failed. The lock may be destroyed, or held by a thread that has ended.
+/*
+ * A call of the thread's has failed. The lock may be destroyed, or held by a thread that has ended.
  */
 void judge_failure(struct checked_thread *thread, const volatile void *lock, struct lock_mode mode,
                    bool has_waited);

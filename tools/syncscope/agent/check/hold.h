@@ -21,8 +21,10 @@ struct hold {
     uint32_t flags;
 };
 
-/* A hold is void once its lock has gone, or another thread has unlocked it. One whose object has
- * not been looked up passes for valid. */
+/*
+ * A hold is void once its lock has gone, or another thread has unlocked it. One whose object has
+ * not been looked up passes for valid.
+ */
 static inline bool hold_is_valid(const struct hold *hold)
 {
     return hold->serial && (!hold->object || object_serial(hold->object) == hold->serial);

@@ -63,8 +63,10 @@ struct hold *holds_find(struct checked_thread *thread, const volatile void *addr
 /* The newest takes its place. */
 void holds_remove(struct checked_thread *thread, struct hold *hold);
 
-/* Removes those that are void, or have any of the flags, or are of that kind. The rest then have
- * their objects. */
+/*
+ * Removes those that are void, or have any of the flags, or are of that kind. The rest then have
+ * their objects.
+ */
 void holds_purge(struct checked_thread *thread, uint32_t flags, enum kind kind);
 
 /* Go from the last to the first, so as not to miss one that is moved meanwhile. */

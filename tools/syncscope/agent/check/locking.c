@@ -28,7 +28,8 @@ static inline uint64_t *inspect(struct hold *hold)
                       (rwlock_may_be_shared(rwlock) ? HOLD_SHARED : 0);
         return rwlock_may_be_shared(rwlock) ? NULL : rwlock_spare_word(rwlock);
     } else if (hold->mode.kind != KIND_SPINLOCK) {
-        /* Nothing tells a libsync lock on the stack from the one that was there in the last call.
+        /*
+         * Nothing tells a libsync lock on the stack from the one that was there in the last call.
          */
         const bool is_once = hold->mode.kind == KIND_ONCE || hold->mode.kind == KIND_SYNC_ONCE;
 

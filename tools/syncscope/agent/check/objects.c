@@ -276,7 +276,8 @@ void object_forget(struct known_object *object, uint64_t serial)
         link = &follow(link)->next;
     point(link, follow(&object->next));
     atomic_store_explicit(&object->address, 0, memory_order_relaxed);
-    /* These two pair with the two in order.c's enrol(): it finds the object gone, or we its mark.
+    /*
+     * These two pair with the two in order.c's enrol(): it finds the object gone, or we its mark.
      */
     atomic_store_explicit(&object->serial, 0, memory_order_seq_cst);
     const bool ordered = atomic_load_explicit(&object->ordered, memory_order_seq_cst);

@@ -63,8 +63,10 @@ enum {
 /* It is set before the first object is added, to a number that differs from run to run. */
 extern AGENT_HIDDEN uint64_t serial_salt;
 
-/* A bit for each hash of an address at which a stamp may have outlasted its object. None is
- * cleared. */
+/*
+ * A bit for each hash of an address at which a stamp may have outlasted its object. None is
+ * cleared.
+ */
 extern AGENT_HIDDEN _Atomic uint64_t doubted_stamps[(1 << DOUBT_BITS) / 64];
 
 static inline uint64_t serial_bits_of(const volatile void *address)
@@ -74,7 +76,8 @@ static inline uint64_t serial_bits_of(const volatile void *address)
     return (hash >> (64 - SERIAL_ADDRESS_BITS) | 1) << 2;
 }
 
-/* object_forget() does this itself. Whoever next takes the lock is ordered after it by the program.
+/*
+ * object_forget() does this itself. Whoever next takes the lock is ordered after it by the program.
  */
 void stamp_doubt(const volatile void *address);
 

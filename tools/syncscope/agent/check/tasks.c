@@ -34,7 +34,7 @@ uint64_t task_blocked_signals(int32_t id)
     return proc_status_number(status, "SigBlk", 16);
 }
 
-enum answer tasks_number(uint32_t count)
+enum answer task_count_is(uint32_t count)
 {
     struct stat directory;
 

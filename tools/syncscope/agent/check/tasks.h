@@ -29,11 +29,13 @@ struct task_state task_state_of(int32_t id);
 uint64_t task_blocked_signals(int32_t id);
 
 /* It counts a main thread that has ended. */
-enum answer tasks_number(uint32_t count);
+enum answer task_count_is(uint32_t count);
 
 /* Leaves the name as it is if the thread has gone. */
 void task_read_name(struct thread_identity *who);
 
 enum answer is_in_shared_mapping(const volatile void *address);
+
+#define tasks_number task_count_is
 
 #endif

@@ -289,7 +289,7 @@ void threads_after_fork(void)
         const enum life life = thread_life(thread);
 
         thread->lock = (sync_microlock_t){0};
-        thread->watch = (struct watch_notes){0};
+        thread->history = (struct wait_history){0};
         drop_parents_holds(thread);
         if (thread == this_thread) {
             set_who(thread, gettid());

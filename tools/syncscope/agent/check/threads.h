@@ -48,6 +48,20 @@ struct habit {
     uint64_t held_weight; /* before that hold, whose edges the graph then got */
 };
 
+/*
+ * What the watchdog remembers of a thread's wait from one snapshot to the next, under its own lock.
+ */
+struct wait_history {
+    uint64_t wait_id;
+    int64_t first_seen;
+    int64_t retaking_since; /* when a woken condvar waiter was first seen blocked on its mutex */
+    bool is_deadlocked;     /* it is in a reported deadlock, or waits for a thread that is */
+    bool timer_may_end;     /* it would be deadlocked, but for a pending timer */
+    bool needs_no_stall_note;
+    /* From the lock's memory, as of the latest snapshot. */
+    bool spinlock_is_held, mutex_has_sleepers;
+};
+
 struct checked_thread {
     /*
      * Only the thread writes its holds, and takes no lock for that. Another reads them with
@@ -74,13 +88,7 @@ struct checked_thread {
     unsigned wait_count;
     struct open_wait waits[MAX_NESTED_WAITS];
 
-    /* Those of watch.c, about the wait of that number. */
-    struct watch_notes {
-        uint64_t number;
-        int64_t since, retaking_since;
-        bool doomed, stall_noted;
-        bool excused; /* it is in a cycle that a timer's handler may end */
-    } watch;
+    struct wait_history history;
 
     struct checked_thread *next, *next_spare;
     struct habit habits[1 << HABIT_BITS]; /* its own. Last, since most are never touched */

@@ -3,7 +3,7 @@
 
 #include "agent/check/faults.h"
 #include "agent/check/holds.h"
-#include "agent/check/watch.h"
+#include "agent/check/watchdog.h"
 #include "agent/collector.h"
 #include "agent/events.h"
 #include "agent/glibc.h"
@@ -86,13 +86,15 @@ void event_wait_begins(const void *token, const struct wait *wait)
         begin_wait(thread, token, wait);
 
     /* Starting the collector calls malloc, and the lock that is wanted may be the allocator's. */
-    const bool needs_watching = thread && !wait->timed && collector_is_alone() && !watch_alone();
+    const bool needs_watching = thread && !wait->timed && collector_is_alone() &&
+                                (kind_is_idle(wait->object.kind) || !watchdog_check_lone_thread());
     guard_leave(&guard);
     if (needs_watching)
         collector_start();
 }
 
-/* glibc refuses a writer's relock of an rwlock. Few programs look, and so they go on unprotected.
+/*
+ * glibc refuses a writer's relock of an rwlock. Few programs look, and so they go on unprotected.
  */
 static void judge_refusal(struct checked_thread *thread, const struct open_wait *wait)
 {
