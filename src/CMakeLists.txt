@@ -12,6 +12,12 @@ foreach(target sync sync_static)
            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
     PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(${target} PUBLIC Threads::Threads)
+  # Debug and sanitizer builds assert the library's preconditions: see platform/assert.h.
+  if(CMAKE_C_FLAGS MATCHES "-fsanitize=")
+    target_compile_definitions(${target} PRIVATE SYNC_DEBUG)
+  else()
+    target_compile_definitions(${target} PRIVATE $<$<CONFIG:Debug>:SYNC_DEBUG>)
+  endif()
   if(NOT LIBSYNC_AUTO_MEMBARRIER)
     target_compile_definitions(${target} PRIVATE SYNC_NO_AUTO_MEMBARRIER)
   endif()

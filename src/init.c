@@ -7,24 +7,26 @@
 
 #include "copies/forward.h"
 #include "microlock/handoff.h"
-#include "parkinglot/callout.h"
-#include "parkinglot/observers.h"
-#include "parkinglot/offer.h"
-#include "parkinglot/process.h"
-#include "parkinglot/spin_history.h"
+#include "parkinglot/fork.h"
+#include "parkinglot/membarrier_switch.h"
 #include "primitives/once.h"
 #include "runtime/member.h"
+#include "wait/callout.h"
+#include "wait/observers.h"
+#include "wait/offer.h"
+#include "wait/spin_history.h"
 
 uint8_t sync_is_primary;
 
 static void before_fork(void)
 {
-    sync_process_before_fork();
+    sync_fork_prepare();
     sync_lock_withdraw_offers();
 }
 
 static void forget_parents_threads(void)
 {
+    sync_membarrier_switch_reset();
     sync_observers_forget_callers();
     sync_callouts_forget();
     sync_spin_forget();
@@ -55,13 +57,12 @@ __attribute__((constructor(101))) static void on_load(void)
     if (!sync_copy_load())
         return;
     SYNC_IMPL_STORE(&sync_is_primary, true, RELAXED);
-    sync_process_init(forget_parents_threads);
-    if (pthread_atfork(before_fork, sync_process_after_fork_in_parent,
-                       sync_process_after_fork_in_child) != 0)
+    sync_fork_init(forget_parents_threads);
+    if (pthread_atfork(before_fork, sync_fork_finish_in_parent, sync_fork_finish_in_child) != 0)
         sync_platform_die("pthread_atfork", NULL, -1, "out of memory");
     if (membarrier_wanted())
         (void)sync_membarrier_enable();
-    sync_observers_find_preloaded();
+    sync_observers_add_preloaded();
 }
 
 /* This also runs at exit, while other threads may still use the locks. */

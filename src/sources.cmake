@@ -5,30 +5,37 @@ set(libsync_sources
     copies/election.c
     platform/common.c
     platform/deadline.c
-    parkinglot/block.c
     parkinglot/bucket.c
-    parkinglot/callout.c
-    parkinglot/calls.c
-    parkinglot/hooks.c
+    parkinglot/fork.c
     parkinglot/inbox.c
-    parkinglot/list.c
-    parkinglot/loan.c
     parkinglot/membarrier.c
-    parkinglot/names.c
-    parkinglot/observers.c
-    parkinglot/offer.c
-    parkinglot/pacing.c
+    parkinglot/membarrier_rate.c
+    parkinglot/membarrier_switch.c
     parkinglot/park.c
-    parkinglot/process.c
+    parkinglot/parker.c
+    parkinglot/queue.c
     parkinglot/requeue.c
-    parkinglot/roster.c
     parkinglot/slot.c
-    parkinglot/spin_history.c
-    parkinglot/standby.c
     parkinglot/table.c
     parkinglot/unpark.c
     parkinglot/waiter.c
+    parkinglot/wakeup.c
     parkinglot/wordlock.c
+    wait/callout.c
+    wait/hooks.c
+    wait/lease.c
+    wait/list.c
+    wait/loop.c
+    wait/names.c
+    wait/observers.c
+    wait/offer.c
+    wait/park_calls.c
+    wait/preloaded.c
+    wait/registry.c
+    wait/sleep.c
+    wait/sleep_wrapper.c
+    wait/spin_history.c
+    wait/standby.c
     atomicwait/atomic_wait.c
     atomicwait/wait_any.c
     microlock/acquire.c

@@ -9,6 +9,7 @@
 #include <sync/deadline.h>
 #include <sync/frames.h>
 #include <sync/hooks.h>
+#include <sync/impl/tool.h>
 #include <sync/latch.h>
 #include <sync/membarrier.h>
 #include <sync/microlock.h>

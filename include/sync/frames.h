@@ -198,9 +198,6 @@ SYNC_API SYNC_IMPL_MUST_USE sync_frames_result_t sync_frames_request_return(
 /* The value that was asked for. Call it after such a poll, before the thread can stop again. */
 SYNC_API uint64_t sync_frames_return_value(const sync_frames_t *frames);
 
-/* syncscope defines this, and hears of each switch. It reads the fields of the stack. */
-__attribute__((visibility("default"))) void sync_impl_preloaded_frames(const sync_frames_t *frames);
-
 SYNC_IMPL_END
 
 #endif

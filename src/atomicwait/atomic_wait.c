@@ -3,10 +3,10 @@
 
 #include "atomicwait/watch.h"
 #include "copies/forward.h"
-#include "parkinglot/observers.h"
-#include "parkinglot/park.h"
 #include "parkinglot/slot.h"
 #include "parkinglot/unpark.h"
+#include "wait/observers.h"
+#include "wait/sleep.h"
 
 struct word_wait {
     struct sync_block block;
@@ -34,7 +34,7 @@ static bool word_sleep(struct sync_block *block)
                                      false};
 
     do {
-        if (!sync_park_while(&sleep, block->deadline))
+        if (!sync_sleep_while(&sleep, block->deadline))
             return false;
     } while (!word_has_changed(block));
     return true;
@@ -56,7 +56,7 @@ bool sync_impl_atomic_sleep(const volatile void *addr, size_t size, uint64_t old
         sync_block_on(&ops, sync_park_key(addr, SYNC_PARK_KIND_ATOMIC), deadline.nanoseconds),
         {addr, size, old}};
 
-    wait.block.grace = SYNC_GRACE_SIGNAL;
+    wait.block.lease_time = SYNC_LEASE_SIGNAL_TIME;
     return sync_block(&wait.block);
 }
 

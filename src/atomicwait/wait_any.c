@@ -1,18 +1,19 @@
 /*
- * Waiting on several words. The thread has a waiter in each word's queue, and sleeps on their
- * leader. Several notifies can choose it at once, and it passes on those that it does not report.
+ * Waiting on several words. The thread has a waiter in each word's queue, and they share one wakeup
+ * on which it parks. Several notifies can dequeue it at once. It reports only one word, so it
+ * passes the other notifies on to the next waiter of their words.
  */
 #include "atomicwait/watch.h"
 #include "copies/forward.h"
-#include "parkinglot/park.h"
 #include "parkinglot/slot.h"
 #include "parkinglot/unpark.h"
+#include "wait/sleep.h"
 
 struct any_wait {
     struct sync_block block;
     const sync_atomic_watch_t *watches;
     size_t count;
-    size_t changed; /* the first that has, or `count` */
+    size_t changed; /* the index of the first word that has changed, or `count` */
 };
 
 static sync_park_key_t key_of_watch(const struct any_wait *wait, size_t index)
@@ -35,30 +36,29 @@ static bool any_spin(struct sync_block *block)
     return sync_block_spin(block, any_has_changed);
 }
 
-/* One stay in the queues, which ends at any notify. Returns whether a word has changed. */
+/* Joins every queue, sleeps until any notify, and leaves. Returns whether a word has changed. */
 static bool park_on_all(struct any_wait *wait, int64_t *poll_interval)
 {
     const size_t count = wait->count;
-    struct sync_waiter waiters[1 + count];
-    struct sync_waiter *followers = waiters + 1;
+    struct sync_waiter waiters[count];
+    struct sync_wakeup leader;
     bool notified[count];
     bool settled = true;
 
-    sync_waiter_init(waiters, key_of_watch(wait, 0), wait->block.deadline);
-    waiters->followers = (uint16_t)count;
+    sync_wakeup_init(&leader);
     for (size_t i = 0; i < count; i++) {
-        sync_waiter_init(&followers[i], key_of_watch(wait, i), wait->block.deadline);
-        followers[i].leader_distance = (uint16_t)(i + 1);
-        followers[i].armed = true;
-        sync_park_enter(&followers[i]);
+        sync_waiter_init(&waiters[i], key_of_watch(wait, i), true, wait->block.deadline);
+        waiters[i].leader = &leader;
+        sync_enqueue(&waiters[i]);
         settled &= sync_slot_settle(wait->watches[i].address);
     }
     if (!any_has_changed(&wait->block))
-        (void)sync_waiter_sleep(
-            waiters, settled ? wait->block.deadline
-                             : sync_slot_poll_deadline(poll_interval, wait->block.deadline));
+        (void)sync_sleep_in_queues(
+            &leader, waiters, count,
+            settled ? wait->block.deadline
+                    : sync_slot_poll_deadline(poll_interval, wait->block.deadline));
     for (size_t i = 0; i < count; i++)
-        notified[i] = sync_park_leave(&followers[i]);
+        notified[i] = sync_park_leave(&waiters[i]);
 
     if (!any_has_changed(&wait->block))
         return false;
@@ -103,7 +103,7 @@ size_t sync_impl_atomic_sleep_any(const sync_atomic_watch_t *watches, size_t cou
 
     check_watches(watches, count);
     wait.block = sync_block_on(&ops, key_of_watch(&wait, 0), deadline.nanoseconds);
-    wait.block.grace = SYNC_GRACE_SIGNAL;
+    wait.block.lease_time = SYNC_LEASE_SIGNAL_TIME;
     if (!any_has_changed(&wait.block))
         (void)sync_block(&wait.block);
     return wait.changed;

@@ -21,6 +21,7 @@
     each(sync_impl_bitlock_release) \
     each(sync_impl_bitlock_wait) \
     each(sync_impl_bitlock_wake) \
+    each(sync_impl_checker_tell) \
     each(sync_impl_condvar_wait) \
     each(sync_impl_condvar_wake) \
     each(sync_impl_lane_find) \

@@ -1,4 +1,3 @@
-/* The contended path of both locks: spin, then queue. */
 #include "microlock/acquire.h"
 
 #include "copies/forward.h"
@@ -7,7 +6,7 @@
 #include "microlock/release.h"
 #include "microlock/spin.h"
 #include "microlock/tuning.h"
-#include "parkinglot/block.h"
+#include "wait/loop.h"
 
 struct lock_wait {
     struct sync_block block;
@@ -20,7 +19,7 @@ static bool lock_spin(struct sync_block *block)
     struct lock_wait *wait = (struct lock_wait *)block;
     const int64_t spin_time = sync_time_left(block->deadline, SYNC_LOCK_SPIN_TIME);
 
-    /* This also sees to it that no mark of ours is left on a free lock, which must be zero. */
+    /* The last try also erases a mark that our spin left on a free lock, which must read as 0. */
     if (spin_time == 0)
         return sync_lockword_try(wait->lock) || sync_lock_reclaim(wait->lock);
 
@@ -28,8 +27,9 @@ static bool lock_spin(struct sync_block *block)
     wait->busy = result == SYNC_SPIN_BUSY;
     if (result != SYNC_SPIN_TAKEN)
         return false;
-    if (SYNC_IMPL_LOAD(sync_lock_roused_at(block->key.address), RELAXED))
-        SYNC_IMPL_STORE(sync_lock_roused_at(block->key.address), 0, RELAXED);
+    /* The lock is changing hands by spinning, so unlockers need not check on a woken waiter. */
+    if (SYNC_IMPL_LOAD(sync_lock_woken_at(block->key.address), RELAXED))
+        SYNC_IMPL_STORE(sync_lock_woken_at(block->key.address), 0, RELAXED);
     return true;
 }
 

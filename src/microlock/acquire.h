@@ -1,3 +1,4 @@
+/* The contended path of the micro-lock and the bit lock: spin, and then queue. */
 #ifndef SYNC_MICROLOCK_ACQUIRE_H
 #define SYNC_MICROLOCK_ACQUIRE_H
 

@@ -17,8 +17,8 @@
 #include "microlock/acquire.h"
 #include "microlock/handoff.h"
 #include "microlock/owners.h"
-#include "parkinglot/names.h"
 #include "parkinglot/slot.h"
+#include "wait/names.h"
 
 static _Noreturn void misuse(const struct sync_lockword *lock, const char *operation,
                              const char *problem)
@@ -43,9 +43,7 @@ static struct sync_lockword checked_bit(sync_bitlock_ref_t bit, const char *oper
 
 enum sync_owner sync_checked_owner(const struct sync_lockword *lock)
 {
-    /*
-     * Pairs with the release in sync_checked_record(): the entry is that owner's, or a later one's.
-     */
+    /* Pairs with the release in sync_checked_record(), so the entry that we find is not stale. */
     if (lock->byte && !(SYNC_IMPL_LOAD(lock->byte, ACQUIRE) & SYNC_MICROLOCK_RECORDED))
         return SYNC_OWNER_UNKNOWN;
     return sync_owners_find(sync_lockword_key(lock));

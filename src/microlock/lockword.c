@@ -2,8 +2,8 @@
 
 bool sync_lockword_take(const struct sync_lockword *lock, uint64_t seen)
 {
-    if (lock->stamp) {
-        const uint32_t taken = (uint32_t)sync_impl_bitlock_mask(lock->bit) | lock->stamp;
+    if (lock->extra_bits) {
+        const uint32_t taken = (uint32_t)sync_impl_bitlock_mask(lock->bit) | lock->extra_bits;
 
         for (uint32_t old = (uint32_t)seen; !sync_lockword_shows_held(lock, old);) {
             /* A writer's order in sync/impl/lanes.h. It also pairs with the last unlock. */

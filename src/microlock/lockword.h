@@ -1,6 +1,7 @@
 /*
- * One view of both locks, for the slow paths. A micro-lock is bit 0 of a byte whose other bits
- * belong to us; a bit lock is any bit of a word whose other bits do not.
+ * One description of a micro-lock or a bit lock, so that they share their slow paths. A micro-lock
+ * is bit 0 of a byte whose other bits belong to libsync. A bit lock is any bit of a word whose
+ * other bits belong to the program.
  *
  *   bit of a micro-lock   set by                                   cleared by
  *   HELD                  whoever locks                            the owner's unlock
@@ -22,11 +23,11 @@ struct sync_lockword {
     uint8_t *byte; /* the same word if it is a micro-lock, and otherwise NULL */
     uint32_t kind; /* of its queue */
     /*
-     * The rest are for an rwlock, whose bit can also be set for a thread that still waits. That is
-     * a claim: see primitives/rwword.h.
+     * The rest are for an rwlock, whose owner bit can also be set on behalf of a thread that is
+     * still waiting. That is called a claim: see primitives/rwword.h.
      */
-    uint16_t stamp;   /* bits that the caller sets as it takes the lock */
-    uint16_t pending; /* the bit that marks a claim */
+    uint16_t extra_bits; /* to be set in the same step as the lock bit */
+    uint16_t pending;    /* the bit that marks a claim */
     /* Waits for a claim to end, and revokes one that is overdue. False at once if there is none. */
     bool (*await_claim)(const struct sync_lockword *lock, int64_t deadline);
 };
@@ -64,7 +65,7 @@ static inline bool sync_lockword_is_held(const struct sync_lockword *lock)
     return sync_lockword_shows_held(lock, sync_lockword_read(lock));
 }
 
-/* Takes the lock, last read as `seen`. It fails only if the lock is held, and then keeps hints. */
+/* Takes the lock, last read as `seen`. It fails only if the lock is held, with no write. */
 bool sync_lockword_take(const struct sync_lockword *lock, uint64_t seen);
 
 static inline bool sync_lockword_try(const struct sync_lockword *lock)
@@ -73,14 +74,14 @@ static inline bool sync_lockword_try(const struct sync_lockword *lock)
 }
 
 /* By a thread that gets the lock from an offer, and so not through sync_lockword_take(). */
-static inline void sync_lockword_stamp(const struct sync_lockword *lock)
+static inline void sync_lockword_set_extra_bits(const struct sync_lockword *lock)
 {
     /* The order is that of a writer in sync/impl/lanes.h. */
-    if (lock->stamp)
-        (void)SYNC_IMPL_FETCH_OR((uint32_t *)lock->bit.word, lock->stamp, SEQ_CST);
+    if (lock->extra_bits)
+        (void)SYNC_IMPL_FETCH_OR((uint32_t *)lock->bit.word, lock->extra_bits, SEQ_CST);
 }
 
-/* Frees the lock, and clears and sets other bits of a bit lock. Afterwards it is only a key. */
+/* Frees the lock, and changes other bits of a bit lock. Its memory may be freed straight after. */
 static inline void sync_lockword_release(const struct sync_lockword *lock, uint64_t clear,
                                          uint64_t set)
 {

@@ -11,7 +11,7 @@ enum {
     WAYS = 16,
 };
 
-/* A holder claims `address`, then fills in the rest. It clears `thread` and then `address`. */
+/* A holder sets `address` with a CAS, then fills in the rest. It clears them in reverse. */
 struct entry {
     uintptr_t address;
     uintptr_t thread;
@@ -41,7 +41,7 @@ static struct entry *find(sync_park_key_t key)
     return NULL;
 }
 
-static struct entry *claim(sync_park_key_t key)
+static struct entry *allocate_entry(sync_park_key_t key)
 {
     struct entry *set = set_of(key);
 
@@ -55,7 +55,7 @@ static struct entry *claim(sync_park_key_t key)
     return NULL;
 }
 
-static void sign(struct entry *entry)
+static void record_caller(struct entry *entry)
 {
     SYNC_IMPL_STORE(&entry->stamp, sync_platform_thread_stamp(), RELAXED);
     SYNC_IMPL_STORE(&entry->thread, SYNC_IMPL_THREAD_ID(), RELAXED);
@@ -67,9 +67,9 @@ bool sync_owners_record(sync_park_key_t key)
     struct entry *entry = find(key);
 
     if (!entry)
-        entry = claim(key);
+        entry = allocate_entry(key);
     if (entry)
-        sign(entry);
+        record_caller(entry);
     return entry != NULL;
 }
 
@@ -80,7 +80,10 @@ void sync_owners_forget(sync_park_key_t key)
     if (!entry)
         return;
     SYNC_IMPL_STORE(&entry->thread, 0, RELAXED);
-    /* Pairs with the acquire in claim(), so that our zero cannot overwrite the next thread. */
+    /*
+     * Pairs with the acquire in allocate_entry(), so that our zero cannot overwrite the next
+     * thread.
+     */
     SYNC_IMPL_STORE(&entry->address, 0, RELEASE);
 }
 

@@ -18,12 +18,10 @@ enum sync_owner {
 bool sync_owners_record(sync_park_key_t key);
 void sync_owners_forget(sync_park_key_t key);
 
-/* Unless a lock was discarded while held, CALLER is right, and a holder never gets OTHER. */
+/* Unless a lock was discarded while held, only its holder gets CALLER, and never gets OTHER. */
 enum sync_owner sync_owners_find(sync_park_key_t key);
 
-/*
- * In a child of fork: calls `adopt` for the caller's objects of this kind, and forgets the others.
- */
+/* In a child of fork: calls `adopt` for the caller's objects of the kind, and forgets the rest. */
 void sync_owners_inherit(uint32_t kind, void (*adopt)(void *address));
 
 #endif

@@ -1,53 +1,52 @@
 /*
- * A waiter's time in a lock's queue. It takes turns to choose a step, with the bucket locked, and
- * to take that step without. queue.h states what every choice must keep true.
+ * A waiter's time in a lock's queue. It alternates between choosing a step, with the bucket locked,
+ * and taking that step, with the bucket unlocked. queue.h states what every choice must keep true.
  */
 #include "microlock/queue.h"
 
 #include "microlock/handoff.h"
 #include "microlock/spin.h"
 #include "microlock/tuning.h"
-#include "parkinglot/hooks.h"
 #include "parkinglot/inbox.h"
-#include "parkinglot/offer.h"
 #include "parkinglot/slot.h"
-#include "parkinglot/standby.h"
+#include "wait/offer.h"
+#include "wait/standby.h"
 
 struct attempt {
     struct sync_lock_waiter self;
     sync_park_key_t key;
     int64_t deadline;
-    int64_t until; /* for the next sleep: the deadline, or the expiry of an offer */
+    int64_t until; /* the end of the next step: the deadline, or the end of an offer or a turn */
     int64_t poll_interval;
     struct sync_standby standby;
-    size_t ahead;
+    size_t ahead;   /* at most this many waiters are ahead of it */
     bool is_busy;   /* its last spin ended with running threads retaking the lock */
     bool was_woken; /* at some time in this wait */
-    bool saw_offer; /* to another, when it last had the bucket */
+    bool saw_offer; /* the lock was on offer to another waiter when it last locked the bucket */
     bool has_lock;
 };
 
 enum step {
     FINISH,
-    WATCH,    /* as the first waiter, awake */
-    ASK,      /* for an offer, and spin for it */
-    SLEEP,    /* as the first waiter, armed */
-    STAND_BY, /* behind the first */
+    SPIN,          /* as the first waiter, not armed */
+    REQUEST_OFFER, /* as the first waiter, armed: spin until the owner makes the offer */
+    SLEEP,         /* as the first waiter, armed */
+    STAND_BY,      /* behind the first: see wait/standby.h */
 };
 
-static void watch(struct attempt *attempt)
+static void spin_as_first(struct attempt *attempt)
 {
     const int64_t turn_left = attempt->until - sync_platform_now();
     const int64_t duration = turn_left > SYNC_LOCK_SPIN_TIME ? turn_left : SYNC_LOCK_SPIN_TIME;
     const enum sync_spin_result result = sync_spin_for_lock(
-        attempt->self.lock, &attempt->self.node, sync_time_left(attempt->deadline, duration));
+        attempt->self.lock, &attempt->self.waiter, sync_time_left(attempt->deadline, duration));
 
     attempt->has_lock = result == SYNC_SPIN_TAKEN;
     attempt->is_busy = result == SYNC_SPIN_BUSY;
 }
 
-/* A sleep has ended in this state. A waiter that was woken competes before it locks the bucket. */
-static void answer(struct attempt *attempt, enum sync_waiter_state state)
+/* A sleep has ended in this state. A woken waiter spins for the lock before it locks the bucket. */
+static void resume_after_sleep(struct attempt *attempt, enum sync_wakeup_state state)
 {
     attempt->is_busy = false;
     if (!sync_is_signal(state))
@@ -55,25 +54,25 @@ static void answer(struct attempt *attempt, enum sync_waiter_state state)
     attempt->was_woken = true;
     attempt->standby.has_timed_out = false;
     attempt->until = 0;
-    if (state == SYNC_WAITER_ROUSED)
-        sync_slot_clear_roused(sync_slot_of(attempt->key.address));
-    if (state != SYNC_WAITER_OFFERED)
-        watch(attempt);
+    if (state == SYNC_WAKEUP_RETRY)
+        sync_slot_clear_unarmed_hint(sync_slot_of(attempt->key.address));
+    if (state != SYNC_WAKEUP_OFFERED)
+        spin_as_first(attempt);
 }
 
 /*
- * The owner keeps retaking the lock, so it is running and will see the slot in a moment. Nothing
- * relies on that: if it does not answer, the next step settles the slot and sleeps.
+ * The owner keeps retaking the lock, so it is running, and will see our request in the slot in a
+ * moment even with no membarrier. If it makes no offer, the next step settles the slot and sleeps.
  */
-static void ask(struct attempt *attempt)
+static void spin_for_offer(struct attempt *attempt)
 {
     const int64_t give_up = sync_platform_now() + SYNC_LOCK_SPIN_TIME;
-    enum sync_waiter_state state;
+    enum sync_wakeup_state state;
 
-    while (!sync_is_signal(state = sync_waiter_state(&attempt->self.node)) &&
+    while (!sync_is_signal(state = sync_waiter_state(&attempt->self.waiter)) &&
            sync_platform_now() < give_up)
         sync_cpu_relax();
-    answer(attempt, state);
+    resume_after_sleep(attempt, state);
 }
 
 static bool await_claim(struct attempt *attempt)
@@ -83,18 +82,18 @@ static bool await_claim(struct attempt *attempt)
     if (!lock->await_claim || !lock->await_claim(lock, attempt->until))
         return false;
     attempt->standby.has_timed_out = false;
-    answer(attempt, sync_waiter_state(&attempt->self.node));
+    resume_after_sleep(attempt, sync_waiter_state(&attempt->self.waiter));
     return true;
 }
 
 static void sleep_as_first(struct attempt *attempt)
 {
-    /* Whoever gets an offered lock goes through the bucket, and so sees what we published. */
+    /* Whoever takes an offered lock locks the bucket, and so sees the slot with no membarrier. */
     if (!attempt->saw_offer && !sync_slot_settle(attempt->key.address))
         attempt->until = sync_slot_poll_deadline(&attempt->poll_interval, attempt->until);
     attempt->has_lock = sync_lockword_try(attempt->self.lock);
     if (!attempt->has_lock && !await_claim(attempt))
-        answer(attempt, sync_waiter_sleep(&attempt->self.node, attempt->until));
+        resume_after_sleep(attempt, sync_sleep_queued(&attempt->self.waiter, attempt->until));
 }
 
 static bool has_owner(void *lock)
@@ -107,49 +106,50 @@ static void stand_by(struct attempt *attempt)
     const struct sync_sleep object = {attempt->key, has_owner, (void *)attempt->self.lock, false};
 
     if (!attempt->standby.has_timed_out || !await_claim(attempt))
-        answer(attempt, sync_standby_sleep(&attempt->standby, &attempt->self.node, &object,
-                                           attempt->ahead, attempt->until));
+        resume_after_sleep(attempt, sync_standby_sleep(&attempt->standby, &attempt->self.waiter,
+                                                       &object, attempt->ahead, attempt->until));
     else if (!attempt->has_lock)
         attempt->has_lock = sync_lockword_try(attempt->self.lock);
 }
 
-static enum step leave(struct attempt *attempt, struct sync_handoff *visit)
+static enum step leave(struct attempt *attempt, struct sync_handoff *handoff)
 {
     struct sync_lock_waiter *self = &attempt->self;
 
-    if (sync_handoff_first(visit) == self) {
+    if (sync_handoff_first(handoff) == self) {
         sync_handoff_pop(self);
         /*
-         * The next waiter is armed now, so our own unlock will wake it. Without the lock we wake it
-         * at once: we may have used up a wake, or been the one that polls.
+         * The next waiter is armed, so if we have the lock, our own unlock will wake it. If not, we
+         * wake it now, because we may have consumed a wake, or been polling for the whole queue.
          */
-        visit->must_rouse = !attempt->has_lock;
-    } else if (self->node.queued) {
-        (void)sync_queue_remove(&self->node);
+        handoff->must_wake_first = !attempt->has_lock;
+    } else if (self->waiter.node.queued) {
+        (void)sync_queue_remove(&self->waiter.node);
     }
     return FINISH;
 }
 
+/* A waiter that has been woken before was at the front, and so goes back in second place. */
 static void join(struct attempt *attempt, int64_t now)
 {
     struct sync_lock_waiter *self = &attempt->self;
 
-    sync_ticket_issue(&self->node);
+    sync_ticket_issue(&self->waiter);
     if (!attempt->was_woken) {
-        (void)sync_queue_append(&self->node);
+        (void)sync_queue_append(&self->waiter.node);
         return;
     }
-    (void)sync_queue_insert_second(&self->node);
+    (void)sync_queue_insert_second(&self->waiter.node);
     if (now - self->began >= SYNC_STARVING_TIME)
-        self->node.slot_flags = SYNC_SLOT_WANTED;
+        self->waiter.node.slot_hints = SYNC_SLOT_WANTED;
 }
 
-/* Takes out a first waiter that has been awake for too long. Returns whether there was one. */
-static bool pass_absent_first(struct attempt *attempt, struct sync_handoff *visit, int64_t now)
+/* Removes a first waiter that was woken long ago and has not run. Returns whether it did. */
+static bool pass_absent_first(struct attempt *attempt, struct sync_handoff *handoff, int64_t now)
 {
-    struct sync_lock_waiter *first = sync_handoff_first(visit);
+    struct sync_lock_waiter *first = sync_handoff_first(handoff);
 
-    if (first == &attempt->self || first->node.armed ||
+    if (first == &attempt->self || first->waiter.node.armed ||
         now - first->awake_since < SYNC_LOCK_ABSENCE_TIME)
         return false;
     sync_handoff_pop(first);
@@ -162,74 +162,78 @@ static enum step choose_as_first(struct attempt *attempt, int64_t now)
     const int64_t turn = self->first_since + SYNC_LOCK_TURN_TIME;
 
     if (attempt->is_busy && now < turn) {
-        self->node.armed = false;
+        self->waiter.node.armed = false;
         self->awake_since = now;
         attempt->until = turn;
-        return WATCH;
+        return SPIN;
     }
     self->is_spinning = attempt->is_busy;
     if (attempt->is_busy || (attempt->was_woken && now - self->first_since >= SYNC_STARVING_TIME))
-        self->node.slot_flags = SYNC_SLOT_WANTED;
-    return attempt->is_busy ? ASK : SLEEP;
+        self->waiter.node.slot_hints = SYNC_SLOT_WANTED;
+    return attempt->is_busy ? REQUEST_OFFER : SLEEP;
 }
 
-static enum step choose(struct attempt *attempt, struct sync_handoff *visit)
+static enum step choose(struct attempt *attempt, struct sync_handoff *handoff)
 {
     struct sync_lock_waiter *self = &attempt->self;
-    struct sync_lock_waiter *offeree = sync_handoff_offeree(visit);
+    struct sync_lock_waiter *recipient = sync_handoff_recipient(handoff);
     const int64_t now = sync_platform_now();
 
-    if (offeree && (offeree == self || now >= offeree->offer_expiry)) {
-        sync_handoff_take_offer(visit, offeree, self->lock);
+    if (recipient && (recipient == self || now >= recipient->offer_expiry)) {
+        sync_handoff_take_offer(handoff, recipient, self->lock);
         attempt->has_lock = true;
     }
     if (attempt->has_lock || now >= attempt->deadline)
-        return leave(attempt, visit);
-    if (!self->node.queued)
+        return leave(attempt, handoff);
+    if (!self->waiter.node.queued)
         join(attempt, now);
 
-    /* A first waiter that is armed can also have stopped, before its last look at the lock. */
-    const bool has_passed = pass_absent_first(attempt, visit, now);
+    /*
+     * After a standby timeout we try the lock even if the first waiter is armed. It may have been
+     * stopped between arming the slot and checking the lock, which would then stay free.
+     */
+    const bool has_passed = pass_absent_first(attempt, handoff, now);
     if (has_passed || attempt->standby.has_timed_out) {
         attempt->has_lock = sync_lockword_try(self->lock);
         if (attempt->has_lock)
-            return leave(attempt, visit);
-        visit->must_rouse = has_passed && sync_handoff_first(visit) != self;
+            return leave(attempt, handoff);
+        handoff->must_wake_first = has_passed && sync_handoff_first(handoff) != self;
     }
 
-    SYNC_IMPL_STORE(&self->node.state, SYNC_WAITER_WAITING, RELAXED);
-    self->node.armed = true;
-    self->node.slot_flags &= (uint8_t)~SYNC_SLOT_ROUSED;
+    SYNC_IMPL_STORE(&self->waiter.wakeup.state, SYNC_WAKEUP_WAITING, RELAXED);
+    self->waiter.node.armed = true;
+    self->waiter.node.slot_hints &= (uint8_t)~SYNC_SLOT_WOKEN_WAITER;
     self->is_spinning = false;
-    attempt->saw_offer = offeree != NULL;
-    attempt->until = sync_earlier(attempt->deadline, offeree ? offeree->offer_expiry : SYNC_NEVER);
+    attempt->saw_offer = recipient != NULL;
+    attempt->until =
+        sync_earlier(attempt->deadline, recipient ? recipient->offer_expiry : SYNC_NEVER);
 
-    const struct sync_lock_waiter *first = sync_handoff_first(visit);
+    const struct sync_lock_waiter *first = sync_handoff_first(handoff);
     if (first == self)
         return choose_as_first(attempt, now);
-    /* We stop spinning, so unlockers are to watch for a first waiter that gets no processor. */
-    if (first->node.slot_flags & SYNC_SLOT_ROUSED)
-        SYNC_IMPL_STORE(sync_lock_roused_at(attempt->key.address), now, RELAXED);
-    attempt->ahead = SYNC_IMPL_LOAD(&sync_bucket_of(attempt->key.address)->length, RELAXED) - 1;
+    /* We have stopped spinning, so unlockers should again check on the woken first waiter. */
+    if (first->waiter.node.slot_hints & SYNC_SLOT_WOKEN_WAITER)
+        SYNC_IMPL_STORE(sync_lock_woken_at(attempt->key.address), now, RELAXED);
+    attempt->ahead = sync_bucket_length(attempt->key.address) - 1;
     return STAND_BY;
 }
 
 static bool wait_in_queue(struct attempt *attempt)
 {
     for (;;) {
-        struct sync_handoff visit;
+        struct sync_handoff handoff;
 
-        sync_handoff_begin(&visit, attempt->key);
-        const enum step step = choose(attempt, &visit);
-        sync_handoff_end(&visit);
+        sync_handoff_begin(&handoff, attempt->key);
+        const enum step step = choose(attempt, &handoff);
+        sync_handoff_end(&handoff);
         switch (step) {
         case FINISH:
             return attempt->has_lock;
-        case WATCH:
-            watch(attempt);
+        case SPIN:
+            spin_as_first(attempt);
             break;
-        case ASK:
-            ask(attempt);
+        case REQUEST_OFFER:
+            spin_for_offer(attempt);
             break;
         case SLEEP:
             sleep_as_first(attempt);
@@ -241,7 +245,7 @@ static bool wait_in_queue(struct attempt *attempt)
     }
 }
 
-static bool may_have_company(sync_park_key_t key)
+static bool may_have_other_waiters(sync_park_key_t key)
 {
     return sync_queue_may_exist(key) || sync_queue_may_exist(sync_offer_key(key));
 }
@@ -249,46 +253,46 @@ static bool may_have_company(sync_park_key_t key)
 /* Returns false if the waiter has been moved to the lock's queue, and may still be there. */
 static bool leave_inbox(struct attempt *attempt)
 {
-    struct sync_waiter *node = &attempt->self.node;
+    struct sync_waiter *waiter = &attempt->self.waiter;
     struct sync_bucket *bucket = sync_bucket_of(attempt->key.address);
     sigset_t mask;
 
-    if (sync_is_signal(sync_waiter_state(node)))
-        return sync_waiter_state(node) == SYNC_WAITER_WOKEN;
-    if (sync_inbox_withdraw(node))
+    if (sync_is_signal(sync_waiter_state(waiter)))
+        return sync_waiter_state(waiter) == SYNC_WAKEUP_WOKEN;
+    if (sync_inbox_withdraw(waiter))
         return true;
 
     sync_bucket_lock(bucket, &mask);
-    const bool is_claimed = !node->queued && !sync_is_signal(sync_waiter_state(node));
+    const bool was_dequeued = !waiter->node.queued && !sync_is_signal(sync_waiter_state(waiter));
     sync_bucket_unlock(bucket, &mask);
-    /* An unlocker is about to signal: our stack must outlast that. */
-    if (is_claimed)
-        (void)sync_waiter_sleep(node, SYNC_NEVER);
-    return sync_waiter_state(node) == SYNC_WAITER_WOKEN;
+    /* An unlocker is about to write its signal to our stack, so we must not return before that. */
+    if (was_dequeued)
+        sync_wakeup_await(&waiter->wakeup);
+    return sync_waiter_state(waiter) == SYNC_WAKEUP_WOKEN;
 }
 
 /* Returns whether the wait is over. If not, it goes on in the queue. */
 static bool wait_in_inbox(struct attempt *attempt)
 {
-    struct sync_waiter *node = &attempt->self.node;
+    struct sync_waiter *waiter = &attempt->self.waiter;
 
-    node->armed = true;
-    while (!attempt->is_busy && !may_have_company(attempt->key)) {
-        SYNC_IMPL_STORE(&node->state, SYNC_WAITER_WAITING, RELAXED);
-        sync_ticket_issue(node);
-        if (!sync_inbox_post(node, true))
+    waiter->node.armed = true;
+    while (!attempt->is_busy && !may_have_other_waiters(attempt->key)) {
+        SYNC_IMPL_STORE(&waiter->wakeup.state, SYNC_WAKEUP_WAITING, RELAXED);
+        sync_ticket_issue(waiter);
+        if (!sync_inbox_post(waiter, true))
             break;
 
         /* A waiter that joins the queue after this check moves us there, ahead of itself. */
         const bool may_sleep =
-            sync_slot_settle(attempt->key.address) && !may_have_company(attempt->key);
+            sync_slot_settle(attempt->key.address) && !may_have_other_waiters(attempt->key);
         attempt->has_lock = may_sleep && sync_lockword_try(attempt->self.lock);
         if (may_sleep && !attempt->has_lock)
-            (void)sync_waiter_sleep(node, attempt->deadline);
+            (void)sync_sleep_queued(waiter, attempt->deadline);
 
         const bool has_left = leave_inbox(attempt);
         if (!attempt->has_lock)
-            answer(attempt, sync_waiter_state(node));
+            resume_after_sleep(attempt, sync_waiter_state(waiter));
         if (!has_left)
             break;
         if (attempt->has_lock || sync_has_passed(attempt->deadline))
@@ -311,9 +315,9 @@ bool sync_lock_wait_in_queue(const struct sync_lockword *lock, int64_t deadline,
         .was_woken = since != 0,
     };
 
-    sync_waiter_init(&attempt.self.node, attempt.key, deadline);
-    /* A waiter in the inbox would know nothing of claims, or of the loans that hooks cause. */
-    if (!lock->await_claim && !sync_hooks_exist() && wait_in_inbox(&attempt))
+    sync_waiter_init(&attempt.self.waiter, attempt.key, false, deadline);
+    /* An rwlock's writer must watch for claims that expire, which it does only in the queue. */
+    if (!lock->await_claim && sync_may_use_inbox() && wait_in_inbox(&attempt))
         return attempt.has_lock;
     return wait_in_queue(&attempt);
 }

@@ -1,18 +1,18 @@
 /*
- * A lock's queue. Only its first waiter deals with the lock. One of these holds for it at all
- * times:
+ * A lock's queue. Only its first waiter competes for the lock, and that waiter is always in one of
+ * these states:
  *
- *   awake     It is not armed. It watches the lock itself, and no unlocker needs to do anything.
+ *   awake     It is not armed. It spins on the lock, so no unlocker needs to do anything.
  *             It stays in the queue, so losing a race does not cost it its place.
- *   armed     The next unlock will see the slot and wake it or offer it the lock: because it armed
- *             the slot and then saw the lock held, or because the owner itself published the slot.
+ *   armed     The next unlock will see the slot, and wake it or offer it the lock. Either it armed
+ *             the slot and then saw the lock held, or the owner itself published the slot.
  *   polling   It is armed, but could not settle the slot, and so sleeps with a timeout.
  *
  * No waiter relies on another to run:
  *
  *   - An offer expires, and no thread that knows of one sleeps past that.
- *   - The waiters behind the first stand by (parkinglot/standby.h). One that finds the first awake
- *     for too long takes it out of the queue. If that thread runs again, it rejoins in second
+ *   - The waiters behind the first stand by (wait/standby.h). One that finds that the first was
+ *     woken long ago takes it out of the queue. If that thread runs again, it rejoins in second
  *     place.
  *
  * A waiter that is alone sleeps in the inbox, and neither it nor its waker locks the bucket.

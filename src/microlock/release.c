@@ -1,4 +1,3 @@
-/* Unlocking when the slot is not quiet, for both locks. */
 #include "microlock/release.h"
 
 #include <sync/impl/checker.h>
@@ -7,24 +6,24 @@
 #include "microlock/handoff.h"
 #include "microlock/owners.h"
 #include "microlock/tuning.h"
-#include "parkinglot/observers.h"
 #include "parkinglot/slot.h"
 #include "parkinglot/unpark.h"
+#include "wait/observers.h"
 
 SYNC_OUT_OF_LINE void sync_lock_wake_first(sync_park_key_t key)
 {
-    struct sync_handoff visit;
+    struct sync_handoff handoff;
     struct sync_waiter *alone;
 
-    if (sync_inbox_claim(key, SYNC_ANY_TICKET, &alone)) {
+    if (sync_inbox_dequeue(key, SYNC_ANY_TICKET, &alone)) {
         if (alone)
-            (void)sync_waiter_kick(sync_waiter_signal(alone, SYNC_WAITER_WOKEN));
+            sync_wakeup_send(&alone->wakeup);
         (void)sync_unpark(sync_release_key(key), SIZE_MAX);
         return;
     }
-    sync_handoff_begin(&visit, key);
-    visit.must_rouse = true;
-    sync_handoff_end(&visit);
+    sync_handoff_begin(&handoff, key);
+    handoff.must_wake_first = true;
+    sync_handoff_end(&handoff);
 }
 
 static inline void wake_if_needed(sync_park_key_t key)
@@ -33,23 +32,23 @@ static inline void wake_if_needed(sync_park_key_t key)
         sync_lock_wake_first(key);
 }
 
-/* Still holding the lock, we can either offer it or free it. */
+/* We still hold the lock. This offers it to the first waiter if that is due, and else frees it. */
 static SYNC_OUT_OF_LINE void release_to_queue(const struct sync_lockword *lock, uint64_t clear,
                                               uint64_t set, bool fair)
 {
     const sync_park_key_t key = sync_lockword_key(lock);
-    struct sync_handoff visit;
+    struct sync_handoff handoff;
 
-    sync_handoff_begin(&visit, key);
-    const bool is_offered = sync_handoff_offer(&visit, clear, set, fair);
-    sync_handoff_end(&visit);
+    sync_handoff_begin(&handoff, key);
+    const bool is_offered = sync_handoff_offer(&handoff, clear, set, fair);
+    sync_handoff_end(&handoff);
     if (is_offered)
         return;
     sync_lockword_release(lock, clear, set);
     wake_if_needed(key);
 }
 
-void sync_lock_disown(sync_park_key_t key, uint32_t slot_state)
+void sync_lock_report_release(sync_park_key_t key, uint32_t slot_state)
 {
     if (slot_state & SYNC_SLOT_PINNED) {
         sync_impl_checker_tell(key.address, key.kind, SYNC_IMPL_GIVES_UP);
@@ -59,18 +58,18 @@ void sync_lock_disown(sync_park_key_t key, uint32_t slot_state)
         sync_observe_release(key);
 }
 
-/* Whether the bucket's last roused waiter may have been kept from running. It is only a hint. */
-static bool is_roused_overdue(const volatile void *address)
+/* Whether the slot's woken waiter seems to have got no processor. This is only a hint. */
+static bool is_woken_waiter_overdue(const volatile void *address)
 {
-    const int64_t roused_at = SYNC_IMPL_LOAD(sync_lock_roused_at(address), RELAXED);
+    const int64_t woken_at = SYNC_IMPL_LOAD(sync_lock_woken_at(address), RELAXED);
 
-    return roused_at && sync_has_passed(roused_at + SYNC_LOCK_WAKE_TIME);
+    return woken_at && sync_has_passed(woken_at + SYNC_LOCK_WAKE_TIME);
 }
 
 static bool may_owe_offer(sync_park_key_t key, uint32_t slot_state)
 {
     return ((slot_state & SYNC_SLOT_WANTED) && sync_slot_shows_armed(slot_state, key.address)) ||
-           ((slot_state & SYNC_SLOT_ROUSED) && is_roused_overdue(key.address) &&
+           ((slot_state & SYNC_SLOT_WOKEN_WAITER) && is_woken_waiter_overdue(key.address) &&
             sync_queue_may_exist(key));
 }
 
@@ -80,7 +79,7 @@ SYNC_OUT_OF_LINE void sync_lock_release(const struct sync_lockword *lock, uint64
     const sync_park_key_t key = sync_lockword_key(lock);
     const uint32_t state = sync_slot_read(sync_slot_of(key.address));
 
-    sync_lock_disown(key, state);
+    sync_lock_report_release(key, state);
     if (fair ? sync_inbox_count(key) > 0 || sync_queue_may_exist(key) : may_owe_offer(key, state)) {
         release_to_queue(lock, clear, set, fair);
         return;
@@ -96,26 +95,26 @@ static SYNC_OUT_OF_LINE void release_byte(sync_microlock_t *lock, bool fair)
     sync_lock_release(&word, 0, 0, fair);
 }
 
-static inline bool is_turn_to_look(const volatile void *address)
+static inline bool is_time_to_check_waiter(const volatile void *address)
 {
-    uint32_t *unlocks = &sync_bucket_of(address)->unlocks;
+    uint32_t *unlocks = &sync_woken_waiters[sync_slot_of(address)].unlocks;
     const uint32_t count = SYNC_IMPL_LOAD(unlocks, RELAXED) + 1;
 
-    if (!SYNC_IMPL_LOAD(sync_lock_roused_at(address), RELAXED))
+    if (!SYNC_IMPL_LOAD(sync_lock_woken_at(address), RELAXED))
         return false;
     SYNC_IMPL_STORE(unlocks, count, RELAXED);
-    return count % SYNC_LOCK_UNLOCKS_PER_LOOK == 0;
+    return count % SYNC_LOCK_UNLOCKS_PER_CHECK == 0;
 }
 
-/* Every unlock of a process without membarrier comes here, so the usual case needs no frame. */
+/* Without membarrier every unlock comes here, so the common case is kept free of a stack frame. */
 void sync_impl_microlock_release(sync_microlock_t *lock)
 {
     SYNC_FORWARD_VOID(sync_impl_microlock_release(lock));
     const uint32_t state = sync_slot_read(sync_slot_of(lock));
 
     if (SYNC_IMPL_UNLIKELY(state & (SYNC_SLOT_PINNED | SYNC_SLOT_WANTED)) ||
-        SYNC_IMPL_UNLIKELY(sync_observers_listen()) ||
-        (SYNC_IMPL_UNLIKELY(state & SYNC_SLOT_ROUSED) && is_turn_to_look(lock))) {
+        SYNC_IMPL_UNLIKELY(sync_observers_exist()) ||
+        (SYNC_IMPL_UNLIKELY(state & SYNC_SLOT_WOKEN_WAITER) && is_time_to_check_waiter(lock))) {
         release_byte(lock, false);
         return;
     }

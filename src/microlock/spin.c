@@ -1,17 +1,17 @@
 /*
- * Two kinds of load want opposite waiters. If the owner leaves for a while after each release, the
- * waiter should poll and step in at once. If the owner comes straight back, every move of the lock
- * costs more in cache misses than it gains, and the waiter should keep away.
+ * Two kinds of load need opposite ways of spinning. If the owner leaves for a while after each
+ * release, the waiter should poll and step in at once. If the owner comes straight back, every move
+ * of the lock costs more in cache misses than it gains, and the waiter should back off.
  *
  * The byte tells them apart. A waiter sets MARK, which the owner's next store or exchange erases.
- * A held lock without the mark has been retaken; a lock that keeps the mark is calm. A bit lock
- * has no room for a mark, and has only lost races to go by.
+ * A held lock without the mark has been retaken, and one that keeps the mark has been left alone. A
+ * bit lock has no room for a mark, so its waiter backs off only when it loses a race.
  */
 #include "microlock/spin.h"
 
 #include "microlock/tuning.h"
-#include "parkinglot/spin_history.h"
 #include "platform/cpu.h"
+#include "wait/spin_history.h"
 
 struct spin {
     const struct sync_lockword *lock;
@@ -41,7 +41,7 @@ static int64_t pause_until(int64_t time)
 }
 
 /* Polls until the present hold ends. SYNC_SPIN_BUSY means that another thread took the lock. */
-static enum sync_spin_result follow_holder(struct spin *spin)
+static enum sync_spin_result spin_for_release(struct spin *spin)
 {
     const struct sync_lockword *lock = spin->lock;
     int64_t stalled_at = SYNC_NEVER;
@@ -61,7 +61,7 @@ static enum sync_spin_result follow_holder(struct spin *spin)
             marked = true;
             sync_cpu_relax();
         }
-        if (spin->queued && sync_waiter_state(spin->queued) == SYNC_WAITER_OFFERED)
+        if (spin->queued && sync_waiter_state(spin->queued) == SYNC_WAKEUP_OFFERED)
             return SYNC_SPIN_OFFERED;
 
         const int64_t now = read_clock(spin);
@@ -75,7 +75,7 @@ static enum sync_spin_result follow_holder(struct spin *spin)
  * The lock is worth moving here if its users leave it alone for as long as a move takes. That
  * varies fivefold between pairs of CPUs in one machine, so we time the miss that sets the mark.
  */
-static bool is_calm(const struct sync_lockword *lock)
+static bool is_uncontended(const struct sync_lockword *lock)
 {
     if (!lock->byte)
         return true;
@@ -90,8 +90,8 @@ static bool is_calm(const struct sync_lockword *lock)
     return (SYNC_IMPL_LOAD(lock->byte, RELAXED) & SYNC_MICROLOCK_MARK) != 0;
 }
 
-/* Looks at the lock ever more rarely until it is calm. Returns false if the time runs out. */
-static bool keep_away(struct spin *spin)
+/* Polls ever more rarely until the lock is left alone. Returns false if the time runs out. */
+static bool back_off(struct spin *spin)
 {
     do {
         const int64_t next_look = read_clock(spin) + spin->pause;
@@ -99,7 +99,7 @@ static bool keep_away(struct spin *spin)
         if (pause_until(sync_earlier(next_look, spin->end)) >= spin->end)
             return false;
         spin->pause = sync_earlier(SYNC_LOCK_PAUSE_GROWTH * spin->pause, SYNC_LOCK_LONGEST_PAUSE);
-    } while (!is_calm(spin->lock));
+    } while (!is_uncontended(spin->lock));
     return true;
 }
 
@@ -107,12 +107,12 @@ static enum sync_spin_result compete(struct spin *spin)
 {
     enum sync_spin_result result;
 
-    /* A queued waiter is here because the lock was fought over, so it first sees if it still is. */
-    if (spin->queued && !is_calm(spin->lock) && !keep_away(spin))
+    /* A waiter that has had to queue first checks whether the lock is still being retaken. */
+    if (spin->queued && !is_uncontended(spin->lock) && !back_off(spin))
         return SYNC_SPIN_BUSY;
     do
-        result = follow_holder(spin);
-    while (result == SYNC_SPIN_BUSY && keep_away(spin));
+        result = spin_for_release(spin);
+    while (result == SYNC_SPIN_BUSY && back_off(spin));
     return result;
 }
 

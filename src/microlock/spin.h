@@ -7,7 +7,7 @@
 
 enum sync_spin_result {
     SYNC_SPIN_TAKEN,
-    SYNC_SPIN_OFFERED, /* to the queued waiter */
+    SYNC_SPIN_OFFERED, /* the lock has been offered to the caller */
     SYNC_SPIN_STALLED, /* one hold outlasted the spin: its owner is slow, or not running */
     SYNC_SPIN_BUSY,    /* the time ran out while running threads kept retaking the lock */
 };

@@ -34,12 +34,12 @@
  */
 #define SYNC_LOCK_WAKE_TIME (200 * SYNC_MICROSECOND)
 
-/* A clock read costs as much as four unlocks, so only one in this many looks for such a waiter. */
-#ifndef SYNC_LOCK_UNLOCKS_PER_LOOK /* the model check has its own */
-#define SYNC_LOCK_UNLOCKS_PER_LOOK 32
+/* A clock read costs as much as four unlocks, so only one in this many checks for such a waiter. */
+#ifndef SYNC_LOCK_UNLOCKS_PER_CHECK /* the model check has its own */
+#define SYNC_LOCK_UNLOCKS_PER_CHECK 32
 #endif
 
-/* A first waiter that has been awake for this long is not running: it is five turns. */
+/* A first waiter that has been awake for this long is taken not to be running. It is five turns. */
 #define SYNC_LOCK_ABSENCE_TIME SYNC_MILLISECOND
 
 #endif

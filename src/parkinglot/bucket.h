@@ -1,20 +1,21 @@
 /*
- * A bucket's lock. Unrelated objects share it, so a signal handler must never hold a thread that
- * has it: a collector that stops the world would find its own objects blocked. A thread therefore
- * blocks asynchronous signals for as long as it has a bucket. That also lets a handler lock one.
+ * A bucket's lock. Unrelated objects share it, so a thread must never be stopped by a signal
+ * handler while it has one: a garbage collector that stops the world would find its own objects
+ * blocked. A thread therefore blocks asynchronous signals for as long as it has a bucket locked.
+ * That also makes it safe for a handler to lock one.
  *
- * The two system calls cost about 0.5 us, which is why the usual waits keep to the inbox.
+ * The two system calls cost about 0.5 us, which is why most waits use the inbox and not this lock.
  */
 #ifndef SYNC_PARKINGLOT_BUCKET_H
 #define SYNC_PARKINGLOT_BUCKET_H
 
-#include "parkinglot/table.h"
+#include "parkinglot/queue.h"
 #include "platform/platform.h"
 
-/* With signals blocked already. It moves the inbox's waiters to their queues, oldest first. */
+/* Locks the bucket, and moves its inbox's waiters to their queues. Signals must be blocked. */
 void sync_bucket_acquire(struct sync_bucket *bucket);
 
-/* It first makes the slot and the key filter agree with the queues. */
+/* Makes the slot and the key filter agree with the queues, and unlocks the bucket. */
 void sync_bucket_release(struct sync_bucket *bucket);
 
 static inline void sync_bucket_lock(struct sync_bucket *bucket, sigset_t *mask)

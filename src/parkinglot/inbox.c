@@ -1,10 +1,11 @@
 #include "parkinglot/inbox.h"
 
-#include "parkinglot/process.h"
+#include "parkinglot/fork.h"
 #include "parkinglot/slot.h"
+#include "platform/assert.h"
 #include "platform/tsan.h"
 
-/* What a cell has in place of a ticket. Tickets are never used twice. */
+/* What a cell holds when it has no waiter's ticket. A ticket is never issued twice. */
 enum {
     CELL_FREE,
     CELL_BUSY, /* one thread is filling it or emptying it */
@@ -13,9 +14,9 @@ enum {
 
 void sync_ticket_issue(struct sync_waiter *waiter)
 {
-    struct sync_bucket *bucket = sync_bucket_of(sync_waiter_key(waiter).address);
+    struct sync_bucket *bucket = sync_bucket_of(sync_node_key(&waiter->node).address);
 
-    sync_process_check_fork();
+    sync_table_reset_if_forked();
     sync_bucket_mark_used(bucket);
     waiter->ticket = FIRST_TICKET + SYNC_IMPL_FETCH_ADD(&bucket->tickets, 1, RELAXED);
 }
@@ -45,13 +46,15 @@ static void free_cell(struct sync_cell *cell)
 
 bool sync_inbox_post(struct sync_waiter *waiter, bool alone)
 {
-    const sync_park_key_t key = sync_waiter_key(waiter);
+    const sync_park_key_t key = sync_node_key(&waiter->node);
     struct sync_bucket *bucket = sync_bucket_of(key.address);
     struct sync_cell *cell = reserve_cell(bucket);
 
+    SYNC_ASSERT(waiter->ticket >= FIRST_TICKET && !waiter->node.queued);
     if (!cell)
         return false;
-    if (waiter->armed && !sync_slot_add_tag(key.address, (size_t)(cell - bucket->inbox), alone)) {
+    if (waiter->node.armed &&
+        !sync_slot_add_tag(key.address, (size_t)(cell - bucket->inbox), alone)) {
         free_cell(cell);
         return false;
     }
@@ -70,8 +73,9 @@ bool sync_inbox_post(struct sync_waiter *waiter, bool alone)
 static struct sync_waiter *take_cell(struct sync_cell *cell, uint64_t ticket)
 {
     /*
-     * The acquire pairs with the post. The release keeps our reads of the key before the next post,
-     * and shows a searcher that finds the cell taken that we have locked the bucket, if we have.
+     * The acquire pairs with the release in sync_inbox_post(). The release pairs with the acquire
+     * in ticket_in(): if we have locked the bucket, a waker that finds the cell taken must see
+     * that. It also keeps our reads of the cell's key ahead of the next post.
      */
     if (!SYNC_IMPL_CAS(&cell->ticket, &ticket, CELL_BUSY, ACQ_REL, RELAXED))
         return NULL;
@@ -90,7 +94,8 @@ bool sync_inbox_withdraw(struct sync_waiter *waiter)
 {
     if (!waiter->cell || !take_cell(waiter->cell, waiter->ticket))
         return false;
-    empty_cell(sync_bucket_of(sync_waiter_key(waiter).address), waiter->cell, waiter->armed);
+    empty_cell(sync_bucket_of(sync_node_key(&waiter->node).address), waiter->cell,
+               waiter->node.armed);
     return true;
 }
 
@@ -103,7 +108,8 @@ static uint64_t ticket_in(const struct sync_cell *cell, const sync_park_key_t *k
     if (ticket < FIRST_TICKET)
         return 0;
     /*
-     * If we read a later waiter's key, we must also see the bucket lock of whoever moved this one.
+     * The cell may have been reused since, after its waiter was moved to a queue. If we read the
+     * new key, these acquires make sure that we also see that queue, or its bucket locked.
      */
     if (key && (SYNC_IMPL_LOAD(&cell->address, ACQUIRE) != (uintptr_t)key->address ||
                 SYNC_IMPL_LOAD(&cell->kind, ACQUIRE) != key->kind))
@@ -128,27 +134,28 @@ static struct sync_cell *oldest_cell(struct sync_bucket *bucket, const sync_park
     return oldest;
 }
 
-bool sync_inbox_claim(sync_park_key_t key, uint64_t bound, struct sync_waiter **claimed)
+bool sync_inbox_dequeue(sync_park_key_t key, uint64_t bound, struct sync_waiter **dequeued)
 {
     struct sync_bucket *bucket = sync_bucket_of(key.address);
 
-    *claimed = NULL;
-    if (sync_process_has_parents_table())
+    *dequeued = NULL;
+    if (sync_table_is_inherited())
         return true;
-    while (!*claimed) {
+    while (!*dequeued) {
         uint64_t ticket = bound;
         struct sync_cell *cell = oldest_cell(bucket, &key, &ticket);
 
         /*
-         * After the search, so that a waiter that is moved meanwhile is seen in one or the other.
+         * This comes after the search. A waiter that is moved from the inbox to its queue meanwhile
+         * is then seen in one place or the other.
          */
         if (sync_queue_may_exist(key))
             return false;
         if (!cell)
             return true;
-        *claimed = take_cell(cell, ticket);
-        if (*claimed)
-            empty_cell(bucket, cell, (*claimed)->armed);
+        *dequeued = take_cell(cell, ticket);
+        if (*dequeued)
+            empty_cell(bucket, cell, (*dequeued)->node.armed);
     }
     return true;
 }
@@ -165,6 +172,7 @@ size_t sync_inbox_count(sync_park_key_t key)
 
 void sync_inbox_move_to_queues(struct sync_bucket *bucket)
 {
+    SYNC_ASSERT(sync_bucket_is_held(bucket));
     for (;;) {
         uint64_t ticket = SYNC_ANY_TICKET;
         struct sync_cell *cell = oldest_cell(bucket, NULL, &ticket);
@@ -175,10 +183,10 @@ void sync_inbox_move_to_queues(struct sync_bucket *bucket)
         struct sync_waiter *waiter = take_cell(cell, ticket);
         if (!waiter)
             continue;
-        (void)sync_queue_append(waiter);
-        /* Before its tag goes, so that the slot shows the waiter throughout. */
-        if (waiter->armed)
+        (void)sync_queue_append(&waiter->node);
+        /* Show the queue in the slot before removing the tag, so that wakers never see neither. */
+        if (waiter->node.armed)
             sync_slot_publish((size_t)(bucket - sync_buckets));
-        empty_cell(bucket, cell, waiter->armed);
+        empty_cell(bucket, cell, waiter->node.armed);
     }
 }

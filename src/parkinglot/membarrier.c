@@ -1,11 +1,10 @@
 #include "parkinglot/membarrier.h"
 
 #include "copies/forward.h"
-#include "parkinglot/process.h"
-#include "parkinglot/slot.h"
+#include "platform/cpu.h"
+#include "platform/platform.h"
 
 _Alignas(SYNC_CACHE_LINE) uint32_t sync_membarrier_flags;
-static struct sync_wordlock membarrier_switch; /* serializes enabling and disabling */
 static _Alignas(SYNC_CACHE_LINE) size_t calls;
 static uint32_t steps_under_way;
 
@@ -19,7 +18,7 @@ static void set_flags(uint32_t flags)
     (void)SYNC_IMPL_FETCH_OR(&sync_membarrier_flags, flags, RELAXED);
 }
 
-static bool call_membarrier(void)
+bool sync_membarrier_call_anyway(void)
 {
     if (has_flag(SYNC_MEMBARRIER_FAILED))
         return false;
@@ -36,8 +35,9 @@ static bool call_membarrier(void)
  *   count itself                clear ENABLED
  *   read ENABLED                read the count
  *
- * All four are sequentially consistent, so the step sees it off or is waited for. It blocks
- * signals, so that no handler makes that wait endless.
+ * All four are sequentially consistent, so either the step sees that membarrier is off, or the
+ * other thread waits for the step. A step blocks signals, so that no handler can make that wait
+ * endless.
  */
 bool sync_membarrier_enter(sigset_t *mask)
 {
@@ -53,7 +53,7 @@ bool sync_membarrier_enter(sigset_t *mask)
 
 void sync_membarrier_leave(const sigset_t *mask)
 {
-    /* Pairs with the read of the count in sync_membarrier_disable(). */
+    /* Pairs with the read of the count in sync_membarrier_forbid(). */
     (void)SYNC_IMPL_FETCH_ADD(&steps_under_way, UINT32_MAX, RELEASE);
     sync_platform_restore_signals(mask);
 }
@@ -65,57 +65,28 @@ bool sync_membarrier_call(void)
     if (!sync_membarrier_enter(&mask))
         return false;
 
-    const bool fenced = call_membarrier();
+    const bool fenced = sync_membarrier_call_anyway();
     sync_membarrier_leave(&mask);
     return fenced;
 }
 
 void sync_membarrier_forget_callers(void)
 {
-    membarrier_switch = (struct sync_wordlock){0};
     SYNC_IMPL_STORE(&steps_under_way, 0, RELAXED);
 }
 
-static void lock_switch(void)
+void sync_membarrier_allow(void)
 {
-    sync_process_check_fork();
-    sync_wordlock_lock(&membarrier_switch);
-}
-
-bool sync_membarrier_enable(void)
-{
-    SYNC_FORWARD(sync_membarrier_enable());
-    lock_switch();
     if (has_flag(SYNC_MEMBARRIER_REGISTERED) || sync_platform_membarrier_register())
         set_flags(SYNC_MEMBARRIER_REGISTERED | SYNC_MEMBARRIER_ENABLED);
-    const bool enabled = sync_membarrier_allows_quiet();
-    sync_wordlock_unlock(&membarrier_switch);
-    return enabled;
 }
 
-/* No slot can go quiet any more, so one membarrier settles them all. */
-static void fence_all_slots(void)
+bool sync_membarrier_forbid(void)
 {
-    bool unsettled = false;
-
-    for (size_t slot = 0; slot < SYNC_SLOT_COUNT; slot++)
-        unsettled |= sync_slot_leave_quiet(slot);
-    if (!unsettled || !call_membarrier())
-        return;
-    for (size_t slot = 0; slot < SYNC_SLOT_COUNT; slot++)
-        sync_slot_mark_settled(slot);
-}
-
-void sync_membarrier_disable(void)
-{
-    SYNC_FORWARD_VOID(sync_membarrier_disable());
-    lock_switch();
     (void)SYNC_IMPL_FETCH_AND(&sync_membarrier_flags, ~SYNC_MEMBARRIER_ENABLED, SEQ_CST);
     while (SYNC_IMPL_LOAD(&steps_under_way, SEQ_CST) != 0)
         sync_platform_nap();
-    if (has_flag(SYNC_MEMBARRIER_REGISTERED))
-        fence_all_slots();
-    sync_wordlock_unlock(&membarrier_switch);
+    return has_flag(SYNC_MEMBARRIER_REGISTERED);
 }
 
 bool sync_membarrier_is_enabled(void)

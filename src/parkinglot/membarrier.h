@@ -1,4 +1,4 @@
-/* Whether the process uses membarrier. */
+/* The library's calls of membarrier(2), and whether it may make them. */
 #ifndef SYNC_PARKINGLOT_MEMBARRIER_H
 #define SYNC_PARKINGLOT_MEMBARRIER_H
 
@@ -13,7 +13,7 @@
 
 extern __attribute__((visibility("hidden"))) uint32_t sync_membarrier_flags;
 
-/* A snapshot, which orders nothing. */
+/* Whether membarrier is on, so that slots may go quiet. The load orders nothing. */
 static inline bool sync_membarrier_allows_quiet(void)
 {
     return SYNC_IMPL_LOAD(&sync_membarrier_flags, RELAXED) ==
@@ -28,9 +28,20 @@ bool sync_membarrier_enter(sigset_t *mask);
 void sync_membarrier_leave(const sigset_t *mask);
 
 /*
- * Fences all other threads. It fails if membarrier is off, and for good after the system refuses.
+ * Fences all other threads. It fails if membarrier is off, or once the system has refused a call.
  */
 bool sync_membarrier_call(void);
+
+/* The next three are for membarrier_switch.c, which calls them with its lock held. */
+
+/* Turns membarrier on, unless the system refuses to register the process. */
+void sync_membarrier_allow(void);
+
+/* Turns it off, and waits for the steps under way. Returns whether it has ever been on. */
+bool sync_membarrier_forbid(void);
+
+/* As sync_membarrier_call(), but also if membarrier has been turned off. */
+bool sync_membarrier_call_anyway(void);
 
 /* In a child of fork. */
 void sync_membarrier_forget_callers(void);

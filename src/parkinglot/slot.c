@@ -1,8 +1,11 @@
 #include "parkinglot/slot.h"
 
-#include "parkinglot/pacing.h"
+#include "parkinglot/membarrier_rate.h"
+#include "parkinglot/queue.h"
+#include "platform/assert.h"
 
-#define FROM_CHAIN (SYNC_SLOT_ARMED | SYNC_SLOT_WANTED | SYNC_SLOT_OFFERED | SYNC_SLOT_ROUSED)
+/* The bits that sync_slot_publish() derives from the queues. */
+#define FROM_CHAIN (SYNC_SLOT_ARMED | SYNC_SLOT_ARMED_HINTS | SYNC_SLOT_UNARMED_HINT)
 
 _Static_assert(SYNC_INBOX_SIZE <= 4, "a slot has room for four tags");
 
@@ -14,7 +17,7 @@ static uint32_t not_quiet(uint32_t state)
     return state & SYNC_SLOT_QUIET ? (state & ~SYNC_SLOT_QUIET) | SYNC_SLOT_UNSETTLED : state;
 }
 
-/* If it fails, it brings *old up to date. */
+/* A compare-and-swap of the slot from *old to `state`. If it fails, it brings *old up to date. */
 static bool change(size_t slot, uint32_t *old, uint32_t state)
 {
     /* Pairs with the acquire in sync_slot_read(). */
@@ -32,13 +35,14 @@ void sync_slot_publish(size_t slot)
     uint64_t filter = 0;
     uint32_t flags = 0;
 
-    for (const struct sync_waiter *first = sync_buckets[slot].chain; first;
+    SYNC_ASSERT(sync_bucket_is_held(&sync_buckets[slot]));
+    for (const struct sync_node *first = sync_buckets[slot].chain; first;
          first = first->next_queue) {
         if (first->armed) {
-            filter |= sync_filter_bits(sync_waiter_key(first).address, 0);
-            flags |= SYNC_SLOT_ARMED | first->slot_flags;
+            filter |= sync_filter_bits(sync_node_key(first).address, 0);
+            flags |= SYNC_SLOT_ARMED | first->slot_hints;
         } else {
-            flags |= first->slot_flags & SYNC_SLOT_ROUSED;
+            flags |= first->slot_hints & SYNC_SLOT_UNARMED_HINT;
         }
     }
     if (filter != SYNC_IMPL_LOAD(&sync_armed_filters[slot], RELAXED))
@@ -75,7 +79,7 @@ void sync_slot_remove_tag(size_t slot, size_t cell)
 }
 
 /*
- * An inline waker has no fence, so the membarrier gives it one, at some point of our choosing:
+ * An inline waker has no fence, so the membarrier makes it execute one, at some point:
  *
  *   waker                       sleeper
  *   write the value             write the slot
@@ -91,10 +95,10 @@ void sync_slot_remove_tag(size_t slot, size_t cell)
  */
 static bool fence_inline_wakers(size_t slot, uint32_t state)
 {
-    if (!sync_pacing_admit(slot))
+    if (!sync_membarrier_rate_admit(slot))
         return false;
 
-    /* The acquire keeps the call after it. */
+    /* The acquire keeps the membarrier call from moving ahead of this. */
     const bool is_settler =
         !(state & SYNC_SLOT_SETTLING) &&
         SYNC_IMPL_CAS(&sync_impl_slots[slot], &state, state | SYNC_SLOT_SETTLING, ACQUIRE, RELAXED);
@@ -118,7 +122,7 @@ void sync_slot_note_idle(size_t slot)
 {
     sigset_t mask;
 
-    if (!sync_pacing_repay(slot) || !sync_membarrier_enter(&mask))
+    if (!sync_membarrier_rate_repay(slot) || !sync_membarrier_enter(&mask))
         return;
 
     uint32_t state = sync_slot_read(slot);
@@ -133,10 +137,10 @@ void sync_slot_pin(size_t slot)
         (void)SYNC_IMPL_FETCH_OR(&sync_impl_slots[slot], SYNC_SLOT_PINNED, RELAXED);
 }
 
-void sync_slot_clear_roused(size_t slot)
+void sync_slot_clear_unarmed_hint(size_t slot)
 {
-    if (sync_slot_read(slot) & SYNC_SLOT_ROUSED)
-        clear_bits(slot, SYNC_SLOT_ROUSED);
+    if (sync_slot_read(slot) & SYNC_SLOT_UNARMED_HINT)
+        clear_bits(slot, SYNC_SLOT_UNARMED_HINT);
 }
 
 bool sync_slot_leave_quiet(size_t slot)

@@ -1,26 +1,29 @@
 /*
- * Slots: how a waker learns, without looking in the bucket, that somebody needs waking.
+ * Slots: how a waker learns, without looking in the bucket, that somebody needs waking. A slot is
+ * one read-mostly word for each bucket. A waiter is "armed" when it relies on the slot to bring its
+ * waker to the bucket. docs/design.md proves that no wake is lost.
  *
  *   state       bits        a waker...                  a sleeper...
  *   ----------  ----------  --------------------------  ----------------------------------------
  *   quiet       QUIET       stays inline, no fence      is not armed
- *   unsettled   UNSETTLED   calls in and fences; one    must call membarrier, or else poll
- *                           may be late to notice
+ *   unsettled   UNSETTLED   calls in and fences, but    must call membarrier, or else poll
+ *                           may still see "quiet"
  *   fenced      neither     calls in and fences         needs only a fence of its own
  *
- *   quiet -> unsettled    a waiter becomes armed            sync_slot_publish(), or add_tag()
- *   unsettled -> fenced   a membarrier has returned         sync_slot_settle()
- *   either -> quiet       none is armed, and pacing allows  sync_slot_note_idle()
+ *   quiet -> unsettled    a waiter becomes armed                sync_slot_publish(), or add_tag()
+ *   unsettled -> fenced   a membarrier has returned             sync_slot_settle()
+ *   either -> quiet       none is armed, and the debt is paid   sync_slot_note_idle()
  *
  * Every change is a read-modify-write of the slot's word. Its other bits are:
  *
- *   TAGS       for each cell of the inbox that has an armed waiter, six bits of its address's hash
- *   ARMED      a queue on the chain is armed. The slot's Bloom filter has their addresses
- *   WANTED     the first waiter of an armed queue wants its lock offered to it
- *   OFFERED    a lock is on offer
- *   ROUSED     the first waiter of a lock has been woken, and has yet to run
- *   SETTLING   a thread is calling membarrier, and the slot must not go quiet meanwhile
- *   PINNED     for microlock/checked.c. It brings wakers into the library, and is never cleared
+ *   TAGS           for each cell of the inbox with an armed waiter, six bits of its address's hash
+ *   ARMED          a queue on the chain is armed. The slot's Bloom filter has their addresses
+ *   ARMED_HINTS    copied from `slot_hints` in the first node of each armed queue
+ *   UNARMED_HINT   the same, from each queue whether or not it is armed
+ *   SETTLING       a thread is calling membarrier, and the slot must not go quiet meanwhile
+ *   PINNED         wakers must always call the library. It is never cleared
+ *
+ * The hints mean nothing to the parking lot. The locks define them, in microlock/handoff.h.
  */
 #ifndef SYNC_PARKINGLOT_SLOT_H
 #define SYNC_PARKINGLOT_SLOT_H
@@ -34,9 +37,8 @@
 #define SYNC_SLOT_PINNED 0x4U
 #define SYNC_SLOT_SETTLING 0x8U
 #define SYNC_SLOT_ARMED 0x10U
-#define SYNC_SLOT_WANTED 0x20U
-#define SYNC_SLOT_OFFERED 0x40U
-#define SYNC_SLOT_ROUSED 0x80U
+#define SYNC_SLOT_ARMED_HINTS 0x60U
+#define SYNC_SLOT_UNARMED_HINT 0x80U
 #define SYNC_SLOT_TAGS 0xffffff00U
 
 /* The lowest bit of each tag. */
@@ -50,7 +52,7 @@ static inline uint32_t sync_slot_read(size_t slot)
     return SYNC_IMPL_LOAD(&sync_impl_slots[slot], ACQUIRE);
 }
 
-/* Never 0, which is no tag. */
+/* It is never 0, which stands for a cell with no armed waiter. */
 static inline uint32_t sync_slot_tag_of(const volatile void *address)
 {
     const uint32_t tag = sync_impl_hash(address, SYNC_IMPL_SLOT_BITS + 6) & 63;
@@ -76,7 +78,7 @@ static inline bool sync_slot_shows_armed(uint32_t state, const volatile void *ad
               sync_filter_bits(address, 0)));
 }
 
-/* A waker has paid for a fence and found nobody in the slot. It may make the slot quiet. */
+/* Call when a waker has executed a fence and found nobody armed. It may make the slot quiet. */
 void sync_slot_note_idle(size_t slot);
 
 /*
@@ -106,7 +108,7 @@ static inline bool sync_slot_needs_wake_fenced(const volatile void *address)
 /* The same, but with no fence if the slot is quiet. */
 static inline bool sync_slot_needs_wake(const volatile void *address)
 {
-    /* As inline, this pairs with the membarrier. */
+    /* As in the inline code, this pairs with the membarrier in sync_slot_settle(). */
     SYNC_IMPL_COMPILER_BARRIER();
     return !(sync_slot_read(sync_slot_of(address)) & SYNC_SLOT_QUIET) &&
            sync_slot_needs_wake_fenced(address);
@@ -140,13 +142,16 @@ static inline int64_t sync_slot_poll_deadline(int64_t *interval, int64_t deadlin
     return sync_earlier(deadline, sync_platform_now() + *interval);
 }
 
-/* Only wakers that are ordered after the caller are sure to see the change. */
+/* Sets PINNED. Only wakers that are ordered after the caller are sure to see that. */
 void sync_slot_pin(size_t slot);
 
-/* By a roused waiter, to spare unlockers their calls until it has locked the bucket. */
-void sync_slot_clear_roused(size_t slot);
+/* Needs no lock. The next sync_slot_publish() sets the bit again if a node still has it. */
+void sync_slot_clear_unarmed_hint(size_t slot);
 
-/* For turning membarrier off, while no slot can go quiet. The first tells if it is unsettled. */
+/*
+ * These two are for turning membarrier off, once no slot can go quiet. The first returns whether
+ * the slot is now unsettled, and so needs a membarrier before the second.
+ */
 bool sync_slot_leave_quiet(size_t slot);
 void sync_slot_mark_settled(size_t slot);
 

@@ -1,20 +1,21 @@
 /*
- * The table of queues.
+ * The hash table of the parking lot. It is static, and starts as zeros.
  *
- *     address --hash--> bucket --> chain of queues, one for each (address, kind) with waiters
+ *     address --hash--> bucket --> chain of queues, one for each (address, kind) in use
  *                         |          |
- *                       inbox        first waiter <-> second <-> ...      (a ring)
+ *                       inbox        first node <-> second <-> ...
  *
- * A queue is its first waiter, so nothing is allocated, and finding one never visits another
- * queue's other waiters. The bucket's lock guards its chain: see bucket.h. A few waiters can do
- * without that lock, in the inbox: see inbox.h.
+ * The bucket's lock guards its chain and queues: see bucket.h and queue.h. A few waiters can do
+ * without that lock, in the inbox: see inbox.h. Each bucket also has a slot, with the same index,
+ * which tells wakers whether to look in the bucket at all: see slot.h.
  */
 #ifndef SYNC_PARKINGLOT_TABLE_H
 #define SYNC_PARKINGLOT_TABLE_H
 
 #include <sync/impl/slot.h>
+#include <sync/impl/thread.h>
+#include <sync/parkinglot.h>
 
-#include "parkinglot/waiter.h"
 #include "parkinglot/wordlock.h"
 #include "platform/cpu.h"
 
@@ -23,10 +24,10 @@
 #endif
 
 enum {
-    SYNC_SLOT_COUNT = 1 << SYNC_IMPL_SLOT_BITS, /* each slot has a bucket */
+    SYNC_SLOT_COUNT = 1 << SYNC_IMPL_SLOT_BITS,
 };
 
-/* A place in the inbox. Its fields are atomic. */
+/* A place for one waiter in the inbox. Its fields are atomic. */
 struct sync_cell {
     sync_impl_u64 ticket; /* its waiter's, or one of the values in inbox.c */
     uintptr_t address;
@@ -36,12 +37,11 @@ struct sync_cell {
 
 struct sync_bucket {
     _Alignas(SYNC_CACHE_LINE) struct sync_wordlock lock;
-    uint32_t length;          /* atomic: of all its queues together */
+    uint32_t length;          /* atomic: the number of nodes in all its queues */
     sync_impl_u64 tickets;    /* atomic: how many it has issued */
     sync_impl_u64 key_filter; /* atomic: a Bloom filter of the keys on the chain */
-    int64_t roused_at;        /* atomic: see microlock/handoff.h */
-    uint32_t unlocks;         /* atomic: how many have seen the slot's ROUSED */
-    struct sync_waiter *chain;
+    uintptr_t owner;          /* atomic: the thread that has the lock. Only debug builds set it */
+    struct sync_node *chain;
     struct sync_cell inbox[SYNC_INBOX_SIZE];
 };
 
@@ -57,6 +57,12 @@ static inline struct sync_bucket *sync_bucket_of(const volatile void *address)
     return &sync_buckets[sync_slot_of(address)];
 }
 
+/* For assertions only: whether the calling thread has the bucket's lock. */
+static inline bool sync_bucket_is_held(const struct sync_bucket *bucket)
+{
+    return SYNC_IMPL_LOAD(&bucket->owner, RELAXED) == SYNC_IMPL_THREAD_ID();
+}
+
 /* Three bits of 64, for the Bloom filters. Two keys of a slot share them once in 40,000 times. */
 static inline uint64_t sync_filter_bits(const volatile void *address, uint32_t kind)
 {
@@ -68,8 +74,8 @@ static inline uint64_t sync_filter_bits(const volatile void *address, uint32_t k
 }
 
 /*
- * Needs no lock. If it returns false, the key had no queue at some moment during the call, and no
- * thread was changing the chain.
+ * Needs no lock. If it returns false, there was a moment during the call at which the key had no
+ * queue and no thread had the bucket locked.
  */
 static inline bool sync_queue_may_exist(sync_park_key_t key)
 {
@@ -81,32 +87,14 @@ static inline bool sync_queue_may_exist(sync_park_key_t key)
              sync_filter_bits(key.address, key.kind));
 }
 
+/* Needs no lock. It is an upper bound on the length of each queue at the address. */
+static inline uint32_t sync_bucket_length(const volatile void *address)
+{
+    return SYNC_IMPL_LOAD(&sync_bucket_of(address)->length, RELAXED);
+}
+
 /* A walk over the table skips the buckets that were never used, to leave their pages untouched. */
 void sync_bucket_mark_used(const struct sync_bucket *bucket);
 bool sync_bucket_was_used(size_t slot);
-
-/* The calls below need the key's bucket locked. Unlocking it brings the slot up to date. */
-
-/* The oldest waiter on the key, or NULL. */
-struct sync_waiter *sync_queue_first(sync_park_key_t key);
-
-/* The waiter behind `waiter` in the queue that starts with `first`, or NULL. */
-static inline struct sync_waiter *sync_queue_next(const struct sync_waiter *first,
-                                                  const struct sync_waiter *waiter)
-{
-    return waiter->next == first ? NULL : waiter->next;
-}
-
-/* If the address has a loan, sees to it that the queue has a deputy that is not away or absent. */
-void sync_queue_appoint_deputy(struct sync_waiter *first);
-
-/* Returns whether the waiter is first in its queue. */
-bool sync_queue_append(struct sync_waiter *waiter);
-
-/* The same, but it goes ahead of all except the first. */
-bool sync_queue_insert_second(struct sync_waiter *waiter);
-
-/* Returns the queue's first waiter afterwards, or NULL. */
-struct sync_waiter *sync_queue_remove(struct sync_waiter *waiter);
 
 #endif

@@ -1,51 +1,60 @@
 /*
- * The waker's side of a queue. Threads are first claimed, and then signalled with no lock held.
- * A claimed thread waits for its signal whatever its deadline, so the list of claims, which runs
- * through their stacks, stays valid.
+ * The waker's side of a queue. It first moves waiters to a private wake list, and then signals them
+ * with no bucket locked. The list runs through the waiters' stacks. That is safe because a waiter
+ * that has been dequeued stays for its signal, whatever its deadline.
  */
 #ifndef SYNC_PARKINGLOT_UNPARK_H
 #define SYNC_PARKINGLOT_UNPARK_H
 
 #include "parkinglot/inbox.h"
 
-/* Starts as zeros. The list is linked by `next`, and ends in NULL. */
-struct sync_claims {
+/* Starts as zeros. */
+struct sync_wake_list {
     struct sync_waiter *first;
     struct sync_waiter *last;
     sync_unpark_result_t result;
 };
 
-/* Each of these claims up to `count` of the oldest waiters whose tickets are below `bound`. */
-
-/* With no lock. Returns false if the key may have a queue, which the caller must then look at. */
-bool sync_claim_from_inbox(struct sync_claims *claims, sync_park_key_t key, size_t count,
-                           uint64_t bound);
-
-/* With the bucket locked. */
-void sync_claim_oldest(struct sync_claims *claims, sync_park_key_t key, size_t count,
-                       uint64_t bound);
-
-/* These need the bucket locked too. */
-void sync_claim(struct sync_claims *claims, struct sync_waiter *waiter);
-void sync_claim_chosen(struct sync_claims *claims, sync_park_key_t key,
-                       sync_unpark_filter_t *filter, void *context);
-
-/* The last step under the lock. Returns the callback's token, or 0 if there is none. */
-uintptr_t sync_claims_conclude(struct sync_claims *claims, sync_park_key_t key,
-                               sync_unpark_callback_t *callback, void *context);
-
-/* What the signals met. The other waiters had yet to sleep, and may or may not be running. */
-struct sync_wakes {
-    size_t asleep;
-    size_t absent; /* they had gone to sleep, but were not in the kernel: see sync_waiter_kick() */
-};
-
-struct sync_wakes sync_claims_wake(const struct sync_claims *claims, uintptr_t token);
+/* The waiter after this one in its wake list, or NULL. Read it before the waiter is signalled. */
+static inline struct sync_waiter *sync_wake_list_next(const struct sync_waiter *waiter)
+{
+    return sync_waiter_of(waiter->node.next);
+}
 
 /*
- * Wakes the oldest waiters whose tickets are below `bound`, until it has found `count` of them
- * asleep. Any other could be held by a signal handler. Returns how many it signalled that were not
- * absent.
+ * Needs no lock. Dequeues up to `count` of the oldest waiters whose tickets are below `bound`.
+ * Returns false if the key may have a queue, in which the caller must then look for the rest.
+ */
+bool sync_dequeue_from_inbox(struct sync_wake_list *list, sync_park_key_t key, size_t count,
+                             uint64_t bound);
+
+/* The next four need the bucket locked. */
+
+/* As sync_dequeue_from_inbox(), but from the key's queue. */
+void sync_dequeue_oldest(struct sync_wake_list *list, sync_park_key_t key, size_t count,
+                         uint64_t bound);
+
+void sync_dequeue(struct sync_wake_list *list, struct sync_waiter *waiter);
+void sync_dequeue_filtered(struct sync_wake_list *list, sync_park_key_t key,
+                           sync_unpark_filter_t *filter, void *context);
+
+/* Completes the list's result and calls the callback. Returns its token, or 0 if it is NULL. */
+uintptr_t sync_wake_list_finish(struct sync_wake_list *list, sync_park_key_t key,
+                                sync_unpark_callback_t *callback, void *context);
+
+/* How the waiters of a list were found. Any others had not yet prepared to sleep. */
+struct sync_wakes {
+    size_t asleep;
+    size_t absent; /* see sync_wakeup_deliver() */
+};
+
+/* Signals every waiter of the list, and gives each the token. */
+struct sync_wakes sync_wake_list_wake(const struct sync_wake_list *list, uintptr_t token);
+
+/*
+ * With no bucket locked: wakes the oldest waiters whose tickets are below `bound`, until it has
+ * found `count` of them asleep. A waiter that was not asleep does not count, because a signal
+ * handler may be holding it. Returns how many of those that it signalled were not absent.
  */
 size_t sync_unpark_before(sync_park_key_t key, size_t count, uint64_t bound);
 

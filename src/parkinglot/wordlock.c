@@ -1,10 +1,7 @@
 #include "parkinglot/wordlock.h"
 
-#include <sync/impl/atomic.h>
-
-#include "parkinglot/standby.h"
+#include "platform/assert.h"
 #include "platform/cpu.h"
-#include "platform/platform.h"
 #include "platform/tsan.h"
 
 enum {
@@ -15,6 +12,14 @@ enum {
 
 /* Outlasts a queue operation that misses the cache. */
 #define WORDLOCK_SPIN_TIME (2 * SYNC_MICROSECOND)
+
+/*
+ * An unlock wakes one sleeper, which may get no processor, so the others sleep with a timeout. It
+ * outlasts a few time slices.
+ */
+#ifndef SYNC_WORDLOCK_TIMEOUT /* the model check has its own */
+#define SYNC_WORDLOCK_TIMEOUT (16 * SYNC_MILLISECOND)
+#endif
 
 static bool try_word(struct sync_wordlock *lock)
 {
@@ -38,15 +43,15 @@ void sync_wordlock_lock(struct sync_wordlock *lock)
             return;
     } while (sync_platform_now() < give_up);
 
-    /* An unlock wakes one sleeper, which may get no processor. So the others have a timeout. */
     while (SYNC_IMPL_EXCHANGE(&lock->state, HELD_WITH_SLEEPERS, ACQUIRE) != FREE)
         sync_platform_sleep(&lock->state, HELD_WITH_SLEEPERS,
-                            sync_platform_now() + SYNC_STANDBY_TIME, false);
+                            sync_platform_now() + SYNC_WORDLOCK_TIMEOUT, false);
     SYNC_TELL_TSAN_ACQUIRE(lock);
 }
 
 void sync_wordlock_unlock(struct sync_wordlock *lock)
 {
+    SYNC_ASSERT(sync_wordlock_is_locked(lock));
     SYNC_TELL_TSAN_RELEASE(lock);
     /* Pairs with the two acquires above. */
     if (SYNC_IMPL_EXCHANGE(&lock->state, FREE, RELEASE) == HELD_WITH_SLEEPERS)

@@ -39,6 +39,15 @@ void sync_platform_restore_signals(const sigset_t *saved)
     (void)pthread_sigmask(SIG_SETMASK, saved, NULL);
 }
 
+#ifdef SYNC_DEBUG
+bool sync_platform_signals_are_blocked(void)
+{
+    sigset_t blocked;
+
+    return pthread_sigmask(SIG_BLOCK, NULL, &blocked) != 0 || sigismember(&blocked, SIGUSR1);
+}
+#endif
+
 #ifdef __GLIBC__
 /* Unlike pthread_cleanup_push(), these register a handler that glibc's longjmp runs too. */
 __attribute__((visibility("default"))) void _pthread_cleanup_push(struct _pthread_cleanup_buffer *,

@@ -60,10 +60,10 @@ static struct kernel_timespec to_kernel_time(int64_t time)
 /*
  * Since Linux 6.17, private futexes go to a per-process hash of as few as 16 buckets, where a wake
  * among 10,000 sleepers walks hundreds of them. So beyond this many, sleepers leave out the private
- * flag, which puts them in the far larger global hash. Those who share a word do not, since they
- * would be woken out of turn.
+ * flag, which puts them in the far larger global hash. Sleepers that share a word keep the flag,
+ * since with some in each hash they would be woken out of turn.
  */
-#define CROWD 128
+#define MOST_PRIVATE_SLEEPERS 128
 
 static _Alignas(SYNC_CACHE_LINE) uint32_t sleepers;
 static uint32_t global_sleepers;
@@ -82,7 +82,7 @@ static bool futex_wait(const uint32_t *word, uint32_t expected, int64_t deadline
 static bool futex_wait_globally(const uint32_t *word, uint32_t expected, int64_t deadline)
 {
     (void)SYNC_IMPL_FETCH_ADD(&global_sleepers, 1, RELAXED);
-    SYNC_FULL_FENCE(); /* pairs with sync_platform_wake(): it sees the count, or we its word */
+    SYNC_FULL_FENCE(); /* pairs with sync_platform_wake(): it sees our count, or we its store */
     const bool allowed = futex_wait(word, expected, deadline, 0);
     (void)SYNC_IMPL_FETCH_ADD(&global_sleepers, UINT32_MAX, RELAXED);
     return allowed;
@@ -99,7 +99,8 @@ static void nap(int64_t deadline)
 void sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t deadline, bool alone)
 {
     const int saved_errno = errno;
-    const bool crowded = SYNC_IMPL_FETCH_ADD(&sleepers, 1, RELAXED) >= CROWD && alone;
+    const bool crowded =
+        SYNC_IMPL_FETCH_ADD(&sleepers, 1, RELAXED) >= MOST_PRIVATE_SLEEPERS && alone;
 
     if (!(crowded && futex_wait_globally(word, expected, deadline)) &&
         !futex_wait(word, expected, deadline, FUTEX_OP_PRIVATE))
@@ -119,7 +120,7 @@ bool sync_platform_wake(const uint32_t *word)
             woken = syscall(CALL_FUTEX, word, FUTEX_OP_WAKE, 1, NULL, NULL, 0);
     }
     errno = saved_errno;
-    /* If the call is refused, the sleeper is looking for itself, and counts as woken. */
+    /* If a sandbox refuses the futex, the sleeper is polling, and so counts as woken. */
     return woken != 0;
 }
 

@@ -21,15 +21,18 @@ int64_t sync_platform_now(void);
 void sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t deadline, bool alone);
 
 /*
- * Wakes one sleeper. Returns false if none was asleep: it has yet to sleep, or is in a signal
- * handler. The word need not exist any more: at worst, a stranger returns early. The thread that it
- * wakes sees all that the caller did before.
+ * Wakes one sleeper. Returns false if none was asleep, as when it has yet to sleep or is in a
+ * signal handler. The word may have been freed and reused: at worst, an unrelated sleeper returns
+ * early. The thread that it wakes sees all that the caller did before.
  */
 bool sync_platform_wake(const uint32_t *word);
 
 /* Between these, no handler of an asynchronous signal runs on this thread. They nest. */
 void sync_platform_block_signals(sigset_t *saved);
 void sync_platform_restore_signals(const sigset_t *saved);
+
+/* For assertions. It is also true if the system will not tell. */
+bool sync_platform_signals_are_blocked(void);
 
 /*
  * Returns call(argument). If the thread is cancelled or exits inside, or with glibc leaves by
@@ -38,7 +41,7 @@ void sync_platform_restore_signals(const sigset_t *saved);
 bool sync_platform_call_or_abandon(bool (*call)(void *), void *argument, void (*abandon)(void *),
                                    void *context);
 
-/* For the rare waits that nobody wakes, and for a thread that a sandbox refuses the futex. */
+/* A short sleep, for rare waits that poll, and for a thread whose sandbox refuses the futex. */
 #define SYNC_NAP_TIME SYNC_MILLISECOND
 void sync_platform_nap(void);
 

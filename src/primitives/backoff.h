@@ -6,7 +6,7 @@
 #ifndef SYNC_PRIMITIVES_BACKOFF_H
 #define SYNC_PRIMITIVES_BACKOFF_H
 
-#include "parkinglot/block.h"
+#include "wait/loop.h"
 
 /* sync_block_spin(), after this thread's pause. */
 bool sync_backoff_and_spin(struct sync_block *block, bool (*is_over)(struct sync_block *block));

@@ -13,19 +13,20 @@
 #include "microlock/checked.h"
 #include "microlock/handoff.h"
 #include "parkinglot/bucket.h"
-#include "parkinglot/hooks.h"
-#include "parkinglot/keys.h"
-#include "parkinglot/loan.h"
-#include "parkinglot/names.h"
-#include "parkinglot/observers.h"
 #include "parkinglot/slot.h"
 #include "parkinglot/unpark.h"
+#include "wait/hooks.h"
+#include "wait/keys.h"
+#include "wait/lease.h"
+#include "wait/loop.h"
+#include "wait/names.h"
+#include "wait/observers.h"
+#include "wait/sleep.h"
+#include "wait/sleep_wrapper.h"
 
 enum {
-    ON_CONDVAR, /* the thread sleeps on this waiter */
-    ON_LOCK,    /* a follower, which a waker can put in the lock's release queue */
-    ON_MOVER,   /* in no queue. A waker that has moved the thread signals it when done with the lock
-                 */
+    ON_CONDVAR, /* the thread parks on this waiter's wakeup */
+    ON_LOCK,    /* a waker can put this one in the lock's release queue, in place of waking it */
     CONDVAR_WAITERS,
 };
 
@@ -44,6 +45,7 @@ struct condvar_wait {
     uint64_t signal_bound;
     struct sync_relay relay;
     struct sync_waiter waiters[CONDVAR_WAITERS];
+    struct sync_wakeup move_done; /* signalled once the waker that moved it is done with `lock` */
 };
 
 static struct condvar_wait *condvar_wait_of(struct sync_waiter *waiter)
@@ -65,19 +67,19 @@ static uint8_t change_count(sync_park_key_t key, int change)
 }
 
 /* Returns whether the waiters that it claimed were the last. */
-static bool claim_waiters(struct sync_claims *claims, sync_park_key_t key, size_t count,
-                          uint64_t bound)
+static bool dequeue_waiters(struct sync_wake_list *list, sync_park_key_t key, size_t count,
+                            uint64_t bound)
 {
     struct sync_bucket *bucket = sync_bucket_of(key.address);
     const bool needs_bucket =
-        bound != SYNC_ANY_TICKET || !sync_claim_from_inbox(claims, key, count, bound);
+        bound != SYNC_ANY_TICKET || !sync_dequeue_from_inbox(list, key, count, bound);
     sigset_t mask;
 
     if (needs_bucket) {
         sync_bucket_lock(bucket, &mask);
-        sync_claim_oldest(claims, key, count - claims->result.unparked, bound);
+        sync_dequeue_oldest(list, key, count - list->result.unparked, bound);
     }
-    const size_t claimed = claims->result.unparked;
+    const size_t claimed = list->result.unparked;
     const bool were_last = claimed > 0 && change_count(key, -(int)claimed) == claimed;
     if (needs_bucket)
         sync_bucket_unlock(bucket, &mask);
@@ -85,11 +87,11 @@ static bool claim_waiters(struct sync_claims *claims, sync_park_key_t key, size_
 }
 
 /* Woken while the lock is held, a thread would often preempt the holder, only to sleep again. */
-static bool are_better_moved(const struct sync_claims *claims)
+static bool are_better_moved(const struct sync_wake_list *list)
 {
-    const struct sync_lockword *lock = &condvar_wait_of(claims->first)->lock;
+    const struct sync_lockword *lock = &condvar_wait_of(list->first)->lock;
 
-    for (struct sync_waiter *waiter = claims->first; waiter; waiter = waiter->next) {
+    for (struct sync_waiter *waiter = list->first; waiter; waiter = sync_wake_list_next(waiter)) {
         const struct condvar_wait *wait = condvar_wait_of(waiter);
 
         if (!SYNC_IMPL_LOAD(&wait->movable, RELAXED) || wait->lock.byte != lock->byte)
@@ -98,35 +100,35 @@ static bool are_better_moved(const struct sync_claims *claims)
     return !sync_hooks_exist() && sync_lockword_is_held(lock);
 }
 
-static void queue_for_release(const struct sync_claims *claims, sync_park_key_t release)
+static void queue_for_release(const struct sync_wake_list *list, sync_park_key_t release)
 {
     struct sync_bucket *bucket = sync_bucket_of(release.address);
     sigset_t mask;
 
-    if (claims->first == claims->last) {
-        sync_park_enter(claims->first + ON_LOCK);
+    if (list->first == list->last) {
+        sync_enqueue(list->first + ON_LOCK);
         return;
     }
     sync_bucket_lock(bucket, &mask);
-    for (struct sync_waiter *waiter = claims->first; waiter; waiter = waiter->next)
-        (void)sync_queue_append(waiter + ON_LOCK);
+    for (struct sync_waiter *waiter = list->first; waiter; waiter = sync_wake_list_next(waiter))
+        (void)sync_queue_append(&waiter[ON_LOCK].node);
     sync_bucket_unlock(bucket, &mask);
 }
 
 /* Has the lock's next unlock wake the waiters. We may not be its owner. */
-static void move_to_lock(const struct sync_claims *claims)
+static void move_to_lock(const struct sync_wake_list *list)
 {
-    const struct sync_lockword *lock = &condvar_wait_of(claims->first)->lock;
+    const struct sync_lockword *lock = &condvar_wait_of(list->first)->lock;
     const sync_park_key_t release = sync_release_key(sync_lockword_key(lock));
 
-    for (struct sync_waiter *waiter = claims->first; waiter; waiter = waiter->next)
+    for (struct sync_waiter *waiter = list->first; waiter; waiter = sync_wake_list_next(waiter))
         condvar_wait_of(waiter)->moved = true;
-    queue_for_release(claims, release);
+    queue_for_release(list, release);
 
     const bool will_be_woken = sync_slot_settle(release.address) && sync_lock_has_owner(lock);
-    for (struct sync_waiter *waiter = claims->first, *next; waiter; waiter = next) {
-        next = waiter->next;
-        (void)sync_waiter_kick(sync_waiter_signal(waiter + ON_MOVER, SYNC_WAITER_WOKEN));
+    for (struct sync_waiter *waiter = list->first, *next; waiter; waiter = next) {
+        next = sync_wake_list_next(waiter);
+        sync_wakeup_send(&condvar_wait_of(waiter)->move_done);
     }
     if (!will_be_woken)
         (void)sync_unpark(release, SIZE_MAX);
@@ -134,39 +136,39 @@ static void move_to_lock(const struct sync_claims *claims)
 
 static void wake_every_waiter(sync_park_key_t key)
 {
-    struct sync_claims claims = {0};
+    struct sync_wake_list list = {0};
 
-    (void)claim_waiters(&claims, key, SIZE_MAX, SYNC_ANY_TICKET);
-    if (claims.first && are_better_moved(&claims))
-        move_to_lock(&claims);
+    (void)dequeue_waiters(&list, key, SIZE_MAX, SYNC_ANY_TICKET);
+    if (list.first && are_better_moved(&list))
+        move_to_lock(&list);
     else
-        (void)sync_claims_wake(&claims, 0);
+        (void)sync_wake_list_wake(&list, 0);
 }
 
 /* It goes on past a waiter that may be blocked in a hook, or that it does not find asleep. */
 static void wake_one_waiter(sync_park_key_t key, uint64_t bound)
 {
     for (;;) {
-        struct sync_claims claims = {0};
-        const bool was_last = claim_waiters(&claims, key, 1, bound);
+        struct sync_wake_list list = {0};
+        const bool was_last = dequeue_waiters(&list, key, 1, bound);
 
-        if (!claims.first)
+        if (!list.first)
             return;
         if (bound == SYNC_ANY_TICKET)
             bound = sync_ticket_bound(key.address);
 
-        struct condvar_wait *wait = condvar_wait_of(claims.first);
-        if (are_better_moved(&claims)) {
+        struct condvar_wait *wait = condvar_wait_of(list.first);
+        if (are_better_moved(&list)) {
             wait->relay = (struct sync_relay){was_last ? NULL : wake_one_waiter, key, bound};
             wait->waiters[ON_LOCK].relay = &wait->relay;
-            move_to_lock(&claims);
+            move_to_lock(&list);
             return;
         }
 
-        const bool is_away = SYNC_IMPL_LOAD(&claims.first->away, RELAXED);
-        if (!is_away && (wait->is_wrapped || sync_hooks_exist()))
+        const bool is_busy = SYNC_IMPL_LOAD(&list.first->busy, RELAXED);
+        if (!is_busy && (wait->is_wrapped || sync_hooks_exist()))
             wait->signal_bound = bound;
-        if ((sync_claims_wake(&claims, 0).asleep > 0 && !is_away) || was_last)
+        if ((sync_wake_list_wake(&list, 0).asleep > 0 && !is_busy) || was_last)
             return;
     }
 }
@@ -190,9 +192,9 @@ static bool condvar_leave(struct condvar_wait *wait)
     sigset_t mask;
 
     sync_bucket_lock(bucket, &mask);
-    const bool left = wait->waiters[ON_CONDVAR].queued;
+    const bool left = wait->waiters[ON_CONDVAR].node.queued;
     if (left) {
-        (void)sync_queue_remove(&wait->waiters[ON_CONDVAR]);
+        (void)sync_queue_remove(&wait->waiters[ON_CONDVAR].node);
         (void)change_count(wait->block.key, -1);
         wait->queued = false;
     }
@@ -200,17 +202,23 @@ static bool condvar_leave(struct condvar_wait *wait)
     return left;
 }
 
+static bool sleep_for_signal(struct condvar_wait *wait, int64_t deadline)
+{
+    return sync_is_signal(sync_sleep_in_queues(&wait->waiters[ON_CONDVAR].wakeup, wait->waiters,
+                                               CONDVAR_WAITERS, deadline));
+}
+
 /* Returns false on timeout. */
 static bool await_signal(struct condvar_wait *wait)
 {
-    if (!sync_is_signal(sync_waiter_sleep(&wait->waiters[ON_CONDVAR], wait->block.deadline))) {
+    if (!sleep_for_signal(wait, wait->block.deadline)) {
         if (condvar_leave(wait))
             return false;
-        (void)sync_waiter_sleep(&wait->waiters[ON_CONDVAR], SYNC_NEVER);
+        (void)sleep_for_signal(wait, SYNC_NEVER);
     }
     if (wait->moved) {
-        (void)sync_waiter_sleep(&wait->waiters[ON_LOCK], SYNC_NEVER);
-        (void)sync_waiter_sleep(&wait->waiters[ON_MOVER], SYNC_NEVER);
+        sync_wakeup_await(&wait->waiters[ON_LOCK].wakeup);
+        sync_wakeup_await(&wait->move_done);
     }
     return true;
 }
@@ -236,7 +244,7 @@ static bool condvar_sleep(struct sync_block *block)
 {
     struct condvar_wait *wait = (struct condvar_wait *)block;
 
-    SYNC_IMPL_STORE(&wait->waiters[ON_CONDVAR].away, false, RELAXED);
+    SYNC_IMPL_STORE(&wait->waiters[ON_CONDVAR].busy, false, RELAXED);
     SYNC_IMPL_STORE(&wait->movable, !block->observed && !wait->is_wrapped, RELAXED);
     return await_signal(wait);
 }
@@ -260,8 +268,9 @@ static void enter_checked(struct condvar_wait *wait)
 
     sync_bucket_lock(bucket, &mask);
     sync_ticket_issue(&wait->waiters[ON_CONDVAR]);
-    (void)sync_queue_append(&wait->waiters[ON_CONDVAR]);
-    const bool mixed = condvar_wait_of(sync_queue_first(key))->lock.byte != wait->lock.byte;
+    (void)sync_queue_append(&wait->waiters[ON_CONDVAR].node);
+    const bool mixed =
+        condvar_wait_of(sync_waiter_of(sync_queue_first(key)))->lock.byte != wait->lock.byte;
     sync_bucket_unlock(bucket, &mask);
     if (mixed)
         sync_misuse("sync_condvar_wait", key.address, -1, "another thread waits with another lock");
@@ -272,13 +281,11 @@ static void condvar_enter(struct condvar_wait *wait, bool checked)
     const sync_park_key_t release = sync_release_key(sync_lockword_key(&wait->lock));
     const bool hooked = sync_hooks_apply();
 
-    sync_waiter_init(&wait->waiters[ON_CONDVAR], wait->block.key, wait->block.deadline);
-    sync_waiter_init(&wait->waiters[ON_LOCK], release, SYNC_NEVER);
-    sync_waiter_init(&wait->waiters[ON_MOVER], release, SYNC_NEVER);
-    wait->waiters[ON_CONDVAR].followers = 1;
-    wait->waiters[ON_LOCK].leader_distance = 1;
-    wait->waiters[ON_LOCK].armed = true;
-    SYNC_IMPL_STORE(&wait->waiters[ON_CONDVAR].away, hooked, RELAXED);
+    sync_waiter_init(&wait->waiters[ON_CONDVAR], wait->block.key, false, wait->block.deadline);
+    sync_waiter_init(&wait->waiters[ON_LOCK], release, true, SYNC_NEVER);
+    wait->waiters[ON_LOCK].leader = &wait->waiters[ON_CONDVAR].wakeup;
+    sync_wakeup_init(&wait->move_done);
+    SYNC_IMPL_STORE(&wait->waiters[ON_CONDVAR].busy, hooked, RELAXED);
     SYNC_IMPL_STORE(&wait->movable, false, RELAXED);
     wait->is_wrapped = sync_hooks_exist() || sync_sleep_wrapper();
 
@@ -287,20 +294,20 @@ static void condvar_enter(struct condvar_wait *wait, bool checked)
     if (checked)
         enter_checked(wait);
     else
-        sync_park_enter(&wait->waiters[ON_CONDVAR]);
+        sync_enqueue(&wait->waiters[ON_CONDVAR]);
 }
 
 /* A sleep for the lock runs the hooks again, so the signal is on loan until that is over too. */
 static void relock_with_signal(struct condvar_wait *wait)
 {
-    struct sync_waiter loan;
+    struct sync_lease lease;
 
-    wait->block.grace = SYNC_GRACE_SIGNAL;
-    sync_loan_begin(&loan, &wait->block);
-    pthread_cleanup_push(sync_loan_abandon, &loan);
+    wait->block.lease_time = SYNC_LEASE_SIGNAL_TIME;
+    sync_lease_begin(&lease, &wait->block);
+    pthread_cleanup_push(sync_lease_abandon, &lease);
     (void)sync_lock_acquire(&wait->lock, SYNC_NEVER);
     pthread_cleanup_pop(false);
-    (void)sync_loan_end(&loan);
+    (void)sync_lease_end(&lease);
 }
 
 static void condvar_relock(struct condvar_wait *wait)
@@ -322,7 +329,7 @@ bool sync_impl_condvar_wait(sync_condvar_t *condvar, sync_microlock_t *lock,
         sync_block_on(&ops, sync_park_key(condvar, SYNC_PARK_KIND_CONDVAR), deadline.nanoseconds),
         sync_lockword_of_byte(lock), .queued = true};
 
-    wait.block.grace = SYNC_GRACE_SIGNAL;
+    wait.block.lease_time = SYNC_LEASE_SIGNAL_TIME;
     condvar_enter(&wait, checked);
     sync_impl_microlock_release(lock);
     const bool signalled = sync_block(&wait.block);

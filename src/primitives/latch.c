@@ -8,11 +8,11 @@
 #include <sync/latch.h>
 
 #include "copies/forward.h"
-#include "parkinglot/block.h"
-#include "parkinglot/names.h"
-#include "parkinglot/observers.h"
-#include "parkinglot/park.h"
 #include "parkinglot/unpark.h"
+#include "wait/loop.h"
+#include "wait/names.h"
+#include "wait/observers.h"
+#include "wait/sleep.h"
 
 #define LATCH_WAITERS (SYNC_LATCH_MAX + 1)
 
@@ -39,7 +39,7 @@ static bool note_latch_waiter(void *word)
 
 static bool latch_sleep(struct sync_block *block)
 {
-    return sync_park_while(
+    return sync_sleep_while(
         &(struct sync_sleep){block->key, note_latch_waiter, (void *)block->key.address, false},
         block->deadline);
 }

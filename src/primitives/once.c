@@ -17,13 +17,13 @@
 
 #include "copies/forward.h"
 #include "microlock/owners.h"
-#include "parkinglot/block.h"
-#include "parkinglot/names.h"
-#include "parkinglot/observers.h"
-#include "parkinglot/park.h"
-#include "parkinglot/process.h"
+#include "parkinglot/fork.h"
 #include "parkinglot/unpark.h"
 #include "platform/tsan.h"
+#include "wait/loop.h"
+#include "wait/names.h"
+#include "wait/observers.h"
+#include "wait/sleep.h"
 
 #define ONCE_WAITERS 0x2U
 #define ONCE_EPOCH_SHIFT 2
@@ -100,7 +100,7 @@ static bool once_sleep(struct sync_block *block)
     const struct sync_sleep init = {block->key, note_once_waiter, (void *)block->key.address,
                                     false};
 
-    while (sync_park_while(&init, block->deadline)) {
+    while (sync_sleep_while(&init, block->deadline)) {
         if (once_spin(block))
             return true;
     }
@@ -122,7 +122,7 @@ bool sync_impl_once_begin(sync_once_t *once, sync_deadline_t deadline, bool chec
     static const struct sync_block_ops ops = {once_spin, once_sleep, NULL};
     const sync_park_key_t key = sync_park_key(once, SYNC_PARK_KIND_ONCE);
 
-    sync_process_check_fork();
+    sync_table_reset_if_forked();
     for (;;) {
         const uint8_t old = SYNC_IMPL_LOAD(&once->impl_state, RELAXED);
         struct sync_block block = sync_block_on(&ops, key, deadline.nanoseconds);

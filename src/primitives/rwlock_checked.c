@@ -4,9 +4,9 @@
  */
 #include "copies/forward.h"
 #include "microlock/checked.h"
-#include "parkinglot/callout.h"
-#include "parkinglot/names.h"
 #include "primitives/rwword.h"
+#include "wait/callout.h"
+#include "wait/names.h"
 
 static const char *owner_problem(uint32_t state, enum sync_owner owner, bool write)
 {

@@ -1,17 +1,17 @@
 /*
  * The threads that an rwlock's claim keeps out (see rwword.h). They respect a writer's claim while
  * there are readers and the writer sleeps for them to leave. At any other time a claim only waits
- * for its thread to run, so it is an offer (parkinglot/offer.h), and is revoked when that expires.
+ * for its thread to run, so it is an offer (wait/offer.h), and is revoked when that expires.
  */
 #include "copies/forward.h"
 #include "microlock/handoff.h"
 #include "microlock/release.h"
-#include "parkinglot/offer.h"
-#include "parkinglot/process.h"
+#include "parkinglot/fork.h"
 #include "parkinglot/slot.h"
-#include "parkinglot/standby.h"
 #include "parkinglot/unpark.h"
 #include "primitives/rwword.h"
+#include "wait/offer.h"
+#include "wait/standby.h"
 
 struct claim {
     sync_rwlock_t *lock;
@@ -120,7 +120,7 @@ bool sync_rw_revoke_if_overdue(sync_rwlock_t *lock)
 
     if (!(claim.mode & SYNC_RW_PENDING))
         return false;
-    sync_process_check_fork();
+    sync_table_reset_if_forked();
     /* A writer that can run goes back to sleep at once. */
     if (is_draining(&claim) && sync_offer_is_probe_due(drainers_of(lock), SYNC_STANDBY_TIME))
         sync_rw_wake_drainers(lock);
@@ -130,8 +130,8 @@ bool sync_rw_revoke_if_overdue(sync_rwlock_t *lock)
 /* Returns false if it slept until `until`. */
 static bool sleep_while(bool (*holds)(void *), struct claim *claim, int64_t until, bool unlisted)
 {
-    return sync_park_while(&(struct sync_sleep){readers_of(claim->lock), holds, claim, unlisted},
-                           until);
+    return sync_sleep_while(&(struct sync_sleep){readers_of(claim->lock), holds, claim, unlisted},
+                            until);
 }
 
 static void outwait_claim(struct claim *claim, int64_t deadline, bool unlisted)
@@ -174,11 +174,11 @@ static bool await_claim_as_writer(const struct sync_lockword *owner_lock, int64_
     return true;
 }
 
-struct sync_lockword sync_rw_owner_lock(const sync_rwlock_t *lock, uint16_t stamp)
+struct sync_lockword sync_rw_owner_lock(const sync_rwlock_t *lock, uint16_t extra_bits)
 {
     return (struct sync_lockword){.bit = SYNC_BITLOCK((uint32_t *)&lock->impl_state, 0),
                                   .kind = SYNC_PARK_KIND_RWLOCK_WRITE,
-                                  .stamp = stamp,
+                                  .extra_bits = extra_bits,
                                   .pending = SYNC_RW_PENDING,
                                   .await_claim = await_claim_as_writer};
 }

@@ -1,12 +1,12 @@
 /* The rwlock's readers. rwword.h has the word, and sync/impl/lanes.h the usual path. */
 #include "copies/forward.h"
-#include "parkinglot/names.h"
-#include "parkinglot/observers.h"
-#include "parkinglot/offer.h"
-#include "parkinglot/park.h"
 #include "parkinglot/slot.h"
 #include "primitives/backoff.h"
 #include "primitives/rwword.h"
+#include "wait/names.h"
+#include "wait/observers.h"
+#include "wait/offer.h"
+#include "wait/sleep.h"
 
 struct sync_impl_lane_table sync_impl_lanes;
 
@@ -171,7 +171,7 @@ static bool sleep_until_counted(struct sync_block *block, int64_t began)
         if ((state & SYNC_RW_WRITE_CLAIM) == SYNC_RW_WRITE_CLAIM)
             sync_rw_await_claim(lock, state & SYNC_RW_MODE, block->deadline);
         else if (state & SYNC_RW_CLOSED)
-            (void)sync_park_while(&writer, block->deadline);
+            (void)sync_sleep_while(&writer, block->deadline);
         if (sync_block_spin(block, joins_count))
             return true;
         if (sync_has_passed(block->deadline))

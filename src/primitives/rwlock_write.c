@@ -7,12 +7,13 @@
 #include "microlock/acquire.h"
 #include "microlock/queue.h"
 #include "microlock/release.h"
-#include "parkinglot/hooks.h"
-#include "parkinglot/offer.h"
 #include "parkinglot/slot.h"
 #include "parkinglot/unpark.h"
 #include "primitives/backoff.h"
 #include "primitives/rwword.h"
+#include "wait/offer.h"
+#include "wait/sleep.h"
+#include "wait/sleep_wrapper.h"
 
 /*
  * Changes the mode of the word, last read as *state, unless it is not `from`. Besides its part in
@@ -77,7 +78,8 @@ static SYNC_OUT_OF_LINE void end_hold(sync_rwlock_t *lock)
 
     /* Both release to the acquires in rwlock_read.c. */
     if (sync_offer_begin(readers)) {
-        sync_lock_disown(sync_lockword_key(&owner_lock), sync_slot_read(sync_slot_of(lock)));
+        sync_lock_report_release(sync_lockword_key(&owner_lock),
+                                 sync_slot_read(sync_slot_of(lock)));
         undo_hold(lock, SYNC_RW_READ_CLAIM);
         return;
     }
@@ -199,7 +201,7 @@ static bool drain(struct write_wait *wait, int64_t began)
                                        must_drain, wait, false};
 
     sync_offer_request(readers.key, began);
-    return (wrapper ? wrapper->drain : sync_park_while)(&readers, wait->block.deadline);
+    return (wrapper ? wrapper->drain : sync_sleep_while)(&readers, wait->block.deadline);
 }
 
 /* Such a claim soon ends or expires. In the queue, a writer would notice only as a standby. */

@@ -83,7 +83,7 @@ void sync_rw_drop_stale_entries(const sync_rwlock_t *lock);
 /* The rest are in rwlock_claim.c. */
 
 /* The bit lock. `stamp` is what the caller adds to OWNED as it takes it. */
-struct sync_lockword sync_rw_owner_lock(const sync_rwlock_t *lock, uint16_t stamp);
+struct sync_lockword sync_rw_owner_lock(const sync_rwlock_t *lock, uint16_t extra_bits);
 
 /* Ends a claim of this kind, if the word has one. Returns whether it did. */
 bool sync_rw_revoke(sync_rwlock_t *lock, uint32_t claim);

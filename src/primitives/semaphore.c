@@ -1,6 +1,6 @@
 /*
  * The word is the count, or else RESERVED plus the count of the other permits while one is on offer
- * to a starving sleeper (parkinglot/offer.h).
+ * to a starving sleeper (wait/offer.h).
  *
  * A release wakes as many sleepers as it adds permits, and the whole release queue. That has the
  * starving sleeper, and those that stand by for a woken thread that never runs. Every wake is
@@ -11,13 +11,13 @@
 #include <sync/semaphore.h>
 
 #include "copies/forward.h"
-#include "parkinglot/block.h"
-#include "parkinglot/keys.h"
-#include "parkinglot/offer.h"
-#include "parkinglot/process.h"
+#include "parkinglot/fork.h"
 #include "parkinglot/slot.h"
-#include "parkinglot/standby.h"
 #include "parkinglot/unpark.h"
+#include "wait/keys.h"
+#include "wait/loop.h"
+#include "wait/offer.h"
+#include "wait/standby.h"
 
 #define RESERVED 0xc0000000U
 
@@ -103,22 +103,25 @@ static size_t count_others(sync_park_key_t key)
     size_t count = sync_inbox_count(key);
 
     if (sync_queue_may_exist(key)) {
-        const size_t queued = SYNC_IMPL_LOAD(&sync_bucket_of(key.address)->length, RELAXED);
+        const size_t queued = sync_bucket_length(key.address);
 
         count += queued > 2 ? queued : 2;
     }
     return (count > 0 ? count - 1 : 0) + may_have_sleepers(on_word(key));
 }
 
-/* Returns false, without sleeping, if it is not alone. Those who come later stand by for it. */
+/*
+ * Sleeps on the semaphore's own futex word, where a release can wake it with no bucket lock and no
+ * signal mask. Returns false, without sleeping, if there are other sleepers, or if the caller has a
+ * parker of its own. Sleepers that come later stand by in case this one never runs.
+ */
 static bool sleep_on_word(sync_park_key_t key, int64_t deadline)
 {
     struct sync_waiter self;
 
-    if (may_have_sleepers(key))
+    if (may_have_sleepers(key) || sync_parker_current() != &sync_thread_parker)
         return false;
-    sync_waiter_init(&self, on_word(key), deadline);
-    self.armed = true;
+    sync_waiter_init(&self, on_word(key), true, deadline);
     sync_ticket_issue(&self);
     if (!sync_inbox_post(&self, true))
         return false;
@@ -138,9 +141,8 @@ static void sleep_in_line(const struct sync_sleep *empty, struct sync_standby *s
     struct sync_waiter self;
     int64_t poll_interval = 0;
 
-    sync_waiter_init(&self, empty->key, deadline);
-    self.armed = true;
-    sync_park_enter(&self);
+    sync_waiter_init(&self, empty->key, true, deadline);
+    sync_enqueue(&self);
     for (standby->has_timed_out = false; !sync_has_passed(deadline);) {
         const int64_t until = sync_slot_settle(empty->key.address)
                                   ? deadline
@@ -149,7 +151,7 @@ static void sleep_in_line(const struct sync_sleep *empty, struct sync_standby *s
 
         if (!empty->is_blocked(empty->context) ||
             sync_is_signal(ahead ? sync_standby_sleep(standby, &self, empty, ahead, until)
-                                 : sync_waiter_sleep(&self, until)))
+                                 : sync_sleep_queued(&self, until)))
             break;
     }
     (void)sync_park_leave(&self);
@@ -167,12 +169,12 @@ static bool semaphore_sleep(struct sync_block *block)
          !(taken = take_permit(semaphore, began)) && !sync_has_passed(block->deadline);
          was_woken = true) {
         if (has_only_reserved(semaphore))
-            (void)sync_park_while(
+            (void)sync_sleep_while(
                 &(struct sync_sleep){release, has_only_reserved, semaphore, false},
                 sync_earlier(sync_offer_expiry(block->key), block->deadline));
         else if (was_woken && sync_offer_request_if_starving(block->key, began))
-            (void)sync_park_while(&(struct sync_sleep){release, is_empty, semaphore, false},
-                                  block->deadline);
+            (void)sync_sleep_while(&(struct sync_sleep){release, is_empty, semaphore, false},
+                                   block->deadline);
         else if (!sleep_on_word(block->key, block->deadline))
             sleep_in_line(&(struct sync_sleep){block->key, is_empty, semaphore, false}, &standby,
                           block->deadline);
@@ -195,7 +197,7 @@ bool sync_impl_semaphore_wait(sync_semaphore_t *semaphore, sync_deadline_t deadl
     struct sync_block block = sync_block_on(&ops, semaphore_key(semaphore), deadline.nanoseconds);
 
     /* A signal handler's release must not wait for a deputy to recall a loan. */
-    block.grace = SYNC_GRACE_NEVER;
+    block.lease_time = SYNC_LEASE_NEVER;
     return sync_block(&block);
 }
 
@@ -211,7 +213,7 @@ static SYNC_OUT_OF_LINE void wake_sleepers(sync_park_key_t key, uint32_t count, 
         count--;
     if (!(count > 0 && may_have_sleepers(key)) && !may_have_sleepers(sync_release_key(key)))
         return;
-    if (sync_process_has_parents_table() || !sync_process_can_lock(sync_bucket_of(key.address)))
+    if (sync_table_is_inherited() || !sync_bucket_is_lockable(sync_bucket_of(key.address)))
         return;
     sync_platform_block_signals(&mask);
     if (sync_unpark(sync_release_key(key), SIZE_MAX) == 0 && is_offer)

@@ -4,8 +4,8 @@
  * calls are all that keeps it from going on, since their callers may themselves be suspended.
  */
 #include "copies/forward.h"
-#include "parkinglot/callout.h"
 #include "runtime/member.h"
+#include "wait/callout.h"
 
 /* On its caller's stack. Once it is done, the thread may have gone. */
 struct sync_impl_safepoint_call {

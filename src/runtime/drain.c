@@ -5,9 +5,9 @@
  * The monitor's lock orders the writer's note against the request. Either the requester sees the
  * note and unparks, or the writer sees that it is held.
  */
-#include "parkinglot/callout.h"
 #include "parkinglot/unpark.h"
 #include "runtime/member.h"
+#include "wait/callout.h"
 
 static bool is_caller_held(void)
 {
@@ -32,10 +32,10 @@ bool sync_member_drain(const struct sync_sleep *sleep, int64_t deadline)
 {
     /* Only a wait that is a safepoint goes on to wait until it is resumed. */
     if (sync_member_self()->impl_depth != 1 || sync_callout_is_inside(SYNC_IN_OBSERVER))
-        return sync_park_while(sleep, deadline);
+        return sync_sleep_while(sleep, deadline);
     note_drain(sleep->key.address);
 
-    const bool is_in_time = sync_park_while(
+    const bool is_in_time = sync_sleep_while(
         &(struct sync_sleep){sleep->key, may_go_on_draining, (void *)sleep, false}, deadline);
     note_drain(NULL);
     return is_in_time && !is_caller_held();

@@ -5,8 +5,7 @@
 
 #include "copies/forward.h"
 #include "runtime/member.h"
-
-#pragma weak sync_impl_preloaded_frames
+#include "wait/preloaded.h"
 
 void sync_frames_init(sync_frames_t *frames, sync_frames_entry_t *entries, size_t capacity,
                       sync_frames_growth_t growth)
@@ -22,12 +21,13 @@ sync_frames_t *sync_frames_switch(sync_frames_t *frames)
     SYNC_FORWARD(sync_frames_switch(frames));
     sync_frames_t *last = sync_runtime_self.frames;
     sync_safepoint_thread_t *self = sync_runtime_self.member;
+    const struct sync_impl_tool *tool = sync_preloaded_syncscope();
 
     sync_runtime_self.frames = frames;
     if (self && frames && frames->impl_leaving)
         (void)SYNC_IMPL_FETCH_OR(&self->impl_state, SYNC_MEMBER_LEAVING, RELAXED);
-    if (sync_impl_preloaded_frames)
-        sync_impl_preloaded_frames(frames);
+    if (tool)
+        tool->on_frames_switch(frames);
     return last;
 }
 

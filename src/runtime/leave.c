@@ -5,8 +5,8 @@
 #include <sync/frames.h>
 
 #include "copies/forward.h"
-#include "parkinglot/callout.h"
 #include "runtime/member.h"
+#include "wait/callout.h"
 
 /* With the lock. A function that runs for a thread that has answered runs on another. */
 static bool is_at_rest(const sync_safepoint_thread_t *thread)

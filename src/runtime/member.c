@@ -2,9 +2,9 @@
 #include "runtime/member.h"
 
 #include "copies/forward.h"
-#include "parkinglot/callout.h"
-#include "parkinglot/loan.h"
 #include "platform/tsan.h"
+#include "wait/callout.h"
+#include "wait/lease.h"
 
 _Thread_local struct sync_runtime_self sync_runtime_self;
 
@@ -116,7 +116,7 @@ bool sync_member_sleep(struct sync_block *block)
     bool done = block->ops->sleep(block);
     if (!try_to_go_on(self)) {
         if (done && block->ops->give_back)
-            done = !sync_loan_give_back(block);
+            done = !sync_give_back(block);
         go_on(self);
     }
     return done;

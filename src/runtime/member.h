@@ -22,8 +22,9 @@
 
 #include <sync/safepoint.h>
 
-#include "parkinglot/hooks.h"
 #include "runtime/monitor.h"
+#include "wait/sleep.h"
+#include "wait/sleep_wrapper.h"
 
 #define SYNC_MEMBER_STOPPED 0x1U
 #define SYNC_MEMBER_HELD 0x2U
@@ -116,7 +117,7 @@ void sync_member_give_way(sync_safepoint_thread_t *self);
 
 /* An attached thread's struct sync_sleep_wrapper. */
 bool sync_member_sleep(struct sync_block *block);
-__typeof__(sync_park_while) sync_member_drain;
+__typeof__(sync_sleep_while) sync_member_drain;
 
 /* Aborts unless the calling thread is attached with this record. */
 void sync_member_require_own(const sync_safepoint_thread_t *self, const char *operation);

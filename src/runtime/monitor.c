@@ -1,8 +1,8 @@
 #include "runtime/monitor.h"
 
 #include "parkinglot/bucket.h"
-#include "parkinglot/observers.h"
 #include "parkinglot/unpark.h"
+#include "wait/observers.h"
 
 /* Only its address matters. Reports show its name. */
 static char sync_safepoints;
@@ -34,16 +34,16 @@ static sync_unpark_choice_t wake_if_met(void *unused, uintptr_t condition)
 void sync_monitor_unlock(unsigned news)
 {
     const sigset_t mask = holders_mask;
-    struct sync_claims claims = {0};
+    struct sync_wake_list list = {0};
 
     for (uint32_t queue = SYNC_NEWS_ANSWER; queue <= SYNC_NEWS_RELEASE; queue++) {
         if (news & queue)
-            sync_claim_chosen(&claims, sync_park_key(&sync_safepoints, queue), wake_if_met, NULL);
+            sync_dequeue_filtered(&list, sync_park_key(&sync_safepoints, queue), wake_if_met, NULL);
     }
     sync_bucket_release(sync_bucket_of(&sync_safepoints));
-    if (claims.first) {
-        sync_observe_release(sync_waiter_key(claims.first));
-        (void)sync_claims_wake(&claims, 0);
+    if (list.first) {
+        sync_observe_release(sync_node_key(&list.first->node));
+        (void)sync_wake_list_wake(&list, 0);
     }
     sync_platform_restore_signals(&mask);
 }

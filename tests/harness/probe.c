@@ -1,8 +1,8 @@
 /* The linker's --wrap sends the library's calls to its platform layer through here. */
-#include "parkinglot/spin_history.h"
 #include "parkinglot/table.h"
 #include "platform/platform.h"
 #include "tests/harness/harness.h"
+#include "wait/spin_history.h"
 
 static atomic_bool clock_is_fake;
 static _Atomic int64_t fake_time;

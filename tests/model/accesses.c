@@ -4,6 +4,7 @@
 #include <sync/impl/lanes.h>
 
 #include "copies/forward.h"
+#include "microlock/handoff.h"
 #include "model.h"
 #include "parkinglot/slot.h"
 
@@ -28,25 +29,26 @@ static bool is_one_of(const char *function, const char *const *names)
 static enum treatment judge(struct model_site site)
 {
     /* The times of offers, a thread's own callouts, and counts that matter only to fork. */
-    if (strstr(site.file, "parkinglot/offer.c") || strstr(site.file, "parkinglot/callout.c") ||
+    if (strstr(site.file, "wait/offer.c") || strstr(site.file, "wait/callout.c") ||
         IS_ONE_OF(site.function, "sync_bucket_mark_used", "sync_bucket_was_used", "count_offer",
                   "end_offer", "current_epoch", "count_run", "uncount_run", "change_lane"))
         return AS_HINT;
     /* The count of membarrier calls. */
-    if (IS_ONE_OF(site.function, "call_membarrier"))
+    if (IS_ONE_OF(site.function, "sync_membarrier_call_anyway"))
         return ADDS_AS_HINTS;
     /* Nobody else can see the waiter yet, or its bucket is locked. */
-    if (IS_ONE_OF(site.function, "sync_waiter_init", "sync_waiter_key", "condvar_enter", "choose"))
+    if (IS_ONE_OF(site.function, "sync_node_init", "sync_wakeup_init", "sync_waiter_init",
+                  "sync_node_key", "condvar_enter", "choose"))
         return UNPREEMPTED;
     /* A ticket goes with the post, and a filter with the access to the slot. */
     if (IS_ONE_OF(site.function, "sync_ticket_issue", "sync_bucket_release", "sync_slot_publish"))
         return RELAXED_UNPREEMPTED;
     /* These come just before a read of the waiter's state, where we do preempt. */
-    if (IS_ONE_OF(site.function, "sync_waiter_sleep", "recall_loans", "order_by_futex"))
+    if (IS_ONE_OF(site.function, "sync_wakeup_prepare", "revoke_expired_leases", "order_by_futex"))
         return UNPREEMPTED;
     if (IS_ONE_OF(site.function, "lock_own_bucket", "sync_membarrier_enter",
                   "sync_membarrier_leave", "sync_sleep_wrapper") ||
-        strncmp(site.function, "sync_roster_", strlen("sync_roster_")) == 0)
+        strncmp(site.function, "sync_registry_", strlen("sync_registry_")) == 0)
         return UNPREEMPTED_IF_SET_UP;
     return IN_FULL;
 }
@@ -71,9 +73,8 @@ static bool is_buckets_hint(uintptr_t address)
     const uintptr_t offset = address - (uintptr_t)sync_buckets;
     const uintptr_t field = offset % sizeof *sync_buckets;
 
-    return offset < sizeof sync_buckets && (field == offsetof(struct sync_bucket, length) ||
-                                            field == offsetof(struct sync_bucket, roused_at) ||
-                                            field == offsetof(struct sync_bucket, unlocks));
+    return (offset < sizeof sync_buckets && field == offsetof(struct sync_bucket, length)) ||
+           address - (uintptr_t)sync_woken_waiters < sizeof sync_woken_waiters;
 }
 
 /* It goes with the access to the cell's ticket. */
@@ -101,8 +102,8 @@ bool model_is_hint(enum model_operation operation, const volatile void *address,
                    struct model_site site)
 {
     return recall(site) == AS_HINT || (recall(site) == ADDS_AS_HINTS && operation == MODEL_ADD) ||
-           address == &sync_is_primary || is_buckets_hint((uintptr_t)address) ||
-           is_lanes_hint((uintptr_t)address);
+           address == &sync_is_primary || address == &sync_parker_selector ||
+           is_buckets_hint((uintptr_t)address) || is_lanes_hint((uintptr_t)address);
 }
 
 bool model_is_interesting(const volatile void *address, int order, struct model_site site)

@@ -74,9 +74,10 @@ int64_t model_standby_time(void);
 #define SYNC_IMPL_SLOT_BITS 3
 #define SYNC_INBOX_SIZE 2
 #define SYNC_CALLOUT_BITS 3
-#define SYNC_ROSTER_SEATS 1
+#define SYNC_REGISTRY_SIZE 1
 #define SYNC_SPIN_BATCH 1
-#define SYNC_LOCK_UNLOCKS_PER_LOOK 1
+#define SYNC_LOCK_UNLOCKS_PER_CHECK 1
 #define SYNC_STANDBY_TIME model_standby_time()
+#define SYNC_WORDLOCK_TIMEOUT model_standby_time()
 
 #endif

@@ -1,7 +1,7 @@
 /* The shortcuts for spins and standby. The linker's --wrap sends the library's own calls here. */
 #include "microlock/spin.h"
 #include "model.h"
-#include "parkinglot/block.h"
+#include "wait/loop.h"
 
 __typeof__(sync_spin_for_lock) __real_sync_spin_for_lock, __wrap_sync_spin_for_lock;
 __typeof__(sync_block_spin) __real_sync_block_spin, __wrap_sync_block_spin;

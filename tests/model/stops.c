@@ -51,7 +51,7 @@ static void maybe_stop(void)
 void model_before_access(enum model_operation operation, const volatile void *address,
                          const char *function)
 {
-    if (!is_stopper() || operation == MODEL_LOAD || strcmp(function, "sync_waiter_init") == 0)
+    if (!is_stopper() || operation == MODEL_LOAD || strstr(function, "_init"))
         return;
     maybe_stop();
     if (model_has(WAITER_STOPS) && (address == x || strcmp(function, "end_offer") == 0))

@@ -8,14 +8,15 @@
 #include "microlock/checked.h"
 #include "microlock/tuning.h"
 #include "model.h"
-#include "parkinglot/names.h"
-#include "parkinglot/offer.h"
-#include "parkinglot/pacing.h"
-#include "parkinglot/process.h"
+#include "parkinglot/fork.h"
+#include "parkinglot/membarrier_rate.h"
 #include "parkinglot/slot.h"
-#include "parkinglot/spin_history.h"
 #include "primitives/backoff.h"
 #include "scenarios/scenarios.h"
+#include "wait/names.h"
+#include "wait/offer.h"
+#include "wait/preloaded.h"
+#include "wait/spin_history.h"
 
 static int64_t clock_time;
 
@@ -149,6 +150,16 @@ void sync_impl_checker_tell(const volatile void *object, uint32_t kind, enum syn
     sync_platform_die(__func__, object, -1, "no scenario uses a checked lock");
 }
 
+const sync_observer_t *sync_preloaded_find(void)
+{
+    return NULL;
+}
+
+const struct sync_impl_tool *sync_preloaded_syncscope(void)
+{
+    return NULL;
+}
+
 void sync_misuse(const char *operation, const volatile void *object, int bit, const char *problem)
 {
     sync_platform_die(operation, object, bit, problem);
@@ -177,33 +188,33 @@ void sync_spin_record(const volatile void *object, bool awaited_thread_ran)
     (void)object, (void)awaited_thread_ran;
 }
 
-bool sync_process_can_lock(const struct sync_bucket *bucket)
+bool sync_bucket_is_lockable(const struct sync_bucket *bucket)
 {
     (void)bucket;
     return true;
 }
 
-bool sync_process_has_parents_table(void)
+bool sync_table_is_inherited(void)
 {
     return false;
 }
 
-bool sync_process_is_forking(void)
+bool sync_fork_is_under_way(void)
 {
     return false;
 }
 
-void sync_process_check_fork(void)
+void sync_table_reset_if_forked(void)
 {
 }
 
-bool sync_pacing_admit(size_t slot)
+bool sync_membarrier_rate_admit(size_t slot)
 {
     (void)slot;
     return !model_has(RATIONED) || model_choose();
 }
 
-bool sync_pacing_repay(size_t slot)
+bool sync_membarrier_rate_repay(size_t slot)
 {
     (void)slot;
     return true;

@@ -2,7 +2,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "parkinglot/slot.h"
+#include "parkinglot/bucket.h"
+#include "parkinglot/park.h"
 #include "support/slots.h"
 #include "tests/harness/harness.h"
 
@@ -46,17 +47,20 @@ TEST(neighbouring_bytes_and_common_strides_spread_over_the_slots)
     }
 }
 
-/* A seeded walk of appends and removals, against the order of arrival kept in `token`. */
+/* A seeded walk of appends and removals, against the order of arrival kept in `arrivals`. */
 TEST(queues_in_one_slot_keep_their_members_and_order)
 {
-    static struct sync_waiter nodes[NODES];
+    static struct sync_node nodes[NODES];
+    uintptr_t arrivals[NODES] = {0};
     sync_park_key_t keys[KEYS];
     size_t lengths[KEYS] = {0};
     size_t key_of[NODES] = {0};
     uint64_t seed = 2026;
+    sigset_t mask;
 
     for (size_t k = 0; k < KEYS; k++)
         keys[k] = key_at(k);
+    sync_bucket_lock(sync_bucket_of(pool), &mask);
     for (uintptr_t step = 1; step <= 20000 + NODES; step++) {
         const size_t n = step > 20000 ? step - 20001 : next_random(&seed) % NODES;
 
@@ -66,22 +70,23 @@ TEST(queues_in_one_slot_keep_their_members_and_order)
             assert_int_equal(more, --lengths[key_of[n]] > 0);
         } else if (step <= 20000) {
             key_of[n] = next_random(&seed) % KEYS;
-            sync_waiter_init(&nodes[n], keys[key_of[n]], SYNC_NEVER);
-            nodes[n].token = step;
+            sync_node_init(&nodes[n], keys[key_of[n]], false);
+            arrivals[n] = step;
             assert_int_equal(sync_queue_append(&nodes[n]), lengths[key_of[n]]++ == 0);
         }
         for (size_t k = 0; k < KEYS; k++) {
-            const struct sync_waiter *first = sync_queue_first(keys[k]);
+            const struct sync_node *first = sync_queue_first(keys[k]);
             uintptr_t arrival = 0;
             size_t length = 0;
 
-            for (const struct sync_waiter *w = first; w; w = sync_queue_next(first, w), length++) {
-                assert_true(key_of[w - nodes] == k && w->token > arrival);
-                arrival = w->token;
+            for (const struct sync_node *w = first; w; w = sync_queue_next(first, w), length++) {
+                assert_true(key_of[w - nodes] == k && arrivals[w - nodes] > arrival);
+                arrival = arrivals[w - nodes];
             }
             assert_int_equal(length, lengths[k]);
         }
     }
+    sync_bucket_unlock(sync_bucket_of(pool), &mask);
 }
 
 /* All of the crowd but its first is in memory that faults while the other address is served. */
@@ -94,11 +99,11 @@ TEST(a_wake_does_not_visit_another_addresses_crowd)
     struct task waiter = {wait_for_byte, .object = (void *)key_at(2).address};
 
     assert_ptr_not_equal(crowd, MAP_FAILED);
-    sync_waiter_init(&first, key_at(0), SYNC_NEVER);
-    sync_queue_append(&first);
+    sync_waiter_init(&first, key_at(0), false, SYNC_NEVER);
+    sync_park_enter(&first, false);
     for (size_t i = 0; i < CROWD; i++) {
-        sync_waiter_init(&crowd[i], key_at(0), SYNC_NEVER);
-        sync_queue_append(&crowd[i]);
+        sync_waiter_init(&crowd[i], key_at(0), false, SYNC_NEVER);
+        sync_park_enter(&crowd[i], false);
     }
     assert_int_equal(mprotect(crowd, size, PROT_NONE), 0);
     start_asleep(&waiter);

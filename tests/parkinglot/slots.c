@@ -1,7 +1,7 @@
 /* A slot's changes of mode, what they cost, and sync/membarrier.h. */
 #include "support/slots.h"
 #include "parkinglot/bucket.h"
-#include "parkinglot/pacing.h"
+#include "parkinglot/membarrier_rate.h"
 #include "parkinglot/slot.h"
 #include "tests/harness/harness.h"
 
@@ -70,12 +70,12 @@ TEST(a_slot_goes_quiet_only_when_empty_and_paid_for)
 
     start_asleep(&waiter);
     const uint8_t *mate = slot_mate(byte);
-    for (int i = 0; i < 2 * SYNC_PACING_DEBT; i++)
+    for (int i = 0; i < 2 * SYNC_MEMBARRIER_DEBT; i++)
         sync_atomic_notify_one(mate);
     assert_false(sync_impl_slot_is_quiet(byte));
     set_and_notify(byte);
     assert_true(finish(&waiter));
-    assert_int_equal(make_quiet(byte), SYNC_PACING_DEBT + 1);
+    assert_int_equal(make_quiet(byte), SYNC_MEMBARRIER_DEBT + 1);
 }
 
 /* With the bucket locked, this would hang if the unlock went there. */
@@ -112,9 +112,9 @@ TEST(a_users_own_queue_leaves_the_slot_quiet)
 
 static void exhaust_rate_limit(const void *address)
 {
-    while (sync_pacing_admit(sync_slot_of(address))) {
+    while (sync_membarrier_rate_admit(sync_slot_of(address))) {
     }
-    advance_clock(-SYNC_PACING_INTERVAL);
+    advance_clock(-SYNC_MEMBARRIER_INTERVAL);
 }
 
 TEST(over_the_rate_limit_a_sleeper_polls_and_pays_later)
@@ -122,10 +122,11 @@ TEST(over_the_rate_limit_a_sleeper_polls_and_pays_later)
     use_fake_clock();
     const size_t before = sync_membarrier_count();
 
-    for (int i = 0; i < 2 * SYNC_PACING_BURST; i++)
+    for (int i = 0; i < 2 * SYNC_MEMBARRIER_BURST; i++)
         sync_parkinglot_park(sync_park_key(fresh_byte(), SYNC_PARK_KIND_ATOMIC), NULL,
                              sync_deadline_at(0), NULL);
-    assert_in_range(sync_membarrier_count() - before, SYNC_PACING_BURST, SYNC_PACING_BURST + 1);
+    assert_in_range(sync_membarrier_count() - before, SYNC_MEMBARRIER_BURST,
+                    SYNC_MEMBARRIER_BURST + 1);
 
     struct task waiter = {wait_for_byte, .object = fresh_byte()};
     exhaust_rate_limit(waiter.object);

@@ -2,7 +2,7 @@
 #include <sched.h>
 #include <signal.h>
 
-#include "parkinglot/standby.h"
+#include "wait/standby.h"
 #include "tests/harness/primitives.h"
 
 static sync_microlock_t microlock;

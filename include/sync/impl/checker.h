@@ -27,12 +27,6 @@ SYNC_API void sync_impl_checker_tell(const volatile void *object, uint32_t kind,
 
 #define SYNC_IMPL_TOOK_UNLESS(may_fail) ((may_fail) ? SYNC_IMPL_TOOK_BY_TRYING : SYNC_IMPL_TOOK)
 
-/* The tool defines this. `name_get` is the sync_name_get() of the copy that calls. */
-typedef bool sync_impl_name_get_t(const volatile void *object, char *text);
-__attribute__((visibility("default"))) void
-sync_impl_preloaded_checker(const volatile void *object, uint32_t kind, enum sync_impl_step step,
-                            sync_impl_name_get_t *name_get);
-
 SYNC_IMPL_END
 
 #endif

@@ -12,9 +12,9 @@
 #include <string.h>
 
 #include "../model.h"
-#include "parkinglot/offer.h"
-#include "parkinglot/pacing.h"
+#include "parkinglot/membarrier_rate.h"
 #include "parkinglot/slot.h"
+#include "wait/offer.h"
 
 enum {
     POISON = 0xa4
@@ -67,8 +67,8 @@ __typeof__(sync_platform_sleep) __real_sync_platform_sleep, __wrap_sync_platform
 __typeof__(sync_platform_membarrier) __real_sync_platform_membarrier,
     __wrap_sync_platform_membarrier;
 __typeof__(sync_platform_has_one_cpu) __wrap_sync_platform_has_one_cpu;
-__typeof__(sync_pacing_admit) __wrap_sync_pacing_admit;
-__typeof__(sync_pacing_repay) __wrap_sync_pacing_repay;
+__typeof__(sync_membarrier_rate_admit) __wrap_sync_membarrier_rate_admit;
+__typeof__(sync_membarrier_rate_repay) __wrap_sync_membarrier_rate_repay;
 
 /* One thread runs at a time, and no switch comes between these accesses. */
 __attribute__((no_sanitize("thread"))) int64_t __wrap_sync_platform_now(void)
@@ -97,13 +97,13 @@ bool __wrap_sync_platform_has_one_cpu(void)
 }
 
 /* The virtual time depends on the schedule, and so serves as a coin. */
-bool __wrap_sync_pacing_admit(size_t slot)
+bool __wrap_sync_membarrier_rate_admit(size_t slot)
 {
     (void)slot;
     return !model_has(RATIONED) || __real_sync_platform_now() / SYNC_MICROSECOND % 2;
 }
 
-bool __wrap_sync_pacing_repay(size_t slot)
+bool __wrap_sync_membarrier_rate_repay(size_t slot)
 {
     (void)slot;
     return true;

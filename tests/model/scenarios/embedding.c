@@ -3,9 +3,9 @@
  * only do if the hook strands nothing.
  */
 #include "microlock/queue.h"
-#include "parkinglot/block.h"
-#include "parkinglot/callout.h"
 #include "scenarios.h"
+#include "wait/callout.h"
+#include "wait/loop.h"
 
 static uint32_t finished;
 static int sleeps, wakes;
@@ -142,7 +142,7 @@ static void pass_on_loan(void)
     struct sync_block wait =
         sync_block_on(&ops, sync_park_key(lock, SYNC_PARK_KIND_MICROLOCK), SYNC_NEVER);
 
-    wait.grace = SYNC_GRACE_FIRST;
+    wait.lease_time = SYNC_LEASE_FIRST_TIME;
     MODEL_ASSERT(sync_block(&wait));
     unlock();
 }

@@ -1,6 +1,5 @@
-/* libsync reports its own waits: every copy in the process asks for this observer as it loads. */
-#include <sync/impl/checker.h>
-#include <sync/observer.h>
+/* libsync needs no wrappers. It asks for our callbacks as it loads, and reports its own events. */
+#include <sync/impl/tool.h>
 
 #include "agent/events.h"
 #include "agent/logical.h"
@@ -47,7 +46,7 @@ static void on_event(void *context, const sync_observer_event_t *event)
     const struct object object = object_of(event->key, event->name);
 
     (void)context;
-    /* Both events of a wait are one object on the waiter's stack. */
+    /* Both events of a wait have one address, on the waiter's stack, which serves as its token. */
     if (event->type == SYNC_OBSERVED_WAIT_BEGAN) {
         event_wait_begins(event,
                           &(struct wait){object, .began = event->began,
@@ -61,9 +60,9 @@ static void on_event(void *context, const sync_observer_event_t *event)
     }
 }
 
-#if FOLLOWS_HOLDS
-void sync_impl_preloaded_checker(const volatile void *address, uint32_t kind,
-                                 enum sync_impl_step step, sync_impl_name_get_t *name_get)
+/* Only code that is built with -DSYNC_CHECKED reports these steps. */
+static void on_step(const volatile void *address, uint32_t kind, enum sync_impl_step step,
+                    sync_impl_name_get_t *name_get)
 {
     char name[SYNC_NAME_SIZE];
     const struct object object = object_of(sync_park_key(address, kind), name);
@@ -84,21 +83,25 @@ void sync_impl_preloaded_checker(const volatile void *address, uint32_t kind,
     else if (step == SYNC_IMPL_RELOCKS || step == SYNC_IMPL_DOES_NOT_HOLD)
         event_misuses(address, mode, step == SYNC_IMPL_RELOCKS);
 }
-#endif
 
-void sync_impl_preloaded_frames(const sync_frames_t *frames)
+static void on_frames_switch(const sync_frames_t *frames)
 {
     logical_frames = frames;
 }
 
 const sync_observer_t *sync_preloaded_observer(void)
 {
-    static const sync_observer_t observer = {on_event, NULL};
+    static const struct sync_impl_tool tool = {
+        .observer = {on_event, SYNC_IMPL_TOOL_MARK},
+        .wants_events = !EXPLORES,
+        .on_step = FOLLOWS_HOLDS ? on_step : NULL,
+        .on_frames_switch = on_frames_switch,
+    };
 
-    return EXPLORES ? NULL : &observer;
+    return &tool.observer;
 }
 
-/* The linker gives the agent's own copy of libsync this one. */
+/* The agent's own copy of libsync is linked to this one, so that our locks are not reported. */
 const sync_observer_t *__wrap_sync_preloaded_observer(void)
 {
     return NULL;

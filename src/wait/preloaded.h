@@ -1,0 +1,13 @@
+/* The tool in LD_PRELOAD, if there is one. sync/impl/tool.h describes what syncscope adds. */
+#ifndef SYNC_WAIT_PRELOADED_H
+#define SYNC_WAIT_PRELOADED_H
+
+#include <sync/impl/tool.h>
+
+/* The result of sync_preloaded_observer(), or NULL if nothing defines that. */
+const sync_observer_t *sync_preloaded_find(void);
+
+/* The same, if the tool is syncscope, and otherwise NULL. */
+const struct sync_impl_tool *sync_preloaded_syncscope(void);
+
+#endif

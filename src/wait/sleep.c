@@ -1,0 +1,72 @@
+#include "wait/sleep.h"
+
+#include "parkinglot/slot.h"
+#include "platform/assert.h"
+#include "wait/hooks.h"
+#include "wait/keys.h"
+#include "wait/lease.h"
+
+/* Hooks cause leases, and a waiter learns of a lease only when it joins a queue. */
+bool sync_may_use_inbox(void)
+{
+    return !sync_hooks_exist();
+}
+
+/* Does the work of a revoker, for each waiter that is one. Returns when to do it again. */
+static int64_t revoke_expired_leases(const struct sync_waiter *waiters, size_t count)
+{
+    int64_t next_expiry = SYNC_NEVER;
+
+    for (const struct sync_waiter *waiter = waiters; waiter < waiters + count; waiter++) {
+        if (!SYNC_IMPL_LOAD(&waiter->interrupted, RELAXED))
+            continue;
+
+        const void *address = (const void *)SYNC_IMPL_LOAD(&waiter->node.address, RELAXED);
+        next_expiry = sync_earlier(next_expiry, sync_leases_revoke_expired(address));
+    }
+    return next_expiry;
+}
+
+enum sync_wakeup_state sync_sleep_in_queues(struct sync_wakeup *leader,
+                                            const struct sync_waiter *waiters, size_t count,
+                                            int64_t deadline)
+{
+    SYNC_ASSERT(!sync_bucket_is_held(
+        sync_bucket_of((const void *)SYNC_IMPL_LOAD(&waiters->node.address, RELAXED))));
+    for (;;) {
+        sync_wakeup_prepare(leader);
+        const int64_t next_expiry = revoke_expired_leases(waiters, count);
+        const enum sync_wakeup_state state = sync_wakeup_state(leader);
+
+        /* An interrupt has come since we looked for leases, so there may be a new one. */
+        if (state == SYNC_WAKEUP_WAITING)
+            continue;
+        if (state != SYNC_WAKEUP_SLEEPING || sync_has_passed(deadline))
+            return state;
+        sync_wakeup_park(leader, sync_earlier(deadline, next_expiry));
+    }
+}
+
+bool sync_sleep_while(const struct sync_sleep *sleep, int64_t deadline)
+{
+    const bool armed = sync_key_uses_slot(sleep->key);
+    struct sync_waiter self;
+    int64_t poll_interval = 0;
+
+    sync_waiter_init(&self, sleep->key, armed, deadline);
+    self.unlisted = sleep->unlisted;
+    sync_enqueue(&self);
+    for (;;) {
+        const bool settled = !armed || sync_slot_settle(sleep->key.address);
+
+        if (!sleep->is_blocked(sleep->context)) {
+            (void)sync_park_leave(&self);
+            return true;
+        }
+        if (sync_is_signal(sync_sleep_queued(
+                &self, settled ? deadline : sync_slot_poll_deadline(&poll_interval, deadline))))
+            return true;
+        if (sync_has_passed(deadline))
+            return sync_park_leave(&self);
+    }
+}

@@ -1,0 +1,46 @@
+/*
+ * Sleeping in the parking lot, for a primitive's `sleep` function. These calls run no hooks and
+ * tell no observers, which is the job of loop.h. They do revoke the leases that expire meanwhile.
+ */
+#ifndef SYNC_WAIT_SLEEP_H
+#define SYNC_WAIT_SLEEP_H
+
+#include "parkinglot/park.h"
+
+/* What a thread waits for. `is_blocked` runs with no bucket locked, each time before it sleeps. */
+struct sync_sleep {
+    sync_park_key_t key;
+    bool (*is_blocked)(void *context);
+    void *context;
+    bool unlisted; /* as in struct sync_waiter */
+};
+
+/* Sleeps until it is woken or is no longer blocked. Returns false if the deadline comes first. */
+bool sync_sleep_while(const struct sync_sleep *sleep, int64_t deadline);
+
+/* The rest are the steps of that, for primitives with a loop of their own. */
+
+/* Whether a new waiter may wait in the inbox, and need not join its queue. */
+bool sync_may_use_inbox(void);
+
+/* Puts the waiter in the parking lot. sync_park_leave() takes it out. */
+static inline void sync_enqueue(struct sync_waiter *waiter)
+{
+    sync_park_enter(waiter, sync_may_use_inbox());
+}
+
+/*
+ * For a thread that is in `count` queues, and parks on `leader`. Sleeps until that is signalled,
+ * and returns the signal. Once the deadline has passed, it returns SYNC_WAKEUP_SLEEPING.
+ */
+enum sync_wakeup_state sync_sleep_in_queues(struct sync_wakeup *leader,
+                                            const struct sync_waiter *waiters, size_t count,
+                                            int64_t deadline);
+
+/* The same for a thread that is in one. */
+static inline enum sync_wakeup_state sync_sleep_queued(struct sync_waiter *waiter, int64_t deadline)
+{
+    return sync_sleep_in_queues(&waiter->wakeup, waiter, 1, deadline);
+}
+
+#endif
