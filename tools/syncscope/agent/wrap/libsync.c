@@ -1,7 +1,7 @@
 /* libsync needs no wrappers. It asks for our callbacks as it loads, and reports its own events. */
 #include <sync/impl/tool.h>
 
-#include "agent/events.h"
+#include "agent/inline_events.h"
 #include "agent/logical.h"
 
 static struct object object_of(sync_park_key_t key, const char *name)
@@ -64,24 +64,27 @@ static void on_event(void *context, const sync_observer_event_t *event)
 static void on_step(const volatile void *address, uint32_t kind, enum sync_impl_step step,
                     sync_impl_name_get_t *name_get)
 {
+    if (!(event_subscriptions() & SUBSCRIBE_LIBSYNC_LOCKING))
+        return;
+
     char name[SYNC_NAME_SIZE];
     const struct object object = object_of(sync_park_key(address, kind), name);
     const struct lock_mode mode = {(uint8_t)object.kind, object.bit,
                                    kind == SYNC_PARK_KIND_RWLOCK_READ,
                                    step == SYNC_IMPL_TOOK_BY_TRYING};
 
-    /* To get a name takes a lock, and a trylock or a wake may be in a signal handler. */
+    /* Getting a name takes a lock, so a trylock or a wake, which may be in a handler, does not. */
     if ((step == SYNC_IMPL_TOOK || step == SYNC_IMPL_RELOCKS || step == SYNC_IMPL_DOES_NOT_HOLD) &&
         !guard_is_held && name_get(address, name))
-        event_names(&object);
+        event_lock_is_named(&object);
     if (step == SYNC_IMPL_TOOK || step == SYNC_IMPL_TOOK_BY_TRYING)
-        (void)event_takes(address, mode, (uintptr_t)address);
+        event_lock_is_acquired(address, mode);
     else if (step == SYNC_IMPL_GIVES_UP)
-        event_gives_up(address, mode);
+        event_unlock_begins(address, mode);
     else if (step == SYNC_IMPL_WAKES)
         (void)event_releases(&(struct release){.object = {address, .kind = object.kind}});
     else if (step == SYNC_IMPL_RELOCKS || step == SYNC_IMPL_DOES_NOT_HOLD)
-        event_misuses(address, mode, step == SYNC_IMPL_RELOCKS);
+        event_lock_is_misused(address, mode, step == SYNC_IMPL_RELOCKS);
 }
 
 static void on_frames_switch(const sync_frames_t *frames)
@@ -91,14 +94,13 @@ static void on_frames_switch(const sync_frames_t *frames)
 
 const sync_observer_t *sync_preloaded_observer(void)
 {
-    static const struct sync_impl_tool tool = {
-        .observer = {on_event, SYNC_IMPL_TOOL_MARK},
-        .wants_events = !EXPLORES,
-        .on_step = FOLLOWS_HOLDS ? on_step : NULL,
-        .on_frames_switch = on_frames_switch,
-    };
+    static const struct sync_impl_tool with_waits = {
+        {on_event, SYNC_IMPL_TOOL_MARK}, true, on_step, on_frames_switch};
+    static const struct sync_impl_tool without_waits = {
+        {on_event, SYNC_IMPL_TOOL_MARK}, false, on_step, on_frames_switch};
 
-    return &tool.observer;
+    return event_subscriptions() & SUBSCRIBE_LIBSYNC_WAITS ? &with_waits.observer
+                                                           : &without_waits.observer;
 }
 
 /* The agent's own copy of libsync is linked to this one, so that our locks are not reported. */
