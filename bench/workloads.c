@@ -280,7 +280,9 @@ static double run_alone(const struct trial *trial, char *first, size_t count, in
     return operations;
 }
 
-/* In the thread's own CPU time: sharing the cores with the fighters is not the lock's doing. */
+/*
+ * In the thread's own CPU time: the time that the contending threads take is not this lock's cost.
+ */
 static double speed_alone(const struct trial *trial, char *own)
 {
     const int64_t cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID);

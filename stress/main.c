@@ -78,7 +78,7 @@ static struct request parse_options(int argc, char **argv)
             settings->seed = parse_integer("--seed", optarg, 0, MAX_SEED);
             break;
         case OPTION_WATCHDOG:
-            settings->patience = parse_seconds("--watchdog", optarg);
+            settings->watchdog_timeout = parse_seconds("--watchdog", optarg);
             break;
         case OPTION_JSON:
 #ifdef STRESS_MINIMAL
@@ -95,8 +95,8 @@ static struct request parse_options(int argc, char **argv)
         }
     }
     /* The self-test has to sit out a real hang. */
-    if (settings->patience == 0)
-        settings->patience = (settings->self_test ? 2 : 10) * SECOND;
+    if (settings->watchdog_timeout == 0)
+        settings->watchdog_timeout = (settings->self_test ? 2 : 10) * SECOND;
     return request;
 }
 

@@ -54,7 +54,7 @@ char *rerun_command(const struct settings *settings, const struct result *result
     else
         (void)fprintf(file, " --seconds %g", in_seconds(settings->duration));
     (void)fprintf(file, " --threads %d --seed %" PRIu64 " --watchdog %g %s", settings->threads,
-                  settings->seed, in_seconds(settings->patience), result->scenario->name);
+                  settings->seed, in_seconds(settings->watchdog_timeout), result->scenario->name);
     (void)fclose(file);
     return command;
 }

@@ -11,13 +11,13 @@
 
 #include "stress/runner.h"
 
-/* Beyond the watchdog's patience, for when the watchdog itself is stuck behind a bucket. */
-#define GRACE (30 * SECOND)
+/* A trial is killed this long after its watchdog was due, since that can be stuck on a bucket. */
+#define KILL_MARGIN (30 * SECOND)
 
 /* A self-test runs until its lock is caught, which is usually at once, or for this long. */
 #define SELF_TEST_DURATION (20 * SECOND)
 
-struct ledger *ledger;
+struct trial_status *trial_status;
 
 static int64_t trial_duration(const struct settings *settings)
 {
@@ -28,8 +28,8 @@ void end_trial(enum verdict verdict, const char *message)
 {
     int expected = PASSED;
 
-    if (atomic_compare_exchange_strong(&ledger->verdict, &expected, (int)verdict)) {
-        (void)snprintf(ledger->message, sizeof ledger->message, "%s", message);
+    if (atomic_compare_exchange_strong(&trial_status->verdict, &expected, (int)verdict)) {
+        (void)snprintf(trial_status->message, sizeof trial_status->message, "%s", message);
         _exit(EXIT_FAILURE);
     }
     for (;;)
@@ -52,8 +52,9 @@ const char *__asan_default_options(void)
 
 static void map_ledger(int descriptor)
 {
-    ledger = mmap(NULL, sizeof *ledger, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-    if (ledger == MAP_FAILED)
+    trial_status =
+        mmap(NULL, sizeof *trial_status, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (trial_status == MAP_FAILED)
         die(EXIT_FAILURE, "cannot map a trial's ledger: %s", strerror(errno));
 }
 
@@ -61,21 +62,22 @@ void be_trial(void)
 {
     map_ledger(STDIN_FILENO);
 
-    const struct settings *settings = &ledger->settings;
-    const struct scenario *scenario = &scenario_table(settings)[ledger->scenario];
+    const struct settings *settings = &trial_status->settings;
+    const struct scenario *scenario = &scenario_table(settings)[trial_status->scenario];
     const struct trial trial = {scenario->type, settings->threads, trial_duration(settings),
                                 settings->seed, scenario->primitive};
 
     start_watchdog(settings);
     scenario->run(&trial);
     REQUIRE(sync_parkinglot_list(NULL, 0) == 0, "a waiter was left in the parking lot");
-    ledger->membarriers = sync_membarrier_count();
+    trial_status->membarriers = sync_membarrier_count();
     exit(EXIT_SUCCESS);
 }
 
 /*
- * Runs this program again, with the ledger as its standard input. A fork alone will not do: in the
- * child jemalloc initializes its mutexes anew, and TSan goes on believing that they are held.
+ * Runs this program again, with the shared trial_status as its standard input. A fork alone will
+ * not do: in the child jemalloc initializes its mutexes anew, and TSan goes on believing that they
+ * are held.
  */
 static pid_t start_trial(const char *program, int ledger_file, int output)
 {
@@ -119,8 +121,8 @@ static int await_trial(pid_t child, const char *name, int64_t limit)
 
     for (int64_t waited = 0; waitpid(child, &status, WNOHANG) != child; waited += tick) {
         if (waited > limit) {
-            ledger->verdict = HUNG;
-            (void)snprintf(ledger->message, sizeof ledger->message,
+            trial_status->verdict = HUNG;
+            (void)snprintf(trial_status->message, sizeof trial_status->message,
                            "it never ended, and the watchdog could not say why");
             kill(child, SIGKILL);
         }
@@ -158,9 +160,9 @@ static void judge(struct result *result, int status)
     if (report) {
         result->verdict = SANITIZED;
         (void)snprintf(message, size, "%.*s", (int)strcspn(report, "\n"), report);
-    } else if (ledger->verdict != PASSED) {
-        result->verdict = (enum verdict)ledger->verdict;
-        (void)snprintf(message, size, "%s", ledger->message);
+    } else if (trial_status->verdict != PASSED) {
+        result->verdict = (enum verdict)trial_status->verdict;
+        (void)snprintf(message, size, "%s", trial_status->message);
     } else if (WIFSIGNALED(status)) {
         result->verdict = CRASHED;
         (void)snprintf(message, size, "killed by signal %d (%s)", WTERMSIG(status),
@@ -174,27 +176,27 @@ static void judge(struct result *result, int status)
 void run_scenario(const struct settings *settings, struct result *result)
 {
     const struct scenario *scenario = result->scenario;
-    const int64_t limit = trial_duration(settings) + 2 * settings->patience + GRACE;
+    const int64_t limit = trial_duration(settings) + 2 * settings->watchdog_timeout + KILL_MARGIN;
     const int64_t start = now_ns();
 
     if (scenario->invisible) {
         result->verdict = SKIPPED;
         return;
     }
-    const int ledger_file = create_file("ledger", sizeof *ledger);
+    const int ledger_file = create_file("ledger", sizeof *trial_status);
     const int output = create_file("output", 0);
     map_ledger(ledger_file);
-    ledger->settings = *settings;
-    ledger->scenario = (size_t)(scenario - scenario_table(settings));
+    trial_status->settings = *settings;
+    trial_status->scenario = (size_t)(scenario - scenario_table(settings));
 
     const int status =
         await_trial(start_trial(settings->program, ledger_file, output), scenario->name, limit);
     result->elapsed = now_ns() - start;
     result->steps = count_steps();
-    result->membarriers = ledger->membarriers;
+    result->membarriers = trial_status->membarriers;
     result->output = read_all(output);
     judge(result, status);
     close(output);
     close(ledger_file);
-    munmap(ledger, sizeof *ledger);
+    munmap(trial_status, sizeof *trial_status);
 }

@@ -39,7 +39,7 @@ struct settings {
     const char *program;
     int threads;
     int64_t duration;
-    int64_t patience; /* of the watchdog */
+    int64_t watchdog_timeout;
     uint64_t seed;
     bool self_test;
 };
@@ -50,7 +50,7 @@ static inline const struct scenario *scenario_table(const struct settings *setti
 }
 
 /* Memory that a trial's process shares with the runner, so that it outlives a crash. */
-struct ledger {
+struct trial_status {
     struct settings settings;
     size_t scenario;
     _Atomic int verdict;
@@ -61,7 +61,7 @@ struct ledger {
     } workers[MAX_THREADS + 1];
 };
 
-extern struct ledger *ledger;
+extern struct trial_status *trial_status;
 
 struct result {
     const struct scenario *scenario;
@@ -81,7 +81,7 @@ __attribute__((noreturn)) void be_trial(void);
 __attribute__((noreturn)) void end_trial(enum verdict verdict, const char *message);
 void start_watchdog(const struct settings *settings);
 
-/* A worker's count of steps carries this once it has finished, and so may stand still. */
+/* Set in a worker's count of steps once it has finished, so that the watchdog ignores it. */
 #define WORKER_FINISHED (UINT64_C(1) << 63)
 
 extern const char *const verdict_names[];

@@ -92,7 +92,7 @@ void require_visits(uint64_t recorded, uint64_t made);
 void acquire(struct worker *worker, void *lock);
 void release(struct worker *worker, void *lock);
 
-/* The commonest shared state, and a step that takes it. */
+/* The commonest shared state, a lock with the data that it guards, and a step that uses it. */
 struct room {
     uint8_t lock;
     struct guarded guarded;

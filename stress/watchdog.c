@@ -55,22 +55,22 @@ static void *watch(void *argument)
     static uint64_t last_steps[MAX_THREADS];
     static int64_t idle[MAX_THREADS];
     const struct settings *settings = argument;
-    const int64_t tick = settings->patience / 20;
+    const int64_t tick = settings->watchdog_timeout / 20;
 
     for (;;) {
         /* Counted in ticks, so that time in which the whole process was stopped is not idleness. */
         sleep_ns(tick);
         for (int i = 0; i < settings->threads; i++) {
             const uint64_t steps =
-                atomic_load_explicit(&ledger->workers[i].steps, memory_order_relaxed);
+                atomic_load_explicit(&trial_status->workers[i].steps, memory_order_relaxed);
             char message[64];
 
             idle[i] = steps != last_steps[i] || (steps & WORKER_FINISHED) ? 0 : idle[i] + tick;
             last_steps[i] = steps;
-            if (idle[i] < settings->patience)
+            if (idle[i] < settings->watchdog_timeout)
                 continue;
             (void)snprintf(message, sizeof message, "worker-%d made no progress for %g s", i,
-                           (double)settings->patience / (double)SECOND);
+                           (double)settings->watchdog_timeout / (double)SECOND);
             show_parked_threads();
             end_trial(HUNG, message);
         }

@@ -1,4 +1,4 @@
-/* The scenarios' threads, and the moves that they have in common. */
+/* The scenarios' threads, and the operations that they have in common. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -11,24 +11,24 @@
 
 #include "stress/runner.h"
 
-struct crew {
+struct worker_pool {
     step_t *step;
     chaos_t *chaos;
     pthread_t *threads;
     int64_t end;
     atomic_int working;
     /* Workers stay until the chaos has stopped, so that their ids remain valid for it. */
-    pthread_barrier_t dismissed;
+    pthread_barrier_t all_done;
 };
 
-struct seat {
+struct pool_thread {
     _Alignas(64) struct worker worker;
-    struct crew *crew;
+    struct worker_pool *pool;
 };
 
 void fail(const char *format, ...)
 {
-    char message[sizeof ledger->message];
+    char message[sizeof trial_status->message];
     va_list arguments;
 
     va_start(arguments, format);
@@ -38,38 +38,38 @@ void fail(const char *format, ...)
 }
 
 /* Relaxed throughout: the harness must add no ordering that could hide a race from TSan. */
-static void *take_seat(void *argument)
+static void *run_pool_thread(void *argument)
 {
-    struct seat *seat = argument;
-    struct worker *worker = &seat->worker;
-    struct crew *crew = seat->crew;
-    _Atomic uint64_t *steps = &ledger->workers[worker->index].steps;
+    struct pool_thread *thread = argument;
+    struct worker *worker = &thread->worker;
+    struct worker_pool *pool = thread->pool;
+    _Atomic uint64_t *steps = &trial_status->workers[worker->index].steps;
 
     if (worker->index < worker->trial->threads) {
         do {
-            crew->step(worker);
+            pool->step(worker);
             atomic_fetch_add_explicit(steps, 1, memory_order_relaxed);
-        } while (now_ns() < crew->end);
+        } while (now_ns() < pool->end);
         atomic_fetch_or_explicit(steps, WORKER_FINISHED, memory_order_relaxed);
-        atomic_fetch_sub_explicit(&crew->working, 1, memory_order_relaxed);
+        atomic_fetch_sub_explicit(&pool->working, 1, memory_order_relaxed);
     } else {
         do
-            crew->chaos(worker, crew->threads);
-        while (atomic_load_explicit(&crew->working, memory_order_relaxed) > 0);
+            pool->chaos(worker, pool->threads);
+        while (atomic_load_explicit(&pool->working, memory_order_relaxed) > 0);
     }
-    pthread_barrier_wait(&crew->dismissed);
+    pthread_barrier_wait(&pool->all_done);
     return NULL;
 }
 
 uint64_t steps_of(int index)
 {
-    return atomic_load_explicit(&ledger->workers[index].steps, memory_order_relaxed) &
+    return atomic_load_explicit(&trial_status->workers[index].steps, memory_order_relaxed) &
            ~WORKER_FINISHED;
 }
 
 bool has_finished(int index)
 {
-    return atomic_load_explicit(&ledger->workers[index].steps, memory_order_relaxed) &
+    return atomic_load_explicit(&trial_status->workers[index].steps, memory_order_relaxed) &
            WORKER_FINISHED;
 }
 
@@ -77,36 +77,36 @@ bool has_finished(int index)
 static void watch_only(int threads)
 {
     for (int i = 0; i < MAX_THREADS; i++)
-        atomic_store_explicit(&ledger->workers[i].steps,
+        atomic_store_explicit(&trial_status->workers[i].steps,
                               steps_of(i) | (i < threads ? 0 : WORKER_FINISHED),
                               memory_order_relaxed);
 }
 
 uint64_t run_workers(const struct trial *trial, void *shared, step_t *step, chaos_t *chaos)
 {
-    static struct seat seats[MAX_THREADS + 1];
+    static struct pool_thread pool_threads[MAX_THREADS + 1];
     static pthread_t threads[MAX_THREADS + 1];
     const int count = trial->threads + (chaos != NULL);
-    struct crew crew = {step, chaos, threads, now_ns() + trial->duration,
-                        .working = trial->threads};
+    struct worker_pool pool = {step, chaos, threads, now_ns() + trial->duration,
+                               .working = trial->threads};
     uint64_t seed = trial->seed;
     uint64_t total = 0;
 
     watch_only(trial->threads);
-    pthread_barrier_init(&crew.dismissed, NULL, (unsigned)count);
+    pthread_barrier_init(&pool.all_done, NULL, (unsigned)count);
     for (int i = 0; i < count; i++) {
         char name[24];
 
-        seats[i] = (struct seat){{trial, shared, i, next_random(&seed), 0}, &crew};
-        threads[i] = start_thread(take_seat, &seats[i]);
+        pool_threads[i] = (struct pool_thread){{trial, shared, i, next_random(&seed), 0}, &pool};
+        threads[i] = start_thread(run_pool_thread, &pool_threads[i]);
         (void)snprintf(name, sizeof name, i < trial->threads ? "worker-%d" : "chaos", i);
         (void)pthread_setname_np(threads[i], name);
     }
     for (int i = 0; i < count; i++) {
         join_thread(threads[i]);
-        total += seats[i].worker.count;
+        total += pool_threads[i].worker.count;
     }
-    pthread_barrier_destroy(&crew.dismissed);
+    pthread_barrier_destroy(&pool.all_done);
     return total;
 }
 
@@ -138,13 +138,13 @@ void work_for(int64_t duration)
 
 void dawdle(struct worker *worker)
 {
-    const uint32_t luck = roll(worker, 256);
+    const uint32_t draw = roll(worker, 256);
 
-    if (luck == 0) {
+    if (draw == 0) {
         sleep_ns(roll(worker, 300) * MICROSECOND);
-    } else if (luck < 4) {
+    } else if (draw < 4) {
         sched_yield();
-    } else if (luck < 16) {
+    } else if (draw < 16) {
         work_for(roll(worker, 25000));
     }
 }
@@ -196,11 +196,11 @@ void require_visits(uint64_t recorded, uint64_t made)
 void acquire(struct worker *worker, void *lock)
 {
     const struct lock_type *type = worker->trial->type;
-    const uint32_t luck = roll(worker, 8);
+    const uint32_t draw = roll(worker, 8);
 
-    if (luck == 0 && type->trylock(lock))
+    if (draw == 0 && type->trylock(lock))
         return;
-    if (luck == 1) {
+    if (draw == 1) {
         const sync_deadline_t deadline = soon(worker);
 
         if (type->lock_until(lock, deadline))

@@ -7,7 +7,10 @@
 
 #include "bench/peers/work.h"
 
-/* Ping-pong in which each wait is for the ball, which is event 0 or 1, or for the end. */
+/*
+ * Ping-pong in which each wait is for the thread's own event, 0 or 1, or for the event that ends
+ * the run.
+ */
 BENCH_LOOP(wait_any)
 {
     const int ball = (int)job->index;

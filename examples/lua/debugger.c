@@ -8,7 +8,7 @@
 
 #include "vm.h"
 
-#define PATIENCE INT64_C(10000000000)
+#define STOP_TIMEOUT INT64_C(10000000000)
 
 static void complain(void *unused, sync_safepoint_thread_t *thread)
 {
@@ -18,7 +18,7 @@ static void complain(void *unused, sync_safepoint_thread_t *thread)
 
 static void stop_all(lua_State *lua)
 {
-    if (sync_safepoint_stop_all(&vm_threads, complain, NULL, sync_deadline_after(PATIENCE)) !=
+    if (sync_safepoint_stop_all(&vm_threads, complain, NULL, sync_deadline_after(STOP_TIMEOUT)) !=
         SYNC_SAFEPOINT_OK)
         luaL_error(lua, "the threads did not stop in time");
 }

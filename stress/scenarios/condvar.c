@@ -1,13 +1,15 @@
-/* A pool of seats under a lock. A lost signal is a hang, since no wait is repeated on a timer. */
+/*
+ * A pool of resources under a lock. A lost signal is a hang, since no wait is repeated on a timer.
+ */
 #include "stress/stress.h"
 
 static sync_microlock_t pool_lock;
 static sync_condvar_t seat_freed;
-static struct guarded seats[2];
-static bool taken[COUNT_OF(seats)] SYNC_GUARDED_BY(pool_lock);
+static struct guarded resources[2];
+static bool taken[COUNT_OF(resources)] SYNC_GUARDED_BY(pool_lock);
 
-/* Returns -1 on timeout. It does not look again then, so a signal that it took would be lost. */
-static int take_seat(sync_deadline_t deadline)
+/* Returns -1 on timeout. It then checks no more, so a signal that a timeout consumed is lost. */
+static int take_resource(sync_deadline_t deadline)
 {
     SYNC_MICROLOCK_GUARD(&pool_lock);
     while (taken[0] && taken[1]) {
@@ -15,20 +17,20 @@ static int take_seat(sync_deadline_t deadline)
             return -1;
     }
 
-    const int seat = taken[0];
-    taken[seat] = true;
-    return seat;
+    const int resource = taken[0];
+    taken[resource] = true;
+    return resource;
 }
 
 /* Signals or broadcasts, before or after the unlock. */
-static void leave_seat(struct worker *worker, int seat)
+static void return_resource(struct worker *worker, int resource)
 {
     void (*announce)(sync_condvar_t *) =
         roll(worker, 4) ? sync_condvar_signal : sync_condvar_broadcast;
     const bool early = roll(worker, 2);
 
     sync_microlock_lock(&pool_lock);
-    taken[seat] = false;
+    taken[resource] = false;
     if (early)
         announce(&seat_freed);
     dawdle(worker);
@@ -40,19 +42,19 @@ static void leave_seat(struct worker *worker, int seat)
 void condvar_step(struct worker *worker)
 {
     const sync_deadline_t deadline = maybe_soon(worker);
-    const int seat = take_seat(deadline);
+    const int resource = take_resource(deadline);
 
-    if (seat < 0) {
+    if (resource < 0) {
         require_passed(deadline);
         return;
     }
-    visit(worker, &seats[seat]);
-    leave_seat(worker, seat);
+    visit(worker, &resources[resource]);
+    return_resource(worker, resource);
 }
 
 void stress_condvar(const struct trial *trial)
 {
     const uint64_t made = run_workers(trial, NULL, condvar_step, NULL);
 
-    require_visits(sum_visits(seats, COUNT_OF(seats)), made);
+    require_visits(sum_visits(resources, COUNT_OF(resources)), made);
 }

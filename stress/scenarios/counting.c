@@ -21,7 +21,7 @@ static bool acquire_permit(struct worker *worker, sync_semaphore_t *semaphore)
     return false;
 }
 
-/* One semaphore bounds a crowd, and one is a mutex. */
+/* One semaphore admits several threads at once, and the other serves as a mutex. */
 void semaphore_step(struct worker *worker)
 {
     static atomic_int inside;
@@ -134,7 +134,7 @@ void stress_latch(const struct trial *trial)
     free(boards);
 }
 
-/* The workers crowd on one once until it is done, and then on the next. */
+/* All workers call one once until it is done, and then on the next. */
 enum {
     ONCES = 1 << 16
 };

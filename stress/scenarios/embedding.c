@@ -34,14 +34,14 @@ static void resume_running(void *unused, void *worker)
     if (!worker)
         return;
     REQUIRE(is_asleep && worker == hooked_worker, "after_wake ran without its before_sleep");
-    /* Long enough for a loan to be recalled. */
+    /* Long enough for a lease to be revoked. */
     if (roll(worker, 32) == 0)
         sleep_ns(2 * MILLISECOND);
     sync_semaphore_acquire(&running);
     is_asleep = false;
 }
 
-/* Without the hooks, this deadlocks with the workers who wait for the room. */
+/* Without the hooks, this deadlocks with the workers who wait for the other lock. */
 static void stop_running_in_room(struct worker *worker)
 {
     acquire(worker, &room.lock);

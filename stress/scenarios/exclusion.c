@@ -118,7 +118,7 @@ void stress_word_bits(const struct trial *trial)
     require_visits(sum_visits(word_guarded, COUNT_OF(word_guarded)), made);
 }
 
-/* Holds last about as long as deadlines. Workers that never time out show a stranded queue. */
+/* Holds last about as long as deadlines. A lost wake hangs the workers that have no deadline. */
 static void timeouts_step(struct worker *worker)
 {
     const struct lock_type *type = worker->trial->type;

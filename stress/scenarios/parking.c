@@ -79,14 +79,14 @@ static void wake_some(struct worker *worker, const pthread_t *workers)
     struct move move = {from, (from + 1 + roll(worker, KEYS - 1)) % KEYS};
     const sync_requeue_options_t options = {NULL, count_departures, &move, roll(worker, 2),
                                             roll(worker, 4)};
-    const uint32_t luck = roll(worker, 8);
+    const uint32_t draw = roll(worker, 8);
 
     (void)workers;
-    if (luck == 0)
+    if (draw == 0)
         sync_parkinglot_unpark_all(key_at(from), count_departures, &move);
-    else if (luck == 1)
+    else if (draw == 1)
         sync_parkinglot_unpark_one(key_at(from), count_departures, &move);
-    else if (luck == 2)
+    else if (draw == 2)
         sync_parkinglot_unpark_filter(key_at(from), choose_by_token, count_departures, &move);
     else
         sync_parkinglot_requeue(key_at(from), key_at(move.to), &options);

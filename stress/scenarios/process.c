@@ -58,7 +58,7 @@ void stress_signals(const struct trial *trial)
 
 /*
  * The child has one thread, since TSan allows it no more. It still goes through the queue: with
- * the parent's waiters left there, a fair unlock would hand the lock to a ghost.
+ * the parent's waiters left there, a fair unlock would hand the lock to a thread that is gone.
  */
 static _Noreturn void be_child(struct worker *worker)
 {
@@ -94,7 +94,7 @@ static void fork_step(struct worker *worker)
     REQUIRE(waitpid(child, &status, 0) == child && status == 0, "a child failed");
 }
 
-/* Keeps buckets locked as much as it can, for fork to catch them so. */
+/* Keeps buckets locked as much as it can, so that forks happen while they are. */
 static void hold_buckets(struct worker *worker, const pthread_t *workers)
 {
     (void)workers;
@@ -107,16 +107,16 @@ void stress_fork(const struct trial *trial)
     run_room(trial, &room, fork_step, hold_buckets);
 }
 
-static pthread_key_t farewell;
+static pthread_key_t exit_key;
 
-static void last_words(void *worker)
+static void lock_in_destructor(void *worker)
 {
     room_step(worker);
 }
 
 static void *live_briefly(void *worker)
 {
-    pthread_setspecific(farewell, worker);
+    pthread_setspecific(exit_key, worker);
     for (uint32_t steps = roll(worker, 8); steps > 0; steps--)
         room_step(worker);
     return NULL;
@@ -129,6 +129,6 @@ static void thread_churn_step(struct worker *worker)
 
 void stress_thread_churn(const struct trial *trial)
 {
-    pthread_key_create(&farewell, last_words);
+    pthread_key_create(&exit_key, lock_in_destructor);
     run_room(trial, &room, thread_churn_step, NULL);
 }

@@ -118,21 +118,21 @@ static void safepoint_step(struct worker *worker)
     struct mutator *own = begin(worker);
 
     for (uint32_t left = roll(worker, 32); left > 0; left--) {
-        const uint32_t luck = roll(worker, 16);
+        const uint32_t draw = roll(worker, 16);
 
         compute(worker, own);
-        if (luck == 0) {
+        if (draw == 0) {
             (void)with_all_stopped(worker, inspect_and_lock);
-        } else if (luck == 1) {
+        } else if (draw == 1) {
             with_one_suspended(worker, inspect_and_lock);
-        } else if (luck == 2) {
+        } else if (draw == 2) {
             call_on_one(worker);
-        } else if (luck < 5) {
+        } else if (draw < 5) {
             sync_safepoint_enter_blocking(&own->self);
             dawdle(worker);
             sync_safepoint_leave_blocking(&own->self);
-        } else if (luck < 10) {
-            waits[luck - 5](worker);
+        } else if (draw < 10) {
+            waits[draw - 5](worker);
         }
         REQUIRE(roll(worker, 2) || !sync_safepoint_poll(&own->self), "a poll left a frame unasked");
     }

@@ -1,22 +1,22 @@
 /* Every mode of the rwlock, and every way between them. */
 #include "stress/stress.h"
 
-struct shelf {
+struct guarded_rwlock {
     sync_rwlock_t lock;
     struct guarded written; /* by writers */
     struct guarded owned;   /* by writers and upgradable holders */
 };
 
-static struct shelf shelves[2];
+static struct guarded_rwlock rwlocks[2];
 
 /* Returns the version that it saw throughout. */
-static uint64_t look(struct worker *worker, const struct shelf *shelf)
+static uint64_t look(struct worker *worker, const struct guarded_rwlock *object)
 {
-    const uint64_t version = shelf->written.visits;
+    const uint64_t version = object->written.visits;
 
-    REQUIRE(!shelf->written.occupied, "a reader got in beside a writer");
+    REQUIRE(!object->written.occupied, "a reader got in beside a writer");
     dawdle(worker);
-    REQUIRE(!shelf->written.occupied && shelf->written.visits == version,
+    REQUIRE(!object->written.occupied && object->written.visits == version,
             "a writer got in beside a reader");
     return version;
 }
@@ -37,50 +37,50 @@ static bool take(struct worker *worker, sync_rwlock_t *lock, bool (*try_call)(sy
 }
 
 static SYNC_NO_THREAD_SAFETY_ANALYSIS void write_and_leave(struct worker *worker,
-                                                           struct shelf *shelf)
+                                                           struct guarded_rwlock *object)
 {
-    visit(worker, &shelf->owned);
-    visit(worker, &shelf->written);
+    visit(worker, &object->owned);
+    visit(worker, &object->written);
     if (roll(worker, 2)) {
-        sync_rwlock_write_unlock(&shelf->lock);
+        sync_rwlock_write_unlock(&object->lock);
         return;
     }
 
-    const uint64_t version = shelf->written.visits;
-    sync_rwlock_downgrade(&shelf->lock);
-    REQUIRE(look(worker, shelf) == version, "a writer got in during a downgrade");
-    sync_rwlock_read_unlock(&shelf->lock);
+    const uint64_t version = object->written.visits;
+    sync_rwlock_downgrade(&object->lock);
+    REQUIRE(look(worker, object) == version, "a writer got in during a downgrade");
+    sync_rwlock_read_unlock(&object->lock);
 }
 
 static SYNC_NO_THREAD_SAFETY_ANALYSIS void upgrade_or_leave(struct worker *worker,
-                                                            struct shelf *shelf)
+                                                            struct guarded_rwlock *object)
 {
-    const uint64_t version = look(worker, shelf);
+    const uint64_t version = look(worker, object);
 
-    visit(worker, &shelf->owned);
+    visit(worker, &object->owned);
     if (roll(worker, 4) == 0 ||
-        !take(worker, &shelf->lock, sync_rwlock_tryupgrade, sync_rwlock_upgrade_until)) {
-        sync_rwlock_upgradable_unlock(&shelf->lock);
+        !take(worker, &object->lock, sync_rwlock_tryupgrade, sync_rwlock_upgrade_until)) {
+        sync_rwlock_upgradable_unlock(&object->lock);
         return;
     }
-    REQUIRE(shelf->written.visits == version, "a writer got in during an upgrade");
-    write_and_leave(worker, shelf);
+    REQUIRE(object->written.visits == version, "a writer got in during an upgrade");
+    write_and_leave(worker, object);
 }
 
 SYNC_NO_THREAD_SAFETY_ANALYSIS void rwlock_step(struct worker *worker)
 {
-    struct shelf *shelf = &shelves[roll(worker, COUNT_OF(shelves))];
-    const uint32_t luck = roll(worker, 8);
+    struct guarded_rwlock *object = &rwlocks[roll(worker, COUNT_OF(rwlocks))];
+    const uint32_t draw = roll(worker, 8);
 
-    if (luck == 0) {
-        if (TAKE(write, worker, &shelf->lock))
-            write_and_leave(worker, shelf);
-    } else if (luck == 1) {
-        if (TAKE(upgradable, worker, &shelf->lock))
-            upgrade_or_leave(worker, shelf);
-    } else if (TAKE(read, worker, &shelf->lock)) {
-        (void)look(worker, shelf);
-        sync_rwlock_read_unlock(&shelf->lock);
+    if (draw == 0) {
+        if (TAKE(write, worker, &object->lock))
+            write_and_leave(worker, object);
+    } else if (draw == 1) {
+        if (TAKE(upgradable, worker, &object->lock))
+            upgrade_or_leave(worker, object);
+    } else if (TAKE(read, worker, &object->lock)) {
+        (void)look(worker, object);
+        sync_rwlock_read_unlock(&object->lock);
     }
 }
 
@@ -89,11 +89,11 @@ void stress_rwlock(const struct trial *trial)
     const uint64_t made = run_workers(trial, NULL, rwlock_step, NULL);
     uint64_t kept = 0;
 
-    for (size_t i = 0; i < COUNT_OF(shelves); i++) {
-        kept += shelves[i].written.visits + shelves[i].owned.visits;
-        if (!sync_rwlock_write_trylock(&shelves[i].lock))
+    for (size_t i = 0; i < COUNT_OF(rwlocks); i++) {
+        kept += rwlocks[i].written.visits + rwlocks[i].owned.visits;
+        if (!sync_rwlock_write_trylock(&rwlocks[i].lock))
             fail("a lock that nobody holds is not free");
-        sync_rwlock_write_unlock(&shelves[i].lock);
+        sync_rwlock_write_unlock(&rwlocks[i].lock);
     }
     require_visits(kept, made);
 }
@@ -112,9 +112,9 @@ static void hold_for(sync_rwlock_t *lock, bool write, int64_t duration)
 }
 
 /*
- * A crowd keeps the lock held in one mode until worker 0 has had it in the other, so starving that
- * worker is a hang. The crowd reads shelf 0. Shelf 1 has one writer, since several would leave
- * it open as they changed turns.
+ * The other workers keep the lock held in one mode until worker 0 has had it in the other, so
+ * starving that worker is a hang. They read lock 0. Lock 1 has one writer, since several would
+ * leave it open as they changed turns.
  */
 static void starvation_step(struct worker *worker)
 {
@@ -125,14 +125,14 @@ static void starvation_step(struct worker *worker)
 
         atomic_store_explicit(&wanted, turn, memory_order_relaxed);
         sleep_ns(MILLISECOND);
-        hold_for(&shelves[turn % 2].lock, turn % 2 == 0, 0);
+        hold_for(&rwlocks[turn % 2].lock, turn % 2 == 0, 0);
         atomic_store_explicit(&wanted, -1, memory_order_relaxed);
     }
 
     const int turn = atomic_load_explicit(&wanted, memory_order_relaxed);
     while (turn >= 0 && (turn % 2 == 0 || worker->index == 1) &&
            atomic_load_explicit(&wanted, memory_order_relaxed) == turn)
-        hold_for(&shelves[turn % 2].lock, turn % 2 == 1, 200 * MICROSECOND);
+        hold_for(&rwlocks[turn % 2].lock, turn % 2 == 1, 200 * MICROSECOND);
     sleep_ns(50 * MICROSECOND);
 }
 

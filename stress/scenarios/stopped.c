@@ -282,7 +282,7 @@ static void stop_behind_holder(struct worker *worker, const pthread_t *workers)
 {
     const enum primitive primitive = worker->trial->primitive;
 
-    /* Waiters that are woken in vain, for long enough, ask to be served first. */
+    /* Waiters that keep being woken and losing the object will ask to have it offered to them. */
     primitives.take(primitive, &contended);
     for (uint32_t retakes = roll(worker, 4); retakes > 0; retakes--) {
         sleep_ns(roll(worker, 1500) * MICROSECOND);

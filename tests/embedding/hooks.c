@@ -291,7 +291,7 @@ TEST(a_signal_is_not_passed_on_to_a_later_waiter)
     signal_monitor();
     await_stopped(&first);
     start(&later);
-    /* It has recalled the loan once it sleeps with no deadline. */
+    /* It has revoked the lease once it sleeps with no deadline. */
     do
         await_asleep(&later);
     while (later.sleep_deadline != INT64_MAX);
@@ -310,7 +310,7 @@ static void *stop_if_asked(void *task, sync_park_key_t key)
     return NULL;
 }
 
-TEST(a_waiter_in_its_before_sleep_is_not_the_only_deputy)
+TEST(a_waiter_in_its_before_sleep_is_not_the_only_revoker)
 {
     struct task waiters[] = {
         {wait_in_monitor, &monitor}, {wait_in_monitor, &monitor}, {wait_in_monitor, &monitor}};
@@ -347,7 +347,7 @@ TEST(a_hook_can_take_the_lock_that_its_thread_waits_for)
     assert_true(finish(&task));
 }
 
-/* Leaves the task in its second after_wake, with the lock on loan. */
+/* Leaves the task in its second after_wake, with a lease on the lock. */
 static SYNC_NO_THREAD_SAFETY_ANALYSIS void overtake_once(struct task *task, void (*second)(void))
 {
     hook(task, NULL, stop_here);
@@ -465,7 +465,7 @@ int main(void)
         CASE(a_signal_passes_a_hook_of_the_relock_though_its_wait_had_no_hooks),
         CASE(a_brief_sleep_for_the_lock_wakes_no_other_waiter),
         CASE(a_signal_is_not_passed_on_to_a_later_waiter),
-        CASE(a_waiter_in_its_before_sleep_is_not_the_only_deputy),
+        CASE(a_waiter_in_its_before_sleep_is_not_the_only_revoker),
         CASE(a_hook_can_take_the_lock_that_its_thread_waits_for),
         CASE(a_waiter_that_lost_by_its_hook_keeps_the_lock_next_time),
         CASE(but_not_from_a_thread_that_waits_for_it),

@@ -114,7 +114,7 @@ TEST(a_holder_is_reported_though_its_waiter_has_not_queued)
     assert_string_equal(unsubscribe(&log), "BRE");
 }
 
-/* Three holds during one wait. The stopper always has enough. */
+/* Three holds during one wait. The stopper always sets `enough`. */
 static void check_releases(bool has_enough, const char *letters)
 {
     struct task waiter = {pass_lock, &lock};

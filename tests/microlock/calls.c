@@ -94,7 +94,7 @@ TEST(a_timeout_in_the_middle_keeps_the_queue_whole)
     assert_int_equal(finish(&last), place + 1);
 }
 
-/* The wake is spent on a waiter that then times out, so no unlock would come looking again. */
+/* The unlock's one wake goes to a waiter that times out, which must pass it on to the next. */
 TEST(a_woken_waiter_that_times_out_passes_the_wake_on)
 {
     use_fake_clock();

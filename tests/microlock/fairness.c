@@ -117,10 +117,10 @@ static SYNC_NO_THREAD_SAFETY_ANALYSIS int overtake_absent_waiter(int64_t delay)
 
 TEST(a_woken_waiter_that_gets_no_cpu_is_woken_once_and_then_offered_the_lock)
 {
-    const uint64_t patience = SYNC_LOCK_WAKE_TIME / MICROSECOND;
+    const uint64_t wake_time = SYNC_LOCK_WAKE_TIME / MICROSECOND;
 
     use_fake_clock();
-    assert_in_range(overtake_absent_waiter(0), patience / 2, patience * 2);
+    assert_in_range(overtake_absent_waiter(0), wake_time / 2, wake_time * 2);
 }
 
 TEST(offers_that_keep_the_lock_idle_are_suspended_for_a_while)
@@ -198,7 +198,10 @@ TEST(a_waiter_behind_a_hot_owner_asks_for_its_turn_and_in_the_end_sleeps)
     start_asleep(&waiter);
     assert_in_range(waiter.clock_reads, SYNC_LOCK_TURN_TIME / MICROSECOND,
                     (SYNC_LOCK_TURN_TIME + 4 * SYNC_LOCK_SPIN_TIME) / MICROSECOND);
-    /* Well short of a sleeper's millisecond, but it has asked. */
+    /*
+     * It has not waited the millisecond that makes a sleeper starving, but it has asked for an
+     * offer.
+     */
     assert_false(can_overtake(&waiter, sync_microlock_unlock));
     assert_true(finish(&waiter));
 }

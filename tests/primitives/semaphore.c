@@ -120,7 +120,7 @@ static void release_in_handler_of(struct task *task)
 }
 
 /* As when a collector's signal stops a thread in the middle of a release. */
-TEST(a_handler_cannot_hold_a_release_between_its_claim_and_its_wake)
+TEST(a_handler_cannot_hold_a_release_between_its_dequeue_and_its_wake)
 {
     struct task taker = TAKER(0), releaser = {release_one, .stop_at = BEFORE_WAKE};
 
@@ -171,7 +171,7 @@ int main(void)
         CASE(one_release_wakes_as_many_as_it_has_permits),
         CASE(a_release_with_no_sleeper_makes_no_system_call),
         CASE(a_sleeper_that_was_woken_in_vain_is_offered_the_next_permit),
-        CASE(a_handler_cannot_hold_a_release_between_its_claim_and_its_wake),
+        CASE(a_handler_cannot_hold_a_release_between_its_dequeue_and_its_wake),
         CASE(a_child_hands_no_permit_to_its_parents_sleeper),
         CASE(a_handler_hands_no_permit_to_its_own_thread),
     };

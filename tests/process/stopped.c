@@ -2,8 +2,8 @@
 #include <sched.h>
 #include <signal.h>
 
-#include "wait/standby.h"
 #include "tests/harness/primitives.h"
+#include "wait/standby.h"
 
 static sync_microlock_t microlock;
 static uint64_t word;
@@ -239,15 +239,15 @@ static int64_t fake_time_until_done(struct task *task)
 TEST(a_writer_soon_gets_past_a_stopped_claimant_and_its_queue)
 {
     for (int is_queued = 0; is_queued <= 1; is_queued++) {
-        struct task claimant = {pass, .argument = WRITER}, first = claimant, next = claimant;
+        struct task writer = {pass, .argument = WRITER}, first = writer, next = writer;
 
         use_fake_clock();
         sync_rwlock_read_lock(&rwlock);
-        start_asleep(&claimant);
+        start_asleep(&writer);
         start_asleep(&first);
         if (is_queued)
             start_asleep(&next);
-        hold_in_handler(&claimant);
+        hold_in_handler(&writer);
         hold_in_handler(&first);
         sync_rwlock_read_unlock(&rwlock);
         if (!is_queued)
@@ -255,7 +255,7 @@ TEST(a_writer_soon_gets_past_a_stopped_claimant_and_its_queue)
         assert_true(fake_time_until_done(&next) < (is_queued ? 4 : 1) * SYNC_STANDBY_TIME);
         assert_true(finish(&next));
         use_real_clock();
-        let_finish(&claimant);
+        let_finish(&writer);
         let_finish(&first);
     }
 }
