@@ -19,7 +19,7 @@ target_link_libraries(syncscope_file PUBLIC syncscope_record PRIVATE ZLIB::ZLIB)
 # The parts of the agents that are not interposition. sync-stress and the tests link them too.
 add_library(syncscope_stacks STATIC
   agent/export.c agent/guard.c agent/intern.c agent/logical.c agent/unwind_cache.c agent/modules.c
-  agent/registry.c agent/stack.c agent/tail_call.c)
+  agent/registry.c agent/stack.c agent/stack_bounds.c agent/tail_call.c)
 target_link_libraries(syncscope_stacks PUBLIC syncscope_record)
 
 add_library(syncscope_profiler STATIC
@@ -71,8 +71,8 @@ endif()
 # that folder of agent/. See agent/inline_events.h.
 function(add_agent name consumer)
   add_library(${name} MODULE ${ARGN}
-    agent/channel.c agent/collector.c agent/glibc.c agent/process.c agent/real.c
-    agent/signals.c agent/unwind_tables.c
+    agent/attach.c agent/channel.c agent/collector.c agent/fork.c agent/glibc.c agent/process.c
+    agent/real.c agent/signal_deferral.c agent/signals.c agent/unwind_tables.c
     agent/wrap/barrier.c agent/wrap/condvar.c agent/wrap/dlclose.c agent/wrap/exec.c agent/wrap/exit.c
     agent/wrap/libsync.c agent/wrap/mutex.c agent/wrap/once.c agent/wrap/rwlock.c agent/wrap/semaphore.c
     agent/wrap/single_threaded.c agent/wrap/spinlock.c agent/wrap/syscall.c agent/wrap/thread.c

@@ -1,21 +1,16 @@
+/* Sends messages to the command, in chunks, through the cells of the shared mailbox. */
 #include "agent/channel.h"
 
 #include <limits.h>
 #include <linux/futex.h>
-#include <pthread.h>
-#include <sys/mman.h>
-#include <sys/shm.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "agent/attach.h"
 #include "agent/guard.h"
 #include "agent/timed_lock.h"
 #include "model/mailbox.h"
-
-/* For how long a command that has been stopped or killed can hold up the program. */
-enum {
-    TIMEOUT_SECONDS = 5
-};
 
 /* Written while the process has one thread. */
 static const uint64_t *settings;
@@ -23,96 +18,15 @@ static struct mailbox *mailbox;
 static pid_t own_process;
 static uint64_t own_namespace;
 
-/* After one wait for room has been in vain, no other is made until a cell is free again. */
+/*
+ * Set when a wait for a free cell has timed out. Senders then fail at once, until one finds a free
+ * cell again.
+ */
 static _Atomic bool is_stalled;
 
-static bool can_attach_segment(void)
-{
-    struct shmid_ds segment;
-
-    return shmctl((int)settings[SETTING_SEGMENT], IPC_STAT, &segment) == 0 &&
-           segment.shm_segsz == sizeof *mailbox;
-}
-
-static struct mailbox *attach_segment(void)
-{
-    struct mailbox *segment =
-        can_attach_segment() ? shmat((int)settings[SETTING_SEGMENT], NULL, 0) : MAP_FAILED;
-
-    if (segment == MAP_FAILED)
-        return NULL;
-    if (segment->secret == settings[SETTING_SECRET])
-        return segment;
-    (void)shmdt(segment);
-    return NULL;
-}
-
-/* Returns -1 if the command's socket is out of reach. */
-static int connect_to_command(void)
-{
-    const int line = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    struct sockaddr_un address;
-    const socklen_t size = mailbox_socket_address(&address, settings[SETTING_SOCKET]);
-
-    if (line < 0 || connect(line, (const struct sockaddr *)&address, size) == 0)
-        return line;
-    close(line);
-    return -1;
-}
-
-static int request_descriptor(int line)
-{
-    const struct timeval timeout = {.tv_sec = TIMEOUT_SECONDS};
-    const sa_family_t any_name = AF_UNIX;
-    union descriptor_message control = {0};
-    struct msghdr reply = {.msg_control = &control, .msg_controllen = sizeof control};
-    int descriptor = -1;
-
-    if (bind(line, (const struct sockaddr *)&any_name, sizeof any_name) == 0 &&
-        setsockopt(line, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) == 0 &&
-        setsockopt(line, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout) == 0 &&
-        TEMP_FAILURE_RETRY(send(line, &settings[SETTING_SECRET], sizeof *settings, 0)) > 0 &&
-        TEMP_FAILURE_RETRY(recvmsg(line, &reply, MSG_CMSG_CLOEXEC)) >= 0 &&
-        control.header.cmsg_type == SCM_RIGHTS)
-        memcpy(&descriptor, CMSG_DATA(&control.header), sizeof descriptor);
-    return descriptor;
-}
-
-static struct mailbox *attach_through_socket(void)
-{
-    const int line = connect_to_command();
-
-    if (line < 0)
-        return NULL;
-
-    const int file = request_descriptor(line);
-    close(line);
-    if (file < 0)
-        return NULL;
-
-    struct mailbox *mapped =
-        mmap(NULL, sizeof *mailbox, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    close(file);
-    return mapped == MAP_FAILED ? NULL : mapped;
-}
-
-/* Whether an agent that started now, with this process's user and namespaces, would find one. */
-static bool can_reach_a_mailbox(void)
-{
-    int cancel_state;
-
-    if (can_attach_segment())
-        return true;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-
-    const int line = connect_to_command();
-    if (line >= 0)
-        close(line);
-    pthread_setcancelstate(cancel_state, &cancel_state);
-    return line >= 0;
-}
-
-/* A process whose parent is outside its namespace is in a new one, even if /proc cannot say which.
+/*
+ * getppid() returns 0 if the parent is outside our PID namespace. That shows that we are in a new
+ * one, even when /proc cannot say which.
  */
 static uint64_t find_namespace(void)
 {
@@ -133,13 +47,10 @@ void channel_open(const uint64_t given[SETTING_COUNT])
     if (!settings[SETTING_SECRET])
         return;
     channel_after_fork();
-    mailbox = attach_segment();
-    mailbox = mailbox ? mailbox : attach_through_socket();
-    if (mailbox)
-        (void)madvise(mailbox, sizeof *mailbox, MADV_DONTDUMP);
+    mailbox = attach_mailbox(settings);
 }
 
-/* Returns MAILBOX_CELLS if none is free. */
+/* Returns the index of the claimed cell, or MAILBOX_CELLS if none is free. */
 static size_t try_to_claim(void)
 {
     for (size_t at = 0; at < MAILBOX_CELLS; at++) {
@@ -162,7 +73,7 @@ static size_t claim_cell(void)
         const size_t at = try_to_claim();
 
         if (at == MAILBOX_CELLS && !give_up)
-            give_up = monotonic_now() + TIMEOUT_SECONDS * INT64_C(1000000000);
+            give_up = monotonic_now() + COMMAND_TIMEOUT_SECONDS * INT64_C(1000000000);
         if (at < MAILBOX_CELLS || atomic_load_explicit(&is_stalled, memory_order_relaxed) ||
             monotonic_now() > give_up) {
             atomic_store_explicit(&is_stalled, at == MAILBOX_CELLS, memory_order_relaxed);
@@ -227,10 +138,10 @@ bool channel_send(struct message_header header, const void *first, const void *s
     /* The guard keeps our futex calls from being taken for the program's. */
     const bool entered = guard_enter_briefly();
     header.sender = getpid();
-    /* A child of vfork or clone has run no fork handler. */
+    /* A child of vfork or clone has run no fork handler, so the cached namespace may be wrong. */
     header.pid_namespace = header.sender == own_process ? own_namespace : find_namespace();
-    header.is_cut_off =
-        (header.type == MESSAGE_EXEC || header.type == MESSAGE_SPAWNED) && !can_reach_a_mailbox();
+    header.is_cut_off = (header.type == MESSAGE_EXEC || header.type == MESSAGE_SPAWNED) &&
+                        !can_attach_mailbox(settings);
 
     const bool sent = post(&header, first, second);
     errno = saved_errno;

@@ -1,3 +1,4 @@
+/* Starts and stops the collector thread, and serializes the calls of consumer_report(). */
 #include "agent/collector.h"
 
 #include <signal.h>
@@ -13,24 +14,27 @@
 static struct collector {
     pid_t process;
 
-    sync_microlock_t switching; /* held to start or stop the thread */
+    sync_microlock_t start_lock; /* held to start or stop the thread */
     _Atomic bool running;
     _Atomic uint8_t must_stop;
     pthread_t thread;
-    pid_t thread_id; /* it writes this, for whoever has joined it */
+    pid_t thread_id; /* written by the collector, and read after joining it */
 
-    sync_microlock_t sending; /* held for consumer_report() */
+    sync_microlock_t report_lock; /* held for consumer_report() */
 } collector;
 
-/* A fork may hold `sending` while it waits for a lock of libc's that our caller has. */
+/*
+ * The wait has a timeout, because a forking thread may hold `report_lock` while it waits for a lock
+ * of libc's that our caller holds.
+ */
 static void report(enum report_reason reason)
 {
-    if (!lock_with_timeout(&collector.sending))
+    if (!lock_with_timeout(&collector.report_lock))
         return;
     arena_ignore_limit(true);
     consumer_report(reason);
     arena_ignore_limit(false);
-    sync_microlock_unlock(&collector.sending);
+    sync_microlock_unlock(&collector.report_lock);
 }
 
 static void *collect(void *unused)
@@ -38,7 +42,10 @@ static void *collect(void *unused)
     guard_is_held = true;
     collector.thread_id = gettid();
     pthread_setname_np(pthread_self(), AGENT_THREAD_NAME);
-    /* With a table of our own, our files never take a number that the program expects to get. */
+    /*
+     * Use a private descriptor table, so that our files never take a number that the program
+     * expects to get.
+     */
     (void)close_range(0, ~0U, CLOSE_RANGE_UNSHARE);
     /* The period starts short, so that an early crash leaves something too. */
     for (int64_t period = consumer_period / 16;
@@ -54,7 +61,7 @@ static bool is_running(void)
     return atomic_load_explicit(&collector.running, memory_order_relaxed);
 }
 
-/* The program's signals are not for us. */
+/* The thread starts with all signals blocked, so that it never receives the program's. */
 static bool create_thread(void)
 {
     sigset_t all;
@@ -74,32 +81,35 @@ void collector_start(void)
 
     if (!consumer_period || is_running() || collector.process != getpid() || !guard_enter(&guard))
         return;
-    if (sync_microlock_trylock(&collector.switching)) {
+    if (sync_microlock_trylock(&collector.start_lock)) {
         if (!is_running() && registry_thread_count()) {
             atomic_store_explicit(&collector.must_stop, false, memory_order_relaxed);
             atomic_store_explicit(&collector.running, create_thread(), memory_order_relaxed);
             if (!is_running())
                 report(REPORT_NO_COLLECTOR);
         }
-        sync_microlock_unlock(&collector.switching);
+        sync_microlock_unlock(&collector.start_lock);
     }
     guard_leave(&guard);
 }
 
-/* We wait for it, so that exit handlers run on a thread that has the program's descriptors. */
+/*
+ * Joins the collector. Otherwise it could be the last thread to exit, and would run the program's
+ * exit handlers without the program's descriptors.
+ */
 static void stop(void)
 {
     int cancel_state;
 
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    sync_microlock_lock(&collector.switching);
+    sync_microlock_lock(&collector.start_lock);
     if (is_running()) {
         atomic_store_explicit(&collector.must_stop, true, memory_order_relaxed);
         sync_atomic_notify_one(&collector.must_stop);
         (void)REAL(pthread_join)(collector.thread, NULL);
         atomic_store_explicit(&collector.running, false, memory_order_relaxed);
     }
-    sync_microlock_unlock(&collector.switching);
+    sync_microlock_unlock(&collector.start_lock);
     pthread_setcancelstate(cancel_state, &cancel_state);
 }
 
@@ -131,7 +141,10 @@ void collector_flush(void)
     if (collector.process != getpid())
         return;
 
-    /* Also from a handler that has interrupted the agent: a snapshot waits for no lock for ever. */
+    /*
+     * Report even from a signal handler that has interrupted the agent. That cannot hang, because a
+     * report waits for no lock without a timeout.
+     */
     const bool entered = guard_enter(&guard);
     report(REPORT_EXIT);
     if (entered)
@@ -140,10 +153,10 @@ void collector_flush(void)
 
 bool collector_block_reports(void) SYNC_NO_THREAD_SAFETY_ANALYSIS
 {
-    return lock_with_timeout(&collector.sending);
+    return lock_with_timeout(&collector.report_lock);
 }
 
 void collector_unblock_reports(void) SYNC_NO_THREAD_SAFETY_ANALYSIS
 {
-    sync_microlock_unlock(&collector.sending);
+    sync_microlock_unlock(&collector.report_lock);
 }

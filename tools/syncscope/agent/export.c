@@ -1,3 +1,4 @@
+/* Converts the agent's interned modules and stacks to rows of a profile. */
 #include "agent/export.h"
 
 bool export_module(struct profile *profile, const struct loaded_module *module, uint32_t *row)

@@ -1,3 +1,4 @@
+/* The guard's thread-local state, and the slow path of leaving it. */
 #include "agent/guard.h"
 
 #include <signal.h>

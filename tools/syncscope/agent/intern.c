@@ -1,3 +1,4 @@
+/* A lock-free hash set with a fixed number of chains. Entries are pushed at a chain's head. */
 #include "agent/intern.h"
 
 #include <stdatomic.h>

@@ -1,6 +1,6 @@
 /*
- * Sets that only grow, and that any thread searches and adds to without a lock. An entry never
- * moves, so its address stands for its key.
+ * Sets that only grow, and that any thread can search and add to without a lock. An entry never
+ * moves, so comparing the addresses of two entries compares their keys.
  */
 #ifndef SYNCSCOPE_AGENT_INTERN_H
 #define SYNCSCOPE_AGENT_INTERN_H
@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The first member of an entry. The key follows the entry's struct. */
+/* The first member of every entry. The key is stored after the entry's struct. */
 struct interned {
     struct interned *next;
     uint64_t hash;
@@ -25,6 +25,7 @@ struct intern_set {
     struct interned *_Atomic chains[1 << INTERN_CHAIN_BITS];
 };
 
+/* Returns NULL if the key is not in the set. */
 void *intern_find(struct intern_set *set, const void *key, size_t key_size);
 
 /*

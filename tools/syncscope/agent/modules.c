@@ -1,3 +1,4 @@
+/* Describes loaded modules from their ELF headers in memory, and caches the descriptions. */
 #include "agent/modules.h"
 
 #include <dlfcn.h>
@@ -11,16 +12,18 @@
 #include "base/arena.h"
 
 static struct intern_set modules;
-static char first_directory[PATH_MAX];
+static char initial_directory[PATH_MAX];
 static char executable[PATH_MAX];
 
 _Atomic unsigned modules_unloads;
 
 void modules_start(void)
 {
-    if (!getcwd(first_directory, sizeof first_directory))
-        first_directory[0] = '\0';
-    /* If the loader was run as a command, /proc names the loader, and it has put the program here.
+    if (!getcwd(initial_directory, sizeof initial_directory))
+        initial_directory[0] = '\0';
+    /*
+     * If the loader was run as a command, /proc/self/exe names the loader, and AT_EXECFN names the
+     * program.
      */
     if (!getauxval(AT_BASE) && getauxval(AT_EXECFN))
         (void)stpncpy(executable, (const char *)getauxval(AT_EXECFN), sizeof executable - 1);
@@ -84,7 +87,7 @@ static void find_build_id(struct loaded_module *module, const ElfW(Phdr) * notes
     }
 }
 
-/* Puts `name` after the directory that is in `path`, and tells whether that is a file. */
+/* Appends `name` to the directory in `path`, and returns whether that file exists. */
 static bool exists_in(char *path, const char *name)
 {
     const size_t length = strlen(path);
@@ -96,13 +99,14 @@ static bool exists_in(char *path, const char *name)
     return access(path, F_OK) == 0;
 }
 
-static const char *keep_path(const char *name)
+/* A relative name is resolved against the working directory, or else against the initial one. */
+static const char *intern_path(const char *name)
 {
     static struct intern_set paths;
     char *joined = *name == '/' ? NULL : arena_allocate(PATH_MAX);
 
     if (joined && ((getcwd(joined, PATH_MAX) && exists_in(joined, name)) ||
-                   exists_in(memcpy(joined, first_directory, PATH_MAX), name)))
+                   exists_in(memcpy(joined, initial_directory, PATH_MAX), name)))
         name = joined;
 
     const struct interned *kept =
@@ -111,7 +115,7 @@ static const char *keep_path(const char *name)
     return kept ? kept->key : NULL;
 }
 
-static void identify_by_age(struct loaded_module *module)
+static void identify_by_size_and_time(struct loaded_module *module)
 {
     struct stat file;
 
@@ -121,7 +125,10 @@ static void identify_by_age(struct loaded_module *module)
     module->modified = (uint64_t)file.st_mtim.tv_sec * 1000000000 + (uint64_t)file.st_mtim.tv_nsec;
 }
 
-/* So that a library that is opened and closed for ever takes no more memory, nor do its stacks. */
+/*
+ * The description is interned. So a library that is opened and closed again and again gets the same
+ * one each time, and neither it nor its stacks take more memory.
+ */
 static const struct loaded_module *describe(const struct dl_find_object *object)
 {
     const char *name = object->dlfo_link_map->l_name;
@@ -129,7 +136,7 @@ static const struct loaded_module *describe(const struct dl_find_object *object)
 
     memset(&module, 0, sizeof module); /* its padding is part of the key */
     module.bias = object->dlfo_link_map->l_addr;
-    module.path = keep_path(*name ? name : executable);
+    module.path = intern_path(*name ? name : executable);
     if (!module.path)
         return NULL;
     find_segments(&module, object);
@@ -138,11 +145,11 @@ static const struct loaded_module *describe(const struct dl_find_object *object)
             find_build_id(&module, &module.segments[i]);
     }
     if (!module.build_id[0])
-        identify_by_age(&module);
+        identify_by_size_and_time(&module);
     return intern_add(&modules, &module, sizeof module, &module, sizeof module);
 }
 
-/* What was last seen at an address, and in which epoch. */
+/* Caches the module that was last seen in one mapping, and the epoch in which it was seen. */
 struct mapping {
     struct interned interned;
     const struct loaded_module *_Atomic module;

@@ -1,4 +1,7 @@
-/* Which executable or library an address is in. No call takes the loader's locks or allocates. */
+/*
+ * Finds the *module*, an executable or a shared library, that an address is in. No function here
+ * takes the loader's locks or calls malloc.
+ */
 #ifndef SYNCSCOPE_AGENT_MODULES_H
 #define SYNCSCOPE_AGENT_MODULES_H
 
@@ -13,13 +16,13 @@ enum {
     MAX_BUILD_ID = 64 /* bytes */
 };
 
-/* One loading of a file. It outlives dlclose, but for `segments`. */
+/* One loaded instance of a file. It stays valid after dlclose, except for `segments`. */
 struct loaded_module {
     struct interned interned;
     const char *path;
     char build_id[2 * MAX_BUILD_ID + 1]; /* in hexadecimal, or empty */
     uint64_t size, modified;             /* only if there is no build id */
-    uintptr_t bias;                      /* an address less this is the file's own */
+    uintptr_t bias; /* subtract it from an address to get the address in the file */
     const ElfW(Phdr) * segments;
     size_t segment_count;
 };
@@ -29,7 +32,7 @@ struct code_address {
     uintptr_t address;                  /* inside the call instruction */
 };
 
-/* Notes the working directory, from which a library's relative path may have been found. */
+/* Records the executable's path, and the working directory for resolving relative library paths. */
 void modules_start(void);
 
 /* NULL for the heap, a stack or generated code, and if there is no memory. */
@@ -37,10 +40,13 @@ const struct loaded_module *module_at(uintptr_t address);
 
 bool module_can_read(const struct loaded_module *module, uintptr_t address, size_t size);
 
-/* Counts the calls of dlclose. What an address meant before one, it may not mean after. */
+/* Counts the calls of dlclose. After one, an address may belong to a different module. */
 extern AGENT_HIDDEN _Atomic unsigned modules_unloads;
 
-/* Whoever runs code that was loaded after a dlclose is ordered after it by the loader's lock. */
+/*
+ * Anything cached by address is valid only while this stays the same. A relaxed load is enough: a
+ * thread that runs code loaded after a dlclose is ordered after it by the loader's lock.
+ */
 static inline unsigned modules_epoch(void)
 {
     return atomic_load_explicit(&modules_unloads, memory_order_relaxed);

@@ -1,3 +1,4 @@
+/* Starts the agent in a process, restarts it in a child of fork, and flushes it at exit. */
 #include "agent/process.h"
 
 #include <string.h>
@@ -6,16 +7,17 @@
 #include "agent/collector.h"
 #include "agent/consumer.h"
 #include "agent/events.h"
+#include "agent/fork.h"
 #include "agent/glibc.h"
-#include "agent/number.h"
 #include "agent/real.h"
 #include "agent/registry.h"
 #include "agent/signals.h"
 #include "agent/stack.h"
-#include "agent/timed_lock.h"
+#include "agent/stack_bounds.h"
 #include "base/arena.h"
+#include "base/proc.h"
 
-/* TSan would take the agent's accesses and its thread for the program's. */
+/* The agent stays off under TSan, which would take its accesses and thread for the program's. */
 extern void __tsan_init(void) __attribute__((weak));
 
 /* Written while the process has one thread. */
@@ -23,82 +25,14 @@ static bool started, recording;
 static char program[256];
 static uint64_t settings[SETTING_COUNT];
 
-/* A handler that was registered before ours would run between these, and so inside the guard. */
-static AGENT_THREAD_LOCAL struct {
-    struct guard guard;
-    pid_t parent;
-    unsigned depth; /* a signal handler can fork inside a fork */
-    bool has_turn, has_paused_collector;
-    volatile bool entered; /* and has taken the locks */
-} forking;
-
-/*
- * It is kept while a signal handler runs. Otherwise another thread could take the agent's locks,
- * and wait with them for those of libc's that the interrupted fork holds.
- */
-static struct timed_lock fork_turn;
-
-static void take_locks(void)
+static void before_fork(void)
 {
-    forking.parent = getpid();
-    forking.has_paused_collector = collector_block_reports();
-    events_pause();
-    atomic_signal_fence(memory_order_seq_cst); /* pairs with a handler's agent_leave_fork() */
-    forking.entered = true;
+    if (recording)
+        fork_prepare();
 }
 
-static void release_locks(void)
+static void restart_in_child(void)
 {
-    forking.entered = false;
-    atomic_signal_fence(memory_order_seq_cst); /* as above */
-    forking.guard.saved_errno = errno;
-    events_resume();
-    if (forking.has_paused_collector)
-        collector_unblock_reports();
-}
-
-static void before_fork(void) SYNC_NO_THREAD_SAFETY_ANALYSIS
-{
-    if (!recording || !guard_enter(&forking.guard))
-        return;
-    if (forking.depth++ == 0)
-        forking.has_turn = timed_lock(&fork_turn);
-    take_locks();
-}
-
-static void after_fork_in_parent(void) SYNC_NO_THREAD_SAFETY_ANALYSIS
-{
-    if (!forking.entered)
-        return;
-    release_locks();
-    if (--forking.depth == 0 && forking.has_turn)
-        timed_unlock(&fork_turn);
-    guard_leave(&forking.guard);
-}
-
-bool agent_leave_fork(void)
-{
-    if (!forking.entered || forking.parent != getpid())
-        return false;
-    release_locks();
-    guard_leave(&forking.guard);
-    return true;
-}
-
-void agent_return_to_fork(void)
-{
-    if (guard_enter(&forking.guard))
-        take_locks();
-}
-
-/* A child that a signal handler forked in the middle of the agent sends nothing. */
-static void after_fork_in_child(void)
-{
-    if (!forking.entered)
-        return;
-    forking.entered = forking.has_turn = false;
-    forking.depth--;
-    fork_turn = (struct timed_lock){0};
     arena_after_fork();
     channel_after_fork();
     signals_after_fork();
@@ -107,21 +41,31 @@ static void after_fork_in_child(void)
         registry_after_fork();
         collector_init();
     }
-    guard_leave(&forking.guard);
 }
 
-/* A constructor or malloc may register others before the agent has started. */
+static void after_fork_in_child(void)
+{
+    fork_finish_in_child(restart_in_child);
+}
+
+/*
+ * Another library's constructor, or malloc, may register its fork handlers before the agent has
+ * started. So this is also called from the wrapper below.
+ */
 static bool register_handlers(void)
 {
     static bool registered; /* written while the process has one thread */
 
     if (!registered)
-        registered = REAL(__register_atfork)(before_fork, after_fork_in_parent, after_fork_in_child,
-                                             NULL) == 0;
+        registered = REAL(__register_atfork)(before_fork, fork_finish_in_parent,
+                                             after_fork_in_child, NULL) == 0;
     return registered;
 }
 
-/* Ours are innermost, so that we see what the others lock, and the threads that they start. */
+/*
+ * Our handlers are registered first, so they run closest to the fork. The agent therefore sees what
+ * the other handlers lock, and the threads that they start.
+ */
 WRAPPER int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
                               void *module)
 {
@@ -134,7 +78,7 @@ static bool read_settings(void)
     const char *text = getenv(SETTINGS_VARIABLE);
 
     for (int i = 0; text && i < SETTING_COUNT; i++) {
-        settings[i] = read_number(&text, 16);
+        settings[i] = proc_parse_number(&text, 16);
         text = *text == ':' ? text + 1 : NULL;
     }
     return text != NULL;
@@ -142,7 +86,7 @@ static bool read_settings(void)
 
 static bool start_recording(void)
 {
-    /* Copied, because servers write over their arguments. */
+    /* The name is copied, because servers overwrite their arguments to set a process title. */
     memcpy(program, program_invocation_short_name,
            strnlen(program_invocation_short_name, sizeof program - 1));
     arena_set_limit((size_t)settings[SETTING_MEMORY_LIMIT]);
@@ -150,7 +94,10 @@ static bool start_recording(void)
     if (gettid() == getpid())
         stack_note_own(0);
     stack_configure((uintptr_t)start_recording, settings[SETTING_KEEP_RECURSION]);
-    /* The unwinder's first call takes a pthread_once, which must not be met again inside itself. */
+    /*
+     * The unwinder's first call runs a pthread_once. Make that call now, so that recording a wait
+     * on that once can never enter it recursively.
+     */
     (void)stack_capture(0);
     glibc_confirm_layouts();
     channel_open(settings);

@@ -1,24 +1,22 @@
-/* The agent's life in a process: loading, fork and exit. */
+/* Start-up of the agent in a process. */
 #ifndef SYNCSCOPE_AGENT_PROCESS_H
 #define SYNCSCOPE_AGENT_PROCESS_H
 
 #include <stdbool.h>
 
-/* Its address is NULL unless the program is linked with libsyncscope-explore.so. */
+/*
+ * Its address is NULL unless the program is linked with libsyncscope-explore.so. Such a program is
+ * compiled for TSan, but does not have TSan's runtime.
+ */
 extern const char syncscope_explore_runtime __attribute__((weak, visibility("default")));
 
-/* Our constructor calls it, unless another library's has already started a thread. */
+/*
+ * Starts the agent, once. The agent's constructor calls it, and so does the wrapper of
+ * pthread_create, because another library's constructor may start a thread earlier.
+ */
 void agent_start(void);
 
-/* Not if the agent was loaded without syncscope's settings. */
+/* False if start-up failed, or if the agent was loaded without syncscope's settings. */
 bool agent_is_recording(void);
-
-/*
- * A thread is inside the guard throughout a fork. But a signal cannot wait for that, which may
- * itself wait for a lock of libc's whose holder a collector has stopped. So the trampoline calls
- * the first of these, and if that returns true, runs the handler and then calls the second.
- */
-bool agent_leave_fork(void);
-void agent_return_to_fork(void);
 
 #endif

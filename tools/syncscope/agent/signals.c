@@ -1,35 +1,31 @@
+/* The signal trampoline, and the wrappers of sigaction and signal that install and hide it. */
 #include "agent/signals.h"
 
-#include <sys/syscall.h>
-#include <ucontext.h>
-
+#include "agent/fork.h"
 #include "agent/modules.h"
-#include "agent/process.h"
 #include "agent/real.h"
+#include "agent/signal_deferral.h"
 #include "model/status.h"
 
-/* So that the signals fit in guard_blocked_signals. */
-_Static_assert(NSIG <= 65, "too many signals");
-
-/* The program's action for each signal, which counts while the kernel has the trampoline. */
+/* The program's own action for each signal. It applies while the trampoline is installed. */
 static struct program_action {
-    signal_handler_t *_Atomic handler; /* it may take only the first argument */
-    _Atomic bool takes_info, has_come;
+    signal_handler_t *_Atomic handler; /* it may be a one-argument handler */
+    _Atomic bool takes_info, has_arrived;
 } actions[NSIG];
 
-/* 0 until the agent starts. A child of vfork shares the table above, and must not write it. */
+/*
+ * 0 until the agent starts. A child of vfork shares the table above with its parent, and this tells
+ * it not to write there.
+ */
 static _Atomic pid_t own_process;
 static signal_handler_t *_Atomic crash_handler;
 
-/* These come of the instruction that the thread is at, and so cannot wait. */
-static bool is_synchronous(int number)
-{
-    return signal_means_crash(number) || number == SIGSYS;
-}
-
 static signal_handler_t trampoline;
 
-/* With SA_RESETHAND, the kernel has put back the default action. */
+/*
+ * With SA_RESETHAND the kernel has just restored the default action. A deferred signal needs the
+ * trampoline once more.
+ */
 static void undo_reset(int number)
 {
     struct sigaction action;
@@ -41,82 +37,30 @@ static void undo_reset(int number)
     }
 }
 
-/*
- * Real-time signals of one number must arrive in order, and one that is queued again would go last.
- * So it is kept here, and a marker is queued. Each that arrives before the marker is swapped with
- * the one that is kept. All zero is none.
- */
-static AGENT_THREAD_LOCAL siginfo_t kept;
-static AGENT_THREAD_LOCAL pid_t keeper; /* a child of fork gets no marker for its parent's */
-
-static bool keeps_any(void)
+/* It is not inlined, so that the trampoline needs little stack and can jump to the handler. */
+static __attribute__((noinline)) bool defer(int number, const siginfo_t *info, void *context)
 {
-    return kept.si_signo && keeper == getpid();
-}
+    const int saved_errno = errno;
+    const bool is_deferred = signal_defer(number, info, context);
 
-static bool queue_again(int number, const siginfo_t *info)
-{
-    const bool keeps = number >= SIGRTMIN && !keeps_any();
-    siginfo_t queued = *info;
-
-    if (keeps) {
-        queued.si_code = SI_QUEUE;
-        queued.si_value.sival_ptr = &kept;
-    }
-    if (syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), number, &queued) != 0)
-        return false;
-    if (keeps) {
-        kept = *info;
-        keeper = getpid();
-    }
-    return true;
-}
-
-static __attribute__((noinline)) void restore_order(siginfo_t *info)
-{
-    const siginfo_t arrived = *info;
-    const bool is_marker = arrived.si_code == SI_QUEUE && arrived.si_value.sival_ptr == &kept;
-
-    *info = kept;
-    kept = is_marker ? (siginfo_t){0} : arrived;
+    if (is_deferred)
+        undo_reset(number);
+    errno = saved_errno;
+    return is_deferred;
 }
 
 /*
- * Makes the signal pending again, and has the interrupted code go on with it blocked. The others
- * are blocked too: a handler that unblocked this one would block it again by returning.
+ * Signals are blocked first. If one were deferred now, the return from the trampoline would restore
+ * the old mask and unblock it inside the guard.
  */
-static __attribute__((noinline)) bool put_off(int number, const siginfo_t *info,
-                                              ucontext_t *interrupted)
-{
-    sigset_t all;
-    sigset_t old;
-
-    sigfillset(&all);
-    (void)pthread_sigmask(SIG_BLOCK, &all, &old);
-    if (!queue_again(number, info)) {
-        (void)pthread_sigmask(SIG_SETMASK, &old, NULL);
-        return false;
-    }
-    undo_reset(number);
-    for (int other = 1; other < NSIG; other++) {
-        if (!is_synchronous(other) && sigismember(&all, other) == 1 &&
-            !sigismember(&interrupted->uc_sigmask, other)) {
-            sigaddset(&interrupted->uc_sigmask, other);
-            guard_blocked_signals |= UINT64_C(1) << (other - 1);
-        }
-    }
-    return true;
-}
-
-/* No signal may be put off here, since the trampoline's return brings back the old mask. */
-static __attribute__((noinline)) void return_to_fork(void)
+static __attribute__((noinline)) void resume_fork(void)
 {
     const int saved_errno = errno;
     sigset_t all;
 
     sigfillset(&all);
     (void)pthread_sigmask(SIG_BLOCK, &all, NULL);
-    agent_return_to_fork();
+    fork_resume();
     errno = saved_errno;
 }
 
@@ -126,23 +70,15 @@ static void trampoline(int number, siginfo_t *info, void *context)
     signal_handler_t *handler =
         atomic_load_explicit(&actions[number].handler, memory_order_acquire);
 
-    atomic_store_explicit(&actions[number].has_come, true, memory_order_relaxed);
-    if (kept.si_signo == number && keeps_any())
-        restore_order(info);
-    if (agent_leave_fork()) {
+    atomic_store_explicit(&actions[number].has_arrived, true, memory_order_relaxed);
+    signal_restore_order(number, info);
+    if (fork_suspend()) {
         handler(number, info, context);
-        return_to_fork();
+        resume_fork();
         return;
     }
-    if (guard_is_held) {
-        const int saved_errno = errno;
-        const bool is_put_off = put_off(number, info, context);
-
-        errno = saved_errno;
-        if (is_put_off)
-            return;
-    }
-    handler(number, info, context);
+    if (!guard_is_held || !defer(number, info, context))
+        handler(number, info, context);
 }
 
 static bool is_function(sighandler_t handler)
@@ -150,8 +86,8 @@ static bool is_function(sighandler_t handler)
     return handler != SIG_DFL && handler != SIG_IGN;
 }
 
-/* What the kernel has, as the program is to see it. */
-static void translate(struct sigaction *action, signal_handler_t *handler, bool takes_info)
+/* Turns an action that the kernel reported into the one that the program believes is set. */
+static void hide_own_handlers(struct sigaction *action, signal_handler_t *handler, bool takes_info)
 {
     if (action->sa_sigaction == trampoline) {
         action->sa_sigaction = handler;
@@ -164,7 +100,7 @@ static void translate(struct sigaction *action, signal_handler_t *handler, bool 
 
 static bool needs_trampoline(int number, const struct sigaction *action)
 {
-    return !is_synchronous(number) && is_function(action->sa_handler) &&
+    return !signal_is_synchronous(number) && is_function(action->sa_handler) &&
            action->sa_sigaction != trampoline &&
            atomic_load_explicit(&own_process, memory_order_relaxed) == getpid();
 }
@@ -175,7 +111,10 @@ static bool needs_crash_handler(int number, const struct sigaction *action)
            atomic_load_explicit(&crash_handler, memory_order_relaxed);
 }
 
-/* The call can fail only for a signal that never reaches the trampoline, or for a bad pointer. */
+/*
+ * The table is written before the real call, and is not restored if that fails. It can fail only
+ * for a signal that never reaches the trampoline, or for a bad pointer.
+ */
 static int set_action(int number, const struct sigaction *given, struct sigaction *old)
 {
     struct program_action *own = &actions[number];
@@ -199,11 +138,11 @@ static int set_action(int number, const struct sigaction *given, struct sigactio
 
     const int result = REAL(sigaction)(number, given ? &action : NULL, old);
     if (result == 0 && old)
-        translate(old, old_handler, took_info);
+        hide_own_handlers(old, old_handler, took_info);
     return result;
 }
 
-/* For an action that did not come through set_action(). */
+/* Puts our handler in front of an action that was not installed through set_action(). */
 static void adopt(int number)
 {
     const int saved_errno = errno;
@@ -246,14 +185,18 @@ WRAPPER int sigaction(int sig, const struct sigaction *act, struct sigaction *oa
     return is_signal(sig) ? set_action(sig, act, oact) : REAL(sigaction)(sig, act, oact);
 }
 
-/* Each of these calls has flags of its own, so libc installs the handler, and we then adopt it. */
+/*
+ * Each variant of signal() chooses its own flags. So libc installs the handler, and we then adopt
+ * it.
+ */
 static sighandler_t install(__typeof__(signal) *real, int number, sighandler_t handler)
 {
     struct sigaction old = {.sa_handler = real(number, handler)};
 
     if (old.sa_handler == SIG_ERR)
         return SIG_ERR;
-    translate(&old, atomic_load_explicit(&actions[number].handler, memory_order_relaxed), true);
+    hide_own_handlers(&old, atomic_load_explicit(&actions[number].handler, memory_order_relaxed),
+                      true);
     adopt(number);
     return old.sa_handler;
 }
@@ -273,7 +216,9 @@ WRAP_INSTALLER(sysv_signal, sysv_signal)
 WRAP_INSTALLER(__sysv_signal, sysv_signal) /* which is signal() in strict ISO C */
 WRAP_INSTALLER(sigset, sigset)
 
-/* glibc refuses the two numbers that it uses itself, and a handler of our own does not count. */
+/*
+ * The query fails for the two signals that glibc reserves. The agent's own handlers do not count.
+ */
 bool signal_is_handled(int number, bool that_interrupts)
 {
     struct sigaction action;
@@ -286,7 +231,7 @@ bool signal_is_handled(int number, bool that_interrupts)
 bool any_signal_has_come(uint64_t signals)
 {
     for (; signals; signals &= signals - 1) {
-        if (atomic_load_explicit(&actions[__builtin_ctzll(signals) + 1].has_come,
+        if (atomic_load_explicit(&actions[__builtin_ctzll(signals) + 1].has_arrived,
                                  memory_order_relaxed))
             return true;
     }
@@ -296,7 +241,7 @@ bool any_signal_has_come(uint64_t signals)
 bool program_has_handler(bool that_interrupts)
 {
     for (int number = 1; number < NSIG; number++) {
-        if (!is_synchronous(number) && number != SIGPIPE &&
+        if (!signal_is_synchronous(number) && number != SIGPIPE &&
             signal_is_handled(number, that_interrupts))
             return true;
     }

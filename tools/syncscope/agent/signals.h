@@ -1,6 +1,7 @@
 /*
- * The program's signal handlers. The kernel is given a trampoline in place of each, which keeps the
- * handler out of the guard. The program sees its own handlers, and never the trampoline.
+ * Interposes on the program's signal handlers. The kernel is given a trampoline in place of each
+ * handler, which defers the signal while the thread is inside the guard. When the program asks for
+ * an action it gets its own handler, never the trampoline.
  */
 #ifndef SYNCSCOPE_AGENT_SIGNALS_H
 #define SYNCSCOPE_AGENT_SIGNALS_H
@@ -16,18 +17,21 @@ void signals_start(void);
 void signals_after_fork(void);
 
 /*
- * From now on `handler` stands in for the default action of the signals that mean a crash. The
- * program sees that action in its place, and can replace it.
+ * From now on `handler` replaces the default action of the signals that mean a crash. The program
+ * still sees SIG_DFL, and can install a handler of its own.
  */
 void signals_catch_crashes(signal_handler_t *handler);
 
-/* Whether the program has a handler for it. With `that_interrupts`, one without SA_RESTART. */
+/*
+ * Whether the program has a handler for the signal. With `that_interrupts`, only a handler without
+ * SA_RESTART counts.
+ */
 bool signal_is_handled(int number, bool that_interrupts);
 
-/* The same for any signal that can come while every thread waits. */
+/* The same, for any signal that can arrive while every thread is blocked. */
 bool program_has_handler(bool that_interrupts);
 
-/* Whether the program's handler has ever been due for one of them. Signal 1 has the lowest bit. */
+/* Whether any of `signals` has ever arrived at the trampoline. Signal 1 is the lowest bit. */
 bool any_signal_has_come(uint64_t signals);
 
 #endif

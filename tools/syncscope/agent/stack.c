@@ -1,9 +1,10 @@
-/* The unwinder is a private copy of libgcc's, which takes no lock and opens no file. */
+/*
+ * Unwinds the calling thread's stack and interns the result. The unwinder is a private copy of
+ * libgcc's, which takes no lock and opens no file.
+ */
 #include "agent/stack.h"
 
-#include <pthread.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unwind.h>
 
 #include "agent/guard.h"
@@ -13,29 +14,29 @@
 #include "model/profile.h"
 
 enum {
-    INLINE_FRAMES = 40, /* 1.6 KiB of a stack that may have only 16 */
+    INLINE_FRAMES = 40, /* they use 1.6 KiB of a thread's stack, which may be only 16 KiB */
     MAX_RAW_FRAMES = 1 << 15,
     RESTORED_FRAMES = 2,
     MAX_LOGICAL_FRAMES = 256,
     MAX_LOGICAL_FRAMES_OF_SITE = 8,
-    LARGEST_MAIN_STACK = 128 << 20, /* the kernel maps nothing else so near, whatever the limit */
 };
 
-/* Innermost first. */
+/* The frames as the unwinder gives them, innermost first. */
 struct backtrace {
     struct raw_frame *frames;
     size_t depth, capacity;
-    const uintptr_t *first_slot; /* the frames inside it are our own */
-    size_t own, limit;
+    const uintptr_t *first_slot; /* frames below this slot are inside this file */
+    size_t own;                  /* how many frames those are */
+    size_t limit;                /* the most frames to take besides them */
     bool complete, interrupts_wrapper;
-    unsigned interrupted; /* how many of the frames were, by a signal */
+    unsigned interrupted; /* how many frames were interrupted by a signal */
     struct raw_frame first[INLINE_FRAMES];
 };
 
-/* Filled from its end, since a stack is kept outermost first. */
+/* Builds a stack from the end of a buffer backwards, since a stack is stored outermost first. */
 struct builder {
     struct code_address *start, *end, *outermost;
-    uintptr_t function; /* of the outermost so far */
+    uintptr_t function; /* the function of the outermost frame so far */
     size_t run;         /* how many frames in a row are of that function */
     bool overflowed;
 };
@@ -44,31 +45,11 @@ static struct intern_set stacks;
 static const struct loaded_module *hidden_module;
 static bool keeps_recursion;
 static AGENT_THREAD_LOCAL struct unwind_cache cache;
-static AGENT_THREAD_LOCAL struct {
-    uintptr_t top, size;
-} own_stack;
 
 void stack_configure(uintptr_t hidden, bool keep_recursion)
 {
     hidden_module = module_at(hidden);
     keeps_recursion = keep_recursion;
-}
-
-void stack_note_own(size_t size)
-{
-    extern void *__libc_stack_end;
-    struct rlimit limit;
-
-    /* glibc keeps any other thread's descriptor at the top of its stack. */
-    own_stack.top = size ? pthread_self() : (uintptr_t)__libc_stack_end;
-    if (!size && getrlimit(RLIMIT_STACK, &limit) == 0)
-        size = limit.rlim_cur < LARGEST_MAIN_STACK ? (size_t)limit.rlim_cur : LARGEST_MAIN_STACK;
-    own_stack.size = size;
-}
-
-bool stack_is_own(const volatile void *address)
-{
-    return own_stack.top - (uintptr_t)address < own_stack.size;
 }
 
 static void free_frames(struct backtrace *trace)
@@ -105,7 +86,10 @@ static _Unwind_Reason_Code take_frame(struct _Unwind_Context *context, void *arg
 
     trace->interrupted += interrupted != 0;
     trace->interrupts_wrapper |= trace->interrupted && is_hidden(address);
-    /* A thread's first function says that it has no caller. Any other end is a failure. */
+    /*
+     * The unwind table of a thread's first function says that it has no caller. Any other end means
+     * that unwinding failed.
+     */
     trace->complete = address == 0 && trace->depth && trace->frames[trace->depth - 1].function;
     if (address == 0 || trace->depth - trace->own == trace->limit ||
         (trace->depth == trace->capacity && !make_room(trace)))
@@ -142,7 +126,10 @@ static uintptr_t function_at(uintptr_t address)
     return (uintptr_t)_Unwind_FindEnclosingFunction((void *)(address + 1));
 }
 
-/* Adds the functions between the program's innermost frame and the wrapper, if there were any. */
+/*
+ * Adds the functions that tail calls have removed between the program's innermost frame and the
+ * wrapper, if there were any.
+ */
 static void restore_tail_calls(struct builder *builder, uintptr_t return_address,
                                uintptr_t taken_at)
 {
@@ -176,7 +163,7 @@ static const struct stack *intern_frames(const struct backtrace *trace, size_t s
         at++;
     if (at < depth)
         restore_tail_calls(&builder, frames[at].return_address, taken_at);
-    /* Where unwinding failed, libgcc repeats the callee's function. */
+    /* For the frame at which unwinding failed, libgcc reports the function of its callee. */
     for (; at < depth; at++)
         add_caller(&builder, frames[at].return_address - 1,
                    complete || at + 1 < depth ? frames[at].function : 0);
@@ -217,7 +204,10 @@ static __attribute__((noinline)) const struct stack *unwind(const uintptr_t *slo
     return stack;
 }
 
-/* The outermost C frames give way to the runtime's. If there is no memory, those are left out. */
+/*
+ * Appends the runtime's logical frames as the innermost ones. If the result is too deep, the
+ * outermost C frames are cut. If there is no memory, `native` is returned.
+ */
 static __attribute__((noinline)) const struct stack *add_logical_frames(const struct stack *native,
                                                                         size_t limit)
 {
@@ -262,7 +252,10 @@ __attribute__((noinline)) const struct stack *stack_capture(uintptr_t taken_at)
     return has_logical_frames() ? add_logical_frames(stack, MAX_LOGICAL_FRAMES) : stack;
 }
 
-/* The memo tells a site from a whole stack by its first return address, which is not ours above. */
+/*
+ * Call sites and whole stacks share the unwind cache. They cannot be confused, because their first
+ * return addresses differ: a whole stack begins at the call of stack_capture().
+ */
 const struct stack *stack_capture_site(const uintptr_t *slot, struct site_key *site_key)
 {
     const struct stack *site = unwind_cache_find(&cache, slot, 0, site_key);
@@ -270,7 +263,7 @@ const struct stack *stack_capture_site(const uintptr_t *slot, struct site_key *s
     site = site ? site : unwind(slot, 0, SITE_DEPTH);
     if (!has_logical_frames())
         return site;
-    site_key->epoch = modules_epoch() - 1; /* the C frames do not lead to this site */
+    site_key->epoch = modules_epoch() - 1; /* void the key, which covers only the C frames */
     return add_logical_frames(site, MAX_LOGICAL_FRAMES_OF_SITE);
 }
 

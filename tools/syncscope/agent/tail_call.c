@@ -1,3 +1,4 @@
+/* Decodes x86-64 call instructions and PLT stubs. On other architectures no target is known. */
 #include "agent/tail_call.h"
 
 #include <string.h>
@@ -12,7 +13,7 @@ static bool has_bytes(const struct loaded_module *module, uintptr_t at, const ch
            memcmp((const void *)at, bytes, strlen(bytes)) == 0;
 }
 
-/* The address that an instruction which ends at `end` names by its last four bytes. */
+/* The address named by the relative operand in the last four bytes before `end`. */
 static uintptr_t operand(uintptr_t end)
 {
     int32_t distance;

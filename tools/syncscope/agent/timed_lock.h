@@ -1,6 +1,9 @@
 /*
- * A handler that the program installs by a raw system call can stop a thread inside the agent, or
- * leave it by longjmp. A lock of the agent's then stays held, and must not hang the other threads.
+ * Locks that give up after a timeout, and the agent's clock and sleep.
+ *
+ * A signal handler that the program installs by a raw system call is not deferred. It can stop a
+ * thread inside the agent, or leave the agent by longjmp. A lock of the agent's then stays held,
+ * and that must not hang the other threads.
  */
 #ifndef SYNCSCOPE_AGENT_TIMED_LOCK_H
 #define SYNCSCOPE_AGENT_TIMED_LOCK_H
@@ -15,12 +18,14 @@
 static inline bool lock_with_timeout(sync_microlock_t *lock) SYNC_TRY_ACQUIRES(true, lock)
     SYNC_NO_THREAD_SAFETY_ANALYSIS
 {
-    /* The first call does not read the clock. */
+    /* The first attempt has an expired deadline, so that a free lock costs no clock read. */
     return sync_microlock_lock_until(lock, sync_deadline_at(0)) ||
            sync_microlock_lock_until(lock, sync_deadline_after(LOCK_TIMEOUT));
 }
 
-/* Once it has been waited for in vain, it is only tried, until someone gets it again. */
+/*
+ * A lock that costs its timeout only once: after that it is only tried, until it is acquired again.
+ */
 struct SYNC_CAPABILITY("mutex") timed_lock {
     sync_microlock_t lock;
     _Atomic bool stuck;
@@ -48,7 +53,10 @@ static inline int64_t monotonic_now(void)
     return sync_deadline_after(0).nanoseconds;
 }
 
-/* Unlike nanosleep(), it is no cancellation point. Call it inside the guard. */
+/*
+ * Sleeps for `duration` nanoseconds. Unlike nanosleep(), it is not a cancellation point. Call it
+ * inside the guard.
+ */
 static inline void agent_sleep(int64_t duration)
 {
     const uint8_t never_set = 0;

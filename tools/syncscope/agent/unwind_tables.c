@@ -1,4 +1,6 @@
-/* How our copy of libgcc's unwinder finds a table. The agent is linked with --wrap for both calls.
+/*
+ * Makes the agent's copy of libgcc's unwinder find unwind tables without a lock, and stop safely at
+ * a bad return address. The agent is linked with --wrap for _Unwind_Find_FDE and dl_iterate_phdr.
  */
 #include <dlfcn.h>
 #include <stddef.h>
@@ -25,9 +27,10 @@ int visit_modules(module_visitor_t *visit, void *data) __asm__("__wrap_dl_iterat
 static AGENT_THREAD_LOCAL const struct loaded_module *searched_module;
 
 /*
- * A libgcc that was built without _dl_find_object calls dl_iterate_phdr, which holds the loader's
- * lock. This shows it only the module that it wants, with no lock. The size leaves out the loader's
- * counters, so that it does not use its cache, which relies on that lock.
+ * A libgcc that was built without _dl_find_object calls dl_iterate_phdr, which takes the loader's
+ * lock. This replacement takes no lock, and shows it only the module that it is looking for. The
+ * size that is passed excludes the loader's counters, so that libgcc does not use its cache, which
+ * relies on that lock.
  */
 int visit_modules(module_visitor_t *visit, void *data)
 {
@@ -47,6 +50,7 @@ static const void *find_table_in(const struct loaded_module *module, void *addre
     return real_find_table(address, bases);
 }
 
+/* A dummy function, whose unwind table says that it has no caller. */
 extern AGENT_HIDDEN char dead_end[];
 __asm__(".pushsection .text\n"
         "dead_end:\n"
@@ -58,9 +62,9 @@ __asm__(".pushsection .text\n"
         ".popsection");
 
 /*
- * At a return address that has no table, libgcc reads the code there to see if it is a signal
- * trampoline. A coroutine's stack may end in any word at all. So an address that cannot be read is
- * given a table which says that it has no caller.
+ * At a return address that has no unwind table, libgcc reads the code there to see if it is a
+ * signal trampoline. But a coroutine's stack may end in any word at all, and that read could fault.
+ * So an address that is not known to be readable gets the table of `dead_end`.
  */
 const void *find_table(void *address, struct dwarf_eh_bases *bases)
 {

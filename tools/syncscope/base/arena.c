@@ -1,3 +1,7 @@
+/*
+ * The arena. Small blocks come in power-of-two sizes. They are cut from large mapped chunks, and
+ * when freed they go on a free list for their size. Chunks that are in use are never unmapped.
+ */
 #include "base/arena.h"
 
 #include <stdatomic.h>
@@ -21,13 +25,16 @@ struct chunk {
     _Alignas(SMALLEST_BLOCK) _Atomic size_t used;
 };
 
-struct spare {
-    struct spare *next;
+struct free_block {
+    struct free_block *next;
 };
 
-/* Anyone may push. Popping takes a trylock, so the top cannot leave and return under a popper. */
+/*
+ * A free list. Any thread may push without a lock. Popping takes a trylock, so there is one popper
+ * at a time and no ABA problem. A thread that does not get the lock cuts a new block instead.
+ */
 static struct bin {
-    struct spare *_Atomic top;
+    struct free_block *_Atomic top;
     sync_microlock_t popping;
 } bins[BIN_COUNT];
 
@@ -63,7 +70,7 @@ static void *carve(size_t size)
     struct chunk *chunk = atomic_load_explicit(&current, memory_order_acquire);
 
     for (;;) {
-        /* Looking first keeps the count of a full chunk from wrapping. */
+        /* The load keeps the count of a full chunk from growing until it wraps. */
         if (chunk && atomic_load_explicit(&chunk->used, memory_order_relaxed) < CHUNK_SIZE) {
             const size_t at = atomic_fetch_add_explicit(&chunk->used, size, memory_order_relaxed);
 
@@ -91,7 +98,7 @@ static void *pop(struct bin *bin)
         return NULL;
 
     /* These pair with the release in arena_free(). */
-    struct spare *top = atomic_load_explicit(&bin->top, memory_order_acquire);
+    struct free_block *top = atomic_load_explicit(&bin->top, memory_order_acquire);
     while (top && !atomic_compare_exchange_weak_explicit(
                       &bin->top, &top, top->next, memory_order_acquire, memory_order_acquire)) {
     }
@@ -114,13 +121,13 @@ void *arena_allocate(size_t size)
         return map(size);
 
     const unsigned bin = bin_of(size);
-    void *spare = pop(&bins[bin]);
-    void *block = spare ? spare : carve((size_t)SMALLEST_BLOCK << bin);
+    void *free_block = pop(&bins[bin]);
+    void *block = free_block ? free_block : carve((size_t)SMALLEST_BLOCK << bin);
 
     if (block)
         ASAN_ALLOW(block, size);
-    if (spare)
-        memset(spare, 0, size);
+    if (free_block)
+        memset(free_block, 0, size);
     return block;
 }
 
@@ -134,13 +141,13 @@ void arena_free(void *block, size_t size)
     }
 
     struct bin *bin = &bins[bin_of(size)];
-    struct spare *spare = block;
+    struct free_block *free_block = block;
 
     ASAN_FORBID(block, size);
-    ASAN_ALLOW(spare, sizeof *spare);
-    spare->next = atomic_load_explicit(&bin->top, memory_order_relaxed);
+    ASAN_ALLOW(free_block, sizeof *free_block);
+    free_block->next = atomic_load_explicit(&bin->top, memory_order_relaxed);
     /* Pairs with the acquires in pop(). */
-    while (!atomic_compare_exchange_weak_explicit(&bin->top, &spare->next, spare,
+    while (!atomic_compare_exchange_weak_explicit(&bin->top, &free_block->next, free_block,
                                                   memory_order_release, memory_order_relaxed)) {
     }
 }

@@ -1,6 +1,6 @@
 /*
- * Memory from mmap, for code that runs inside another program's malloc or signal handler.
- * No call blocks, so a thread that is suspended or lost to fork in one holds up no other.
+ * An allocator over mmap, for code that may run inside another program's malloc or signal handler.
+ * No call blocks, so a thread that is suspended in one, or is lost in a fork, holds up no other.
  */
 #ifndef SYNCSCOPE_BASE_ARENA_H
 #define SYNCSCOPE_BASE_ARENA_H
@@ -8,23 +8,26 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Zeroed, and aligned to a cache line. NULL if the system or the limit refuses. */
+/*
+ * The block is zeroed and aligned to a cache line. Returns NULL if mmap fails or the limit is
+ * reached.
+ */
 void *arena_allocate(size_t size);
 
-/* `size` is the one that was asked for. NULL is ignored. */
+/* `size` must be the size that was allocated. A NULL block is ignored. */
 void arena_free(void *block, size_t size);
 
-/* The most that may be mapped at once. There is no limit at first. */
+/* Limits the bytes that may be mapped at once. At first there is no limit. */
 void arena_set_limit(size_t bytes);
 size_t arena_mapped(void);
 
 /*
- * For the calling thread: a report must get out even when the memory for recording has run out.
- * Returns the former setting.
+ * Exempts the calling thread from the limit, or ends that, and returns the previous setting. A
+ * report must be sent even when the memory for recording has run out.
  */
 bool arena_ignore_limit(bool ignore);
 
-/* In a child of fork, whose other threads may have been in arena_allocate(). */
+/* Call in a child of fork, since another thread of the parent may have been in arena_allocate(). */
 void arena_after_fork(void);
 
 #endif

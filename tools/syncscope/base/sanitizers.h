@@ -1,4 +1,4 @@
-/* What the sanitizers must be told about the arena and about liburcu. It compiles away. */
+/* Detects ASan and TSan, and wraps ASan's poisoning. Without a sanitizer it compiles to nothing. */
 #ifndef SYNCSCOPE_BASE_SANITIZERS_H
 #define SYNCSCOPE_BASE_SANITIZERS_H
 

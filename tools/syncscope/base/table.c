@@ -1,3 +1,4 @@
+/* The table's index uses open addressing with linear probing, and is at most half full. */
 #include "base/table.h"
 
 #include <stdbool.h>
@@ -27,7 +28,9 @@ static uint64_t mix(uint64_t hash, uint64_t word)
 
 uint64_t hash_bytes(const void *bytes, size_t size)
 {
-    /* Where we are loaded is a seed, so that no file can be made to collide in every process. */
+    /*
+     * Our load address seeds the hash, so that no input file can cause collisions in every process.
+     */
     uint64_t hash = (uintptr_t)hash_bytes + size;
     size_t at = 0;
 

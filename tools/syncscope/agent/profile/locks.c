@@ -6,6 +6,14 @@
 
 static struct intern_set locks;
 
+/* How many locks each stack was the first to wait for. The key is the address of the stack. */
+static struct intern_set quotas;
+
+struct quota {
+    struct interned interned;
+    _Atomic uint32_t used;
+};
+
 /* A key ends with its name, so that the usual one is short. */
 static size_t size_of(const struct lock_identity *identity)
 {
@@ -14,10 +22,12 @@ static size_t size_of(const struct lock_identity *identity)
 
 static bool take_quota(const struct stack *stack)
 {
-    _Atomic uint32_t *count = &((struct stack *)stack)->lock_count;
+    const uintptr_t key = (uintptr_t)stack;
+    struct quota *quota = intern_add(&quotas, &(struct quota){0}, sizeof *quota, &key, sizeof key);
 
-    return atomic_load_explicit(count, memory_order_relaxed) < LOCKS_PER_STACK &&
-           atomic_fetch_add_explicit(count, 1, memory_order_relaxed) < LOCKS_PER_STACK;
+    /* The load keeps the count of an exhausted quota from growing until it wraps. */
+    return quota && atomic_load_explicit(&quota->used, memory_order_relaxed) < LOCKS_PER_STACK &&
+           atomic_fetch_add_explicit(&quota->used, 1, memory_order_relaxed) < LOCKS_PER_STACK;
 }
 
 static struct known_lock *find_or_add(const struct wait *wait, const struct stack *stack)

@@ -1,2 +1,0 @@
-#include "base/proc.h"
-#define read_number proc_parse_number
