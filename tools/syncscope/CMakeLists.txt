@@ -13,7 +13,7 @@ add_library(syncscope_record STATIC
 target_include_directories(syncscope_record PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(syncscope_record PUBLIC libsync::sync_static)
 
-add_library(syncscope_file STATIC model/file.c)
+add_library(syncscope_file STATIC base/replace_file.c model/file.c)
 target_link_libraries(syncscope_file PUBLIC syncscope_record PRIVATE ZLIB::ZLIB)
 
 # The parts of the agents that are not interposition. sync-stress and the tests link them too.
@@ -34,7 +34,30 @@ target_link_libraries(syncscope_analysis PUBLIC syncscope_record)
 add_library(syncscope_order STATIC agent/check/cycle.c agent/check/levels.c agent/check/objects.c agent/check/order.c)
 target_link_libraries(syncscope_order PUBLIC syncscope_record)
 
+# The libraries from here to the executable are the command's. They call malloc, and exit if it
+# fails, so no agent may link them.
+add_library(syncscope_results STATIC
+  model/alloc.c model/finding.c model/finding_kinds.c model/frame_origin.c model/report.c)
+target_link_libraries(syncscope_results PUBLIC syncscope_record)
+
+include(analysis/libsync_functions.cmake)
+add_library(syncscope_aggregate STATIC
+  analysis/aggregate.c analysis/call_tree.c analysis/libsync_frames.c analysis/rank.c)
+target_include_directories(syncscope_aggregate SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_link_libraries(syncscope_aggregate PUBLIC syncscope_results)
+
 add_subdirectory(report)
+
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf)
+find_library(IBERTY_LIBRARY iberty REQUIRED)
+add_library(syncscope_symbols STATIC host/debug_files.c host/symbols.c)
+target_link_libraries(syncscope_symbols
+  PUBLIC syncscope_results PkgConfig::LIBDW PRIVATE sync_support ${IBERTY_LIBRARY})
+
+add_library(syncscope_findings STATIC
+  host/finding_decode.c host/findings.c host/signature.c host/suppress.c)
+target_link_libraries(syncscope_findings
+  PUBLIC syncscope_report PRIVATE syncscope_aggregate syncscope_symbols sync_support)
 
 # The build tree has the installed layout, so one relative path finds the agent in both.
 set(agent_folder ${CMAKE_INSTALL_LIBDIR}/syncscope)
@@ -49,8 +72,9 @@ add_executable(syncscope
   host/receiver.c host/recording.c host/replay.c host/report.c host/schedule.c host/schedule_file.c
   host/search.c host/shrink.c host/signal_relay.c host/spawn.c host/supervisor.c host/watchdog.c
   host/worker.c report/explore_output.c report/run_output.c
-  host/findings.c host/signature.c host/suppress.c)
-target_link_libraries(syncscope PRIVATE syncscope_report syncscope_file ZLIB::ZLIB)
+  host/build_report.c report/explain.c report/finding.c report/summary.c report/switches.c)
+target_link_libraries(syncscope PRIVATE syncscope_aggregate syncscope_file syncscope_findings
+  syncscope_report syncscope_symbols sync_support ZLIB::ZLIB)
 target_compile_definitions(syncscope PRIVATE
   SYNCSCOPE_VERSION="${PROJECT_VERSION}" AGENTS_FROM_BINDIR="${agent_from_bindir}")
 set_target_properties(syncscope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/rows.h"
+#include "model/alloc.h"
 #include "support/system.h"
 
 /* A little under the second that the settings below allow. */

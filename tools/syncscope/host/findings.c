@@ -1,237 +1,267 @@
 #include "host/findings.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "host/signature.h"
+#include "report/finding_json.h"
+#include "report/finding_text.h"
 #include "report/json.h"
-#include "report/rows.h"
-#include "report/words.h"
 #include "support/system.h"
 
 /* A little more than the agent needs to find a hang. */
-#define HOLD_BACK (600 * MILLISECOND)
+#define PRINT_DELAY (600 * MILLISECOND)
 
-struct item {
-    struct item_key {
+/* All the reports that have one signature, from any process. */
+struct finding_entry {
+    struct finding_entry_key {
         uint64_t signature;
+        /* So that suppressing one caller does not hide the same bug under another caller. */
+        uint64_t was_first_suppressed;
     } key;
-    json_t *finding;
-    struct finding_header header;
-    int64_t due; /* 0 once it is printed */
-    bool suppressed, replaced;
-    bool printed; /* as a finding, and not only as a note */
+    struct finding *finding; /* the first of the most severe reports */
+    int64_t due;             /* when to print it; 0 once that is done */
+    bool is_suppressed;
+    bool is_superseded; /* another finding says all that this one would */
+    bool was_printed;   /* as a finding, and not only as a note */
 };
 
-/* What one process calls an item. */
+/* An agent refers to a finding that it has already sent by the key in its header. */
 struct alias {
     struct alias_key {
         uint64_t sender, key;
     } key;
-    uint32_t item;
+    uint32_t entry;
 };
+
+static struct finding_entry *entry_at(const struct findings *findings, uint32_t row)
+{
+    return table_row(&findings->entries, row);
+}
+
+static struct alias *alias_at(const struct findings *findings, uint32_t row)
+{
+    return table_row(&findings->aliases, row);
+}
 
 void findings_init(struct findings *findings)
 {
-    *findings =
-        (struct findings){.items = TABLE_OF(struct item), .aliases = TABLE_OF(struct alias)};
+    *findings = (struct findings){.entries = TABLE_OF(struct finding_entry),
+                                  .aliases = TABLE_OF(struct alias)};
 }
 
-static struct item *item_at(const struct findings *findings, uint32_t row)
+void findings_free(struct findings *findings)
 {
-    return table_row(&findings->items, row);
+    for (uint32_t row = 0; row < findings->entries.count; row++)
+        finding_free(entry_at(findings, row)->finding);
+    table_clear(&findings->entries);
+    table_clear(&findings->aliases);
+    suppressions_free(&findings->suppressions);
 }
 
-static bool is_shown(const struct item *item)
+static bool is_shown(const struct finding_entry *entry)
 {
-    return !item->suppressed && !item->replaced;
+    return !entry->is_suppressed && !entry->is_superseded;
 }
 
-static bool is_finding(const struct item *item)
+static bool counts_as_finding(const struct finding_entry *entry)
 {
-    return is_shown(item) && !is_note(&item->header);
+    return is_shown(entry) && !finding_is_note(entry->finding);
 }
 
-static void add_count(struct item *item, uint64_t more)
+/* `more` comes from the agent and is not trusted. The count must still fit a JSON integer. */
+static void add_occurrences(struct finding_entry *entry, uint64_t more)
 {
-    (void)json_integer_set(json_object_get(item->finding, "count"),
-                           whole(((uint64_t)number_in(item->finding, "count") + more) & INT64_MAX));
+    entry->finding->count = (entry->finding->count + more) & INT64_MAX;
 }
 
-static bool does(const json_t *event, const char *action)
+/* A lock-order finding has only the innermost frames of each stack, so this compares that many. */
+static bool is_at_call_site(const struct finding_stack *stack, const struct finding_stack *site)
 {
-    return strcmp(text_in(event, "action"), action) == 0;
+    const struct finding_stack inner = {.frames = stack->frames, .depth = site->depth};
+
+    return site->depth > 0 && stack->depth >= site->depth && same_stack(&inner, site);
 }
 
-static bool begins_with(const json_t *stack, const json_t *site)
+/* Whether a thread of the deadlock waits for the lock that `take` took, or at the same place. */
+static bool is_blocked_at(const struct finding *deadlock, const struct thread_event *take)
 {
-    for (size_t at = 0; at < json_array_size(site); at++) {
-        if (!json_equal(json_array_get(stack, at), json_array_get(site, at)))
-            return false;
-    }
-    return json_array_size(site) > 0;
-}
+    struct event_iterator events = {.finding = deadlock};
 
-/* Whether a thread of the deadlock waits for that lock, or at that place. */
-static bool is_stuck_at(const json_t *deadlock, const json_t *taking)
-{
-    size_t at[2] = {0};
-
-    for (const json_t *event; (event = next_event(deadlock, at));) {
-        if (does(event, "waits") &&
-            (json_equal(json_object_get(event, "object"), json_object_get(taking, "object")) ||
-             begins_with(json_object_get(event, "stack"), json_object_get(taking, "stack"))))
+    for (const struct thread_event *event; (event = next_thread_event(&events));) {
+        if (event->kind == EVENT_WAITS && (same_object(event->object, take->object) ||
+                                           is_at_call_site(&event->stack, &take->stack)))
             return true;
     }
     return false;
 }
 
-static bool foretold(const json_t *order, const json_t *deadlock)
+static bool predicted(const struct finding *lock_order, const struct finding *deadlock)
 {
-    size_t at[2] = {0};
+    struct event_iterator events = {.finding = lock_order};
 
-    for (const json_t *event; (event = next_event(order, at));) {
-        if (does(event, "takes") && !is_stuck_at(deadlock, event))
+    for (const struct thread_event *event; (event = next_thread_event(&events));) {
+        if (event->kind == EVENT_TAKES && !is_blocked_at(deadlock, event))
             return false;
     }
     return true;
 }
 
-/* Whether the hang has a thread that waits to destroy what the earlier finding has destroyed. */
-static bool is_stuck_destroying(const json_t *destroyed, const json_t *hang)
+/* Whether a thread of the hang is blocked in the destroy call that `destroy_held` reported. */
+static bool is_blocked_destroying(const struct finding *destroy_held, const struct finding *hang)
 {
-    const json_t *object = NULL;
-    size_t at[2] = {0};
+    const struct finding_object *object = NULL;
+    struct event_iterator events = {.finding = destroy_held};
 
-    for (const json_t *event; (event = next_event(destroyed, at));)
-        object = does(event, "destroys") ? json_object_get(event, "object") : object;
-    at[0] = at[1] = 0;
-    for (const json_t *event; (event = next_event(hang, at));) {
-        if (does(event, "waits-to-destroy") && json_equal(object, json_object_get(event, "object")))
+    for (const struct thread_event *event; (event = next_thread_event(&events));) {
+        if (event->kind == EVENT_DESTROYS)
+            object = event->object;
+    }
+    events = (struct event_iterator){.finding = hang};
+    for (const struct thread_event *event; (event = next_thread_event(&events));) {
+        if (event->kind == EVENT_WAITS_TO_DESTROY && same_object(object, event->object))
             return true;
     }
     return false;
 }
 
-static void replace_causes(const struct findings *findings, const struct item *hang)
+/* Hides the earlier findings that only warned of this hang. */
+static void supersede_warnings(const struct findings *findings, const struct finding *hang)
 {
-    for (uint32_t row = 0; row < findings->items.count; row++) {
-        struct item *item = item_at(findings, row);
+    for (uint32_t row = 0; row < findings->entries.count; row++) {
+        struct finding_entry *entry = entry_at(findings, row);
+        const struct finding *earlier = entry->finding;
 
-        if (item->header.kind == FINDING_LOCK_ORDER && hang->header.kind == FINDING_DEADLOCK)
-            item->replaced |= foretold(item->finding, hang->finding);
-        if (item->header.kind == FINDING_DESTROY_HELD && item->header.detail == CAUSE_WAITERS)
-            item->replaced |= is_stuck_destroying(item->finding, hang->finding);
+        if (earlier->kind == FINDING_LOCK_ORDER && hang->kind == FINDING_DEADLOCK)
+            entry->is_superseded |= predicted(earlier, hang);
+        if (earlier->kind == FINDING_DESTROY_HELD && earlier->cause == CAUSE_WAITERS)
+            entry->is_superseded |= is_blocked_destroying(earlier, hang);
     }
 }
 
-static bool has_suppressed_order(const struct findings *findings)
+static bool has_suppressed_lock_order(const struct findings *findings)
 {
-    for (uint32_t row = 0; row < findings->items.count; row++) {
-        if (item_at(findings, row)->suppressed &&
-            item_at(findings, row)->header.kind == FINDING_LOCK_ORDER)
+    for (uint32_t row = 0; row < findings->entries.count; row++) {
+        const struct finding_entry *entry = entry_at(findings, row);
+
+        if (entry->is_suppressed && entry->finding->kind == FINDING_LOCK_ORDER)
             return true;
     }
     return false;
 }
 
-/* Takes over `finding`. */
-static void fill(struct findings *findings, struct item *item, json_t *finding,
-                 const struct finding_header *header)
+/* Whether to print it at once, because no later finding is expected to supersede it. */
+static bool is_urgent(const struct finding *finding)
 {
-    const bool is_urgent = header->blocks || header->kind >= FIRST_NOTE ||
-                           header->detail == CAUSE_ABORTS || header->note_cause == CAUSE_TIMER;
-
-    if (item->finding)
-        (void)json_integer_set(json_object_get(finding, "count"),
-                               number_in(item->finding, "count"));
-    json_decref(item->finding);
-    item->finding = finding;
-    item->header = *header;
-    item->suppressed = is_suppressed(&findings->suppressions, finding);
-    /* If the place's first cycle is shown, that others may be missing is no news. */
-    if (header->kind == NOTE_LIMIT && header->detail == CAUSE_SHORT_SEARCH)
-        item->replaced = !has_suppressed_order(findings);
-    item->due = now_ns() + (is_urgent ? 0 : HOLD_BACK);
-    if ((header->blocks || header->kind == FINDING_DEADLOCK) && is_finding(item))
-        replace_causes(findings, item);
+    return finding->blocks || finding->kind >= FIRST_NOTE || finding->cause == CAUSE_ABORTS ||
+           finding->note_cause == CAUSE_TIMER;
 }
 
-/* Returns false if the message makes no sense. */
-static bool add(struct findings *findings, const struct message *message)
+/* For an entry whose finding is new, or has become more severe. */
+static void queue_for_printing(struct findings *findings, struct finding_entry *entry)
 {
-    struct finding_header header;
-    json_t *finding =
-        finding_to_json(message->parts, message->header.sizes, findings->options, &header);
+    const struct finding *finding = entry->finding;
 
-    if (!finding)
-        return false;
+    /* That a call site may close more cycles matters only if its first cycle is not shown. */
+    if (finding->kind == NOTE_LIMIT && finding->cause == CAUSE_SHORT_SEARCH)
+        entry->is_superseded = !has_suppressed_lock_order(findings);
+    entry->due = now_ns() + (is_urgent(finding) ? 0 : PRINT_DELAY);
+    if ((finding->blocks || finding->kind == FINDING_DEADLOCK) && counts_as_finding(entry))
+        supersede_warnings(findings, finding);
+}
 
-    const struct alias_key name = {(uint64_t)message->sender, header.key};
-    const bool is_known = table_find(&findings->aliases, &name) != NO_ROW;
-    const uint32_t alias_row = row_of(&findings->aliases, &name);
-    struct alias *alias = table_row(&findings->aliases, alias_row);
-    /* A caller that is suppressed must not hide the others of the same lines. */
-    if (!is_known)
-        alias->item = row_of(&findings->items,
-                             &(struct item_key){signature_of(finding, &header) +
-                                                is_suppressed(&findings->suppressions, finding)});
+/* The entry that the sender's key stands for. A new one has no finding yet. */
+static struct finding_entry *entry_for(struct findings *findings, struct alias_key name,
+                                       const struct finding *finding, bool suppressed)
+{
+    uint32_t row = table_find(&findings->aliases, &name);
 
-    struct item *item = item_at(findings, alias->item);
-    if (!item->finding || severity_of(&header) > severity_of(&item->header)) {
-        fill(findings, item, finding, &header);
+    if (row == NO_ROW) {
+        const struct finding_entry_key key = {signature_of(finding), suppressed};
+
+        row = row_of(&findings->aliases, &name);
+        alias_at(findings, row)->entry = row_of(&findings->entries, &key);
+    }
+    return entry_at(findings, alias_at(findings, row)->entry);
+}
+
+static bool is_more_severe(const struct finding *one, const struct finding *other)
+{
+    return finding_severity(one->note_cause, one->blocks) >
+           finding_severity(other->note_cause, other->blocks);
+}
+
+/* Takes ownership of `finding`. */
+static void add(struct findings *findings, pid_t sender, uint64_t key, struct finding *finding)
+{
+    const bool blocks = finding->blocks;
+    const bool suppressed = is_suppressed(&findings->suppressions, finding);
+    struct finding_entry *entry =
+        entry_for(findings, (struct alias_key){(uint64_t)sender, key}, finding, suppressed);
+
+    if (entry->finding && !is_more_severe(finding, entry->finding)) {
+        add_occurrences(entry, 1);
+        finding_free(finding);
     } else {
-        add_count(item, 1);
-        json_decref(finding);
+        if (entry->finding)
+            finding->count = entry->finding->count;
+        finding_free(entry->finding);
+        entry->finding = finding;
+        entry->is_suppressed = suppressed;
+        queue_for_printing(findings, entry);
     }
-    if (header.blocks && !item->suppressed)
-        findings->blocked = message->sender;
+    if (blocks && !entry->is_suppressed)
+        findings->blocked = sender;
     findings->changed = true;
-    return true;
+}
+
+void findings_add_as(struct findings *findings, const struct message *message,
+                     const struct finding_header *header)
+{
+    add(findings, message->sender, header->key,
+        finding_decode_as(message, header, &findings->options));
 }
 
 void findings_add(struct findings *findings, const struct message *message)
 {
-    if (!add(findings, message))
+    struct finding_header header;
+
+    if (finding_read_header(message, &header))
+        findings_add_as(findings, message, &header);
+    else
         findings_add_note(findings, NOTE_LIMIT, CAUSE_LOST);
 }
 
 void findings_add_note(struct findings *findings, enum finding_kind kind, enum cause cause)
 {
-    struct finding_header header = {(uint64_t)kind << 32 | cause, kind, .detail = cause};
-
-    (void)add(findings,
-              &(struct message){{.sizes = {0, sizeof header}}, .parts = (unsigned char *)&header});
+    add(findings, 0, (uint64_t)kind << 32 | cause, finding_new(kind, cause));
 }
 
-static void take_second_thread(struct findings *findings, pid_t sender)
+/* The sender has started a second thread, so what was harmless with one thread now counts. */
+static void promote_single_thread_notes(struct findings *findings, pid_t sender)
 {
     for (uint32_t row = 0; row < findings->aliases.count; row++) {
-        const struct alias *alias = table_row(&findings->aliases, row);
-        struct item *item = item_at(findings, alias->item);
-        struct finding_header header = item->header;
+        const struct alias *alias = alias_at(findings, row);
+        struct finding_entry *entry = entry_at(findings, alias->entry);
 
-        if (alias->key.sender != (uint64_t)sender || header.note_cause != CAUSE_ONE_THREAD)
-            continue;
-        header.note_cause = CAUSE_USUAL;
-        summarize_finding(item->finding, &header, findings->options.stall_time);
-        fill(findings, item, json_incref(item->finding), &header);
+        if (alias->key.sender == (uint64_t)sender &&
+            entry->finding->note_cause == CAUSE_ONE_THREAD) {
+            entry->finding->note_cause = CAUSE_USUAL;
+            queue_for_printing(findings, entry);
+        }
     }
 }
 
-static void take_repeats(struct findings *findings, const struct message *message)
+static void add_repeats(struct findings *findings, const struct message *message)
 {
-    for (size_t at = 0; at + sizeof(struct repeats) <= message->header.sizes[0];
-         at += sizeof(struct repeats)) {
-        struct repeats repeats;
+    struct repeats repeats;
 
+    for (size_t at = 0; at + sizeof repeats <= message->header.sizes[0]; at += sizeof repeats) {
         memcpy(&repeats, message->parts + at, sizeof repeats);
 
-        const uint32_t row = table_find(
-            &findings->aliases, &(struct alias_key){(uint64_t)message->sender, repeats.key});
+        const struct alias_key name = {(uint64_t)message->sender, repeats.key};
+        const uint32_t row = table_find(&findings->aliases, &name);
         if (row != NO_ROW)
-            add_count(item_at(findings, ((struct alias *)table_row(&findings->aliases, row))->item),
-                      repeats.count);
+            add_occurrences(entry_at(findings, alias_at(findings, row)->entry), repeats.count);
     }
 }
 
@@ -240,141 +270,111 @@ void findings_take(struct findings *findings, const struct message *message)
     if (message->header.type == MESSAGE_FINDING)
         findings_add(findings, message);
     else if (message->header.type == MESSAGE_REPEATS)
-        take_repeats(findings, message);
+        add_repeats(findings, message);
     else if (message->header.type == MESSAGE_SECOND_THREAD)
-        take_second_thread(findings, message->sender);
+        promote_single_thread_notes(findings, message->sender);
     else
         return;
     findings->changed = true;
 }
 
-static void print(struct item *item)
+static void print_entry(struct finding_entry *entry)
 {
-    if (is_shown(item) && item->printed)
-        write_sequel(item->finding, stderr);
-    else if (is_shown(item))
-        write_finding(item->finding, is_note(&item->header), stderr);
-    else if (item->header.blocks)
+    if (is_shown(entry) && entry->was_printed)
+        print_finding_update(entry->finding, stderr);
+    else if (is_shown(entry))
+        print_finding(entry->finding, stderr);
+    else if (entry->finding->blocks)
         (void)fputs("syncscope: a hang is suppressed, so the program is left as it is.\n", stderr);
-    item->printed = is_finding(item);
-    item->due = 0;
+    entry->was_printed = counts_as_finding(entry);
+    entry->due = 0;
 }
 
-/* In the order in which they came, so one that is due takes the earlier ones with it. */
+/* Findings are printed in order of arrival, so one that is due ends the delay of earlier ones. */
 bool findings_print(struct findings *findings, bool all)
 {
-    uint32_t end = findings->items.count;
-    bool holds_back = false;
+    const int64_t now = now_ns();
+    uint32_t end = findings->entries.count;
+    bool any_delayed = false;
 
-    for (; end > 0 && !all &&
-           (!item_at(findings, end - 1)->due || item_at(findings, end - 1)->due > now_ns());
-         end--)
-        holds_back |= item_at(findings, end - 1)->due != 0;
+    for (; !all && end > 0; end--) {
+        const int64_t due = entry_at(findings, end - 1)->due;
+
+        if (due && due <= now)
+            break;
+        any_delayed |= due != 0;
+    }
     for (uint32_t row = 0; row < end; row++) {
-        struct item *item = item_at(findings, row);
-
-        if (item->due)
-            print(item);
+        if (entry_at(findings, row)->due)
+            print_entry(entry_at(findings, row));
     }
     (void)fflush(stderr);
-    return holds_back;
+    return any_delayed;
+}
+
+static enum gap gap_of(const struct finding_entry *entry)
+{
+    const struct finding *finding = entry->finding;
+
+    if (finding->kind == NOTE_CUT_SHORT && finding->note_cause == CAUSE_USUAL)
+        return GAP_CUT_SHORT;
+    /* Past MAX_ORDERED_HOLDS a lock is still ordered after the last one, and so after them all. */
+    if (finding->kind == NOTE_LIMIT && finding->cause != CAUSE_MANY_HOLDS && is_shown(entry))
+        return GAP_UNSEEN;
+    return GAP_NONE;
+}
+
+static struct finding_totals totals_of(const struct findings *findings)
+{
+    struct finding_totals totals = {0};
+
+    for (uint32_t row = 0; row < findings->entries.count; row++) {
+        const struct finding_entry *entry = entry_at(findings, row);
+        const struct finding *finding = entry->finding;
+
+        if (counts_as_finding(entry)) {
+            totals.distinct++;
+            totals.kinds[finding->kind].distinct++;
+            totals.kinds[finding->kind].occurrences += finding->count;
+        }
+        totals.suppressed += entry->is_suppressed;
+        totals.has_crashed |= finding->kind == NOTE_CRASH;
+        if (totals.gap != GAP_CUT_SHORT && gap_of(entry) != GAP_NONE)
+            totals.gap = gap_of(entry);
+    }
+    return totals;
 }
 
 size_t findings_count(const struct findings *findings)
 {
-    size_t count = 0;
-
-    for (uint32_t row = 0; row < findings->items.count; row++)
-        count += is_finding(item_at(findings, row));
-    return count;
+    return (size_t)totals_of(findings).distinct;
 }
 
-static uint64_t count_suppressed(const struct findings *findings)
-{
-    uint64_t count = 0;
-
-    for (uint32_t row = 0; row < findings->items.count; row++)
-        count += item_at(findings, row)->suppressed;
-    return count;
-}
-
-/* Past 256 holds each lock is still ordered after the last, which covers the others through it. */
 enum gap findings_gap(const struct findings *findings)
 {
-    enum gap gap = GAP_NONE;
-
-    for (uint32_t row = 0; row < findings->items.count; row++) {
-        const struct finding_header *header = &item_at(findings, row)->header;
-
-        if (header->kind == NOTE_CUT_SHORT && !header->note_cause)
-            return GAP_CUT_SHORT;
-        if (header->kind == NOTE_LIMIT && header->detail != CAUSE_MANY_HOLDS &&
-            is_shown(item_at(findings, row)))
-            gap = GAP_UNSEEN;
-    }
-    return gap;
-}
-
-static bool has_crashed(const struct findings *findings)
-{
-    for (uint32_t row = 0; row < findings->items.count; row++) {
-        if (item_at(findings, row)->header.kind == NOTE_CRASH)
-            return true;
-    }
-    return false;
+    return totals_of(findings).gap;
 }
 
 void findings_print_totals(const struct findings *findings, bool quiet, bool has_unchecked)
 {
-    static const char *const verdicts[] = {
-        [GAP_NONE] = "no findings",
-        [GAP_UNSEEN] = "inconclusive: part of the run went unchecked, and the rest showed nothing",
-        [GAP_CUT_SHORT] = "inconclusive: the run was cut short, and may have been hung",
-    };
-    const size_t count = findings_count(findings);
-    const enum gap gap = findings_gap(findings);
+    const struct finding_totals totals = totals_of(findings);
 
-    if (quiet && !count && !gap)
-        return;
-    (void)fprintf(stderr, "syncscope: %s%s",
-                  count ? say_amount(count, "finding", "findings").text : verdicts[gap],
-                  has_unchecked && !count && !gap ? " in the programs that were checked" : "");
-    if (!count && !gap && has_crashed(findings))
-        (void)fputs(" before the crash", stderr);
-    if (count_suppressed(findings))
-        (void)fprintf(stderr, ", %s suppressed", say_count(count_suppressed(findings)).text);
-    for (uint32_t kind = 0, shown = 0; kind < FIRST_NOTE; kind++) {
-        uint64_t distinct = 0;
-        uint64_t times = 0;
-
-        for (uint32_t row = 0; row < findings->items.count; row++) {
-            const struct item *item = item_at(findings, row);
-
-            distinct += is_finding(item) && item->header.kind == kind;
-            times += is_finding(item) && item->header.kind == kind
-                         ? (uint64_t)number_in(item->finding, "count")
-                         : 0;
-        }
-        if (distinct)
-            (void)fprintf(stderr, "%s%s%s%s", shown++ ? ", " : ": ",
-                          count > 1 ? say_count(distinct).text : "", count > 1 ? " " : "",
-                          finding_kind_name(kind));
-        if (times > distinct)
-            (void)fprintf(stderr, " (seen %s times)", say_count(times).text);
-    }
-    (void)fputc('\n', stderr);
+    if (!quiet || totals.distinct || totals.gap != GAP_NONE)
+        print_finding_totals(&totals, has_unchecked, stderr);
 }
 
 json_t *findings_to_json(const struct findings *findings)
 {
-    json_t *lists[] = {json_array(), json_array()};
+    json_t *counted = json_array();
+    json_t *notes = json_array();
 
-    for (uint32_t row = 0; row < findings->items.count; row++) {
-        const struct item *item = item_at(findings, row);
+    for (uint32_t row = 0; row < findings->entries.count; row++) {
+        const struct finding_entry *entry = entry_at(findings, row);
 
-        if (is_shown(item))
-            append_json(lists[is_note(&item->header)], json_incref(item->finding));
+        if (is_shown(entry))
+            append_json(finding_is_note(entry->finding) ? notes : counted,
+                        json_of_finding(entry->finding));
     }
-    return json_pack("{so so sI}", "findings", lists[0], "notes", lists[1], "suppressed",
-                     whole(count_suppressed(findings)));
+    return pack_json("{so so sI}", "findings", counted, "notes", notes, "suppressed",
+                     as_json_int(totals_of(findings).suppressed));
 }

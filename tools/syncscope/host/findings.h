@@ -1,51 +1,61 @@
-/* Gathers the findings of all processes, so that each is told once. */
+/*
+ * Collects the findings of all the processes in a run. It suppresses those that the user has
+ * listed, merges duplicates, and decides when each is printed.
+ */
 #ifndef SYNCSCOPE_HOST_FINDINGS_H
 #define SYNCSCOPE_HOST_FINDINGS_H
 
+#include <jansson.h>
+#include <sys/types.h>
+
 #include "base/table.h"
-#include "host/inbox.h"
+#include "host/finding_decode.h"
 #include "host/suppress.h"
+#include "report/finding.h" /* TRANSITIONAL */
 
 struct findings {
     struct suppressions suppressions;
     struct finding_options options;
-    struct table items, aliases;
-    bool changed;  /* the caller clears these two */
+    struct table entries; /* one for each distinct finding, in order of arrival */
+    struct table aliases; /* from a process and its key for a finding, to the entry */
+    /* The caller clears these two once it has acted on them. */
+    bool changed;
     pid_t blocked; /* a process with a thread that is blocked for ever, or 0 */
 };
 
 void findings_init(struct findings *findings);
+void findings_free(struct findings *findings);
 
-/* Takes any message, and ignores those that are of no concern. */
+/* Accepts any message, and ignores those that do not report or update a finding. */
 void findings_take(struct findings *findings, const struct message *message);
 
-/* For any message that has the form of a finding. */
+/* For any message that is laid out like a finding. A damaged one adds a note that one was lost. */
 void findings_add(struct findings *findings, const struct message *message);
 
-/* One of the command's own, about no thread. */
+/* The same, with a changed copy of the header that finding_read_header() gave. */
+void findings_add_as(struct findings *findings, const struct message *message,
+                     const struct finding_header *header);
+
+/* Adds a note that comes from the command itself, and has no threads. */
 void findings_add_note(struct findings *findings, enum finding_kind kind, enum cause cause);
 
 /*
- * Prints those that are due, or else all that are left. One that blocks nobody is held back for a
- * moment, since the hang that it leads to may come and replace it. Returns whether any still is.
+ * Prints to stderr the findings that are due, or with `all`, every one not yet printed. A finding
+ * that blocks no thread is delayed for a moment, since a hang that it leads to would replace it.
+ * Returns whether any is still delayed.
  */
 bool findings_print(struct findings *findings, bool all);
 
-/* It leaves out notes, and what is suppressed. */
+/* Does not count notes, or suppressed findings. */
 size_t findings_count(const struct findings *findings);
 
-/* Why there may be faults besides those that were found, according to the notes. */
-enum gap {
-    GAP_NONE,
-    GAP_UNSEEN,
-    GAP_CUT_SHORT,
-};
-
+/* Why, according to the notes, there may be problems besides those that were found. */
 enum gap findings_gap(const struct findings *findings);
 
-/* `has_unchecked` is whether some child did not load the agent. */
+/* `has_unchecked` says whether some child did not load the agent. */
 void findings_print_totals(const struct findings *findings, bool quiet, bool has_unchecked);
 
+/* A new object with the fields "findings", "notes" and "suppressed". */
 json_t *findings_to_json(const struct findings *findings);
 
 #endif

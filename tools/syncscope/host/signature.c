@@ -1,87 +1,111 @@
 #include "host/signature.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-#include "report/rows.h"
-
-static uint64_t hash_of(const json_t *value)
+static uint64_t hash_text(const char *text)
 {
-    char *text = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
-
-    require_memory(text || !value);
-
-    const uint64_t hash = text ? hash_bytes(text, strlen(text)) : 0;
-    free(text);
-    return hash;
+    return hash_bytes(text, strlen(text));
 }
 
-/* The frames of `stack` up to the first whose callers are also those of the other stack. */
-static uint64_t hash_of_own_part(const json_t *stack, const json_t *other)
+static uint64_t hash_frames(const struct finding_frame *frames, size_t count)
 {
-    uint64_t hash = 0;
+    uint64_t hash = 1; /* not 0, so that an event without a stack still changes a sum of these */
 
-    for (size_t at = 0; at < json_array_size(stack); at++) {
-        const json_t *frame = json_array_get(stack, at);
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t parts[] = {hash,
+                                  hash_text(frames[i].function),
+                                  hash_text(frames[i].file),
+                                  hash_text(frames[i].module),
+                                  frames[i].line,
+                                  frames[i].is_logical};
 
-        for (size_t i = 1; at > 1 && i < json_array_size(other); i++) {
-            if (json_equal(frame, json_array_get(other, i)))
-                return hash;
-        }
-        hash = hash_bytes((uint64_t[]){hash, hash_of(frame)}, 2 * sizeof hash);
+        hash = hash_bytes(parts, sizeof parts);
     }
     return hash;
 }
 
-/* All the locks of one array or struct have one name here, and those on the heap have none. */
-static uint64_t hash_of_variable(const json_t *event)
+static bool has_caller(const struct finding_stack *stack, const struct finding_frame *frame)
 {
-    const char *name = text_in(json_object_get(event, "object"), "name");
+    for (size_t i = 1; i < stack->depth; i++) {
+        if (same_frame(frame, &stack->frames[i]))
+            return true;
+    }
+    return false;
+}
+
+/*
+ * Hashes the inner frames of `stack`, up to the first caller that `other` has too. The innermost
+ * two always count, since the first may be a lock wrapper that both stacks call.
+ */
+static uint64_t hash_unshared_frames(const struct finding_stack *stack,
+                                     const struct finding_stack *other)
+{
+    size_t count = 0;
+
+    while (count < stack->depth && (count < 2 || !has_caller(other, &stack->frames[count])))
+        count++;
+    return hash_frames(stack->frames, count);
+}
+
+/* Leaves out the "+OFFSET", so all the locks in one global array or struct hash alike. */
+static uint64_t hash_variable(const struct finding_object *object)
+{
+    const char *name = object ? object->name : "";
 
     return hash_bytes(name, strcspn(name, "+"));
 }
 
-/* The lines that take an edge's two locks, whoever called the function that has both. */
-static uint64_t signature_of_edge(const json_t *thread)
+/* Depends on the lines that take the two locks, and not on who called the code that takes both. */
+static uint64_t hash_edge(const struct finding_thread *edge)
 {
-    const json_t *holds = json_array_get(json_object_get(thread, "events"), 0);
-    const json_t *takes = json_array_get(json_object_get(thread, "events"), 1);
-    const json_t *first = json_object_get(holds, "stack");
-    const json_t *second = json_object_get(takes, "stack");
-    const uint64_t parts[] = {hash_of_own_part(first, second), hash_of_own_part(second, first),
-                              hash_of_variable(holds), hash_of_variable(takes)};
+    static const struct thread_event missing;
+    const struct thread_event *holds = edge->event_count > 0 ? &edge->events[0] : &missing;
+    const struct thread_event *takes = edge->event_count > 1 ? &edge->events[1] : &missing;
+    const uint64_t parts[] = {hash_unshared_frames(&holds->stack, &takes->stack),
+                              hash_unshared_frames(&takes->stack, &holds->stack),
+                              hash_variable(holds->object), hash_variable(takes->object)};
 
     return hash_bytes(parts, sizeof parts);
 }
 
-/* Each edge's lines count once, however many of the cycle's edges were made there. */
-static uint64_t signature_of_cycle(const json_t *threads)
+/* Equal edges count once, so cycles of any length that the same lines make are one bug. */
+static uint64_t hash_cycle(const struct finding *finding)
 {
-    struct edge {
+    struct seen_edge {
         uint64_t key;
     };
-    struct table seen = TABLE_OF(struct edge);
-    uint64_t signature = 0;
+    struct table seen = TABLE_OF(struct seen_edge);
+    uint64_t sum = 0;
 
-    for (size_t at = 0; at < json_array_size(threads); at++) {
-        const uint64_t edge = signature_of_edge(json_array_get(threads, at));
-        const uint32_t known = seen.count;
+    for (size_t i = 0; i < finding->thread_count; i++) {
+        const uint64_t edge = hash_edge(&finding->threads[i]);
+        const uint32_t new_row = seen.count;
 
-        signature += row_of(&seen, &edge) == known ? edge : 0;
+        if (row_of(&seen, &edge) == new_row)
+            sum += edge;
     }
     table_clear(&seen);
-    return signature;
+    return sum;
 }
 
-uint64_t signature_of(const json_t *finding, const struct finding_header *header)
+static uint64_t hash_stacks(const struct finding *finding)
 {
-    const uint64_t kind[] = {header->kind, header->detail};
-    uint64_t signature = hash_bytes(kind, sizeof kind);
-    size_t at[2] = {0};
+    struct event_iterator events = {.finding = finding};
+    uint64_t sum = 0;
 
-    if (header->kind == FINDING_LOCK_ORDER)
-        return signature + signature_of_cycle(json_object_get(finding, "threads"));
-    for (const json_t *event; (event = next_event(finding, at));)
-        signature += hash_of(json_object_get(event, "stack"));
-    return signature;
+    for (const struct thread_event *event; (event = next_thread_event(&events));)
+        sum += hash_frames(event->stack.frames, event->stack.depth);
+    return sum;
+}
+
+uint64_t signature_of(const struct finding *finding)
+{
+    const uint64_t parts[] = {
+        finding->kind,
+        finding->cause,
+        (uint64_t)finding->signal,
+        finding->kind == FINDING_LOCK_ORDER ? hash_cycle(finding) : hash_stacks(finding),
+    };
+
+    return hash_bytes(parts, sizeof parts);
 }

@@ -1,10 +1,13 @@
-/* Tells which findings are one mistake. */
+/* Decides which findings are the same bug, so that it is reported once. */
 #ifndef SYNCSCOPE_HOST_SIGNATURE_H
 #define SYNCSCOPE_HOST_SIGNATURE_H
 
-#include "report/finding.h"
+#include "model/finding.h"
 
-/* The same for the same places in the source, in any process and any order of the threads. */
-uint64_t signature_of(const json_t *finding, const struct finding_header *header);
+/*
+ * A hash of the kind and of the places in the source code. It does not depend on the process, on
+ * thread ids, on the addresses of locks, or on the order of the threads.
+ */
+uint64_t signature_of(const struct finding *finding);
 
 #endif

@@ -2,13 +2,14 @@
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "model/status.h"
-#include "report/rows.h"
-#include "report/words.h"
+#include "report/escape.h"
 #include "support/system.h"
 
 enum {
@@ -21,7 +22,9 @@ struct suppression {
     char glob[]; /* for fnmatch() */
 };
 
-/* With no-break spaces, which come of pasting, and the byte order marks of files that were joined.
+/*
+ * Strips white space from both ends. That includes no-break spaces, which come from pasted text,
+ * and byte order marks, which can start any line of a file that was concatenated from others.
  */
 static char *trim(char *text)
 {
@@ -44,9 +47,11 @@ static char *trim(char *text)
     return text;
 }
 
+/* Turns a pattern into a glob: it matches anywhere unless ^ or $ anchors it, and only * is wild. */
 static void add(struct suppressions *suppressions, enum finding_kind kind, const char *pattern)
 {
-    struct suppression *added = allocate(1, sizeof *added + 2 * strlen(pattern) + sizeof "**");
+    struct suppression *added = region_allocate(&suppressions->memory, 1,
+                                                sizeof *added + 2 * strlen(pattern) + sizeof "**");
     char *glob = added->glob;
 
     if (*pattern == '^')
@@ -63,6 +68,16 @@ static void add(struct suppressions *suppressions, enum finding_kind kind, const
     added->kind = kind;
     added->next = suppressions->first;
     suppressions->first = added;
+}
+
+/* FINDING_KIND_COUNT if no kind that can be suppressed has that name. */
+static enum finding_kind kind_named(const char *name)
+{
+    for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++) {
+        if (finding_kind_is_suppressible(kind) && strcasecmp(name, finding_kind_name(kind)) == 0)
+            return kind;
+    }
+    return FINDING_KIND_COUNT;
 }
 
 static void read_line(struct suppressions *suppressions, char *line, const char *path,
@@ -86,10 +101,8 @@ static void read_line(struct suppressions *suppressions, char *line, const char 
 
     const char *name = trim(line);
     const char *pattern = trim(colon + 1);
-    enum finding_kind kind = 0;
-    while (kind <= NOTE_STALL && strcasecmp(name, finding_kind_name(kind)) != 0)
-        kind++;
-    if (kind > NOTE_STALL)
+    const enum finding_kind kind = kind_named(name);
+    if (kind == FINDING_KIND_COUNT)
         die(EXIT_SYNCSCOPE_FAILED,
             "%s, line %u: no kind is called '%.60s'; see 'syncscope check --help'", path, number,
             escaped(name, ESCAPE_CONTROLS));
@@ -124,40 +137,48 @@ void suppressions_read(struct suppressions *suppressions, const char *path)
     free(text);
 }
 
-/* A path may also be given as the text report has it: without its folder, and with a line. */
-static bool matches(const char *glob, const json_t *object, const char *key)
+void suppressions_free(struct suppressions *suppressions)
 {
-    const char *text = text_in(object, key);
-    char place[NAME_MAX + 16];
-
-    (void)snprintf(place, sizeof place, "%s:%lld", base_name(text), number_in(object, "line"));
-    return *text && (fnmatch(glob, text, 0) == 0 || fnmatch(glob, base_name(text), 0) == 0 ||
-                     (strcmp(key, "file") == 0 && fnmatch(glob, place, 0) == 0));
+    region_free(&suppressions->memory);
+    suppressions->first = NULL;
 }
 
-static bool matches_event(const char *glob, const json_t *event)
+/* A path also matches without its folder, which is how the text report prints it. */
+static bool matches_name(const char *glob, const char *name)
 {
-    const json_t *stack = json_object_get(event, "stack");
+    return *name && (fnmatch(glob, name, 0) == 0 || fnmatch(glob, base_name(name), 0) == 0);
+}
 
-    for (size_t at = 0; at < json_array_size(stack); at++) {
-        const json_t *frame = json_array_get(stack, at);
+/* As in "queue.c:42". */
+static bool matches_line(const char *glob, const struct finding_frame *frame)
+{
+    char line[NAME_MAX + 16];
 
-        if (matches(glob, frame, "function") || matches(glob, frame, "file") ||
-            matches(glob, frame, "module"))
+    (void)snprintf(line, sizeof line, "%s:%" PRIu32, base_name(frame->file), frame->line);
+    return *frame->file && fnmatch(glob, line, 0) == 0;
+}
+
+static bool matches_event(const char *glob, const struct thread_event *event)
+{
+    for (size_t i = 0; i < event->stack.depth; i++) {
+        const struct finding_frame *frame = &event->stack.frames[i];
+
+        if (matches_name(glob, frame->function) || matches_name(glob, frame->file) ||
+            matches_line(glob, frame) || matches_name(glob, frame->module))
             return true;
     }
-    return matches(glob, json_object_get(event, "object"), "name");
+    return event->object && matches_name(glob, event->object->name);
 }
 
-bool is_suppressed(const struct suppressions *suppressions, const json_t *finding)
+bool is_suppressed(const struct suppressions *suppressions, const struct finding *finding)
 {
-    for (const struct suppression *one = suppressions->first; one; one = one->next) {
-        size_t at[2] = {0};
+    for (const struct suppression *rule = suppressions->first; rule; rule = rule->next) {
+        struct event_iterator events = {.finding = finding};
 
-        if (strcmp(finding_kind_name(one->kind), text_in(finding, "kind")) != 0)
+        if (rule->kind != finding->kind)
             continue;
-        for (const json_t *event; (event = next_event(finding, at));) {
-            if (matches_event(one->glob, event))
+        for (const struct thread_event *event; (event = next_thread_event(&events));) {
+            if (matches_event(rule->glob, event))
                 return true;
         }
     }

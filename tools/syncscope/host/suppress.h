@@ -1,17 +1,20 @@
-/* Suppression files. Their format is in docs/check.md. */
+/* Reads suppression files and matches findings against them. docs/check.md has their format. */
 #ifndef SYNCSCOPE_HOST_SUPPRESS_H
 #define SYNCSCOPE_HOST_SUPPRESS_H
 
-#include "report/finding.h"
+#include "model/finding.h"
 
-/* All zero is none. */
+/* All zero is an empty list. */
 struct suppressions {
     struct suppression *first;
+    struct memory_region memory;
 };
 
-/* Ends the program if the file cannot be read, or has a bad line. */
+/* Adds the lines of a file. Exits with a message if it cannot be read, or has a bad line. */
 void suppressions_read(struct suppressions *suppressions, const char *path);
 
-bool is_suppressed(const struct suppressions *suppressions, const json_t *finding);
+void suppressions_free(struct suppressions *suppressions);
+
+bool is_suppressed(const struct suppressions *suppressions, const struct finding *finding);
 
 #endif

@@ -12,9 +12,8 @@
 #include <unistd.h>
 
 #include "host/debug_files.h"
-#include "report/frames.h"
-#include "report/rows.h"
-#include "report/words.h"
+#include "model/alloc.h"
+#include "model/frame_origin.h"
 #include "support/system.h"
 
 /* The code of one compilation unit. clang writes no index of these, so libdw cannot find them. */
@@ -31,16 +30,6 @@ struct open_module {
     struct unit_range *ranges; /* sorted */
     size_t range_count;
 };
-
-uint32_t name_by_offset(struct profile *into, const struct profile *from, uint64_t module,
-                        uint64_t address)
-{
-    if (module == NO_ROW)
-        return string_of_format(into, "0x%" PRIx64, address);
-
-    const uint32_t path = profile_module(from, module)->key.path;
-    return string_of_format(into, "%s+0x%" PRIx64, base_name(profile_string(from, path)), address);
-}
 
 static bool has_build_id(Dwfl_Module *module, const char *expected)
 {
@@ -299,27 +288,27 @@ static void label_variable(struct profile *profile, Dwfl_Module *module, struct 
     add_label(profile, (struct label){{lock.address, lock.module, 0}, .name = name});
 }
 
-static void keep_labels_of_lost_modules(struct profile *profile, struct module_finding *findings)
+/* Drops the stored labels of the modules that can be symbolized afresh. */
+static void keep_labels_of_lost_modules(struct profile *profile)
 {
     struct table stored = profile->labels;
 
     profile->labels = TABLE_OF(struct label);
     for (uint32_t i = 0; i < stored.count; i++) {
         const struct label *label = table_row(&stored, i);
-        struct module_finding *finding = &findings[label->key.module];
+        struct module *module = profile_module(profile, label->key.module);
 
-        if (finding->state != MODULE_FOUND) {
-            finding->had_labels = true;
+        if (module->state != MODULE_FOUND) {
+            module->has_stored_labels = true;
             add_label(profile, *label);
         }
     }
     table_clear(&stored);
 }
 
-struct module_finding *symbolize(struct profile *profile, struct symbol_options options)
+void symbolize_profile(struct profile *profile, struct symbol_options options)
 {
-    struct module_finding *findings = allocate(profile->modules.count + 1, sizeof *findings);
-    struct open_module *opened = allocate(profile->modules.count + 1, sizeof *opened);
+    struct open_module *opened = allocate_array(profile->modules.count, sizeof *opened);
     char *search_path;
     const Dwfl_Callbacks callbacks = {.find_debuginfo = options.is_urgent ? find_debug_file_urgently
                                                                           : find_debug_file,
@@ -328,9 +317,9 @@ struct module_finding *symbolize(struct profile *profile, struct symbol_options 
     require_memory(asprintf(&search_path, "%s::.debug:/usr/lib/debug",
                             options.debug_folder ? options.debug_folder : "") > 0);
     for (uint32_t i = 0; i < profile->modules.count; i++)
-        findings[i].state =
+        profile_module(profile, i)->state =
             open_module(&opened[i], profile, &profile_module(profile, i)->key, &callbacks);
-    keep_labels_of_lost_modules(profile, findings);
+    keep_labels_of_lost_modules(profile);
     for (uint32_t i = 0; options.skip_libc && i < profile->modules.count; i++) {
         if (is_libc(profile_string(profile, profile_module(profile, i)->key.path)))
             opened[i].module = NULL;
@@ -356,5 +345,4 @@ struct module_finding *symbolize(struct profile *profile, struct symbol_options 
     }
     free(opened);
     free(search_path);
-    return findings;
 }

@@ -2,17 +2,13 @@
 
 #include <endian.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include "base/arena.h"
+#include "base/replace_file.h"
 #include "model/format.h"
 
 enum {
@@ -142,37 +138,6 @@ static bool write_file(FILE *file, const void *content)
     const bool written = fwrite(&header, sizeof header, 1, file) == 1 &&
                          fwrite(body->bytes, body->size, 1, file) == 1;
     return fclose(file) == 0 && written;
-}
-
-bool replace_file(const char *path, bool (*write)(FILE *file, const void *content),
-                  const void *content)
-{
-    char real[PATH_MAX];
-    char temporary[PATH_MAX];
-    struct stat old;
-    uint32_t random;
-    const bool exists = lstat(path, &old) == 0;
-
-    if ((exists && (!realpath(path, real) || stat(path = real, &old) != 0)) ||
-        getentropy(&random, sizeof random) != 0)
-        return false;
-    errno = exists && !S_ISREG(old.st_mode) ? EEXIST : ENAMETOOLONG;
-    if (errno == EEXIST ||
-        snprintf(temporary, sizeof temporary, "%s.%08x", path, random) >= (int)sizeof temporary)
-        return false;
-
-    FILE *file = fopen(temporary, "wbxe");
-    if (!file)
-        return false;
-    if (exists)
-        (void)fchmod(fileno(file), old.st_mode & 0777);
-    if (write(file, content) && rename(temporary, path) == 0)
-        return true;
-
-    const int error = errno;
-    unlink(temporary);
-    errno = error;
-    return false;
 }
 
 /* A file that the reader would refuse must not take the place of a good one. */

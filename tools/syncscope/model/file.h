@@ -2,8 +2,6 @@
 #ifndef SYNCSCOPE_MODEL_FILE_H
 #define SYNCSCOPE_MODEL_FILE_H
 
-#include <stdio.h>
-
 #include "model/profile.h"
 
 /* Why a call failed, in words that can follow the file's name and a colon. */
@@ -20,12 +18,6 @@ bool holds_other_data(const char *path);
 /* A reader of `path` sees the old file or the new one, whole. A symbolic link is followed. */
 bool profile_write(const struct profile *profile, const char *path, struct file_error *error);
 
-/*
- * Puts a new file in the place of a regular one, or of none, in one step. `write` fills it and
- * closes it. Returns false, with errno set and the old file unchanged, if anything fails. EEXIST
- * means that the old one is not regular.
- */
-bool replace_file(const char *path, bool (*write)(FILE *file, const void *content),
-                  const void *content);
+#include "base/replace_file.h" /* TRANSITIONAL */
 
 #endif

@@ -1,157 +1,165 @@
 /*
- * What the checker tells the command.
+ * A finding as the command works with it: decoded, with every address turned into names. It is
+ * plain data. host/finding_decode.c makes one from an agent's message, host/findings.c suppresses
+ * and deduplicates them, and report/ formats them as text or JSON.
  *
- *   MESSAGE_FINDING        The first part is the body of a profile, for its stacks and locks. The
- *                          second is a finding_header and then facts, thread by thread.
- *   MESSAGE_REPEATS        One part, of struct repeats.
- *   MESSAGE_SECOND_THREAD  The sender's notes with CAUSE_ONE_THREAD have become findings.
- *   MESSAGE_WAITING        As a finding: the note to give if the run is cut short. It replaces
- *                          the last.
- *   MESSAGE_ALL_BLOCKED    As a finding: the hang to report if no other process can go on either.
- *   MESSAGE_STILL_BLOCKED  One part, a struct still_blocked. It comes a few times a second.
+ * A string that is not known is empty, never NULL. Strings come from the program, so they must be
+ * escaped for printing. A finding owns all that it points to.
  */
 #ifndef SYNCSCOPE_MODEL_FINDING_H
 #define SYNCSCOPE_MODEL_FINDING_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "model/alloc.h"
+#include "model/finding_kinds.h"
+#include "model/finding_message.h" /* TRANSITIONAL */
+#include "model/kinds.h"
 
-enum finding_kind {
-    FINDING_DEADLOCK,
-    FINDING_SELF_DEADLOCK,
-    FINDING_STUCK_WAIT,
-    FINDING_LOCK_ORDER,
-    FINDING_EXIT_HOLDING_LOCK,
-    FINDING_BAD_UNLOCK,
-    FINDING_DESTROY_HELD,
-    FINDING_FORK_HELD_LOCK,
-    FINDING_USE_AFTER_DESTROY,
-    /* These are printed like findings, but do not count as any. */
-    NOTE_STALL,
-    FIRST_NOTE = NOTE_STALL,
-    NOTE_CRASH,
-    NOTE_LIMIT,
-    NOTE_CUT_SHORT,
-    NOTE_SCHEDULE, /* the switches of an explored run, with a thread for each */
-    FINDING_KIND_COUNT,
+struct finding_frame {
+    const char *function, *file;
+    const char *module; /* the path of the executable or library */
+    uint32_t line;      /* or 0 */
+    bool is_logical;    /* a language runtime's frame, from sync/frames.h */
 };
 
-/* A finding's `excuse`, and its `detail`, but for a crash's, which is its signal. */
-enum cause {
-    CAUSE_USUAL,
-    CAUSE_CONDVAR,   /* of a deadlock: a condvar's waiter holds what the others want */
-    CAUSE_REFUSED,   /* of a self-deadlock: the call fails with EDEADLK */
-    CAUSE_ABORTS,    /* libsync has caught the misuse itself */
-    CAUSE_REREAD,    /* of a lock order: a second read lock, which a writer could come between */
-    CAUSE_ENDLESS,   /* of a stuck wait in an explored run: some threads keep polling */
-    CAUSE_WAITERS,   /* of a destroy-held: the object is a condvar or a barrier */
-    CAUSE_LOCK_WAIT, /* of a run that is cut short: some thread was waiting for a lock */
-    /* Why a wholly blocked process only gets a note. */
-    CAUSE_SHARED,
-    CAUSE_HANDLER,
-    CAUSE_STOP_HANDLER,
-    CAUSE_OTHER_PROCESS,
-    CAUSE_NO_PROC,
-    CAUSE_TIMER, /* this one and the next two are excuses too */
-    CAUSE_ONE_THREAD,
-    CAUSE_UNWANTED,
-    /* Of a limit. */
-    CAUSE_MEMORY,
-    CAUSE_MANY_HOLDS,
-    CAUSE_LONG_SEARCH,
-    CAUSE_SHORT_SEARCH, /* at a place that has closed a cycle before */
-    CAUSE_BUSY,
-    CAUSE_NO_COLLECTOR,
-    CAUSE_LAYOUT,
-    CAUSE_LOST,
-    CAUSE_CUT_OFF,
-    CAUSE_UNCHECKED,
-    CAUSE_COUNT,
+/* Events at one call site share their array of frames. */
+struct finding_stack {
+    const struct finding_frame *frames; /* innermost first, with one for each inlined call too */
+    size_t depth;
+    bool is_truncated; /* there are outer frames that were not recorded */
 };
 
-enum {
-    THREAD_NAME_SIZE = 16,
-    MAX_ORDERED_HOLDS = 256,
+/* A lock, or anything else that a thread can wait for. */
+struct finding_object {
+    enum kind kind;
+    const char *name;    /* from sync_name_set(), or that of the global variable */
+    const char *address; /* "0x7f12ab30", or "module+0x4040" for a global variable */
+    uint32_t bit;        /* of a bit lock; otherwise 0 */
 };
 
-struct thread_identity {
-    int32_t id;
-    char name[THREAD_NAME_SIZE];
+struct thread_ref {
+    int32_t id; /* the kernel's id; in an explored run, the thread's number */
+    const char *name;
+    bool is_main;
 };
 
-struct finding_header {
-    uint64_t key; /* tells it from the process's others. A later one with that key replaces it */
-    uint32_t kind, detail;
-    uint32_t note_cause; /* unless it is CAUSE_USUAL, this is only a note, for now */
-    uint32_t blocks;     /* it leaves a thread blocked for ever */
-    int32_t process;     /* as it numbers itself, and so the id of its main thread */
-    char program[64];    /* with a final NUL, as a thread's name */
+struct thread_event {
+    enum event_kind kind;
+    const struct finding_object *object; /* or NULL */
+    bool reads;                          /* the lock is held or wanted for reading */
+    const struct thread_ref *other;      /* or NULL; enum event_kind says what its role is */
+    struct finding_stack stack;
 };
 
-static inline bool is_note(const struct finding_header *header)
+enum finding_thread_state {
+    FINDING_THREAD_ALIVE,
+    FINDING_THREAD_ENDED,
+    FINDING_THREAD_LOST_TO_FORK, /* a thread of the parent, as seen in a child of fork */
+};
+
+/* In a lock-order finding each is one edge of the cycle, so a thread may appear more than once. */
+struct finding_thread {
+    struct thread_ref ref;
+    enum finding_thread_state state;
+    const struct thread_event *events;
+    size_t event_count;
+    int32_t unlisted_holds; /* locks that it holds besides those in `events` */
+};
+
+/* One context switch, or other choice of the scheduler, in an explored run. */
+struct schedule_switch {
+    const struct thread_ref *thread;
+    enum event_kind action; /* why it stops running */
+    struct finding_stack stack;
+    const struct thread_ref *next;           /* may be the same thread; NULL if it never ran */
+    const struct thread_event *wakeup;       /* NULL unless `next` wakes in some unusual way */
+    const struct thread_event *unseen_store; /* the store that a stale read missed, or NULL */
+};
+
+struct finding_schedule {
+    const struct schedule_switch *switches;
+    size_t count;
+    int32_t unlisted; /* the agent leaves the routine switches out of a long schedule */
+};
+
+struct finding {
+    enum finding_kind kind;
+    enum cause cause;      /* which variant of that kind */
+    enum cause note_cause; /* unless it is CAUSE_USUAL, why this is demoted to a note */
+    bool blocks;           /* it leaves a thread blocked for ever */
+    uint64_t count;        /* how often it has occurred */
+    struct {
+        int32_t id; /* 0 if the finding is not about one process */
+        const char *program;
+        bool is_exiting; /* one of the stacks is inside exit() */
+    } process;
+    const struct finding_thread *threads;
+    size_t thread_count;
+
+    int signal;          /* for NOTE_CRASH */
+    uint64_t stall_time; /* for NOTE_STALL: the threshold that was exceeded, in nanoseconds */
+    bool is_unexplained; /* it comes from finding_of_failure() */
+    int wait_status;     /* for an unexplained NOTE_CRASH: as from wait(2) */
+    const struct finding_schedule *schedule; /* NULL unless it comes from a replayed schedule */
+
+    struct memory_region memory;
+};
+
+/* A finding that has occurred once, and has no process and no threads yet. */
+struct finding *finding_new(enum finding_kind kind, enum cause cause);
+
+/* For an explored run that hung, or ended with `wait_status`, when the agent did not say why. */
+struct finding *finding_of_failure(const char *program, bool hangs, int wait_status);
+
+/* Accepts NULL. */
+void finding_free(struct finding *finding);
+
+/*
+ * Gives the finding the switches in `trace`, and takes ownership of that. `trace` is a
+ * NOTE_SCHEDULE, in which the agent sends each switch as a thread, or NULL for no switches.
+ */
+void finding_set_schedule(struct finding *finding, struct finding *trace, int32_t unlisted);
+
+static inline bool finding_is_note(const struct finding *finding)
 {
-    return header->kind >= FIRST_NOTE || header->note_cause;
+    return finding->kind >= FIRST_NOTE || finding->note_cause != CAUSE_USUAL;
 }
 
-/* Of two with one key, the one that is graver replaces the other. It is never 0. */
-static inline unsigned severity_of(const struct finding_header *header)
-{
-    return header->note_cause ? 1 : header->blocks ? 3 : 2;
-}
-
-enum event_kind {
-    /* Each of these begins a thread, and has `who`. */
-    EVENT_THREAD,
-    EVENT_ENDED_THREAD,
-    EVENT_LOST_THREAD, /* of the parent, in a child of fork */
-    /* The rest may have a stack and an object. */
-    EVENT_HOLDS,
-    FIRST_THREAD_EVENT = EVENT_HOLDS,
-    EVENT_WAITS, /* `who` has the id of a thread that keeps it waiting, or 0 */
-    EVENT_WAITS_TO_DESTROY,
-    EVENT_TAKES,
-    EVENT_UNLOCKS,
-    EVENT_DESTROYS,
-    EVENT_FREES,
-    EVENT_USES,
-    EVENT_WOKE, /* `who` was the last to signal or post what this thread waits for */
-    EVENT_WOKE_NOBODY,
-    EVENT_NEVER_WOKEN,
-    EVENT_JOINS, /* with `who` */
-    EVENT_CRASHES,
-    EVENT_HOLDS_MORE, /* `who.id` of them, which are not listed */
-    /* Of an explored run. `who` runs next. */
-    EVENT_LOOPS,
-    EVENT_IS_PREEMPTED,
-    EVENT_IS_PREEMPTED_AFTER,
-    EVENT_IS_PREEMPTED_AT_END,
-    EVENT_BLOCKS,
-    EVENT_YIELDS,
-    EVENT_SPINS,
-    EVENT_ENDS,
-    EVENT_WAKES_A_LATER_WAITER,
-    EVENT_READS_STALE,
-    EVENT_STORES, /* `who` did, and that was not seen */
-    EVENT_TIMES_OUT,
-    EVENT_WAKES_SPURIOUSLY,
-    EVENT_IS_INTERRUPTED,
-    EVENT_KIND_COUNT,
+/* Visits the events of every thread in order. Start with only `finding` set. */
+struct event_iterator {
+    const struct finding *finding;
+    size_t thread, event;
 };
 
-struct finding_event {
-    uint32_t event_kind;
-    uint32_t lock, node; /* rows of the profile, or NO_ROW */
-    uint32_t reads;
-    struct thread_identity who;
-};
+/* NULL after the last. */
+const struct thread_event *next_thread_event(struct event_iterator *iterator);
 
-struct repeats {
-    uint64_t key, count; /* since the last such message */
-};
+/* The thread's last event of that kind. NULL if it has none, or if `thread` is NULL. */
+const struct thread_event *thread_last_event(const struct finding_thread *thread,
+                                             enum event_kind kind);
 
-struct still_blocked {
-    uint64_t key;          /* of its MESSAGE_ALL_BLOCKED */
-    uint64_t is_confirmed; /* the agent could ask the kernel whether each thread sleeps */
+bool same_frame(const struct finding_frame *one, const struct finding_frame *other);
+
+/* Compares only the frames. */
+bool same_stack(const struct finding_stack *one, const struct finding_stack *other);
+
+/* False if either is NULL. */
+bool same_object(const struct finding_object *one, const struct finding_object *other);
+
+bool same_event(const struct thread_event *one, const struct thread_event *other);
+
+/* The findings of a whole run, counted for the last line of `syncscope check`. */
+struct finding_totals {
+    struct {
+        uint64_t distinct, occurrences;
+    } kinds[FIRST_NOTE];
+    uint64_t distinct; /* of all kinds, leaving out notes and suppressed findings */
+    uint64_t suppressed;
+    bool has_crashed;
+    enum gap {
+        GAP_NONE,
+        GAP_UNSEEN,    /* part of the run went unchecked */
+        GAP_CUT_SHORT, /* the run was ended from outside, and may have been hung */
+    } gap;             /* why there may be problems besides those that were found */
 };
 
 #endif

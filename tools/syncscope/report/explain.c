@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "report/finding.h"
-#include "report/frames.h"
+#include "model/frame_origin.h"
 #include "report/rows.h"
 #include "report/words.h"
 

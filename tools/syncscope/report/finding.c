@@ -4,29 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/libsync_frames.h"
 #include "host/symbols.h"
 #include "model/format.h"
-#include "report/frames.h"
+#include "model/frame_origin.h"
 #include "report/json.h"
 #include "report/rows.h"
 #include "report/words.h"
-
-static const char *const kind_names[FINDING_KIND_COUNT] = {
-    [FINDING_DEADLOCK] = "deadlock",
-    [FINDING_SELF_DEADLOCK] = "self-deadlock",
-    [FINDING_STUCK_WAIT] = "stuck-wait",
-    [FINDING_LOCK_ORDER] = "lock-order",
-    [FINDING_EXIT_HOLDING_LOCK] = "exit-holding-lock",
-    [FINDING_BAD_UNLOCK] = "bad-unlock",
-    [FINDING_DESTROY_HELD] = "destroy-held",
-    [FINDING_FORK_HELD_LOCK] = "fork-held-lock",
-    [FINDING_USE_AFTER_DESTROY] = "use-after-destroy",
-    [NOTE_STALL] = "stall",
-    [NOTE_CRASH] = "crash",
-    [NOTE_LIMIT] = "limit",
-    [NOTE_CUT_SHORT] = "cut-short",
-    [NOTE_SCHEDULE] = "schedule",
-};
 
 static const char *const verb_names[EVENT_KIND_COUNT] = {
     [EVENT_THREAD] = "alive",
@@ -68,11 +52,6 @@ struct source {
     json_t *stacks; /* by node, since a thousand threads may have one */
     bool exiting;
 };
-
-const char *finding_kind_name(enum finding_kind kind)
-{
-    return kind_names[kind];
-}
 
 json_t *next_event(const json_t *finding, size_t at[2])
 {
@@ -118,7 +97,7 @@ static void add_frames(json_t *stack, struct profile *profile, struct frame_key 
             return;
 
         const uint32_t name =
-            label.name ? label.name : name_by_offset(profile, profile, frame.module, frame.address);
+            label.name ? label.name : string_of_address(profile, profile, frame.module, frame.address);
         require_memory(
             json_array_insert_new(
                 stack, first,
@@ -135,18 +114,21 @@ static bool is_startup(const json_t *frame)
     return is_libc(text_in(frame, "module")) || strcmp(text_in(frame, "function"), "_start") == 0;
 }
 
+static bool read_frame(void *cursor, struct frame_name *name)
+{
+    const json_t *frame = json_array_get(cursor, 0);
+
+    *name = (struct frame_name){text_in(frame, "function"), text_in(frame, "module")};
+    return json_array_remove(cursor, 0) == 0;
+}
+
 static void leave_libsync(json_t *stack)
 {
-    struct libsync_frames inner = {0};
+    json_t *rest = json_copy(stack);
 
-    for (size_t at = 0; at + 1 < json_array_size(stack); at++) {
-        const json_t *frame = json_array_get(stack, at);
-
-        if (!libsync_frames_add(&inner, text_in(frame, "function"), text_in(frame, "module")))
-            break;
-    }
-    while (inner.frames-- > 0)
+    for (size_t count = count_libsync_frames(read_frame, rest); count > 0; count--)
         (void)json_array_remove(stack, 0);
+    json_decref(rest);
 }
 
 static void drop_startup(json_t *stack)
@@ -183,7 +165,7 @@ static json_t *make_stack(struct profile *profile, const struct finding_event *f
     const bool exiting = runs_exit_handlers(stack);
     if (fact->lock != NO_ROW && profile_lock(profile, fact->lock)->key.kind >= FIRST_SYNC_KIND)
         leave_libsync(stack);
-    if (fact->event_kind == EVENT_CRASHES) /* the return from our handler */
+    if (fact->kind == EVENT_CRASHES) /* the return from our handler */
         (void)json_array_remove(stack, 0);
     while (
         starts_with(base_name(text_in(json_array_get(stack, 0), "module")), "libsyncscope-explore"))
@@ -215,7 +197,7 @@ static json_t *json_of_object(struct profile *profile, uint32_t row)
     const struct lock_key lock = profile_lock(profile, row)->key;
     const struct label *label = profile_find_label(profile, lock.module, lock.address, 0);
     const uint32_t name = lock.name ? lock.name : label ? label->name : 0;
-    const uint32_t address = name_by_offset(profile, profile, lock.module, lock.address);
+    const uint32_t address = string_of_address(profile, profile, lock.module, lock.address);
 
     return json_pack("{ss so so so*}", "kind", kind_name(lock.kind), "name",
                      text_or_null(profile, name), "address", text_or_null(profile, address), "bit",
@@ -235,14 +217,14 @@ static json_t *json_of_who(const struct source *source, struct thread_identity w
 
 static json_t *json_of_deed(struct source *source, const struct finding_event *fact)
 {
-    json_t *event = json_pack("{ss}", "action", verb_names[fact->event_kind]);
+    json_t *event = json_pack("{ss}", "action", verb_names[fact->kind]);
 
     if (fact->lock != NO_ROW)
         set(event, "object", json_of_object(&source->profile, fact->lock));
     if (fact->reads)
         set(event, "reads", json_true());
-    if (fact->who.id)
-        set(event, "thread", json_of_who(source, fact->who));
+    if (fact->thread.id)
+        set(event, "thread", json_of_who(source, fact->thread));
     add_stack(source, event, fact);
     return event;
 }
@@ -259,13 +241,13 @@ static json_t *json_of_threads(struct source *source, const unsigned char *facts
         memcpy(&fact, facts + i * sizeof fact, sizeof fact);
         fact.lock = fact.lock < source->profile.locks.count ? fact.lock : NO_ROW;
         fact.node = fact.node < source->profile.nodes.count ? fact.node : NO_ROW;
-        if (fact.event_kind < FIRST_THREAD_EVENT) {
-            append_json(threads, thread = json_of_who(source, fact.who));
-            set(thread, "state", json_string(verb_names[fact.event_kind]));
+        if (fact.kind < EVENT_HOLDS) {
+            append_json(threads, thread = json_of_who(source, fact.thread));
+            set(thread, "state", json_string(verb_names[fact.kind]));
             set(thread, "events", json_array());
-        } else if (thread && fact.event_kind == EVENT_HOLDS_MORE) {
-            set(thread, "unlisted_holds", json_integer(fact.who.id));
-        } else if (thread && fact.event_kind < EVENT_KIND_COUNT) {
+        } else if (thread && fact.kind == EVENT_HOLDS_MORE) {
+            set(thread, "unlisted_holds", json_integer(fact.thread.id));
+        } else if (thread && fact.kind < EVENT_KIND_COUNT) {
             append_json(json_object_get(thread, "events"), json_of_deed(source, &fact));
         }
     }
@@ -298,7 +280,7 @@ json_t *finding_to_json(const unsigned char *parts, const uint64_t sizes[2],
         json_of_threads(&source, rest + sizeof *header,
                         (size_t)(sizes[1] - sizeof *header) / sizeof(struct finding_event));
     json_t *finding = json_pack(
-        "{ss ss si sb s{si so sb} so}", "kind", kind_names[header->kind], "summary", "", "count", 1,
+        "{ss ss si sb s{si so sb} so}", "kind", finding_kind_name(header->kind), "summary", "", "count", 1,
         "blocks_forever", header->blocks != 0, "process", "id", header->process, "program",
         json_of_text(header->program), "exiting", source.exiting, "threads", threads);
     require_memory(finding);

@@ -6,22 +6,11 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "model/finding.h"
+#include "host/finding_decode.h"
 
 /* The text only counts the threads of a longer cycle. */
 enum {
     LONGEST_SPELLED_RING = 3
-};
-
-const char *finding_kind_name(enum finding_kind kind);
-
-struct finding_options {
-    const char *debug_folder; /* or NULL */
-    uint64_t stall_time;
-    bool skips_libc;
-    /* The threads of an explored run go by their places here, which are the same each time. */
-    const int32_t *thread_ids;
-    uint32_t thread_count;
 };
 
 /* From the two parts of a MESSAGE_FINDING. NULL if they make no sense. */

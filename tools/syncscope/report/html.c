@@ -1,11 +1,15 @@
-/* page/page.html, with its style, its script and the report's data put in. page/data.js has the
- * types. */
+/*
+ * A report as one self-contained web page: page/page.html, with the style sheet, the scripts and
+ * the report's data filled in. page/data.js describes that data.
+ */
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/text.h"
+#include "model/alloc.h"
 #include "report/json.h"
-#include "report/rows.h"
-#include "report/words.h"
+#include "report/units.h"
+#include "report/writers.h"
 
 /* From page.c.in. */
 extern const char page_html[], page_style[], page_script[];
@@ -14,16 +18,17 @@ static json_t *json_of_frames(const struct report *report)
 {
     json_t *frames = json_array();
 
-    for (uint32_t i = 0; i < report->places.count; i++) {
-        const struct place *place = table_row(&report->places, i);
+    for (uint32_t i = 0; i < report->locations.count; i++) {
+        const struct location *location = table_row(&report->locations, i);
         const uint32_t where =
-            place->key.file ? string_of_format(report->profile, "%s:%" PRIu32,
-                                               base_name(report_string(report, place->key.file)),
-                                               place->key.line)
-                            : place->module;
+            location->key.file
+                ? string_of_format(report->profile, "%s:%" PRIu32,
+                                   base_name(report_string(report, location->key.file)),
+                                   location->key.line)
+                : location->module;
 
         append_json(frames,
-                    json_pack("{so so}", "name", json_of_string(report, place->key.function),
+                    pack_json("{so so}", "name", json_of_string(report, location->key.function),
                               "place", json_of_string(report, where)));
     }
     return frames;
@@ -36,8 +41,9 @@ static json_t *json_of_nodes(const struct report *report)
     for (uint32_t i = 0; i < report->calls.count; i++) {
         const struct call_key *call = report_call(report, i);
 
-        append_json(nodes, json_pack("[II]", call->caller == NO_ROW ? -1 : whole(call->caller),
-                                     whole(call->place)));
+        append_json(nodes,
+                    pack_json("[II]", call->caller == NO_ROW ? -1 : as_json_int(call->caller),
+                              as_json_int(call->location)));
     }
     return nodes;
 }
@@ -50,14 +56,15 @@ static json_t *json_of_lock(const struct report *report, const struct named_lock
     while (used > 0 && lock->histogram[used - 1] == 0)
         used--;
     for (int bucket = 0; bucket < used; bucket++)
-        append_json(histogram, json_integer(whole(lock->histogram[bucket])));
-    return json_pack("{so ss so sb sb sI sI sI so sI sI}", "name",
+        append_json(histogram, json_integer(as_json_int(lock->histogram[bucket])));
+    return pack_json("{so ss so sb sb sI sI sI so sI sI}", "name",
                      json_of_string(report, lock->key.name), "kind", kind_name(lock->key.kind),
                      "process", json_of_string(report, lock->key.process), "idle", lock->key.idle,
-                     "sampled", lock->sampled, "count", whole(lock->metrics[NOW].count), "total",
-                     whole(lock->metrics[NOW].total), "longest", whole(lock->longest), "histogram",
-                     histogram, "old_count", whole(lock->metrics[BEFORE].count), "old_total",
-                     whole(lock->metrics[BEFORE].total));
+                     "sampled", lock->sampled, "count", as_json_int(lock->metrics[SIDE_NEW].count),
+                     "total", as_json_int(lock->metrics[SIDE_NEW].total), "longest",
+                     as_json_int(lock->longest), "histogram", histogram, "old_count",
+                     as_json_int(lock->metrics[SIDE_OLD].count), "old_total",
+                     as_json_int(lock->metrics[SIDE_OLD].total));
 }
 
 static json_t *json_of_summary(const struct report *report)
@@ -66,13 +73,14 @@ static json_t *json_of_summary(const struct report *report)
 
     append_json(
         lines,
-        json_sprintf("Ran for %s, in %s", say_time(report->profile->duration).text,
-                     say_amount(report->profile->process_count, "process", "processes").text));
+        json_sprintf("Ran for %s, in %s", format_time(report->profile->duration).text,
+                     format_amount(report->profile->process_count, "process", "processes").text));
     for (int idle = 0; idle < 2; idle++)
-        append_json(lines,
-                    json_sprintf("%s: %s in %s", idle ? "Idle" : "Contention",
-                                 say_time(report->sums[idle][NOW].total).text,
-                                 say_amount(report->sums[idle][NOW].count, "wait", "waits").text));
+        append_json(
+            lines,
+            json_sprintf("%s: %s in %s", idle ? "Idle" : "Contention",
+                         format_time(report->sums[idle][SIDE_NEW].total).text,
+                         format_amount(report->sums[idle][SIDE_NEW].count, "wait", "waits").text));
     return lines;
 }
 
@@ -85,25 +93,26 @@ static json_t *json_of_report(const struct report *report)
 
     for (uint32_t i = 0; i < report->locks.count; i++)
         append_json(locks, json_of_lock(report, report_lock(report, i)));
-    for (uint32_t i = 0; i < report->charges.count; i++) {
-        const struct charge *charge = table_row(&report->charges, i);
+    for (uint32_t i = 0; i < report->attributions.count; i++) {
+        const struct attribution *attribution = table_row(&report->attributions, i);
 
-        append_json(samples,
-                    json_pack("[IIIIIII]", whole(charge->key.call), whole(charge->key.lock),
-                              whole(charge->key.role), whole(charge->metrics[NOW].count),
-                              whole(charge->metrics[NOW].total),
-                              whole(charge->metrics[BEFORE].count),
-                              whole(charge->metrics[BEFORE].total)));
+        append_json(samples, pack_json("[IIIIIII]", as_json_int(attribution->key.call),
+                                       as_json_int(attribution->key.lock),
+                                       as_json_int(attribution->key.role),
+                                       as_json_int(attribution->metrics[SIDE_NEW].count),
+                                       as_json_int(attribution->metrics[SIDE_NEW].total),
+                                       as_json_int(attribution->metrics[SIDE_OLD].count),
+                                       as_json_int(attribution->metrics[SIDE_OLD].total)));
     }
-    return json_pack("{so so so sb ss sb so so so so}", "command",
+    return pack_json("{so so so sb ss sb so so so so}", "command",
                      json_of_string(report, report->profile->command), "summary",
                      json_of_summary(report), "notes", json_of_notes(report), "diff",
-                     report->older != NULL, "by", views[report->options.by], "idle",
+                     report->old_profile != NULL, "by", views[report->options.by], "idle",
                      report->options.idle, "frames", json_of_frames(report), "nodes",
                      json_of_nodes(report), "locks", locks, "samples", samples);
 }
 
-/* With no "<" in it, the data cannot end its element or open a comment. */
+/* Escapes every "<", so that a name cannot close the script element or open an HTML comment. */
 static int put_data(const char *bytes, size_t size, void *out)
 {
     for (size_t i = 0; i < size; i++)
@@ -125,7 +134,6 @@ void write_html(const struct report *report, FILE *out)
     json_t *data = json_of_report(report);
     const char *rest = put_until(out, page_html, "/*STYLE*/");
 
-    require_memory(data);
     (void)fputs(page_style, out);
     rest = put_until(out, rest, "/*DATA*/");
     (void)json_dump_callback(data, put_data, out, JSON_COMPACT | JSON_ENSURE_ASCII);

@@ -1,14 +1,13 @@
-/* What a reader must know before trusting a report. */
+/* Words a report's notes, which tell the reader what the figures leave out or only estimate. */
 #ifndef SYNCSCOPE_REPORT_NOTES_H
 #define SYNCSCOPE_REPORT_NOTES_H
 
-#include "host/symbols.h"
-#include "report/report.h"
+#include "model/report.h"
 
-void note_modules(struct report *report, const struct profile *profile,
-                  const struct module_finding *findings);
+/* For the modules whose files have gone or changed. `profile` is either of the report's two. */
+void note_missing_modules(struct report *report, const struct profile *profile);
 
-/* Once the report has its charges. */
-void note_gaps(struct report *report);
+/* For everything else. Call it after the profiles have been aggregated. */
+void note_missing_data(struct report *report);
 
 #endif

@@ -1,45 +1,27 @@
-/* Shaped like Go's mutex profile. It is fully symbolized, so that pprof opens no binary. */
+/*
+ * A report in pprof's format, with the sample types of Go's mutex profile. It is fully symbolized,
+ * so that pprof does not need to open any binary.
+ */
 #define ZLIB_CONST
-#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
 
+#include "model/alloc.h"
 #include "pprof.pb-c.h"
-#include "report/report.h"
-#include "report/rows.h"
-#include "report/words.h"
-#include "support/system.h"
-
-/* The message is a tree of small objects, which are freed together. */
-struct block {
-    struct block *next;
-    max_align_t contents[];
-};
+#include "report/escape.h"
+#include "report/writers.h"
 
 struct writer {
     const struct report *report;
-    struct block *blocks;
     Pprof__Profile message;
+    struct memory_region memory; /* holds everything that `message` points to */
 };
 
-static void *take(struct writer *writer, size_t count, size_t size)
-{
-    struct block *block = allocate(1, sizeof *block + count * size);
+#define NEW(type, ...) ((type *)region_copy(&writer->memory, &(type)__VA_ARGS__, sizeof(type)))
 
-    block->next = writer->blocks;
-    writer->blocks = block;
-    return block->contents;
-}
-
-static void *copy(struct writer *writer, const void *bytes, size_t size)
-{
-    return memcpy(take(writer, 1, size), bytes, size);
-}
-
-#define NEW(type, ...) ((type *)copy(writer, &(type)__VA_ARGS__, sizeof(type)))
-
-static int64_t name(const struct writer *writer, const char *text)
+/* The profile's string table becomes the message's, so their numbers are the same. */
+static int64_t string_number(const struct writer *writer, const char *text)
 {
     return string_of(writer->report->profile, text);
 }
@@ -48,13 +30,13 @@ static Pprof__ValueType *value_type(struct writer *writer, const char *type, con
 {
     Pprof__ValueType *value = NEW(Pprof__ValueType, PPROF__VALUE_TYPE__INIT);
 
-    value->type = name(writer, type);
-    value->unit = name(writer, unit);
+    value->type = string_number(writer, type);
+    value->unit = string_number(writer, unit);
     return value;
 }
 
 /* Each location has a function of its own. Both are numbered from 1, as they are added. */
-static void add_location(struct writer *writer, struct place_key place)
+static void add_location(struct writer *writer, struct location_key key)
 {
     Pprof__Function *function = NEW(Pprof__Function, PPROF__FUNCTION__INIT);
     Pprof__Location *location = NEW(Pprof__Location, PPROF__LOCATION__INIT);
@@ -63,38 +45,43 @@ static void add_location(struct writer *writer, struct place_key place)
     writer->message.function[writer->message.n_function++] = function;
     writer->message.location[writer->message.n_location++] = location;
     function->id = location->id = line->function_id = writer->message.n_location;
-    function->name = place.function;
-    function->filename = place.file;
-    line->line = place.line;
+    function->name = key.function;
+    function->filename = key.file;
+    line->line = key.line;
     location->mapping_id = 1;
     location->n_line = 1;
     location->line = NEW(Pprof__Line *, {line});
 }
 
-/* By lock, the lock is the innermost frame of its holders' stacks. */
-static void add_sample(struct writer *writer, const struct charge *charge)
+/* In the view by lock, the lock is added as the innermost frame of its holders' stacks. */
+static void add_sample(struct writer *writer, const struct attribution *attribution)
 {
     const struct report *report = writer->report;
     Pprof__Sample *sample = NEW(Pprof__Sample, PPROF__SAMPLE__INIT);
     Pprof__Label *label = NEW(Pprof__Label, PPROF__LABEL__INIT);
     const int64_t values[] = {
-        (int64_t)charge->metrics[NOW].count - (int64_t)charge->metrics[BEFORE].count,
-        (int64_t)charge->metrics[NOW].total - (int64_t)charge->metrics[BEFORE].total,
+        (int64_t)attribution->metrics[SIDE_NEW].count -
+            (int64_t)attribution->metrics[SIDE_OLD].count,
+        (int64_t)attribution->metrics[SIDE_NEW].total -
+            (int64_t)attribution->metrics[SIDE_OLD].total,
     };
     size_t depth = 1;
 
-    for (uint32_t call = charge->key.call; call != NO_ROW; call = report_call(report, call)->caller)
+    for (uint32_t call = attribution->key.call; call != NO_ROW;
+         call = report_call(report, call)->caller)
         depth++;
 
-    uint64_t *ids = sample->location_id = take(writer, depth, sizeof *ids);
+    uint64_t *ids = sample->location_id = region_allocate(&writer->memory, depth, sizeof *ids);
     if (report->options.by == BY_LOCK)
-        ids[sample->n_location_id++] = (uint64_t)report->places.count + charge->key.lock + 1;
-    for (uint32_t call = charge->key.call; call != NO_ROW; call = report_call(report, call)->caller)
-        ids[sample->n_location_id++] = (uint64_t)report_call(report, call)->place + 1;
+        ids[sample->n_location_id++] =
+            (uint64_t)report->locations.count + attribution->key.lock + 1;
+    for (uint32_t call = attribution->key.call; call != NO_ROW;
+         call = report_call(report, call)->caller)
+        ids[sample->n_location_id++] = (uint64_t)report_call(report, call)->location + 1;
     sample->n_value = 2;
-    sample->value = copy(writer, values, sizeof values);
-    label->key = name(writer, "lock");
-    label->str = report_lock(report, charge->key.lock)->key.name;
+    sample->value = region_copy(&writer->memory, values, sizeof values);
+    label->key = string_number(writer, "lock");
+    label->str = report_lock(report, attribution->key.lock)->key.name;
     sample->n_label = 1;
     sample->label = NEW(Pprof__Label *, {label});
     writer->message.sample[writer->message.n_sample++] = sample;
@@ -103,21 +90,22 @@ static void add_sample(struct writer *writer, const struct charge *charge)
 static void add_stacks(struct writer *writer)
 {
     const struct report *report = writer->report;
-    const size_t most_locations = (size_t)report->places.count + report->locks.count;
+    const size_t most_locations = (size_t)report->locations.count + report->locks.count;
 
-    writer->message.function = take(writer, most_locations, sizeof(void *));
-    writer->message.location = take(writer, most_locations, sizeof(void *));
-    writer->message.sample = take(writer, report->charges.count, sizeof(void *));
-    for (uint32_t i = 0; i < report->places.count; i++)
-        add_location(writer, ((const struct place *)table_row(&report->places, i))->key);
+    writer->message.function = region_allocate(&writer->memory, most_locations, sizeof(void *));
+    writer->message.location = region_allocate(&writer->memory, most_locations, sizeof(void *));
+    writer->message.sample =
+        region_allocate(&writer->memory, report->attributions.count, sizeof(void *));
+    for (uint32_t i = 0; i < report->locations.count; i++)
+        add_location(writer, ((const struct location *)table_row(&report->locations, i))->key);
     for (uint32_t i = 0; report->options.by == BY_LOCK && i < report->locks.count; i++)
-        add_location(writer, (struct place_key){.function = report_lock(report, i)->key.name});
-    for (uint32_t i = 0; i < report->charges.count; i++) {
-        const struct charge *charge = table_row(&report->charges, i);
+        add_location(writer, (struct location_key){.function = report_lock(report, i)->key.name});
+    for (uint32_t i = 0; i < report->attributions.count; i++) {
+        const struct attribution *attribution = table_row(&report->attributions, i);
 
-        if (charge->key.role == (report->options.by == BY_WAITER ? ROLE_WAITER : ROLE_HOLDER) &&
-            report_lock(report, charge->key.lock)->key.idle == report->options.idle)
-            add_sample(writer, charge);
+        if (attribution->key.role == role_in_view(report->options.by) &&
+            report_lock(report, attribution->key.lock)->key.idle == report->options.idle)
+            add_sample(writer, attribution);
     }
 }
 
@@ -128,7 +116,7 @@ static void add_heading(struct writer *writer)
     Pprof__Mapping *mapping = NEW(Pprof__Mapping, PPROF__MAPPING__INIT);
 
     message->n_sample_type = 2;
-    message->sample_type = take(writer, 2, sizeof(void *));
+    message->sample_type = region_allocate(&writer->memory, 2, sizeof(void *));
     message->sample_type[0] = message->period_type = value_type(writer, "contentions", "count");
     message->sample_type[1] = value_type(writer, "delay", "nanoseconds");
     message->period = 1;
@@ -142,23 +130,23 @@ static void add_heading(struct writer *writer)
     message->n_mapping = 1;
     message->mapping = NEW(Pprof__Mapping *, {mapping});
     message->n_comment = report->notes.count;
-    message->comment = take(writer, report->notes.count, sizeof *message->comment);
+    message->comment =
+        region_allocate(&writer->memory, report->notes.count, sizeof *message->comment);
     for (uint32_t i = 0; i < report->notes.count; i++)
-        message->comment[i] =
-            (int64_t)((const struct note *)table_row(&report->notes, i))->key.text;
+        message->comment[i] = (int64_t)report_note(report, i);
 }
 
-/* Last, since the others add strings. pprof prints them as they are. */
+/* Must come last, since the others add strings. pprof does no escaping of its own. */
 static void add_strings(struct writer *writer)
 {
     const uint32_t count = writer->report->profile->strings.count;
 
     writer->message.n_string_table = count;
-    writer->message.string_table = take(writer, count, sizeof(void *));
+    writer->message.string_table = region_allocate(&writer->memory, count, sizeof(void *));
     for (uint32_t i = 0; i < count; i++) {
         char *text = escaped(report_string(writer->report, i), ESCAPE_CONTROLS);
 
-        writer->message.string_table[i] = copy(writer, text, strlen(text) + 1);
+        writer->message.string_table[i] = region_copy(&writer->memory, text, strlen(text) + 1);
         free(text);
     }
 }
@@ -196,8 +184,5 @@ void write_pprof(const struct report *report, FILE *out)
     require_memory(bytes);
     put_gzipped(out, bytes, pprof__profile__pack(&writer.message, bytes));
     free(bytes);
-    for (struct block *block = writer.blocks, *next; block; block = next) {
-        next = block->next;
-        free(block);
-    }
+    region_free(&writer.memory);
 }

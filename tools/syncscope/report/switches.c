@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "report/finding.h"
-#include "report/frames.h"
+#include "model/frame_origin.h"
 #include "report/json.h"
 #include "report/words.h"
 #include "support/system.h"

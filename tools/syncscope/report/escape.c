@@ -1,70 +1,13 @@
-#include "report/words.h"
+#include "report/escape.h"
 
-#include <inttypes.h>
 #include <locale.h>
 #include <stdbool.h>
 #include <string.h>
 #include <wchar.h>
 
-#include "report/rows.h"
+#include "model/alloc.h"
 
-struct phrase say_time(uint64_t nanoseconds)
-{
-    static const char *const units[] = {"ns", "us", "ms", "s"};
-    struct phrase phrase;
-    double value = (double)nanoseconds;
-    int unit = 0;
-
-    for (; value >= 999.5 && unit < 3; unit++)
-        value /= 1000;
-
-    const int decimals = unit == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
-    (void)snprintf(phrase.text, sizeof phrase.text, "%.*f %s", decimals, value, units[unit]);
-    return phrase;
-}
-
-struct phrase say_time_change(uint64_t before, uint64_t after)
-{
-    struct phrase phrase;
-
-    (void)snprintf(phrase.text, sizeof phrase.text, "%c%.40s", after < before ? '-' : '+',
-                   say_time(after < before ? before - after : after - before).text);
-    return phrase;
-}
-
-struct phrase say_share(uint64_t part, uint64_t whole)
-{
-    const double percent = whole ? 100.0 * (double)part / (double)whole : 0;
-    struct phrase phrase = {"<0.1%"};
-
-    if (percent >= 0.05 || part == 0)
-        (void)snprintf(phrase.text, sizeof phrase.text, "%.1f%%", percent);
-    return phrase;
-}
-
-struct phrase say_count(uint64_t count)
-{
-    struct phrase phrase = {0};
-    char digits[24];
-    const int length = snprintf(digits, sizeof digits, "%" PRIu64, count);
-
-    for (int from = 0, to = 0; from < length; from++) {
-        if (from > 0 && (length - from) % 3 == 0)
-            phrase.text[to++] = ',';
-        phrase.text[to++] = digits[from];
-    }
-    return phrase;
-}
-
-struct phrase say_amount(uint64_t count, const char *one, const char *many)
-{
-    struct phrase phrase;
-
-    (void)snprintf(phrase.text, sizeof phrase.text, "%.26s %.20s", say_count(count).text,
-                   count == 1 ? one : many);
-    return phrase;
-}
-
+/* The C0 and C1 controls, the line and paragraph separators, and the bidirectional controls. */
 static bool is_control(wchar_t code)
 {
     return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
@@ -109,7 +52,6 @@ char *escaped(const char *text, enum escaping escaping)
     return copy;
 }
 
-/* As a shell would need it. */
 static void put_quoted(FILE *out, const char *word)
 {
     static const char plain[] =
@@ -135,16 +77,4 @@ char *quoted_words(const char *const *words)
     }
     require_memory(fclose(out) == 0);
     return text;
-}
-
-bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
-const char *base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-
-    return slash ? slash + 1 : path;
 }

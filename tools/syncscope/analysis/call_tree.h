@@ -1,0 +1,19 @@
+/* Turns a profile's tree of raw addresses into a report's tree of named calls. */
+#ifndef SYNCSCOPE_ANALYSIS_CALL_TREE_H
+#define SYNCSCOPE_ANALYSIS_CALL_TREE_H
+
+#include "model/report.h"
+
+/*
+ * Adds every stack of `profile` to the report. Returns the call for each node of the profile, in an
+ * array that the caller frees. That of COMPLETE_ROOT is NO_ROW.
+ */
+uint32_t *add_call_tree(struct report *report, const struct profile *profile);
+
+/* Adds a stack of one frame that stands for a missing stack, such as "[holder not seen]". */
+uint32_t add_placeholder_call(struct report *report, const char *name);
+
+/* For a stack that ends inside libsync: the call with which the program entered the library. */
+uint32_t skip_libsync_calls(const struct report *report, uint32_t innermost);
+
+#endif

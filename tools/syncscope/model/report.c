@@ -1,0 +1,42 @@
+#include "model/report.h"
+
+#include <stdlib.h>
+
+void report_init(struct report *report, struct profile *profile, const struct profile *old_profile,
+                 struct report_options options)
+{
+    /* Line numbers cannot be compared between two builds of a program. */
+    options.by_function |= old_profile != NULL;
+    *report = (struct report){
+        .options = options,
+        .profile = profile,
+        .old_profile = old_profile,
+        .locations = TABLE_OF(struct location),
+        .calls = TABLE_OF(struct call),
+        .locks = TABLE_OF(struct named_lock),
+        .attributions = TABLE_OF(struct attribution),
+        .notes = TABLE_OF(struct report_note),
+    };
+}
+
+void report_free(struct report *report)
+{
+    table_clear(&report->locations);
+    table_clear(&report->calls);
+    table_clear(&report->locks);
+    table_clear(&report->attributions);
+    table_clear(&report->notes);
+    for (enum view view = 0; view < VIEW_COUNT; view++) {
+        free(report->rankings[false][view].entries);
+        free(report->rankings[true][view].entries);
+    }
+}
+
+uint32_t report_program_call(const struct report *report, uint32_t call)
+{
+    for (uint32_t at = call; at != NO_ROW; at = report_call(report, at)->caller) {
+        if (!report_location(report, at)->is_runtime)
+            return at;
+    }
+    return call;
+}

@@ -1,0 +1,451 @@
+/*
+ * There is one function here for each kind of finding. A damaged message can lack any thread or
+ * event that its kind should have, so the helpers all accept an index or a kind that is not there.
+ */
+#include "report/finding_summary.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "report/describe.h"
+#include "report/units.h"
+
+/* A kind of finding that put_problem() does not handle must fail the build. */
+#pragma GCC diagnostic error "-Wswitch"
+
+struct summary {
+    const struct finding *finding;
+    FILE *out;
+    struct memory_region memory; /* for the descriptions of threads and objects */
+};
+
+#define PUT(summary, ...) (void)fprintf((summary)->out, __VA_ARGS__)
+
+static bool has_thread(const struct summary *summary, size_t thread)
+{
+    return thread < summary->finding->thread_count;
+}
+
+/* That thread's last event of that kind, or NULL. */
+static const struct thread_event *event_of(const struct summary *summary, size_t thread,
+                                           enum event_kind kind)
+{
+    return has_thread(summary, thread) ? thread_last_event(&summary->finding->threads[thread], kind)
+                                       : NULL;
+}
+
+static const struct finding_object *object_of(const struct summary *summary, size_t thread,
+                                              enum event_kind kind)
+{
+    const struct thread_event *event = event_of(summary, thread, kind);
+
+    return event ? event->object : NULL;
+}
+
+static const char *thread_text(struct summary *summary, size_t thread)
+{
+    return describe_thread(&summary->memory, has_thread(summary, thread)
+                                                 ? &summary->finding->threads[thread].ref
+                                                 : NULL);
+}
+
+static const char *object_text(struct summary *summary, size_t thread, enum event_kind kind)
+{
+    return describe_object(&summary->memory, object_of(summary, thread, kind));
+}
+
+/* What goes before an item in "a; b; and c". */
+static const char *list_separator(size_t index, size_t count)
+{
+    return index == 0 ? "" : index + 1 < count ? "; " : "; and ";
+}
+
+static const char *signal_suffix(int number)
+{
+    const char *name = sigabbrev_np(number);
+
+    return name ? name : "NAL";
+}
+
+static void put_deadlock_edge(struct summary *summary, size_t thread, size_t next)
+{
+    const struct thread_event *wait = event_of(summary, thread, EVENT_WAITS);
+    const char *waiter = thread_text(summary, thread);
+    const char *object = object_text(summary, thread, EVENT_WAITS);
+    const char *blocker = thread_text(summary, next);
+
+    if (!wait)
+        PUT(summary, "%s waits for %s to end", waiter, blocker);
+    else if (wait->reads && same_object(wait->object, object_of(summary, next, EVENT_WAITS)))
+        PUT(summary, "%s waits to read %s behind %s", waiter, object, blocker);
+    else
+        PUT(summary, "%s waits for %s, which %s holds", waiter, object, blocker);
+}
+
+static void put_deadlock(struct summary *summary)
+{
+    const size_t count = summary->finding->thread_count;
+
+    if (summary->finding->cause == CAUSE_CONDVAR) {
+        PUT(summary,
+            "%s waits on %s while it holds %s, which %s needs, and no other thread can run to "
+            "signal it",
+            thread_text(summary, 0), object_text(summary, 0, EVENT_WAITS),
+            object_text(summary, 1, EVENT_WAITS), thread_text(summary, 1));
+    } else if (count > MAX_SPELLED_OUT_CYCLE) {
+        PUT(summary, "%s threads wait for one another in a ring", format_count(count).text);
+    } else {
+        for (size_t i = 0; i < count; i++) {
+            PUT(summary, "%s", list_separator(i, count));
+            put_deadlock_edge(summary, i, (i + 1) % count);
+        }
+    }
+}
+
+static void put_self_deadlock(struct summary *summary)
+{
+    const enum cause cause = summary->finding->cause;
+
+    if (cause == CAUSE_USUAL)
+        PUT(summary, "%s waits for %s, which it holds itself", thread_text(summary, 0),
+            object_text(summary, 0, EVENT_WAITS));
+    else
+        PUT(summary, "%s takes %s, which it holds already, and %s", thread_text(summary, 0),
+            object_text(summary, 0, EVENT_TAKES),
+            cause == CAUSE_REFUSED ? "the call fails with EDEADLK" : "libsync aborts");
+}
+
+static void put_last_wake(struct summary *summary, size_t thread)
+{
+    const struct thread_event *missed = event_of(summary, thread, EVENT_WOKE_NOBODY);
+    const struct thread_event *last = missed ? missed : event_of(summary, thread, EVENT_WOKE);
+    const bool posts = is_semaphore(object_of(summary, thread, EVENT_WAITS));
+    const char *woken = posts ? "posted" : "signalled";
+
+    if (missed && !posts)
+        PUT(summary, ", whose last signal came from %s and woke nobody",
+            describe_thread(&summary->memory, missed->other));
+    else if (last)
+        PUT(summary, ", which %s %s last", describe_thread(&summary->memory, last->other), woken);
+    else if (event_of(summary, thread, EVENT_NEVER_WOKEN))
+        PUT(summary, ", which nobody has %s", woken);
+}
+
+/* Names the likely root of a hang: a wait that no particular thread is responsible for. */
+static void put_root_wait(struct summary *summary)
+{
+    for (size_t i = 0; has_thread(summary, i); i++) {
+        if (event_of(summary, i, EVENT_WAITS_TO_DESTROY)) {
+            PUT(summary, ": %s destroys %s, which still has waiters", thread_text(summary, i),
+                object_text(summary, i, EVENT_WAITS_TO_DESTROY));
+            return;
+        }
+    }
+    for (size_t i = 0; has_thread(summary, i); i++) {
+        const struct thread_event *wait = event_of(summary, i, EVENT_WAITS);
+
+        if (wait && !wait->other) {
+            PUT(summary, ": %s waits on %s", thread_text(summary, i),
+                object_text(summary, i, EVENT_WAITS));
+            put_last_wake(summary, i);
+            return;
+        }
+    }
+}
+
+static void put_stuck_wait(struct summary *summary)
+{
+    if (summary->finding->cause == CAUSE_ENDLESS) {
+        PUT(summary, "the program never ends, though every thread gets its turns: %s keeps polling",
+            thread_text(summary, 0));
+    } else {
+        PUT(summary, "every thread waits, with nothing left to wake one");
+        put_root_wait(summary);
+    }
+}
+
+static void put_lock_order(struct summary *summary)
+{
+    const size_t count = summary->finding->thread_count;
+
+    if (summary->finding->cause == CAUSE_REREAD) {
+        PUT(summary,
+            "%s reads %s twice over, which deadlocks if a writer comes between, since that lock "
+            "prefers writers",
+            thread_text(summary, 0), object_text(summary, 0, EVENT_TAKES));
+    } else if (count > MAX_SPELLED_OUT_CYCLE) {
+        PUT(summary, "%s locks are taken in a circular order, which could deadlock",
+            format_count(count).text);
+    } else {
+        PUT(summary, "these could deadlock if they overlap: ");
+        for (size_t i = 0; i < count; i++)
+            PUT(summary, "%s%s takes %s while it holds %s", list_separator(i, count),
+                thread_text(summary, i), object_text(summary, i, EVENT_TAKES),
+                object_text(summary, i, EVENT_HOLDS));
+    }
+}
+
+static void put_exit_holding_lock(struct summary *summary)
+{
+    const char *first = thread_text(summary, 0);
+
+    if (event_of(summary, 0, EVENT_TAKES))
+        PUT(summary, "%s ended while it held %s, and %s has tried in vain to take that",
+            thread_text(summary, 1), object_text(summary, 0, EVENT_TAKES), first);
+    else if (has_thread(summary, 1))
+        PUT(summary, "%s ended while it held %s, and now %s waits for that",
+            thread_text(summary, 1), object_text(summary, 0, EVENT_WAITS), first);
+    else
+        PUT(summary, "%s ended while it held %s", first, object_text(summary, 0, EVENT_HOLDS));
+}
+
+static void put_bad_unlock(struct summary *summary)
+{
+    const bool aborts = summary->finding->cause == CAUSE_ABORTS;
+
+    PUT(summary, "%s %s %s, ", thread_text(summary, 0), aborts ? "unlocks or relies on" : "unlocks",
+        object_text(summary, 0, EVENT_UNLOCKS));
+    if (has_thread(summary, 1))
+        PUT(summary, "which %s holds", thread_text(summary, 1));
+    else if (aborts)
+        PUT(summary, "which it does not hold in that way");
+    else
+        PUT(summary, "which is not locked");
+}
+
+static void put_destroy_held(struct summary *summary)
+{
+    const bool frees = event_of(summary, 0, EVENT_FREES);
+
+    PUT(summary, "%s %s %s ", thread_text(summary, 0), frees ? "frees the memory of" : "destroys",
+        object_text(summary, 0, frees ? EVENT_FREES : EVENT_DESTROYS));
+    if (summary->finding->cause == CAUSE_WAITERS)
+        PUT(summary, "while %s waits on it", thread_text(summary, 1));
+    else
+        PUT(summary, "while %s holds it", has_thread(summary, 1) ? thread_text(summary, 1) : "it");
+}
+
+static void put_fork_held_lock(struct summary *summary)
+{
+    PUT(summary, "a child of fork waits for %s, which %s of its parent held at the fork",
+        object_text(summary, 0, EVENT_WAITS),
+        has_thread(summary, 1) ? thread_text(summary, 1) : "another thread");
+}
+
+static void put_use_after_destroy(struct summary *summary)
+{
+    PUT(summary, "%s uses %s after ", thread_text(summary, 0), object_text(summary, 0, EVENT_USES));
+    if (has_thread(summary, 1))
+        PUT(summary, "%s has destroyed it", thread_text(summary, 1));
+    else
+        PUT(summary, "it has been destroyed");
+    PUT(summary, ", and the call fails");
+}
+
+/* Why a process whose threads are all blocked is not reported as hung. */
+static const char *stall_reason(enum cause cause)
+{
+    switch (cause) {
+    case CAUSE_SHARED:
+        return "another process could still wake one";
+    case CAUSE_HANDLER:
+        return "a signal handler could still end that";
+    case CAUSE_TIMER:
+        return "a timer's handler could still end that";
+    case CAUSE_STOP_HANDLER:
+        return "a handler is ready for a signal to stop, so the program may only be idle";
+    case CAUSE_OTHER_PROCESS:
+        return "another process of the program is not blocked";
+    case CAUSE_NO_PROC:
+    default:
+        return "/proc does not confirm that none can be woken";
+    }
+}
+
+static void put_stall(struct summary *summary)
+{
+    const struct short_text time = format_time(summary->finding->stall_time);
+
+    if (summary->finding->cause != CAUSE_USUAL) {
+        PUT(summary, "every thread has waited over %s, but %s", time.text,
+            stall_reason(summary->finding->cause));
+        put_root_wait(summary);
+    } else if (event_of(summary, 0, EVENT_WAITS_TO_DESTROY)) {
+        PUT(summary, "%s has waited to destroy %s, which still has waiters, for over %s",
+            thread_text(summary, 0), object_text(summary, 0, EVENT_WAITS_TO_DESTROY), time.text);
+    } else {
+        PUT(summary, "%s has waited over %s for %s", thread_text(summary, 0), time.text,
+            object_text(summary, 0, EVENT_WAITS));
+        if (has_thread(summary, 1))
+            PUT(summary, ", which %s holds", thread_text(summary, 1));
+        else
+            PUT(summary, ", whose holder is not known");
+    }
+}
+
+static void put_crash(struct summary *summary)
+{
+    PUT(summary, "%s has crashed with SIG%s", thread_text(summary, 0),
+        signal_suffix(summary->finding->signal));
+}
+
+static const char *limit_text(struct summary *summary)
+{
+    switch (summary->finding->cause) {
+    case CAUSE_MANY_HOLDS:
+        return region_format(&summary->memory,
+                             "a thread holds more than %d locks, and the order of each further one "
+                             "is checked only against the last",
+                             MAX_ORDERED_HOLDS);
+    case CAUSE_LONG_SEARCH:
+        return "a search for a cycle of locks took too long, so a lock-order finding may be "
+               "missing";
+    case CAUSE_SHORT_SEARCH:
+        return "a lock order that is suppressed involves so many locks that other cycles through "
+               "them may be missing";
+    case CAUSE_BUSY:
+        return "a thread was stopped inside the agent, so a lock-order finding may be missing";
+    case CAUSE_NO_COLLECTOR:
+        return "the agent could not start its thread, so a hang may be missing";
+    case CAUSE_LAYOUT:
+        return "the mutexes or rwlocks here are not laid out as the agent expects, so a wrong "
+               "unlock or a use after destroy may be missing";
+    case CAUSE_LOST:
+        return "a finding was lost on its way from the agent";
+    case CAUSE_CUT_OFF:
+        return "a program was started in another network namespace, and also as another user or in "
+               "another IPC namespace, where its agent cannot reach syncscope";
+    case CAUSE_UNCHECKED:
+        return "the program has replaced itself with one that did not load the agent";
+    case CAUSE_MEMORY:
+    default:
+        return "the agent has run out of memory (see --memory-limit), so some locks go unchecked";
+    }
+}
+
+static void put_cut_short(struct summary *summary)
+{
+    size_t blocked = 0;
+
+    for (size_t i = 0; has_thread(summary, i); i++)
+        blocked += event_of(summary, i, EVENT_WAITS) || event_of(summary, i, EVENT_JOINS) ||
+                   event_of(summary, i, EVENT_WAITS_TO_DESTROY);
+    PUT(summary, "a signal has ended the process ");
+    if (blocked)
+        PUT(summary, "while %s blocked", format_amount(blocked, "thread was", "threads were").text);
+    else
+        PUT(summary, "while no thread was in a long wait that syncscope sees");
+}
+
+static void put_problem(struct summary *summary)
+{
+    switch (summary->finding->kind) {
+    case FINDING_DEADLOCK:
+        put_deadlock(summary);
+        break;
+    case FINDING_SELF_DEADLOCK:
+        put_self_deadlock(summary);
+        break;
+    case FINDING_STUCK_WAIT:
+        put_stuck_wait(summary);
+        break;
+    case FINDING_LOCK_ORDER:
+        put_lock_order(summary);
+        break;
+    case FINDING_EXIT_HOLDING_LOCK:
+        put_exit_holding_lock(summary);
+        break;
+    case FINDING_BAD_UNLOCK:
+        put_bad_unlock(summary);
+        break;
+    case FINDING_DESTROY_HELD:
+        put_destroy_held(summary);
+        break;
+    case FINDING_FORK_HELD_LOCK:
+        put_fork_held_lock(summary);
+        break;
+    case FINDING_USE_AFTER_DESTROY:
+        put_use_after_destroy(summary);
+        break;
+    case NOTE_STALL:
+        put_stall(summary);
+        break;
+    case NOTE_CRASH:
+        put_crash(summary);
+        break;
+    case NOTE_LIMIT:
+        PUT(summary, "%s", limit_text(summary));
+        break;
+    case NOTE_CUT_SHORT:
+        put_cut_short(summary);
+        break;
+    case NOTE_SCHEDULE: /* printed only as part of another finding */
+    case FINDING_KIND_COUNT:
+        break;
+    }
+}
+
+static void put_unexplained_failure(struct summary *summary)
+{
+    const int status = summary->finding->wait_status;
+
+    if (summary->finding->blocks)
+        PUT(summary, "the program hangs");
+    else if (WIFEXITED(status))
+        PUT(summary, "the program has failed, with exit status %d", WEXITSTATUS(status));
+    else
+        PUT(summary, "the program has been killed by SIG%s",
+            signal_suffix(WIFSIGNALED(status) ? WTERMSIG(status) : 0));
+}
+
+static bool is_cycle_of_one_thread(const struct finding *finding)
+{
+    for (size_t i = 1; i < finding->thread_count; i++) {
+        if (finding->threads[i].ref.id != finding->threads[0].ref.id)
+            return false;
+    }
+    return finding->kind == FINDING_LOCK_ORDER && finding->thread_count > 1;
+}
+
+/* A second sentence, which says why the problem may be less serious than it sounds, or "". */
+static const char *caveat(const struct finding *finding)
+{
+    switch (finding->note_cause) {
+    case CAUSE_TIMER:
+        return " A timer's handler may yet end that, so the program is left running.";
+    case CAUSE_ONE_THREAD:
+        return " The process has had only one thread.";
+    case CAUSE_OTHER_PROCESS:
+        return " The program has gone on without it.";
+    case CAUSE_UNWANTED:
+        return " No other thread has wanted it since.";
+    case CAUSE_USUAL:
+        if (!is_cycle_of_one_thread(finding))
+            return "";
+        return " One thread made every edge, so it takes a second in the same code to deadlock.";
+    default:
+        return "";
+    }
+}
+
+char *finding_summary(const struct finding *finding)
+{
+    char *text;
+    size_t size;
+    struct summary summary = {finding, .out = open_memstream(&text, &size)};
+
+    require_memory(summary.out);
+    if (finding->process.is_exiting)
+        PUT(&summary, "the process is exiting, and ");
+    if (finding->is_unexplained)
+        put_unexplained_failure(&summary);
+    else
+        put_problem(&summary);
+    PUT(&summary, ".%s", caveat(finding));
+    require_memory(fclose(summary.out) == 0);
+    region_free(&summary.memory);
+    *text = (char)toupper((unsigned char)*text);
+    return text;
+}

@@ -1,0 +1,283 @@
+#include "report/finding_text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "model/frame_origin.h"
+#include "report/describe.h"
+#include "report/escape.h"
+#include "report/finding_summary.h"
+#include "report/units.h"
+
+/* The text is cut at these limits. The JSON has everything. */
+enum {
+    MAX_FRAMES = 24,
+    MAX_THREADS = 32,
+};
+
+/* Escapes the line, since it may have names from the program in it, and adds a newline. */
+__attribute__((format(printf, 2, 3))) static void put_line(FILE *out, const char *format, ...)
+{
+    struct memory_region memory = {0};
+    va_list arguments;
+
+    va_start(arguments, format);
+    put_escaped(out, region_vformat(&memory, format, arguments), ESCAPE_CONTROLS);
+    va_end(arguments);
+    (void)fputc('\n', out);
+    region_free(&memory);
+}
+
+static void put_frame(FILE *out, const struct finding_frame *frame)
+{
+    const char *file = base_name(frame->file);
+    const char *module = base_name(frame->module);
+
+    if (frame->line)
+        put_line(out, "      %s%s%s:%" PRIu32, frame->function, *file ? "  " : "", file,
+                 frame->line);
+    else if (frame->is_logical && *file)
+        put_line(out, "      %s  %s", frame->function, file);
+    else if (starts_with(frame->function, module)) /* as in "libfoo.so+0x1f0" */
+        put_line(out, "      %s", frame->function);
+    else
+        put_line(out, "      %s  %s", frame->function, module);
+}
+
+static bool is_runtime_frame(const struct finding_stack *stack, size_t index)
+{
+    return index < stack->depth &&
+           is_language_runtime(stack->frames[index].function, stack->frames[index].file);
+}
+
+/* Of consecutive frames in a language's standard library, only the outermost is printed. */
+static void put_stack(FILE *out, const struct finding_stack *stack)
+{
+    size_t at = 0;
+
+    for (size_t lines = 0; at < stack->depth && lines < MAX_FRAMES; at++, lines++) {
+        while (is_runtime_frame(stack, at) && is_runtime_frame(stack, at + 1))
+            at++;
+        put_frame(out, &stack->frames[at]);
+    }
+    if (stack->is_truncated || at < stack->depth)
+        put_line(out, "      ...");
+}
+
+static void put_event_heading(FILE *out, const struct thread_event *event, const char *object,
+                              const char *other)
+{
+    const char *mode = event->reads ? " for reading" : "";
+    const char *wake = is_semaphore(event->object) ? "post" : "signal";
+
+    switch (event->kind) {
+    case EVENT_HOLDS:
+        put_line(out, "    holds %s%s, taken at", object, mode);
+        break;
+    case EVENT_WAITS_TO_DESTROY:
+        put_line(out, "    destroys %s, and must wait for its waiters, at", object);
+        break;
+    case EVENT_WAITS:
+        if (event->other)
+            put_line(out, "    waits for %s%s, because of %s, at", object, mode, other);
+        else
+            put_line(out, "    waits for %s%s, at", object, mode);
+        break;
+    case EVENT_JOINS:
+        put_line(out, "    waits for %s to end, at", other);
+        break;
+    case EVENT_NEVER_WOKEN:
+        put_line(out, "    there has been no %s", wake);
+        break;
+    case EVENT_WOKE_NOBODY:
+        put_line(out, "    the last %s woke nobody, and came from %s at", wake, other);
+        break;
+    case EVENT_WOKE:
+        put_line(out, "    the last %s came from %s at", wake, other);
+        break;
+    case EVENT_CRASHES:
+    case EVENT_LOOPS:
+        put_line(out, "    %s at", event_kind_name(event->kind));
+        break;
+    default:
+        put_line(out, "    %s %s%s, at", event_kind_name(event->kind), object, mode);
+    }
+}
+
+static bool waits_for_unknown_libsync_holder(const struct thread_event *event)
+{
+    return event->kind == EVENT_WAITS && !event->other && event->object &&
+           event->object->kind >= FIRST_SYNC_KIND && !kind_is_idle(event->object->kind);
+}
+
+static void put_event(FILE *out, const struct finding_thread *thread,
+                      const struct thread_event *event)
+{
+    struct memory_region memory = {0};
+    const char *other = !event->other ? "a thread"
+                        : event->other->id == thread->ref.id
+                            ? "this thread"
+                            : describe_thread(&memory, event->other);
+
+    put_event_heading(out, event, describe_object(&memory, event->object), other);
+    put_stack(out, &event->stack);
+    if (waits_for_unknown_libsync_holder(event))
+        put_line(out, "    its holder is known only in code that is built with -DSYNC_CHECKED");
+    region_free(&memory);
+}
+
+/* `alike` is the number of other threads that this one stands for. */
+static void put_thread(FILE *out, const struct finding_thread *thread, size_t alike)
+{
+    static const char *const states[] = {
+        [FINDING_THREAD_ALIVE] = "",
+        [FINDING_THREAD_ENDED] = ", which has ended",
+        [FINDING_THREAD_LOST_TO_FORK] = ", of the parent",
+    };
+    char more[80] = "";
+
+    if (alike)
+        (void)snprintf(more, sizeof more, ", and %s more like it", format_count(alike).text);
+    (void)fputc('\n', out);
+    put_line(out, "  Thread %" PRId32 " \"%s\"%s%s%s", thread->ref.id, thread->ref.name,
+             thread->ref.is_main ? ", the main thread" : "", states[thread->state], more);
+    for (size_t i = 0; i < thread->event_count; i++)
+        put_event(out, thread, &thread->events[i]);
+    if (thread->unlisted_holds)
+        put_line(out, "    holds %s as well",
+                 format_amount((uint64_t)thread->unlisted_holds, "other lock", "other locks").text);
+    if (thread->event_count == 0)
+        put_line(out, "    is not waiting for anything that syncscope sees");
+}
+
+static bool are_alike(const struct finding_thread *one, const struct finding_thread *other,
+                      bool only_stacks)
+{
+    if (one->event_count != other->event_count)
+        return false;
+    for (size_t i = 0; i < one->event_count; i++) {
+        if (only_stacks ? !same_stack(&one->events[i].stack, &other->events[i].stack)
+                        : !same_event(&one->events[i], &other->events[i]))
+            return false;
+    }
+    return true;
+}
+
+/*
+ * Threads with the same events are printed once. So are those edges of a long lock-order cycle
+ * that have the same stacks, though their locks differ.
+ */
+static void put_threads(FILE *out, const struct finding *finding)
+{
+    const bool only_stacks =
+        finding->kind == FINDING_LOCK_ORDER && finding->thread_count > MAX_SPELLED_OUT_CYCLE;
+    struct {
+        const struct finding_thread *first;
+        size_t others;
+    } groups[MAX_THREADS] = {0};
+    size_t count = 0;
+    size_t left_out = 0;
+
+    for (size_t i = 0; i < finding->thread_count; i++) {
+        size_t group = 0;
+
+        while (group < count && !are_alike(&finding->threads[i], groups[group].first, only_stacks))
+            group++;
+        if (group < count)
+            groups[group].others++;
+        else if (count < MAX_THREADS)
+            groups[count++].first = &finding->threads[i];
+        else
+            left_out++;
+    }
+    for (size_t group = 0; group < count; group++)
+        put_thread(out, groups[group].first, groups[group].others);
+    if (left_out)
+        (void)fprintf(out, "\n  --json has the other %s.\n",
+                      format_amount(left_out, "thread", "threads").text);
+}
+
+static void put_finding(FILE *out, const struct finding *finding, const char *prefix)
+{
+    char *summary = finding_summary(finding);
+
+    put_line(out, "syncscope: %s%s: %s", prefix, finding_kind_name(finding->kind), summary);
+    free(summary);
+    if (finding->process.id)
+        put_line(out, "  In %s, process %" PRId32, finding->process.program, finding->process.id);
+    put_threads(out, finding);
+    (void)fputc('\n', out);
+}
+
+void print_finding(const struct finding *finding, FILE *out)
+{
+    put_finding(out, finding, finding_is_note(finding) ? "note: " : "");
+}
+
+void print_failure(const struct finding *finding, FILE *out)
+{
+    put_finding(out, finding, "");
+}
+
+void print_finding_update(const struct finding *finding, FILE *out)
+{
+    char *summary = finding_summary(finding);
+
+    put_line(out, "syncscope: what came of that: %s", summary);
+    free(summary);
+    if (finding->thread_count > 0)
+        put_thread(out, &finding->threads[0], 0);
+    (void)fputc('\n', out);
+}
+
+void print_last_stack(const struct finding *finding, FILE *out)
+{
+    struct event_iterator events = {.finding = finding};
+    const struct thread_event *last = NULL;
+
+    for (const struct thread_event *event; finding && (event = next_thread_event(&events));)
+        last = event;
+    if (last)
+        put_stack(out, &last->stack);
+}
+
+static void put_verdict(FILE *out, const struct finding_totals *totals, bool has_unchecked)
+{
+    if (totals->distinct)
+        (void)fputs(format_amount(totals->distinct, "finding", "findings").text, out);
+    else if (totals->gap == GAP_UNSEEN)
+        (void)fputs("inconclusive: part of the run went unchecked, and the rest showed nothing",
+                    out);
+    else if (totals->gap == GAP_CUT_SHORT)
+        (void)fputs("inconclusive: the run was cut short, and may have been hung", out);
+    else
+        (void)fprintf(out, "no findings%s%s",
+                      has_unchecked ? " in the programs that were checked" : "",
+                      totals->has_crashed ? " before the crash" : "");
+}
+
+void print_finding_totals(const struct finding_totals *totals, bool has_unchecked, FILE *out)
+{
+    const char *separator = ": ";
+
+    (void)fputs("syncscope: ", out);
+    put_verdict(out, totals, has_unchecked);
+    if (totals->suppressed)
+        (void)fprintf(out, ", %s suppressed", format_count(totals->suppressed).text);
+    for (enum finding_kind kind = 0; kind < FIRST_NOTE; kind++) {
+        const uint64_t distinct = totals->kinds[kind].distinct;
+        const uint64_t occurrences = totals->kinds[kind].occurrences;
+
+        if (!distinct)
+            continue;
+        (void)fputs(separator, out);
+        if (totals->distinct > 1)
+            (void)fprintf(out, "%s ", format_count(distinct).text);
+        (void)fputs(finding_kind_name(kind), out);
+        if (occurrences > distinct)
+            (void)fprintf(out, " (seen %s times)", format_count(occurrences).text);
+        separator = ", ";
+    }
+    (void)fputc('\n', out);
+}

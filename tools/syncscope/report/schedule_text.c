@@ -1,0 +1,117 @@
+#include "report/schedule_text.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "model/frame_origin.h"
+#include "report/describe.h"
+#include "report/escape.h"
+#include "report/units.h"
+
+enum {
+    FRAMES_SHOWN = 2 /* the innermost one is often only a helper function */
+};
+
+static const char *action_text(enum event_kind action)
+{
+    switch (action) {
+    case EVENT_IS_PREEMPTED:
+        return "is preempted at";
+    case EVENT_IS_PREEMPTED_AFTER:
+        return "is preempted just after";
+    case EVENT_IS_PREEMPTED_AT_END:
+        return "is preempted just before it ends";
+    case EVENT_BLOCKS:
+        return "blocks at";
+    case EVENT_YIELDS:
+        return "yields at";
+    case EVENT_SPINS:
+        return "spins at";
+    case EVENT_ENDS:
+        return "ends";
+    case EVENT_WAKES_A_LATER_WAITER:
+        return "wakes a waiter that was not the first, at";
+    case EVENT_READS_STALE:
+        return "reads an old value at";
+    case EVENT_TIMES_OUT:
+        return "comes to the end of its sleep or timeout";
+    case EVENT_WAKES_SPURIOUSLY:
+        return "wakes spuriously";
+    case EVENT_IS_INTERRUPTED:
+        return "gets EINTR";
+    default:
+        return "runs";
+    }
+}
+
+static bool is_program_frame(const struct finding_frame *frame)
+{
+    return !is_language_runtime(frame->function, frame->file) && !is_libc(frame->module) &&
+           !starts_with(base_name(frame->module), "libstdc++") && !is_shared_libsync(frame->module);
+}
+
+static void put_call_site(FILE *out, const struct finding_stack *stack)
+{
+    for (size_t i = 0, shown = 0; i < stack->depth && shown < FRAMES_SHOWN; i++) {
+        const struct finding_frame *frame = &stack->frames[i];
+
+        if (!is_program_frame(frame))
+            continue;
+        (void)fputs(shown++ ? ", from " : " ", out);
+        put_escaped(out, frame->function, ESCAPE_CONTROLS);
+        if (frame->line) {
+            (void)fputc(' ', out);
+            put_escaped(out, base_name(frame->file), ESCAPE_CONTROLS);
+            (void)fprintf(out, ":%" PRIu32, frame->line);
+        }
+    }
+}
+
+static void put_thread(FILE *out, const struct thread_ref *thread)
+{
+    struct memory_region memory = {0};
+
+    put_escaped(out, describe_thread(&memory, thread), ESCAPE_CONTROLS);
+    region_free(&memory);
+}
+
+static void put_switch(FILE *out, const struct schedule_switch *step)
+{
+    const bool continues = (step->next ? step->next->id : 0) == step->thread->id;
+
+    put_thread(out, step->thread);
+    (void)fprintf(out, " %s", action_text(step->action));
+    put_call_site(out, &step->stack);
+    if (step->unseen_store) {
+        (void)fputs("; ", out);
+        put_thread(out, step->unseen_store->other);
+        (void)fputs(" has not yet fenced its store at", out);
+        put_call_site(out, &step->unseen_store->stack);
+    }
+    if (!continues) {
+        (void)fputs("; ", out);
+        put_thread(out, step->next);
+        (void)fprintf(out, " %s", step->wakeup ? action_text(step->wakeup->kind) : "runs");
+    } else if (step->wakeup) {
+        (void)fprintf(out, ", and %s", action_text(step->wakeup->kind));
+    }
+}
+
+void print_schedule(const struct finding_schedule *schedule, FILE *out)
+{
+    if (!schedule)
+        return;
+    if (schedule->count)
+        (void)fputs("\nsyncscope: the schedule:\n", out);
+    for (size_t i = 0; i < schedule->count; i++) {
+        (void)fprintf(out, "%4zu. ", i + 1);
+        put_switch(out, &schedule->switches[i]);
+        (void)fputc('\n', out);
+    }
+    if (schedule->unlisted)
+        (void)fprintf(
+            out, "      Left out: %s, as when a thread blocks or ends.\n",
+            format_amount((uint64_t)schedule->unlisted, "other switch", "other switches").text);
+    if (schedule->count)
+        (void)fputc('\n', out);
+}
