@@ -1,29 +1,31 @@
 /*
- * syncscope's own trees, ledgers and registry, fed as its wrappers feed them. Threads start, record
- * and end while snapshots are taken, and in the end every wait must be there exactly once.
+ * Stresses the profiler's trees, contention records and thread list, with the events that its
+ * wrappers would send. Threads start, record and exit while the aggregate is updated, and in the
+ * end every wait must be in it exactly once.
  */
 #include <stdlib.h>
 
 #include "agent/events.h"
-#include "agent/profile/snapshot.h"
+#include "agent/profile/aggregate.h"
+#include "agent/profile/release_filter.h"
 #include "agent/registry.h"
 #include "model/format.h"
 #include "stress/stress.h"
 
 enum {
     ROOMS = 3,
-    SPARE_ADDRESSES = 1 << 14, /* more than there are chains, so that ledgers change hands */
+    SPARE_ADDRESSES = 1 << 14, /* more than there are chains, so records are reassigned */
     MOST_DEPTH = 60,           /* past the frames that are captured inline */
 };
 
 static struct room rooms[ROOMS];
 static uint8_t spare[SPARE_ADDRESSES];
 static _Atomic uint64_t waits_made;
-static struct snapshot snapshot;
+static struct aggregate aggregate;
 
 static void report_release(const void *address)
 {
-    if (event_watch(address))
+    if (release_watch(address))
         (void)event_releases(&(struct release){.object = {.address = address}});
 }
 
@@ -48,7 +50,7 @@ static void contend(struct worker *worker)
     type->unlock(&room->lock);
 }
 
-/* Returns without its end, if it is the thread's last, as a wait that is cancelled does. */
+/* The thread's last wait gets no end event, like a wait that is cancelled. */
 static void wait_briefly(struct worker *worker, bool is_last)
 {
     const struct wait wait = {.object = {.address = &spare[roll(worker, SPARE_ADDRESSES)]}};
@@ -118,25 +120,25 @@ static void require_readable(const struct profile *profile)
     REQUIRE(profile_init(&copy) && !bytes.failed, "out of memory");
 
     const char *fault = profile_decode(&copy, bytes.bytes, bytes.size);
-    REQUIRE(!fault, "a snapshot is corrupt: %s", fault);
+    REQUIRE(!fault, "the aggregate is corrupt: %s", fault);
     profile_free(&copy);
     buffer_free(&bytes);
 }
 
-static void take_snapshot(struct worker *worker, const pthread_t *workers)
+static void update_aggregate(struct worker *worker, const pthread_t *workers)
 {
     struct guard guard;
 
     (void)workers;
     REQUIRE(guard_enter(&guard), "the guard was left held");
-    REQUIRE(snapshot_take(&snapshot), "out of memory");
+    REQUIRE(aggregate_update(&aggregate), "out of memory");
     guard_leave(&guard);
-    REQUIRE(sum_samples(&snapshot.ended, ROLE_WAITER).count + snapshot.ongoing.unfinished <=
+    REQUIRE(sum_samples(&aggregate.ended, ROLE_WAITER).count + aggregate.ongoing.unfinished <=
                 waits_made,
-            "a snapshot has more waits than were made");
+            "the aggregate has more waits than were made");
     if (!worker || roll(worker, 16) == 0) {
-        require_readable(&snapshot.ended);
-        require_readable(&snapshot.ongoing);
+        require_readable(&aggregate.ended);
+        require_readable(&aggregate.ongoing);
     }
 }
 
@@ -146,17 +148,18 @@ void stress_profiler(const struct trial *trial)
 
     REQUIRE(registry_init(), "no pthread key is left");
     events_start();
-    REQUIRE(snapshot_init(&snapshot, 1, "stress"), "out of memory");
+    REQUIRE(aggregate_init(&aggregate, 1, "stress"), "out of memory");
 
-    const uint64_t made = run_workers(trial, NULL, profiler_step, take_snapshot);
-    take_snapshot(NULL, NULL);
+    const uint64_t made = run_workers(trial, NULL, profiler_step, update_aggregate);
+    update_aggregate(NULL, NULL);
     for (int i = 0; i < ROOMS; i++)
         visits += rooms[i].guarded.visits;
     require_visits(visits, made);
 
-    const struct metrics waiters = sum_samples(&snapshot.ended, ROLE_WAITER);
-    const struct metrics holders = sum_samples(&snapshot.ended, ROLE_HOLDER);
-    REQUIRE(waiters.count == waits_made && !snapshot.ended.dropped && !snapshot.ongoing.unfinished,
+    const struct metrics waiters = sum_samples(&aggregate.ended, ROLE_WAITER);
+    const struct metrics holders = sum_samples(&aggregate.ended, ROLE_HOLDER);
+    REQUIRE(waiters.count == waits_made && !aggregate.ended.dropped &&
+                !aggregate.ongoing.unfinished,
             "%llu waits were made, but %llu recorded", (unsigned long long)waits_made,
             (unsigned long long)waiters.count);
     REQUIRE(holders.count > 0 && holders.count <= waiters.count && holders.total <= waiters.total,

@@ -1,9 +1,13 @@
 # syncscope's tests: unit tests first, then the check-* scripts, which run the command itself.
 add_subdirectory(model)
 
-add_executable(test-syncscope-pacing pacing.c)
-target_link_libraries(test-syncscope-pacing PRIVATE syncscope_profiler sync_support PkgConfig::CMOCKA)
-add_test(NAME syncscope/pacing COMMAND test-syncscope-pacing)
+add_executable(test-syncscope-blame-arithmetic blame_arithmetic.c)
+target_link_libraries(test-syncscope-blame-arithmetic PRIVATE syncscope_analysis PkgConfig::CMOCKA)
+add_test(NAME syncscope/blame-arithmetic COMMAND test-syncscope-blame-arithmetic)
+
+add_executable(test-syncscope-sampler sampler.c)
+target_link_libraries(test-syncscope-sampler PRIVATE syncscope_profiler sync_support PkgConfig::CMOCKA)
+add_test(NAME syncscope/sampler COMMAND test-syncscope-sampler)
 
 add_executable(test-syncscope-order order.c)
 target_link_libraries(test-syncscope-order PRIVATE syncscope_order sync_support PkgConfig::CMOCKA)

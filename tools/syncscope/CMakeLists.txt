@@ -23,12 +23,14 @@ add_library(syncscope_stacks STATIC
 target_link_libraries(syncscope_stacks PUBLIC syncscope_record)
 
 add_library(syncscope_profiler STATIC
-  agent/profile/events.c agent/profile/contention.c agent/profile/locks.c agent/profile/pacing.c agent/profile/pass.c
-  agent/profile/retry.c agent/profile/snapshot.c agent/profile/threads.c agent/profile/tree.c)
-target_link_libraries(syncscope_profiler PUBLIC syncscope_stacks PRIVATE PkgConfig::URCU)
+  agent/profile/aggregate.c agent/profile/contention.c agent/profile/events.c agent/profile/locks.c
+  agent/profile/record_table.c agent/profile/release_filter.c agent/profile/relock.c
+  agent/profile/retry.c agent/profile/sampler.c agent/profile/skip.c agent/profile/threads.c
+  agent/profile/tree.c agent/profile/waits.c)
+target_link_libraries(syncscope_profiler PUBLIC syncscope_analysis syncscope_stacks PRIVATE PkgConfig::URCU)
 
 add_library(syncscope_analysis STATIC
-  analysis/all_blocked.c analysis/deadlock.c analysis/wait_graph.c model/thread_snapshot.c)
+  analysis/all_blocked.c analysis/blame.c analysis/deadlock.c analysis/wait_graph.c model/thread_snapshot.c)
 target_link_libraries(syncscope_analysis PUBLIC syncscope_record)
 
 add_library(syncscope_order STATIC agent/check/cycle.c agent/check/levels.c agent/check/objects.c agent/check/order.c)

@@ -1,469 +1,250 @@
+/* What a join, a leave and a release do to a contention record. Times are in nanoseconds. */
 #include "agent/profile/contention.h"
 
-#include <string.h>
-
-#include "agent/profile/pacing.h"
+#include "agent/profile/record_table.h"
+#include "agent/profile/release_filter.h"
 #include "agent/timed_lock.h"
-#include "base/arena.h"
 
 enum {
     /*
-     * A release is missed if it comes before its waiter has reached the ledger, as that of a short
-     * hold often does. So this many more are noted after the last wait has ended, and one that came
-     * up to RELEASE_SLACK before a wait began counts as its cause: it is noted before it happens.
+     * A release is missed if it comes before its waiter has joined the record, as the release of a
+     * short hold often does. So this many more releases are watched after the last wait has ended.
      */
-    WARM_RELEASES = 8,
+    LINGERING_RELEASES = 8,
+    /* A release is reported before it happens, so it can end a wait that began this much later. */
     RELEASE_SLACK = 2000,
-    /* A ledger that samples still notes the first few releases of each wait. */
+    /* Even when releases are sampled, this many are reported after each join. */
     RELEASES_BEFORE_SAMPLING = 2,
-    /* For holders that we may not see release: a timed-out wait's debt lapses after this. */
-    DEBT_LIFE = 1000000,
+    /* Where a release can go unseen, what a record knew this long ago is no longer trusted. */
+    STALE_AFTER = 1000000,
 };
 
-#define LONGEST_UNSEEN_WAIT INT64_C(10000000000)
+/*
+ * Takes the blame for a sampled wait whose holder was missed. If that had no weight of its own, the
+ * waits that it stands for would be shared out among the holders that were seen.
+ */
+static const struct stack unseen_holder;
 
-/* Ledgers are never freed, only given to another object. `guard` covers what is not atomic. */
-struct ledger {
-    sync_microlock_t guard;
-    uint8_t warmth;
-    uint8_t noted; /* releases since the last join */
-    bool cold;     /* it was sampling when its waiter came, who may have missed the release */
-    uint32_t waiters;
-    uint32_t uncharged; /* waits that no holder has been charged with */
-    uint32_t release_count;
-    uint64_t owed;
-    int64_t settled; /* the time up to which `owed` is reckoned */
-    const struct stack *last_holder;
-    int64_t last_release;
-    struct known_lock *lock;
-
-    struct pacing pacing;
-    int64_t last_strided; /* when a wait last joined under a stride, or 0 */
-    struct long_hold {
-        const struct stack *holder;
-        int64_t from, to;
-    } long_holds[LONG_HOLDS_KEPT];
-
-    /* Every release reads these, and they seldom change. */
-    _Alignas(64) struct ledger *next;
-    _Atomic uint64_t key;
-    _Atomic bool sampling;
-    _Atomic bool stuck; /* `guard` was once not to be had, so it is never used again */
-    bool shared;
-    uint16_t chain;
-    uint32_t watch; /* its part of event_watches */
-
-    /* For a pthread condvar. */
-    const volatile void *mutex;
-    uint32_t woken, woken_uncharged;
-    uint64_t relock_owed;
-};
-
-static struct chain {
-    struct ledger *_Atomic first;
-    struct timed_lock assigning; /* held to give an object a ledger, so that it gets only one */
-} chains[1 << WATCH_BITS];
-
-/* Without a weight of their own, sampled waits whose holder was missed would go to the others. */
-static const struct stack nobody;
-
-_Atomic uint32_t event_watches[1 << WATCH_BITS];
-
-/* A bit lock's bit goes where no address has any. The word itself may be waited on too. */
-enum {
-    BIT_SHIFT = 57
-};
-
-static uint64_t key_of(const struct object *object)
+static enum kind kind_of(const struct known_lock *lock)
 {
-    const uint64_t bit = object->kind == KIND_SYNC_BITLOCK ? object->bit + 1U : 0;
-
-    return (uintptr_t)object->address ^ bit << BIT_SHIFT;
+    return lock_identity(lock)->kind;
 }
 
-static size_t chain_of(const struct object *object)
+static struct attribution attribute(const struct contention_record *record,
+                                    const struct stack *holder, struct metrics blame, int64_t now)
 {
-    return sync_impl_hash(object->address, WATCH_BITS);
+    /* A long hold gets no weight here, because the skipping waits blame it themselves. */
+    const bool is_sample = record->sampler.stride && !record->joined_unwatched &&
+                           now - record->last_release < LONG_HOLD;
+
+    return (struct attribution){holder, record->known_lock, blame,
+                                is_sample ? record->sampler.stride - 1U : 0};
 }
 
-static bool has_key(const struct ledger *ledger, uint64_t key)
+/* Whether the pending blame, which earlier waits left behind, cannot be the next holder's. */
+static bool has_stale_blame(const struct contention_record *record, enum kind kind, int64_t now)
 {
-    return atomic_load_explicit(&ledger->key, memory_order_relaxed) == key;
+    /* libsync soon stops reporting releases when nobody waits, so that holder may be long gone. */
+    if (kind >= FIRST_SYNC_KIND && now - record->account.updated > STALE_AFTER)
+        return true;
+    /* The address has been reused for another kind of object. */
+    return record->known_lock && kind_of(record->known_lock) != kind;
 }
 
-static bool is_stuck(const struct ledger *ledger)
-{
-    return atomic_load_explicit(&ledger->stuck, memory_order_relaxed);
-}
-
-static struct ledger *first_of(size_t chain)
-{
-    /* Pairs with the release in add_ledger(). */
-    return atomic_load_explicit(&chains[chain].first, memory_order_acquire);
-}
-
-static bool enter(struct ledger *ledger) SYNC_TRY_ACQUIRES(true, ledger->guard)
+/* The analysis cannot follow a lock that record_acquire() returns. */
+void contention_join(struct wait_entry *entry, const struct wait *wait)
     SYNC_NO_THREAD_SAFETY_ANALYSIS
 {
-    if (is_stuck(ledger))
-        return false;
-    if (lock_with_timeout(&ledger->guard))
-        return true;
-    atomic_store_explicit(&ledger->stuck, true, memory_order_relaxed);
-    return false;
-}
+    struct contention_record *record = entry->record = record_acquire(&wait->object);
+    const enum kind kind = wait->object.kind;
 
-/* Fails too if the ledger has been given to another object since it was found. */
-static bool enter_as(struct ledger *ledger, uint64_t key) SYNC_TRY_ACQUIRES(true, ledger->guard)
-    SYNC_NO_THREAD_SAFETY_ANALYSIS
-{
-    if (!enter(ledger))
-        return false;
-    if (has_key(ledger, key))
-        return true;
-    sync_microlock_unlock(&ledger->guard);
-    return false;
-}
-
-/* No order: a waiter that is too late for a release loses only the name of its holder. */
-static void watch(struct ledger *ledger, uint32_t watch)
-{
-    if (ledger->watch == watch)
+    if (!record)
         return;
-    atomic_fetch_add_explicit(&event_watches[ledger->chain], watch - ledger->watch,
-                              memory_order_relaxed);
-    atomic_store_explicit(&ledger->sampling, watch == WATCH_SAMPLES, memory_order_relaxed);
-    ledger->watch = watch;
+    if (record->account.waiters == 0) {
+        if (has_stale_blame(record, kind, entry->began))
+            blame_discard_all(&record->account);
+        record->known_lock = entry->lock;
+    }
+    /* These are in the cache line that every release reads, so avoid writing them. */
+    if (record->shared != wait->object.shared || record->mutex != wait->mutex) {
+        record->shared = wait->object.shared;
+        record->mutex = wait->mutex;
+    }
+    blame_add_waiter(&record->account, entry->began, entry->is_retry);
+    record->joined_unwatched = record->account.waiters == 1 && record->watch != WATCH_ALL;
+    record->releases_since_join = 0;
+    record_set_watch(record, WATCH_ALL);
+    if (!kind_is_idle(kind))
+        sampler_note_join(&record->sampler, kind, entry->began);
+    if (record->sampler.stride)
+        record->last_sampled_join = entry->began;
+    entry->release_count = record->release_count;
+    if (lock_identity(entry->lock)->pool && kind_of(record->known_lock) == kind)
+        entry->lock = record->known_lock;
+    record_unlock(record);
 }
 
-bool ledger_is_sampling(const struct ledger *ledger)
+/* Whether the last reported release can be the one that ended this wait. */
+static bool saw_holder(const struct contention_record *record, const struct wait_entry *entry,
+                       int64_t now)
 {
-    return atomic_load_explicit(&ledger->sampling, memory_order_relaxed);
-}
-
-struct ledger *ledger_find(const struct object *object)
-{
-    struct ledger *ledger = first_of(chain_of(object));
-
-    while (ledger && (!has_key(ledger, key_of(object)) || is_stuck(ledger)))
-        ledger = ledger->next;
-    return ledger;
-}
-
-/* After a stride, it may have waiters that it does not know of, in a hold of any length. */
-static bool may_have_outsiders(const struct ledger *ledger, int64_t at)
-{
-    return ledger->last_strided && at - ledger->last_strided <= LONGEST_UNSEEN_WAIT;
-}
-
-static bool take_over(struct ledger *ledger, uint64_t key)
-{
-    if (!enter(ledger))
+    /* Another process may have held the object since then. */
+    if (record->shared && now - record->last_release > STALE_AFTER)
         return false;
-
-    const bool idle = ledger->waiters == 0 && !may_have_outsiders(ledger, monotonic_now());
-    if (idle) {
-        memset(ledger->long_holds, 0, sizeof ledger->long_holds);
-        ledger->pacing = (struct pacing){0};
-        ledger->last_release = ledger->last_strided = 0;
-        atomic_store_explicit(&ledger->key, key, memory_order_relaxed);
-        ledger->owed = ledger->uncharged = 0;
-        ledger->last_holder = NULL;
-        ledger->lock = NULL;
-    }
-    sync_microlock_unlock(&ledger->guard);
-    return idle;
+    return record->last_holder && record->last_release + RELEASE_SLACK >= entry->began;
 }
 
-static struct ledger *add_ledger(size_t chain, uint64_t key)
+/* Whether the thread that is to blame has yet to release, and will be seen when it does. */
+static bool blames_next_release(const struct contention_record *record, enum wait_outcome outcome)
 {
-    struct ledger *ledger = arena_allocate(sizeof *ledger);
+    const enum kind kind = kind_of(record->known_lock);
 
-    if (!ledger)
-        return NULL;
-    ledger->next = first_of(chain);
-    ledger->chain = (uint16_t)chain;
-    atomic_init(&ledger->key, key);
-    /* Pairs with the acquire in first_of(). */
-    atomic_store_explicit(&chains[chain].first, ledger, memory_order_release);
-    return ledger;
-}
-
-static struct ledger *assign(const struct object *object)
-{
-    const size_t chain = chain_of(object);
-
-    if (!timed_lock(&chains[chain].assigning))
-        return NULL;
-
-    struct ledger *ledger = ledger_find(object);
-    for (struct ledger *other = first_of(chain); other && !ledger; other = other->next)
-        ledger = take_over(other, key_of(object)) ? other : NULL;
-    if (!ledger)
-        ledger = add_ledger(chain, key_of(object));
-    timed_unlock(&chains[chain].assigning);
-    return ledger;
-}
-
-static void settle(struct ledger *ledger, int64_t now)
-{
-    if (now <= ledger->settled)
-        return;
-    ledger->owed += ledger->waiters * (uint64_t)(now - ledger->settled);
-    ledger->settled = now;
-}
-
-static void forgive(struct ledger *ledger, uint64_t time)
-{
-    ledger->owed -= time < ledger->owed ? time : ledger->owed;
-}
-
-static struct bill make_bill(const struct ledger *ledger, const struct stack *holder,
-                             uint32_t count, int64_t now)
-{
-    const bool is_sample =
-        ledger->pacing.stride && !ledger->cold && now - ledger->last_release < LONG_HOLD;
-
-    return (struct bill){
-        holder, ledger->lock, {count, ledger->owed}, is_sample ? ledger->pacing.stride - 1U : 0};
-}
-
-static void admit(struct ledger *ledger, struct ticket *ticket, const struct wait *wait)
-{
-    if (ledger->waiters == 0) {
-        /* libsync soon stops reporting releases when nobody waits, so the debtor may be long gone.
-         */
-        if (wait->object.kind >= FIRST_SYNC_KIND && ticket->began - ledger->settled > DEBT_LIFE)
-            ledger->owed = ledger->uncharged = 0;
-        if (ledger->lock && lock_identity(ledger->lock)->kind != wait->object.kind)
-            ledger->owed = ledger->uncharged = 0;
-        ledger->lock = ticket->lock;
-    }
-    if (ledger->shared != wait->object.shared || ledger->mutex != wait->mutex) {
-        ledger->shared = wait->object.shared;
-        ledger->mutex = wait->mutex;
-    }
-    settle(ledger, ticket->began);
-    ledger->owed += (uint64_t)(ledger->settled - ticket->began);
-    ledger->waiters++;
-    ledger->uncharged += !ticket->counted;
-    ledger->cold = ledger->waiters == 1 && ledger->watch != WATCH_ALL;
-    ledger->noted = 0;
-    watch(ledger, WATCH_ALL);
-    if (!kind_is_idle(wait->object.kind))
-        pacing_note_join(&ledger->pacing, wait->object.kind, ticket->began);
-    if (ledger->pacing.stride)
-        ledger->last_strided = ticket->began;
-    ticket->ledger = ledger;
-    ticket->release_count = ledger->release_count;
-    if (lock_identity(ticket->lock)->pool && lock_identity(ledger->lock)->kind == wait->object.kind)
-        ticket->lock = ledger->lock;
-}
-
-void ledger_join(struct ticket *ticket, const struct wait *wait)
-{
-    struct ledger *ledger = ledger_find(&wait->object);
-
-    ticket->ledger = NULL;
-    while (ledger || (ledger = assign(&wait->object))) {
-        if (enter_as(ledger, key_of(&wait->object))) {
-            admit(ledger, ticket, wait);
-            sync_microlock_unlock(&ledger->guard);
-            return;
-        }
-        ledger = NULL;
-    }
-}
-
-static bool saw_holder(const struct ledger *ledger, const struct ticket *ticket, int64_t now)
-{
-    /* Another process may have held it since, for all that we know. */
-    if (ledger->shared && now - ledger->last_release > DEBT_LIFE)
-        return false;
-    return ledger->last_holder && ledger->last_release + RELEASE_SLACK >= ticket->began;
-}
-
-/* Whether the one who will be to blame has yet to release, and will be seen when it does. */
-static bool leaves_debt(const struct ledger *ledger, enum wait_outcome outcome)
-{
-    const enum kind kind = lock_identity(ledger->lock)->kind;
-
-    if (ledger->shared || outcome == WAIT_VOID)
+    if (record->shared || outcome == WAIT_VOID)
         return false;
     if (kind == KIND_BARRIER || outcome == WAIT_INTERRUPTED)
         return true;
     return outcome == WAIT_GAVE_UP && !kind_is_idle(kind);
 }
 
-static void leave_condvar(struct ledger *ledger, enum wait_outcome outcome,
-                          struct departure *departure)
+/* Attributes the hand-off to the last holder. If the wait failed, discards its blame instead. */
+static struct attribution settle_wait(struct contention_record *record,
+                                      const struct wait_entry *entry, enum wait_outcome outcome,
+                                      int64_t now)
 {
-    if (outcome == WAIT_DONE || ledger->woken > ledger->waiters) {
-        departure->relock_time = ledger->relock_owed / ledger->woken;
-        ledger->relock_owed -= departure->relock_time;
-        ledger->woken--;
+    const bool saw_no_release = entry->release_count == record->release_count;
+    const bool is_pending = saw_no_release && !entry->is_retry && blame_take_wait(&record->account);
+
+    if (outcome != WAIT_DONE) {
+        blame_discard_time(
+            &record->account,
+            (uint64_t)(now - (saw_no_release ? entry->began : record->last_release)));
+        return (struct attribution){0};
     }
-    if (ledger->woken_uncharged > ledger->woken)
-        ledger->woken_uncharged = ledger->woken;
-    departure->others_woken = ledger->woken > 0;
+
+    const struct metrics blame = {is_pending, blame_take_time(&record->account)};
+    struct attribution attribution = {0};
+
+    if (saw_holder(record, entry, now))
+        attribution = attribute(record, record->last_holder, blame, now);
+    else if (record->sampler.stride)
+        attribution = attribute(record, &unseen_holder, blame, now);
+    /* Reporting the release about doubles a libsync hand-off. Skipping waits do not pay that. */
+    if (kind_of(entry->lock) >= FIRST_SYNC_KIND)
+        attribution.skipped /= 2;
+    return attribution;
 }
 
-struct departure ledger_leave(const struct ticket *ticket, enum wait_outcome outcome,
-                              bool goes_away)
+struct leave_result contention_leave(const struct wait_entry *entry, enum wait_outcome outcome,
+                                     bool will_skip)
 {
-    struct ledger *ledger = ticket->ledger;
+    struct contention_record *record = entry->record;
 
-    if (!ledger || !enter(ledger))
-        return (struct departure){.ended = monotonic_now()};
+    if (!record || !record_lock(record))
+        return (struct leave_result){.ended = monotonic_now()};
 
-    /* After the cache miss, which the program sees as part of the wait. */
-    struct departure departure = {.ended = monotonic_now()};
-    settle(ledger, departure.ended);
-    ledger->waiters--;
-    ledger->warmth = WARM_RELEASES;
-    departure.stride = ledger->pacing.stride;
-    if (ledger->waiters == 0)
-        watch(ledger, ledger->pacing.stride && goes_away ? WATCH_SAMPLES : WATCH_ALL);
-    if (ledger->woken)
-        leave_condvar(ledger, outcome, &departure);
-    if (!leaves_debt(ledger, outcome)) {
-        const bool unreleased = ticket->release_count == ledger->release_count;
-        const bool uncharged = unreleased && !ticket->counted && ledger->uncharged;
-
-        ledger->uncharged -= uncharged;
-        if (outcome != WAIT_DONE)
-            forgive(ledger, (uint64_t)(departure.ended -
-                                       (unreleased ? ticket->began : ledger->last_release)));
-        else if (saw_holder(ledger, ticket, departure.ended))
-            departure.bill = make_bill(ledger, ledger->last_holder, uncharged, departure.ended);
-        else if (ledger->pacing.stride)
-            departure.bill = make_bill(ledger, &nobody, uncharged, departure.ended);
-        /* Telling us of the release about doubles a libsync hand-over. The others have not that. */
-        if (lock_identity(ticket->lock)->kind >= FIRST_SYNC_KIND)
-            departure.bill.unseen /= 2;
-        if (outcome == WAIT_DONE)
-            ledger->owed = 0;
+    /* The clock is read after the cache miss, which the program sees as part of the wait. */
+    struct leave_result result = {.ended = monotonic_now(), .stride = record->sampler.stride};
+    blame_remove_waiter(&record->account, result.ended);
+    record->releases_to_linger = LINGERING_RELEASES;
+    if (record->account.waiters == 0)
+        record_set_watch(record, result.stride && will_skip ? WATCH_SAMPLES : WATCH_ALL);
+    if (record->relock.woken) {
+        result.relock_time =
+            relock_finish(&record->relock, record->account.waiters, outcome == WAIT_DONE);
+        result.others_woken = record->relock.woken > 0;
     }
-    sync_microlock_unlock(&ledger->guard);
-    return departure;
+    if (!blames_next_release(record, outcome))
+        result.attribution = settle_wait(record, entry, outcome, result.ended);
+    record_unlock(record);
+    return result;
 }
 
-static void wake_condvar(struct ledger *ledger, const struct release *release,
-                         struct receipt *receipt)
+/* Accounts for a release at `now`, and returns which releases are to be reported after it. */
+static uint32_t next_watch(struct contention_record *record, enum kind kind, int64_t now)
 {
-    const uint32_t asleep = ledger->waiters - ledger->woken;
-    const uint32_t woken = release->wakes_all || asleep == 0 ? asleep : 1;
+    const bool too_fast = sampler_note_release(&record->sampler, now - record->last_release);
 
-    receipt->woken_before = ledger->woken;
-    receipt->woken = ledger->woken += woken;
-    ledger->woken_uncharged += woken;
-    /* A waiter is still inside its call, so the mutex is still there. */
-    receipt->wanted_mutex = ledger->woken && release->holds(ledger->mutex) ? ledger->mutex : NULL;
-}
+    if (record->releases_since_join < RELEASES_BEFORE_SAMPLING)
+        record->releases_since_join++;
+    if (record->account.waiters) {
+        const bool may_sample =
+            record->releases_since_join == RELEASES_BEFORE_SAMPLING && !kind_is_idle(kind);
 
-/* If there is a choice, one is kept for as long again as it lasted, while its waiters leave. */
-static void remember_long_hold(struct ledger *ledger, struct long_hold hold)
-{
-    struct long_hold *oldest = ledger->long_holds;
-
-    for (struct long_hold *kept = oldest; kept < ledger->long_holds + LONG_HOLDS_KEPT; kept++) {
-        if (2 * kept->to - kept->from < 2 * oldest->to - oldest->from)
-            oldest = kept;
+        return too_fast && may_sample ? WATCH_SAMPLES : WATCH_ALL;
     }
-    *oldest = hold;
+    sampler_expire_stride(&record->sampler, now);
+    if (record->watch == WATCH_ALL && record->releases_to_linger && --record->releases_to_linger)
+        return WATCH_ALL;
+    return record_may_have_skippers(record, now) ? WATCH_SAMPLES : 0;
 }
 
-size_t ledger_bill_long_holds(const struct object *object, const struct ticket *ticket,
-                              int64_t ended, struct bill bills[LONG_HOLDS_KEPT])
+static void wake_condvar(struct contention_record *record, const struct release *release,
+                         struct release_result *result)
 {
-    struct ledger *ledger = ledger_find(object);
+    result->woken_before = record->relock.woken;
+    relock_wake(&record->relock, record->account.waiters, release->wakes_all);
+    result->woken = record->relock.woken;
+    /* It is safe to read the mutex only while a waiter is still inside its call. */
+    result->wanted_mutex = result->woken && release->holds(record->mutex) ? record->mutex : NULL;
+}
+
+struct release_result contention_release(struct contention_record *record,
+                                         const struct release *release, const struct stack *holder)
+{
+    if (!record_lock_for(record, &release->object))
+        return (struct release_result){0};
+
+    const int64_t now = monotonic_now();
+    const struct metrics blame = blame_release(&record->account, now);
+    struct release_result result = {.time = now};
+
+    if (record->known_lock)
+        result.attribution = attribute(record, holder, blame, now);
+    record->release_count++;
+    if (record_may_have_skippers(record, record->last_release) &&
+        now - record->last_release >= LONG_HOLD)
+        long_holds_add(&record->long_holds, (struct long_hold){holder, record->last_release, now});
+    record_set_watch(record, next_watch(record, release->object.kind, now));
+    result.samples_releases = record->watch == WATCH_SAMPLES;
+    record->last_holder = holder;
+    record->last_release = now;
+    if (release->holds && record->mutex)
+        wake_condvar(record, release, &result);
+    record_unlock(record);
+    return result;
+}
+
+size_t contention_blame_long_holds(const struct object *object, const struct wait_entry *entry,
+                                   int64_t ended, struct attribution blame[LONG_HOLDS_KEPT])
+{
+    struct contention_record *record = record_find(object);
     size_t count = 0;
 
-    if (!ledger || !enter_as(ledger, key_of(object)))
+    if (!record || !record_lock_for(record, object))
         return 0;
     for (size_t i = 0; i < LONG_HOLDS_KEPT; i++) {
-        const struct long_hold *hold = &ledger->long_holds[i];
-        const int64_t from = hold->from > ticket->began ? hold->from : ticket->began;
-        const int64_t to = hold->to < ended ? hold->to : ended;
+        const struct long_hold *hold = &record->long_holds.holds[i];
+        const struct metrics overlap = long_hold_blame(hold, entry->began, ended);
 
-        if (from < to)
-            bills[count++] = (struct bill){
-                hold->holder, ticket->lock, {from == ticket->began, (uint64_t)(to - from)}, 0};
+        if (overlap.total)
+            blame[count++] = (struct attribution){hold->holder, entry->lock, overlap, 0};
     }
-    sync_microlock_unlock(&ledger->guard);
+    record_unlock(record);
     return count;
 }
 
-static uint32_t choose_watch(struct ledger *ledger, enum kind kind, int64_t now)
+struct metrics contention_delay_woken(struct contention_record *condvar, const volatile void *mutex,
+                                      int64_t from, int64_t until)
 {
-    const bool too_fast = pacing_note_release(&ledger->pacing, now - ledger->last_release);
+    struct metrics blame = {0};
 
-    if (ledger->noted < RELEASES_BEFORE_SAMPLING)
-        ledger->noted++;
-    if (ledger->waiters)
-        return too_fast && ledger->noted == RELEASES_BEFORE_SAMPLING && !kind_is_idle(kind)
-                   ? WATCH_SAMPLES
-                   : WATCH_ALL;
-    pacing_review(&ledger->pacing, now);
-    if (ledger->watch == WATCH_ALL && ledger->warmth && --ledger->warmth)
-        return WATCH_ALL;
-    return may_have_outsiders(ledger, now) ? WATCH_SAMPLES : 0;
-}
-
-struct receipt ledger_release(struct ledger *ledger, const struct release *release,
-                              const struct stack *holder)
-{
-    struct receipt receipt = {0};
-
-    if (!enter_as(ledger, key_of(&release->object)))
-        return receipt;
-    receipt.time = monotonic_now();
-    settle(ledger, receipt.time);
-    if (ledger->lock)
-        receipt.bill = make_bill(ledger, holder, ledger->uncharged, receipt.time);
-    ledger->owed = ledger->uncharged = 0;
-    ledger->release_count++;
-
-    if (may_have_outsiders(ledger, ledger->last_release) &&
-        receipt.time - ledger->last_release >= LONG_HOLD)
-        remember_long_hold(ledger, (struct long_hold){holder, ledger->last_release, receipt.time});
-    watch(ledger, choose_watch(ledger, release->object.kind, receipt.time));
-    receipt.sampling = ledger->watch == WATCH_SAMPLES;
-    ledger->last_holder = holder;
-    ledger->last_release = receipt.time;
-
-    if (release->holds && ledger->mutex)
-        wake_condvar(ledger, release, &receipt);
-    sync_microlock_unlock(&ledger->guard);
-    return receipt;
-}
-
-struct metrics ledger_delay_woken(struct ledger *condvar, const volatile void *mutex, int64_t from,
-                                  int64_t until)
-{
-    struct metrics delay = {0};
-
-    if (!enter(condvar))
-        return delay;
+    if (!record_lock(condvar))
+        return blame;
     if (condvar->mutex == mutex) {
-        delay =
-            (struct metrics){condvar->woken_uncharged, condvar->woken * (uint64_t)(until - from)};
-        condvar->woken_uncharged = 0;
-        condvar->relock_owed += delay.total;
-        settle(condvar, until);
-        forgive(condvar, delay.total);
+        blame = relock_delay(&condvar->relock, (uint64_t)(until - from));
+        blame_advance(&condvar->account, until);
+        blame_discard_time(&condvar->account, blame.total);
     }
-    sync_microlock_unlock(&condvar->guard);
-    return delay;
-}
-
-void ledgers_forget_all(void)
-{
-    /* Only what is in use is written, to spare the child a copy of every page. */
-    for (size_t chain = 0; chain < 1 << WATCH_BITS; chain++) {
-        if (first_of(chain) || sync_microlock_is_locked(&chains[chain].assigning.lock)) {
-            memset(&chains[chain], 0, sizeof chains[chain]);
-            atomic_init(&event_watches[chain], 0);
-        }
-    }
+    record_unlock(condvar);
+    return blame;
 }

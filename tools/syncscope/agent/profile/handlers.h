@@ -31,7 +31,7 @@ INLINE_EVENT uintptr_t event_lock_site(const volatile void *lock)
 
 INLINE_EVENT enum release_filter event_release_filter(const volatile void *object, enum kind kind)
 {
-    const uint32_t watch = event_watch(object);
+    const uint32_t watch = release_watch(object);
 
     (void)kind;
     return !watch ? RELEASES_NONE : watch % WATCH_SAMPLES ? RELEASES_ALL : RELEASES_THAT_WAKE;

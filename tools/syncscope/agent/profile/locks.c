@@ -1,3 +1,4 @@
+/* Interns lock identities, and merges a stack's excess locks into a pool. */
 #include "agent/profile/locks.h"
 
 #include <string.h>
@@ -14,7 +15,7 @@ struct quota {
     _Atomic uint32_t used;
 };
 
-/* A key ends with its name, so that the usual one is short. */
+/* The name comes last in the key, so that most of it can be left out for an unnamed lock. */
 static size_t size_of(const struct lock_identity *identity)
 {
     return offsetof(struct lock_identity, name) + (identity->name[0] ? sizeof identity->name : 8);

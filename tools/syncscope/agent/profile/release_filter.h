@@ -16,22 +16,22 @@ enum {
 };
 
 /* Indexed by the hash of an address: the sum of those values over all objects with that hash. */
-extern AGENT_HIDDEN _Atomic uint32_t event_watches[1 << WATCH_BITS];
+extern AGENT_HIDDEN _Atomic uint32_t release_watches[1 << WATCH_BITS];
 
 /* A mutex that this thread holds, and that the woken waiters of a condvar now need; or NULL. */
-extern AGENT_HIDDEN AGENT_THREAD_LOCAL const volatile void *event_wanted_mutex;
+extern AGENT_HIDDEN AGENT_THREAD_LOCAL const volatile void *wanted_mutex;
 
-static inline bool event_is_wanted(const volatile void *address)
+static inline bool is_wanted_mutex(const volatile void *address)
 {
-    return address == event_wanted_mutex && address;
+    return address == wanted_mutex && address;
 }
 
 /* Returns 0 if no release of the object is wanted. */
-static inline uint32_t event_watch(const volatile void *address)
+static inline uint32_t release_watch(const volatile void *address)
 {
-    return atomic_load_explicit(&event_watches[sync_impl_hash(address, WATCH_BITS)],
+    return atomic_load_explicit(&release_watches[sync_impl_hash(address, WATCH_BITS)],
                                 memory_order_relaxed) |
-           (address == event_wanted_mutex ? WATCH_ALL : 0);
+           (address == wanted_mutex ? WATCH_ALL : 0);
 }
 
 #endif

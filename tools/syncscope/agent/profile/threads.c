@@ -1,3 +1,6 @@
+/*
+ * The RCU list of profiled threads: registration, exit, and the walk that collects their metrics.
+ */
 #include "agent/profile/threads.h"
 
 #include <pthread.h>
@@ -9,46 +12,73 @@
 #include "base/arena.h"
 #include "base/sanitizers.h"
 
-struct member {
+struct list_entry {
     struct cds_list_head link;
-    struct member *next_ended;
-    uint64_t last_walk;   /* that visited it. Under its thread's lock */
-    uint64_t walks_begun; /* when it joined the list */
-    struct thread thread;
+    struct list_entry *next_unlinked;
+    uint64_t last_walk;   /* the last walk that visited it. Protected by thread.lock */
+    uint64_t walks_begun; /* the list's count, when this entry was added */
+    struct profiled_thread thread;
 };
 
-static struct registry {
-    sync_microlock_t lock; /* for writers of both lists */
+static struct thread_list {
+    sync_microlock_t lock; /* protects the next four, but a walk reads `live` without it */
     struct cds_list_head live;
-    struct member *ended; /* off the list, but a walk may still be on them */
-    uint64_t walks_begun; /* under `lock`, as is the next */
+    struct list_entry *unlinked; /* to be freed after the walk, which may still reach them */
+    uint64_t walks_begun;
     bool is_walking;
-    struct thread finished;
-    /*
-     * Under the lock of `finished`. A thread that ends after its visit is put by for the next walk,
-     * since this one may have counted its last wait already, as one that was under way.
-     */
-    uint64_t walk; /* the number of the present one, or of the next */
-    struct tree finished_late;
-    _Atomic uint64_t dropped;
-} registry;
 
-static AGENT_THREAD_LOCAL struct member *self;
+    struct profiled_thread finished; /* its lock protects the next two as well */
+    uint64_t walk;                   /* the number of the walk under way, or else of the next */
+    /*
+     * The metrics of threads that exit after the walk has visited them wait here for the next walk.
+     * This walk may have counted such a thread's last wait already, as one that was still open.
+     */
+    struct tree finished_late;
+
+    _Atomic uint64_t dropped;
+} threads;
+
+static AGENT_THREAD_LOCAL struct list_entry *self;
 
 uint64_t threads_count_dropped(uint64_t more)
 {
-    return atomic_fetch_add_explicit(&registry.dropped, more, memory_order_relaxed) + more;
+    return atomic_fetch_add_explicit(&threads.dropped, more, memory_order_relaxed) + more;
 }
 
-void thread_file(struct thread *thread)
+void thread_flush_deferred(struct profiled_thread *thread)
 {
-    if (thread->unfiled.stack && !tree_add_wait(&thread->tree, thread->unfiled.stack,
-                                                thread->unfiled.lock, thread->unfiled.time))
+    if (thread->deferred.stack && !tree_add_wait(&thread->tree, thread->deferred.stack,
+                                                 thread->deferred.lock, thread->deferred.time))
         threads_count_dropped(1);
-    thread->unfiled.stack = NULL;
+    thread->deferred.stack = NULL;
 }
 
-/* A handler that never returned would keep a lock that every other thread needs. */
+void thread_add_blame_locked(struct profiled_thread *thread, const struct attribution *blame)
+{
+    const struct metrics metrics = blame->metrics;
+
+    if (!blame->holder || !blame->lock || !(metrics.count || metrics.total))
+        return;
+    (void)tree_add_blame(&thread->tree, blame->holder, blame->lock, ROLE_HOLDER, metrics);
+    if (blame->skipped)
+        (void)tree_add_blame(
+            &thread->tree, blame->holder, blame->lock, ROLE_ESTIMATE,
+            (struct metrics){metrics.count * blame->skipped, metrics.total * blame->skipped});
+}
+
+void thread_add_blame(struct profiled_thread *thread, const struct attribution *blame)
+{
+    if (!blame->metrics.count && !blame->metrics.total)
+        return;
+    sync_microlock_lock(&thread->lock);
+    thread_add_blame_locked(thread, blame);
+    sync_microlock_unlock(&thread->lock);
+}
+
+/*
+ * Signals are blocked around the locks that all threads share, because a handler that never
+ * returned would leave them locked. Returns the previous mask.
+ */
 static sigset_t block_signals(void)
 {
     sigset_t all;
@@ -59,150 +89,154 @@ static sigset_t block_signals(void)
     return old;
 }
 
-static void retire(struct member *member)
+static void retire(struct list_entry *entry)
 {
     const sigset_t mask = block_signals();
 
-    /* Both at once, so that a walk finds the metrics in one tree or the other. */
-    sync_microlock_lock(&member->thread.lock);
-    thread_file(&member->thread);
-    sync_microlock_lock(&registry.finished.lock);
-    threads_count_dropped(tree_drain(&member->thread.tree, tree_absorb,
-                                     member->last_walk == registry.walk ? &registry.finished_late
-                                                                        : &registry.finished.tree));
-    sync_microlock_unlock(&registry.finished.lock);
-    tree_free(&member->thread.tree);
-    sync_microlock_unlock(&member->thread.lock);
+    /* Both locks are held, so that a walk finds the metrics in one tree or the other. */
+    sync_microlock_lock(&entry->thread.lock);
+    thread_flush_deferred(&entry->thread);
+    sync_microlock_lock(&threads.finished.lock);
+    threads_count_dropped(tree_drain(&entry->thread.tree, tree_absorb,
+                                     entry->last_walk == threads.walk ? &threads.finished_late
+                                                                      : &threads.finished.tree));
+    sync_microlock_unlock(&threads.finished.lock);
+    tree_free(&entry->thread.tree);
+    sync_microlock_unlock(&entry->thread.lock);
 
-    sync_microlock_lock(&registry.lock);
-    cds_list_del_rcu(&member->link);
-    /* Members join at the front, so a walk cannot come to one that joined after it began. */
-    const bool is_in_reach = registry.is_walking && member->walks_begun != registry.walks_begun;
+    sync_microlock_lock(&threads.lock);
+    cds_list_del_rcu(&entry->link);
+    /* Entries are added at the front, so a walk cannot reach one added after it began. */
+    const bool is_in_reach = threads.is_walking && entry->walks_begun != threads.walks_begun;
     if (is_in_reach) {
-        member->next_ended = registry.ended;
-        registry.ended = member;
+        entry->next_unlinked = threads.unlinked;
+        threads.unlinked = entry;
     }
-    sync_microlock_unlock(&registry.lock);
+    sync_microlock_unlock(&threads.lock);
     if (!is_in_reach)
-        arena_free(member, sizeof *member);
+        arena_free(entry, sizeof *entry);
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 
-static void release_own_record(void)
+static void on_thread_exit(void)
 {
-    struct member *member = self;
+    struct list_entry *entry = self;
 
     self = NULL;
-    if (member)
-        retire(member);
+    if (entry)
+        retire(entry);
 }
 
-void threads_forget_all(void)
+void threads_after_fork(void)
 {
-    registry = (struct registry){.live = CDS_LIST_HEAD_INIT(registry.live), .walk = 1};
-    tree_init(&registry.finished.tree);
-    tree_init(&registry.finished_late);
+    threads = (struct thread_list){.live = CDS_LIST_HEAD_INIT(threads.live), .walk = 1};
+    tree_init(&threads.finished.tree);
+    tree_init(&threads.finished_late);
     self = NULL;
 }
 
 void threads_start(void)
 {
-    threads_forget_all();
-    registry_on_exit(EXIT_RELEASE, release_own_record);
+    threads_after_fork();
+    registry_on_exit(EXIT_RELEASE, on_thread_exit);
 }
 
-struct thread *thread_current(void)
+struct profiled_thread *thread_current(void)
 {
     return self ? &self->thread : NULL;
 }
 
-struct thread *thread_register(void)
+struct profiled_thread *thread_register(void)
 {
     if (self || !registry_watch_exit())
         return thread_current();
 
-    struct member *member = arena_allocate(sizeof *member);
-    if (!member)
+    struct list_entry *entry = arena_allocate(sizeof *entry);
+    if (!entry)
         return NULL;
-    tree_init(&member->thread.tree);
+    tree_init(&entry->thread.tree);
 
     const sigset_t mask = block_signals();
-    sync_microlock_lock(&registry.lock);
-    member->walks_begun = registry.walks_begun;
-    cds_list_add_rcu(&member->link, &registry.live);
-    sync_microlock_unlock(&registry.lock);
+    sync_microlock_lock(&threads.lock);
+    entry->walks_begun = threads.walks_begun;
+    cds_list_add_rcu(&entry->link, &threads.live);
+    sync_microlock_unlock(&threads.lock);
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
-    self = member;
-    return &member->thread;
+    self = entry;
+    return &entry->thread;
 }
 
 /* Returns the first link. */
 static struct cds_list_head *begin_walk(void)
 {
-    sync_microlock_lock(&registry.lock);
-    struct cds_list_head *first = registry.live.next;
-    registry.walks_begun++;
-    registry.is_walking = true;
-    sync_microlock_unlock(&registry.lock);
+    sync_microlock_lock(&threads.lock);
+    struct cds_list_head *first = threads.live.next;
+    threads.walks_begun++;
+    threads.is_walking = true;
+    sync_microlock_unlock(&threads.lock);
     return first;
 }
 
-/* liburcu orders its lists with volatile accesses and fences, which TSan does not follow. */
+/*
+ * liburcu orders its lists with volatile accesses and fences, which TSan does not understand. So
+ * under TSan the link is read with the writers' lock held.
+ */
 static struct cds_list_head *next_link(struct cds_list_head *link)
 {
     if (WITH_THREAD_SANITIZER)
-        sync_microlock_lock(&registry.lock);
+        sync_microlock_lock(&threads.lock);
 
     struct cds_list_head *next = rcu_dereference(link->next);
     if (WITH_THREAD_SANITIZER)
-        sync_microlock_unlock(&registry.lock);
+        sync_microlock_unlock(&threads.lock);
     return next;
 }
 
 /*
- * The walk that has just ended was the only reader, so that is the grace period. liburcu's own
+ * The walk was the list's only reader, so its end is the grace period. liburcu's synchronize_rcu()
  * would also wait for the program's readers, if it uses liburcu too, and could deadlock with them.
  */
 static void end_walk(void)
 {
-    sync_microlock_lock(&registry.lock);
-    struct member *member = registry.ended;
-    registry.ended = NULL;
-    registry.is_walking = false;
-    sync_microlock_unlock(&registry.lock);
+    sync_microlock_lock(&threads.lock);
+    struct list_entry *entry = threads.unlinked;
+    threads.unlinked = NULL;
+    threads.is_walking = false;
+    sync_microlock_unlock(&threads.lock);
 
-    for (struct member *next; member; member = next) {
-        next = member->next_ended;
-        arena_free(member, sizeof *member);
+    for (struct list_entry *next; entry; entry = next) {
+        next = entry->next_unlinked;
+        arena_free(entry, sizeof *entry);
     }
 }
 
-void threads_visit(void (*visit)(void *context, struct thread *thread), void *context)
+void threads_visit(void (*visit)(void *context, struct profiled_thread *thread), void *context)
 {
     const sigset_t mask = block_signals();
     const sync_deadline_t give_up = sync_deadline_after(LOCK_TIMEOUT);
 
-    for (struct cds_list_head *link = begin_walk(); link != &registry.live;
-         link = next_link(link)) {
-        struct member *member = cds_list_entry(link, struct member, link);
-        struct thread *thread = &member->thread;
+    for (struct cds_list_head *link = begin_walk(); link != &threads.live; link = next_link(link)) {
+        struct list_entry *entry = cds_list_entry(link, struct list_entry, link);
+        struct profiled_thread *thread = &entry->thread;
 
-        /* One that is suspended keeps its metrics for the next walk. We may be its handler. */
+        /*
+         * A thread that is suspended with its lock held keeps its metrics for the next walk. Our
+         * own lock is only tried, since we may be a signal handler that has interrupted its holder.
+         */
         if (sync_microlock_lock_until(&thread->lock,
-                                      member == self ? sync_deadline_at(0) : give_up)) {
-            thread_file(thread);
+                                      entry == self ? sync_deadline_at(0) : give_up)) {
+            thread_flush_deferred(thread);
             visit(context, thread);
-            member->last_walk = registry.walk;
+            entry->last_walk = threads.walk;
             sync_microlock_unlock(&thread->lock);
         }
     }
 
-    sync_microlock_lock(&registry.finished.lock);
-    visit(context, &registry.finished);
-    threads_count_dropped(
-        tree_drain(&registry.finished_late, tree_absorb, &registry.finished.tree));
-    registry.walk++;
-    sync_microlock_unlock(&registry.finished.lock);
+    sync_microlock_lock(&threads.finished.lock);
+    visit(context, &threads.finished);
+    threads_count_dropped(tree_drain(&threads.finished_late, tree_absorb, &threads.finished.tree));
+    threads.walk++;
+    sync_microlock_unlock(&threads.finished.lock);
     end_walk();
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }

@@ -1,8 +1,8 @@
 /*
- * The registry of threads that have something to record. Call these inside the guard.
+ * The profiler's data for each thread that has something to record. Call these inside the guard.
  *
- * It is an RCU list, so a thread that starts or ends never waits for a snapshot to finish its walk.
- * One that ends moves its metrics to a tree that all finished threads share.
+ * The threads are on an RCU list, so one that starts or exits never waits for a walk of the list to
+ * finish. A thread that exits moves its metrics to a tree that all finished threads share.
  */
 #ifndef SYNCSCOPE_AGENT_PROFILE_THREADS_H
 #define SYNCSCOPE_AGENT_PROFILE_THREADS_H
@@ -15,48 +15,53 @@
 
 struct open_wait {
     const struct stack *stack;
-    struct object object; /* without its name */
-    const volatile void *mutex;
-    struct ticket ticket;
-    bool keeps_out;   /* of the ledger, for its stride */
-    uint64_t earlier; /* the time of the recorded wait that this one continues, or 0 */
+    struct object object;       /* without its name, which may not stay valid */
+    const volatile void *mutex; /* for a pthread condvar */
+    struct wait_entry entry;
+    bool skips_record; /* see skip.h */
+    uint64_t earlier;  /* if it is a retry, the time recorded for the wait so far; or else 0 */
 };
 
-/* Only its owner changes it, under `lock`, but for a snapshot's draining of the tree. */
-struct thread {
+/* It is changed under `lock`: by its own thread, and by threads_visit(), which drains the tree. */
+struct profiled_thread {
     sync_microlock_t lock;
     struct tree tree;
     struct wait_stack wait_stack;
     struct open_wait waits[MAX_NESTED_WAITS];
-    /* A wait that has ended, put aside so as not to lengthen a hot lock's hold. */
+    /* A wait that has ended but is not in the tree yet, so as not to lengthen a hot lock's hold. */
     struct {
-        const struct stack *stack; /* or NULL */
+        const struct stack *stack; /* NULL if there is none */
         const struct known_lock *lock;
         uint64_t time;
-    } unfiled;
+    } deferred;
 };
-
-/* Moves the wait that was put aside, if any, into the tree. */
-void thread_file(struct thread *thread) SYNC_REQUIRES(thread->lock);
 
 void threads_start(void);
 
-/* NULL if it has not registered. This one needs no guard. */
-struct thread *thread_current(void);
+/* NULL if the calling thread has not registered. This one may be called outside the guard. */
+struct profiled_thread *thread_current(void);
 
-/* Registers it if need be. NULL if there is no memory, or if the thread has already ended. */
-struct thread *thread_register(void);
+/* Registers the calling thread if need be. NULL if there is no memory, or if it is exiting. */
+struct profiled_thread *thread_register(void);
+
+/* Moves the deferred wait, if there is one, into the tree. */
+void thread_flush_deferred(struct profiled_thread *thread) SYNC_REQUIRES(thread->lock);
+
+/* Adds blame to the thread's tree. The holder may be another thread. */
+void thread_add_blame(struct profiled_thread *thread, const struct attribution *blame);
+void thread_add_blame_locked(struct profiled_thread *thread, const struct attribution *blame)
+    SYNC_REQUIRES(thread->lock);
 
 /*
- * Calls `visit` on each thread, locked, and last on one that stands for the finished threads. Then
- * frees those that ended meanwhile. One call at a time, and not across a fork.
+ * Calls `visit` on each thread with its lock held, and last on a stand-in for all finished threads.
+ * Calls must not overlap each other or a fork.
  */
-void threads_visit(void (*visit)(void *context, struct thread *thread), void *context);
+void threads_visit(void (*visit)(void *context, struct profiled_thread *thread), void *context);
 
-/* Counts waits that could not be recorded, and returns how many there have been. */
+/* Adds to the count of waits that could not be recorded, and returns the total. */
 uint64_t threads_count_dropped(uint64_t more);
 
-/* In a child of fork. */
-void threads_forget_all(void);
+/* Forgets every thread, in a child of fork. */
+void threads_after_fork(void);
 
 #endif

@@ -1,3 +1,4 @@
+/* The nodes and samples of a calling-context tree are rows of two hash tables. */
 #include "agent/profile/tree.h"
 
 void tree_init(struct tree *tree)
@@ -13,7 +14,7 @@ void tree_free(struct tree *tree)
     tree_init(tree);
 }
 
-/* From the outermost frame inwards. Returns the leaf. */
+/* Adds a node for each frame, from the outermost inwards. Returns the leaf, or NO_ROW. */
 static uint32_t insert_stack(struct tree *tree, const struct stack *stack)
 {
     const struct code_address *frames = stack_frames(stack);

@@ -1,4 +1,8 @@
-/* A calling-context tree of raw addresses, with metrics on its leaves. The caller locks it. */
+/*
+ * A calling-context tree of raw addresses, with metrics on its leaves. Each thread has one, which
+ * is regularly *drained*: its metrics move elsewhere, and its nodes stay. The caller does the
+ * locking.
+ */
 #ifndef SYNCSCOPE_AGENT_PROFILE_TREE_H
 #define SYNCSCOPE_AGENT_PROFILE_TREE_H
 
@@ -10,10 +14,10 @@ struct tree_node {
     struct tree_node_key {
         uint64_t parent, module, address;
     } key;
-    uint32_t twin; /* its node in the profile that the tree is drained to */
+    uint32_t exported_as; /* the matching node of the profile that the tree is drained to */
 };
 
-/* A waiter's metrics are kept by histogram bucket, so that a wait touches one row. */
+/* A waiter's metrics have a row for each histogram bucket, so that a wait updates only one row. */
 struct tree_sample {
     struct tree_sample_key {
         uint64_t stack, lock; /* pointers */
@@ -26,8 +30,8 @@ struct tree_sample {
 
 struct tree {
     struct table nodes, samples;
-    uint32_t twinned; /* so many nodes have their twin */
-    bool changed;     /* since it was last drained */
+    uint32_t exported_count; /* the first nodes, up to this count, have `exported_as` set */
+    bool changed;            /* since it was last drained */
 };
 
 void tree_init(struct tree *tree);
@@ -39,7 +43,9 @@ bool tree_add_wait(struct tree *tree, const struct stack *stack, const struct kn
 bool tree_add_blame(struct tree *tree, const struct stack *stack, const struct known_lock *lock,
                     enum role role, struct metrics blame);
 
-/* Takes back an earlier tree_add_wait(), even one that has been drained: the metrics wrap. */
+/*
+ * Undoes an earlier tree_add_wait(). If that has been drained, the metrics go negative by wrapping.
+ */
 void tree_retract_wait(struct tree *tree, const struct stack *stack, const struct known_lock *lock,
                        uint64_t time);
 
@@ -49,7 +55,7 @@ typedef bool tree_sink_t(void *context, struct tree *from, const struct tree_sam
 /* Moves the metrics to the sink, and leaves them at zero. Returns how many waits it refused. */
 uint64_t tree_drain(struct tree *tree, tree_sink_t *sink, void *context);
 
-/* A sink whose context is another tree. */
+/* A sink that adds each sample to the tree given as its context. */
 tree_sink_t tree_absorb;
 
 #endif

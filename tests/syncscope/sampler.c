@@ -1,4 +1,4 @@
-/* When a ledger samples, on a clock of our own. */
+/* Tests when a contention record starts and stops sampling, on a simulated clock. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -6,29 +6,29 @@
 
 #include <cmocka.h>
 
-#include "agent/profile/pacing.h"
+#include "agent/profile/sampler.h"
 #include "support/system.h"
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 
-static struct pacing pacing;
+static struct sampler sampler;
 static int64_t now;
 
 static int start_quiet(__attribute__((unused)) void **state)
 {
-    pacing = (struct pacing){0};
+    sampler = (struct sampler){0};
     now = 1000 * SECOND;
     return 0;
 }
 
-/* Waits come `gap` apart for `time`, and heed the stride. Returns how many joined. */
+/* Simulates waits `gap` apart for `time`, which obey the stride. Returns how many joined. */
 static int64_t wait_every(int64_t gap, int64_t time)
 {
     int64_t joins = 0;
 
     for (const int64_t end = now + time; now < end; joins++) {
-        now += gap * (pacing.stride ? pacing.stride : 1);
-        pacing_note_join(&pacing, KIND_MUTEX, now);
+        now += gap * (sampler.stride ? sampler.stride : 1);
+        sampler_note_join(&sampler, KIND_MUTEX, now);
     }
     return joins;
 }
@@ -41,7 +41,7 @@ TEST(every_wait_joins_at_an_ordinary_rate)
 TEST(a_short_burst_is_not_sampled)
 {
     assert_int_equal(wait_every(100, 100 * MICROSECOND), 1000);
-    assert_int_equal(pacing.stride, 0);
+    assert_int_equal(sampler.stride, 0);
 }
 
 TEST(joins_are_bounded_however_hot_the_lock)
@@ -57,28 +57,28 @@ TEST(the_stride_ends_as_the_lock_cools)
 {
     wait_every(100, SECOND);
     wait_every(20 * MICROSECOND, SECOND);
-    assert_int_equal(pacing.stride, 0);
+    assert_int_equal(sampler.stride, 0);
 }
 
 TEST(the_stride_outlives_a_pause_but_not_a_long_one)
 {
     wait_every(100, SECOND);
-    pacing_review(&pacing, now + 50 * MILLISECOND);
-    assert_int_not_equal(pacing.stride, 0);
-    pacing_review(&pacing, now + SECOND);
-    assert_int_equal(pacing.stride, 0);
+    sampler_expire_stride(&sampler, now + 50 * MILLISECOND);
+    assert_int_not_equal(sampler.stride, 0);
+    sampler_expire_stride(&sampler, now + SECOND);
+    assert_int_equal(sampler.stride, 0);
 }
 
 TEST(releases_are_sampled_only_in_a_long_fast_run)
 {
     int noted = 0;
 
-    assert_false(pacing_note_release(&pacing, SECOND));
-    while (!pacing_note_release(&pacing, 100))
+    assert_false(sampler_note_release(&sampler, SECOND));
+    while (!sampler_note_release(&sampler, 100))
         assert_in_range(++noted, 0, 3000);
     assert_in_range(noted, 1000, 3000);
-    assert_true(pacing_note_release(&pacing, 5 * MICROSECOND));
-    assert_false(pacing_note_release(&pacing, MILLISECOND));
+    assert_true(sampler_note_release(&sampler, 5 * MICROSECOND));
+    assert_false(sampler_note_release(&sampler, MILLISECOND));
 }
 
 int main(void)

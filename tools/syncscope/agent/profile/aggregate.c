@@ -1,4 +1,5 @@
-#include "agent/profile/snapshot.h"
+/* Converts the samples in the threads' trees to rows of a profile. */
+#include "agent/profile/aggregate.h"
 
 #include "agent/export.h"
 #include "agent/profile/threads.h"
@@ -6,7 +7,7 @@
 
 /* Where a tree is drained to. */
 struct destination {
-    const struct snapshot *snapshot;
+    const struct aggregate *aggregate;
     struct profile *profile;
     bool changed;
 };
@@ -17,22 +18,22 @@ struct walk {
     uint64_t ongoing_count;
 };
 
-/* Each of these returns false if there is no memory. */
+/* The three add functions return false if there is no memory. */
 
-/* A parent has a lower number than its children, so one pass over the new nodes will do. */
+/* A parent has a lower number than its children, so one loop over the new nodes is enough. */
 static bool add_nodes(struct profile *profile, struct tree *tree)
 {
-    for (; tree->twinned < tree->nodes.count; tree->twinned++) {
-        struct tree_node *node = table_row(&tree->nodes, tree->twinned);
+    for (; tree->exported_count < tree->nodes.count; tree->exported_count++) {
+        struct tree_node *node = table_row(&tree->nodes, tree->exported_count);
         const struct code_address code = {(const void *)(uintptr_t)node->key.module,
                                           (uintptr_t)node->key.address};
 
-        node->twin = tree->twinned;
-        if (tree->twinned < ROOT_COUNT)
+        node->exported_as = tree->exported_count;
+        if (tree->exported_count < ROOT_COUNT)
             continue;
-        node->twin =
-            ((struct tree_node *)table_row(&tree->nodes, (uint32_t)node->key.parent))->twin;
-        if (!export_frame(profile, &node->twin, code))
+        node->exported_as =
+            ((struct tree_node *)table_row(&tree->nodes, (uint32_t)node->key.parent))->exported_as;
+        if (!export_frame(profile, &node->exported_as, code))
             return false;
     }
     return true;
@@ -43,7 +44,8 @@ static bool add_lock(const struct destination *to, const struct known_lock *lock
     const struct lock_identity *identity = lock_identity(lock);
     struct profile *profile = to->profile;
     const struct process_key process = {
-        to->snapshot->process_id, profile_intern_string(profile, to->snapshot->command, SIZE_MAX)};
+        to->aggregate->process_id,
+        profile_intern_string(profile, to->aggregate->command, SIZE_MAX)};
     struct lock_key key = {
         .address = identity->address - (lock->module ? lock->module->bias : 0),
         .name = profile_intern_string(profile, identity->name, SIZE_MAX),
@@ -69,12 +71,12 @@ static bool add_sample(void *context, struct tree *from, const struct tree_sampl
     to->changed = true;
     if (!add_nodes(profile, from) || !add_lock(to, known, &key.lock))
         return false;
-    key.node = ((const struct tree_node *)table_row(&from->nodes, sample->leaf))->twin;
+    key.node = ((const struct tree_node *)table_row(&from->nodes, sample->leaf))->exported_as;
 
     const uint32_t row = table_intern(&profile->samples, &key);
     struct lock *lock = profile_lock(profile, key.lock);
     const bool is_wait = key.role == ROLE_WAITER;
-    /* The wait that this takes back may be one that there was no memory for. */
+    /* A count must not go negative, as it would by retracting a wait that had been dropped. */
     if (row == NO_ROW ||
         (int64_t)(profile_sample(profile, row)->metrics.count + sample->metrics.count) < 0 ||
         (is_wait && (int64_t)(lock->histogram[sample->key.bucket] + sample->metrics.count) < 0))
@@ -90,7 +92,7 @@ static bool add_sample(void *context, struct tree *from, const struct tree_sampl
     return true;
 }
 
-static void visit(void *context, struct thread *thread)
+static void visit(void *context, struct profiled_thread *thread)
 {
     struct walk *walk = context;
 
@@ -98,33 +100,33 @@ static void visit(void *context, struct thread *thread)
     for (unsigned i = 0; i < thread->wait_stack.depth; i++) {
         const struct open_wait *wait = &thread->waits[i];
 
-        walk->ongoing_count += tree_add_wait(&walk->ongoing, wait->stack, wait->ticket.lock,
-                                             (uint64_t)(monotonic_now() - wait->ticket.began));
+        walk->ongoing_count += tree_add_wait(&walk->ongoing, wait->stack, wait->entry.lock,
+                                             (uint64_t)(monotonic_now() - wait->entry.began));
     }
 }
 
-bool snapshot_init(struct snapshot *snapshot, uint32_t process_id, const char *command)
+bool aggregate_init(struct aggregate *aggregate, uint32_t process_id, const char *command)
 {
-    *snapshot = (struct snapshot){.process_id = process_id, .command = command};
-    return profile_init(&snapshot->ended) && profile_init(&snapshot->ongoing);
+    *aggregate = (struct aggregate){.process_id = process_id, .command = command};
+    return profile_init(&aggregate->ended) && profile_init(&aggregate->ongoing);
 }
 
-bool snapshot_take(struct snapshot *snapshot)
+bool aggregate_update(struct aggregate *aggregate)
 {
-    struct walk walk = {.ended = {snapshot, &snapshot->ended, false}};
-    struct destination ongoing = {snapshot, &snapshot->ongoing, false};
+    struct walk walk = {.ended = {aggregate, &aggregate->ended, false}};
+    struct destination ongoing = {aggregate, &aggregate->ongoing, false};
 
     tree_init(&walk.ongoing);
     threads_visit(visit, &walk);
 
     const uint64_t dropped = threads_count_dropped(0);
-    snapshot->changed |= walk.ended.changed || dropped != snapshot->ended.dropped;
-    snapshot->ended.dropped = dropped;
+    aggregate->changed |= walk.ended.changed || dropped != aggregate->ended.dropped;
+    aggregate->ended.dropped = dropped;
 
-    profile_free(&snapshot->ongoing);
-    const bool ready = profile_init(&snapshot->ongoing);
+    profile_free(&aggregate->ongoing);
+    const bool ready = profile_init(&aggregate->ongoing);
     if (ready)
-        snapshot->ongoing.unfinished =
+        aggregate->ongoing.unfinished =
             walk.ongoing_count - tree_drain(&walk.ongoing, add_sample, &ongoing);
     tree_free(&walk.ongoing);
     return ready;
