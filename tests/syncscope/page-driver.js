@@ -1,5 +1,5 @@
-// Uses the report page through events, and compares what it shows with the embedded data. It calls
-// none of the page's code. When done, it replaces the document with its verdict for check-page.
+// Drives the report page through DOM events, and compares what it shows with the embedded data. It
+// calls none of the page's code. When done, it replaces the document with a verdict for check-page.
 (() => {
     "use strict";
 
@@ -125,7 +125,7 @@
         return calls.find(call => call.width < 0.9 * root.width) ?? calls.at(-1);
     }
 
-    /** Checks the figures of the rows on show, and returns their locks. */
+    /** Checks the figures of the visible rows, and returns their locks. */
     function assertRows(idle) {
         const unseen = new Set(locksOf(idle));
         const whole = sum(locksOf(idle).map(lock => lock.total));
@@ -255,7 +255,7 @@
         "search"() {
             const root = model();
             const boxes = assertGraph(root);
-            // Single letters match callers and their callees at once; ".*" must be no pattern.
+            // Single letters match callers and their callees at once; ".*" is no regex here.
             const name = narrowCall(boxes, root).name;
             for (const text of [name.toUpperCase(), "a", "E", ".*", "(", "no such function"]) {
                 const matches = call =>
@@ -299,7 +299,7 @@
                 ...(data.diff && { Change: lock => lock.total - lock.old_total }),
                 Total: lock => lock.total,
             };
-            // Namesakes whose figures print alike cannot be told apart, so numbers are rounded.
+            // Locks with the same name and printed figures look alike, so numbers are rounded.
             const text = key => (typeof key === "string" ? key : key.toPrecision(2));
             for (const [title, key] of Object.entries(keys)) {
                 for (const ascending of title === "Name" ? [true, false] : [false, true]) {

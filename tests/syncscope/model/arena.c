@@ -1,4 +1,4 @@
-/* The arena, and the tables in it. */
+/* Tests of the arena, and of the tables that are allocated in it. */
 #include "tests/syncscope/model/common.h"
 
 struct row {
@@ -49,7 +49,7 @@ TEST(the_limit_is_exact_and_a_refusal_costs_nothing)
         arena_free(blocks[--count], small);
 }
 
-/* Returns NULL if a block was not its own. */
+/* Allocates and frees many blocks. Returns NULL if another thread wrote to one of them. */
 static void *churn(void *mark)
 {
     const unsigned char byte = (unsigned char)(uintptr_t)mark;

@@ -1,6 +1,6 @@
-/* Random profiles, and a watch on the arena, whose leaks no sanitizer sees. */
-#ifndef TESTS_SYNCSCOPE_RECORD_COMMON_H
-#define TESTS_SYNCSCOPE_RECORD_COMMON_H
+/* Random profiles, and a leak check for the arena, which sanitizers cannot see into. */
+#ifndef TESTS_SYNCSCOPE_MODEL_COMMON_H
+#define TESTS_SYNCSCOPE_MODEL_COMMON_H
 
 #include <setjmp.h>
 #include <stdarg.h>

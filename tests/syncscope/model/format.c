@@ -1,4 +1,4 @@
-/* Bodies spelled out from docs/format.md, so that the encoder cannot share in a mistake. */
+/* These bytes come from docs/format.md, so an error in both directions cannot cancel out. */
 #include <stdlib.h>
 
 #include "tests/syncscope/model/common.h"

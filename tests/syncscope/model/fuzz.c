@@ -139,7 +139,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     struct profile p;
 
     is_readable("", 0, bytes, size);
-    /* A mutated file has the wrong checksum, so its body goes on under a header that fits. */
+    /* A mutated file has the wrong checksum, so retry its body with a matching header. */
     if (size >= HEADER_SIZE && memcmp(bytes, version_1, sizeof version_1) == 0) {
         bytes += HEADER_SIZE;
         size -= HEADER_SIZE;

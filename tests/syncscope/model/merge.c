@@ -40,7 +40,10 @@ static uint64_t hash_lock(const struct profile *p, uint32_t lock, bool pooled)
     return pooled ? kept : HASH(kept, process.id, key.address, key.bit, hash_stack(p, key.pool));
 }
 
-/* All counts and times, each weighted by what it is of. Row numbers play no part, so it adds up. */
+/*
+ * The sum of all counts and times, each multiplied by a hash of its stack or lock. Row numbers play
+ * no part, so the digest of a merged profile is the sum of the digests of its parts.
+ */
 static uint64_t digest(const struct profile *p, bool pooled)
 {
     uint64_t sum = p->dropped * HASH(1) + p->unfinished * HASH(2);

@@ -7,18 +7,19 @@
 #include "model/alloc.h"
 #include "support/system.h"
 
-/* A little under the second that the settings below allow. */
+/* A little under the one second that the timeouts in find() allow. */
 #define SERVER_BUDGET (900 * MILLISECOND)
 
-/* libdebuginfod takes its settings only from the environment. `explore` starts programs later on.
+/*
+ * libdebuginfod takes its settings only from the environment. Each change is undone, because
+ * `explore` may start the program afterwards, and that would inherit it.
  */
 struct setting_change {
     const char *name;
     char *old; /* or NULL */
 };
 
-/* With a `value` of NULL, or if there is one already and `overrides` is false, it changes nothing.
- */
+/* Changes nothing if `value` is NULL, or if the variable is set and `overrides` is false. */
 static struct setting_change change_setting(const char *name, const char *value, bool overrides)
 {
     const char *old = getenv(name);

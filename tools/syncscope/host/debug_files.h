@@ -11,11 +11,13 @@ typedef int debug_file_finder_t(Dwfl_Module *module, void **user_data, const cha
                                 Dwarf_Addr base, const char *file, const char *link, GElf_Word crc,
                                 char **found);
 
-/* A server that is silent for a second is not asked again. */
+/* Once a server has been silent for a second, no server is asked again. */
 debug_file_finder_t find_debug_file;
 
-/* Also, the servers get only a second for each file, and are not asked once they have had that in
- * all. */
+/*
+ * The same, but a download is also limited to a second, and no server is asked again once the
+ * searches have taken about a second in all.
+ */
 debug_file_finder_t find_debug_file_urgently;
 
 #endif

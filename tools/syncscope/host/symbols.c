@@ -16,7 +16,7 @@
 #include "model/frame_origin.h"
 #include "support/system.h"
 
-/* The code of one compilation unit. clang writes no index of these, so libdw cannot find them. */
+/* Some code of one compilation unit. libdw's lookup needs .debug_aranges, which clang omits. */
 struct unit_range {
     Dwarf_Addr start, end;
     Dwarf_Die unit;
@@ -25,7 +25,7 @@ struct unit_range {
 
 struct open_module {
     Dwfl *session;
-    Dwfl_Module *module; /* NULL unless it is found */
+    Dwfl_Module *module; /* NULL unless the file is the one that was recorded */
     Dwarf_Addr debug_bias;
     struct unit_range *ranges; /* sorted */
     size_t range_count;
@@ -46,7 +46,7 @@ static bool has_build_id(Dwfl_Module *module, const char *expected)
     return *expected == '\0';
 }
 
-static bool has_age(const struct stat *file, const struct module_key *key)
+static bool has_size_and_time(const struct stat *file, const struct module_key *key)
 {
     return (uint64_t)file->st_size == key->size &&
            (uint64_t)file->st_mtim.tv_sec * SECOND + (uint64_t)file->st_mtim.tv_nsec ==
@@ -70,7 +70,7 @@ static enum module_state open_module(struct open_module *opened, const struct pr
 
     Dwfl_Module *module = dwfl_report_elf(opened->session, path, path, -1, 0, true);
     dwfl_report_end(opened->session, NULL, NULL);
-    if (!module || !(*build_id ? has_build_id(module, build_id) : has_age(&file, key)))
+    if (!module || !(*build_id ? has_build_id(module, build_id) : has_size_and_time(&file, key)))
         return MODULE_REBUILT;
     opened->module = module;
     return MODULE_FOUND;
@@ -125,7 +125,7 @@ static struct unit_range *unit_at(struct open_module *opened, Dwarf_Addr address
                    compare_to_range);
 }
 
-/* Without its parameters, its version, or the suffix of a copy that the compiler made of it. */
+/* Demangles a symbol, and drops its parameters, its @VERSION and any suffix such as ".part.0". */
 static uint32_t plain_name(struct profile *profile, const char *symbol)
 {
     const bool is_rust = strncmp(symbol, "_ZN", 3) == 0 && strstr(symbol, "17h");
@@ -164,7 +164,10 @@ static Dwarf_Word number_attribute(Dwarf_Die *entry, unsigned name)
     return dwarf_formudata(dwarf_attr(entry, name, &attribute), &number) == 0 ? number : 0;
 }
 
-/* `symbol` is that of a function that is not inlined. A static one has no mangled name in DWARF. */
+/*
+ * `symbol` is the function's ELF symbol, or NULL if it is inlined. A mangled symbol is preferred,
+ * because DWARF has no mangled name for a static C++ function.
+ */
 static uint32_t function_name(struct profile *profile, Dwarf_Die *function, const char *symbol)
 {
     const char *mangled = text_attribute(function, DW_AT_linkage_name);
@@ -177,7 +180,7 @@ static uint32_t function_name(struct profile *profile, Dwarf_Die *function, cons
     return plain ? string_of(profile, plain) : symbol ? plain_name(profile, symbol) : 0;
 }
 
-/* Finds the child of `scope` whose code has the address, looking through namespaces and classes. */
+/* Moves `scope` to the child that contains the address, looking through namespaces and classes. */
 static bool descend(Dwarf_Die *scope, Dwarf_Addr address) /* NOLINT(misc-no-recursion) */
 {
     Dwarf_Die child;
@@ -206,7 +209,10 @@ static void set_source(struct profile *profile, struct label *label, const char 
     label->line = line < INT32_MAX ? (uint32_t)line : 0;
 }
 
-/* Fills in the function and those inlined into it, each with the line that it has reached. */
+/*
+ * Fills in a label for the function at `address`, and one for each call that is inlined there, each
+ * with the line that it has reached. Returns how many.
+ */
 static size_t describe_code(struct profile *profile, struct unit_range *range, Dwarf_Addr address,
                             const char *symbol, struct label labels[MAX_INLINE_DEPTH])
 {

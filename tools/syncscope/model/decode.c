@@ -1,9 +1,10 @@
+/* Decodes the bytes that docs/format.md specifies. They may be damaged, so all are checked. */
 #include <string.h>
 
 #include "base/arena.h"
 #include "model/format.h"
 
-/* After an error every read gives 0, so a caller need only look before it uses a row's number. */
+/* After an error every read gives 0, so a caller need only check for one before it uses a row. */
 struct reader {
     struct profile *profile;
     const unsigned char *next, *end;
@@ -21,6 +22,7 @@ static uint64_t refuse(struct reader *in, const char *error)
     return 0;
 }
 
+/* Unsigned LEB128. */
 static uint64_t get(struct reader *in)
 {
     uint64_t value = 0;
@@ -70,6 +72,7 @@ static uint32_t get_row_count(struct reader *in, uint32_t most)
                : (uint32_t)refuse(in, "a table runs past the end");
 }
 
+/* Reads a number and adds it to `sum`, which must stay below 2^63. */
 static uint64_t get_summed(struct reader *in, uint64_t *sum)
 {
     const uint64_t value = get(in);

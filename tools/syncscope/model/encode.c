@@ -1,3 +1,4 @@
+/* Encodes a profile as the bytes that docs/format.md specifies. decode.c does the reverse. */
 #include <string.h>
 
 #include "base/arena.h"
@@ -31,6 +32,7 @@ void buffer_free(struct buffer *buffer)
     *buffer = (struct buffer){0};
 }
 
+/* Unsigned LEB128: seven bits in each byte, the lowest first. */
 static void put(struct buffer *out, uint64_t value)
 {
     unsigned char bytes[10];

@@ -17,7 +17,7 @@ enum {
 
 static const char magic[8] = {'\x89', 'S', 'Y', 'N', 'C', 'P', '\r', '\n'};
 
-/* Little-endian. */
+/* The start of the file. Its numbers are little-endian. */
 struct header {
     char magic[sizeof magic];
     uint32_t version, body_size, body_crc;

@@ -1,4 +1,4 @@
-/* Profiles on disk. See docs/format.md. */
+/* Reads and writes a profile's file: a header with a checksum, then the body of format.h. */
 #ifndef SYNCSCOPE_MODEL_FILE_H
 #define SYNCSCOPE_MODEL_FILE_H
 
@@ -12,10 +12,10 @@ struct file_error {
 /* Calls profile_init() first, so profile_free() must follow either way. */
 bool profile_read(struct profile *profile, const char *path, struct file_error *error);
 
-/* Whether a file is there that is neither empty nor, by its first bytes, a profile. */
+/* Whether the file exists, is not empty, and does not start like a profile. True if unreadable. */
 bool holds_other_data(const char *path);
 
-/* A reader of `path` sees the old file or the new one, whole. A symbolic link is followed. */
+/* Replaces the file atomically. A symbolic link is followed. */
 bool profile_write(const struct profile *profile, const char *path, struct file_error *error);
 
 #include "base/replace_file.h" /* TRANSITIONAL */

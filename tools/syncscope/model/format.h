@@ -1,4 +1,7 @@
-/* The body of a profile as bytes, for the file and for the agent's messages. See docs/format.md. */
+/*
+ * Encodes a profile as bytes, and decodes it. Those bytes are the body of a profile's file, and are
+ * also what the agents send. docs/format.md specifies them.
+ */
 #ifndef SYNCSCOPE_MODEL_FORMAT_H
 #define SYNCSCOPE_MODEL_FORMAT_H
 
@@ -10,7 +13,7 @@ enum {
     MAX_LOCKS = 1 << 20,
 };
 
-/* Bytes in the arena. All zero is empty. */
+/* A growing array of bytes in the arena. All zero is empty. */
 struct buffer {
     unsigned char *bytes;
     size_t size, capacity;
@@ -25,12 +28,12 @@ void profile_encode(const struct profile *profile, struct buffer *out);
 
 /*
  * Fills a profile that is fresh from profile_init(). Returns NULL, or what is wrong with the bytes.
- * After NULL every number in it names a row, every stack is within MAX_STACK_DEPTH, and no sum of
+ * After NULL, every row number in it is valid, every stack is within MAX_STACK_DEPTH, and no sum of
  * its counts or times reaches 2^63.
  */
 const char *profile_decode(struct profile *profile, const unsigned char *bytes, size_t size);
 
-/* The one result of profile_decode() that is no fault of the bytes. */
+/* The one result of profile_decode() that does not mean that the bytes are damaged. */
 extern const char decode_no_memory[];
 
 #endif

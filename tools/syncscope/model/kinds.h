@@ -1,11 +1,11 @@
-/* What can be waited for. The numbers are in the file format: add at the end. */
+/* The kinds of object that a thread can wait for. Files store the numbers, so add at the end. */
 #ifndef SYNCSCOPE_MODEL_KINDS_H
 #define SYNCSCOPE_MODEL_KINDS_H
 
 #include <stdbool.h>
 
 enum kind {
-    KIND_MUTEX, /* pthread's, and C11's where there is one */
+    KIND_MUTEX, /* this and the next few cover both pthread's type and C11's */
     KIND_RWLOCK,
     KIND_SPINLOCK,
     KIND_ONCE,
@@ -30,7 +30,7 @@ enum kind {
 
 const char *kind_name(enum kind kind);
 
-/* Whether a wait for it is a wait for work or for an event, and so no contention. */
+/* Whether a wait for it is a wait for work or for an event, and so is not contention. */
 bool kind_is_idle(enum kind kind);
 
 #endif

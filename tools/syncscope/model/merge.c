@@ -1,4 +1,4 @@
-/* profile_merge(): each table in turn is renumbered, after those that it refers to. */
+/* Adds one profile to another. Each table is merged after those that its rows refer to. */
 #include "base/arena.h"
 #include "model/profile.h"
 
@@ -6,7 +6,8 @@ struct merge {
     struct profile *into;
     const struct profile *from;
     bool pooled;
-    uint32_t *strings, *modules, *frames, *nodes, *processes, *locks, *samples; /* new numbers */
+    /* For each row of `from`, its number in `into`. */
+    uint32_t *strings, *modules, *frames, *nodes, *processes, *locks, *samples;
 };
 
 static uint32_t renumber(const uint32_t *numbers, uint64_t old)

@@ -1,8 +1,10 @@
 /*
- * A profile in memory: what the agent sends, the command merges, and the file holds.
+ * A profile in memory: what the agent sends, the command merges, and the file holds. It has raw
+ * addresses; model/report.h has the form with names.
  *
- * Rows refer to rows of other tables by number. Times are in nanoseconds. To add a row, call
- * table_intern() with its key.
+ * A profile is a set of tables, whose rows refer to each other by number. A field that is called a
+ * string holds the number of a row in `strings`. To add a row, call table_intern() with its key.
+ * Times are in nanoseconds.
  */
 #ifndef SYNCSCOPE_MODEL_PROFILE_H
 #define SYNCSCOPE_MODEL_PROFILE_H
@@ -19,7 +21,7 @@ enum {
     HISTOGRAM_BUCKETS = 48, /* bucket b counts waits from 2^b ns up to twice that */
 };
 
-/* Any bytes but NUL: they come from the program. Number 0 is the empty string. */
+/* Strings come from the program, and may hold any bytes but NUL. Number 0 is the empty string. */
 struct string {
     struct string_key {
         uint64_t hash;
@@ -78,6 +80,7 @@ enum {
     ROOT_COUNT,
 };
 
+/* A node of the call tree. It stands for the whole stack from its root down to it. */
 struct node {
     struct node_key {
         uint32_t parent; /* the caller, which has a lower number */
@@ -87,53 +90,59 @@ struct node {
 
 struct process {
     struct process_key {
-        uint32_t id;      /* 0 for a pool of short-lived processes */
+        uint32_t id;      /* 0 for the sum of many short-lived processes */
         uint32_t command; /* a string */
     } key;
 };
 
+/* A number of waits, and their total time. */
 struct metrics {
     uint64_t count, total;
 };
 
 enum lock_flags {
-    LOCK_SAMPLED = 1,      /* it was released so often that its holders were sampled */
+    LOCK_SAMPLED = 1,      /* it was unlocked so often that its holders were only sampled */
     LOCK_WAITER_WOKE = 2,  /* a futex that a thread waited on and then woke */
     LOCK_VALUE_VARIED = 4, /* a futex whose waiters expected 0, or different values */
     ALL_LOCK_FLAGS = 7,
 };
 
-/* Anything that was waited for. */
+/*
+ * Anything that was waited for. When there are too many to tell apart, one row, called a pool, sums
+ * the waits of several.
+ */
 struct lock {
     struct lock_key {
         uint64_t address; /* in the module if there is one, or else in the process; 0 for a pool */
         uint32_t module;  /* NO_ROW unless it is a global variable */
         uint32_t process;
         uint32_t name; /* a string, from sync_name_set() */
-        uint32_t pool; /* NO_ROW, or the node whose further locks this row sums; it may be a root */
-        uint32_t kind;
-        uint32_t bit; /* of a bit lock */
+        uint32_t pool; /* NO_ROW, or for a pool the node, perhaps a root, that waited for them */
+        uint32_t kind; /* an enum kind */
+        uint32_t bit;  /* of a bit lock */
     } key;
-    uint32_t flags;
+    uint32_t flags; /* of enum lock_flags */
     struct metrics waits;
     uint64_t longest;
     uint64_t histogram[HISTOGRAM_BUCKETS];
 };
 
+/* The part that a sample's stack played in the waits. */
 enum role {
     ROLE_WAITER,
-    ROLE_HOLDER, /* for an idle wait, whoever signalled */
+    ROLE_HOLDER, /* for an idle wait, the thread that ended it */
     /*
-     * Only a weight. On a lock whose holders were sampled, the waits that no holder was charged
-     * with belong to these stacks, in proportion.
+     * Only a weight. On a lock whose holders were sampled, the waits that were not attributed to a
+     * holder are divided among these stacks, in proportion to their weights.
      */
     ROLE_ESTIMATE,
     ROLE_COUNT,
 };
 
 /*
- * A lock's waiter samples add up to its `waits`. Its holder samples add up to less by the waits
- * whose holder was not seen, and to more only if some of its waits were dropped.
+ * The waits for one lock that one stack took part in. A lock's waiter samples add up to its
+ * `waits`. Its holder samples fall short of that by the waits whose holder was not seen, and can
+ * exceed it only if some of its waits were dropped.
  */
 struct sample {
     struct sample_key {
@@ -144,7 +153,7 @@ struct sample {
     struct metrics metrics;
 };
 
-/* A program that a recorded one started, and that did not load the agent. */
+/* A program that was started during the run, and did not load the agent. */
 struct missed_program {
     struct missed_program_key {
         uint64_t path; /* a string */
@@ -152,8 +161,8 @@ struct missed_program {
 };
 
 /*
- * The name of a frame or of a global lock. The command adds these when the program has ended, for
- * the day that its files have been rebuilt.
+ * The name of a frame or of a global lock. The command adds these when the program has ended, so
+ * that the profile still has names after the program's files have been rebuilt.
  */
 struct label {
     struct label_key {
@@ -166,20 +175,20 @@ struct label {
 };
 
 enum profile_flags {
-    PROFILE_RUNNING = 1, /* it was written while some process still ran */
-    PROFILE_KEEPS_RECURSION = 2,
-    PROFILE_CUT_SHORT = 4, /* some process ended without sending the last of its waits */
+    PROFILE_RUNNING = 1,         /* it was written while some process still ran */
+    PROFILE_KEEPS_RECURSION = 2, /* recursive calls were not folded */
+    PROFILE_CUT_SHORT = 4,       /* some process ended without sending the last of its waits */
     ALL_PROFILE_FLAGS = 7,
 };
 
 struct profile {
     uint32_t flags;
     uint32_t command; /* a string: the command line */
-    uint64_t started; /* since 1970 */
+    uint64_t started; /* since the Unix epoch */
     uint64_t duration;
     uint64_t process_count; /* `processes` has only those that waited */
     uint64_t dropped;       /* waits that could not be recorded */
-    uint64_t unfinished;    /* waits that were under way, and are counted up to then */
+    uint64_t unfinished;    /* waits that had not ended, and are counted up to the profile's end */
     struct table strings, modules, frames, nodes, processes, locks, samples, missed_programs,
         labels;
 };
@@ -188,7 +197,7 @@ struct profile {
 bool profile_init(struct profile *profile);
 void profile_free(struct profile *profile);
 
-/* The string's number, or NO_ROW if there is no memory. It is cut to MAX_STRING_LENGTH. */
+/* Adds the string, cut to MAX_STRING_LENGTH, and returns its number. NO_ROW if memory runs out. */
 uint32_t profile_intern_string(struct profile *profile, const char *text, size_t length);
 
 /* The same, but returns NO_ROW if the profile does not have the string already. */
@@ -200,12 +209,15 @@ const struct label *profile_find_label(const struct profile *profile, uint32_t m
 
 /*
  * Adds the waits of `from`, and its counts of dropped and unfinished ones. With `pooled`, its
- * processes join the pool of their command, and its locks that are not global lose their addresses.
- * Labels and missed programs are left out. Returns false if there is no memory.
+ * processes are summed with the others of the same command, and its locks that are not global go
+ * into pools. Labels and missed programs are left out. Returns false if there is no memory.
  */
 bool profile_merge(struct profile *into, const struct profile *from, bool pooled);
 
-/* A futex is idle unless it is used as a lock is: one value means held, and waiters later wake. */
+/*
+ * Waits on a futex count as idle unless it behaves like a lock: its waiters all expect the same
+ * nonzero value, which means "held", and a thread that has waited on it later wakes another.
+ */
 static inline bool futex_is_lock(uint32_t flags)
 {
     return (flags & (LOCK_WAITER_WOKE | LOCK_VALUE_VARIED)) == LOCK_WAITER_WOKE;

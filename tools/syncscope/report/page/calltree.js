@@ -1,12 +1,13 @@
-// The profile's stacks as a tree of boxes, and what each box weighs in a view.
-// A parent's index is below its children's, so plain loops do what recursion would overflow on.
+// The profile's stacks as a tree of boxes, and the waiting time of each box in the current view.
+// Stacks can be too deep for recursion. A parent always has a lower index than its children, so
+// plain loops can walk the tree instead.
 
 /**
  * @typedef {object} Box The calls of one function name under one parent.
  * @property {string} name
  * @property {Box | null} parent
  * @property {number} depth
- * @property {Box[]} children By name, so that boxes keep their order from view to view.
+ * @property {Box[]} children Sorted by name, so that boxes keep their order in every view.
  * @property {number[]} nodes The profile's nodes that were merged into it.
  * @property {number} count
  * @property {number} total
@@ -38,11 +39,11 @@ class CallTree {
         profile.nodes.forEach(([parentNode, frame], node) => {
             const parent = this.boxOfNode[parentNode] ?? this.root;
             const name = profile.frames[frame].name;
-            const namesakes = merged.get(name) ?? new Map();
-            let box = namesakes.get(parent);
+            const byParent = merged.get(name) ?? new Map();
+            let box = byParent.get(parent);
             if (!box) {
                 box = newBox(name, parent);
-                merged.set(name, namesakes.set(parent, box));
+                merged.set(name, byParent.set(parent, box));
                 parent.children.push(box);
                 this.boxes.push(box);
             }
@@ -54,10 +55,10 @@ class CallTree {
     }
 
     /**
-     * Gives each box the waits of `view` that are in it or below it.
+     * Sets each box's figures to the waits of `view` that are in it or in its callees.
      * @param {View} view
      */
-    weigh(view) {
+    sumWaits(view) {
         const { locks, nodes, samples } = this.profile;
         this.oldWidths = view.oldWidths;
         this.nodeWidths.fill(0);
@@ -84,10 +85,10 @@ class CallTree {
     }
 
     /**
-     * Where a box's time was spent, most first.
+     * The source locations that were merged into a box, each with its time, the greatest first.
      * @param {Box} box
      */
-    places(box) {
+    locations(box) {
         /** @type {Map<string, number>} */
         const times = new Map();
         for (const node of box.nodes) {
@@ -99,7 +100,7 @@ class CallTree {
     }
 
     /**
-     * The names that contain `text`, and the time under them, counted once.
+     * The names that contain `text`, and the time under them. Nested matches count once.
      * @param {string} text
      */
     search(text) {

@@ -1,5 +1,5 @@
-// What syncscope embeds in the page. Times are nanoseconds. The old_ values are those of the
-// profile given to --diff, or zero.
+// The data that report/html.c embeds in the page. Times are in nanoseconds. The old_ values are
+// those of the profile given to --diff, or zero.
 
 /**
  * @typedef {object} LockStats
@@ -27,8 +27,8 @@
  * @property {string[]} summary
  * @property {string[]} notes
  * @property {boolean} diff
- * @property {"holder" | "waiter" | "lock"} by The first view.
- * @property {boolean} idle Whether the first view is of idle waits.
+ * @property {"holder" | "waiter" | "lock"} by The view that the page opens with.
+ * @property {boolean} idle Whether the page opens with idle waits.
  * @property {{name: string, place: string}[]} frames
  * @property {[parent: number, frame: number][]} nodes A parent is an earlier node, or -1.
  * @property {LockStats[]} locks
@@ -36,14 +36,14 @@
  */
 
 /**
- * @typedef {object} View The part of the profile that is on show.
+ * @typedef {object} View The part of the profile that is being shown.
  * @property {boolean} holders
  * @property {boolean} idle
  * @property {boolean} oldWidths
  * @property {LockStats | null} lock Null for all locks.
  */
 
-/** A sample's role. The other is the waiter. */
+/** The role of a sample that is a holder's stack. Any other sample is a waiter's. */
 const HOLDER = 1;
 
 /** @returns {Profile} */

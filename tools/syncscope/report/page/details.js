@@ -1,6 +1,6 @@
 // The panel under the graph, which describes one box.
 
-const MOST_PLACES = 8;
+const MAX_LOCATIONS = 8;
 
 /** @param {CallTree} tree @param {Box} box */
 function showDetails(tree, box) {
@@ -14,13 +14,13 @@ function showDetails(tree, box) {
           ]
         : [formatTime(box.total), `${share} of all`, formatWaits(box.count)];
 
-    const places = tree.places(box);
-    const listed = places
-        .slice(0, MOST_PLACES)
-        .map(([place, time]) => (places.length > 1 ? `${place} (${formatTime(time)})` : place));
-    if (places.length > MOST_PLACES) listed.push(`${places.length - MOST_PLACES} more`);
+    const locations = tree.locations(box);
+    const listed = locations
+        .slice(0, MAX_LOCATIONS)
+        .map(([where, time]) => (locations.length > 1 ? `${where} (${formatTime(time)})` : where));
+    if (locations.length > MAX_LOCATIONS) listed.push(`${places.length - MAX_LOCATIONS} more`);
 
-    say("details-name", box.name);
-    say("details-figures", figures.join(" \u00b7 "));
-    say("details-places", listed.join(" \u00b7 "));
+    showText("details-name", box.name);
+    showText("details-figures", figures.join(" \u00b7 "));
+    showText("details-places", listed.join(" \u00b7 "));
 }

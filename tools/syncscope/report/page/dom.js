@@ -1,5 +1,6 @@
-// Strings come from the profiled program, so they enter the page only as text. The page's policy
-// makes a browser that has Trusted Types refuse to parse one as markup.
+// Helpers for finding and making elements. Strings come from the profiled program, so they enter
+// the page only as text, never as markup. The page's Content Security Policy enforces that in a
+// browser that supports Trusted Types.
 
 /** @param {string} id */
 function byId(id) {
@@ -25,10 +26,10 @@ function create(tag, text = "", className = "") {
 }
 
 /**
- * Sets an element's text, and hides it if there is none.
+ * Sets an element's text, and hides the element if the text is empty.
  * @param {string} id @param {string} text
  */
-function say(id, text) {
+function showText(id, text) {
     byId(id).textContent = text;
     byId(id).hidden = !text;
 }

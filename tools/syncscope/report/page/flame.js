@@ -1,9 +1,9 @@
 // The flame graph: callers above, callees below. Each box is a button.
 
-/** No row is begun after this many boxes, so that deep stacks cannot freeze the page. */
-const MOST_BOXES = 5000;
+/** No new row is started after this many boxes, so that deep stacks cannot freeze the page. */
+const MAX_BOXES = 5000;
 /** In pixels. A narrower box has no room for a letter and an ellipsis. */
-const NARROWEST_LABEL = 24;
+const MIN_LABEL_WIDTH = 24;
 
 class Flame {
     /** @param {CallTree} tree */
@@ -11,7 +11,7 @@ class Flame {
         this.tree = tree;
         this.element = byId("flame");
         this.zoomed = tree.root;
-        /** The graph's one tab stop. The arrow keys move it. */
+        /** The only box that the Tab key stops at. The arrow keys move it. */
         this.current = tree.root;
         /** @type {Map<Box, HTMLElement>} Row by row, from left to right. */
         this.drawn = new Map();
@@ -34,7 +34,7 @@ class Flame {
 
     /** @param {View} view */
     show(view) {
-        this.tree.weigh(view);
+        this.tree.sumWaits(view);
         this.idle = view.idle;
         this.zoomed = this.current = this.tree.root;
         byId("viewport").hidden = byId("details").hidden = !this.tree.width(this.tree.root);
@@ -57,15 +57,15 @@ class Flame {
 
         const ancestors = [];
         for (let box = zoomed.parent; box; box = box.parent) ancestors.push(box);
-        for (const box of ancestors.reverse()) this.place(box, 0, 1).classList.add("ancestor");
+        for (const box of ancestors.reverse()) this.drawBox(box, 0, 1).classList.add("ancestor");
 
         const whole = tree.width(zoomed);
         let row = whole ? [{ box: zoomed, left: 0 }] : [];
         let depth = zoomed.depth;
-        for (; row.length && this.drawn.size - ancestors.length < MOST_BOXES; depth++) {
+        for (; row.length && this.drawn.size - ancestors.length < MAX_BOXES; depth++) {
             const below = [];
             for (let { box, left } of row) {
-                this.place(box, left, tree.width(box) / whole);
+                this.drawBox(box, left, tree.width(box) / whole);
                 for (const child of box.children) {
                     const width = tree.width(child) / whole;
                     if (width * this.pixels >= 1) below.push({ box: child, left });
@@ -85,8 +85,8 @@ class Flame {
     }
 
     /** @param {Box} box @param {number} left @param {number} width As fractions of the graph. */
-    place(box, left, width) {
-        const labelled = width * this.pixels >= NARROWEST_LABEL;
+    drawBox(box, left, width) {
+        const labelled = width * this.pixels >= MIN_LABEL_WIDTH;
         const button = create("button", labelled ? box.name : "", box.parent ? "box" : "box root");
         if (!labelled) button.setAttribute("aria-label", box.name);
         button.tabIndex = -1;
@@ -127,7 +127,7 @@ class Flame {
         if (target) this.drawn.get(target)?.focus();
     }
 
-    /** The share is of the whole graph, with the boxes that are not drawn. */
+    /** Marks the boxes that match the search. The share also counts boxes that are not drawn. */
     highlight() {
         const text = inputById("search").value;
         const { names, time } = this.tree.search(text);
@@ -136,7 +136,7 @@ class Flame {
             button.classList.toggle("match", box.parent !== null && names.has(box.name));
         const share = formatShare(time, this.tree.width(this.tree.root));
         const result = time ? `Matched ${share} of all (${formatTime(time)})` : "No match";
-        say("matched", text && result);
+        showText("matched", text && result);
     }
 }
 

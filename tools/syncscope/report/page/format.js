@@ -1,4 +1,4 @@
-// Numbers as people read them. Nothing that is above zero prints as zero.
+// Formats numbers for people to read. A value above zero is never printed as zero.
 
 /** @param {number} ns */
 function formatTime(ns) {

@@ -93,8 +93,8 @@ class LockTable {
         this.axis.replaceChildren(drawAxis(this.buckets));
         byId("table").hidden = !this.locks.length;
         byId("pager").hidden = this.locks.length <= ROWS_PER_PAGE;
-        say("locks-title", idle ? "Idle waits" : "Contended locks");
-        say("no-locks", this.locks.length ? "" : "None were recorded.");
+        showText("locks-title", idle ? "Idle waits" : "Contended locks");
+        showText("no-locks", this.locks.length ? "" : "None were recorded.");
         this.sort();
     }
 
@@ -118,7 +118,7 @@ class LockTable {
 
         const end = firstRow + page.length;
         const [from, to, all] = [firstRow + 1, end, this.locks.length].map(formatCount);
-        say("range", `${from} to ${to} of ${all}`);
+        showText("range", `${from} to ${to} of ${all}`);
         buttonById("previous").disabled = firstRow === 0;
         buttonById("next").disabled = end === this.locks.length;
     }
@@ -134,7 +134,7 @@ class LockTable {
     }
 
     /**
-     * Leaves the rows in place, so that the focus stays.
+     * Marks the picked lock without redrawing the rows, which would lose the keyboard focus.
      * @param {LockStats | null} picked
      */
     mark(picked) {

@@ -25,7 +25,7 @@ function explainEmpty({ profile, root }, view) {
 /** @param {Profile} profile */
 function showHeader(profile) {
     document.title = `syncscope: ${profile.command}`;
-    say("command", profile.command);
+    showText("command", profile.command);
     byId("summary").append(...profile.summary.map(line => create("li", line)));
     byId("notes").append(...profile.notes.map(line => create("li", line)));
     byId("diff").hidden = !profile.diff;
@@ -50,9 +50,9 @@ function start() {
         if ("idle" in change) table.show(view.idle);
         table.mark(view.lock);
         flame.show(view);
-        say("stacks-title", titleOf(view));
-        say("unfilter", view.lock ? `Only ${view.lock.name}` : "");
-        say("no-stacks", tree.width(tree.root) ? "" : explainEmpty(tree, view));
+        showText("stacks-title", titleOf(view));
+        showText("unfilter", view.lock ? `Only ${view.lock.name}` : "");
+        showText("no-stacks", tree.width(tree.root) ? "" : explainEmpty(tree, view));
     }
 
     /** @type {[id: string, checked: boolean, change: Partial<View>][]} */
