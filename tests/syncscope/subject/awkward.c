@@ -45,7 +45,7 @@ static void await_only_program_thread(void)
         sched_yield();
 }
 
-/* To unshare CLONE_VM does nothing in a process of one thread, and is refused in any other. */
+/* unshare(CLONE_VM) does nothing in a single-threaded process, and fails in any other. */
 static void unshare_alone(const char *unused)
 {
     (void)unused;
@@ -70,7 +70,7 @@ static void change_group_alone(const char *unused)
         abort();
 }
 
-/* No handler runs to tell the agent that the thread has a new id. */
+/* _Fork() runs no fork handler to tell the agent that the thread has a new id. */
 static void lock_after_bare_fork(const char *unused)
 {
     pthread_mutex_t checking = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
@@ -150,7 +150,7 @@ static void wait_in_destructors(const char *unused)
     hold_against(wait_for_plain_mutex);
 }
 
-/* glibc's. Fork takes it after the handlers have run, as it does malloc's locks. */
+/* This lock is glibc's. fork() takes it after the fork handlers have run, as it does malloc's. */
 void lock_stream_list(void) __asm__("_IO_list_lock");
 
 static void just_fork(void)
@@ -190,7 +190,7 @@ static void jump_at_random(const char *unused)
             sem_timedwait(&empty, &(struct timespec){-1, 0});
     }
     pthread_mutex_lock(&plain_mutex);
-    WAIT_IN_VAIN(&plain_mutex);
+    WAIT_AND_TIME_OUT(&plain_mutex);
 }
 
 static void open_nothing(const char *unused)
@@ -198,7 +198,7 @@ static void open_nothing(const char *unused)
     (void)unused;
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){0});
     pthread_mutex_lock(&plain_mutex);
-    WAIT_IN_VAIN(&plain_mutex);
+    WAIT_AND_TIME_OUT(&plain_mutex);
 }
 
 const struct subject_case awkward_cases[] = {

@@ -1,3 +1,4 @@
+/* Starts a thread, and watches it from outside until it is blocked. */
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/syscall.h>
@@ -19,14 +20,14 @@ static bool is_in_futex(pid_t id)
     return strtol(text, NULL, 10) == SYS_futex;
 }
 
-/* No other thread of ours is running, so its sleep is not on a lock of the agent's. */
+/* No other thread of ours is running, so the futex cannot be a contended lock of the agent's. */
 void await_asleep(pid_t id)
 {
     while (!is_in_futex(id))
         sched_yield();
 }
 
-/* Far more than the agent's work before it spins. */
+/* 20 ms of CPU time is far more than the agent uses before the thread starts to spin. */
 static void await_spinning(pthread_t thread)
 {
     clockid_t clock;

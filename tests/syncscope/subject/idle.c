@@ -1,4 +1,7 @@
-/* Waits for events, and the two that look like them but are contention: once, and a relock. */
+/*
+ * Idle waits, which are for events. Also two waits that look like those but are contention: a once,
+ * and the relocking of a condvar's mutex.
+ */
 #include <inttypes.h>
 #include <linux/futex.h>
 #include <semaphore.h>
@@ -40,7 +43,7 @@ static void set_atomic_word(void)
     sync_atomic_notify_one(&atomic_word);
 }
 
-/* The name, the wait, and what ends it. */
+/* Each row has a name, the wait, and the call that ends it. */
 /* clang-format off */
 #define EVENTS(X) \
     X(condvar, await_condvar(), pthread_cond_signal(&the_condvar)) \
@@ -136,7 +139,7 @@ static NAMED void hold_after_broadcast(const char *unused)
         join_thread(waiters[i].thread);
 }
 
-/* One of the four is kept waiting, however long the sleep turns out. */
+/* Only one of the four is woken during the sleep. Prints the most that the hold can have cost. */
 static NAMED void signal_then_broadcast(const char *unused)
 {
     struct waiter waiters[4] = {{await_condvar}, {await_condvar}, {await_condvar}, {await_condvar}};
@@ -207,7 +210,7 @@ static void wait_and_escape(void)
 {
     if (!sigsetjmp(escape, true))
         sleeper_semaphore();
-    WAIT_IN_VAIN(&plain_mutex);
+    WAIT_AND_TIME_OUT(&plain_mutex);
 }
 
 static void abandon(const char *unused)

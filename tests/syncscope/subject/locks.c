@@ -47,7 +47,7 @@ static void futex_unlock(void)
     X(name, sync_##held##_lock(object), sync_##held##_unlock(object), \
       sync_##wanted##_lock(object), sync_##wanted##_unlock(object))
 
-/* The name; how the holder takes and releases it; how the waiter does. */
+/* Each row has a name, the holder's lock and unlock, and the waiter's lock and unlock. */
 /* clang-format off */
 #define LOCK_TYPES(X) \
     ORDINARY(X, mutex, plain_mutex) \
@@ -203,7 +203,7 @@ static void *stay_busy(void *argument)
     return NULL;
 }
 
-/* Two holds that outlast a stride, by a thread whose short ones may well have been sampled. */
+/* Makes two holds that outlast the sampling stride, on a thread whose short holds are sampled. */
 static void rare_hold(const char *name)
 {
     struct waiter busy[4] = {0};
@@ -304,7 +304,7 @@ static NAMED void outer_unlock(const char *unused)
 
 static void *give_up(void *unused)
 {
-    WAIT_IN_VAIN(&plain_mutex);
+    WAIT_AND_TIME_OUT(&plain_mutex);
     return unused;
 }
 
@@ -322,7 +322,7 @@ static void *wait_for_new_lock(void *unused)
     pthread_mutex_t *mutex = allocate(1, sizeof(pthread_mutex_t));
 
     pthread_mutex_lock(mutex);
-    WAIT_IN_VAIN(mutex);
+    WAIT_AND_TIME_OUT(mutex);
     pthread_mutex_unlock(mutex);
     return unused; /* NOLINT(clang-analyzer-unix.Malloc): the next must be at another address */
 }

@@ -1,3 +1,4 @@
+/* Runs the case that is named on the command line. */
 #include "subject.h"
 
 pthread_mutex_t plain_mutex = PTHREAD_MUTEX_INITIALIZER;

@@ -16,7 +16,7 @@ static void await_end_of_input(void)
     }
 }
 
-/* A second wait never ends. */
+/* Also makes a second wait, which never ends. */
 static void serve(const char *unused)
 {
     struct waiter stuck = {wait_for_plain_mutex};
@@ -29,18 +29,18 @@ static void serve(const char *unused)
     await_end_of_input();
 }
 
-/* As a daemon does, before it waits. */
+/* Before its wait, it drops its descriptors, directory, environment and user, as a daemon does. */
 static void withdraw(const char *unused)
 {
     closefrom(0);
     if (chdir("/") != 0 || clearenv() != 0 || (getuid() == 0 && setuid(65534) != 0))
         abort();
     pthread_mutex_lock(&plain_mutex);
-    WAIT_IN_VAIN(&plain_mutex);
+    WAIT_AND_TIME_OUT(&plain_mutex);
     _exit(unused ? EXIT_FAILURE : 7);
 }
 
-/* One before the forks, and one in each child. */
+/* Makes one wait before the forks, and one in each child. */
 static void fork_children(const char *count)
 {
     contend(NULL);
@@ -53,7 +53,7 @@ static void fork_children(const char *count)
     }
 }
 
-/* One before, and one after. */
+/* Makes one wait before the exec, and one after. */
 static void exec_self(const char *unused)
 {
     contend(unused);
@@ -61,7 +61,7 @@ static void exec_self(const char *unused)
     execl("/proc/self/exe", "second", "contend", NULL);
 }
 
-/* It makes no wait. */
+/* Makes no wait. */
 static void exec_from_shell(const char *program)
 {
     setenv("PROGRAM", program, true);

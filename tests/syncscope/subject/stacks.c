@@ -1,4 +1,4 @@
-/* Stacks of unusual shapes. Each case runs with plain_mutex held, and waits for it in vain. */
+/* Stacks of unusual shapes. Each case holds plain_mutex, and makes a wait for it that times out. */
 #include <alloca.h>
 #include <dlfcn.h>
 #include <signal.h>
@@ -7,7 +7,7 @@
 
 static NAMED void leaf(void)
 {
-    WAIT_IN_VAIN(&plain_mutex);
+    WAIT_AND_TIME_OUT(&plain_mutex);
     STAY_ON_STACK();
 }
 
@@ -115,7 +115,7 @@ static void incomplete(const char *unused)
     leaf();
 }
 
-/* As the first frame of a coroutine may. */
+/* Has a return address that points nowhere, as the first frame of a coroutine may. */
 static NAMED void return_nowhere(const char *unused)
 {
     volatile uintptr_t *slot = (uintptr_t *)__builtin_frame_address(0) + 1;
@@ -128,7 +128,7 @@ static NAMED void return_nowhere(const char *unused)
     *slot = caller;
 }
 
-/* The second is as a rule mapped where the first was. */
+/* The second plugin is usually mapped at the address that the first one had. */
 static void plugins(const char *folder)
 {
     pthread_mutex_lock(&plain_mutex);

@@ -1,6 +1,6 @@
 /*
- * Programs with known answers, for the tests to profile: `subject CASE [ARGUMENT]`. A holder lets
- * go only when its waiters are seen to be blocked, so every count is exact.
+ * Programs with known answers, for the tests to profile: `subject CASE [ARGUMENT]`. A holder
+ * unlocks only after it has seen that its waiters are blocked, so every count is exact.
  */
 #ifndef SUBJECT_SUBJECT_H
 #define SUBJECT_SUBJECT_H
@@ -29,7 +29,7 @@ struct subject_case {
     void (*run)(const char *argument);
 };
 
-/* Each ends with a null name. */
+/* Each list ends with a null name. */
 extern const struct subject_case lock_cases[], idle_cases[], stack_cases[], process_cases[],
     awkward_cases[];
 
@@ -40,7 +40,7 @@ void wait_for_plain_mutex(void);
 /* Makes one thread wait in `wait`, which must take and release plain_mutex. */
 void hold_against(void (*wait)(void));
 
-/* A wait on a mutex that is held, that times out at once. */
-#define WAIT_IN_VAIN(mutex) ((void)pthread_mutex_timedlock(mutex, &(struct timespec){0}))
+/* Waits for a mutex that is already held, and times out at once. */
+#define WAIT_AND_TIME_OUT(mutex) ((void)pthread_mutex_timedlock(mutex, &(struct timespec){0}))
 
 #endif

@@ -21,8 +21,8 @@ void collector_start(void);
 
 /*
  * If the program has one thread, stops the collector until the next collector_start(), and waits
- * until the kernel no longer counts it. This is for system calls that a threaded process may not
- * make, such as unshare(CLONE_NEWUSER).
+ * until the kernel no longer counts it. This is for calls that a second thread would make fail,
+ * such as unshare(CLONE_NEWUSER).
  */
 void collector_stop_if_single_threaded(void);
 
@@ -38,16 +38,6 @@ void collector_unblock_reports(void);
 
 /* OLD NAMES, to be deleted */
 #include "agent/registry.h"
-#define collector_step_aside collector_stop_if_single_threaded
 #define collector_is_alone registry_is_single_threaded
-#define collector_thread_will_start registry_expect_thread
-#define collector_thread_did_not_start registry_cancel_thread
-#define collector_thread_started registry_thread_started
-static inline void collector_thread_vanishes(void)
-{
-    if (registry_is_last_thread())
-        collector_flush();
-    registry_exit_without_destructors();
-}
 
 #endif

@@ -7,13 +7,16 @@ bool export_module(struct profile *profile, const struct loaded_module *module, 
     if (!module)
         return true;
 
-    const struct module_key key = {
-        profile_intern_string(profile, module->path, SIZE_MAX),
-        profile_intern_string(profile, module->build_id, SIZE_MAX),
-        module->size,
-        module->modified,
-    };
-    return key.path != NO_ROW && key.build_id != NO_ROW &&
+    struct module_key key = {.kind = module->kind,
+                             .path = profile_intern_string(profile, module->path, SIZE_MAX)};
+    if (module->kind == MODULE_LOGICAL) {
+        key.function = profile_intern_string(profile, module->function, SIZE_MAX);
+    } else {
+        key.build_id = profile_intern_string(profile, module->build_id, SIZE_MAX);
+        key.size = module->size;
+        key.modified = module->modified;
+    }
+    return key.path != NO_ROW && key.function != NO_ROW && key.build_id != NO_ROW &&
            (*row = table_intern(&profile->modules, &key)) != NO_ROW;
 }
 

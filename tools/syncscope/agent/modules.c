@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "model/profile.h"
 
 static struct intern_set modules;
 static char initial_directory[PATH_MAX];
@@ -135,6 +136,7 @@ static const struct loaded_module *describe(const struct dl_find_object *object)
     struct loaded_module module;
 
     memset(&module, 0, sizeof module); /* its padding is part of the key */
+    module.kind = MODULE_ELF;
     module.bias = object->dlfo_link_map->l_addr;
     module.path = intern_path(*name ? name : executable);
     if (!module.path)

@@ -16,20 +16,29 @@ enum {
     MAX_BUILD_ID = 64 /* bytes */
 };
 
-/* One loaded instance of a file. It stays valid after dlclose, except for `segments`. */
+/*
+ * The code that a frame is in: one loaded instance of an ELF file, or one function of a language
+ * runtime (see logical.h). It is interned, and stays valid after dlclose, except for `segments`.
+ */
 struct loaded_module {
     struct interned interned;
-    const char *path;
+    uint32_t kind;    /* an enum module_kind */
+    const char *path; /* the ELF file, or the logical function's source file */
+
+    /* MODULE_LOGICAL only. */
+    const char *function;
+
+    /* MODULE_ELF only, and otherwise zero. */
     char build_id[2 * MAX_BUILD_ID + 1]; /* in hexadecimal, or empty */
-    uint64_t size, modified;             /* only if there is no build id */
-    uintptr_t bias; /* subtract it from an address to get the address in the file */
+    uint64_t size, modified;             /* set only if there is no build id */
+    uintptr_t bias;                      /* an address less this is the address in the file */
     const ElfW(Phdr) * segments;
     size_t segment_count;
 };
 
 struct code_address {
     const struct loaded_module *module; /* or NULL */
-    uintptr_t address;                  /* inside the call instruction */
+    uintptr_t address;                  /* within the call instruction; a logical frame's line */
 };
 
 /* Records the executable's path, and the working directory for resolving relative library paths. */
