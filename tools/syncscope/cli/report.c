@@ -86,7 +86,7 @@ int report_command(int argc, char **argv)
             request.options.idle = true;
             break;
         case OPTION_DIFF:
-            request.paths[BEFORE] = optarg;
+            request.paths[SIDE_OLD] = optarg;
             break;
         case OPTION_TOP:
             request.options.top = (size_t)parse_integer("--top", optarg, 0, UINT32_MAX);
@@ -104,7 +104,7 @@ int report_command(int argc, char **argv)
     }
     if (argc - optind > 1)
         die(EXIT_SYNCSCOPE_FAILED, "report takes one profile; see 'syncscope report --help'");
-    request.paths[NOW] = optind < argc ? argv[optind] : DEFAULT_PROFILE;
+    request.paths[SIDE_NEW] = optind < argc ? argv[optind] : DEFAULT_PROFILE;
     request.options.by_function = request.write == write_folded;
     if (request.options.top == 0)
         request.options.top = SIZE_MAX;

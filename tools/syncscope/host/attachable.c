@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "report/words.h"
+#include "base/text.h"
 
 extern const ElfW(Ehdr) __ehdr_start; /* the command's own ELF header, from the linker */
 

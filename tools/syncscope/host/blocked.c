@@ -7,35 +7,16 @@
 
 #include "support/system.h"
 
-/* Replaces `copy`. Its `parts` become NULL if the message is too short to be a finding. */
-static void copy_message(struct message *copy, const struct message *message)
+/* Replaces what was stored. A message with no valid header leaves nothing stored. */
+static void store(struct stored_finding *stored, const struct message *message)
 {
     const size_t size = (size_t)(message->header.sizes[0] + message->header.sizes[1]);
 
-    free(copy->parts);
-    *copy = *message;
-    copy->parts = message->header.sizes[1] < sizeof(struct finding_header)
-                      ? NULL
-                      : memcpy(allocate(size + 1, 1), message->parts, size);
-}
-
-struct finding_header finding_header_of(const struct message *message)
-{
-    struct finding_header header;
-
-    memcpy(&header, message->parts + message->header.sizes[0], sizeof header);
-    return header;
-}
-
-void add_with_header(struct findings *findings, const struct message *message,
-                     struct finding_header header)
-{
-    const struct finding_header original = finding_header_of(message);
-    unsigned char *place = message->parts + message->header.sizes[0];
-
-    memcpy(place, &header, sizeof header);
-    findings_add(findings, message);
-    memcpy(place, &original, sizeof original);
+    free(stored->message.parts);
+    stored->message = *message;
+    stored->message.parts = finding_read_header(message, &stored->header)
+                                ? memcpy(allocate(size + 1, 1), message->parts, size)
+                                : NULL;
 }
 
 struct blocked_process *blocked_find(const struct blocked *blocked, pid_t id)
@@ -54,31 +35,31 @@ static void forget(struct blocked *blocked, struct blocked_process *process)
     while (*link != process)
         link = &(*link)->next;
     *link = process->next;
-    free(process->waiting.parts);
-    free(process->all_blocked.message.parts);
+    free(process->waiting.message.parts);
+    free(process->all_blocked.hang.message.parts);
     free(process);
 }
 
 static bool wanted_a_lock(const struct blocked_process *process)
 {
-    return process->waiting.parts && finding_header_of(&process->waiting).detail == CAUSE_LOCK_WAIT;
+    return process->waiting.message.parts && process->waiting.header.detail == CAUSE_LOCK_WAIT;
 }
 
 static void take_all_blocked(struct blocked_process *process, const struct message *message)
 {
-    free(process->all_blocked.message.parts);
+    free(process->all_blocked.hang.message.parts);
     process->all_blocked = (struct all_blocked){.since = now_ns()};
-    copy_message(&process->all_blocked.message, message);
+    store(&process->all_blocked.hang, message);
     process->has_exited = process->was_ended_by_handler = false;
 }
 
 static void take_still_blocked(struct blocked *blocked, struct all_blocked *period,
                                const struct message *message)
 {
-    if (!period->message.parts || message->header.sizes[0] != sizeof period->news)
+    if (!period->hang.message.parts || message->header.sizes[0] != sizeof period->news)
         return;
     memcpy(&period->news, message->parts, sizeof period->news);
-    period->last_heard = period->news.key == finding_header_of(&period->message).key ? now_ns() : 0;
+    period->last_heard = period->news.key == period->hang.header.key ? now_ns() : 0;
     period->confirmations++;
     blocked->has_news = true;
 }
@@ -96,7 +77,7 @@ void blocked_take(struct blocked *blocked, const struct message *message)
     if (!process)
         return;
     if (type == MESSAGE_WAITING) {
-        copy_message(&process->waiting, message);
+        store(&process->waiting, message);
         process->has_exited = false;
     } else if (type == MESSAGE_ALL_BLOCKED) {
         take_all_blocked(process, message);
@@ -113,8 +94,8 @@ void blocked_take(struct blocked *blocked, const struct message *message)
 
 static bool has_waiters(const struct blocked_process *process)
 {
-    return process->waiting.parts &&
-           process->waiting.header.sizes[1] > sizeof(struct finding_header);
+    return process->waiting.message.parts &&
+           process->waiting.message.header.sizes[1] > sizeof(struct finding_header);
 }
 
 static bool was_killed(const struct blocked_process *process)
@@ -147,7 +128,7 @@ void blocked_note_cut_short(const struct blocked *blocked, struct findings *find
 
     for (const struct blocked_process *one = blocked->processes; one; one = one->next) {
         if (has_waiters(one))
-            findings_add(findings, &one->waiting);
+            findings_add(findings, &one->waiting.message);
         any |= has_waiters(one);
     }
     if (!any)
@@ -158,11 +139,11 @@ void blocked_note_killed(const struct blocked *blocked, struct findings *finding
 {
     for (const struct blocked_process *one = blocked->processes; one; one = one->next) {
         if (was_killed(one) && !one->was_ended_by_handler && !one->all_blocked.is_noted &&
-            (one->all_blocked.message.parts || wanted_a_lock(one))) {
-            struct finding_header header = finding_header_of(&one->waiting);
+            (one->all_blocked.hang.message.parts || wanted_a_lock(one))) {
+            struct finding_header header = one->waiting.header;
 
             header.note_cause = CAUSE_OTHER_PROCESS;
-            add_with_header(findings, &one->waiting, header);
+            findings_add_as(findings, &one->waiting.message, &header);
         }
     }
 }

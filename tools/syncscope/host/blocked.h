@@ -7,12 +7,18 @@
 
 #include "host/findings.h"
 
+/* A copy of a message that is laid out like a finding. `message.parts` is NULL if there is none. */
+struct stored_finding {
+    struct message message;
+    struct finding_header header;
+};
+
 /* What is known of the latest period in which every thread of a process was blocked. */
 struct all_blocked {
-    struct message message;    /* the MESSAGE_ALL_BLOCKED; `parts` is NULL if there has been none */
-    int64_t since;             /* when that arrived */
-    struct still_blocked news; /* from the latest MESSAGE_STILL_BLOCKED */
-    int64_t last_heard;        /* when that arrived, or 0 if it was about another period */
+    struct stored_finding hang; /* the MESSAGE_ALL_BLOCKED */
+    int64_t since;              /* when that arrived */
+    struct still_blocked news;  /* from the latest MESSAGE_STILL_BLOCKED */
+    int64_t last_heard;         /* when that arrived, or 0 if it was about another period */
     /* How many of those have arrived since the hang detector last saw any thread run. */
     unsigned confirmations;
     bool knows_if_exiting, is_exiting; /* whether the process is inside exit() */
@@ -22,7 +28,7 @@ struct all_blocked {
 struct blocked_process {
     struct blocked_process *next;
     pid_t id;
-    struct message waiting; /* the last MESSAGE_WAITING; `parts` is NULL if there has been none */
+    struct stored_finding waiting; /* the last MESSAGE_WAITING */
     struct all_blocked all_blocked;
     bool has_exited, was_ended_by_handler;
 };
@@ -54,12 +60,5 @@ void blocked_note_cut_short(const struct blocked *blocked, struct findings *find
  * stays conclusive.
  */
 void blocked_note_killed(const struct blocked *blocked, struct findings *findings);
-
-/* For the two messages that are kept above, each of which has the form of a finding. */
-struct finding_header finding_header_of(const struct message *message);
-
-/* Adds the message as a finding with another header, and leaves the message as it was. */
-void add_with_header(struct findings *findings, const struct message *message,
-                     struct finding_header header);
 
 #endif

@@ -38,8 +38,11 @@ void check_clear_json(const char *path)
     if (!json_file_accepts(&file, false))
         return;
     findings_init(&none);
-    if (!json_file_write(&file, check_document(findings_to_json(&none), (struct check_state){0}))) {
-        write_json_failure(errno, stderr);
+
+    json_t *document = check_document(findings_to_json(&none), (struct check_state){0});
+    findings_free(&none);
+    if (!json_file_write(&file, document)) {
+        print_json_failure(errno, stderr);
         exit(EXIT_SYNCSCOPE_FAILED);
     }
 }
@@ -58,7 +61,7 @@ static void save_json(struct check *check, bool is_final)
     const bool written =
         json_file_write(&check->json, check_document(findings_to_json(&check->findings), state));
     if (!written && !check->json_failed)
-        write_json_failure(errno, stderr);
+        print_json_failure(errno, stderr);
     check->json_failed = !written;
 }
 
@@ -82,10 +85,10 @@ static void on_message(void *context, const struct message *message)
 static void act_on_hang(struct check *check)
 {
     if (check->options.keep_running) {
-        write_hang_is_left(check->findings.blocked, stderr);
+        print_hang_is_left(check->findings.blocked, stderr);
     } else {
         children_kill_all(&check->supervisor.loop.children);
-        write_hang_was_ended(stderr);
+        print_hang_was_ended(stderr);
     }
     (void)fflush(stderr);
     check->findings.blocked = 0;
@@ -179,10 +182,10 @@ static int on_program_end(void *context)
         save_json(check, true); /* since the next call then exits */
     supervisor_require_agent(&check->supervisor, "checked");
     conclude(check);
-    write_missed_programs(coverage->missed, coverage->missed_count, "NOT CHECKED", stderr);
+    print_missed_programs(coverage->missed, coverage->missed_count, "NOT CHECKED", stderr);
     findings_print_totals(&check->findings, check->options.quiet, coverage->missed_count > 0);
     if (check->supervisor.loop.children.any_left && !check->options.quiet)
-        write_check_goes_on(stderr);
+        print_check_goes_on(stderr);
     return wait_status_of(check);
 }
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/rows.h"
+#include "model/alloc.h"
 #include "support/system.h"
 
 struct covered_process {

@@ -7,8 +7,8 @@
 
 #include "base/proc.h"
 #include "host/procfs.h"
+#include "model/alloc.h"
 #include "model/message.h"
-#include "report/rows.h"
 
 static struct descendant *list_all_processes(size_t *count)
 {

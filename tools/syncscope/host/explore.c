@@ -23,7 +23,8 @@ struct exploration {
     struct json_file json; /* once that thread has started, only after claim_verdict() */
 };
 
-static void save_json(struct json_file *file, json_t *finding, uint64_t runs, bool is_conclusive)
+static void save_json(struct json_file *file, const struct finding *finding, uint64_t runs,
+                      bool is_conclusive)
 {
     const char *path = file->path;
 
@@ -51,7 +52,7 @@ static void claim_verdict(void) SYNC_NO_THREAD_SAFETY_ANALYSIS
 }
 
 /* `finding` may be NULL. Returns `status`. */
-static int conclude(struct exploration *exploration, json_t *finding, int status)
+static int conclude(struct exploration *exploration, const struct finding *finding, int status)
 {
     claim_verdict();
     if (json_file_accepts(&exploration->json, true))
@@ -72,7 +73,7 @@ static void *await_interrupt(void *argument)
     const uint64_t runs = atomic_load_explicit(&exploration->runs, memory_order_relaxed);
     if (json_file_accepts(&exploration->json, true))
         save_json(&exploration->json, NULL, runs, false);
-    write_search_interrupted(runs, stderr);
+    print_search_interrupted(runs, stderr);
     pthread_sigmask(SIG_UNBLOCK, &exploration->interrupts, NULL);
     (void)raise(number);
     return NULL;
@@ -99,12 +100,12 @@ static int conclude_passed(struct exploration *exploration, const struct search_
 
     if (search->is_single_threaded) {
         /* If it forks, its threads are probably in a child, where nothing was explored. */
-        write_single_threaded(search->last.has_forked, stderr);
+        print_single_threaded(search->last.has_forked, stderr);
         return conclude(exploration, NULL,
                         search->last.has_forked ? EXIT_SYNCSCOPE_FAILED : EXIT_SUCCESS);
     }
     if (!options->quiet)
-        write_search_passed(search->runs, options->seed, search->duration,
+        print_search_passed(search->runs, options->seed, search->duration,
                             search->last.ran_instrumented, stderr);
     return conclude(exploration, NULL, EXIT_SUCCESS);
 }
@@ -116,7 +117,7 @@ static int conclude_stopped(struct exploration *exploration, const struct search
     /* Only a replay can send the stack of the thread that is in the call. */
     if (search->last.ending == STOPS_FOR_SYSTEM_CALL)
         replay_run(&replay, exploration->options.command, &search->schedule);
-    write_run_stopped(search->last.ending, search->system_call, replay.blocked, stderr);
+    print_run_stopped(search->last.ending, search->system_call, replay.blocked, stderr);
     return conclude(exploration, NULL, EXIT_SYNCSCOPE_FAILED);
 }
 
@@ -128,19 +129,19 @@ static int conclude_failed(struct exploration *exploration, const struct search_
     const int save_error = errno;
     struct replay replay;
 
-    write_search_failed(search->runs, options->search.seed, search->unshrunk_count,
+    print_search_failed(search->runs, options->search.seed, search->unshrunk_count,
                         search->schedule.count, stderr);
     replay_run(&replay, options->command, &search->schedule);
     if (!replay.finding)
-        replay.finding =
-            finding_of_ending(options->command[0], search->last.ending, search->last.status);
-    write_failing_run(replay.finding, stderr);
+        replay.finding = finding_of_failure(
+            options->command[0], search->last.ending != ENDS_BY_ITSELF, search->last.status);
+    print_failing_run(replay.finding, stderr);
     if (replay.diverged_at || !search->is_repeatable)
-        write_not_repeatable(stderr);
+        print_not_repeatable(stderr);
     if (saved)
-        write_schedule_saved(options->save_path, options->command, stderr);
+        print_schedule_saved(options->save_path, options->command, stderr);
     else
-        write_schedule_not_saved(save_error, stderr);
+        print_schedule_not_saved(save_error, stderr);
     return conclude(exploration, replay.finding, EXIT_FINDINGS);
 }
 
@@ -170,13 +171,13 @@ static int run_replay(struct exploration *exploration, const struct schedule *sc
     replay_run(&replay, exploration->options.command, schedule);
     atomic_store_explicit(&exploration->runs, 1, memory_order_relaxed);
     if (replay.result.ending >= FIRST_STOP) {
-        write_run_stopped(replay.result.ending, replay.system_call, replay.blocked, stderr);
+        print_run_stopped(replay.result.ending, replay.system_call, replay.blocked, stderr);
         return conclude(exploration, NULL, EXIT_SYNCSCOPE_FAILED);
     }
     if (replay.finding)
-        write_failing_run(replay.finding, stderr);
+        print_failing_run(replay.finding, stderr);
     if (replay.diverged_at)
-        write_replay_diverged(replay.diverged_at, schedule->steps, replay.finding != NULL, stderr);
+        print_replay_diverged(replay.diverged_at, schedule->steps, replay.finding != NULL, stderr);
     return conclude(exploration, replay.finding,
                     replay.finding ? EXIT_FINDINGS : EXIT_SYNCSCOPE_FAILED);
 }

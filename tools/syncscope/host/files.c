@@ -8,11 +8,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "host/schedule_file.h"
+#include "model/alloc.h"
 #include "model/file.h"
 #include "model/status.h"
-#include "report/rows.h"
-#include "report/words.h"
 #include "support/system.h"
 
 static bool has_fields(const json_t *document, const char *one, const char *other)

@@ -36,13 +36,11 @@ static bool is_all_blocked(const struct blocked_process *process)
 static bool is_exiting(struct all_blocked *period, const struct findings *findings)
 {
     if (!period->knows_if_exiting) {
-        struct finding_header header;
-        json_t *finding = finding_to_json(period->message.parts, period->message.header.sizes,
-                                          findings->options, &header);
+        struct finding *hang = finding_decode(&period->hang.message, &findings->options);
 
-        period->is_exiting = is_true_in(json_object_get(finding, "process"), "exiting");
+        period->is_exiting = hang && hang->process.is_exiting;
         period->knows_if_exiting = true;
-        json_decref(finding);
+        finding_free(hang);
     }
     return period->is_exiting;
 }
@@ -106,7 +104,7 @@ static bool confirm_hang(struct hang_detector *detector, struct blocked *blocked
 static void report_process(struct all_blocked *period, struct findings *findings,
                            enum cause note_cause, bool run_hangs)
 {
-    struct finding_header header = finding_header_of(&period->message);
+    struct finding_header header = period->hang.header;
 
     if (period->is_reported || (!run_hangs && (period->is_noted || !note_cause)))
         return;
@@ -125,7 +123,7 @@ static void report_process(struct all_blocked *period, struct findings *findings
     } else {
         return;
     }
-    add_with_header(findings, &period->message, header);
+    findings_add_as(findings, &period->hang.message, &header);
 }
 
 void hang_detector_poll(struct hang_detector *detector, struct blocked *blocked,

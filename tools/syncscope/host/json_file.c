@@ -5,10 +5,10 @@
 #include <signal.h>
 #include <sys/stat.h>
 
+#include "base/replace_file.h"
+#include "base/text.h"
 #include "host/files.h"
-#include "model/file.h"
 #include "model/status.h"
-#include "report/words.h"
 #include "support/options.h"
 #include "support/system.h"
 

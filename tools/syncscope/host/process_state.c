@@ -9,11 +9,11 @@
 #include <unistd.h>
 
 #include "base/proc.h"
+#include "base/text.h"
 #include "host/files.h"
 #include "host/procfs.h"
+#include "model/alloc.h"
 #include "model/message.h"
-#include "report/rows.h"
-#include "report/words.h"
 
 struct pipe_row {
     struct pipe_key {

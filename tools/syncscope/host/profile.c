@@ -3,22 +3,25 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
+#include "host/build_report.h"
 #include "host/files.h"
 #include "host/recording.h"
 #include "host/spawn.h"
 #include "host/supervisor.h"
 #include "host/symbols.h"
+#include "model/alloc.h"
 #include "model/file.h"
 #include "model/status.h"
-#include "report/rows.h"
+#include "report/escape.h"
 #include "report/run_output.h"
-#include "report/words.h"
 #include "support/system.h"
 
 enum {
     /* The least time between writes. The file lags by this, plus the agent's own period. */
     WRITE_PERIOD_MS = 100,
     PENDING_TIMEOUT_MS = WRITE_PERIOD_MS / 4, /* while there is data that the file lacks */
+    SUMMARY_STACKS = 10,
+    SUMMARY_FRAMES = 3,
 };
 
 struct profiling {
@@ -61,7 +64,7 @@ static void save(struct profiling *run, const struct profile *profile)
 
     const bool written = profile_write(profile, run->options.path, &error);
     if (!written && !run->write_failed)
-        write_profile_failure(run->options.path, error.text, stderr);
+        print_profile_failure(run->options.path, error.text, stderr);
     run->write_failed = !written;
 }
 
@@ -122,13 +125,17 @@ static void save_with_symbols(struct profiling *run, bool prints_summary)
     build_profile(run, &profile);
     /* Symbols can take seconds, and the user may kill the command meanwhile. */
     save(run, &profile);
-
-    struct module_finding *findings =
-        symbolize(&profile, (struct symbol_options){.skip_libc = true, .is_urgent = true});
+    symbolize_profile(&profile, (struct symbol_options){.skip_libc = true, .is_urgent = true});
     save(run, &profile);
-    if (prints_summary)
-        write_profile_summary((struct named_profile){&profile, findings}, stderr);
-    free(findings);
+    if (prints_summary) {
+        struct report report;
+
+        build_report(
+            &report, &profile, NULL,
+            (struct report_options){BY_HOLDER, .top = SUMMARY_STACKS, .depth = SUMMARY_FRAMES});
+        print_profile_summary(&report, stderr);
+        report_free(&report);
+    }
     profile_free(&profile);
 }
 
@@ -141,9 +148,9 @@ static int on_program_end(void *context)
     supervisor_require_agent(&run->supervisor, "recorded");
     save_with_symbols(run, !run->options.quiet);
     if (run->options.quiet) /* otherwise the summary has named them */
-        write_missed_programs(coverage->missed, coverage->missed_count, "NOT RECORDED", stderr);
+        print_missed_programs(coverage->missed, coverage->missed_count, "NOT RECORDED", stderr);
     else if (!run->write_failed)
-        write_profile_next_steps(run->options.path, children->any_left, stderr);
+        print_profile_next_steps(run->options.path, children->any_left, stderr);
     return run->write_failed ? W_EXITCODE(EXIT_SYNCSCOPE_FAILED, 0) : children->status;
 }
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "host/descendants.h"
-#include "report/rows.h"
+#include "model/alloc.h"
 #include "support/system.h"
 
 /* A finding that is still unsent after this long counts as lost. */

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "model/alloc.h"
 #include "model/format.h"
-#include "report/rows.h"
 #include "support/system.h"
 
 enum {

@@ -6,12 +6,11 @@
 #include <sys/wait.h>
 
 #include "host/event_loop.h"
+#include "host/finding_decode.h"
 #include "host/spawn.h"
 #include "host/worker.h"
 #include "model/status.h"
-#include "report/json.h"
-#include "report/rows.h"
-#include "report/words.h"
+#include "report/finding_text.h"
 #include "support/system.h"
 
 enum {
@@ -21,15 +20,10 @@ enum {
 struct replayer {
     struct worker worker;
     struct event_loop loop;
-    json_t *switches, *finding;
-    bool under_debugger; /* a finding is then printed as soon as it arrives */
+    struct finding *finding;
+    struct finding *trace; /* the NOTE_SCHEDULE, which lists the thread switches */
+    bool under_debugger;   /* a finding is then printed as soon as it arrives */
 };
-
-static void replace(json_t **place, json_t *value)
-{
-    json_decref(*place);
-    *place = value;
-}
 
 /* Of all the checker's findings, only those that end the run explain why the schedule fails. */
 static void on_message(void *context, const struct message *message)
@@ -39,21 +33,22 @@ static void on_message(void *context, const struct message *message)
     struct finding_header header;
 
     if (message->header.type != MESSAGE_FINDING || message->sender != control->result.process ||
-        message->header.sizes[1] < sizeof header)
+        !finding_read_header(message, &header))
         return;
-    memcpy(&header, message->parts + message->header.sizes[0], sizeof header);
-    if (header.kind != NOTE_SCHEDULE && header.kind != NOTE_CRASH && !header.blocks &&
-        header.detail != CAUSE_ABORTS)
+
+    const bool is_trace = header.kind == NOTE_SCHEDULE;
+    if (!is_trace && header.kind != NOTE_CRASH && !header.blocks && header.detail != CAUSE_ABORTS)
         return;
 
     const struct finding_options options = {.thread_ids = control->thread_ids,
                                             .thread_count = control->result.thread_count %
                                                             (MAX_EXPLORED_THREADS + 1),
-                                            .skips_libc = header.kind == NOTE_SCHEDULE};
-    json_t *json = finding_to_json(message->parts, message->header.sizes, options, &header);
-    replace(header.kind == NOTE_SCHEDULE ? &replayer->switches : &replayer->finding, json);
-    if (json && replayer->under_debugger && header.kind != NOTE_SCHEDULE)
-        write_finding(json, false, stderr);
+                                            .skips_libc = is_trace};
+    struct finding **latest = is_trace ? &replayer->trace : &replayer->finding;
+    finding_free(*latest);
+    *latest = finding_decode(message, &options);
+    if (*latest && !is_trace && replayer->under_debugger)
+        print_failure(*latest, stderr);
 }
 
 static int on_wake(void *context)
@@ -82,23 +77,6 @@ static void run_to_end(struct replayer *replayer, char **command, const struct s
     if (replayer->under_debugger)
         (void)signal(SIGINT, SIG_IGN); /* Ctrl-C is meant for the debugger */
     event_loop_run(&replayer->loop, UNTIL_PROGRAM_ENDS);
-}
-
-json_t *finding_of_ending(const char *program, uint32_t ending, int status)
-{
-    const char *signal_name = WIFSIGNALED(status) ? sigabbrev_np(WTERMSIG(status)) : NULL;
-    json_t *summary =
-        ending != ENDS_BY_ITSELF ? json_string("The program hangs.")
-        : WIFEXITED(status)
-            ? json_sprintf("The program has failed, with exit status %d.", WEXITSTATUS(status))
-            : json_sprintf("The program has been killed by SIG%s.",
-                           signal_name ? signal_name : "NAL");
-
-    return json_pack("{ss so si sb s{so sb} s[]}", "kind",
-                     finding_kind_name(ending == ENDS_BY_ITSELF ? NOTE_CRASH : FINDING_STUCK_WAIT),
-                     "summary", summary, "count", 1, "blocks_forever", ending != ENDS_BY_ITSELF,
-                     "process", "program", json_of_text(base_name(program)), "exiting", false,
-                     "threads");
 }
 
 /* The step by which the run had left the schedule, which is at least 1; or 0 if it never did. */
@@ -135,13 +113,11 @@ void replay_run(struct replay *replay, char **command, const struct schedule *sc
     if (replay->result.ending == STOPS_FOR_SYSTEM_CALL)
         replay->blocked = replayer.finding;
     if (run_has_failed(&replay->result)) {
-        replay->finding = replayer.finding
-                              ? replayer.finding
-                              : finding_of_ending(command[0], replay->result.ending, status);
-        require_memory(json_object_update_new(
-                           replay->finding,
-                           json_pack("{so si}", "switches", switches_of(replayer.switches),
-                                     "unlisted_switches", replay->result.unlisted_switches)) == 0);
+        const bool hangs = replay->result.ending != ENDS_BY_ITSELF;
+
+        replay->finding =
+            replayer.finding ? replayer.finding : finding_of_failure(command[0], hangs, status);
+        finding_set_schedule(replay->finding, replayer.trace, replay->result.unlisted_switches);
     }
     worker_close(&replayer.worker);
 }

@@ -6,15 +6,15 @@
 #define SYNCSCOPE_HOST_REPLAY_H
 
 #include "host/schedule.h"
-#include "report/finding.h"
+#include "model/finding.h"
 
 struct replay {
     struct result result;
-    uint32_t diverged_at; /* the step by which the run had left the schedule, or 0 */
-    json_t *finding;      /* with its `switches`; or NULL if the run did not fail */
+    uint32_t diverged_at;    /* the step by which the run had left the schedule, or 0 */
+    struct finding *finding; /* with its schedule; or NULL if the run did not fail */
     /* If the run was stopped in a system call: its number, and NULL or a finding with its stack. */
     long system_call;
-    json_t *blocked;
+    struct finding *blocked;
 };
 
 /* A process may call only one of these two, once. */
@@ -22,8 +22,5 @@ void replay_run(struct replay *replay, char **command, const struct schedule *sc
 
 /* The user may run the program many times. Returns whether the last run followed the schedule. */
 bool replay_under_gdb(char **command, const struct schedule *schedule);
-
-/* For a failure that the agent has not explained. */
-json_t *finding_of_ending(const char *program, uint32_t ending, int status);
 
 #endif

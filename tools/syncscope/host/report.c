@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "host/build_report.h"
 #include "host/files.h"
 #include "host/symbols.h"
 #include "model/file.h"
@@ -52,29 +53,26 @@ static void write_report(const struct report_request *request, const struct repo
         die(EXIT_SYNCSCOPE_FAILED, "%s: %s", name, strerror(errno));
     /* Folded stacks are the one format that has no place for the notes. */
     if (request->write == write_folded)
-        write_report_notes(report, stderr);
+        print_report_notes(report, stderr);
 }
 
 void report_run(const struct report_request *request)
 {
-    struct profile profiles[ERA_COUNT];
-    struct named_profile named[ERA_COUNT] = {0};
-    const int count = request->paths[BEFORE] ? ERA_COUNT : 1;
+    struct profile profiles[SIDE_COUNT];
+    const int count = request->paths[SIDE_OLD] ? SIDE_COUNT : 1;
     struct report report;
 
-    for (int era = 0; era < count; era++)
-        read_profile(&profiles[era], request->paths[era], request->output);
+    for (int side = 0; side < count; side++)
+        read_profile(&profiles[side], request->paths[side], request->output);
     if (request->output)
         require_no_stored_data(request->output);
-    for (int era = 0; era < count; era++)
-        named[era] = (struct named_profile){
-            &profiles[era], symbolize(&profiles[era], (struct symbol_options){
-                                                          .debug_folder = request->debug_folder})};
-    report_build(&report, named, request->options);
+    for (int side = 0; side < count; side++)
+        symbolize_profile(&profiles[side],
+                          (struct symbol_options){.debug_folder = request->debug_folder});
+    build_report(&report, &profiles[SIDE_NEW], count == SIDE_COUNT ? &profiles[SIDE_OLD] : NULL,
+                 request->options);
     write_report(request, &report);
     report_free(&report);
-    for (int era = 0; era < count; era++) {
-        free(named[era].findings);
-        profile_free(&profiles[era]);
-    }
+    for (int side = 0; side < count; side++)
+        profile_free(&profiles[side]);
 }

@@ -2,14 +2,15 @@
 #ifndef SYNCSCOPE_HOST_REPORT_H
 #define SYNCSCOPE_HOST_REPORT_H
 
-#include "report/report.h"
+#include "model/report.h"
+#include "report/writers.h"
 
 struct report_request {
     struct report_options options;
     report_writer_t *write;
-    const char *paths[ERA_COUNT]; /* paths[BEFORE] is NULL unless it is a diff */
-    const char *output;           /* NULL for standard output */
-    char *debug_folder;           /* or NULL */
+    const char *paths[SIDE_COUNT]; /* paths[BEFORE] is NULL unless it is a diff */
+    const char *output;            /* NULL for standard output */
+    char *debug_folder;            /* or NULL */
 };
 
 /* Exits if it fails. */

@@ -5,10 +5,11 @@
 #include <string.h>
 #include <zlib.h>
 
+#include "base/text.h"
+#include "model/alloc.h"
 #include "model/status.h"
+#include "report/escape.h"
 #include "report/json.h"
-#include "report/rows.h"
-#include "report/words.h"
 #include "support/system.h"
 
 enum {
@@ -34,15 +35,15 @@ bool schedule_save(const struct schedule *schedule, const char *path)
 
     for (const struct deviation *one = schedule->deviations;
          one < schedule->deviations + schedule->count; one++)
-        append_json(choices,
-                    json_pack("[IIIII]", whole(one->step), whole(one->thread), whole(one->point),
-                              whole(one->operation), whole(one->choice)));
+        append_json(choices, json_pack("[IIIII]", as_json_int(one->step), as_json_int(one->thread),
+                                       as_json_int(one->point), as_json_int(one->operation),
+                                       as_json_int(one->choice)));
 
-    json_t *run =
-        json_pack("{sI sb sI sI sI si so}", "processors", whole(schedule->conditions.processors),
-                  "long_timeouts_wait", schedule->conditions.long_timeouts_wait, "steps",
-                  whole(schedule->steps), "max_steps", whole(schedule->max_steps), "ending",
-                  whole(schedule->ending), "status", schedule->status, "choices", choices);
+    json_t *run = json_pack(
+        "{sI sb sI sI sI si so}", "processors", as_json_int(schedule->conditions.processors),
+        "long_timeouts_wait", schedule->conditions.long_timeouts_wait, "steps",
+        as_json_int(schedule->steps), "max_steps", as_json_int(schedule->max_steps), "ending",
+        as_json_int(schedule->ending), "status", schedule->status, "choices", choices);
     json_t *file = json_pack("{si sI so}", SCHEDULE_VERSION_KEY, VERSION, "crc32", checksum_of(run),
                              "run", run);
     require_memory(file);

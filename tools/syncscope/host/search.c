@@ -102,7 +102,7 @@ static void join_jobs_showing_progress(const struct pool *pool)
                                  &(struct timespec){next / SECOND, next % SECOND}) == 0)
             i++;
         else if (!pool->options->quiet)
-            write_search_progress(atomic_load_explicit(pool->progress, memory_order_relaxed),
+            print_search_progress(atomic_load_explicit(pool->progress, memory_order_relaxed),
                                   pool->options->runs, now_ns() - pool->began, on_terminal, stderr);
     }
     if (on_terminal && !pool->options->quiet)

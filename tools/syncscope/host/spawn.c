@@ -10,7 +10,7 @@
 
 #include "host/attachable.h"
 #include "host/require.h"
-#include "report/rows.h"
+#include "model/alloc.h"
 
 enum {
     SETTING_WIDTH = 17 /* 16 hexadecimal digits and a colon */

@@ -73,7 +73,7 @@ void supervise(struct supervisor *supervisor, char **command, uint64_t settings[
     watch(supervisor, UNTIL_PROGRAM_ENDS);
     const int status = ops->on_program_end(context);
     if (WIFSIGNALED(children->status) && WTERMSIG(children->status) == SIGSYS)
-        write_seccomp_hint(stderr);
+        print_seccomp_hint(stderr);
     foreground_exit(foreground, status);
 
     if (children->any_left) {

@@ -129,7 +129,7 @@ pid_t worker_start_replay(struct worker *worker, char **command, uint64_t settin
 /* Waits at most WATCHDOG_PERIOD for the fork server to be idle, and returns whether it is. */
 static bool await_idle(struct worker *worker)
 {
-    /* Pairs with the agent's release of WORKER_IDLE. */
+    /* Pairs with the release of WORKER_IDLE in agent/explore/fork_server.c. */
     const uint32_t state = atomic_load_explicit(&worker->control->state, memory_order_acquire);
 
     if (state != WORKER_IDLE)
@@ -157,7 +157,7 @@ void worker_run(struct worker *worker, struct request request)
     worker->control->request = request;
     worker->control->result = (struct result){0};
     watchdog_reset(&worker->watchdog);
-    /* Pairs with the agent's acquire of the state. */
+    /* Pairs with the acquire of the state in agent/explore/fork_server.c. */
     atomic_store_explicit(&worker->control->state, WORKER_BUSY, memory_order_release);
     (void)syscall(SYS_futex, &worker->control->state, FUTEX_WAKE, 1);
     while (!await_idle(worker)) {

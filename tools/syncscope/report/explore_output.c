@@ -5,19 +5,22 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-#include "report/finding.h"
+#include "report/escape.h"
+#include "report/finding_json.h"
+#include "report/finding_text.h"
 #include "report/json.h"
-#include "report/words.h"
-#include "support/system.h"
+#include "report/schedule_text.h"
+#include "report/units.h"
 
+#define NANOSECONDS_PER_SECOND UINT64_C(1000000000)
 #define ERASE_TO_END_OF_LINE "\033[K"
 
-void write_search_progress(uint64_t done, uint64_t total, int64_t elapsed, bool on_terminal,
+void print_search_progress(uint64_t done, uint64_t total, int64_t elapsed, bool on_terminal,
                            FILE *out)
 {
     (void)fprintf(out, "%ssyncscope: %s of %s schedules, %s a second%s", on_terminal ? "\r" : "",
-                  say_count(done).text, say_count(total).text,
-                  say_count(done * SECOND / (uint64_t)elapsed).text,
+                  format_count(done).text, format_count(total).text,
+                  format_count(done * NANOSECONDS_PER_SECOND / (uint64_t)elapsed).text,
                   on_terminal ? ERASE_TO_END_OF_LINE : "\n");
 }
 
@@ -26,21 +29,21 @@ void erase_search_progress(FILE *out)
     (void)fputs("\r" ERASE_TO_END_OF_LINE, out);
 }
 
-void write_search_interrupted(uint64_t done, FILE *out)
+void print_search_interrupted(uint64_t done, FILE *out)
 {
     (void)fprintf(out,
                   "\nsyncscope: interrupted after %s. This is not a finding, and not a pass.\n",
-                  say_amount(done, "schedule", "schedules").text);
+                  format_amount(done, "schedule", "schedules").text);
 }
 
-void write_search_passed(uint64_t runs, uint64_t seed, int64_t duration, bool is_instrumented,
+void print_search_passed(uint64_t runs, uint64_t seed, int64_t duration, bool is_instrumented,
                          FILE *out)
 {
     (void)fprintf(out,
                   "syncscope: no failure in %s (seed %llu, %s). That is a sample, and no "
                   "proof.\n  Not modelled: %s; signals; other processes; input and output.\n",
-                  say_amount(runs, "schedule", "schedules").text, (unsigned long long)seed,
-                  say_time((uint64_t)duration).text,
+                  format_amount(runs, "schedule", "schedules").text, (unsigned long long)seed,
+                  format_time((uint64_t)duration).text,
                   is_instrumented
                       ? "reordering other than of an atomic store with a later load; accesses "
                         "in code\n  that is not instrumented"
@@ -48,7 +51,7 @@ void write_search_passed(uint64_t runs, uint64_t seed, int64_t duration, bool is
                         "-lsyncscope-explore in --help);\n  other reordering");
 }
 
-void write_single_threaded(bool has_forked, FILE *out)
+void print_single_threaded(bool has_forked, FILE *out)
 {
     if (has_forked)
         (void)fputs("syncscope: cannot explore the program: it starts no thread, and the processes "
@@ -91,14 +94,15 @@ static const char *name_of_call(long number)
 #endif
     };
 
-    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+    for (size_t i = 0; i < sizeof calls / sizeof *calls; i++) {
         if (calls[i].number == number)
             return calls[i].name;
     }
     return "a system call";
 }
 
-void write_run_stopped(enum ending ending, long system_call, const json_t *blocked, FILE *out)
+void print_run_stopped(enum ending ending, long system_call, const struct finding *blocked,
+                       FILE *out)
 {
     static const char *const reasons[ENDING_COUNT] = {
         [ENDS_ENDLESS] = "it had not ended after ten million steps, so it spins or is too long",
@@ -121,28 +125,26 @@ void write_run_stopped(enum ending ending, long system_call, const json_t *block
                       name_of_call(system_call));
     else
         (void)fprintf(out, "syncscope: cannot explore the program: %s.\n", reasons[ending]);
-    write_last_stack(blocked, out);
+    print_last_stack(blocked, out);
     (void)fputs("syncscope: this is not a finding, and not a pass.\n", out);
 }
 
-void write_search_failed(uint64_t run, uint64_t seed, uint32_t before, uint32_t after, FILE *out)
+void print_search_failed(uint64_t run, uint64_t seed, uint32_t before, uint32_t after, FILE *out)
 {
     (void)fprintf(
         out,
         "syncscope: schedule %s of seed %llu fails. It made %s, and needs %s. Running it again:\n",
-        say_count(run).text, (unsigned long long)seed,
-        say_amount(before, "unusual choice", "unusual choices").text, say_count(after).text);
+        format_count(run).text, (unsigned long long)seed,
+        format_amount(before, "unusual choice", "unusual choices").text, format_count(after).text);
 }
 
-void write_failing_run(const json_t *finding, FILE *out)
+void print_failing_run(const struct finding *finding, FILE *out)
 {
-    if (json_array_size(json_object_get(finding, "switches")))
-        (void)fputs("\nsyncscope: the schedule:\n", out);
-    write_switches(finding, out);
-    write_finding(finding, false, out);
+    print_schedule(finding->schedule, out);
+    print_failure(finding, out);
 }
 
-void write_not_repeatable(FILE *out)
+void print_not_repeatable(FILE *out)
 {
     (void)fputs("syncscope: that schedule does not replay exactly. The program depends on "
                 "something else too, such as a random number, a file or an address.\n",
@@ -168,7 +170,7 @@ static void put_replay_command(FILE *out, const char *path, const char *option,
     (void)fputc('\n', out);
 }
 
-void write_schedule_saved(const char *path, char *const *command, FILE *out)
+void print_schedule_saved(const char *path, char *const *command, FILE *out)
 {
     (void)fputs("syncscope: the schedule is saved.\n  Replay it:  ", out);
     put_replay_command(out, path, "", command);
@@ -176,23 +178,23 @@ void write_schedule_saved(const char *path, char *const *command, FILE *out)
     put_replay_command(out, path, " --gdb", command);
 }
 
-void write_schedule_not_saved(int error, FILE *out)
+void print_schedule_not_saved(int error, FILE *out)
 {
     (void)fprintf(out, "syncscope: cannot save the schedule: %s. The same seed finds it again.\n",
                   strerror(error));
 }
 
-void write_replay_diverged(uint32_t step, uint32_t steps, bool has_failed, FILE *out)
+void print_replay_diverged(uint32_t step, uint32_t steps, bool has_failed, FILE *out)
 {
     (void)fprintf(out,
                   "syncscope: the replay diverged from the schedule by step %s of %s, and %s. The "
                   "program or its input has changed, or it depends on something else too.\n",
-                  say_count(step).text, say_count(steps).text,
+                  format_count(step).text, format_count(steps).text,
                   has_failed ? "still failed" : "did not fail");
 }
 
-json_t *explore_document(json_t *finding, uint64_t runs, bool is_conclusive)
+json_t *explore_document(const struct finding *finding, uint64_t runs, bool is_conclusive)
 {
-    return json_pack("{s[o*] sI sb}", "findings", finding, "schedules", whole(runs), "conclusive",
-                     is_conclusive);
+    return pack_json("{s[o*] sI sb}", "findings", finding ? json_of_finding(finding) : NULL,
+                     "schedules", as_json_int(runs), "conclusive", is_conclusive);
 }

@@ -3,16 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/escape.h"
 #include "report/json.h"
-#include "report/rows.h"
-#include "report/words.h"
+#include "report/writers.h"
 
-enum {
-    SUMMARY_STACKS = 10,
-    SUMMARY_FRAMES = 3,
-};
-
-void write_missed_programs(char *const *names, size_t count, const char *heading, FILE *out)
+void print_missed_programs(char *const *names, size_t count, const char *heading, FILE *out)
 {
     for (size_t i = 0; i < count; i++) {
         (void)fprintf(out, "syncscope: %s: ", heading);
@@ -23,33 +18,33 @@ void write_missed_programs(char *const *names, size_t count, const char *heading
     }
 }
 
-void write_seccomp_hint(FILE *out)
+void print_seccomp_hint(FILE *out)
 {
     (void)fputs("syncscope: the program died of SIGSYS. If it has a seccomp filter, that must "
                 "allow the agent's calls, which the manual page lists.\n",
                 out);
 }
 
-void write_hang_was_ended(FILE *out)
+void print_hang_was_ended(FILE *out)
 {
     (void)fputs("syncscope: the program cannot go on, so it has been ended. --keep-running "
                 "leaves it for a debugger.\n",
                 out);
 }
 
-void write_hang_is_left(pid_t process, FILE *out)
+void print_hang_is_left(pid_t process, FILE *out)
 {
     (void)fprintf(out, "syncscope: the program is left running. Next: gdb -p %d\n", process);
 }
 
-void write_check_goes_on(FILE *out)
+void print_check_goes_on(FILE *out)
 {
     (void)fputs(
         "syncscope: the program has left processes running. They are checked until they end.\n",
         out);
 }
 
-void write_json_failure(int error, FILE *out)
+void print_json_failure(int error, FILE *out)
 {
     (void)fprintf(out, "syncscope: --json: cannot write the file: %s\n", strerror(error));
 }
@@ -61,32 +56,25 @@ json_t *check_document(json_t *findings, struct check_state state)
     for (size_t i = 0; i < state.missed_count; i++)
         append_json(missed, json_of_text(state.missed_programs[i]));
 
-    json_t *fields = json_pack("{so sb sb}", "not_checked", missed, "running", state.is_running,
-                               "conclusive", state.is_conclusive);
-    require_memory(json_object_update_new(findings, fields) == 0);
+    merge_json(findings, pack_json("{so sb sb}", "not_checked", missed, "running", state.is_running,
+                                   "conclusive", state.is_conclusive));
     return findings;
 }
 
-void write_profile_failure(const char *path, const char *reason, FILE *out)
+void print_profile_failure(const char *path, const char *reason, FILE *out)
 {
     (void)fputs("syncscope: cannot write ", out);
     put_escaped(out, path, ESCAPE_CONTROLS);
     (void)fprintf(out, ": %s\n", reason);
 }
 
-void write_profile_summary(struct named_profile profile, FILE *out)
+void print_profile_summary(const struct report *report, FILE *out)
 {
-    struct report report;
-
-    report_build(
-        &report, (struct named_profile[ERA_COUNT]){profile},
-        (struct report_options){BY_HOLDER, .top = SUMMARY_STACKS, .depth = SUMMARY_FRAMES});
     (void)fputc('\n', out);
-    write_text(&report, out);
-    report_free(&report);
+    write_text(report, out);
 }
 
-void write_profile_next_steps(const char *path, bool goes_on, FILE *out)
+void print_profile_next_steps(const char *path, bool goes_on, FILE *out)
 {
     char *quoted = quoted_words((const char *const[]){path, NULL});
     char *name = escaped(quoted, ESCAPE_CONTROLS);
@@ -103,13 +91,11 @@ void write_profile_next_steps(const char *path, bool goes_on, FILE *out)
     free(quoted);
 }
 
-void write_report_notes(const struct report *report, FILE *out)
+void print_report_notes(const struct report *report, FILE *out)
 {
     for (uint32_t i = 0; i < report->notes.count; i++) {
-        const struct note *note = table_row(&report->notes, i);
-
         (void)fputs("syncscope: ", out);
-        put_escaped(out, report_string(report, note->key.text), ESCAPE_CONTROLS);
+        put_escaped(out, report_string(report, report_note(report, i)), ESCAPE_CONTROLS);
         (void)fputc('\n', out);
     }
 }

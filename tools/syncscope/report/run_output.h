@@ -7,23 +7,23 @@
 #include <stdio.h>
 #include <sys/types.h>
 
-#include "report/report.h"
+#include "model/report.h"
 
 /* A line for each program that did not load the agent. `heading` is such as "NOT CHECKED". */
-void write_missed_programs(char *const *names, size_t count, const char *heading, FILE *out);
+void print_missed_programs(char *const *names, size_t count, const char *heading, FILE *out);
 
 /* For a program that died of SIGSYS. */
-void write_seccomp_hint(FILE *out);
+void print_seccomp_hint(FILE *out);
 
 /* What `check` has done about a hang. */
-void write_hang_was_ended(FILE *out);
-void write_hang_is_left(pid_t process, FILE *out);
+void print_hang_was_ended(FILE *out);
+void print_hang_is_left(pid_t process, FILE *out);
 
 /* For when the program has ended, and descendants of it have not. */
-void write_check_goes_on(FILE *out);
+void print_check_goes_on(FILE *out);
 
 /* `error` is an errno. */
-void write_json_failure(int error, FILE *out);
+void print_json_failure(int error, FILE *out);
 
 /* The fields of the document of `check --json` that are about the run as a whole. */
 struct check_state {
@@ -35,15 +35,15 @@ struct check_state {
 /* Adds those fields to `findings`, which is an object with the other fields, and returns it. */
 json_t *check_document(json_t *findings, struct check_state state);
 
-void write_profile_failure(const char *path, const char *reason, FILE *out);
+void print_profile_failure(const char *path, const char *reason, FILE *out);
 
-/* The ten stacks that made other threads wait longest. */
-void write_profile_summary(struct named_profile profile, FILE *out);
+/* The report as text, set apart from the program's own output. */
+void print_profile_summary(const struct report *report, FILE *out);
 
 /* Suggests commands that show the profile. `goes_on` says that descendants are still recorded. */
-void write_profile_next_steps(const char *path, bool goes_on, FILE *out);
+void print_profile_next_steps(const char *path, bool goes_on, FILE *out);
 
 /* Only the report's notes, a line each. */
-void write_report_notes(const struct report *report, FILE *out);
+void print_report_notes(const struct report *report, FILE *out);
 
 #endif
