@@ -1,4 +1,4 @@
-/* The results as text and as JSON. */
+/* Prints sync-bench's results as text, and writes them as JSON. */
 #include <jansson.h>
 #include <stdlib.h>
 
@@ -9,11 +9,12 @@ static bool goal_is_ratio(const struct cell *cell)
     return cell->goal == RATIO_AT_LEAST || cell->goal == RATIO_AT_MOST;
 }
 
-static bool goal_is_floor(const struct cell *cell)
+static bool more_is_better(const struct cell *cell)
 {
     return cell->goal == RATIO_AT_LEAST || cell->goal == VALUE_AT_LEAST;
 }
 
+/* Only the JSON report says whether a cell meets the target that cells.c sets for it. */
 static bool meets_target(const struct outcome *outcome)
 {
     const struct cell *cell = outcome->cell;
@@ -22,7 +23,7 @@ static bool meets_target(const struct outcome *outcome)
 
     return ours->fairness >= cell->least_fairness &&
            (!cell->cpu_counts || cpu_ratio_to_best(outcome) >= cell->target) &&
-           (goal_is_floor(cell) ? figure >= cell->target : figure <= cell->target);
+           (more_is_better(cell) ? figure >= cell->target : figure <= cell->target);
 }
 
 static bool has_cpu_ratio(const struct outcome *outcome)
@@ -76,44 +77,38 @@ void print_outcome(const struct outcome *outcome)
     (void)fflush(stdout);
 }
 
-/* A Markdown table, which docs/performance.md takes as it is. */
+/* A Markdown table with a row for each cell. scripts/bench copies it into docs/performance.md. */
 void print_summary(const struct run *run)
 {
-    printf("\n| Cell, %d cores      | Unit        | libsync (range)        | Best peer          | "
-           "Ratio "
-           "| CPU   | Target   | Met | Off   | Calls/s |\n",
-           core_count());
-    printf(
-        "|--------------------|-------------|------------------------|--------------------|-------"
-        "|-------|----------|-----|-------|---------|\n");
+    printf("\n| Cell               | Unit                         | libsync (range)           "
+           "| Best peer          |  Ratio | CPU ratio | Fenced ratio | membarrier/s |\n"
+           "|--------------------|------------------------------|---------------------------"
+           "|--------------------|-------:|----------:|-------------:|-------------:|\n");
     for (size_t i = 0; i < run->outcome_count; i++) {
         const struct outcome *outcome = &run->outcomes[i];
         const struct cell *cell = outcome->cell;
         const struct score *ours = &outcome->scores[LIBSYNC];
-        char own[64], best[64], target[32], cpu[16] = "";
+        char unit[64], own[64], best[64], cpu[16] = "";
 
         if (!has_peer(outcome)) {
             printf("| %-18s | no peer is installed\n", cell->name);
             continue;
         }
 
+        (void)snprintf(unit, sizeof unit, "%s%s", cell->unit,
+                       more_is_better(cell) ? "" : " (less is better)");
         (void)snprintf(own, sizeof own, "%.4g (%.4g-%.4g)", ours->median.value, ours->least,
                        ours->most);
         (void)snprintf(best, sizeof best, "%s %.4g", contestants[outcome->best_peer].name,
                        outcome->scores[outcome->best_peer].median.value);
         if (has_cpu_ratio(outcome))
             (void)snprintf(cpu, sizeof cpu, "%.2f", cpu_ratio_to_best(outcome));
-        (void)snprintf(target, sizeof target, "%s %g%s",
-                       goal_is_floor(cell) ? ">=" : "<=", cell->target,
-                       goal_is_ratio(cell) ? "x" : "");
-        printf("| %-18s | %-11s | %-22s | %-18s | %5.2f | %5s | %-8s | %-3s | %5.2f | %7.0f |\n",
-               cell->name, cell->unit, own, best, ratio_to_best(outcome, LIBSYNC), cpu, target,
-               meets_target(outcome) ? "yes" : "NO", ratio_to_best(outcome, LIBSYNC_FENCED),
-               ours->median.membarriers);
+        printf("| %-18s | %-28s | %-25s | %-18s | %6.2f | %9s | %12.2f | %12.0f |\n", cell->name,
+               unit, own, best, ratio_to_best(outcome, LIBSYNC), cpu,
+               ratio_to_best(outcome, LIBSYNC_FENCED), ours->median.membarriers);
     }
-    printf("\nCPU is the ratio of operations in a second of CPU time. Off is the ratio with "
-           "membarrier\n"
-           "off. Calls/s counts membarrier calls.\n");
+    printf("\nEach ratio is libsync's result over the best peer's. The CPU ratio compares\n"
+           "operations per second of CPU time. The fenced ratio is with membarrier off.\n");
 }
 
 static json_t *score_json(const struct outcome *outcome, enum contestant_id id)
@@ -143,7 +138,7 @@ static json_t *outcome_json(const struct outcome *outcome)
     }
     json_t *target =
         json_pack("{ss sf so}", "of", goal_is_ratio(cell) ? "ratio_to_best_peer" : "median",
-                  goal_is_floor(cell) ? "at_least" : "at_most", cell->target, "met",
+                  more_is_better(cell) ? "at_least" : "at_most", cell->target, "met",
                   has_peer(outcome) ? json_boolean(meets_target(outcome)) : json_null());
     return json_pack("{ss ss si ss? so* so so}", "name", cell->name, "unit", cell->unit, "threads",
                      cell_threads(cell), "best_peer",
