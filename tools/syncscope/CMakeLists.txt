@@ -138,7 +138,7 @@ add_library(syncscope_checker OBJECT
   agent/check/blocked_process.c agent/check/capture.c agent/check/confirm.c agent/check/long_waits.c
   agent/check/tasks.c agent/check/threads.c agent/check/timers.c agent/check/waiting.c agent/check/watchdog.c)
 target_compile_options(syncscope_checker PRIVATE -O2 -U_FORTIFY_SOURCE)
-target_compile_definitions(syncscope_checker PUBLIC FOLLOWS_HOLDS=true PRIVATE ${oldest_version})
+target_compile_definitions(syncscope_checker PRIVATE ${oldest_version})
 target_link_libraries(syncscope_checker PUBLIC syncscope_analysis syncscope_order syncscope_stacks)
 
 set(lifetime_wrappers agent/wrap/lifetime.c agent/wrap/memory.c)
@@ -147,10 +147,16 @@ add_agent(syncscope-check-agent check ${lifetime_wrappers} agent/check/consumer.
 target_link_libraries(syncscope-check-agent PRIVATE syncscope_checker)
 
 add_agent(syncscope-explore-agent explore ${lifetime_wrappers}
-  agent/explore/affinity.c agent/explore/buffers.c agent/explore/thread_table.c agent/explore/clock.c agent/explore/kernel.c agent/explore/locks.c agent/explore/plan.c
-  agent/explore/run.c agent/explore/scheduler.c agent/explore/spins.c agent/explore/trace.c agent/explore/strategy.c
-  agent/explore/waits.c)
-target_compile_definitions(syncscope-explore-agent PRIVATE EXPLORES=true SIMULATION="agent/explore/simulated.h")
+  agent/explore/choice.c agent/explore/consumer.c agent/explore/control_block.c
+  agent/explore/ending.c agent/explore/fork_server.c agent/explore/handoff.c agent/explore/hooks.c
+  agent/explore/plan.c agent/explore/polling.c agent/explore/scheduler.c
+  agent/explore/sim_affinity.c agent/explore/sim_barrier.c agent/explore/sim_condvar.c
+  agent/explore/sim_free.c agent/explore/sim_futex.c agent/explore/sim_locks.c
+  agent/explore/sim_semaphore.c agent/explore/sim_syscall.c agent/explore/sim_threads.c
+  agent/explore/sim_time.c agent/explore/spins.c agent/explore/store_buffer.c
+  agent/explore/strategy.c agent/explore/thread_table.c agent/explore/trace.c
+  agent/explore/uninstrumented.c agent/explore/virtual_time.c agent/explore/wait_condition.c)
+target_compile_definitions(syncscope-explore-agent PRIVATE SIMULATION="agent/explore/simulated.h")
 target_link_libraries(syncscope-explore-agent PRIVATE syncscope_checker)
 
 add_library(syncscope-explore SHARED agent/explore/runtime.c)

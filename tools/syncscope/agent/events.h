@@ -123,17 +123,6 @@ void events_resume(void);
 void events_restart(void);
 
 /* TRANSITIONAL from here on: wrappers removes it once its users have moved. */
-#ifndef FOLLOWS_HOLDS
-#define FOLLOWS_HOLDS false
-#endif
-#ifndef EXPLORES
-#define EXPLORES false
-#endif
-int event_takes(const volatile void *lock, struct lock_mode mode, uintptr_t caller);
-void event_fails(const volatile void *lock, struct lock_mode mode);
-void event_gives_up(const volatile void *lock, struct lock_mode mode);
-void event_misuses(const volatile void *lock, struct lock_mode mode, bool relocks);
-void event_names(const struct object *object);
 #include "agent/profile/release_filter.h"
 
 #endif

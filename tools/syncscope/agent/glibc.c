@@ -219,7 +219,7 @@ void glibc_confirm_layouts(void)
                                       make_barrier(PTHREAD_PROCESS_SHARED, 1));
     glibc.barrier_size = find_barrier_size();
     atomic_store_explicit(&glibc.knows_block_sizes,
-                          real_are_neighbours(REAL_free, REAL_malloc_usable_size) &&
-                              real_are_neighbours(REAL_free, REAL_realloc),
+                          real_share_module(REAL_free, REAL_malloc_usable_size) &&
+                              real_share_module(REAL_free, REAL_realloc),
                           memory_order_relaxed);
 }

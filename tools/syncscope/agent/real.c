@@ -8,7 +8,7 @@ any_function_t *_Atomic real_functions[REAL_COUNT];
 static const char *const names[REAL_COUNT] = {REAL_FUNCTIONS(X) OLD_FUNCTIONS(X)};
 #undef X
 
-/* Only for those whose older version behaves differently. */
+/* The symbol version to ask for. It is given only where an older version behaves differently. */
 static const char *const current_versions[REAL_COUNT] = {
 #define X(name) [REAL_##name] = "GLIBC_2.3.2",
     OLD_FUNCTIONS(X)
@@ -42,7 +42,10 @@ static void *find(enum real_function which)
 #ifdef OLDEST_VERSION
     if (which >= REAL_old_pthread_cond_wait)
         return dlvsym(RTLD_NEXT, names[which], OLDEST_VERSION);
-    /* Before glibc 2.36, RTLD_NEXT gives the oldest. dlvsym alone would pass over a sanitizer. */
+    /*
+     * Before glibc 2.36, dlsym(RTLD_NEXT) returns the oldest version. But dlvsym would skip a
+     * sanitizer's unversioned definition, so it is used only if the next definition is libc's.
+     */
     if (current_versions[which] && share_module(next, gnu_get_libc_version()))
         return dlvsym(RTLD_NEXT, names[which], current_versions[which]);
 #else
@@ -67,7 +70,7 @@ void real_look_up_all(void)
         (void)real_function(which);
 }
 
-bool real_are_neighbours(enum real_function one, enum real_function other)
+bool real_share_module(enum real_function one, enum real_function other)
 {
     return share_module((void *)(uintptr_t)real_function(one),
                         (void *)(uintptr_t)real_function(other));

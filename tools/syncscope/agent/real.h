@@ -1,4 +1,10 @@
-/* The next definitions of the functions that the agent wraps or relies on: libc's, as a rule. */
+/*
+ * The *real* functions: for each function that the agent wraps, the next definition in the dynamic
+ * linker's search order. That is libc's, unless a sanitizer or another preloaded library has one.
+ *
+ * An entry of the table is looked up once, and never changes afterwards. The agent calls REAL(name)
+ * for its own needs. A wrapper passes the program's call on with NEXT(name): see wrap/next.h.
+ */
 #ifndef SYNCSCOPE_AGENT_REAL_H
 #define SYNCSCOPE_AGENT_REAL_H
 
@@ -13,6 +19,7 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <threads.h>
 #include <unistd.h>
 
@@ -20,7 +27,7 @@
 
 #include "agent/guard.h"
 
-/* What pthread_atfork() calls. */
+/* pthread_atfork() is linked statically into its caller, and calls this function of libc. */
 int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void),
                       void *module);
 
@@ -72,15 +79,16 @@ typedef void any_function_t(void);
 
 extern AGENT_HIDDEN any_function_t *_Atomic real_functions[REAL_COUNT];
 
-/* Another library's constructor can call a wrapper before ours has run. */
+/* Fills one entry. Another library's constructor may call a wrapper before the agent starts. */
 any_function_t *real_look_up(enum real_function which);
 
-/* So that no wrapper calls dlsym later, in a signal handler or a child of vfork. */
+/* Fills every entry, so that no wrapper has to call dlsym in a signal handler or after vfork. */
 void real_look_up_all(void);
 
-bool real_are_neighbours(enum real_function one, enum real_function other); /* in one module */
+/* Whether both functions are defined in the same module. */
+bool real_share_module(enum real_function one, enum real_function other);
 
-/* Whether no sanitizer or other preloaded library comes between us and libc. */
+/* Whether the function is libc's own, and not that of a sanitizer or another preloaded library. */
 bool real_is_libcs(enum real_function which);
 
 static inline bool real_is_looked_up(enum real_function which)
@@ -97,6 +105,25 @@ static inline any_function_t *real_function(enum real_function which)
 
 #define REAL(name) ((__typeof__(name) *)real_function(REAL_##name))
 
+/* Exports a function, so that it interposes on libc's. */
 #define WRAPPER __attribute__((visibility("default")))
+
+/* syscall(3) with a fixed list of parameters, so that a call can be passed on as a tail call. */
+#define SYSCALL_PARAMETERS long number, long a, long b, long c, long d, long e, long f
+#define SYSCALL_ARGUMENTS number, a, b, c, d, e, f
+#define CALL_SYSCALL(function) ((long (*)(SYSCALL_PARAMETERS))(function))(SYSCALL_ARGUMENTS)
+
+/* Fails as syscall(3) does. */
+static inline long syscall_failure(int error)
+{
+    errno = error;
+    return -1;
+}
+
+/* A futex wait or wake, with no timeout, that neither a wrapper nor a simulation sees. */
+static inline void real_futex(_Atomic uint32_t *word, int operation, uint32_t value)
+{
+    (void)REAL(syscall)(SYS_futex, word, operation, value, NULL);
+}
 
 #endif

@@ -1,9 +1,10 @@
 /*
- * The memory that `syncscope explore` shares with one copy of the program. Both ends are of one
- * build, so none of this is a stored format.
+ * The control block: the memory that `syncscope explore` shares with one copy of the program. Both
+ * ends come from one build, so the layout is not a stored format.
  *
- * A run follows the *usual* policy: a thread goes on until it blocks, spins or ends, and then the
- * next in order of creation runs. A schedule is the list of choices that were otherwise.
+ * A run follows the *default policy*: a thread runs until it blocks, polls, yields or ends, and
+ * then the next in order of creation runs. A choice that differs from it is a *deviation*, and a
+ * *schedule* is a list of deviations.
  */
 #ifndef SYNCSCOPE_MODEL_CONTROL_BLOCK_H
 #define SYNCSCOPE_MODEL_CONTROL_BLOCK_H
@@ -14,74 +15,82 @@
 #include <stdint.h>
 
 enum {
-    MAX_EXPLORED_THREADS = 4096, /* threads that one run may start */
-    MAX_DEVIATIONS = 1 << 18,    /* a run that has made so many follows the usual policy */
+    MAX_EXPLORED_THREADS = 4096, /* that one run may start */
+    MAX_DEVIATIONS = 1 << 18,    /* after this many, a run follows the default policy */
 };
 
-/* The numbers are in schedule files: add at the end. */
+/* What a thread is about to do when it comes to a choice. Schedule files store these numbers. */
 enum operation {
     OP_START,
     OP_END,
     OP_BLOCK,
     OP_YIELD,
-    OP_SPIN, /* in a loop that makes no call */
-    OP_CLOCK,
+    OP_SPIN,  /* it was found in a loop that makes no call */
+    OP_CLOCK, /* read a clock */
     OP_LOCK,
     OP_UNLOCK,
     OP_WAIT,
     OP_WAKE,
-    OP_AFTER, /* an unlock, a wake, a membarrier, or the start of a thread */
-    OP_READ,
+    OP_AFTER, /* continue after an unlock, a wake, a membarrier, or the creation of a thread */
+    OP_READ,  /* these two are plain accesses */
     OP_WRITE,
-    OP_LOAD,
+    OP_LOAD, /* these three are atomic */
     OP_STORE,
     OP_MODIFY,
     OP_FENCE,
-    /* These two choose no thread to run. */
-    OP_PICK_WAITER, /* by its place in the queue */
-    OP_PICK_VALUE,  /* 1 for the value from before another thread's buffered store */
+    /* These two choose something other than the thread to run. */
+    OP_PICK_WAITER, /* which waiter to wake, by its place in the queue */
+    OP_PICK_VALUE,  /* what a load reads: 0 for the newest value, and 1 for a stale one */
     OP_COUNT,
 };
 
-/* A choice of thread is its number times WAKING_COUNT, plus one of these. */
-enum waking {
+/* Why a chosen thread continues. Schedule files store these numbers too. */
+enum wake_reason {
     WAKES_NORMALLY,
     WAKES_BY_TIMEOUT,
     WAKES_SPURIOUSLY,
     WAKES_BY_SIGNAL,
-    WAKING_COUNT,
+    WAKE_REASON_COUNT,
 };
 
+/* How the choice of a thread is encoded in a deviation. */
+static inline uint32_t thread_choice(uint32_t thread, enum wake_reason reason)
+{
+    return thread * WAKE_REASON_COUNT + reason;
+}
+
+/*
+ * A deviation is keyed by its own thread's count of choices, not by the run's. So it keeps its
+ * meaning when other deviations are removed, which is how a schedule is shrunk.
+ */
 struct deviation {
-    uint32_t thread; /* that came to the choice. The main thread is 0 */
-    uint32_t point;  /* counts that thread's choices, so it outlives changes to the others' */
-    uint32_t choice;
-    uint32_t step, operation; /* these show whether a replay is on course */
+    uint32_t thread; /* the number of the thread that came to the choice. The main thread is 0 */
+    uint32_t point;  /* how many choices that thread had come to */
+    uint32_t choice; /* a thread_choice(), or the option of an OP_PICK_ */
+    uint32_t step, operation; /* only to detect that a replay has diverged */
 };
 
-/* What a schedule depends on, besides its choices. */
+/* What a schedule depends on, besides its deviations. */
 struct conditions {
     uint32_t processors;     /* how many the program is shown */
-    bool long_timeouts_wait; /* one of a second or more passes only when no thread can go on */
+    bool long_timeouts_wait; /* a timeout of a second or more expires only if no thread can run */
 };
 
 struct request {
-    uint64_t seed;       /* 0 to follow the plan */
-    uint32_t plan_count; /* of deviations, sorted by thread and point */
-    union {
-        uint32_t default_choices, usual_length;
-    };
+    uint64_t seed;            /* for a random search, or 0 to follow the plan */
+    uint32_t plan_count;      /* the number of deviations in the plan */
+    uint32_t default_choices; /* `choices` in the result of a run with no deviation */
     uint32_t max_steps;
-    bool has_spins; /* some run has had an OP_SPIN, so look out for the next */
-    bool reports;   /* the process is itself the run, and explains it */
+    bool has_spins; /* an earlier run had an OP_SPIN, so sample for one from the start */
+    bool reports;   /* the process makes one run itself, with the checker on, and explains it */
     bool under_debugger;
 };
 
 enum ending {
-    ENDS_BY_ITSELF,
+    ENDS_BY_ITSELF, /* it exited or was killed: see `status` */
     ENDS_HUNG,
-    ENDS_ENDLESS,
-    /* After these nothing can be said of the run. */
+    ENDS_ENDLESS, /* it reached `max_steps` */
+    /* With the rest, the program could not be controlled, and the run proves nothing. */
     STOPS_FOR_SHARED_WAIT,
     FIRST_STOP = STOPS_FOR_SHARED_WAIT,
     STOPS_FOR_SIGNAL,
@@ -89,38 +98,28 @@ enum ending {
     STOPS_FOR_FUTEX_OPERATION,
     STOPS_FOR_THREAD_COUNT,
     STOPS_FOR_LAYOUT,
-    STOPS_FOR_NO_INSTRUMENTATION, /* the command sets these three */
+    STOPS_FOR_NO_INSTRUMENTATION, /* the command, not the agent, sets these three */
     STOPS_FOR_SYSTEM_CALL,
     STOPS_FOR_TIME,
     ENDING_COUNT,
 };
 
 struct result {
-    /* The command watches these during the run. */
+    /* The command reads these three during the run, to notice one that is stuck. */
     _Atomic int32_t process;
-    union {
-        _Atomic int32_t running_thread, runner;
-    };
+    _Atomic int32_t running_thread; /* its kernel id */
     _Atomic uint32_t steps;
 
     uint32_t ending;
-    int32_t status;   /* of wait(2) */
-    uint32_t choices; /* at which more than one thread could run */
-    uint32_t taken_count;
+    int32_t status;       /* from wait(2) */
+    uint32_t choices;     /* the scheduling points at which more than one thread could run */
+    uint32_t taken_count; /* the number of deviations in `taken` */
     uint32_t thread_count;
-    union {
-        uint32_t diverged_at, off_course_at;
-    }; /* the step at which the plan first did not fit, or 0 */
-    union {
-        int32_t unlisted_switches, untold;
-    }; /* switches that the report leaves out */
+    uint32_t diverged_at;      /* the first step at which the plan did not fit, or 0 */
+    int32_t unlisted_switches; /* how many thread switches the report leaves out */
     bool has_spins, has_forked;
-    union {
-        bool ran_instrumented, is_deep;
-    };
-    union {
-        bool links_runtime, should_be_deep;
-    }; /* instrumented code has run; the runtime for it is loaded */
+    bool ran_instrumented; /* some instrumented code has run */
+    bool links_runtime;    /* libsyncscope-explore.so is loaded */
 };
 
 enum worker_state {
@@ -130,14 +129,16 @@ enum worker_state {
 };
 
 struct control_block {
-    _Atomic uint32_t state; /* a futex. The command sets WORKER_BUSY, and the program WORKER_IDLE */
+    /* A futex word. The command sets WORKER_BUSY to ask for a run, and the agent WORKER_IDLE. */
+    _Atomic uint32_t state;
     struct conditions conditions;
-    uint32_t processor; /* that the runs are really on */
-    cpu_set_t shown_processors;
+    uint32_t processor;         /* the one that the runs are really on */
+    cpu_set_t shown_processors; /* the affinity that the program is shown */
     struct request request;
     struct result result;
-    int32_t thread_ids[MAX_EXPLORED_THREADS];
-    struct deviation plan[MAX_DEVIATIONS], taken[MAX_DEVIATIONS];
+    int32_t thread_ids[MAX_EXPLORED_THREADS]; /* the kernel's ids, by thread number */
+    struct deviation plan[MAX_DEVIATIONS];    /* to follow, sorted by thread and point */
+    struct deviation taken[MAX_DEVIATIONS];   /* that the run made, in order */
 };
 
 #endif

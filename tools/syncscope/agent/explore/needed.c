@@ -1,7 +1,7 @@
 /*
- * -lsyncscope-explore links this too. A program that was meant to be instrumented, and is not,
- * calls nothing in the runtime. The linker would drop that library, and the explorer could not
- * tell.
+ * -lsyncscope-explore also links this object, which refers to the runtime library. Without it, a
+ * program that was meant to be instrumented but is not would use nothing from that library. The
+ * linker would drop the dependency, and the explorer could not warn of the mistake.
  */
 extern const char syncscope_explore_runtime __attribute__((visibility("default")));
 

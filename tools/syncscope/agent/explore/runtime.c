@@ -1,6 +1,7 @@
 /*
- * libsyncscope-explore.so: the functions that -fsanitize=thread makes a compiler call. Without the
- * agent a program that is linked with it runs as usual.
+ * libsyncscope-explore.so: takes the place of TSan's runtime. It defines the functions that
+ * -fsanitize=thread makes a compiler call, and forwards them to the agent (see hooks.h). Without
+ * the agent, a program that is linked with it runs normally.
  */
 #include <string.h>
 
@@ -15,21 +16,22 @@
 #pragma weak syncscope_explore_release
 #pragma weak syncscope_explore_acquire
 
-#define TELL(hook, ...) (syncscope_explore_##hook ? syncscope_explore_##hook(__VA_ARGS__) : (void)0)
+#define CALL_HOOK(hook, ...) \
+    (syncscope_explore_##hook ? syncscope_explore_##hook(__VA_ARGS__) : (void)0)
 
-/* By this the agent tells us from TSan. */
+/* The agent looks for this symbol, to tell this library from TSan's own runtime. */
 HOOK const char syncscope_explore_runtime = 1;
 
-/* gcc adds bits for lock elision and for the __sync builtins. */
-static int plain(int order)
+/* Removes the flags that gcc adds to a memory order, for lock elision and the __sync builtins. */
+static int base_order(int order)
 {
     return order & 7;
 }
 
-#define ACCESS(name, size, writes)           \
-    HOOK void __tsan_##name(void *address)   \
-    {                                        \
-        TELL(access, address, size, writes); \
+#define ACCESS(name, size, writes)                \
+    HOOK void __tsan_##name(void *address)        \
+    {                                             \
+        CALL_HOOK(access, address, size, writes); \
     }
 
 #define ACCESSES(prefix, size) \
@@ -41,28 +43,28 @@ static int plain(int order)
 /* clang-format off */
 SIZE(1) SIZE(2) SIZE(4) SIZE(8) SIZE(16)
 ACCESS(vptr_read, sizeof(void *), false)
-    /* clang-format on */
 
-    HOOK void __tsan_vptr_update(void *address, void *value)
+HOOK void __tsan_vptr_update(void *address, void *value)
 {
     (void)value;
-    TELL(access, address, sizeof(void *), true);
+    CALL_HOOK(access, address, sizeof(void *), true);
 }
+/* clang-format on */
 
 HOOK void __tsan_read_range(void *address, size_t size)
 {
-    TELL(access, address, size, false);
+    CALL_HOOK(access, address, size, false);
 }
 
 HOOK void __tsan_write_range(void *address, size_t size)
 {
-    TELL(access, address, size, true);
+    CALL_HOOK(access, address, size, true);
 }
 
 HOOK void *__tsan_memmove(void *to, const void *from, size_t size)
 {
-    TELL(access, from, size, false);
-    TELL(access, to, size, true);
+    CALL_HOOK(access, from, size, false);
+    CALL_HOOK(access, to, size, true);
     return memmove(to, from, size);
 }
 
@@ -73,19 +75,19 @@ HOOK void *__tsan_memcpy(void *to, const void *from, size_t size)
 
 HOOK void *__tsan_memset(void *to, int byte, size_t size)
 {
-    TELL(access, to, size, true);
+    CALL_HOOK(access, to, size, true);
     return memset(to, byte, size);
 }
 
-/* Every operation here is sequentially consistent. The agent is what makes some weaker. */
+/* The real operations are all seq_cst. Only the agent's memory model makes some appear weaker. */
 #define MODIFY(bits, name, builtin)                                                   \
     HOOK uint##bits##_t __tsan_atomic##bits##_##name(volatile uint##bits##_t *at,     \
                                                      uint##bits##_t value, int order) \
     {                                                                                 \
-        TELL(modify, at, sizeof *at);                                                 \
+        CALL_HOOK(modify, at);                                                        \
                                                                                       \
         const uint##bits##_t old = __atomic_##builtin(at, value, __ATOMIC_SEQ_CST);   \
-        TELL(modified, at, sizeof *at, old, plain(order));                            \
+        CALL_HOOK(modified, at, sizeof *at, old, base_order(order));                  \
         return old;                                                                   \
     }
 
@@ -95,7 +97,7 @@ HOOK void *__tsan_memset(void *to, int byte, size_t size)
         uint64_t value;                                                                          \
                                                                                                  \
         if (syncscope_explore_load &&                                                            \
-            syncscope_explore_load(at, sizeof *at, plain(order), &value))                        \
+            syncscope_explore_load(at, sizeof *at, base_order(order), &value))                   \
             return (uint##bits##_t)value;                                                        \
         return __atomic_load_n(at, __ATOMIC_SEQ_CST);                                            \
     }                                                                                            \
@@ -103,7 +105,7 @@ HOOK void *__tsan_memset(void *to, int byte, size_t size)
     HOOK void __tsan_atomic##bits##_store(volatile uint##bits##_t *at, uint##bits##_t value,     \
                                           int order)                                             \
     {                                                                                            \
-        TELL(store, at, sizeof *at, value, plain(order));                                        \
+        CALL_HOOK(store, at, sizeof *at, value, base_order(order));                              \
         __atomic_store_n(at, value, __ATOMIC_SEQ_CST);                                           \
     }                                                                                            \
                                                                                                  \
@@ -111,10 +113,10 @@ HOOK void *__tsan_memset(void *to, int byte, size_t size)
         volatile uint##bits##_t *at, uint##bits##_t expected, uint##bits##_t value, int order,   \
         int failure)                                                                             \
     {                                                                                            \
-        TELL(modify, at, sizeof *at);                                                            \
+        CALL_HOOK(modify, at);                                                                   \
         const bool swapped = __atomic_compare_exchange_n(at, &expected, value, false,            \
                                                          __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);    \
-        TELL(modified, at, sizeof *at, expected, plain(swapped ? order : failure));              \
+        CALL_HOOK(modified, at, sizeof *at, expected, base_order(swapped ? order : failure));    \
         return expected;                                                                         \
     }                                                                                            \
                                                                                                  \
@@ -150,26 +152,26 @@ ATOMICS(64)
 
 HOOK void __tsan_atomic_thread_fence(int order)
 {
-    TELL(fence, plain(order));
+    CALL_HOOK(fence, base_order(order));
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 
-/* These tell of the orderings in a library that is not instrumented, such as libsync.so. */
+/* With these, a library that is not instrumented, such as libsync.so, declares its orderings. */
 
 HOOK void __tsan_release(void *address)
 {
-    TELL(release, address);
+    CALL_HOOK(release, address);
 }
 
 HOOK void __tsan_acquire(void *address)
 {
-    TELL(acquire, address);
+    CALL_HOOK(acquire, address);
 }
 
 HOOK int __tsan_mutex_pre_unlock(void *address, unsigned flags)
 {
     (void)flags;
-    TELL(release, address);
+    CALL_HOOK(release, address);
     return 0;
 }
 
@@ -179,10 +181,13 @@ HOOK void __tsan_mutex_post_lock(void *address, unsigned flags, int recursion)
 
     (void)recursion;
     if (!(flags & try_lock_failed))
-        TELL(acquire, address);
+        CALL_HOOK(acquire, address);
 }
 
-/* These are of use only to a race detector. Whatever their arguments, the caller clears them. */
+/*
+ * Only a race detector needs these. They can all be defined without parameters, because in the C
+ * calling conventions the caller removes the arguments.
+ */
 #define IGNORE(name)             \
     HOOK int __tsan_##name(void) \
     {                            \

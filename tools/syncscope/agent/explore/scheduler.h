@@ -1,50 +1,46 @@
-/* Runs one thread at a time. Call these only on a thread for which scheduler_controls() is true. */
+/*
+ * Runs the program's threads one at a time. The simulated calls and the hooks of instrumented code
+ * are built from these functions.
+ *
+ * A thread runs undisturbed until it comes to a *scheduling point*. There choice.h decides which
+ * thread goes on, and handoff.h switches to it. Unless it says otherwise, a function here is only
+ * for a caller for which thread_is_controlled() is true.
+ */
 #ifndef SYNCSCOPE_AGENT_EXPLORE_SCHEDULER_H
 #define SYNCSCOPE_AGENT_EXPLORE_SCHEDULER_H
 
-#include "agent/explore/thread.h"
+#include "agent/explore/wait_condition.h"
 
-extern AGENT_HIDDEN AGENT_THREAD_LOCAL struct explored_thread *this_actor;
-
-static inline bool scheduler_controls(void)
-{
-    return this_actor && !this_actor->inside && !guard_is_held;
-}
-
-/* Any other thread may run here. `address` is what the operation will touch, or NULL. */
+/* A scheduling point. `address` is what the operation will touch, or NULL. It preserves errno. */
 void scheduler_point(enum operation operation, const volatile void *address);
 
-/* For a call that has a fence in it: others may run first, while its stores are still unseen. */
+/* A full fence. If it would have any effect, a scheduling point comes first. */
 void scheduler_fence(void);
 
-/* Returns once the thread is chosen again, and why. It can return for a cancellation too. */
-enum waking scheduler_block(struct hindrance *hindrance);
+/*
+ * Blocks until the thread is chosen again, and returns why it was. If the wait is cancellable and
+ * the thread has been cancelled, it returns WAKES_SPURIOUSLY. The caller then acts on that.
+ */
+enum wake_reason scheduler_block(struct wait_condition *wait);
 
-/* Wakes up to so many of those in the queue that have any of the bits. Returns how many. */
-uint32_t scheduler_wake(enum queue queue, const volatile void *address, uint32_t count,
+/* Blocks, with no deadline, until the predicate is true. If it is true already, takes no step. */
+void scheduler_block_until(bool (*is_met)(const volatile void *object),
+                           const volatile void *object);
+
+/* Wakes up to `limit` waiters, and returns how many. `bits` matters only in a futex queue. */
+uint32_t scheduler_wake(enum queue queue, const volatile void *address, uint32_t limit,
                         uint32_t bits);
 
-uint32_t scheduler_count_waiters(enum queue queue, const volatile void *address);
-
-/* Of an OP_PICK_, from 0, which is the usual, to below `count`. */
-uint32_t scheduler_pick(enum operation operation, uint32_t count);
-
-/* The thread has changed something, and so is not spinning. */
-static inline void scheduler_note_progress(void)
-{
-    this_actor->look_count = 0;
-}
-
-/* Reading the clock moves it on. */
-int64_t scheduler_read_clock(void);
-
-/* The rest is for cast.c and the start of a run. */
-
+/* Begins a run, and takes control of the calling thread as the main thread. */
 void scheduler_start(void);
-void scheduler_admit(struct explored_thread *actor);
 
-/* The calling thread waits to be chosen, or has ended and hands on. */
-void scheduler_enter(struct explored_thread *actor);
-void scheduler_leave(void);
+/* Adds a thread that the caller is about to create. Ends the run if there are too many. */
+struct explored_thread *scheduler_add_thread(void);
+
+/*
+ * The new thread calls this first, and returns from it once it is chosen. It stays under control
+ * until its key destructors have run.
+ */
+void scheduler_enter(struct explored_thread *self);
 
 #endif

@@ -1,7 +1,11 @@
-/* Loops that wait for another thread and make no call, as uninstrumented code can have. */
+/*
+ * Finds a thread that spins in a loop with no call in it. In uninstrumented code such a loop has no
+ * scheduling point, so the thread that could end it would never run.
+ */
 #ifndef SYNCSCOPE_AGENT_EXPLORE_SPINS_H
 #define SYNCSCOPE_AGENT_EXPLORE_SPINS_H
 
+/* Starts the timer that samples the running thread. */
 void spins_start(void);
 
 #endif

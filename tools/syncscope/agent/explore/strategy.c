@@ -1,48 +1,57 @@
 #include "agent/explore/strategy.h"
 
-enum way {
-    /* A random walk, which draws all priorities again at some steps. */
-    WALK,
-    /* Burckhardt et al. 2010: the running thread drops to the bottom at a few random steps. */
+#include "agent/explore/wait_condition.h"
+
+enum algorithm {
+    /* At random steps, every thread gets a new random priority. */
+    RANDOM_WALK,
+    /* Burckhardt et al. 2010: at a few random steps the running thread gets the lowest priority. */
     PCT,
-    /* Yuan et al. 2018: a step draws again for its own thread, and those that it conflicts with. */
+    /*
+     * Yuan et al. 2018: each step draws a new priority for its own thread, and for every thread
+     * whose next step conflicts with it.
+     */
     PARTIAL_ORDER,
     /*
-     * A thread drops to the bottom before some kinds of step. There are far fewer kinds than steps,
-     * which finds the one thread in a hundred that matters.
+     * A thread gets the lowest priority before some random kinds of step, where a kind is an
+     * operation on an address. There are far fewer kinds than steps, so this finds the one thread
+     * in a hundred that matters.
      */
     DELAY,
     /*
-     * A thread often drops to the bottom at a call or a fence, and nowhere else. Stores then stay
-     * in their buffers while whole operations of other threads go by.
+     * A thread often gets the lowest priority at a call or a fence, and never at an access. Its
+     * stores then stay invisible while other threads complete whole operations.
      */
     STALL,
-    WAY_COUNT,
+    ALGORITHM_COUNT,
 };
 
 enum {
-    MAX_DROPS = 5,
-    MAX_ODD_WAKES = 3,
+    MAX_CHANGE_POINTS = 5,
+    MAX_EARLY_WAKES = 3, /* spurious wakes and EINTRs */
     MAX_EARLY_TIMEOUTS = 8,
-    /* Two threads that keep waking each other would starve a third. */
+    /* Without an occasional shuffle, two threads that keep waking each other starve a third. */
     STEPS_BETWEEN_SHUFFLES = 2048,
 };
 
 #define ACCESSES (1U << OP_READ | 1U << OP_WRITE | 1U << OP_LOAD | 1U << OP_STORE | 1U << OP_MODIFY)
 
 static struct strategy {
-    uint64_t random, salt;
-    enum way way;
-    uint32_t rarity; /* one step or kind in so many */
-    uint32_t steps;  /* at which there was a choice */
-    uint32_t length;
-    uint32_t drops[MAX_DROPS];
-    int64_t bottom;
-    unsigned odd_wakes, early_timeouts; /* that are left */
-    uint32_t stale_in_eight;
-    uint32_t operations;   /* a bit for each at which priorities may change */
-    uint32_t place_rarity; /* and at one address in so many */
-    bool heeds_spins, delays_by_thread;
+    uint64_t random; /* the state of the generator */
+    uint64_t salt;   /* for choices that must be the same each time that an address comes up */
+    enum algorithm algorithm;
+    uint32_t rarity; /* the algorithm acts at one step, or one kind of step, in this many */
+    uint32_t steps;  /* the number of calls of update_priorities() so far */
+    uint32_t length; /* an estimate of that number at the end of the run */
+    uint32_t change_points[MAX_CHANGE_POINTS]; /* for PCT: values of `steps` */
+    int64_t lowest_priority;
+    unsigned early_wakes, early_timeouts; /* how many more this run may make */
+    uint32_t stale_in_eight;              /* the chance that a load reads a stale value if it can */
+    /* The run's *focus*: the steps at which priorities may change, besides blocking and polling. */
+    uint32_t operations;     /* one bit for each enum operation */
+    uint32_t address_rarity; /* one address in this many */
+    bool lowers_pollers;     /* HINT_POLLS gives a thread the lowest priority */
+    bool delays_by_thread;   /* for DELAY: the thread is part of a step's kind */
 } strategy;
 
 static uint64_t mix(uint64_t value)
@@ -52,53 +61,60 @@ static uint64_t mix(uint64_t value)
     return value ^ value >> 32;
 }
 
-static uint32_t below(uint32_t bound)
+static uint32_t random_below(uint32_t bound)
 {
     return (uint32_t)(mix(strategy.random += UINT64_C(0x9e3779b97f4a7c15)) % bound);
 }
 
-void strategy_start(uint64_t seed, uint32_t usual_length)
+void strategy_start(uint64_t seed, uint32_t default_choices)
 {
     static const uint32_t staleness[] = {0, 2, 7, 8};
 
     strategy = (struct strategy){.random = mix(seed), .salt = mix(~seed)};
-    strategy.way = below(WAY_COUNT);
-    strategy.rarity = 1U << (strategy.way == WALK ? below(7) : 1 + below(6));
-    /* Most bugs need few kinds of step and few addresses, and are likelier with the rest left out.
-     */
-    strategy.operations = below(4) == 0 ? UINT32_MAX : below(UINT32_MAX);
-    strategy.place_rarity = 1 + below(2) * below(4);
-    if (strategy.way == STALL) {
+    strategy.algorithm = random_below(ALGORITHM_COUNT);
+    strategy.rarity =
+        1U << (strategy.algorithm == RANDOM_WALK ? random_below(7) : 1 + random_below(6));
+    /* Most bugs involve few operations and addresses, and a narrow focus finds them sooner. */
+    strategy.operations = random_below(4) == 0 ? UINT32_MAX : random_below(UINT32_MAX);
+    strategy.address_rarity = 1 + random_below(2) * random_below(4);
+    if (strategy.algorithm == STALL) {
         strategy.operations = ~ACCESSES;
-        strategy.place_rarity = 1;
-        strategy.rarity = 2 + below(2);
+        strategy.address_rarity = 1;
+        strategy.rarity = 2 + random_below(2);
     }
-    /* Threads that meet take more steps than those that run in turn. */
-    strategy.length = 2 + (usual_length << below(3)) / strategy.place_rarity /
+    /* Threads that contend take more steps than they do under the default policy. */
+    strategy.length = 2 + (default_choices << random_below(3)) / strategy.address_rarity /
                               (strategy.operations == UINT32_MAX ? 1 : 4);
-    for (uint32_t i = 0, count = strategy.way == PCT ? 1 + below(MAX_DROPS) : 0; i < count; i++)
-        strategy.drops[i] = 1 + below(strategy.length);
-    strategy.odd_wakes = below(4) == 0 ? MAX_ODD_WAKES : 0;
-    strategy.early_timeouts = below(2) == 0 ? 1 + below(MAX_EARLY_TIMEOUTS) : 0;
-    strategy.stale_in_eight = strategy.way == STALL ? 8 : staleness[below(4)];
-    strategy.heeds_spins = below(2);
-    strategy.delays_by_thread = below(2);
+    for (uint32_t i = 0,
+                  count = strategy.algorithm == PCT ? 1 + random_below(MAX_CHANGE_POINTS) : 0;
+         i < count; i++)
+        strategy.change_points[i] = 1 + random_below(strategy.length);
+    strategy.early_wakes = random_below(4) == 0 ? MAX_EARLY_WAKES : 0;
+    strategy.early_timeouts = random_below(2) == 0 ? 1 + random_below(MAX_EARLY_TIMEOUTS) : 0;
+    strategy.stale_in_eight = strategy.algorithm == STALL ? 8 : staleness[random_below(4)];
+    strategy.lowers_pollers = random_below(2);
+    strategy.delays_by_thread = random_below(2);
 }
 
-void strategy_admit(struct explored_thread *actor)
+static void draw_priority(struct explored_thread *thread)
 {
-    actor->priority = below(UINT32_MAX);
+    thread->priority = random_below(UINT32_MAX);
+}
+
+void strategy_add_thread(struct explored_thread *thread)
+{
+    draw_priority(thread);
 }
 
 static void shuffle(void)
 {
-    for (uint32_t i = 0; i < stage.alive_count; i++)
-        strategy_admit(stage.alive[i]);
+    for (uint32_t i = 0; i < thread_table.count; i++)
+        draw_priority(thread_table.alive[i]);
 }
 
-static void drop(struct explored_thread *actor)
+static void lower_priority(struct explored_thread *thread)
 {
-    actor->priority = --strategy.bottom;
+    thread->priority = --strategy.lowest_priority;
 }
 
 static bool only_reads(enum operation operation)
@@ -106,19 +122,19 @@ static bool only_reads(enum operation operation)
     return operation == OP_READ || operation == OP_LOAD || operation == OP_CLOCK;
 }
 
-/* The step is about to be taken. */
-static void redraw_rivals(const struct explored_thread *chosen)
+/* Two steps conflict if they touch one address and either may write. */
+static void redraw_conflicting(const struct explored_thread *chosen)
 {
-    for (uint32_t i = 0; chosen->next.address && i < stage.alive_count; i++) {
-        struct explored_thread *other = stage.alive[i];
+    for (uint32_t i = 0; chosen->next.address && i < thread_table.count; i++) {
+        struct explored_thread *other = thread_table.alive[i];
 
         if (other->next.address == chosen->next.address &&
             !(only_reads(other->next.operation) && only_reads(chosen->next.operation)))
-            strategy_admit(other);
+            draw_priority(other);
     }
 }
 
-/* Only an address's place in its page is the same in every process. */
+/* With address randomization, only the offset within a page is the same in every process. */
 static bool is_delayed(const struct explored_thread *self)
 {
     const uint64_t kind = ((uintptr_t)self->next.address % 4096 * OP_COUNT + self->next.operation) *
@@ -131,73 +147,75 @@ static bool is_delayed(const struct explored_thread *self)
 static bool is_in_focus(const struct explored_thread *self)
 {
     return (strategy.operations >> self->next.operation & 1) &&
-           mix((uintptr_t)self->next.address % 4096 + strategy.salt) % strategy.place_rarity == 0;
+           mix((uintptr_t)self->next.address % 4096 + strategy.salt) % strategy.address_rarity == 0;
 }
 
-static void reconsider(struct explored_thread *self, enum urge urge)
+static void update_priorities(struct explored_thread *self, enum yield_hint hint)
 {
     if (++strategy.steps % STEPS_BETWEEN_SHUFFLES == 0 ||
-        (strategy.way == WALK && below(strategy.rarity) == 0))
+        (strategy.algorithm == RANDOM_WALK && random_below(strategy.rarity) == 0))
         shuffle();
-    if (strategy.way == PARTIAL_ORDER ||
-        (self->hindrance && self->hindrance->deadline != NO_DEADLINE))
-        strategy_admit(self);
-    for (size_t i = 0; i < MAX_DROPS; i++) {
-        if (strategy.drops[i] == strategy.steps)
-            drop(self);
+    if (strategy.algorithm == PARTIAL_ORDER || (self->wait && self->wait->deadline != NO_DEADLINE))
+        draw_priority(self);
+    for (size_t i = 0; i < MAX_CHANGE_POINTS; i++) {
+        if (strategy.change_points[i] == strategy.steps)
+            lower_priority(self);
     }
-    if (urge == URGE_YIELDS || (urge == URGE_LOOKS_AGAIN && strategy.heeds_spins) ||
-        (strategy.way == DELAY && is_delayed(self)) ||
-        (strategy.way == STALL && below(strategy.rarity) == 0))
-        drop(self);
+    if (hint == HINT_YIELDS || (hint == HINT_POLLS && strategy.lowers_pollers) ||
+        (strategy.algorithm == DELAY && is_delayed(self)) ||
+        (strategy.algorithm == STALL && random_below(strategy.rarity) == 0))
+        lower_priority(self);
 }
 
-/* NULL, unless this is the moment for one. */
-static struct explored_thread *find_odd_wake(enum waking *waking)
+/* Now and then returns a blocked thread that is to wake spuriously or by a signal. Else NULL. */
+static struct explored_thread *find_early_wake(enum wake_reason *reason)
 {
-    if (!strategy.odd_wakes || below(1 + strategy.length / 4) != 0)
+    if (!strategy.early_wakes || random_below(1 + strategy.length / 4) != 0)
         return NULL;
-    *waking = below(2) ? WAKES_SPURIOUSLY : WAKES_BY_SIGNAL;
-    for (uint32_t i = 0, first = below(stage.alive_count); i < stage.alive_count; i++) {
-        struct explored_thread *actor = stage.alive[(first + i) % stage.alive_count];
+    *reason = random_below(2) ? WAKES_SPURIOUSLY : WAKES_BY_SIGNAL;
+    for (uint32_t i = 0, first = random_below(thread_table.count); i < thread_table.count; i++) {
+        struct explored_thread *thread = thread_table.alive[(first + i) % thread_table.count];
 
-        if (actor_can_wake(actor, *waking)) {
-            strategy.odd_wakes--;
-            return actor;
+        if (thread_can_wake(thread, *reason)) {
+            strategy.early_wakes--;
+            return thread;
         }
     }
     return NULL;
 }
 
-uint32_t strategy_choose(struct explored_thread *self, enum urge urge, uint32_t usual)
+uint32_t strategy_choose_thread(struct explored_thread *self, enum yield_hint hint,
+                                uint32_t by_default)
 {
-    enum waking waking = WAKES_NORMALLY;
-    struct explored_thread *best = find_odd_wake(&waking);
+    enum wake_reason reason = WAKES_NORMALLY;
+    struct explored_thread *best = find_early_wake(&reason);
 
-    if (urge != URGE_NONE || self->hindrance || is_in_focus(self))
-        reconsider(self, urge);
+    if (hint != HINT_NONE || self->wait || is_in_focus(self))
+        update_priorities(self, hint);
     if (best)
-        return choice_of(best, waking);
+        return thread_choice(best->number, reason);
 
+    /* A blocked thread is a candidate too if its deadline is before this: it then times out. */
     const int64_t too_late = strategy.early_timeouts ? first_long_deadline() : INT64_MIN;
-    for (uint32_t i = 0; i < stage.alive_count; i++) {
-        struct explored_thread *actor = stage.alive[i];
+    for (uint32_t i = 0; i < thread_table.count; i++) {
+        struct explored_thread *thread = thread_table.alive[i];
 
-        if ((!best || actor->priority > best->priority) &&
-            (actor_can_run(actor) || actor->hindrance->deadline < too_late))
-            best = actor;
+        if ((!best || thread->priority > best->priority) &&
+            (thread_can_run(thread) || thread->wait->deadline < too_late))
+            best = thread;
     }
     if (!best)
-        return usual;
-    if (strategy.way == PARTIAL_ORDER)
-        redraw_rivals(best);
-    if (actor_can_run(best))
-        return choice_of(best, WAKES_NORMALLY);
+        return by_default;
+    if (strategy.algorithm == PARTIAL_ORDER)
+        redraw_conflicting(best);
+    if (thread_can_run(best))
+        return thread_choice(best->number, WAKES_NORMALLY);
     strategy.early_timeouts--;
-    return choice_of(best, WAKES_BY_TIMEOUT);
+    return thread_choice(best->number, WAKES_BY_TIMEOUT);
 }
 
-uint32_t strategy_pick(enum operation operation, uint32_t count)
+uint32_t strategy_choose_option(enum operation operation, uint32_t count)
 {
-    return operation == OP_PICK_VALUE ? below(8) < strategy.stale_in_eight : below(count);
+    return operation == OP_PICK_VALUE ? random_below(8) < strategy.stale_in_eight
+                                      : random_below(count);
 }

@@ -1,24 +1,24 @@
 /*
- * How a search chooses. Each run draws one way from its seed. All of them give the threads
- * priorities and run the highest; they differ in when those change.
+ * The randomized searches. Each run draws one algorithm, and its parameters, from its seed. Every
+ * algorithm gives the threads priorities and runs the highest that can run. They differ in when
+ * the priorities change.
  */
 #ifndef SYNCSCOPE_AGENT_EXPLORE_STRATEGY_H
 #define SYNCSCOPE_AGENT_EXPLORE_STRATEGY_H
 
-#include "agent/explore/thread.h"
+#include "agent/explore/polling.h"
+#include "agent/explore/thread_table.h"
 
-void strategy_start(uint64_t seed, uint32_t usual_length);
-void strategy_admit(struct explored_thread *actor);
+/* `default_choices` estimates how many choices the run will have. */
+void strategy_start(uint64_t seed, uint32_t default_choices);
 
-enum urge {
-    URGE_NONE,
-    URGE_LOOKS_AGAIN, /* it seems to spin */
-    URGE_YIELDS,
-};
+void strategy_add_thread(struct explored_thread *thread);
 
-/* `self` has come to a point, and may have ended. Returns a choice_of(), or else `usual`. */
-uint32_t strategy_choose(struct explored_thread *self, enum urge urge, uint32_t usual);
+/* `self` is at a scheduling point, and may have ended. Returns a thread_choice(). */
+uint32_t strategy_choose_thread(struct explored_thread *self, enum yield_hint hint,
+                                uint32_t by_default);
 
-uint32_t strategy_pick(enum operation operation, uint32_t count);
+/* For OP_PICK_WAITER and OP_PICK_VALUE. Returns a number below `count`. */
+uint32_t strategy_choose_option(enum operation operation, uint32_t count);
 
 #endif

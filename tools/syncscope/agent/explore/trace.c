@@ -6,27 +6,31 @@
 #include "agent/check/tasks.h"
 
 enum {
-    FEW_SWITCHES = 30, /* past that only the unusual ones are told */
+    FEW_SWITCHES = 30, /* a trace with more than this lists only the deviations */
     MAX_SWITCHES = 200,
 };
 
-static struct story {
-    struct turn {
-        enum event_kind event_kind,
-            waking; /* the second is EVENT_KIND_COUNT unless the next wakes in some odd way */
-        struct thread_identity who;
-        uint32_t next;
-        const struct stack *stack;
-        bool unusual;
-        const struct explored_thread *author; /* of a store that it did not see, or NULL */
-        const struct stack *store;
-    } turns[MAX_SWITCHES];
-    size_t count;
-    int32_t left_out;
-    bool is_long, is_sent;
-} story;
+struct thread_switch {
+    enum event_kind event_kind; /* why the thread stopped */
+    struct thread_identity who;
+    uint32_t next;              /* the number of the thread that ran next */
+    enum event_kind wake_event; /* why that one woke, or EVENT_KIND_COUNT if it did so normally */
+    const struct stack *stack;
+    bool is_deviation;
+    /* After a stale read: the thread and the stack of the store that was not seen. Else NULL. */
+    const struct explored_thread *writer;
+    const struct stack *store;
+};
 
-static enum event_kind verb_of(const struct explored_thread *self, bool yields)
+static struct trace {
+    struct thread_switch switches[MAX_SWITCHES];
+    size_t count;
+    int32_t unlisted;
+    bool is_long; /* it has passed FEW_SWITCHES */
+    bool is_sent;
+} trace;
+
+static enum event_kind event_kind_of(const struct explored_thread *self, bool yields)
 {
     switch (self->next.operation) {
     case OP_END:
@@ -46,98 +50,104 @@ static enum event_kind verb_of(const struct explored_thread *self, bool yields)
     }
 }
 
-static void leave_out_the_usual(void)
+static void keep_only_deviations(void)
 {
     size_t kept = 0;
 
-    for (size_t at = 0; at < story.count; at++) {
-        if (story.turns[at].unusual)
-            story.turns[kept++] = story.turns[at];
+    for (size_t at = 0; at < trace.count; at++) {
+        if (trace.switches[at].is_deviation)
+            trace.switches[kept++] = trace.switches[at];
     }
-    story.left_out += (int32_t)(story.count - kept);
-    story.count = kept;
-    story.is_long = true;
+    trace.unlisted += (int32_t)(trace.count - kept);
+    trace.count = kept;
+    trace.is_long = true;
 }
 
-void story_note_switch(const struct explored_thread *self, const struct explored_thread *next,
-                       bool yields, bool unusual)
+void trace_note_switch(const struct explored_thread *self, const struct explored_thread *next,
+                       bool yields, bool is_deviation)
 {
-    static const enum event_kind wakings[WAKING_COUNT] = {
+    static const enum event_kind wake_events[WAKE_REASON_COUNT] = {
         EVENT_KIND_COUNT, EVENT_TIMES_OUT, EVENT_WAKES_SPURIOUSLY, EVENT_IS_INTERRUPTED};
     struct guard guard;
 
-    if (!stage.control->request.reports || !guard_enter(&guard))
+    if (!control_block->request.reports || !guard_enter(&guard))
         return;
-    if (story.count == FEW_SWITCHES && !story.is_long)
-        leave_out_the_usual();
-    if ((story.is_long && !unusual) || story.count == MAX_SWITCHES) {
-        story.left_out++;
+    if (trace.count == FEW_SWITCHES && !trace.is_long)
+        keep_only_deviations();
+    if ((trace.is_long && !is_deviation) || trace.count == MAX_SWITCHES) {
+        trace.unlisted++;
     } else {
-        struct turn *turn = &story.turns[story.count++];
+        struct thread_switch *entry = &trace.switches[trace.count++];
 
-        *turn = (struct turn){verb_of(self, yields),
-                              self->next.operation >= OP_PICK_WAITER ? EVENT_KIND_COUNT
-                                                                     : wakings[next->waking],
-                              {.id = stage.control->thread_ids[self->number]},
-                              next->number,
-                              self->ended ? NULL : stack_capture(0),
-                              .unusual = unusual};
-        (void)prctl(PR_GET_NAME, turn->who.name);
+        *entry = (struct thread_switch){
+            .event_kind = event_kind_of(self, yields),
+            .who = {.id = thread_kernel_id(self)},
+            .next = next->number,
+            .wake_event = self->next.operation >= OP_PICK_WAITER ? EVENT_KIND_COUNT
+                                                                 : wake_events[next->wake_reason],
+            .stack = self->ended ? NULL : stack_capture(0),
+            .is_deviation = is_deviation,
+        };
+        (void)prctl(PR_GET_NAME, entry->who.name);
     }
     guard_leave(&guard);
 }
 
-const struct stack *story_stack(void)
+const struct stack *trace_capture_stack(void)
 {
     const struct stack *stack = NULL;
     struct guard guard;
 
-    if (stage.control->request.reports && guard_enter(&guard)) {
+    if (control_block->request.reports && guard_enter(&guard)) {
         stack = stack_capture(0);
         guard_leave(&guard);
     }
     return stack;
 }
 
-void story_note_unseen_store(const struct explored_thread *author, const struct stack *stack)
+void trace_note_unseen_store(const struct explored_thread *writer, const struct stack *stack)
 {
-    if (story.count == 0 || story.count == MAX_SWITCHES)
+    if (trace.count == 0 || trace.count == MAX_SWITCHES)
         return;
-    story.turns[story.count - 1].author = author;
-    story.turns[story.count - 1].store = stack;
+    trace.switches[trace.count - 1].writer = writer;
+    trace.switches[trace.count - 1].store = stack;
 }
 
-/* A thread has no id until it has run, and no name once it has gone. */
-static struct thread_identity who_is(uint32_t number)
+/*
+ * Looked up only when the trace is sent, because a thread has no id until it has run. The name of
+ * one that has since exited comes from its last switch.
+ */
+static struct thread_identity identity_of(uint32_t number)
 {
-    struct thread_identity who = {.id = stage.control->thread_ids[number]};
+    struct thread_identity who = {.id = control_block->thread_ids[number]};
 
-    for (size_t at = 0; at < story.count; at++) {
-        if (story.turns[at].who.id == who.id)
-            who = story.turns[at].who;
+    for (size_t at = 0; at < trace.count; at++) {
+        if (trace.switches[at].who.id == who.id)
+            who = trace.switches[at].who;
     }
     task_read_name(&who);
     return who;
 }
 
-void story_send(void)
+void trace_send(void)
 {
     struct finding_builder finding;
 
-    if (!stage.control->request.reports || story.is_sent ||
+    if (!control_block->request.reports || trace.is_sent ||
         !finding_open(&finding, NOTE_SCHEDULE, CAUSE_USUAL, 0))
         return;
-    story.is_sent = true;
-    for (const struct turn *turn = story.turns; turn < story.turns + story.count; turn++) {
-        finding_begin_thread(&finding, EVENT_THREAD, turn->who);
-        finding_add_event(&finding, turn->event_kind, NULL, (struct lock_mode){0}, turn->stack,
-                          who_is(turn->next));
-        if (turn->author)
-            finding_add_event(&finding, EVENT_STORES, NULL, (struct lock_mode){0}, turn->store,
-                              who_is(turn->author->number));
-        if (turn->waking != EVENT_KIND_COUNT)
-            finding_begin_thread(&finding, turn->waking, who_is(turn->next));
+    trace.is_sent = true;
+    for (const struct thread_switch *entry = trace.switches; entry < trace.switches + trace.count;
+         entry++) {
+        finding_begin_thread(&finding, EVENT_THREAD, entry->who);
+        finding_add_event(&finding, entry->event_kind, NULL, (struct lock_mode){0}, entry->stack,
+                          identity_of(entry->next));
+        if (entry->writer)
+            finding_add_event(&finding, EVENT_STORES, NULL, (struct lock_mode){0}, entry->store,
+                              identity_of(entry->writer->number));
+        if (entry->wake_event != EVENT_KIND_COUNT)
+            finding_begin_thread(&finding, entry->wake_event, identity_of(entry->next));
     }
-    stage.control->result.untold = story.left_out;
+    control_block->result.unlisted_switches = trace.unlisted;
     finding_send(&finding);
 }

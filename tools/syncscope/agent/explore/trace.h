@@ -1,21 +1,24 @@
-/* The switches of a run that is to be explained. In any other run these do nothing. */
+/*
+ * The schedule trace: the list of thread switches that a report shows. Only a run that is to be
+ * explained keeps one, and in any other run these functions do nothing.
+ */
 #ifndef SYNCSCOPE_AGENT_EXPLORE_TRACE_H
 #define SYNCSCOPE_AGENT_EXPLORE_TRACE_H
 
-#include "agent/explore/thread.h"
+#include "agent/explore/thread_table.h"
 #include "agent/stack.h"
 
-/* `unusual` if it is a deviation. After an OP_PICK_, `next` is `self`. */
-void story_note_switch(const struct explored_thread *self, const struct explored_thread *next,
-                       bool yields, bool unusual);
+/* For an OP_PICK_WAITER or OP_PICK_VALUE, which switches no thread, `next` is `self`. */
+void trace_note_switch(const struct explored_thread *self, const struct explored_thread *next,
+                       bool yields, bool is_deviation);
 
-/* The calling thread's stack, or NULL. */
-const struct stack *story_stack(void);
+/* Returns the calling thread's stack, or NULL if no trace is kept. */
+const struct stack *trace_capture_stack(void);
 
-/* After an OP_PICK_VALUE: the store that the thread did not see. */
-void story_note_unseen_store(const struct explored_thread *author, const struct stack *stack);
+/* Adds to the OP_PICK_VALUE just noted: the store that the load did not see, and its thread. */
+void trace_note_unseen_store(const struct explored_thread *writer, const struct stack *stack);
 
-/* Inside the guard. Only the first call sends anything. */
-void story_send(void);
+/* Sends the trace to the command, unless it has been sent. Call it inside the guard. */
+void trace_send(void);
 
 #endif

@@ -9,10 +9,9 @@
 #include "agent/registry.h"
 #include "agent/wrap/wait.h"
 
-#define ARGUMENTS long number, long a, long b, long c, long d, long e, long f
-#define PASS_ON() ((long (*)(ARGUMENTS))next_function(REAL_syscall))(number, a, b, c, d, e, f)
+#define NEXT_SYSCALL() CALL_SYSCALL(next_function(REAL_syscall))
 
-SLOW_PATH long wait_on(ARGUMENTS, enum kind kind)
+SLOW_PATH long wait_on(SYSCALL_PARAMETERS, enum kind kind)
 {
     const struct wait wait = {{(void *)a, kind, .shared = !(b & FUTEX_PRIVATE_FLAG)},
                               .expected = (uint32_t)c,
@@ -20,7 +19,7 @@ SLOW_PATH long wait_on(ARGUMENTS, enum kind kind)
 
     wait_begins(&wait);
 
-    const long result = PASS_ON();
+    const long result = NEXT_SYSCALL();
     /* EAGAIN means that the word changed before the thread slept. Count it as a short wait. */
     (void)wait_ends(&wait, result >= 0 || errno == EAGAIN ? 0 : errno);
     return result;
@@ -33,20 +32,20 @@ static bool is_reported_by_libsync(int operation, long mark)
            mark == SYNC_IMPL_FUTEX_MARK;
 }
 
-SLOW_PATH long futex_call(ARGUMENTS)
+SLOW_PATH long futex_call(SYSCALL_PARAMETERS)
 {
     const int operation = (int)b & FUTEX_CMD_MASK;
 
     if (guard_is_held || is_reported_by_libsync(operation, e))
-        return PASS_ON();
+        return NEXT_SYSCALL();
     switch (operation) {
     case FUTEX_WAIT:
     case FUTEX_WAIT_BITSET:
     case FUTEX_WAIT_REQUEUE_PI:
-        return wait_on(number, a, b, c, d, e, f, KIND_FUTEX);
+        return wait_on(SYSCALL_ARGUMENTS, KIND_FUTEX);
     case FUTEX_LOCK_PI:
     case FUTEX_LOCK_PI2:
-        return wait_on(number, a, b, c, d, e, f, KIND_PI_FUTEX);
+        return wait_on(SYSCALL_ARGUMENTS, KIND_PI_FUTEX);
     case FUTEX_UNLOCK_PI:
         report_release((void *)a, KIND_PI_FUTEX);
         break;
@@ -61,26 +60,26 @@ SLOW_PATH long futex_call(ARGUMENTS)
     default:
         break;
     }
-    return PASS_ON();
+    return NEXT_SYSCALL();
 }
 
-SLOW_PATH long exit_thread(ARGUMENTS)
+SLOW_PATH long exit_thread(SYSCALL_PARAMETERS)
 {
     if (registry_is_last_thread())
         collector_flush();
     registry_exit_without_destructors();
-    return PASS_ON();
+    return NEXT_SYSCALL();
 }
 
 /*
  * It is not declared variadic, so that every other system call is passed on by a tail call. vfork
  * and clone need that, because their child could not return through a frame of ours.
  */
-WRAPPER long wrap_syscall(ARGUMENTS) __asm__("syscall");
+WRAPPER long wrap_syscall(SYSCALL_PARAMETERS) __asm__("syscall");
 
-long wrap_syscall(ARGUMENTS)
+long wrap_syscall(SYSCALL_PARAMETERS)
 {
     if (number == SYS_futex)
-        return futex_call(number, a, b, c, d, e, f);
-    return number == SYS_exit ? exit_thread(number, a, b, c, d, e, f) : PASS_ON();
+        return futex_call(SYSCALL_ARGUMENTS);
+    return number == SYS_exit ? exit_thread(SYSCALL_ARGUMENTS) : NEXT_SYSCALL();
 }

@@ -2,7 +2,7 @@
 #include "agent/collector.h"
 #include "agent/process.h"
 #include "agent/registry.h"
-#include "agent/stack.h"
+#include "agent/stack_bounds.h"
 #include "agent/wrap/wait.h"
 #include "base/arena.h"
 

@@ -1,50 +1,12 @@
-#include "agent/explore/clock.h"
+/* The simulated calls that read a clock, sleep or yield. They all use virtual time. */
+#include "agent/explore/sim_time.h"
 
 #include <sched.h>
 #include <sys/time.h>
 
+#include "agent/explore/polling.h"
 #include "agent/explore/scheduler.h"
 #include "agent/real.h"
-
-#define BILLION INT64_C(1000000000)
-
-/* It is fixed, so that a program that seeds from the time still replays. */
-#define START_OF_WALL_TIME (INT64_C(1800000000) * BILLION)
-
-/* In seconds. A longer wait is meant as one without end, and the clock must not overflow. */
-#define LONGEST_WAIT (INT64_C(366) * 86400)
-#define END_OF_TIME (100 * LONGEST_WAIT)
-
-static int64_t offset_of(clockid_t clock)
-{
-    return clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE || clock == CLOCK_TAI
-               ? START_OF_WALL_TIME
-               : 0;
-}
-
-static bool convert(const struct timespec *time, int64_t from, int64_t *deadline)
-{
-    *deadline = NO_DEADLINE;
-    if (!time)
-        return true;
-    if (time->tv_nsec < 0 || time->tv_nsec >= BILLION)
-        return false;
-    if (time->tv_sec < (stage.now - from) / BILLION + LONGEST_WAIT &&
-        stage.now / BILLION < END_OF_TIME)
-        *deadline = from + (time->tv_sec < 0 ? 0 : time->tv_sec * BILLION + time->tv_nsec);
-    return true;
-}
-
-bool deadline_at(clockid_t clock, const struct timespec *time, int64_t *deadline)
-{
-    return convert(time, -offset_of(clock), deadline) &&
-           (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC);
-}
-
-bool deadline_after(const struct timespec *duration, int64_t *deadline)
-{
-    return convert(duration, stage.now, deadline) && (!duration || duration->tv_sec >= 0);
-}
 
 static void yield(void)
 {
@@ -54,25 +16,26 @@ static void yield(void)
 
 int virtual_sleep(clockid_t clock, int flags, const struct timespec *time)
 {
-    struct hindrance sleep = {.cancellable = true};
+    struct wait_condition sleep = {.cancellable = true};
 
-    if (!(flags & TIMER_ABSTIME ? convert(time, -offset_of(clock), &sleep.deadline)
+    if (!(flags & TIMER_ABSTIME ? deadline_at_any_clock(clock, time, &sleep.deadline)
                                 : deadline_after(time, &sleep.deadline)))
         return EINVAL;
-    if (sleep.deadline <= stage.now)
+    if (sleep.deadline <= virtual_now)
         yield();
-    while (stage.now < sleep.deadline && scheduler_block(&sleep) != WAKES_BY_TIMEOUT)
+    while (virtual_now < sleep.deadline && scheduler_block(&sleep) != WAKES_BY_TIMEOUT)
         pthread_testcancel();
     return 0;
 }
 
 WRAPPER int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
-    if (!scheduler_controls())
+    if (!thread_is_controlled())
         return REAL(clock_gettime)(clock_id, tp);
-
-    const int64_t now = scheduler_read_clock() + offset_of(clock_id);
-    *tp = (struct timespec){(time_t)(now / BILLION), (long)(now % BILLION)};
+    scheduler_point(OP_CLOCK, &virtual_now);
+    polling_note_clock_reading();
+    current_thread->last_clock_reading = virtual_now;
+    *tp = virtual_clock_time(clock_id);
     return 0;
 }
 
@@ -89,7 +52,7 @@ WRAPPER int gettimeofday(struct timeval *tv, void *tz)
     const struct timespec now = wall_time();
     struct timeval *result = tv;
 
-    __asm__("" : "+r"(result)); /* the prototype says that it is not NULL, but it may be */
+    __asm__("" : "+r"(result)); /* it is declared nonnull, but glibc accepts NULL */
     if (result)
         *result = (struct timeval){now.tv_sec, now.tv_nsec / 1000};
     if (tz)
@@ -106,7 +69,7 @@ WRAPPER time_t time(time_t *timer)
 
 WRAPPER int timespec_get(struct timespec *ts, int base)
 {
-    /* Which bases there are depends on the version of glibc. Each is a clock's number plus one. */
+    /* Ask glibc whether it supports the base. The value of each base is its clock id plus one. */
     if (REAL(timespec_get)(ts, base) != base || base == 0)
         return 0;
     return clock_gettime(base - 1, ts) == 0 ? base : 0;
@@ -115,7 +78,7 @@ WRAPPER int timespec_get(struct timespec *ts, int base)
 WRAPPER int clock_nanosleep(clockid_t clock_id, int flags, const struct timespec *req,
                             struct timespec *rem)
 {
-    if (!scheduler_controls())
+    if (!thread_is_controlled())
         return REAL(clock_nanosleep)(clock_id, flags, req, rem);
     pthread_testcancel();
     return virtual_sleep(clock_id, flags, req);
@@ -152,7 +115,7 @@ WRAPPER unsigned sleep(unsigned seconds)
 
 WRAPPER int sched_yield(void)
 {
-    if (!scheduler_controls())
+    if (!thread_is_controlled())
         return REAL(sched_yield)();
     yield();
     return 0;

@@ -1,0 +1,83 @@
+#include "agent/explore/sim_futex.h"
+
+#include <linux/futex.h>
+
+#include "agent/explore/ending.h"
+#include "agent/explore/memory.h"
+#include "agent/explore/scheduler.h"
+#include "agent/explore/uninstrumented.h"
+
+static enum queue queue_of(int operation)
+{
+    return operation & FUTEX_PRIVATE_FLAG ? QUEUE_FUTEX : QUEUE_SHARED_FUTEX;
+}
+
+static long futex_wait(uint32_t *word, int operation, uint32_t expected,
+                       const struct timespec *time, uint32_t bits)
+{
+    struct wait_condition wait = {word, .queue = queue_of(operation), .bits = bits};
+    const clockid_t clock = operation & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC;
+
+    if (!bits ||
+        !((operation & FUTEX_CMD_MASK) == FUTEX_WAIT ? deadline_after(time, &wait.deadline)
+                                                     : deadline_at(clock, time, &wait.deadline)))
+        return syscall_failure(EINVAL);
+    scheduler_point(OP_WAIT, word);
+    if (memory_load(word, sizeof *word, __ATOMIC_RELAXED) != expected)
+        return syscall_failure(EAGAIN);
+    if (uninstrumented_forbids_sleep(word))
+        return 0;
+
+    const enum wake_reason reason = scheduler_block(&wait);
+    return reason == WAKES_BY_TIMEOUT  ? syscall_failure(ETIMEDOUT)
+           : reason == WAKES_BY_SIGNAL ? syscall_failure(EINTR)
+                                       : 0;
+}
+
+/* The kernel wakes one waiter even if `count` is 0 or negative. */
+static long futex_wake(uint32_t *word, enum queue queue, int count, uint32_t bits)
+{
+    scheduler_point(OP_WAKE, word);
+
+    const uint32_t woken = scheduler_wake(queue, word, count > 0 ? (uint32_t)count : 1, bits);
+    scheduler_point(OP_AFTER, word);
+    return woken;
+}
+
+/* `expected` is NULL for FUTEX_REQUEUE, which does not compare the word. */
+static long futex_requeue(uint32_t *word, enum queue queue, uint32_t wakes, uint32_t moves,
+                          uint32_t *target, const uint32_t *expected)
+{
+    scheduler_point(OP_WAKE, word);
+    if (expected && memory_load(word, sizeof *word, __ATOMIC_RELAXED) != *expected)
+        return syscall_failure(EAGAIN);
+
+    uint32_t done = scheduler_wake(queue, word, wakes, UINT32_MAX);
+    done += queue_move(queue, word, target, moves);
+    scheduler_point(OP_AFTER, word);
+    return done;
+}
+
+long simulate_futex(SYSCALL_PARAMETERS)
+{
+    uint32_t *word = (uint32_t *)a;
+    const int command = (int)b & FUTEX_CMD_MASK;
+
+    (void)number;
+    switch (command) {
+    case FUTEX_WAIT:
+    case FUTEX_WAIT_BITSET:
+        return futex_wait(word, (int)b, (uint32_t)c, (const void *)d,
+                          command == FUTEX_WAIT ? UINT32_MAX : (uint32_t)f);
+    case FUTEX_WAKE:
+    case FUTEX_WAKE_BITSET:
+        return futex_wake(word, queue_of((int)b), (int)c,
+                          command == FUTEX_WAKE ? UINT32_MAX : (uint32_t)f);
+    case FUTEX_REQUEUE:
+    case FUTEX_CMP_REQUEUE:
+        return futex_requeue(word, queue_of((int)b), (uint32_t)c, (uint32_t)d, (uint32_t *)e,
+                             command == FUTEX_REQUEUE ? NULL : &(uint32_t){(uint32_t)f});
+    default:
+        end_run(STOPS_FOR_FUTEX_OPERATION);
+    }
+}

@@ -1,0 +1,234 @@
+/*
+ * Simulated mutexes, rwlocks, spinlocks and once.
+ *
+ * The state stays in glibc's own object, on which only non-blocking calls are made. A thread whose
+ * try fails is blocked until the object's bytes show that another try could succeed.
+ *
+ * The wrappers try a lock before they make a blocking call. So the scheduling point is in the try,
+ * and the blocking calls have none of their own.
+ */
+#include "agent/explore/sim_locks.h"
+
+#include <linux/futex.h>
+
+#include "agent/explore/memory.h"
+#include "agent/explore/polling.h"
+#include "agent/explore/scheduler.h"
+#include "agent/explore/simulated.h"
+#include "agent/glibc.h"
+
+static int note_if_acquired(int error)
+{
+    if (error == 0)
+        polling_note_progress();
+    return error;
+}
+
+/* Repeats `attempt` until it returns something other than EBUSY, or the deadline passes. */
+static int acquire(struct wait_condition wait, int (*attempt)(void *lock))
+{
+    int error;
+
+    while ((error = attempt((void *)wait.address)) == EBUSY) {
+        if (virtual_now >= wait.deadline || scheduler_block(&wait) == WAKES_BY_TIMEOUT)
+            return ETIMEDOUT;
+    }
+    return note_if_acquired(error);
+}
+
+#define DEFINE_TRYLOCK(name, type)                 \
+    int simulated_##name(type *lock)               \
+    {                                              \
+        scheduler_point(OP_LOCK, lock);            \
+        return note_if_acquired(REAL(name)(lock)); \
+    }
+
+/* The code that follows an unlock may race, so there is a scheduling point after it too. */
+#define DEFINE_UNLOCK(name, type)           \
+    int simulated_##name(type *lock)        \
+    {                                       \
+        scheduler_point(OP_UNLOCK, lock);   \
+                                            \
+        const int error = REAL(name)(lock); \
+        scheduler_point(OP_AFTER, lock);    \
+        return error;                       \
+    }
+
+DEFINE_TRYLOCK(pthread_mutex_trylock, pthread_mutex_t)
+DEFINE_TRYLOCK(mtx_trylock, mtx_t)
+DEFINE_TRYLOCK(pthread_rwlock_trywrlock, pthread_rwlock_t)
+DEFINE_TRYLOCK(pthread_spin_trylock, pthread_spinlock_t)
+DEFINE_UNLOCK(pthread_mutex_unlock, pthread_mutex_t)
+DEFINE_UNLOCK(mtx_unlock, mtx_t)
+DEFINE_UNLOCK(pthread_rwlock_unlock, pthread_rwlock_t)
+DEFINE_UNLOCK(pthread_spin_unlock, pthread_spinlock_t)
+
+/*
+ * A thread that is ending chooses its successor while it still owns its robust mutexes. They count
+ * as free, because the kernel will have released them by the time that the successor runs.
+ */
+static bool mutex_is_free(const volatile void *mutex)
+{
+    const int owner = mutex_state(mutex) & FUTEX_TID_MASK;
+
+    return owner == 0 ||
+           (current_thread->ended && (mutex_kind(mutex) & MUTEX_ROBUST) && owner == gettid());
+}
+
+static int attempt_mutex(void *mutex)
+{
+    if (mutex_type(mutex) == PTHREAD_MUTEX_ERRORCHECK && mutex_may_be_ours(mutex))
+        return EDEADLK;
+    /* try_robust() in wrap/mutex.c says why trylock will not do. This call cannot block. */
+    if (mutex_kind(mutex) & MUTEX_ROBUST && mutex_is_free(mutex))
+        return REAL(pthread_mutex_timedlock)(mutex, &(struct timespec){0});
+    return REAL(pthread_mutex_trylock)(mutex);
+}
+
+int mutex_acquire(pthread_mutex_t *mutex, int64_t deadline)
+{
+    return acquire((struct wait_condition){mutex, mutex_is_free, .deadline = deadline},
+                   attempt_mutex);
+}
+
+int simulated_pthread_mutex_lock(pthread_mutex_t *mutex)
+{
+    return mutex_acquire(mutex, NO_DEADLINE);
+}
+
+int simulated_pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
+                                      const struct timespec *time)
+{
+    int64_t deadline;
+
+    /* The wrappers try a robust mutex with a timed lock, so its scheduling point is here. */
+    if (mutex_kind(mutex) & MUTEX_ROBUST)
+        scheduler_point(OP_LOCK, mutex);
+    return deadline_at(clock, time, &deadline) ? mutex_acquire(mutex, deadline) : EINVAL;
+}
+
+int simulated_pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *time)
+{
+    return simulated_pthread_mutex_clocklock(mutex, CLOCK_REALTIME, time);
+}
+
+int simulated_mtx_lock(mtx_t *mutex)
+{
+    return c11_result(simulated_pthread_mutex_lock((pthread_mutex_t *)mutex));
+}
+
+int simulated_mtx_timedlock(mtx_t *mutex, const struct timespec *time)
+{
+    return c11_result(simulated_pthread_mutex_timedlock((pthread_mutex_t *)mutex, time));
+}
+
+static bool rwlock_is_free(const volatile void *rwlock)
+{
+    return !rwlock_may_be_held(rwlock);
+}
+
+/* glibc does not know of the blocked writers, so its writer preference is simulated here. */
+static bool is_behind_writer(const volatile void *rwlock)
+{
+    return rwlock_prefers_writers(rwlock) && queue_length(QUEUE_WRITERS, rwlock);
+}
+
+static bool rwlock_admits_readers(const volatile void *rwlock)
+{
+    return !rwlock_is_written(rwlock) && !is_behind_writer(rwlock);
+}
+
+static int try_read(pthread_rwlock_t *rwlock)
+{
+    return is_behind_writer(rwlock) ? EBUSY : REAL(pthread_rwlock_tryrdlock)(rwlock);
+}
+
+static int attempt_read(void *rwlock)
+{
+    return rwlock_writer(rwlock) == gettid() ? EDEADLK : try_read(rwlock);
+}
+
+static int attempt_write(void *rwlock)
+{
+    return rwlock_writer(rwlock) == gettid() ? EDEADLK : REAL(pthread_rwlock_trywrlock)(rwlock);
+}
+
+int simulated_pthread_rwlock_tryrdlock(pthread_rwlock_t *rwlock)
+{
+    scheduler_point(OP_LOCK, rwlock);
+    return note_if_acquired(try_read(rwlock));
+}
+
+static int rdlock(pthread_rwlock_t *rwlock, clockid_t clock, const struct timespec *time)
+{
+    struct wait_condition wait = {rwlock, rwlock_admits_readers, .queue = QUEUE_NONE};
+
+    return deadline_at(clock, time, &wait.deadline) ? acquire(wait, attempt_read) : EINVAL;
+}
+
+static int wrlock(pthread_rwlock_t *rwlock, clockid_t clock, const struct timespec *time)
+{
+    struct wait_condition wait = {rwlock, rwlock_is_free, .queue = QUEUE_WRITERS};
+
+    return deadline_at(clock, time, &wait.deadline) ? acquire(wait, attempt_write) : EINVAL;
+}
+
+#define DEFINE_RWLOCK_MODE(mode)                                                        \
+    int simulated_pthread_rwlock_##mode(pthread_rwlock_t *rwlock)                       \
+    {                                                                                   \
+        return mode(rwlock, CLOCK_REALTIME, NULL);                                      \
+    }                                                                                   \
+                                                                                        \
+    int simulated_pthread_rwlock_timed##mode(pthread_rwlock_t *rwlock,                  \
+                                             const struct timespec *time)               \
+    {                                                                                   \
+        return mode(rwlock, CLOCK_REALTIME, time);                                      \
+    }                                                                                   \
+                                                                                        \
+    int simulated_pthread_rwlock_clock##mode(pthread_rwlock_t *rwlock, clockid_t clock, \
+                                             const struct timespec *time)               \
+    {                                                                                   \
+        return mode(rwlock, clock, time);                                               \
+    }
+
+DEFINE_RWLOCK_MODE(rdlock)
+DEFINE_RWLOCK_MODE(wrlock)
+
+static bool spinlock_is_free(const volatile void *lock)
+{
+    return !spinlock_may_be_held(lock);
+}
+
+static int attempt_spinlock(void *lock)
+{
+    return REAL(pthread_spin_trylock)(lock);
+}
+
+int simulated_pthread_spin_lock(pthread_spinlock_t *lock)
+{
+    return acquire((struct wait_condition){lock, spinlock_is_free, .deadline = NO_DEADLINE},
+                   attempt_spinlock);
+}
+
+static bool once_is_not_running(const volatile void *once)
+{
+    return !(once_state(once) & ONCE_RUNNING);
+}
+
+int simulated_pthread_once(pthread_once_t *once, void (*routine)(void))
+{
+    if (once_state(once) & ONCE_DONE)
+        return REAL(pthread_once)(once, routine);
+    scheduler_point(OP_LOCK, once);
+    scheduler_block_until(once_is_not_running, once);
+
+    const int error = REAL(pthread_once)(once, routine);
+    /* Later callers take the fast path above, and must see what the routine stored. */
+    memory_fence(FENCE_THREAD, __ATOMIC_SEQ_CST);
+    return error;
+}
+
+void simulated_call_once(once_flag *flag, void (*routine)(void))
+{
+    (void)simulated_pthread_once((pthread_once_t *)flag, routine);
+}
