@@ -74,7 +74,7 @@ add_executable(syncscope
   host/receiver.c host/recording.c host/replay.c host/report.c host/schedule.c host/schedule_file.c
   host/search.c host/shrink.c host/signal_relay.c host/spawn.c host/supervisor.c host/watchdog.c
   host/worker.c
-  host/build_report.c report/explain.c report/finding.c report/summary.c report/switches.c)
+  host/build_report.c)
 target_link_libraries(syncscope PRIVATE syncscope_aggregate syncscope_file syncscope_findings
   syncscope_report syncscope_symbols sync_support ZLIB::ZLIB)
 target_compile_definitions(syncscope PRIVATE

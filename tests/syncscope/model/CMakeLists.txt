@@ -9,7 +9,7 @@ endforeach()
 add_executable(test-syncscope-finding finding.c)
 target_link_libraries(test-syncscope-finding
   PRIVATE syncscope_findings syncscope_aggregate sync_support PkgConfig::CMOCKA)
-add_test(NAME syncscope/finding COMMAND test-syncscope-finding)
+add_test(NAME syncscope/finding COMMAND test-syncscope-finding $<TARGET_FILE:syncscope>)
 
 # scripts/fuzz links it. It is here so that every build compiles it, and scripts/lint sees it.
 add_library(test-syncscope-fuzz OBJECT fuzz.c)

@@ -1,4 +1,7 @@
-/* The command's handling of findings, on messages that are built by hand. No agent is linked. */
+/*
+ * Usage: test-syncscope-finding SYNCSCOPE
+ * The command's handling of findings, on messages that are built by hand. No agent is linked.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -344,9 +347,27 @@ TEST(only_libsyncs_innermost_frames_are_trimmed)
     }
 }
 
+/* The compiler catches a new kind that has no name or no summary. This catches the help text. */
+TEST(the_help_lists_each_kind_that_can_be_suppressed)
+{
+    char help[4096] = "";
+    /* NOLINTNEXTLINE(cert-env33-c): the command line is fixed */
+    FILE *command = popen("\"$SYNCSCOPE\" check --help", "r");
+
+    (void)!fread(help, 1, sizeof help - 1, command);
+    assert_int_equal(pclose(command), 0);
+
+    const char *kinds = strstr(help, "Kinds:");
+    assert_non_null(kinds);
+    for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++) {
+        if (finding_kind_is_suppressible(kind) && !strstr(kinds, finding_kind_name(kind)))
+            fail_msg("cli/check.c does not list %s", finding_kind_name(kind));
+    }
+}
+
 #define FINDING_CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
-int main(void)
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         FINDING_CASE(a_message_becomes_text_and_json),
@@ -358,7 +379,10 @@ int main(void)
         FINDING_CASE(a_deadlock_replaces_the_lock_order_that_predicted_it),
         FINDING_CASE(a_second_thread_promotes_the_notes_of_its_process),
         cmocka_unit_test(only_libsyncs_innermost_frames_are_trimmed),
+        cmocka_unit_test(the_help_lists_each_kind_that_can_be_suppressed),
     };
 
+    if (argc != 2 || setenv("SYNCSCOPE", argv[1], true) != 0)
+        die(2, "give the path of syncscope");
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,7 +11,6 @@
 #include "base/table.h"
 #include "host/finding_decode.h"
 #include "host/suppress.h"
-#include "report/finding.h" /* TRANSITIONAL */
 
 struct findings {
     struct suppressions suppressions;

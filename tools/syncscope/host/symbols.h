@@ -16,11 +16,4 @@ struct symbol_options {
  */
 void symbolize_profile(struct profile *profile, struct symbol_options options);
 
-/* TRANSITIONAL */
-static inline struct module_finding *symbolize(struct profile *p, struct symbol_options options)
-{
-    symbolize_profile(p, options);
-    return NULL;
-}
-
 #endif

@@ -18,6 +18,4 @@ bool holds_other_data(const char *path);
 /* Replaces the file atomically. A symbolic link is followed. */
 bool profile_write(const struct profile *profile, const char *path, struct file_error *error);
 
-#include "base/replace_file.h" /* TRANSITIONAL */
-
 #endif

@@ -3,7 +3,8 @@
  * decoded findings (finding.h) share them. None of these numbers is stored in a file.
  *
  * To add a kind of finding, add it to enum finding_kind. The build then fails until it has a name
- * in finding_kind_name() and a summary in report/finding_summary.c.
+ * in finding_kind_name() and a summary in report/finding_summary.c, and a test fails until the
+ * help text in cli/check.c lists it.
  */
 #ifndef SYNCSCOPE_MODEL_FINDING_KINDS_H
 #define SYNCSCOPE_MODEL_FINDING_KINDS_H

@@ -60,8 +60,6 @@ struct module {
     bool has_stored_labels; /* its file was not found, but the profile has kept its names */
 };
 
-#define LOGICAL_MARK '=' /* TRANSITIONAL: for agent/logical.c */
-
 struct frame {
     struct frame_key {
         /*

@@ -11,7 +11,6 @@ static inline json_int_t as_json_int(uint64_t number)
 {
     return (json_int_t)number;
 }
-#define whole(number) as_json_int(number) /* TRANSITIONAL */
 
 /* json_pack(), but never NULL. */
 json_t *pack_json(const char *format, ...);

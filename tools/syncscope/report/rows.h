@@ -1,2 +1,0 @@
-/* TRANSITIONAL: include this directly. */
-#include "model/alloc.h"
