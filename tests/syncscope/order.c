@@ -1,6 +1,7 @@
 /* The checker's objects and lock-order graph, against a search that is too simple to be wrong. */
 #include "agent/check/order.h"
 
+#include "agent/check/objects.h"
 #include "model/common.h"
 
 enum {

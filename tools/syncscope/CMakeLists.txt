@@ -33,7 +33,9 @@ add_library(syncscope_analysis STATIC
   analysis/all_blocked.c analysis/blame.c analysis/deadlock.c analysis/wait_graph.c model/thread_snapshot.c)
 target_link_libraries(syncscope_analysis PUBLIC syncscope_record)
 
-add_library(syncscope_order STATIC agent/check/cycle.c agent/check/levels.c agent/check/objects.c agent/check/order.c)
+add_library(syncscope_order STATIC
+  agent/check/cycle.c agent/check/edges.c agent/check/levels.c agent/check/objects.c
+  agent/check/order.c agent/check/serial.c)
 target_link_libraries(syncscope_order PUBLIC syncscope_record)
 
 # The libraries from here to the executable are the command's. They call malloc, and exit if it
@@ -133,10 +135,13 @@ add_agent(syncscope-agent profile agent/profile/consumer.c agent/profile/lock_si
 target_link_libraries(syncscope-agent PRIVATE syncscope_profiler)
 
 add_library(syncscope_checker OBJECT
-  agent/check/chains.c agent/check/crash.c agent/check/destruction.c agent/check/emit.c agent/check/faults.c
-  agent/check/fork.c agent/check/hang_findings.c agent/check/holds.c agent/check/locking.c
-  agent/check/blocked_process.c agent/check/capture.c agent/check/confirm.c agent/check/long_waits.c
-  agent/check/tasks.c agent/check/threads.c agent/check/timers.c agent/check/waiting.c agent/check/watchdog.c)
+  agent/check/blocked_process.c agent/check/call_sites.c agent/check/capture.c agent/check/chains.c
+  agent/check/checker.c agent/check/confirm.c agent/check/crash.c agent/check/destroyed_mutexes.c
+  agent/check/destruction.c agent/check/emit.c agent/check/hang_findings.c agent/check/holds.c
+  agent/check/locking.c agent/check/long_waits.c agent/check/misuse.c agent/check/order_findings.c
+  agent/check/repeats.c agent/check/second_thread.c agent/check/tasks.c
+  agent/check/thread_lifecycle.c agent/check/threads.c agent/check/timers.c agent/check/waiters.c
+  agent/check/waiting.c agent/check/watchdog.c)
 target_compile_options(syncscope_checker PRIVATE -O2 -U_FORTIFY_SOURCE)
 target_compile_definitions(syncscope_checker PRIVATE ${oldest_version})
 target_link_libraries(syncscope_checker PUBLIC syncscope_analysis syncscope_order syncscope_stacks)

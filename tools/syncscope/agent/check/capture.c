@@ -5,6 +5,7 @@
 
 #include "agent/check/holds.h"
 #include "agent/check/tasks.h"
+#include "agent/check/thread_lifecycle.h"
 #include "agent/glibc.h"
 
 /* Much longer than a thread keeps its record locked, unless the program has suspended it there. */
@@ -30,14 +31,14 @@ static struct resource join_of(uintptr_t handle)
 static struct snapshot_wait copy_wait(const struct open_wait *wait)
 {
     return (struct snapshot_wait){
-        .id = wait->number,
+        .id = wait->id,
         .object = wait->mode.kind == KIND_JOIN ? join_of(wait->joined)
                                                : resource_at(wait->address, wait->mode),
         .mutex = resource_at(wait->mutex, (struct lock_mode){.kind = KIND_MUTEX}),
         .stack = (uintptr_t)wait->stack,
         .has_deadline = wait->mode.may_fail,
         .reads = wait->mode.reads,
-        .yields_to_writer = wait->yields,
+        .yields_to_writer = wait->yields_to_writer,
         .destroys = wait->destroys,
         /* A spinlock does not record whether it is process-shared. */
         .may_be_shared = wait->shared || wait->mode.kind == KIND_SPINLOCK,
@@ -87,27 +88,27 @@ static void read_lock_state(const struct open_wait *wait, struct snapshot_wait *
 static bool copy_thread(struct checked_thread *record, struct snapshot_thread *thread)
 {
     *thread = (struct snapshot_thread){(uintptr_t)record, .liveness = THREAD_IS_ALIVE};
-    if (thread_life(record) == LIFE_NONE)
+    if (record_state(record) == RECORD_FREE)
         return false;
     if (!lock_record(record))
         return true;
 
-    const enum life life = thread_life(record);
-    thread->liveness = life == LIFE_ENDED  ? THREAD_HAS_EXITED
-                       : life == LIFE_LOST ? THREAD_LOST_IN_FORK
-                                           : THREAD_IS_ALIVE;
+    const enum record_state state = record_state(record);
+    thread->liveness = state == RECORD_EXITED ? THREAD_HAS_EXITED
+                       : state == RECORD_LOST ? THREAD_LOST_IN_FORK
+                                              : THREAD_IS_ALIVE;
     thread->id = record->who.id;
     thread->handle = join_of(record->handle);
-    if (record->wait_count) {
-        const struct open_wait *wait = &record->waits[record->wait_count - 1];
 
+    const struct open_wait *wait = thread_innermost_wait(record);
+    if (wait) {
         thread->wait = copy_wait(wait);
         thread->wait.interrupts_lock_call =
-            interrupts_lock_call(wait, record->wait_count > 1 ? wait - 1 : NULL);
+            interrupts_lock_call(wait, wait == record->waits ? NULL : wait - 1);
         read_lock_state(wait, &thread->wait, &record->history);
     }
     sync_microlock_unlock(&record->lock);
-    return life != LIFE_NONE;
+    return state != RECORD_FREE;
 }
 
 bool capture_threads(struct thread_snapshot *snapshot)
@@ -170,7 +171,8 @@ bool capture_is_current(const struct snapshot_thread *thread)
     if (!lock_record(record))
         return false;
 
-    const uint64_t id = record->wait_count ? record->waits[record->wait_count - 1].number : 0;
+    const struct open_wait *wait = thread_innermost_wait(record);
+    const uint64_t id = wait ? wait->id : 0;
     sync_microlock_unlock(&record->lock);
     return id == thread->wait.id;
 }

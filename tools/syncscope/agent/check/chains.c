@@ -1,3 +1,4 @@
+/* The cache of lock chains: two set-associative tables of fingerprints, with no lock. */
 #include "agent/check/chains.h"
 
 #include <stddef.h>
@@ -10,7 +11,7 @@ static uint64_t hash_of(struct chain chain)
     return (chain.held * UINT64_C(0xbf58476d1ce4e5b9) + chain.taken) * UINT64_C(0x9e3779b97f4a7c15);
 }
 
-/* Never 0. About one new chain in 100 million is taken for a known one. */
+/* Never 0. About one new chain in 100 million is mistaken for a known one. */
 static uint32_t fingerprint(struct chain chain)
 {
     return (uint32_t)(hash_of(chain) >> (32 - CHAIN_OVERFLOW_BITS)) | 1;
@@ -22,7 +23,8 @@ static _Atomic uint32_t *overflow_set(struct chain chain)
 }
 
 /*
- * A set is filled from its start. Returns the way that has the value or is empty, or else `ways`.
+ * A set is filled from its start. Returns the first way that has the value or is empty, or `ways`
+ * if there is none.
  */
 static inline size_t search(_Atomic uint32_t *set, size_t ways, uint32_t value, bool *found)
 {
@@ -46,7 +48,7 @@ bool chain_is_known(struct chain chain)
     return found;
 }
 
-/* Two threads may write one place, which only loses an entry. */
+/* Two threads may write the same way at once, which only loses an entry. */
 void chain_remember(struct chain chain)
 {
     _Atomic uint32_t *set = chain_line(chain.held);

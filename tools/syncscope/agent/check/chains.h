@@ -1,10 +1,11 @@
 /*
- * A chain is a set of holds and the lock that is taken next. The graph has the edges of the chains
- * that are in this cache. Serials are not used again, so an entry never becomes wrong.
+ * A cache that spares most lock calls a visit to the lock-order graph, as lockdep's chain cache
+ * does. A chain is a set of holds and the lock that is acquired next. If a chain is in the cache,
+ * the graph has its edges. Serials are never reused, so an entry never becomes wrong.
  *
- * A chain is first looked for in a line that depends only on its holds. So that line can be fetched
- * as the last of those is taken, and is there when the next lock is. When it is full, as it is for
- * an outer lock with many inner ones, the chain goes to a second table.
+ * A chain is first looked for in a cache line that depends only on its holds. So that line can be
+ * prefetched when the last of those is acquired. If the line is full, as it is for an outer lock
+ * with many inner ones, the chain goes to an overflow table.
  */
 #ifndef SYNCSCOPE_AGENT_CHECK_CHAINS_H
 #define SYNCSCOPE_AGENT_CHECK_CHAINS_H
@@ -18,7 +19,7 @@ enum {
     CHAIN_OVERFLOW_WAYS = 4,
 };
 
-/* Each is a sum of hold_weight(). */
+/* Each is a sum of hold_hash(). */
 struct chain {
     uint64_t held, taken;
 };

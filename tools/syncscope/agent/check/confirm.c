@@ -2,6 +2,7 @@
 #include "agent/check/confirm.h"
 
 #include "agent/check/capture.h"
+#include "agent/check/thread_lifecycle.h"
 
 enum {
     LONGEST_LEASE = 1500000000, /* sync/hooks.h allows a second */

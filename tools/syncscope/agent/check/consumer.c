@@ -1,15 +1,16 @@
-/* Starts the checker, and gives it its turns. */
+/*
+ * The consumer of `syncscope check`: it connects the agent's start, timer and exit to the checker.
+ */
 #include "agent/consumer.h"
 
-#include "agent/check/crash.h"
+#include "agent/check/checker.h"
 #include "agent/check/emit.h"
-#include "agent/check/faults.h"
-#include "agent/check/fork.h"
+#include "agent/check/repeats.h"
 #include "agent/check/watchdog.h"
 #include "agent/glibc.h"
 #include "agent/real.h"
 
-/* A ring is found by the second turn after it forms, and a standstill by the third. */
+/* A deadlock is found by the second check after it forms, and a blocked process by the third. */
 const int64_t consumer_period = 150000000;
 
 bool consumer_init(const uint64_t settings[SETTING_COUNT], const char *program, bool forked)
@@ -20,23 +21,22 @@ bool consumer_init(const uint64_t settings[SETTING_COUNT], const char *program, 
     return true;
 }
 
-void consumer_report(enum occasion occasion)
+void consumer_report(enum report_reason reason)
 {
-    if (occasion == ON_PERIOD)
+    if (reason == REPORT_PERIODIC)
         watchdog_check();
-    if (occasion == ON_NO_COLLECTOR)
+    if (reason == REPORT_NO_COLLECTOR)
         report_limit(CAUSE_NO_COLLECTOR);
-    if (occasion == ON_EXIT || occasion == ON_CRASH) {
-        watchdog_check_at_exit(occasion == ON_CRASH);
+    if (reason == REPORT_EXIT || reason == REPORT_CRASH) {
+        watchdog_check_at_exit(reason == REPORT_CRASH);
         findings_finish();
     }
-    findings_send_repeats();
+    repeats_send();
 }
 
 void events_start(void)
 {
-    if (threads_start(judge_exit))
-        crash_start();
+    checker_start();
     if (!glibc.mutex || !glibc.rwlock)
         report_limit(CAUSE_LAYOUT);
 }
@@ -46,7 +46,7 @@ void events_restart(void)
     checker_after_fork();
 }
 
-/* The explorer has a wrapper of its own. */
+/* This wrapper is here, and not in wrap/, because the explorer has one of its own. */
 WRAPPER int pthread_cancel(pthread_t th)
 {
     struct guard guard;

@@ -1,3 +1,4 @@
+/* The handler that reports a crash, and the alternate stack that it runs on. */
 #include "agent/check/crash.h"
 
 #include "agent/check/emit.h"
@@ -5,7 +6,9 @@
 #include "agent/real.h"
 #include "agent/signals.h"
 
-/* The program's own SA_ONSTACK handlers use it too. Pages that are not touched cost nothing. */
+/*
+ * It is large because the program's own SA_ONSTACK handlers use it too. Untouched pages are free.
+ */
 enum {
     SIGNAL_STACK_SIZE = 256 << 10
 };
@@ -22,10 +25,13 @@ static void report_crash(struct checked_thread *thread, int number)
                           (struct thread_identity){0});
         finding_send(&finding);
     }
-    consumer_report(ON_CRASH);
+    consumer_report(REPORT_CRASH);
 }
 
-/* The signal is blocked until we return, so the core shows the place where it first came. */
+/*
+ * The signal is blocked until this handler returns. So the one that is raised here arrives in the
+ * context that crashed, and a core file shows that.
+ */
 static void on_crash(int number, siginfo_t *info, void *context)
 {
     const bool is_from_outside = info->si_code == SI_USER && info->si_pid != getpid();
@@ -54,7 +60,7 @@ static bool uses_stack(const void *stack)
            (present.ss_flags & SS_DISABLE ? NULL : present.ss_sp) == stack;
 }
 
-void crash_enter_stack(void **stack)
+void signal_stack_install(void **stack)
 {
     if (!uses_stack(NULL))
         return;
@@ -69,7 +75,7 @@ void crash_enter_stack(void **stack)
     (void)sigaltstack(&(stack_t){.ss_sp = *stack, .ss_size = SIGNAL_STACK_SIZE}, NULL);
 }
 
-void crash_leave_stack(void *stack)
+void signal_stack_remove(void *stack)
 {
     if (stack && uses_stack(stack))
         (void)sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);

@@ -1,3 +1,4 @@
+/* Builds a finding, and sends it to the command. */
 #include "agent/check/emit.h"
 
 #include <string.h>
@@ -5,30 +6,19 @@
 
 #include "agent/channel.h"
 #include "agent/check/holds.h"
+#include "agent/check/objects.h"
+#include "agent/check/repeats.h"
 #include "agent/export.h"
 #include "agent/timed_lock.h"
 #include "base/arena.h"
 
 enum {
     MAX_LISTED_HOLDS = 16,
-    REPEATS_AT_ONCE = 32,
 };
 
-/* A finding that the process has had. */
-struct tally {
-    struct interned interned;
-    uint64_t key;
-    struct tally *next;
-    _Atomic uint64_t unsent;   /* repeats */
-    _Atomic unsigned severity; /* the highest that has been sent, or 0 */
-};
-
-static struct intern_set tally_set;
-static struct tally *_Atomic tallies;
 static struct finding_header own_header;
-static uint64_t generation; /* a child of fork has findings of its own */
 
-/* The findings that threads are putting together, with ENDING added once the process is ending. */
+/* How many findings are being built, plus ENDING once the process has begun to exit. */
 static _Atomic unsigned under_way;
 #define ENDING (1U << 31)
 
@@ -37,8 +27,7 @@ void findings_init(const char *program)
     atomic_store_explicit(&under_way, 0, memory_order_relaxed);
     own_header = (struct finding_header){.process = getpid()};
     memcpy(own_header.program, program, strnlen(program, sizeof own_header.program - 1));
-    atomic_store_explicit(&tallies, NULL, memory_order_relaxed);
-    generation++;
+    repeats_init(own_header.process);
 }
 
 uint64_t key_of_stacks(const struct stack *one, const struct stack *other)
@@ -48,41 +37,15 @@ uint64_t key_of_stacks(const struct stack *one, const struct stack *other)
     return hash_bytes(both, sizeof both);
 }
 
-/* Returns whether it is to be sent. */
-static bool count_finding(uint64_t key, unsigned severity)
-{
-    const uint64_t whole_key[] = {key, generation};
-    struct tally *tally = intern_add(&tally_set, &(struct tally){.key = key}, sizeof *tally,
-                                     whole_key, sizeof whole_key);
-
-    if (!tally)
-        return true;
-
-    unsigned sent = atomic_load_explicit(&tally->severity, memory_order_relaxed);
-    while (sent < severity &&
-           !atomic_compare_exchange_weak_explicit(&tally->severity, &sent, severity,
-                                                  memory_order_relaxed, memory_order_relaxed)) {
-    }
-    /* Pairs with the acquire in findings_send_repeats(). */
-    while (sent == 0 &&
-           !atomic_compare_exchange_weak_explicit(&tallies, &tally->next, tally,
-                                                  memory_order_release, memory_order_relaxed)) {
-    }
-    if (sent < severity)
-        return true;
-    atomic_fetch_add_explicit(&tally->unsent, 1, memory_order_relaxed);
-    return false;
-}
-
 void finding_open_as(struct finding_builder *finding, enum message_type type,
                      struct finding_header header)
 {
     header.process = own_header.process;
     memcpy(header.program, own_header.program, sizeof header.program);
-    /* A finding must get out even when the memory for following locks has run out. */
+    /* A finding must be sent even when the checker has reached its limit on memory. */
     *finding = (struct finding_builder){.type = type, .ignored_limit = arena_ignore_limit(true)};
     finding->failed = !profile_init(&finding->profile);
-    buffer_append(&finding->facts, &header, sizeof header);
+    buffer_append(&finding->events, &header, sizeof header);
 }
 
 static bool open_finding(struct finding_builder *finding, struct finding_header header)
@@ -92,12 +55,16 @@ static bool open_finding(struct finding_builder *finding, struct finding_header 
 
     header.key = hash_bytes(parts, sizeof parts);
 
-    const bool is_news = count_finding(header.key, severity_of(&header));
+    const bool is_news = repeats_count(header.key, severity_of(&header));
     (void)arena_ignore_limit(ignored);
     if (!is_news)
         return false;
 
-    /* The exit may cut off one that is begun so late, as it may the call that led to it. */
+    /*
+     * The command is told that a finding has begun, so that it can tell if one is lost. That is
+     * left out once the process is exiting: the exit could just as well have cut off the call that
+     * led to it.
+     */
     const bool is_counted =
         !(atomic_fetch_add_explicit(&under_way, 1, memory_order_relaxed) & ENDING);
     if (is_counted)
@@ -169,12 +136,12 @@ void finding_add_event(struct finding_builder *finding, enum event_kind event_ki
                        const volatile void *address, struct lock_mode mode,
                        const struct stack *stack, struct thread_identity other)
 {
-    struct finding_event fact = {event_kind, NO_ROW, NO_ROW, mode.reads, other};
+    struct finding_event event = {event_kind, NO_ROW, NO_ROW, mode.reads, other};
 
     finding->failed = finding->failed ||
-                      (address && !add_lock(&finding->profile, address, mode, &fact.lock)) ||
-                      (stack && !export_stack(&finding->profile, stack, &fact.node));
-    buffer_append(&finding->facts, &fact, sizeof fact);
+                      (address && !add_lock(&finding->profile, address, mode, &event.lock)) ||
+                      (stack && !export_stack(&finding->profile, stack, &event.node));
+    buffer_append(&finding->events, &event, sizeof event);
 }
 
 void finding_begin_thread(struct finding_builder *finding, enum event_kind event_kind,
@@ -186,15 +153,15 @@ void finding_begin_thread(struct finding_builder *finding, enum event_kind event
 void finding_add_thread(struct finding_builder *finding, struct checked_thread *thread,
                         const volatile void *address)
 {
-    const enum life life = thread_life(thread);
+    const enum record_state state = record_state(thread);
     const size_t count = thread_hold_count(thread);
     struct thread_identity unlisted = {0};
 
     finding_begin_thread(finding,
-                         life == LIFE_ENDED  ? EVENT_ENDED_THREAD
-                         : life == LIFE_LOST ? EVENT_LOST_THREAD
-                                             : EVENT_THREAD,
-                         thread_who(thread));
+                         state == RECORD_EXITED ? EVENT_ENDED_THREAD
+                         : state == RECORD_LOST ? EVENT_LOST_THREAD
+                                                : EVENT_THREAD,
+                         thread_identity_of(thread));
     for (size_t at = 0; at < count; at++) {
         const struct hold hold = thread_hold(thread, at);
 
@@ -216,17 +183,17 @@ bool finding_send(struct finding_builder *finding)
 
     if (!finding->failed)
         profile_encode(&finding->profile, &body);
-    /* With no profile the command still learns what kind of thing was found. */
-    const bool sent = finding->facts.size &&
+    /* If the stacks could not be encoded, the command still learns what kind of thing was found. */
+    const bool sent = finding->events.size &&
                       channel_send((struct message_header){.type = finding->type,
                                                            .process = own_header.process,
                                                            .sizes = {body.failed ? 0 : body.size,
-                                                                     finding->facts.size}},
-                                   body.bytes, finding->facts.bytes);
+                                                                     finding->events.size}},
+                                   body.bytes, finding->events.bytes);
     if (finding->type == MESSAGE_FINDING)
         close_finding(finding, sent);
     buffer_free(&body);
-    buffer_free(&finding->facts);
+    buffer_free(&finding->events);
     profile_free(&finding->profile);
     (void)arena_ignore_limit(finding->ignored_limit);
     return sent;
@@ -238,25 +205,4 @@ void report_limit(enum cause cause)
 
     if (finding_open(&finding, NOTE_LIMIT, cause, 0))
         finding_send(&finding);
-}
-
-void findings_send_repeats(void)
-{
-    struct repeats repeats[REPEATS_AT_ONCE];
-    size_t count = 0;
-
-    /* Pairs with the release in count_finding(). */
-    for (struct tally *tally = atomic_load_explicit(&tallies, memory_order_acquire); tally;
-         tally = tally->next) {
-        repeats[count] = (struct repeats){
-            tally->key, atomic_exchange_explicit(&tally->unsent, 0, memory_order_relaxed)};
-        count += repeats[count].count != 0;
-        if (count == REPEATS_AT_ONCE || (count && !tally->next)) {
-            (void)channel_send((struct message_header){.type = MESSAGE_REPEATS,
-                                                       .process = own_header.process,
-                                                       .sizes = {count * sizeof *repeats}},
-                               repeats, NULL);
-            count = 0;
-        }
-    }
 }

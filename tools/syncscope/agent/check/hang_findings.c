@@ -6,6 +6,7 @@
 
 #include "agent/check/capture.h"
 #include "agent/check/emit.h"
+#include "agent/check/objects.h"
 #include "analysis/all_blocked.h"
 
 enum {
@@ -46,7 +47,7 @@ static void add_wait(struct finding_builder *finding, const struct snapshot_thre
     const struct lock_mode mode = {(uint8_t)wait->object.kind, (uint8_t)wait->object.bit,
                                    .reads = wait->reads};
     const struct thread_identity other =
-        blocker ? thread_who(record_of(blocker)) : (struct thread_identity){0};
+        blocker ? thread_identity_of(record_of(blocker)) : (struct thread_identity){0};
 
     if (mode.kind == KIND_JOIN) {
         finding_add_event(finding, EVENT_JOINS, NULL, mode, stack_of(wait), other);

@@ -1,15 +1,17 @@
-/* One thread's hold on one lock. */
+/* A hold: the record that one thread has acquired one lock, and has not yet released it. */
 #ifndef SYNCSCOPE_AGENT_CHECK_HOLD_H
 #define SYNCSCOPE_AGENT_CHECK_HOLD_H
 
-#include "agent/check/objects.h"
+#include "agent/check/object.h"
+#include "agent/stack.h"
+#include "model/finding.h"
 
 enum hold_flags {
-    HOLD_YIELDS = 1,    /* a reader that queues behind a waiting writer */
-    HOLD_SHARED = 2,    /* with other processes */
-    HOLD_ROBUST = 4,    /* so its holder may end */
-    HOLD_UNORDERED = 8, /* it makes no edges, and is no gate */
-    HOLD_INVERTED = 16, /* taking it closed a cycle */
+    HOLD_YIELDS = 1,    /* a new reader of this lock queues behind a waiting writer */
+    HOLD_SHARED = 2,    /* the lock is process-shared */
+    HOLD_ROBUST = 4,    /* the mutex is robust, so its holder may exit */
+    HOLD_UNORDERED = 8, /* it makes no lock-order edges, and is not a gate lock */
+    HOLD_INVERTED = 16, /* acquiring it closed a cycle in the lock order */
 };
 
 struct hold {
@@ -22,8 +24,8 @@ struct hold {
 };
 
 /*
- * A hold is void once its lock has gone, or another thread has unlocked it. One whose object has
- * not been looked up passes for valid.
+ * A hold becomes invalid when its lock is destroyed, or another thread unlocks it. One whose object
+ * has not been looked up counts as valid.
  */
 static inline bool hold_is_valid(const struct hold *hold)
 {
@@ -36,8 +38,8 @@ static inline bool hold_is_on(const struct hold *hold, const volatile void *addr
     return hold->address == address && tag_of(hold->mode) == tag_of(mode);
 }
 
-/* A hash of the lock and the mode, which is good to be summed. */
-static inline uint64_t hold_weight(const struct hold *hold)
+/* A hash of the lock and the mode. The sum of these is a hash of a set of holds. */
+static inline uint64_t hold_hash(const struct hold *hold)
 {
     return hold->mode.reads ? hold->serial << 31 | hold->serial >> 33 : hold->serial;
 }

@@ -1,7 +1,9 @@
+/* The array of a thread's holds, which its owner changes with no lock while others read it. */
 #include "agent/check/holds.h"
 
 #include <string.h>
 
+#include "agent/check/objects.h"
 #include "base/arena.h"
 
 /* The old array is never freed, since another thread may be reading it. */
@@ -20,10 +22,10 @@ static bool make_room(struct checked_thread *thread)
     return true;
 }
 
-static void note_place(const struct hold *hold, size_t index)
+static void record_index(const struct hold *hold, size_t index)
 {
     if (hold->object && hold_is_valid(hold))
-        atomic_store_explicit(&hold->object->number, (uint32_t)index, memory_order_relaxed);
+        atomic_store_explicit(&hold->object->hold_index, (uint32_t)index, memory_order_relaxed);
 }
 
 bool holds_add(struct checked_thread *thread, const struct hold *hold)
@@ -34,7 +36,7 @@ bool holds_add(struct checked_thread *thread, const struct hold *hold)
             return false;
     }
     if (own_hold_count(thread) >= FEW_HOLDS)
-        note_place(hold, own_hold_count(thread));
+        record_index(hold, own_hold_count(thread));
     holds_push(thread, hold);
     return true;
 }
@@ -47,7 +49,7 @@ struct hold *holds_find(struct checked_thread *thread, const volatile void *addr
     const struct known_object *object =
         count > FEW_HOLDS ? object_peek(address, tag_of(mode)) : NULL;
     const size_t likely =
-        object ? atomic_load_explicit(&object->number, memory_order_relaxed) : count;
+        object ? atomic_load_explicit(&object->hold_index, memory_order_relaxed) : count;
 
     if (likely < count && hold_is_on(&holds[likely], address, mode))
         return &holds[likely];
@@ -64,16 +66,16 @@ void holds_remove(struct checked_thread *thread, struct hold *hold)
 {
     const size_t last = own_hold_count(thread) - 1;
 
-    thread->held_weight -= hold_weight(hold);
+    thread->holds_hash -= hold_hash(hold);
     if (hold != &own_holds(thread)[last]) {
         store_hold(hold, &own_holds(thread)[last]);
         if (last >= FEW_HOLDS)
-            note_place(hold, (size_t)(hold - own_holds(thread)));
+            record_index(hold, (size_t)(hold - own_holds(thread)));
     }
     set_hold_count(thread, last);
 }
 
-/* Returns false if the lock has gone. */
+/* Fills in the hold's object if it has none. Returns false if the lock has been destroyed. */
 static bool look_up_object(struct hold *hold)
 {
     struct known_object *object =
@@ -102,17 +104,17 @@ size_t thread_hold_count(const struct checked_thread *thread)
 struct hold thread_hold(const struct checked_thread *thread, size_t index)
 {
     /* The acquires pair with the releases in make_room() and store_hold(). */
-    struct hold *place = &atomic_load_explicit(&thread->holds, memory_order_acquire)[index];
+    struct hold *stored = &atomic_load_explicit(&thread->holds, memory_order_acquire)[index];
     struct hold hold = {
-        .address = __atomic_load_n(&place->address, __ATOMIC_RELAXED),
-        .object = __atomic_load_n(&place->object, __ATOMIC_RELAXED),
-        .site = __atomic_load_n(&place->site, __ATOMIC_ACQUIRE),
-        .serial = __atomic_load_n(&place->serial, __ATOMIC_RELAXED),
-        .flags = __atomic_load_n(&place->flags, __ATOMIC_RELAXED),
+        .address = __atomic_load_n(&stored->address, __ATOMIC_RELAXED),
+        .object = __atomic_load_n(&stored->object, __ATOMIC_RELAXED),
+        .site = __atomic_load_n(&stored->site, __ATOMIC_ACQUIRE),
+        .serial = __atomic_load_n(&stored->serial, __ATOMIC_RELAXED),
+        .flags = __atomic_load_n(&stored->flags, __ATOMIC_RELAXED),
     };
 
-    __atomic_load(&place->mode, &hold.mode, __ATOMIC_RELAXED);
-    /* A place in a new array may not be filled yet. */
+    __atomic_load(&stored->mode, &hold.mode, __ATOMIC_RELAXED);
+    /* An element of a newly grown array may not have been filled yet. */
     if (!hold.address || !look_up_object(&hold))
         hold.serial = 0;
     return hold;

@@ -1,20 +1,36 @@
-/* The checker's reading of the events of locks. It runs for every lock and unlock. */
+/*
+ * The checker's handlers for every lock and unlock, and so its hot path. From the fastest, a lock
+ * call:
+ *
+ * 1. repeats the hold in its call-site cache, if nothing has changed (acquire_from_cache);
+ *
+ * 2. identifies the mutex by its embedded serial, if it needs no new edge (use_embedded_serial);
+ *
+ * 3. looks up the lock's record, and adds edges to the lock-order graph unless chains.h has them.
+ */
+#include "agent/check/locking.h"
+
 #include <string.h>
 
+#include "agent/check/call_sites.h"
 #include "agent/check/chains.h"
 #include "agent/check/emit.h"
-#include "agent/check/faults.h"
 #include "agent/check/holds.h"
-#include "agent/events.h"
+#include "agent/check/misuse.h"
+#include "agent/check/objects.h"
+#include "agent/check/order.h"
+#include "agent/check/order_findings.h"
+#include "agent/check/serial.h"
+#include "agent/check/thread_lifecycle.h"
 #include "agent/glibc.h"
 
 static inline struct chain chain_of(const struct checked_thread *thread, const struct hold *taken)
 {
-    return (struct chain){thread->held_weight, hold_weight(taken)};
+    return (struct chain){thread->holds_hash, hold_hash(taken)};
 }
 
-/* Sets the flags. Returns the lock's spare word, for object_get(), or NULL if it has none. */
-static inline uint64_t *inspect(struct hold *hold)
+/* Sets the hold's flags. Returns the word in which the lock's serial is embedded, or NULL. */
+static inline uint64_t *read_attributes(struct hold *hold)
 {
     const volatile void *mutex = hold->address;
     const volatile void *rwlock = hold->address;
@@ -29,7 +45,8 @@ static inline uint64_t *inspect(struct hold *hold)
         return rwlock_may_be_shared(rwlock) ? NULL : rwlock_spare_word(rwlock);
     } else if (hold->mode.kind != KIND_SPINLOCK) {
         /*
-         * Nothing tells a libsync lock on the stack from the one that was there in the last call.
+         * A libsync lock on the stack cannot be told from an earlier one at the same address, so it
+         * is left out of the lock order.
          */
         const bool is_once = hold->mode.kind == KIND_ONCE || hold->mode.kind == KIND_SYNC_ONCE;
 
@@ -44,8 +61,8 @@ static inline bool makes_edges(const struct checked_thread *thread, const struct
 }
 
 /*
- * Returns whether the thread takes the lock again. A hold that the call has proved to be over is
- * dropped: the lock was made anew where we did not see it.
+ * Returns whether the thread already holds the lock. If the call could not have succeeded with that
+ * hold, the lock was initialized again where no wrapper saw it, and the old hold is dropped.
  */
 static bool is_relock(struct checked_thread *thread, const struct hold *taken)
 {
@@ -80,62 +97,71 @@ static void note_order(struct checked_thread *thread, struct hold *taken)
     chain_remember(chain_of(thread, taken));
 }
 
-/* Whoever takes a once, or a lock that a vanished thread held, shows that the last hold is over. */
-static struct known_object *identify(const struct hold *hold, uint64_t *stamp)
+/*
+ * Acquiring a once, or a lock that is marked as abandoned, proves that the earlier hold is over.
+ * The lock then gets a new record, which makes that hold invalid.
+ */
+static struct known_object *get_object(const struct hold *hold, uint64_t *embedded)
 {
-    const unsigned barring = TAG_ABANDONED_WRITING | (hold->mode.reads ? 0 : TAG_ABANDONED_READING);
-    struct known_object *object = object_get(hold->address, tag_of(hold->mode), stamp);
+    const unsigned conflicting =
+        TAG_ABANDONED_WRITING | (hold->mode.reads ? 0 : TAG_ABANDONED_READING);
+    struct known_object *object = object_get(hold->address, tag_of(hold->mode), embedded);
 
     if (!object || (hold->mode.kind != KIND_ONCE &&
-                    !(atomic_load_explicit(&object->tag, memory_order_relaxed) & barring)))
+                    !(atomic_load_explicit(&object->tag, memory_order_relaxed) & conflicting)))
         return object;
     object_forget(object, object_serial(object));
-    return object_get(hold->address, tag_of(hold->mode), stamp);
+    return object_get(hold->address, tag_of(hold->mode), embedded);
 }
 
-static inline bool recognize(struct hold *hold, const uint64_t *stamp)
+static inline bool peek_object(struct hold *hold, const uint64_t *embedded)
 {
     hold->object =
         hold->mode.kind == KIND_ONCE ? NULL : object_peek(hold->address, tag_of(hold->mode));
     hold->serial = hold->object ? object_serial(hold->object) : 0;
-    return hold->serial && (!stamp || __atomic_load_n(stamp, __ATOMIC_RELAXED) == hold->serial);
+    return hold->serial &&
+           (!embedded || __atomic_load_n(embedded, __ATOMIC_RELAXED) == hold->serial);
 }
 
 /*
- * With thousands of locks, to read a lock's record is a cache miss, which was a twentieth of
- * memcached's time. A mutex that needs no new edge can go by its stamp, and leave the record for
- * later.
+ * With thousands of locks, reading a lock's record is a cache miss, which cost memcached 5% of its
+ * time. A mutex that needs no new edge is identified by its embedded serial, and its record is
+ * looked up only if it is needed later.
  */
-static inline bool trusts_stamp(const struct checked_thread *thread, struct hold *hold,
-                                const uint64_t *stamp)
+static inline bool use_embedded_serial(const struct checked_thread *thread, struct hold *hold,
+                                       const uint64_t *embedded)
 {
-    if (!stamp || hold->mode.kind != KIND_MUTEX || own_hold_count(thread) >= FEW_HOLDS)
+    if (!embedded || hold->mode.kind != KIND_MUTEX || own_hold_count(thread) >= FEW_HOLDS)
         return false;
     hold->object = NULL;
-    hold->serial = __atomic_load_n(stamp, __ATOMIC_RELAXED);
-    return stamp_is_current(hold->serial, hold->address) &&
+    hold->serial = __atomic_load_n(embedded, __ATOMIC_RELAXED);
+    return embedded_serial_is_current(hold->serial, hold->address) &&
            (!makes_edges(thread, hold) || chain_is_known(chain_of(thread, hold)));
 }
 
-/* The hold is made in the habit, which a copy just after its stores would have to wait for. */
-static bool take(struct checked_thread *thread, const volatile void *lock, struct lock_mode mode,
-                 uintptr_t caller, const uintptr_t *slot)
+/*
+ * Build the hold in the cache entry: copying it there just after its stores would stall store
+ * forwarding. Returns false if there is no memory.
+ */
+static bool acquire(struct checked_thread *thread, const volatile void *lock, struct lock_mode mode,
+                    uintptr_t caller, const uintptr_t *slot)
 {
-    struct habit *habit = thread_find_habit(thread, slot, caller);
-    struct hold *hold = &habit->hold;
+    struct call_site *entry = call_site_find(thread, slot, caller);
+    struct hold *hold = &entry->hold;
 
-    /* A lock that is taken here again is worth its record, which lets the habit be used. */
+    /* If this site acquires the same lock again, look up its record: the fast path needs it. */
     const bool is_repeat = hold->address == lock;
 
     hold->address = lock;
     hold->mode = mode;
     hold->flags = 0;
-    habit->is_usable = false;
+    entry->is_usable = false;
 
-    uint64_t *stamp = inspect(hold);
-    if (is_repeat || !trusts_stamp(thread, hold, stamp)) {
-        if (!recognize(hold, stamp))
-            hold->serial = (hold->object = identify(hold, stamp)) ? object_serial(hold->object) : 0;
+    uint64_t *embedded = read_attributes(hold);
+    if (is_repeat || !use_embedded_serial(thread, hold, embedded)) {
+        if (!peek_object(hold, embedded))
+            hold->serial =
+                (hold->object = get_object(hold, embedded)) ? object_serial(hold->object) : 0;
         if (!hold->serial)
             return false;
         if (makes_edges(thread, hold) && !chain_is_known(chain_of(thread, hold)))
@@ -143,56 +169,58 @@ static bool take(struct checked_thread *thread, const volatile void *lock, struc
     }
     if (!holds_add(thread, hold))
         return false;
-    __builtin_prefetch((const void *)chain_line(thread->held_weight));
-    habit->is_usable = stamp && mode.kind == KIND_MUTEX && hold->object;
-    habit->held_weight = thread->held_weight - hold_weight(hold);
+    __builtin_prefetch((const void *)chain_line(thread->holds_hash));
+    entry->is_usable = embedded && mode.kind == KIND_MUTEX && hold->object;
+    entry->holds_hash = thread->holds_hash - hold_hash(hold);
     return true;
 }
 
-static __attribute__((noinline)) int take_slowly(const volatile void *lock, struct lock_mode mode,
-                                                 uintptr_t caller, const uintptr_t *slot)
+static __attribute__((noinline)) int acquire_slow(const volatile void *lock, struct lock_mode mode,
+                                                  uintptr_t caller, const uintptr_t *slot)
 {
     struct checked_thread *thread = this_thread;
     struct guard guard;
-    bool noted = false;
+    bool recorded = false;
 
     if (guard_enter(&guard)) {
         thread = thread ? thread : thread_register();
-        noted = thread && take(thread, lock, mode, caller, slot);
-        if (thread && !noted)
+        recorded = thread && acquire(thread, lock, mode, caller, slot);
+        if (thread && !recorded)
             report_limit(CAUSE_MEMORY);
         guard_leave(&guard);
     }
-    if (!noted && mode.reads)
+    if (!recorded && mode.reads)
         has_missed_read = true;
     return 0;
 }
 
-/* The same mutex, at the same site and under the same holds, as in a loop. */
-static inline bool take_by_habit(struct checked_thread *thread, const volatile void *lock,
-                                 struct lock_mode mode, uintptr_t caller, const uintptr_t *slot)
+/* Succeeds for the same mutex, at the same site and under the same holds, as in a loop. */
+static inline bool acquire_from_cache(struct checked_thread *thread, const volatile void *lock,
+                                      struct lock_mode mode, uintptr_t caller,
+                                      const uintptr_t *slot)
 {
-    const struct habit *habit = thread_habit(thread, slot, caller);
+    const struct call_site *entry = call_site_entry(thread, slot, caller);
 
-    if (habit->hold.address != lock || !habit->is_usable ||
-        memcmp(&habit->hold.mode, &mode, sizeof mode) != 0 ||
-        habit->held_weight != thread->held_weight ||
-        __atomic_load_n(mutex_spare_word(lock), __ATOMIC_RELAXED) != habit->hold.serial ||
-        object_serial(habit->hold.object) != habit->hold.serial ||
+    if (entry->hold.address != lock || !entry->is_usable ||
+        memcmp(&entry->hold.mode, &mode, sizeof mode) != 0 ||
+        entry->holds_hash != thread->holds_hash ||
+        __atomic_load_n(mutex_spare_word(lock), __ATOMIC_RELAXED) != entry->hold.serial ||
+        object_serial(entry->hold.object) != entry->hold.serial ||
         own_hold_count(thread) >= FEW_HOLDS ||
-        site_key_match(&habit->site_key, slot) != SITE_MATCHES)
+        site_key_match(&entry->site_key, slot) != SITE_MATCHES)
         return false;
-    holds_push(thread, &habit->hold);
+    holds_push(thread, &entry->hold);
     return true;
 }
 
-/* Every way out is a jump, so that the fast path saves few registers. */
-static __attribute__((noinline)) int leave_and_take_slowly(const volatile void *lock,
-                                                           struct lock_mode mode, uintptr_t caller,
-                                                           const uintptr_t *slot)
+/* Every exit from the fast path is a tail call, so that it has few registers to save. */
+static __attribute__((noinline)) int leave_guard_and_acquire_slow(const volatile void *lock,
+                                                                  struct lock_mode mode,
+                                                                  uintptr_t caller,
+                                                                  const uintptr_t *slot)
 {
     (void)guard_leave_briefly();
-    return take_slowly(lock, mode, caller, slot);
+    return acquire_slow(lock, mode, caller, slot);
 }
 
 __attribute__((noinline)) int event_takes(const volatile void *lock, struct lock_mode mode,
@@ -202,14 +230,13 @@ __attribute__((noinline)) int event_takes(const volatile void *lock, struct lock
     struct checked_thread *thread = this_thread;
 
     if (!thread || !guard_enter_briefly())
-        return take_slowly(lock, mode, caller, slot);
-    if (SYNC_IMPL_LIKELY(take_by_habit(thread, lock, mode, caller, slot)))
+        return acquire_slow(lock, mode, caller, slot);
+    if (SYNC_IMPL_LIKELY(acquire_from_cache(thread, lock, mode, caller, slot)))
         return guard_leave_briefly();
-    return leave_and_take_slowly(lock, mode, caller, slot);
+    return leave_guard_and_acquire_slow(lock, mode, caller, slot);
 }
 
-static __attribute__((noinline)) void give_up_slowly(const volatile void *lock,
-                                                     struct lock_mode mode)
+static __attribute__((noinline)) void release_slow(const volatile void *lock, struct lock_mode mode)
 {
     struct guard guard;
 
@@ -221,18 +248,18 @@ static __attribute__((noinline)) void give_up_slowly(const volatile void *lock,
     if (hold)
         holds_remove(thread, hold);
     else if (thread)
-        judge_unlock(thread, lock, mode, false);
+        check_unlock_without_hold(thread, lock, mode, false);
     guard_leave(&guard);
 }
 
-static inline bool give_up_newest(struct checked_thread *thread, const volatile void *lock,
+static inline bool release_newest(struct checked_thread *thread, const volatile void *lock,
                                   struct lock_mode mode)
 {
     const size_t count = own_hold_count(thread);
 
     if (!count || !hold_is_on(&own_holds(thread)[count - 1], lock, mode))
         return false;
-    thread->held_weight -= hold_weight(&own_holds(thread)[count - 1]);
+    thread->holds_hash -= hold_hash(&own_holds(thread)[count - 1]);
     set_hold_count(thread, count - 1);
     return true;
 }
@@ -242,16 +269,16 @@ void event_gives_up(const volatile void *lock, struct lock_mode mode)
     struct checked_thread *thread = this_thread;
 
     if (thread && guard_enter_briefly()) {
-        const bool done = give_up_newest(thread, lock, mode);
+        const bool done = release_newest(thread, lock, mode);
 
         guard_leave_briefly();
         if (SYNC_IMPL_LIKELY(done))
             return;
     }
-    give_up_slowly(lock, mode);
+    release_slow(lock, mode);
 }
 
-/* A lock that is only busy is the usual case, and object_peek() finds that. */
+/* Usually the lock is only busy. object_peek() misses a destroyed or abandoned one. */
 void event_fails(const volatile void *lock, struct lock_mode mode)
 {
     struct guard guard;
@@ -259,7 +286,7 @@ void event_fails(const volatile void *lock, struct lock_mode mode)
     if (!guard_enter(&guard))
         return;
     if (!object_peek(lock, tag_of(mode)) && thread_register())
-        judge_failure(this_thread, lock, mode, false);
+        check_failed_call(this_thread, lock, mode, false);
     guard_leave(&guard);
 }
 
@@ -274,7 +301,7 @@ void event_misuses(const volatile void *lock, struct lock_mode mode, bool relock
         if (relocks)
             report_relock(this_thread, lock, mode, CAUSE_ABORTS);
         else
-            judge_unlock(this_thread, lock, mode, true);
+            check_unlock_without_hold(this_thread, lock, mode, true);
     }
     guard_leave(&guard);
 }

@@ -1,52 +1,41 @@
+/* The radix tree from addresses to the records of objects. */
 #include "agent/check/objects.h"
 
 #include <string.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "agent/check/order.h"
+#include "agent/check/edges.h"
+#include "agent/check/serial.h"
 #include "agent/glibc.h"
 #include "agent/timed_lock.h"
 #include "base/arena.h"
 
-/* Addresses of more than 48 bits share the lists of lower ones. */
+/* The bits of an address, from the lowest. Addresses that differ only above bit 47 share a list. */
 enum {
-    LINE_BITS = 6, /* a list has the objects of so many bytes */
+    LINE_BITS = 6, /* one list has the objects of each 64 bytes */
     LEAF_BITS = 10,
     BRANCH_BITS = 14,
     ROOT_BITS = 18,
     SHARD_BITS = 6,
-    LONGEST_PEEK = 64,
-    SERIAL_STAMPED = 2,
+    MAX_PEEK_STEPS = 64,
 };
 
 typedef struct known_object *_Atomic list_t;
 
-/* Of branches, which are arrays of leaves, which are arrays of lists. None is ever freed. */
+/*
+ * The root points to branches, a branch to leaves, and a leaf is an array of lists. None is freed.
+ */
 static void *_Atomic root[1 << ROOT_BITS];
 
 /*
- * A shard's lock covers changes to its lists, and the details of their objects. Each change is one
- * store, so a reader with no lock, and a child of fork, always find whole lists.
+ * A shard's lock guards changes to its lists, and the details of their objects. Each change to a
+ * list is one store, so a lock-free reader, or a child of fork, always finds a well-formed list.
  */
 static struct shard {
-    _Alignas(64) struct timed_lock guard;
-    struct known_object *_Atomic spares;
+    _Alignas(64) struct timed_lock lock;
+    struct known_object *_Atomic free_list;
 } shards[1 << SHARD_BITS];
-
-static _Atomic uint64_t serials;
-
-uint64_t serial_salt;
-_Atomic uint64_t doubted_stamps[(1 << DOUBT_BITS) / 64];
-
-void stamp_doubt(const volatile void *address)
-{
-    const size_t bit = sync_impl_hash(address, DOUBT_BITS);
-
-    if (!stamp_is_doubted(address))
-        atomic_fetch_or_explicit(&doubted_stamps[bit / 64], UINT64_C(1) << bit % 64,
-                                 memory_order_relaxed);
-}
 
 static uint64_t line_of(uintptr_t address)
 {
@@ -114,13 +103,13 @@ static list_t *make_list(uintptr_t address)
     return leaf ? in_leaf(leaf, line) : NULL;
 }
 
-static struct known_object *follow(list_t *link)
+static struct known_object *load_link(list_t *link)
 {
     /* Pairs with the release in point(). */
     return atomic_load_explicit(link, memory_order_acquire);
 }
 
-static void point(list_t *link, struct known_object *object)
+static void store_link(list_t *link, struct known_object *object)
 {
     /* Pairs with the acquire in follow(). */
     atomic_store_explicit(link, object, memory_order_release);
@@ -128,7 +117,7 @@ static void point(list_t *link, struct known_object *object)
 
 static uintptr_t address_of(const struct known_object *object)
 {
-    /* Pairs with the release in add(), for a reader that reached the record in its former life. */
+    /* Pairs with the release in add(), for a reader that found the record before it was reused. */
     return atomic_load_explicit(&object->address, memory_order_acquire);
 }
 
@@ -137,13 +126,13 @@ static uint16_t tag_in(const struct known_object *object)
     return atomic_load_explicit(&object->tag, memory_order_relaxed);
 }
 
-/* A record that is removed under us leads into some other list, so the walk has a bound. */
+/* A record that is removed meanwhile leads into some other list, so the walk must be bounded. */
 struct known_object *object_peek(const volatile void *address, uint16_t tag)
 {
     list_t *link = find_list((uintptr_t)address);
 
-    for (int steps = 0; link && steps < LONGEST_PEEK; steps++) {
-        struct known_object *object = follow(link);
+    for (int steps = 0; link && steps < MAX_PEEK_STEPS; steps++) {
+        struct known_object *object = load_link(link);
 
         if (!object || (address_of(object) == (uintptr_t)address && tag_in(object) == tag))
             return object;
@@ -152,46 +141,37 @@ struct known_object *object_peek(const volatile void *address, uint16_t tag)
     return NULL;
 }
 
-/* With the shard locked, as are the next two. */
+/* Call this and add() with the shard locked. */
 static struct known_object *search(uintptr_t address, uint16_t tag)
 {
     list_t *list = find_list(address);
-    struct known_object *object = list ? follow(list) : NULL;
+    struct known_object *object = list ? load_link(list) : NULL;
 
     while (object && (address_of(object) != address || (tag_in(object) & TAG_IDENTITY) != tag))
-        object = follow(&object->next);
+        object = load_link(&object->next);
     return object;
 }
 
-/* Both steps can be undone, so no two of the first 2^40 are equal. */
-static uint64_t next_serial(uintptr_t address, bool stamped)
-{
-    const uint64_t count = atomic_fetch_add_explicit(&serials, 1, memory_order_relaxed);
-    const uint64_t own_bits = UINT64_MAX << (SERIAL_ADDRESS_BITS + 2);
-    const uint64_t spread = count * UINT64_C(0x9e3779b97f4a7c15) << (SERIAL_ADDRESS_BITS + 2);
-
-    return ((spread ^ spread >> 20) & own_bits) | serial_bits_of((const void *)address) |
-           (stamped ? SERIAL_STAMPED : 0);
-}
-
-static struct known_object *add(struct shard *shard, uintptr_t address, uint16_t tag, bool stamped)
+static struct known_object *add(struct shard *shard, uintptr_t address, uint16_t tag,
+                                bool is_embedded)
 {
     list_t *list = make_list(address);
-    struct known_object *object = list ? follow(&shard->spares) : NULL;
+    struct known_object *object = list ? load_link(&shard->free_list) : NULL;
 
     if (object)
-        point(&shard->spares, follow(&object->next));
+        store_link(&shard->free_list, load_link(&object->next));
     else if (!list || !(object = arena_allocate(sizeof *object)))
         return NULL;
     if (object->details)
         *object->details = (struct details){0};
     atomic_store_explicit(&object->tag, tag, memory_order_relaxed);
-    atomic_store_explicit(&object->number, 0, memory_order_relaxed);
-    atomic_store_explicit(&object->serial, next_serial(address, stamped), memory_order_relaxed);
+    atomic_store_explicit(&object->waiter_count, 0, memory_order_relaxed);
+    atomic_store_explicit(&object->serial, serial_make((const void *)address, is_embedded),
+                          memory_order_relaxed);
     /* Pairs with the acquire in address_of(). */
     atomic_store_explicit(&object->address, address, memory_order_release);
-    point(&object->next, follow(list));
-    point(list, object);
+    store_link(&object->next, load_link(list));
+    store_link(list, object);
     return object;
 }
 
@@ -199,28 +179,29 @@ struct known_object *object_find(const volatile void *address, uint16_t tag)
 {
     struct shard *shard = shard_of((uintptr_t)address);
 
-    if (!timed_lock(&shard->guard))
+    if (!timed_lock(&shard->lock))
         return NULL;
 
     struct known_object *object = search((uintptr_t)address, tag);
-    timed_unlock(&shard->guard);
+    timed_unlock(&shard->lock);
     return object;
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter) */
-struct known_object *object_get(const volatile void *address, uint16_t tag, uint64_t *stamp)
+struct known_object *object_get(const volatile void *address, uint16_t tag, uint64_t *embedded)
 {
     struct shard *shard = shard_of((uintptr_t)address);
 
-    while (timed_lock(&shard->guard)) {
+    while (timed_lock(&shard->lock)) {
         struct known_object *object = search((uintptr_t)address, tag);
 
-        if (!object && (object = add(shard, (uintptr_t)address, tag, stamp != NULL)) && stamp)
-            __atomic_store_n(stamp, object_serial(object), __ATOMIC_RELAXED);
+        if (!object && (object = add(shard, (uintptr_t)address, tag, embedded != NULL)) && embedded)
+            __atomic_store_n(embedded, object_serial(object), __ATOMIC_RELAXED);
 
         const uint64_t serial = object ? object_serial(object) : 0;
-        const bool replaced = object && stamp && __atomic_load_n(stamp, __ATOMIC_RELAXED) != serial;
-        timed_unlock(&shard->guard);
+        const bool replaced =
+            object && embedded && __atomic_load_n(embedded, __ATOMIC_RELAXED) != serial;
+        timed_unlock(&shard->lock);
         if (!replaced)
             return object;
         object_forget(object, serial);
@@ -228,7 +209,7 @@ struct known_object *object_get(const volatile void *address, uint16_t tag, uint
     return NULL;
 }
 
-static uint64_t *stamp_in(const struct known_object *object, void *lock)
+static uint64_t *embedded_serial_in(const struct known_object *object, void *lock)
 {
     return (tag_in(object) & TAG_IDENTITY) == KIND_MUTEX ? mutex_spare_word(lock)
                                                          : rwlock_spare_word(lock);
@@ -238,56 +219,58 @@ bool object_is_stale(const struct known_object *object)
 {
     const uint64_t serial = object_serial(object);
     void *lock = (void *)address_of(object);
-    uint64_t stamp;
+    uint64_t embedded;
 
-    if (!lock || !(serial & SERIAL_STAMPED))
+    if (!lock || !(serial & SERIAL_IS_EMBEDDED))
         return !lock;
 
-    const struct iovec theirs = {stamp_in(object, lock), sizeof stamp};
-    if (process_vm_readv(gettid(), &(struct iovec){&stamp, sizeof stamp}, 1, &theirs, 1, 0) < 0)
+    const struct iovec theirs = {embedded_serial_in(object, lock), sizeof embedded};
+    if (process_vm_readv(gettid(), &(struct iovec){&embedded, sizeof embedded}, 1, &theirs, 1, 0) <
+        0)
         return errno == EFAULT;
-    return stamp != serial;
+    return embedded != serial;
 }
 
-static void keep_spare(struct shard *shard, struct known_object *object)
+static void add_to_free_list(struct shard *shard, struct known_object *object)
 {
-    point(&object->next, follow(&shard->spares));
-    point(&shard->spares, object);
+    store_link(&object->next, load_link(&shard->free_list));
+    store_link(&shard->free_list, object);
 }
 
-/* A record stays with one shard for good, so any address that it has had names the right one. */
+/* A record never changes shards, so any address that it has ever had gives the right one. */
 void object_forget(struct known_object *object, uint64_t serial)
 {
     const uintptr_t address = address_of(object);
     struct shard *shard = shard_of(address);
 
-    if (!address || !serial || !timed_lock(&shard->guard))
+    if (!address || !serial || !timed_lock(&shard->lock))
         return;
     if (object_serial(object) != serial) {
-        timed_unlock(&shard->guard);
+        timed_unlock(&shard->lock);
         return;
     }
 
-    if (serial & SERIAL_STAMPED)
-        stamp_doubt((const void *)address);
+    if (serial & SERIAL_IS_EMBEDDED)
+        embedded_serial_distrust((const void *)address);
 
     list_t *link = find_list(address_of(object));
-    while (follow(link) != object)
-        link = &follow(link)->next;
-    point(link, follow(&object->next));
+    while (load_link(link) != object)
+        link = &load_link(link)->next;
+    store_link(link, load_link(&object->next));
     atomic_store_explicit(&object->address, 0, memory_order_relaxed);
     /*
-     * These two pair with the two in order.c's enrol(): it finds the object gone, or we its mark.
+     * This store and load pair with those in edges_admit_object(): either that finds the object
+     * gone, or this finds it in the graph.
      */
     atomic_store_explicit(&object->serial, 0, memory_order_seq_cst);
-    const bool ordered = atomic_load_explicit(&object->ordered, memory_order_seq_cst);
-    if (!ordered)
-        keep_spare(shard, object);
-    timed_unlock(&shard->guard);
+    const bool is_in_graph = atomic_load_explicit(&object->is_in_graph, memory_order_seq_cst);
+    if (!is_in_graph)
+        add_to_free_list(shard, object);
+    timed_unlock(&shard->lock);
 
-    if (ordered && order_forget(object) && timed_lock(&shard->guard)) {
-        keep_spare(shard, object);
-        timed_unlock(&shard->guard);
+    if (is_in_graph && edges_remove_all(object) && timed_lock(&shard->lock)) {
+        add_to_free_list(shard, object);
+        timed_unlock(&shard->lock);
     }
 }
 
@@ -300,7 +283,7 @@ static inline list_t *next_list(uint64_t *line, uint64_t last)
         const uint64_t end = *line | ((1U << (branch ? LEAF_BITS : LEAF_BITS + BRANCH_BITS)) - 1);
 
         for (uint64_t at = *line; leaf && at <= end && at <= last; at++) {
-            if (follow(in_leaf(leaf, at)))
+            if (load_link(in_leaf(leaf, at)))
                 return in_leaf(leaf, *line = at);
         }
         *line = end + 1;
@@ -308,7 +291,9 @@ static inline list_t *next_list(uint64_t *line, uint64_t last)
     return NULL;
 }
 
-/* No mapping is larger than the tree, but a call that fails may say so. */
+/*
+ * No real mapping is larger than the tree covers, but a call that is about to fail may claim to be.
+ */
 static bool is_range(uintptr_t start, size_t size)
 {
     return size && start + size > start &&
@@ -322,19 +307,19 @@ bool objects_may_be_in(uintptr_t start, size_t size)
     return is_range(start, size) && next_list(&line, line_of(start + size - 1));
 }
 
-/* Any one of the list's objects that is in the range. Returns its serial, or 0. */
-static uint64_t pick(list_t *list, uint64_t line, uintptr_t start, size_t size,
-                     struct known_object **object)
+/* Finds any object of the list that is in the range. Returns its serial, or 0 if there is none. */
+static uint64_t pick_in_range(list_t *list, uint64_t line, uintptr_t start, size_t size,
+                              struct known_object **object)
 {
     struct shard *shard = shard_of((uintptr_t)(line << LINE_BITS));
 
-    if (!timed_lock(&shard->guard))
+    if (!timed_lock(&shard->lock))
         return 0;
-    for (*object = follow(list); *object && address_of(*object) - start >= size;)
-        *object = follow(&(*object)->next);
+    for (*object = load_link(list); *object && address_of(*object) - start >= size;)
+        *object = load_link(&(*object)->next);
 
     const uint64_t serial = *object ? object_serial(*object) : 0;
-    timed_unlock(&shard->guard);
+    timed_unlock(&shard->lock);
     return serial;
 }
 
@@ -347,7 +332,7 @@ void objects_forget_range(uintptr_t start, size_t size,
     for (list_t *list;
          is_range(start, size) && (list = next_list(&line, line_of(start + size - 1)));) {
         struct known_object *object;
-        const uint64_t serial = pick(list, line, start, size, &object);
+        const uint64_t serial = pick_in_range(list, line, start, size, &object);
 
         if (serial) {
             last_look(context, object);
@@ -363,28 +348,30 @@ struct details object_details(const volatile void *address, uint16_t tag)
     struct shard *shard = shard_of((uintptr_t)address);
     struct details details = {0};
 
-    if (timed_lock(&shard->guard)) {
+    if (timed_lock(&shard->lock)) {
         const struct known_object *object = search((uintptr_t)address, tag);
 
         if (object && object->details)
             details = *object->details;
-        timed_unlock(&shard->guard);
+        timed_unlock(&shard->lock);
     }
     return details;
 }
 
-/* NULL if it has gone, or there is no memory. Otherwise the shard is left locked. */
+/*
+ * Returns the details with `*shard` locked, or NULL if the object has gone or there is no memory.
+ */
 static struct details *lock_details(struct known_object *object, struct shard **shard)
     SYNC_NO_THREAD_SAFETY_ANALYSIS
 {
     const uintptr_t address = address_of(object);
 
     *shard = shard_of(address);
-    if (!address || !timed_lock(&(*shard)->guard))
+    if (!address || !timed_lock(&(*shard)->lock))
         return NULL;
     if (object->details || (object->details = arena_allocate(sizeof *object->details)))
         return object->details;
-    timed_unlock(&(*shard)->guard);
+    timed_unlock(&(*shard)->lock);
     return NULL;
 }
 
@@ -396,11 +383,11 @@ void object_set_name(struct known_object *object, const char *name) SYNC_NO_THRE
     if (!details)
         return;
     (void)stpncpy(details->name, name, sizeof details->name - 1);
-    timed_unlock(&shard->guard);
+    timed_unlock(&shard->lock);
 }
 
-uint64_t object_count(struct known_object *object, uint64_t more, const struct last_wake *wake)
-    SYNC_NO_THREAD_SAFETY_ANALYSIS
+uint64_t object_count_events(struct known_object *object, uint64_t more,
+                             const struct last_wake *wake) SYNC_NO_THREAD_SAFETY_ANALYSIS
 {
     struct shard *shard;
     struct details *details = lock_details(object, &shard);
@@ -408,16 +395,16 @@ uint64_t object_count(struct known_object *object, uint64_t more, const struct l
     if (!details)
         return UNKNOWN_COUNT;
 
-    const uint64_t before = details->count;
-    details->count += more;
+    const uint64_t before = details->event_count;
+    details->event_count += more;
     if (wake)
         details->wake = *wake;
-    timed_unlock(&shard->guard);
+    timed_unlock(&shard->lock);
     return before;
 }
 
 void objects_after_fork(void)
 {
     for (size_t i = 0; i < 1 << SHARD_BITS; i++)
-        shards[i].guard = (struct timed_lock){0};
+        shards[i].lock = (struct timed_lock){0};
 }

@@ -1,38 +1,32 @@
-/* Keeps the graph's edges. */
+/* Decides which edges a lock call adds to the lock-order graph, and which of them need a search. */
 #include "agent/check/order.h"
 
-#include <string.h>
-
-#include "agent/check/edge.h"
-#include "agent/timed_lock.h"
-#include "base/arena.h"
+#include "agent/check/levels.h"
 #include "base/table.h"
 
 enum {
-    FIRST_BUCKET_COUNT = 512,
-    /* Past so many sets of gates for one edge, one keeps only what it shares with the new. */
+    /*
+     * Once two locks have edges with so many sets of gates, a new set is merged into one of them.
+     */
     MAX_VARIANTS = 4,
-    /* For all places that have been reported: about a tenth of a second. */
-    SPARE_EFFORT = 1 << 20,
+    /* The edges that all reported pairs of sites together may visit: about a tenth of a second. */
+    REPORTED_SITES_BUDGET = 1 << 20,
 };
 
-/* Where an edge is made. */
-struct place {
+/* The call sites at which an edge's two locks were acquired. */
+struct site_pair {
     uint64_t held_at, taken_at;
 };
 
-static struct graph {
-    struct timed_lock guard;
-    struct edge **buckets;
-    size_t bucket_count, edge_count;
-    struct table reported_places;
-    uint64_t effort_at_reported_places;
-} graph = {.reported_places = {.row_size = sizeof(struct place), .key_size = sizeof(struct place)}};
+/*
+ * The pairs whose edges have closed a cycle, and how many edges their later searches have visited.
+ */
+static struct table reported_sites = {.row_size = sizeof(struct site_pair),
+                                      .key_size = sizeof(struct site_pair)};
+static uint64_t visits_at_reported_sites;
 
-uint64_t graph_effort;
-
-/* An edge as it has just been seen. */
-struct sighting {
+/* An edge as the current lock call has made it. */
+struct observation {
     const struct hold *from, *to;
     const struct thread_identity *who;
     uint8_t gate_count;
@@ -40,98 +34,26 @@ struct sighting {
     uint64_t gates[MAX_GATES];
 };
 
-static struct edge **bucket_of(const struct known_object *from, const struct known_object *to)
+static struct edge *add_edge(const struct observation *seen)
 {
-    const uint64_t hash = ((uintptr_t)from * UINT64_C(0x9e3779b97f4a7c15) + (uintptr_t)to) *
-                          UINT64_C(0xbf58476d1ce4e5b9);
-
-    return &graph.buckets[(hash >> 32) & (graph.bucket_count - 1)];
-}
-
-static void put_in_bucket(struct edge *edge)
-{
-    struct edge **bucket = bucket_of(edge->from, edge->to);
-
-    edge->next_in_bucket = *bucket;
-    *bucket = edge;
-}
-
-/* Returns whether there are any. Too few only make it slower. */
-static bool make_buckets(void)
-{
-    struct edge **old = graph.buckets;
-    const size_t old_count = graph.bucket_count;
-    const size_t count = old ? 2 * old_count : FIRST_BUCKET_COUNT;
-    struct edge **buckets =
-        graph.edge_count < old_count ? NULL : arena_allocate(count * sizeof(struct edge *));
-
-    if (!buckets)
-        return old != NULL;
-    graph.buckets = buckets;
-    graph.bucket_count = count;
-    for (size_t i = 0; old && i < old_count; i++) {
-        for (struct edge *edge = old[i], *next; edge; edge = next) {
-            next = edge->next_in_bucket;
-            put_in_bucket(edge);
-        }
-    }
-    arena_free(old, old_count * sizeof(struct edge *));
-    return true;
-}
-
-static size_t edge_size(size_t gate_room)
-{
-    return sizeof(struct edge) + gate_room * sizeof(uint64_t);
-}
-
-static void remove_edge(struct edge *edge)
-{
-    struct edge **link = bucket_of(edge->from, edge->to);
-
-    while (*link != edge)
-        link = &(*link)->next_in_bucket;
-    *link = edge->next_in_bucket;
-    if ((*edge->out.back = edge->out.next))
-        edge->out.next->out.back = edge->out.back;
-    if ((*edge->in.back = edge->in.next))
-        edge->in.next->in.back = edge->in.back;
-    graph.edge_count--;
-    arena_free(edge, edge_size(edge->gate_room));
-}
-
-static struct edge *add_edge(const struct sighting *seen)
-{
-    struct edge *edge = arena_allocate(edge_size(seen->gate_count));
-    struct vertex *from = &seen->from->object->vertex;
-    struct vertex *to = &seen->to->object->vertex;
-
-    if (!edge)
-        return NULL;
-    *edge = (struct edge){
+    const struct edge fields = {
         .from = seen->from->object,
         .to = seen->to->object,
-        .out = {from->out, &from->out},
-        .in = {to->in, &to->in},
         .from_reads = seen->from->mode.reads,
         .to_reads = seen->to->mode.reads,
         .to_yields = (seen->to->flags & HOLD_YIELDS) != 0,
         .lost_gates = seen->lost_gates,
         .gate_count = seen->gate_count,
-        .gate_room = seen->gate_count,
     };
-    memcpy(edge->gates, seen->gates, seen->gate_count * sizeof *edge->gates);
-    if (from->out)
-        from->out->out.back = &edge->out.next;
-    if (to->in)
-        to->in->in.back = &edge->in.next;
-    from->out = to->in = edge;
-    put_in_bucket(edge);
-    graph.edge_count++;
-    return edge;
+
+    return edges_add(&fields, seen->gates);
 }
 
-/* The gate in the weaker of its two modes, or 0 if it was not held this time. */
-static uint64_t gate_in_common(const struct sighting *seen, uint64_t gate, size_t likely_at)
+/*
+ * The gate in the weaker of its two modes, or 0 if it was not held this time. `likely_at` is where
+ * to look first.
+ */
+static uint64_t gate_in_common(const struct observation *seen, uint64_t gate, size_t likely_at)
 {
     for (size_t i = 0; i < seen->gate_count; i++) {
         const uint64_t other = seen->gates[(likely_at + i) % seen->gate_count];
@@ -142,7 +64,7 @@ static uint64_t gate_in_common(const struct sighting *seen, uint64_t gate, size_
     return 0;
 }
 
-static bool is_as_guarded(const struct sighting *seen, const struct edge *edge)
+static bool has_all_gates_of(const struct observation *seen, const struct edge *edge)
 {
     for (size_t i = 0; i < edge->gate_count; i++) {
         if (gate_in_common(seen, edge->gates[i], i) != edge->gates[i])
@@ -151,7 +73,7 @@ static bool is_as_guarded(const struct sighting *seen, const struct edge *edge)
     return !edge->lost_gates || seen->lost_gates || seen->gate_count > edge->gate_count;
 }
 
-static void weaken(struct edge *edge, const struct sighting *seen)
+static void keep_common_gates(struct edge *edge, const struct observation *seen)
 {
     uint8_t kept = 0;
 
@@ -165,42 +87,36 @@ static void weaken(struct edge *edge, const struct sighting *seen)
     edge->lost_gates = seen->lost_gates || seen->gate_count > kept;
 }
 
-/* Returns whether the sighting is no news. Otherwise `full` gets an edge to weaken, or NULL. */
-static bool is_known(const struct sighting *seen, struct edge **full)
+/*
+ * Returns whether an existing edge already covers the observation. If none does, `*to_merge` is the
+ * edge to merge it into, or NULL if it should get an edge of its own.
+ */
+static bool is_known(const struct observation *seen, struct edge **to_merge)
 {
     unsigned variants = 0;
 
-    *full = NULL;
-    for (struct edge *edge = *bucket_of(seen->from->object, seen->to->object); edge;
+    *to_merge = NULL;
+    for (struct edge *edge = edges_in_bucket(seen->from->object, seen->to->object); edge;
          edge = edge->next_in_bucket) {
         if (edge->from != seen->from->object || edge->to != seen->to->object ||
             edge->from_reads != seen->from->mode.reads || edge->to_reads != seen->to->mode.reads)
             continue;
-        if (is_as_guarded(seen, edge))
+        if (has_all_gates_of(seen, edge))
             return true;
-        if (!*full || edge->lost_gates)
-            *full = edge;
+        if (!*to_merge || edge->lost_gates)
+            *to_merge = edge;
         variants++;
     }
     if (variants < MAX_VARIANTS)
-        *full = NULL;
+        *to_merge = NULL;
     return false;
 }
 
-/* Returns false if the lock has gone, as a program's own bug can make it do at any time. */
-static bool enrol(const struct hold *hold)
-{
-    /* These two pair with the two in object_forget(). */
-    if (!atomic_load_explicit(&hold->object->ordered, memory_order_relaxed))
-        atomic_store_explicit(&hold->object->ordered, true, memory_order_seq_cst);
-    return atomic_load_explicit(&hold->object->serial, memory_order_seq_cst) == hold->serial;
-}
-
 /*
- * Edges under one gate can be in any order, so to keep their levels may take time for each lock.
- * But the gate also stops a search at its first step.
+ * Locks under a common gate may be acquired in any order, so keeping their levels sorted could take
+ * time for each lock. It is cheaper to search, because the gate ends a search at its first step.
  */
-static bool shares_gate_with_next_edge(const struct sighting *seen)
+static bool shares_gate_with_next_edge(const struct observation *seen)
 {
     const struct edge *next = seen->to->object->vertex.out;
 
@@ -213,14 +129,15 @@ static bool shares_gate_with_next_edge(const struct sighting *seen)
     return false;
 }
 
-static struct order_result place_edge(const struct sighting *seen, cycle_sink_t *sink,
-                                      bool is_optional)
+static struct order_result insert_edge(const struct observation *seen, cycle_callback_t *on_cycle,
+                                       bool is_optional)
 {
     struct edge *edge;
 
-    if (!make_buckets())
+    if (!edges_reserve())
         return (struct order_result){.limit = CAUSE_MEMORY};
-    if (is_known(seen, &edge) || !enrol(seen->from) || !enrol(seen->to))
+    if (is_known(seen, &edge) || !edges_admit_object(seen->from->object, seen->from->serial) ||
+        !edges_admit_object(seen->to->object, seen->to->serial))
         return (struct order_result){0};
 
     const enum reach reach = levels_admit(seen->from->object, seen->to->object,
@@ -230,7 +147,7 @@ static struct order_result place_edge(const struct sighting *seen, cycle_sink_t 
     if (reach == TOO_COSTLY)
         return (struct order_result){.limit = CAUSE_SHORT_SEARCH};
     if (edge)
-        weaken(edge, seen);
+        keep_common_gates(edge, seen);
     else if (reach == NO_MEMORY_TO_TELL || !(edge = add_edge(seen)))
         return (struct order_result){.limit = CAUSE_MEMORY};
     edge->held_at = seen->from->site;
@@ -239,27 +156,27 @@ static struct order_result place_edge(const struct sighting *seen, cycle_sink_t 
     if (reach == CANNOT_REACH)
         return (struct order_result){0};
 
-    const struct order_result result = cycle_find(edge, sink, is_optional);
-    edge->retired |= result.closed_cycle;
+    const struct order_result result = cycle_find(edge, on_cycle, is_optional);
+    edge->is_ignored |= result.closed_cycle;
     return result;
 }
 
-static struct order_result note_edge(const struct sighting *seen, cycle_sink_t *sink)
+static struct order_result note_edge(const struct observation *seen, cycle_callback_t *on_cycle)
 {
-    const struct place place = {(uintptr_t)seen->from->site, (uintptr_t)seen->to->site};
-    const bool is_reported = table_find(&graph.reported_places, &place) != NO_ROW;
-    const uint64_t effort_before = graph_effort;
-    const struct order_result result =
-        place_edge(seen, sink, is_reported && graph.effort_at_reported_places > SPARE_EFFORT);
+    const struct site_pair site_pair = {(uintptr_t)seen->from->site, (uintptr_t)seen->to->site};
+    const bool is_reported = table_find(&reported_sites, &site_pair) != NO_ROW;
+    const uint64_t visits_before = edges_visited;
+    const struct order_result result = insert_edge(
+        seen, on_cycle, is_reported && visits_at_reported_sites > REPORTED_SITES_BUDGET);
 
     if (is_reported)
-        graph.effort_at_reported_places += graph_effort - effort_before;
-    if (result.closed_cycle && sink && place.held_at && place.taken_at)
-        (void)table_intern(&graph.reported_places, &place);
+        visits_at_reported_sites += edges_visited - visits_before;
+    if (result.closed_cycle && on_cycle && site_pair.held_at && site_pair.taken_at)
+        (void)table_intern(&reported_sites, &site_pair);
     return result;
 }
 
-static void gather_gates(struct sighting *seen, const struct hold *held, size_t count)
+static void gather_gates(struct observation *seen, const struct hold *held, size_t count)
 {
     for (size_t i = 0; i < count && !seen->lost_gates; i++) {
         if (held[i].object == seen->from->object || (held[i].flags & HOLD_UNORDERED))
@@ -272,60 +189,28 @@ static void gather_gates(struct sighting *seen, const struct hold *held, size_t 
 }
 
 struct order_result order_note(const struct hold *held, size_t count, const struct hold *taken,
-                               const struct thread_identity *who, cycle_sink_t *sink)
+                               const struct thread_identity *who, cycle_callback_t *on_cycle)
 {
     const bool too_many = count > MAX_ORDERED_HOLDS;
-    size_t first_innocent = 0;
+    size_t first_reportable = 0;
     struct order_result all = {.limit = too_many ? CAUSE_MANY_HOLDS : CAUSE_USUAL};
 
-    if (!timed_lock(&graph.guard))
+    if (!timed_lock(&edges_lock))
         return (struct order_result){.limit = CAUSE_BUSY};
     for (size_t i = too_many ? count - 1 : 0; i < count; i++)
-        first_innocent = held[i].flags & HOLD_INVERTED ? i + 1 : first_innocent;
+        first_reportable = held[i].flags & HOLD_INVERTED ? i + 1 : first_reportable;
     for (size_t i = too_many ? count - 1 : 0; i < count; i++) {
-        struct sighting seen = {&held[i], taken, .who = who};
+        struct observation seen = {&held[i], taken, .who = who};
 
         if (held[i].flags & HOLD_UNORDERED)
             continue;
         gather_gates(&seen, held, count);
 
         const struct order_result one =
-            note_edge(&seen, all.closed_cycle || i < first_innocent ? NULL : sink);
+            note_edge(&seen, all.closed_cycle || i < first_reportable ? NULL : on_cycle);
         all.closed_cycle |= one.closed_cycle;
         all.limit = one.limit ? one.limit : all.limit;
     }
-    timed_unlock(&graph.guard);
+    timed_unlock(&edges_lock);
     return all;
-}
-
-bool order_forget(struct known_object *object)
-{
-    if (!timed_lock(&graph.guard))
-        return false;
-    for (struct edge *edge = object->vertex.out, *next; edge; edge = next) {
-        next = edge->out.next;
-        remove_edge(edge);
-    }
-    for (struct edge *edge = object->vertex.in, *next; edge; edge = next) {
-        next = edge->in.next;
-        remove_edge(edge);
-    }
-    object->vertex.level = 0;
-    object->in_cycle = false;
-    atomic_store_explicit(&object->ordered, false, memory_order_relaxed);
-    timed_unlock(&graph.guard);
-    return true;
-}
-
-static AGENT_THREAD_LOCAL bool has_paused;
-
-void order_pause(void) SYNC_NO_THREAD_SAFETY_ANALYSIS
-{
-    has_paused = timed_lock(&graph.guard);
-}
-
-void order_resume(void) SYNC_NO_THREAD_SAFETY_ANALYSIS
-{
-    if (has_paused)
-        timed_unlock(&graph.guard);
 }

@@ -1,8 +1,10 @@
 /*
- * What each thread holds and waits for. Call these inside the guard.
+ * The checker's record of each thread: what it holds and what it waits for. Call these inside the
+ * guard. thread_lifecycle.h gives a thread its record, and takes it back.
  *
- * Records are used again and never unmapped, so any thread may walk the list of them at any time.
- * A thread that vanishes with a lock keeps its record, for whoever comes to want that lock.
+ * Records are reused and never unmapped, so any thread may walk the list of them at any time. A
+ * thread that exits with a lock held keeps its record, to explain the hang of whoever wants the
+ * lock.
  */
 #ifndef SYNCSCOPE_AGENT_CHECK_THREADS_H
 #define SYNCSCOPE_AGENT_CHECK_THREADS_H
@@ -10,42 +12,32 @@
 #include <sync/microlock.h>
 
 #include "agent/check/hold.h"
+#include "agent/wait_stack.h"
 
-enum life {
-    LIFE_NONE, /* the record is spare */
-    LIFE_ALIVE,
-    LIFE_ENDED,
-    LIFE_LOST, /* it was another thread of the parent, and this is a child of fork */
+enum record_state {
+    RECORD_FREE,
+    RECORD_ALIVE,
+    RECORD_EXITED,
+    RECORD_LOST, /* it was another thread of the parent, and this is a child of fork */
 };
 
-enum {
-    MAX_NESTED_WAITS = 4, /* a signal handler or a park hook can wait inside a wait */
-    HABIT_BITS = 7,
-};
-
+/* A wait that has begun and not ended. */
 struct open_wait {
-    uint64_t number; /* counts the record's waits from 1 */
-    const void *token;
+    uint64_t id;               /* numbers the record's waits from 1 */
     const struct stack *stack; /* or NULL */
     const volatile void *address;
-    const volatile void *mutex;
-    uintptr_t joined;
-    struct lock_mode mode; /* `may_fail` if it has a deadline */
-    bool yields, shared, destroys;
-    struct known_object *counted_in; /* or NULL */
-    uint64_t serial;                 /* of that */
-    uint64_t count;                  /* that object's, as the wait began */
+    const volatile void *mutex; /* of a pthread condvar */
+    uintptr_t joined;           /* of a join: the target's pthread_t */
+    struct lock_mode mode;      /* `may_fail` means that it has a deadline */
+    bool yields_to_writer, shared, destroys;
+
+    /* These let waiters.c tell whether the wait has been woken. */
+    struct known_object *counted_in; /* whose waiter count includes it, or NULL */
+    uint64_t serial;                 /* of that object */
+    uint64_t event_count;            /* of that object, as the wait began */
     struct timespec deadline;        /* of a timed wait on a pthread condvar */
     clockid_t clock;
     unsigned barrier_size; /* or 0 */
-};
-
-/* A place where the thread takes locks, and what it did there last. */
-struct habit {
-    struct site_key site_key;
-    struct hold hold;
-    bool is_usable;       /* that hold is on a mutex with a stamp */
-    uint64_t held_weight; /* before that hold, whose edges the graph then got */
 };
 
 /*
@@ -62,88 +54,91 @@ struct wait_history {
     bool spinlock_is_held, mutex_has_sleepers;
 };
 
+enum {
+    CALL_SITE_BITS = 7
+};
+
+/* An entry of the thread's call-site cache (call_sites.h), with the last hold acquired there. */
+struct call_site {
+    struct site_key site_key;
+    struct hold hold;
+    bool is_usable;      /* the hold is on a mutex with an embedded serial, so it can be repeated */
+    uint64_t holds_hash; /* of the earlier holds, whose lock-order edges to it are in the graph */
+};
+
 struct checked_thread {
     /*
-     * Only the thread writes its holds, and takes no lock for that. Another reads them with
-     * thread_hold(), and gets them right if the thread stays in one wait, or holds the lock asked
-     * about.
+     * Only the thread itself writes its holds, and takes no lock for that. Another thread reads
+     * them with thread_hold(). The result is exact if the owner stays in one wait meanwhile, and is
+     * right about any one lock that the owner holds throughout.
      */
     struct hold *_Atomic holds;
     _Atomic size_t hold_count;
     size_t hold_room;
-    uint64_t held_weight; /* the sum of theirs */
+    uint64_t holds_hash; /* the sum of hold_hash() over the holds */
 
-    /* The thread's own. */
+    /* Private to the thread. */
     void *signal_stack;
-    bool has_misused; /* so libsync's abort is no news */
+    bool has_misused; /* a misuse of libsync has been reported, so its abort needs no crash note */
 
-    sync_microlock_t lock; /* for these, which only the thread changes */
-    _Atomic uint8_t life;
+    /* Guards the fields down to `waits`. Only the thread itself changes them, except as noted. */
+    sync_microlock_t lock;
+    _Atomic uint8_t state; /* an enum record_state */
     struct thread_identity who;
-    uintptr_t handle;
-    bool is_cancelled;             /* its canceller writes this one */
-    _Atomic unsigned failed_tries; /* by others, on the locks that it has left behind */
-    uint64_t finding_key;          /* once it has ended */
+    uintptr_t handle;              /* its pthread_t */
+    bool is_cancelled;             /* set by the thread that cancels it */
+    _Atomic unsigned failed_tries; /* counted by others, on the locks that it left held at exit */
+    uint64_t finding_key;          /* of the note about those locks */
     uint64_t waits_begun;
-    unsigned wait_count;
-    struct open_wait waits[MAX_NESTED_WAITS];
+    struct wait_stack wait_stack;
+    struct open_wait waits[MAX_NESTED_WAITS]; /* by level in that stack */
 
     struct wait_history history;
+    struct checked_thread *next, *next_free;
 
-    struct checked_thread *next, *next_spare;
-    struct habit habits[1 << HABIT_BITS]; /* its own. Last, since most are never touched */
+    /* Private to the thread. It comes last because most of its pages are never touched. */
+    struct call_site call_sites[1 << CALL_SITE_BITS];
 };
 
-/* NULL if it has not registered. */
+/* The calling thread's record, or NULL if it has none. */
 extern AGENT_HIDDEN AGENT_THREAD_LOCAL struct checked_thread *this_thread;
 
-/* `on_exit` runs on each thread as it ends, and returns whether the record must be kept. */
-bool threads_start(bool (*on_exit)(struct checked_thread *thread));
+/* The newest record. The others follow through `next`, including those that are free. */
+struct checked_thread *threads_first(void);
 
-/* NULL before threads_start(), if there is no memory, or if the thread has already ended. */
-struct checked_thread *thread_register(void);
+/* A free record, with an empty call-site cache. NULL if there is no memory. */
+struct checked_thread *record_allocate(void);
+
+/* The record must have no holds. */
+void record_free(struct checked_thread *thread);
+
+/* In a child of fork: empties the free list. Each record that is not in use must be freed again. */
+void records_after_fork(void);
+
+static inline enum record_state record_state(const struct checked_thread *thread)
+{
+    return atomic_load_explicit(&thread->state, memory_order_relaxed);
+}
+
+/* It also drops the record's open waits. */
+void record_set_state(struct checked_thread *thread, enum record_state state);
+
+/* The innermost open wait, or NULL. Any thread but the owner must hold the record's lock. */
+static inline const struct open_wait *thread_innermost_wait(const struct checked_thread *thread)
+{
+    return thread->wait_stack.depth ? &thread->waits[wait_stack_top(&thread->wait_stack)] : NULL;
+}
+
+/* Records the calling thread's handle and current name, and `id` as its id. */
+void thread_set_identity(struct checked_thread *thread, pid_t id);
 
 /* Reads the calling thread's name again. */
 void thread_refresh_name(struct checked_thread *thread);
 
-/* `hint` is any number that tends to differ between sites. */
-static inline struct habit *thread_habit(struct checked_thread *thread, const uintptr_t *slot,
-                                         uintptr_t hint)
-{
-    return &thread->habits[sync_impl_hash((const char *)slot + hint, HABIT_BITS)];
-}
+/* The id and the current name of any thread. */
+struct thread_identity thread_identity_of(struct checked_thread *thread);
 
-/* The calling thread's habit for the site that it is at, whose `hold.site` is set. */
-struct habit *thread_find_habit(struct checked_thread *thread, const uintptr_t *slot,
-                                uintptr_t hint);
-
-struct checked_thread *threads_first(void);
-
-static inline enum life thread_life(const struct checked_thread *thread)
-{
-    return atomic_load_explicit(&thread->life, memory_order_relaxed);
-}
-
-void thread_set_life(struct checked_thread *thread, enum life life);
-
-/* Of any thread, with its name as it is now. */
-struct thread_identity thread_who(struct checked_thread *thread);
-
-/* Whether the process, or one that it is a fork of, has ever had a second thread. */
-bool threads_have_been_many(void);
-
-/* If it has not, or has only just now, the command is told when it has. */
-void threads_tell_of_second(void);
-
-/* Another thread is about to cancel it, which ends a wait on a condvar as a signal does. */
+/* The thread is about to be cancelled, which ends a wait on a condvar just as a signal does. */
 void thread_note_cancel(uintptr_t handle);
-
-/* Whether the main thread has ended, which /proc still counts. */
-bool threads_leader_has_ended(void);
-
-/* Whether this is a child of fork that has lost threads, and has started none. */
-bool threads_were_all_lost(void);
-
-void threads_after_fork(void);
 
 #endif

@@ -1,3 +1,4 @@
+/* Wraps timer_create() and timer_delete(), because the kernel has no call that lists the timers. */
 #include "agent/check/timers.h"
 
 #include <sys/time.h>
@@ -11,10 +12,10 @@ enum {
     BEING_FILLED = -1,
 };
 
-/* Records are used again and never freed, so the list needs no lock. */
+/* Records are reused and never freed, so the list needs no lock. */
 static struct timer_record {
     struct timer_record *next;
-    _Atomic int signal; /* or one of the two above */
+    _Atomic int signal; /* or UNUSED, or BEING_FILLED */
     _Atomic(timer_t) timer;
     _Atomic bool counts_processor_time;
 } * _Atomic records;
@@ -35,7 +36,9 @@ static struct timer_record *claim_record(void)
             return record;
     }
 
-    /* Without the record, a program that the timer would save could be ended. */
+    /*
+     * Ignore the limit: without this record, a wait that the timer will end could be called a hang.
+     */
     const bool ignored = arena_ignore_limit(true);
     record = arena_allocate(sizeof *record);
     (void)arena_ignore_limit(ignored);
@@ -107,7 +110,7 @@ static int delete_timer(timer_t timer)
     }
 
 #ifdef OLDEST_VERSION
-/* The oldest version has another type of id, and its callers go straight to libc. */
+/* The oldest symbol version has another type of timer id. It is not wrapped. */
 WRAP_VERSION(versioned_libc_)
 WRAP_VERSION(versioned_librt_)
 __asm__(".symver versioned_libc_timer_create, timer_create@@GLIBC_2.34\n"

@@ -6,8 +6,8 @@
 #include <stdint.h>
 
 /*
- * The signals that a timer is set to send, and that the program handles. Signal 1 has the lowest
- * bit. Timers of processor time count only if some thread `spins`.
+ * The signals that an armed timer will send and that the program handles, with signal 1 in the
+ * lowest bit. A timer of processor time can expire, and so counts, only if some thread `spins`.
  */
 uint64_t timers_pending_signals(bool spins);
 
