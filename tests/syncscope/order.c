@@ -1,4 +1,4 @@
-/* The checker's objects and lock-order graph, against a search that is too simple to be wrong. */
+/* Tests the checker's object table, and compares its lock-order graph with an exhaustive search. */
 #include "agent/check/order.h"
 
 #include "agent/check/objects.h"
@@ -105,7 +105,8 @@ static bool play(const char *locks, struct moment *moment, size_t most_held, uin
 }
 
 /*
- * Plays random calls until the first that can deadlock. Counts the games where the graph disagrees.
+ * For each seed, makes random lock calls until one can deadlock. Counts the seeds on which the
+ * graph disagrees with the exhaustive search.
  */
 static void compare(size_t most_held, unsigned *invented, unsigned *missed)
 {
@@ -200,19 +201,20 @@ static const char crowded[2 + WORKERS * 4];
 static void *come_and_go(void *first_own)
 {
     const char *own = first_own;
-    uint64_t stamp = 0;
+    uint64_t embedded = 0;
 
     for (int round = 0; round < 5000; round++) {
         const struct hold held[] = {hold_on(crowded, true, false),
                                     hold_on(own + round % 2, false, false)};
-        const struct known_object *stamped = object_get(own + 2, KIND_MUTEX, &stamp);
+        const struct known_object *with_embedded_serial =
+            object_get(own + 2, KIND_MUTEX, &embedded);
         const struct known_object *seen = object_peek(crowded, KIND_RWLOCK);
 
         if (closes_cycle(held, 2, hold_on(own + 1 - round % 2, false, false)) ||
             closes_cycle(held, 2, hold_on(crowded + 1, false, false)) ||
-            object_serial(stamped) != stamp || (seen && seen != held[0].object))
+            object_serial(with_embedded_serial) != embedded || (seen && seen != held[0].object))
             return first_own;
-        stamp = 0;
+        embedded = 0;
         forget(own, 2);
     }
     return NULL;

@@ -1,6 +1,6 @@
 add_compile_options(-O2 -g -fno-optimize-sibling-calls)
 add_library(faults_objects OBJECT checked.c destruction.c frames.c isolation.c limits.c main.c
-                                  misuse.c order.c process.c rings.c signals.c waits.c)
+                                  misuse.c order.c process.c cycles.c signals.c waits.c)
 target_link_libraries(faults_objects PUBLIC sync_support)
 set_source_files_properties(checked.c PROPERTIES COMPILE_DEFINITIONS SYNC_CHECKED)
 

@@ -1,4 +1,4 @@
-/* Objects that are used after their end, or ended while they are in use. */
+/* Objects that are used after they are destroyed, or destroyed while they are in use. */
 #include <errno.h>
 #include <threads.h>
 
@@ -42,7 +42,7 @@ static void destroy_and_renew(void)
 static pthread_cond_t *awaited = &condvar;
 static int waiters;
 
-/* It leaves by itself, so the destroying thread is not stuck. */
+/* The wait times out, so the thread that destroys the condvar does not hang. */
 static void wait_for_a_while(void)
 {
     lock(&first);
@@ -70,7 +70,9 @@ static void destroy_after_too_few_signals(void)
     pthread_cond_destroy(&condvar);
 }
 
-/* POSIX allows it, though the waiters have not returned. */
+/*
+ * POSIX allows a condvar to be destroyed once its waiters are woken, though they have not returned.
+ */
 static void destroy_after_waking_all(void)
 {
     for (int round = 0; round < 20; round++) {

@@ -12,17 +12,18 @@
 struct fault {
     const char *name;
     /*
-     * The kinds of its findings, and then of its notes after "note:", with commas between; "clean";
-     * or "manual" for one that needs more than to be run.
+     * What `check` must report: a list, with commas, of the kinds of the findings and then of the
+     * notes, each of those after "note:". Or "clean". Or "manual", for a case that a script has to
+     * drive.
      */
     const char *expected;
     void (*run)(void);
 };
 
-/* Each ends with one that is all zero. */
+/* Each array ends with an entry that is all zero. */
 extern const struct fault checked_faults[], destruction_faults[], frame_faults[],
     isolation_faults[], limit_faults[], misuse_faults[], order_faults[], process_faults[],
-    ring_faults[], signal_faults[], wait_faults[];
+    cycle_faults[], signal_faults[], wait_faults[];
 
 #define NAMED static __attribute__((noinline))
 
@@ -32,14 +33,14 @@ extern pthread_cond_t condvar;
 void lock(pthread_mutex_t *mutex);
 void unlock(pthread_mutex_t *mutex);
 
-/* Takes one inside the other, and lets both go. */
+/* Locks `outer` and then `inner`, and unlocks both. */
 void nest(pthread_mutex_t *outer, pthread_mutex_t *inner);
 
 void init_mutex(pthread_mutex_t *mutex, int type, int robustness, int sharing);
 
 pthread_t spawn(const char *name, void (*function)(void));
 
-/* Waits for it to end. */
+/* Runs the function on a new thread, and joins that. */
 void run_thread(const char *name, void (*function)(void));
 
 /* Runs them as "left" and "right", and waits for both. */
@@ -52,16 +53,16 @@ void meet(void);
 void first_then_second(void);
 void second_then_first(void);
 
-/* Returns once that thread of ours sleeps. */
+/* Returns once that thread of this process is asleep. */
 void await_sleep(pid_t thread);
 
-/* Stays in another system call for longer than the checker needs to find a hang. */
+/* Blocks, in a system call that is not a wait, for longer than the checker needs to find a hang. */
 void linger(void);
 
 /* Stays busy for ever, so that the process is never wholly blocked. */
 void keep_busy(void);
 
-/* In memory that a child of fork shares. */
+/* Allocates memory that a child of fork will share. */
 void *shared_memory(size_t size);
 
 #endif

@@ -29,7 +29,7 @@ NAMED void idle(void)
         pthread_cond_wait(&condvar, &first);
 }
 
-/* The agent cannot read /proc, and the command does that for it. */
+/* The agent cannot open /proc, so the command has to confirm the hang. */
 static void hang_without_descriptors(void)
 {
     allow_no_descriptors();

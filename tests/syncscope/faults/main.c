@@ -127,7 +127,7 @@ int main(int argc, char **argv)
     static const struct fault *const tables[] = {
         checked_faults, destruction_faults, frame_faults,  isolation_faults,
         signal_faults,  limit_faults,       misuse_faults, order_faults,
-        process_faults, ring_faults,        wait_faults};
+        process_faults, cycle_faults,       wait_faults};
 
     pthread_barrier_init(&pair, NULL, 2);
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
@@ -135,7 +135,10 @@ int main(int argc, char **argv)
             if (argc == 1) {
                 printf("%s %s\n", fault->name, fault->expected);
             } else if (strcmp(argv[1], fault->name) == 0) {
-                /* An order is a finding only in a process that has had a second thread. */
+                /*
+                 * A lock-order inversion is a finding only in a process that has had a second
+                 * thread.
+                 */
                 if (tables[i] == order_faults)
                     run_thread("orderer", fault->run);
                 else

@@ -25,7 +25,7 @@ static void unlock_unlocked(void)
         unlock_first();
 }
 
-/* Its holder must not then be blamed for ending with it. */
+/* Another thread unlocks the mutex, so its holder must not be reported for exiting with it. */
 static void lock_and_hand_over(void)
 {
     lock(&first);
@@ -138,7 +138,7 @@ static void free_beside_held(void)
     free(held);
 }
 
-/* A mutex that has been used before has a stamp, which the checker may go by. */
+/* A mutex that has been used before has an embedded serial, which the checker may rely on. */
 static void destroy_copy_in_use(void)
 {
     nest(&first, &second);
@@ -187,7 +187,7 @@ static void lock_and_leave(void)
     is_leaving = true;
 }
 
-/* In some runs, the note is on its way as the process ends. */
+/* In some runs the process exits while the note is still being sent. */
 static void exit_holding_as_process_ends(void)
 {
     spawn("leaver", lock_and_leave);

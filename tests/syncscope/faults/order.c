@@ -1,4 +1,4 @@
-/* Orders of locks that could deadlock, and those that only look so. */
+/* Lock orders that could deadlock, and others that only look as if they could. */
 #include <string.h>
 #include <sys/mman.h>
 
@@ -45,10 +45,10 @@ static void three_reversed(void)
 
 static void cycle_of_a_thousand(void)
 {
-    static pthread_mutex_t ring[1000];
+    static pthread_mutex_t cycle[1000];
 
-    for (size_t i = 0; i < COUNT_OF(ring); i++)
-        nest(&ring[i * 7 % COUNT_OF(ring)], &ring[(i * 7 + 1) % COUNT_OF(ring)]);
+    for (size_t i = 0; i < COUNT_OF(cycle); i++)
+        nest(&cycle[i * 7 % COUNT_OF(cycle)], &cycle[(i * 7 + 1) % COUNT_OF(cycle)]);
 }
 
 static void ends_of_a_deep_chain(void)
@@ -140,7 +140,7 @@ static void with_deadline(void)
     unlock(&second);
 }
 
-/* What is held counts, however it was taken. */
+/* A lock that was acquired by trylock still counts as held. */
 static void held_by_trylock(void)
 {
     forwards();
@@ -180,7 +180,7 @@ static void stack_reused(void)
         use_local_pair(i / 2 % 2);
 }
 
-/* As by an allocator of the program's own. */
+/* The mutex is zeroed with no call that the checker sees, as a program's own allocator might do. */
 static void pool_reused(void)
 {
     forwards();
@@ -266,7 +266,7 @@ static void realloc_in_place(void)
     free(same);
 }
 
-/* The mutex keeps its stamp in the file, though the checker has forgotten it. */
+/* The mutex keeps its embedded serial in the file, though the checker has dropped its record. */
 static void mapped_again(void)
 {
     const int file = memfd_create("mutex", 0);

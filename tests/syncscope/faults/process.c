@@ -102,7 +102,7 @@ static void with_fork_handlers(void)
     fork_while_held(use_second);
 }
 
-/* The innermost hangs, and the others would never end. Each prints its id. */
+/* The grandchild hangs, and its ancestors would run for ever. Each prints its process id. */
 static void grandchild_hangs(void)
 {
     for (int generation = 0; generation < 2; generation++) {

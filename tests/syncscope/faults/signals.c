@@ -129,7 +129,7 @@ static void timer_does_not_help(void)
     idle();
 }
 
-/* It is no failure, and so has a note and the status 0. */
+/* The program gets out of its deadlock by itself, so the result is a note and the status 0. */
 static void alarm_ends_deadlock(void)
 {
     handle(SIGALRM, end_process);
@@ -287,7 +287,9 @@ static void await_mutators(void)
         sem_wait(&stopped);
 }
 
-/* If a mutator could be stopped with a lock of the agent's, there would be a note of a limit. */
+/*
+ * If a mutator could be stopped while it held a lock of the agent's, there would be a `limit` note.
+ */
 static void collector_stops_threads(void)
 {
     pthread_t mutators[MUTATORS];
@@ -453,7 +455,7 @@ static void fork_and_order(void)
     }
 }
 
-/* A child that got a lock of the agent's held would give a note of a limit. */
+/* If a child inherited a lock of the agent's that was held, there would be a `limit` note. */
 static void signals_come_during_two_forks(void)
 {
     handle(SIGCHLD, do_nothing);

@@ -1,4 +1,4 @@
-/* Waits that nothing can end, and those that only look so. */
+/* Waits that nothing can end, and others that only look that way. */
 #include <errno.h>
 #include <linux/futex.h>
 #include <signal.h>
@@ -121,7 +121,7 @@ static void post_in_handler(int number)
     sem_post(&semaphore);
 }
 
-/* No handler may signal a condvar. */
+/* A signal handler may not signal a condvar, so having one does not turn this hang into a note. */
 static void condvar_with_handler(void)
 {
     (void)signal(SIGUSR1, post_in_handler);
@@ -230,7 +230,7 @@ static void slow_holder(void)
     run_pair(hold_for_long, wait_for_long);
 }
 
-/* The mutex is held again by now, so this has an order. */
+/* A cleanup handler runs with the mutex locked again, so this adds a lock-order edge. */
 static void unlock_first(void *unused)
 {
     (void)unused;

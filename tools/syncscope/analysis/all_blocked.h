@@ -3,7 +3,7 @@
 #define SYNCSCOPE_ANALYSIS_ALL_BLOCKED_H
 
 #include "analysis/wait_graph.h"
-#include "model/finding.h"
+#include "model/finding_kinds.h"
 
 /* Whether every thread that is alive is in a stable wait with no deadline. */
 bool all_threads_are_blocked(const struct thread_snapshot *snapshot);

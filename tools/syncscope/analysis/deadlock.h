@@ -17,7 +17,7 @@
 #define SYNCSCOPE_ANALYSIS_DEADLOCK_H
 
 #include "analysis/wait_graph.h"
-#include "model/finding.h"
+#include "model/finding_kinds.h"
 
 struct deadlock {
     /*

@@ -8,7 +8,7 @@
 #include "agent/check/object.h"
 #include "agent/stack.h"
 #include "agent/timed_lock.h"
-#include "model/finding.h"
+#include "model/finding_message.h"
 
 enum {
     MAX_GATES = 20,          /* an edge keeps only its outermost gate locks */

@@ -136,7 +136,7 @@ void finding_add_event(struct finding_builder *finding, enum event_kind event_ki
                        const volatile void *address, struct lock_mode mode,
                        const struct stack *stack, struct thread_identity other)
 {
-    struct finding_event event = {event_kind, NO_ROW, NO_ROW, mode.reads, other};
+    struct event_record event = {event_kind, NO_ROW, NO_ROW, mode.reads, other};
 
     finding->failed = finding->failed ||
                       (address && !add_lock(&finding->profile, address, mode, &event.lock)) ||

@@ -7,6 +7,7 @@
 #define SYNCSCOPE_AGENT_CHECK_EMIT_H
 
 #include "agent/check/threads.h"
+#include "model/finding_message.h"
 #include "model/format.h"
 #include "model/message.h"
 
@@ -57,7 +58,10 @@ void finding_begin_thread(struct finding_builder *finding, enum event_kind event
 void finding_add_thread(struct finding_builder *finding, struct checked_thread *thread,
                         const volatile void *address);
 
-/* `address` and `stack` may be NULL. model/finding.h says what `other` means for each event. */
+/*
+ * `address` and `stack` may be NULL. model/finding_message.h says what `other` means for each
+ * event.
+ */
 void finding_add_event(struct finding_builder *finding, enum event_kind event_kind,
                        const volatile void *address, struct lock_mode mode,
                        const struct stack *stack, struct thread_identity other);

@@ -4,7 +4,7 @@
 
 #include "agent/check/object.h"
 #include "agent/stack.h"
-#include "model/finding.h"
+#include "model/finding_message.h"
 
 enum hold_flags {
     HOLD_YIELDS = 1,    /* a new reader of this lock queues behind a waiting writer */

@@ -12,7 +12,7 @@
 
 #include "agent/check/object.h"
 #include "agent/stack.h"
-#include "model/finding.h"
+#include "model/finding_message.h"
 
 /* A lookup that takes no lock. It may miss the object, and always misses an abandoned lock. */
 struct known_object *object_peek(const volatile void *address, uint16_t tag);

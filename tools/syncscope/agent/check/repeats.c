@@ -5,7 +5,7 @@
 
 #include "agent/channel.h"
 #include "agent/intern.h"
-#include "model/finding.h"
+#include "model/finding_message.h"
 
 enum {
     REPEATS_PER_MESSAGE = 32

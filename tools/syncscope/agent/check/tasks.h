@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-#include "model/finding.h"
+#include "model/finding_message.h"
 
 enum answer {
     ANSWER_NO,

@@ -129,7 +129,7 @@ static void reader_behind_writer(void)
     run_beside_busy(read_again, write_between);
 }
 
-/* Even its timeout does not let it go on without the mutex. */
+/* A condvar wait cannot return without its mutex, even if it times out. */
 static void wait_holding_second(void)
 {
     lock(&second);
@@ -169,7 +169,7 @@ static void dine(void)
     lock(&forks[(seat + 1) % DINERS]);
 }
 
-static void long_ring(void)
+static void long_cycle(void)
 {
     pthread_barrier_init(&seated, NULL, DINERS);
     for (int i = 0; i < DINERS; i++)
@@ -193,7 +193,7 @@ static void wait_for_second(void)
     unlock(&first);
 }
 
-static void ring_with_deadline(void)
+static void cycle_with_deadline(void)
 {
     run_pair(wait_for_second, try_for_first);
 }
@@ -247,7 +247,7 @@ static void in_key_destructors(void)
     pthread_exit(NULL);
 }
 
-const struct fault ring_faults[] = {
+const struct fault cycle_faults[] = {
     {"two-mutexes", "deadlock", two_mutexes},
     {"foretold", "deadlock", foretold},
     {"recursive-and-errorcheck", "deadlock", recursive_and_errorcheck},
@@ -256,8 +256,8 @@ const struct fault ring_faults[] = {
     {"with-once", "deadlock", with_once},
     {"reader-behind-writer", "deadlock", reader_behind_writer},
     {"condvars-mutex", "deadlock", condvars_mutex},
-    {"long-ring", "deadlock", long_ring},
-    {"ring-with-deadline", "clean", ring_with_deadline},
+    {"long-cycle", "deadlock", long_cycle},
+    {"cycle-with-deadline", "clean", cycle_with_deadline},
     {"once-inside-itself", "self-deadlock", once_inside_itself},
     {"relock-alone", "self-deadlock", relock_alone},
     {"relock-spinlock", "self-deadlock", relock_spinlock},
