@@ -17,23 +17,23 @@ INLINE_EVENT void event_lock_begins(const volatile void *lock)
 INLINE_EVENT int event_lock_ends(const volatile void *lock, struct lock_mode mode, int error)
 {
     if (error == 0)
-        return event_takes(lock, mode, (uintptr_t)__builtin_return_address(0));
+        return locking_acquired(lock, mode, (uintptr_t)__builtin_return_address(0));
     if (error == EOWNERDEAD)
-        (void)event_takes(lock, mode, (uintptr_t)__builtin_return_address(0));
+        (void)locking_acquired(lock, mode, (uintptr_t)__builtin_return_address(0));
     else
-        event_fails(lock, mode);
+        locking_failed(lock, mode);
     return error;
 }
 
 /* The return address here is always the same one in libsync, so the lock is a better cache hint. */
 INLINE_EVENT void event_lock_is_acquired(const volatile void *lock, struct lock_mode mode)
 {
-    (void)event_takes(lock, mode, (uintptr_t)lock);
+    (void)locking_acquired(lock, mode, (uintptr_t)lock);
 }
 
 INLINE_EVENT void event_unlock_begins(const volatile void *lock, struct lock_mode mode)
 {
-    event_gives_up(lock, mode);
+    locking_releasing(lock, mode);
 }
 
 /*
@@ -43,7 +43,7 @@ INLINE_EVENT void event_unlock_begins(const volatile void *lock, struct lock_mod
 INLINE_EVENT int event_unlock_ends(const volatile void *lock, struct lock_mode mode, int error)
 {
     if (error)
-        event_fails(lock, mode);
+        locking_failed(lock, mode);
     return error;
 }
 
@@ -53,20 +53,20 @@ INLINE_EVENT void event_condvar_relocks(const volatile void *mutex)
     const struct lock_mode mode = {.kind = KIND_MUTEX};
 
     if (mutex_may_be_ours(mutex))
-        (void)event_takes(mutex, mode, (uintptr_t)__builtin_return_address(0));
+        (void)locking_acquired(mutex, mode, (uintptr_t)__builtin_return_address(0));
     else
-        event_fails(mutex, mode);
+        locking_failed(mutex, mode);
 }
 
 INLINE_EVENT void event_lock_is_misused(const volatile void *lock, struct lock_mode mode,
                                         bool relocks)
 {
-    event_misuses(lock, mode, relocks);
+    locking_misused(lock, mode, relocks);
 }
 
 INLINE_EVENT void event_lock_is_named(const struct object *lock)
 {
-    event_names(lock);
+    locking_named(lock);
 }
 
 /* The checker learns of unlocks from event_unlock_begins(), and counts a barrier's arrivals. */

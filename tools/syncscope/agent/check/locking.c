@@ -223,8 +223,8 @@ static __attribute__((noinline)) int leave_guard_and_acquire_slow(const volatile
     return acquire_slow(lock, mode, caller, slot);
 }
 
-__attribute__((noinline)) int event_takes(const volatile void *lock, struct lock_mode mode,
-                                          uintptr_t caller)
+__attribute__((noinline)) int locking_acquired(const volatile void *lock, struct lock_mode mode,
+                                               uintptr_t caller)
 {
     const uintptr_t *slot = return_slot((uintptr_t)__builtin_dwarf_cfa());
     struct checked_thread *thread = this_thread;
@@ -264,7 +264,7 @@ static inline bool release_newest(struct checked_thread *thread, const volatile 
     return true;
 }
 
-void event_gives_up(const volatile void *lock, struct lock_mode mode)
+void locking_releasing(const volatile void *lock, struct lock_mode mode)
 {
     struct checked_thread *thread = this_thread;
 
@@ -279,7 +279,7 @@ void event_gives_up(const volatile void *lock, struct lock_mode mode)
 }
 
 /* Usually the lock is only busy. object_peek() misses a destroyed or abandoned one. */
-void event_fails(const volatile void *lock, struct lock_mode mode)
+void locking_failed(const volatile void *lock, struct lock_mode mode)
 {
     struct guard guard;
 
@@ -290,7 +290,7 @@ void event_fails(const volatile void *lock, struct lock_mode mode)
     guard_leave(&guard);
 }
 
-void event_misuses(const volatile void *lock, struct lock_mode mode, bool relocks)
+void locking_misused(const volatile void *lock, struct lock_mode mode, bool relocks)
 {
     struct guard guard;
 
@@ -306,7 +306,7 @@ void event_misuses(const volatile void *lock, struct lock_mode mode, bool relock
     guard_leave(&guard);
 }
 
-void event_names(const struct object *object)
+void locking_named(const struct object *object)
 {
     struct guard guard;
 

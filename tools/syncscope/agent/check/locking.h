@@ -11,18 +11,18 @@
  * The calling thread has just acquired the lock. `caller` is a hint for the call-site cache.
  * Returns 0, so that a wrapper can end in a tail call to it.
  */
-int event_takes(const volatile void *lock, struct lock_mode mode, uintptr_t caller);
+int locking_acquired(const volatile void *lock, struct lock_mode mode, uintptr_t caller);
 
 /* A lock or unlock call has failed. */
-void event_fails(const volatile void *lock, struct lock_mode mode);
+void locking_failed(const volatile void *lock, struct lock_mode mode);
 
 /* The calling thread is about to unlock the lock. */
-void event_gives_up(const volatile void *lock, struct lock_mode mode);
+void locking_releasing(const volatile void *lock, struct lock_mode mode);
 
 /* libsync is about to abort, because the caller relocks the lock or else does not hold it. */
-void event_misuses(const volatile void *lock, struct lock_mode mode, bool relocks);
+void locking_misused(const volatile void *lock, struct lock_mode mode, bool relocks);
 
 /* Records the name of a libsync lock. */
-void event_names(const struct object *object);
+void locking_named(const struct object *object);
 
 #endif
