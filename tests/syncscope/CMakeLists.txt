@@ -5,6 +5,10 @@ add_executable(test-syncscope-blame-arithmetic blame_arithmetic.c)
 target_link_libraries(test-syncscope-blame-arithmetic PRIVATE syncscope_analysis PkgConfig::CMOCKA)
 add_test(NAME syncscope/blame-arithmetic COMMAND test-syncscope-blame-arithmetic)
 
+add_executable(test-syncscope-registry registry.c)
+target_link_libraries(test-syncscope-registry PRIVATE syncscope_stacks sync_support PkgConfig::CMOCKA)
+add_test(NAME syncscope/registry COMMAND test-syncscope-registry)
+
 add_executable(test-syncscope-sampler sampler.c)
 target_link_libraries(test-syncscope-sampler PRIVATE syncscope_profiler sync_support PkgConfig::CMOCKA)
 add_test(NAME syncscope/sampler COMMAND test-syncscope-sampler)
