@@ -36,8 +36,4 @@ void collector_flush(void);
 bool collector_block_reports(void);
 void collector_unblock_reports(void);
 
-/* OLD NAMES, to be deleted */
-#include "agent/registry.h"
-#define collector_is_alone registry_is_single_threaded
-
 #endif

@@ -30,11 +30,4 @@ enum report_reason {
 /* Sends the command whatever is new. Calls do not overlap each other or a fork. */
 void consumer_report(enum report_reason reason);
 
-/* OLD NAMES, to be deleted */
-#define occasion report_reason
-#define ON_PERIOD REPORT_PERIODIC
-#define ON_NO_COLLECTOR REPORT_NO_COLLECTOR
-#define ON_EXIT REPORT_EXIT
-#define ON_CRASH REPORT_CRASH
-
 #endif

@@ -50,8 +50,4 @@ const struct stack *stack_capture_site(const uintptr_t *slot, struct site_key *s
 /* Frees the calling thread's unwind cache. */
 void stack_free_cache(void);
 
-/* OLD NAMES, to be deleted */
-#define stack_forget stack_free_cache
-#define marks frames
-
 #endif
