@@ -154,7 +154,7 @@ static void unfenced_waker(void)
     RUN(sleep_until_flag, wake_if_asleep);
 }
 
-/* With no sleeper, the load is this thread's last step. */
+/* If the other thread is not asleep, the load is the last step before this thread ends. */
 static void wake_if_asleep_and_end(void)
 {
     raise_flag(1);
@@ -199,7 +199,7 @@ static void unfenced_to_a_start(void)
     RUN(sleep_until_flag, wake_if_asleep_and_start_thread);
 }
 
-/* A stack of the nodes 1 to 3. The twin counts its changes in the upper bits. */
+/* A stack of the nodes 1 to 3. The corrected version keeps a change count in the upper bits. */
 static atomic_uint top = 1;
 static atomic_uint below[] = {0, 2, 3, 0};
 static atomic_int owners[4];

@@ -1,5 +1,5 @@
 /*
- * Planted bugs for `syncscope explore`, each with a corrected twin.
+ * Planted bugs for `syncscope explore`, each with a corrected version, its "twin".
  *
  *     bugs                   lists them
  *     bugs NAME [fixed]      runs one
@@ -14,11 +14,11 @@
 
 struct bug {
     const char *name;
-    const char *kind; /* of its finding */
+    const char *kind; /* the kind of finding that it must get, or "clean" or "stop" */
     void (*run)(void);
 };
 
-/* Each ends with one that is all zero. The last needs an instrumented build. */
+/* Each array ends with an all-zero entry. access_bugs needs an instrumented build. */
 extern const struct bug lock_bugs[], wait_bugs[], awkward_programs[], native_programs[],
     access_bugs[];
 
@@ -37,8 +37,9 @@ pthread_t spawn(void (*function)(void));
 void join(pthread_t thread);
 
 /*
- * Runs each on a thread, and waits for them all. NULL follows the last. Each starts a little after
- * the one before, which is what makes these bugs rare on a real machine. It orders nothing.
+ * Runs each function of a NULL-terminated list on its own thread, and joins them all. Each thread
+ * starts a little after the one before, which makes these bugs rare on a real machine. The delay is
+ * not synchronization, so the explorer can still run them in any order.
  */
 void run_all(void (*const *functions)(void));
 #define RUN(...) run_all((void (*const[])(void)){__VA_ARGS__, NULL})

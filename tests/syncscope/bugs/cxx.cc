@@ -1,4 +1,5 @@
-// Correct uses of C++20's waits. Since libstdc++ 16, half of each is in the shared library.
+// Correct uses of C++20's waits. Since libstdc++ 16, part of each is in the shared library,
+// which is not instrumented.
 #include <atomic>
 #include <barrier>
 #include <cstdio>

@@ -10,7 +10,7 @@ static pthread_mutex_t third = PTHREAD_MUTEX_INITIALIZER;
 static int balance = 100;
 static int value, copy;
 
-/* Where the bug lets go of the mutex, and the twin does not. */
+/* The buggy version briefly unlocks the mutex here, and the corrected one does not. */
 static void gap(void)
 {
     if (is_fixed)

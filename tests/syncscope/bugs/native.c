@@ -35,7 +35,7 @@ static void watchdog(void)
     abort();
 }
 
-/* Polling moves the clock on, and so do short timeouts. */
+/* Polling advances the virtual clock, and so do short timeouts. */
 static void take_turns(void)
 {
     for (int turn = 0; turn < 300; turn++)
@@ -107,7 +107,7 @@ static void add_under_each_lock(void)
     (void)sync_semaphore_release(&semaphore, 1);
 }
 
-/* libsync.so is not instrumented. */
+/* libsync.so is not instrumented, so the explorer must learn its orderings from annotations. */
 static void under_libsyncs_locks(void)
 {
     RUN(add_under_each_lock, add_under_each_lock);
@@ -119,7 +119,7 @@ static void add_under_mutex(void)
     LOCKED(&mutex, sched_yield());
 }
 
-/* Only a real-time thread can lock it. A free one has its ceiling in its word. */
+/* Only a real-time thread can lock such a mutex. Its lock word is not 0 even when it is free. */
 static void priority_ceiling(void)
 {
     pthread_mutexattr_t attributes;

@@ -1,4 +1,4 @@
-/* Wakes that are lost, stolen, or not what they seem. */
+/* Bugs with wakes that are lost, stolen or spurious, and with timeouts and interruptions. */
 #include <errno.h>
 #include <linux/futex.h>
 #include <semaphore.h>

@@ -49,13 +49,13 @@ static void ignore(int number)
 
 static void futex_waits(void)
 {
-    struct actor *waiter = new_thread(NULL);
+    struct worker *waiter = new_thread(NULL);
 
-    block(waiter, &word_wait_until);
+    block_in(waiter, &word_wait_until);
     SHOW(futex(WORD, FUTEX_WAKE_BITSET | PRIVATE, 1, NULL, NULL, 1));
     SHOW(futex(WORD, FUTEX_WAKE_BITSET | PRIVATE, 1, NULL, NULL, ANY));
     collect(waiter);
-    block(waiter, &word_wait);
+    block_in(waiter, &word_wait);
     SHOW(futex(WORD, FUTEX_CMP_REQUEUE | PRIVATE, 0, (void *)1, OTHER, 0));
     SHOW(futex(WORD, FUTEX_WAKE | PRIVATE, 1, NULL, NULL, 0));
     SHOW(futex(WORD, FUTEX_WAKE_OP | PRIVATE, 1, (void *)1, OTHER,
@@ -66,27 +66,27 @@ static void futex_waits(void)
 
     run(&pi_lock);
     run(&pi_lock);
-    have(waiter, &pi_trylock);
-    block(waiter, &pi_lock);
+    call_on(waiter, &pi_trylock);
+    block_in(waiter, &pi_lock);
     run(&pi_unlock);
     collect(waiter);
     each_deadline(&pi_lock, NULL);
-    have(waiter, &pi_unlock);
-    block(waiter, &word_wait_for_pi);
+    call_on(waiter, &pi_unlock);
+    block_in(waiter, &word_wait_for_pi);
     SHOW(futex(WORD, FUTEX_CMP_REQUEUE_PI | PRIVATE, 1, NULL, OTHER, 0));
     collect(waiter);
-    have(waiter, &pi_unlock);
+    call_on(waiter, &pi_unlock);
 
     handle(SIGUSR1, ignore, 0);
-    block(waiter, &word_wait);
+    block_in(waiter, &word_wait);
     pthread_kill(waiter->thread, SIGUSR1);
     collect(waiter);
     /* syscall() is not a cancellation point. */
     pthread_cancel(waiter->thread);
-    block(waiter, &word_wait);
+    block_in(waiter, &word_wait);
     SHOW(futex(WORD, FUTEX_WAKE | PRIVATE, 1, NULL, NULL, 0));
     collect(waiter);
-    retire(waiter);
+    end_worker(waiter);
 }
 
 static void other_syscalls(void)

@@ -51,12 +51,12 @@ static void init_mutex(int type, int flags)
     SHOW(pthread_mutex_init(&at->mutex, &attributes));
 }
 
-static struct actor *new_actor(int flags)
+static struct worker *new_actor(int flags)
 {
     return flags & SHARED ? new_process() : new_thread(NULL);
 }
 
-static void try_type(struct actor *other, int type, int flags)
+static void try_type(struct worker *other, int type, int flags)
 {
     const bool recursive = type == PTHREAD_MUTEX_RECURSIVE;
     const bool allows_relock = recursive || type == PTHREAD_MUTEX_ERRORCHECK;
@@ -75,7 +75,7 @@ static void try_type(struct actor *other, int type, int flags)
     run(&unlock);
 
     note("held by another\n");
-    have(other, &lock);
+    call_on(other, &lock);
     run(&trylock);
     each_deadline(&timedlock, NULL);
     each_deadline(&clocklock, NULL);
@@ -84,14 +84,14 @@ static void try_type(struct actor *other, int type, int flags)
     /* glibc destroys a robust mutex even while it is held. */
     if (!(flags & ROBUST))
         run(&destroy);
-    have(other, &unlock);
+    call_on(other, &unlock);
 
     for (size_t i = 0; i < COUNT_OF(lockers); i++) {
         run(&lock);
-        block(other, lockers[i]);
+        block_in(other, lockers[i]);
         run(&unlock);
         collect(other);
-        have(other, &unlock);
+        call_on(other, &unlock);
     }
     if (allows_relock)
         run(&unlock);
@@ -106,11 +106,11 @@ static void try_types(int flags)
 {
     static const int types[] = {PTHREAD_MUTEX_NORMAL, PTHREAD_MUTEX_RECURSIVE,
                                 PTHREAD_MUTEX_ERRORCHECK, PTHREAD_MUTEX_ADAPTIVE_NP};
-    struct actor *other = new_actor(flags);
+    struct worker *other = new_actor(flags);
 
     for (size_t i = 0; i < COUNT_OF(types); i++)
         try_type(other, types[i], flags);
-    retire(other);
+    end_worker(other);
 }
 
 static void mutex_types(void)
@@ -140,29 +140,29 @@ static void mutex_ceiling(void)
 static void owner_dies(int flags, const struct call *locker, bool waiting, bool repair)
 {
     init_mutex(PTHREAD_MUTEX_ERRORCHECK, ROBUST | flags);
-    struct actor *owner = new_actor(flags), *heir = new_actor(flags);
+    struct worker *owner = new_actor(flags), *heir = new_actor(flags);
 
-    have(owner, &lock);
+    call_on(owner, &lock);
     if (waiting)
-        block(heir, locker);
-    retire(owner);
+        block_in(heir, locker);
+    end_worker(owner);
     if (!waiting)
         begin(heir, locker);
     collect(heir);
     run(&trylock);
     if (repair)
-        have(heir, &consistent);
-    have(heir, &unlock);
+        call_on(heir, &consistent);
+    call_on(heir, &unlock);
     for (int i = 0; i < 2; i++) {
-        /* A trylock that finds the mutex unrecoverable can leave it locked, so none comes here. */
-        block(heir, locker);
+        /* A trylock that finds the mutex unrecoverable can leave it locked, so we make none. */
+        block_in(heir, locker);
         if (heir->call)
             die(EXIT_FAILURE, "a mutex that nobody holds is locked");
-        have(heir, &unlock);
+        call_on(heir, &unlock);
         run(locker);
         run(&unlock);
     }
-    retire(heir);
+    end_worker(heir);
     if (run(&trylock) == 0)
         run(&unlock);
     run(&destroy);
@@ -190,26 +190,26 @@ static void robust_unrecoverable(void)
     owners_die(false);
 }
 
-/* The kernel finds a dead owner's mutexes through a list that each way of locking must keep. */
+/* The kernel finds a dead owner's mutexes in the robust list, which every lock call must update. */
 static void robust_heirs_die(void)
 {
     for (int flags = ROBUST; flags <= (ROBUST | INHERIT); flags += INHERIT) {
         init_mutex(PTHREAD_MUTEX_RECURSIVE, flags);
         for (size_t i = 0; i < 2 * COUNT_OF(lockers); i++) {
-            struct actor *heir = new_thread(NULL);
+            struct worker *heir = new_thread(NULL);
 
-            have(heir, lockers[i % COUNT_OF(lockers)]);
-            have(heir, &lock);
-            retire(heir);
+            call_on(heir, lockers[i % COUNT_OF(lockers)]);
+            call_on(heir, &lock);
+            end_worker(heir);
         }
-        struct actor *last = new_thread(NULL), *waiter = new_thread(NULL);
+        struct worker *last = new_thread(NULL), *waiter = new_thread(NULL);
 
-        have(last, &lock);
-        have(last, &consistent);
-        block(waiter, &lock);
-        retire(last);
+        call_on(last, &lock);
+        call_on(last, &consistent);
+        block_in(waiter, &lock);
+        end_worker(last);
         collect(waiter);
-        retire(waiter);
+        end_worker(waiter);
     }
 }
 
@@ -218,7 +218,7 @@ static void try_rwlock(int kind, int flags)
     static const struct call *const calls[] = {&timedrdlock, &clockrdlock, &timedwrlock,
                                                &clockwrlock, &rdlock,      &wrlock};
     const size_t timed_calls = 4;
-    struct actor *other = new_actor(flags);
+    struct worker *other = new_actor(flags);
     pthread_rwlockattr_t attributes;
 
     note("-- kind %d, flags %d\n", kind, flags);
@@ -228,33 +228,33 @@ static void try_rwlock(int kind, int flags)
     SHOW(pthread_rwlock_init(&at->rwlock, &attributes));
     for (size_t i = 0; i < timed_calls; i++) {
         each_deadline(calls[i], &rwunlock);
-        have(other, &rdlock);
+        call_on(other, &rdlock);
         each_deadline(calls[i], &rwunlock);
-        have(other, &rwunlock);
-        have(other, &wrlock);
+        call_on(other, &rwunlock);
+        call_on(other, &wrlock);
         each_deadline(calls[i], &rwunlock);
-        have(other, &rwunlock);
+        call_on(other, &rwunlock);
     }
     for (size_t i = 0; i < COUNT_OF(calls); i++) {
         run(&wrlock);
         run(calls[i]);
         run(&tryrdlock);
         run(&trywrlock);
-        block(other, calls[i]);
+        block_in(other, calls[i]);
         run(&rwunlock);
         collect(other);
-        have(other, &rwunlock);
+        call_on(other, &rwunlock);
     }
     note("a reader behind a waiting writer\n");
     run(&rdlock);
-    block(other, &wrlock);
+    block_in(other, &wrlock);
     if (run(&tryrdlock) == 0)
         run(&rwunlock);
     each_deadline(&timedrdlock, &rwunlock);
     run(&rwunlock);
     collect(other);
-    have(other, &rwunlock);
-    retire(other);
+    call_on(other, &rwunlock);
+    end_worker(other);
     SHOW(pthread_rwlock_destroy(&at->rwlock));
 }
 
@@ -267,7 +267,7 @@ static void rwlocks(void)
 
 static void spinlock(void)
 {
-    struct actor *other = new_thread(NULL);
+    struct worker *other = new_thread(NULL);
     clockid_t clock;
 
     SHOW(pthread_spin_init(&at->spin, PTHREAD_PROCESS_PRIVATE));
@@ -281,17 +281,17 @@ static void spinlock(void)
     SHOW(other->call != NULL);
     run(&spin_unlock);
     collect(other);
-    have(other, &spin_unlock);
+    call_on(other, &spin_unlock);
     run(&spin_lock);
     run(&spin_unlock);
     SHOW(pthread_spin_destroy(&at->spin));
-    retire(other);
+    end_worker(other);
 }
 
 static void c11_mutexes(void)
 {
     static const int types[] = {mtx_plain, mtx_timed, mtx_timed | mtx_recursive};
-    struct actor *other = new_thread(NULL);
+    struct worker *other = new_thread(NULL);
 
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         SHOW(mtx_init(&at->mtx, types[i]));
@@ -300,17 +300,17 @@ static void c11_mutexes(void)
         if (SHOW(mtx_trylock(&at->mtx)) == thrd_success)
             run(&mtx_release);
         each_deadline(&mtx_timed_acquire, &mtx_release);
-        block(other, i ? &mtx_timed_acquire : &mtx_acquire);
+        block_in(other, i ? &mtx_timed_acquire : &mtx_acquire);
         run(&mtx_release);
         collect(other);
         SHOW(mtx_trylock(&at->mtx));
         if (types[i] & mtx_recursive)
             run(&mtx_release);
-        have(other, &mtx_release);
+        call_on(other, &mtx_release);
         SHOW(mtx_destroy(&at->mtx), 0);
         run(&mtx_acquire);
     }
-    retire(other);
+    end_worker(other);
 }
 
 const struct scenario lock_cases[] = {

@@ -12,7 +12,7 @@ enum {
 };
 
 struct objects *at;
-static _Thread_local struct actor *self;
+static _Thread_local struct worker *self;
 static const struct call leave = {"leave", NULL};
 
 void note(const char *format, ...)
@@ -51,7 +51,7 @@ static void *map_shared(size_t size)
     return memory;
 }
 
-/* Yielding would not do: the kernel spins on a PI futex for as long as its owner runs. */
+/* It must really sleep: the kernel spins on a PI futex for as long as the owner is running. */
 void nap(void)
 {
     syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &(struct timespec){0, 20 * MICROSECOND}, NULL);
@@ -64,9 +64,9 @@ static void on_unwind(void *unused)
     self->unwound = true;
 }
 
-static void *act(void *actor)
+static void *run_worker(void *worker)
 {
-    self = actor;
+    self = worker;
     self->tid = gettid();
     pthread_cleanup_push(on_unwind, NULL);
     for (const struct call *call; (call = self->call) != &leave;) {
@@ -81,32 +81,32 @@ static void *act(void *actor)
     return NULL;
 }
 
-struct actor *new_thread(const pthread_attr_t *attributes)
+struct worker *new_thread(const pthread_attr_t *attributes)
 {
-    struct actor *actor = map_shared(sizeof *actor);
+    struct worker *worker = map_shared(sizeof *worker);
 
-    if (SHOW(pthread_create(&actor->thread, attributes, act, actor)) != 0)
+    if (SHOW(pthread_create(&worker->thread, attributes, run_worker, worker)) != 0)
         die(EXIT_FAILURE, "cannot start a thread");
-    while (!actor->tid)
+    while (!worker->tid)
         nap();
-    return actor;
+    return worker;
 }
 
-struct actor *new_process(void)
+struct worker *new_process(void)
 {
-    struct actor *actor = map_shared(sizeof *actor);
+    struct worker *worker = map_shared(sizeof *worker);
     const pid_t child = start_child();
 
     if (child == 0) {
-        act(actor);
+        run_worker(worker);
         _exit(0);
     }
-    actor->child = child;
-    actor->tid = child;
-    return actor;
+    worker->child = child;
+    worker->tid = child;
+    return worker;
 }
 
-/* The address tells the program's wait from one on a lock of the agent's own. */
+/* The futex address distinguishes the program's wait from a wait on one of the agent's locks. */
 static bool is_blocked(pid_t tid)
 {
     char path[64], text[64] = "", *rest;
@@ -119,58 +119,58 @@ static bool is_blocked(pid_t tid)
         read(file, text, sizeof text - 1) > 0 && strtol(text, &rest, 10) == SYS_futex;
     close(file);
     const uintptr_t address = in_futex ? strtoul(rest, NULL, 16) : 0;
-    return in_futex && (address - (uintptr_t)at < sizeof *at || address - at->elsewhere < PAGE);
+    return in_futex && (address - (uintptr_t)at < sizeof *at || address - at->other_page < PAGE);
 }
 
-void begin(struct actor *actor, const struct call *call)
+void begin(struct worker *worker, const struct call *call)
 {
-    actor->call = call;
+    worker->call = call;
 }
 
-void await_blocked(struct actor *actor)
+void await_blocked(struct worker *worker)
 {
-    for (const struct call *call; (call = actor->call) && !actor->unwound; nap()) {
-        if (is_blocked(actor->tid)) {
+    for (const struct call *call; (call = worker->call) && !worker->unwound; nap()) {
+        if (is_blocked(worker->tid)) {
             note("    %s blocks\n", call->name);
             return;
         }
     }
-    collect(actor);
+    collect(worker);
 }
 
-void collect(struct actor *actor)
+void collect(struct worker *worker)
 {
-    while (actor->call && !actor->unwound)
+    while (worker->call && !worker->unwound)
         nap();
-    note("%s", actor->log);
-    actor->log[0] = '\0';
+    note("%s", worker->log);
+    worker->log[0] = '\0';
 }
 
-void block(struct actor *actor, const struct call *call)
+void block_in(struct worker *worker, const struct call *call)
 {
-    begin(actor, call);
-    await_blocked(actor);
+    begin(worker, call);
+    await_blocked(worker);
 }
 
-void have(struct actor *actor, const struct call *call)
+void call_on(struct worker *worker, const struct call *call)
 {
-    begin(actor, call);
-    collect(actor);
+    begin(worker, call);
+    collect(worker);
 }
 
-void retire(struct actor *actor)
+void end_worker(struct worker *worker)
 {
     void *result = &result;
 
-    if (!actor->unwound)
-        begin(actor, &leave);
-    if (actor->child) {
-        reap(actor->child);
+    if (!worker->unwound)
+        begin(worker, &leave);
+    if (worker->child) {
+        reap(worker->child);
     } else {
-        SHOW(pthread_join(actor->thread, &result));
-        note("%sthread gave %ld\n", actor->log, result == &result ? -2 : (long)result);
+        SHOW(pthread_join(worker->thread, &result));
+        note("%sthread gave %ld\n", worker->log, result == &result ? -2 : (long)result);
     }
-    munmap(actor, sizeof *actor);
+    munmap(worker, sizeof *worker);
 }
 
 void await_sleep(pid_t tid)
@@ -202,7 +202,7 @@ void show_mask(void)
 {
     uint64_t mask = 0;
 
-    /* Raw, so that the signals glibc keeps to itself show too. */
+    /* The raw system call also shows the signals that glibc reserves for itself. */
     syscall(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &mask, sizeof mask);
     note("signal mask %#llx\n", (unsigned long long)mask);
 }

@@ -1,4 +1,4 @@
-/* Descriptors, fork, exec, and what else a process could notice of a guest. */
+/* Descriptors, fork, exec, and other ways in which a process could notice the agent. */
 #include "transcript.h"
 
 #include <dirent.h>
@@ -35,7 +35,10 @@ static void descriptor_numbers(void)
     SHOW(waitpid(-1, NULL, WNOHANG | __WALL));
 }
 
-/* Points the low numbers, and any that were open, at `file`. Contends, and counts those lost. */
+/*
+ * Makes every low descriptor, and every one that was open, a duplicate of `file`. Then causes
+ * contention, and counts how many of them the agent has closed.
+ */
 static void reuse_descriptors(int file)
 {
     int numbers[256], count = 0, lost = 0;
@@ -63,7 +66,7 @@ static void reuse_descriptors(int file)
     note("%d descriptors lost\n", lost);
 }
 
-/* The parent looks, so as to see what is read or written as the child ends. */
+/* The parent inspects the file, so that it also sees any read or write made as the child ends. */
 static void descriptors_reused(void)
 {
     for (int ending = 0; ending < 3; ending++) {
@@ -270,7 +273,7 @@ static void exec_succeeds(void)
     aim_at_self();
     contend(NULL);
     exec_in_children();
-    block(new_thread(NULL), &take);
+    block_in(new_thread(NULL), &take);
     run(&by_execv);
 }
 
@@ -300,7 +303,7 @@ static void exec_script(void)
     exec_in_children();
 }
 
-/* The child shares its parent's memory, so its _exit or exec must not wind anything up. */
+/* The child shares its parent's memory, so its _exit or exec must not shut the agent down. */
 static void vfork_and_exec(const char *file)
 {
     /* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork): it is what the case is about */

@@ -41,17 +41,17 @@ CALL(c11_once, (call_once(&at->flag, routine), 0));
 CALL(nested, nest());
 CALL(lock_asynchronously, block_asynchronously());
 
-/* The first caller finishes the routine or is cancelled in it, which hands it to the second. */
+/* The first caller either finishes the routine, or is cancelled so that the second one runs it. */
 static void try_once(const struct call *call, const struct call *body, bool cancel)
 {
-    struct actor *first = new_thread(NULL), *second = new_thread(NULL);
+    struct worker *first = new_thread(NULL), *second = new_thread(NULL);
 
     memset(&at->once, 0, sizeof at->once);
     memset(&at->flag, 0, sizeof at->flag);
     in_once = body;
-    block(first, call);
+    block_in(first, call);
     in_once = &take;
-    block(second, call);
+    block_in(second, call);
     if (cancel) {
         SHOW(pthread_cancel(first->thread));
         collect(first);
@@ -59,8 +59,8 @@ static void try_once(const struct call *call, const struct call *body, bool canc
     run(&post);
     collect(first);
     collect(second);
-    retire(first);
-    retire(second);
+    end_worker(first);
+    end_worker(second);
     run(call);
 }
 
@@ -96,7 +96,7 @@ static void start_target(bool ended)
 {
     target_tid = 0;
     target = start_thread(wait_for_post, (void *)42);
-    at->elsewhere = target;
+    at->other_page = target;
     joined = NULL;
     while (!target_tid)
         nap();
@@ -110,13 +110,13 @@ CALL(replace_target, (note("joined %ld\n", (long)joined), start_target(true), 0)
 
 static void joins(void)
 {
-    struct actor *other = new_thread(NULL);
+    struct worker *other = new_thread(NULL);
 
     for (size_t i = 0; i < COUNT_OF(joiners); i++) {
         target = pthread_self();
         run(joiners[i]);
         start_target(false);
-        block(other, joiners[i]);
+        block_in(other, joiners[i]);
         sem_post(&at->sem);
         collect(other);
         note("joined %ld\n", (long)joined);
@@ -127,7 +127,7 @@ static void joins(void)
     each_deadline(&clockjoin, &replace_target);
     run(&tryjoin);
 
-    /* No bad nanoseconds here: with those glibc spins until the thread ends. */
+    /* Invalid nanoseconds are not tried, because glibc then spins until the thread ends. */
     start_target(false);
     at->deadline = (struct timespec){1, 0};
     run(&timedjoin);
@@ -139,7 +139,7 @@ static void joins(void)
     for (size_t i = 0; i < COUNT_OF(joiners); i++)
         run(joiners[i]);
     note("joined %ld\n", (long)joined);
-    retire(other);
+    end_worker(other);
 }
 
 static void join_cancel(void)
@@ -152,16 +152,16 @@ static void join_cancel(void)
 
     for (size_t i = 0; i < COUNT_OF(joiners); i++) {
         for (int when = WHILE_BLOCKED; when <= PENDING_AND_ENDED; when++) {
-            struct actor *doomed = new_thread(NULL);
+            struct worker *doomed = new_thread(NULL);
 
             start_target(when == PENDING_AND_ENDED);
             if (when != WHILE_BLOCKED)
-                have(doomed, &cancel_self);
-            block(doomed, joiners[i]);
+                call_on(doomed, &cancel_self);
+            block_in(doomed, joiners[i]);
             if (doomed->call && !doomed->unwound)
                 SHOW(pthread_cancel(doomed->thread));
             collect(doomed);
-            retire(doomed);
+            end_worker(doomed);
             if (when != PENDING_AND_ENDED)
                 sem_post(&at->sem);
             if (!joined)
@@ -233,22 +233,22 @@ static void thread_start(void)
     pthread_attr_init(&attributes);
     pthread_attr_setsigmask_np(&attributes, &mask);
     for (int i = 0; i < 2; i++) {
-        struct actor *other = new_thread(i ? &attributes : NULL);
+        struct worker *other = new_thread(i ? &attributes : NULL);
 
-        have(other, &inspect_self);
-        block(other, &take);
+        call_on(other, &inspect_self);
+        block_in(other, &take);
         run(&post);
         collect(other);
-        have(other, &inspect_self);
-        retire(other);
+        call_on(other, &inspect_self);
+        end_worker(other);
     }
     contend(NULL);
     run(&inspect_self);
     SHOW(join_thread(start_thread(first_errno, NULL)));
-    /* All the program's threads block this, so it is fatal only if another thread does not. */
+    /* All the program's threads block this, so only a thread of the agent's could die of it. */
     kill(getpid(), SIGUSR1);
     SHOW(sigtimedwait(&mask, NULL, &(struct timespec){0, 0}));
-    /* This hangs if any thread blocks the signal that glibc spreads it with. */
+    /* glibc signals every thread to repeat this call, and hangs if one blocks that signal. */
     SHOW(setgid(getgid()));
     pthread_attr_setstacksize(&attributes, SIZE_MAX / 4);
     SHOW(pthread_create(&thread, &attributes, first_errno, NULL));
@@ -270,13 +270,13 @@ static void small_stacks(void)
 
     pthread_attr_init(&attributes);
     SHOW(pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN));
-    struct actor *other = new_thread(&attributes);
+    struct worker *other = new_thread(&attributes);
     run(&lock);
-    block(other, &deep_lock);
+    block_in(other, &deep_lock);
     run(&unlock);
     collect(other);
-    have(other, &unlock);
-    retire(other);
+    call_on(other, &unlock);
+    end_worker(other);
     contend(&attributes);
 }
 
@@ -297,10 +297,10 @@ CALL(just_exit, (pthread_exit((void *)3), 0));
 
 static void key_destructors(void)
 {
-    struct actor *other = new_thread(NULL);
+    struct worker *other = new_thread(NULL);
 
     pthread_key_create(&key, destructor);
-    have(other, &set_key);
+    call_on(other, &set_key);
     run(&lock);
     begin(other, &just_exit);
     await_sleep(other->tid);
@@ -309,7 +309,7 @@ static void key_destructors(void)
         await_sleep(other->tid);
         run(&post);
     }
-    retire(other);
+    end_worker(other);
 }
 
 static void at_exit(void)
@@ -370,7 +370,7 @@ static void main_cancelled(void)
 static void contend_at_exit(void)
 {
     contend(NULL);
-    block(new_thread(NULL), &take);
+    block_in(new_thread(NULL), &take);
     at_exit();
 }
 

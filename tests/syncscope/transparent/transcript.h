@@ -1,7 +1,11 @@
 /*
- * A case prints every result that a program can observe, and expects nothing: the reference is
- * the same case run without the agent. The main thread directs actors, which make one call at a
- * time. What an actor notes is printed when the main thread collects it, so the order is fixed.
+ * The framework of the transparency test, which shows that an agent changes nothing that a program
+ * can observe.
+ *
+ * A case prints every such result and asserts nothing. check-transparent compares that transcript
+ * with the one from a run without the agent. The main thread gives calls, one at a time, to
+ * workers, which are threads or child processes. A worker's output is printed only when the main
+ * thread collects it, so the order of the transcript is fixed.
  */
 #ifndef TRANSPARENT_TRANSCRIPT_H
 #define TRANSPARENT_TRANSCRIPT_H
@@ -26,11 +30,11 @@ struct scenario {
     void (*run)(void);
 };
 
-/* Each ends with a null name. */
+/* Each array ends with an entry whose name is NULL. */
 extern const struct scenario futex_cases[], lock_cases[], process_cases[], thread_cases[],
     wait_cases[];
 
-/* What the calls act on. Children share it. */
+/* The objects that the calls use. They are in shared memory, so child processes see them too. */
 extern struct objects {
     pthread_mutex_t mutex;
     pthread_cond_t cond;
@@ -45,7 +49,7 @@ extern struct objects {
     uint32_t words[2];
     clockid_t clock;
     struct timespec deadline;
-    uintptr_t elsewhere; /* the start of one more page that an actor may block on */
+    uintptr_t other_page; /* the start of one more page that a worker may block on */
 } * at;
 
 struct call {
@@ -62,37 +66,38 @@ struct call {
 
 extern const struct call lock, unlock, take, post;
 
-/* No call here fails with this, and zero would hide a wrapper that clears errno. */
+/* errno before each call. No call fails with it, and 0 would hide a wrapper that clears errno. */
 #define SENTINEL EDOM
 #define SHOW(...) (errno = SENTINEL, show(#__VA_ARGS__, (long)(__VA_ARGS__)))
 
-/* None of these three is a cancellation point in an actor. */
+/* These three add to the transcript. In a worker, none of them is a cancellation point. */
 __attribute__((format(printf, 1, 2))) void note(const char *format, ...);
 long show(const char *name, long result);
 long run(const struct call *call);
 
-struct actor {
+struct worker {
     pthread_t thread;
     pid_t child;
     _Atomic pid_t tid;
-    const struct call *_Atomic call; /* null again once it has returned */
+    const struct call *_Atomic call; /* the call in progress, or NULL */
     atomic_bool unwound;
     char log[2048];
 };
 
-struct actor *new_thread(const pthread_attr_t *attributes);
-struct actor *new_process(void);
-/* Starts a call. */
-void begin(struct actor *actor, const struct call *call);
-/* Waits until the call sleeps on one of the objects, or is over. */
-void await_blocked(struct actor *actor);
-/* Waits until the call has returned, or the thread has left through it. */
-void collect(struct actor *actor);
-/* begin and await_blocked; begin and collect. */
-void block(struct actor *actor, const struct call *call);
-void have(struct actor *actor, const struct call *call);
-/* Ends the actor with whatever it holds, and shows how it ended. */
-void retire(struct actor *actor);
+struct worker *new_thread(const pthread_attr_t *attributes);
+struct worker *new_process(void);
+/* Has the worker start a call, and returns at once. */
+void begin(struct worker *worker, const struct call *call);
+/* Waits until the call sleeps on one of the objects, or has returned. */
+void await_blocked(struct worker *worker);
+/* Waits until the call has returned or the thread has unwound, and prints the worker's output. */
+void collect(struct worker *worker);
+/* begin(), then await_blocked(). */
+void block_in(struct worker *worker, const struct call *call);
+/* begin(), then collect(). */
+void call_on(struct worker *worker, const struct call *call);
+/* Ends the worker without releasing its locks, and shows how it ended. */
+void end_worker(struct worker *worker);
 
 /* The pause between two polls. It is not a cancellation point. */
 void nap(void);
@@ -103,9 +108,9 @@ void handle(int number, void (*handler)(int), int flags);
 void show_mask(void);
 int echo(int count, char **arguments);
 
-/* Makes a call with each odd deadline, and `undo`, if any, after each success. */
+/* Makes the call with each unusual or invalid deadline. `undo`, if given, follows each success. */
 void each_deadline(const struct call *call, const struct call *undo);
-/* One wait for the mutex and one for the semaphore, which must be free and zero. */
+/* Causes one wait for the mutex, which must be free, and one for the semaphore, which must be 0. */
 void contend(const pthread_attr_t *attributes);
 
 #endif

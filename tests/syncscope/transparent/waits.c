@@ -11,7 +11,7 @@ static void release_in_cleanup(void *release)
     run(release);
 }
 
-/* The unlock of an error-checking mutex tells whether a cancelled wait took it back first. */
+/* Unlocking an error-checking mutex shows whether a cancelled wait had locked it again. */
 static long guarded(long (*wait)(void), const struct call *release)
 {
     volatile long result;
@@ -62,22 +62,22 @@ static void init_checked(int sharing, int robustness)
 static void try_condvar(const struct call *acquire, const struct call *wait,
                         const struct call *wake, const struct call *release)
 {
-    struct actor *waiter = new_thread(NULL), *doomed = new_thread(NULL);
+    struct worker *waiter = new_thread(NULL), *doomed = new_thread(NULL);
 
     run(wake);
-    have(waiter, wait);
-    have(waiter, acquire);
-    block(waiter, wait);
+    call_on(waiter, wait);
+    call_on(waiter, acquire);
+    block_in(waiter, wait);
     run(wake);
     collect(waiter);
-    block(waiter, wait);
+    block_in(waiter, wait);
     SHOW(pthread_cancel(waiter->thread));
     collect(waiter);
-    retire(waiter);
-    have(doomed, acquire);
-    have(doomed, &cancel_self);
-    have(doomed, wait);
-    retire(doomed);
+    end_worker(waiter);
+    call_on(doomed, acquire);
+    call_on(doomed, &cancel_self);
+    call_on(doomed, wait);
+    end_worker(doomed);
     run(acquire);
     run(release);
 }
@@ -127,7 +127,10 @@ WAIT(old_cond_timedwait, unlock, old_timedwait(&at->cond, &at->mutex, &at->deadl
 CALL(old_cond_signal, old_signal(&at->cond));
 CALL(old_cond_broadcast, old_broadcast(&at->cond));
 
-/* The old type is one pointer to a condvar made on first use. What follows it is not glibc's. */
+/*
+ * The old pthread_cond_t is a single pointer to a condvar that is allocated on first use. The bytes
+ * after it belong to the program.
+ */
 static void old_condvars(void)
 {
     unsigned char *bytes = (unsigned char *)&at->cond;
@@ -136,7 +139,7 @@ static void old_condvars(void)
     init_checked(PTHREAD_PROCESS_PRIVATE, PTHREAD_MUTEX_STALLED);
     SHOW(old_init(&at->cond, NULL));
     run(&old_cond_signal);
-    memcpy(&at->elsewhere, bytes, sizeof at->elsewhere);
+    memcpy(&at->other_page, bytes, sizeof at->other_page);
     try_condvar(&lock, &old_cond_wait, &old_cond_signal, &unlock);
     try_condvar(&lock, &old_cond_timedwait, &old_cond_broadcast, &unlock);
     run(&lock);
@@ -151,25 +154,25 @@ static void old_condvars(void)
 static void condvar_owner_dies(void)
 {
     pthread_condattr_t attributes;
-    struct actor *waiter = new_process(), *owner = new_process();
+    struct worker *waiter = new_process(), *owner = new_process();
 
     init_checked(PTHREAD_PROCESS_SHARED, PTHREAD_MUTEX_ROBUST);
     pthread_condattr_init(&attributes);
     pthread_condattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
     SHOW(pthread_cond_init(&at->cond, &attributes));
-    have(waiter, &lock);
-    block(waiter, &cond_timedwait);
-    have(owner, &lock);
-    have(owner, &cond_signal);
+    call_on(waiter, &lock);
+    block_in(waiter, &cond_timedwait);
+    call_on(owner, &lock);
+    call_on(owner, &cond_signal);
     kill(owner->child, SIGKILL);
-    retire(owner);
+    end_worker(owner);
     collect(waiter);
-    have(waiter, &unlock);
-    retire(waiter);
+    call_on(waiter, &unlock);
+    end_worker(waiter);
 }
 
-CALL(wait_elsewhere, pthread_cond_wait((pthread_cond_t *)at->elsewhere, &at->mutex));
+CALL(wait_elsewhere, pthread_cond_wait((pthread_cond_t *)at->other_page, &at->mutex));
 
 /* A condvar may be freed once its waiters are woken, which is before their calls return. */
 static void condvar_freed(void)
@@ -177,18 +180,18 @@ static void condvar_freed(void)
     const size_t size = sizeof at->cond;
     pthread_cond_t *cond =
         mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    struct actor *waiter = new_thread(NULL);
+    struct worker *waiter = new_thread(NULL);
 
-    at->elsewhere = (uintptr_t)cond;
-    have(waiter, &lock);
-    block(waiter, &wait_elsewhere);
+    at->other_page = (uintptr_t)cond;
+    call_on(waiter, &lock);
+    block_in(waiter, &wait_elsewhere);
     run(&lock);
     SHOW(pthread_cond_broadcast(cond));
     SHOW(pthread_cond_destroy(cond));
     mprotect(cond, size, PROT_NONE);
     run(&unlock);
     collect(waiter);
-    retire(waiter);
+    end_worker(waiter);
 }
 
 static void show_value(void)
@@ -202,12 +205,12 @@ static void show_value(void)
 static void semaphores(void)
 {
     for (int shared = 0; shared < 2; shared++) {
-        struct actor *other = shared ? new_process() : new_thread(NULL);
+        struct worker *other = shared ? new_process() : new_thread(NULL);
 
         SHOW(sem_init(&at->sem, shared, 0));
         run(&trytake);
         for (size_t i = 0; i < COUNT_OF(takers); i++) {
-            block(other, takers[i]);
+            block_in(other, takers[i]);
             run(&post);
             collect(other);
         }
@@ -218,7 +221,7 @@ static void semaphores(void)
             show_value();
         }
         SHOW(sem_destroy(&at->sem));
-        retire(other);
+        end_worker(other);
     }
     SHOW(sem_init(&at->sem, 0, SEM_VALUE_MAX + 1U));
     SHOW(sem_init(&at->sem, 0, SEM_VALUE_MAX));
@@ -231,26 +234,26 @@ static void semaphore_cancel(void)
     static const struct call *const calls[] = {&take, &timedtake, &clocktake, &trytake, &post};
 
     for (size_t i = 0; i < 2 * COUNT_OF(calls); i++) {
-        struct actor *doomed = new_thread(NULL);
+        struct worker *doomed = new_thread(NULL);
 
         sem_init(&at->sem, 0, i % 2);
-        have(doomed, &cancel_self);
-        have(doomed, calls[i / 2]);
-        retire(doomed);
+        call_on(doomed, &cancel_self);
+        call_on(doomed, calls[i / 2]);
+        end_worker(doomed);
         show_value();
     }
     sem_init(&at->sem, 0, 0);
     for (size_t i = 0; i < 2 * COUNT_OF(takers); i++) {
-        struct actor *waiter = new_thread(NULL);
+        struct worker *waiter = new_thread(NULL);
 
         if (i % 2)
-            have(waiter, &disable_cancel);
-        block(waiter, takers[i / 2]);
+            call_on(waiter, &disable_cancel);
+        block_in(waiter, takers[i / 2]);
         SHOW(pthread_cancel(waiter->thread));
         if (i % 2)
             run(&post);
         collect(waiter);
-        retire(waiter);
+        end_worker(waiter);
         show_value();
     }
 }
@@ -266,23 +269,23 @@ static void barriers(void)
     pthread_barrierattr_init(&attributes);
     pthread_barrierattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
     SHOW(pthread_barrier_init(&at->barrier, &attributes, 3));
-    struct actor *actors[] = {new_process(), new_thread(NULL), new_thread(NULL)};
+    struct worker *actors[] = {new_process(), new_thread(NULL), new_thread(NULL)};
     for (size_t round = 0; round < 3; round++) {
         for (size_t i = 0; i < 3; i++)
-            block(actors[(round + i) % 3], &arrive);
+            block_in(actors[(round + i) % 3], &arrive);
         for (size_t i = 0; i < 3; i++)
             collect(actors[i]);
     }
     SHOW(pthread_barrier_destroy(&at->barrier));
     for (size_t i = 0; i < 3; i++)
-        retire(actors[i]);
+        end_worker(actors[i]);
 }
 
 /* A wrapper that writes a file or sleeps would turn these into cancellation points. */
 static void not_cancellation_points(void)
 {
     static const struct call *const steps[][4] = {
-        /* This thread holds, the other waits, this one releases, the other releases. */
+        /* This thread locks, the other waits, and then each unlocks in turn. */
         {&lock, &lock, &unlock, &unlock},
         {&lock, &timedlock, &unlock, &unlock},
         {&wrlock, &rdlock, &rwunlock, &rwunlock},
@@ -290,19 +293,19 @@ static void not_cancellation_points(void)
         {&mtx_acquire, &mtx_acquire, &mtx_release, &mtx_release},
         {&cond_signal, &arrive, &arrive, &cond_broadcast},
     };
-    struct actor *doomed = new_thread(NULL);
+    struct worker *doomed = new_thread(NULL);
 
     pthread_barrier_init(&at->barrier, NULL, 2);
-    have(doomed, &cancel_self);
+    call_on(doomed, &cancel_self);
     for (size_t i = 0; i < COUNT_OF(steps) && !doomed->unwound; i++) {
         run(steps[i][0]);
-        block(doomed, steps[i][1]);
+        block_in(doomed, steps[i][1]);
         run(steps[i][2]);
         collect(doomed);
-        have(doomed, steps[i][3]);
+        call_on(doomed, steps[i][3]);
     }
-    have(doomed, &test_cancel);
-    retire(doomed);
+    call_on(doomed, &test_cancel);
+    end_worker(doomed);
 }
 
 static atomic_bool handled;
@@ -319,42 +322,42 @@ static void on_signal(int number)
     handled = true;
 }
 
-static void interrupt(struct actor *actor, const struct call *call)
+static void interrupt(struct worker *worker, const struct call *call)
 {
     in_handler = call;
     handled = false;
-    pthread_kill(actor->thread, SIGUSR1);
+    pthread_kill(worker->thread, SIGUSR1);
     while (!handled)
         nap();
-    await_blocked(actor);
+    await_blocked(worker);
 }
 
 static void signals(void)
 {
-    struct actor *waiter = new_thread(NULL);
+    struct worker *waiter = new_thread(NULL);
 
     for (int restart = 0; restart < 2; restart++) {
         handle(SIGUSR1, on_signal, restart ? SA_RESTART : 0);
         for (size_t i = 0; i < 2 * COUNT_OF(takers); i++) {
             sem_init(&at->sem, 0, 0);
-            block(waiter, takers[i / 2]);
+            block_in(waiter, takers[i / 2]);
             interrupt(waiter, i % 2 ? &post : NULL);
             run(&post);
             collect(waiter);
             show_value();
         }
         run(&lock);
-        block(waiter, &timedlock);
+        block_in(waiter, &timedlock);
         interrupt(waiter, NULL);
         run(&unlock);
         collect(waiter);
-        block(waiter, &cond_wait);
+        block_in(waiter, &cond_wait);
         interrupt(waiter, NULL);
         run(&cond_signal);
         collect(waiter);
-        have(waiter, &unlock);
+        call_on(waiter, &unlock);
     }
-    retire(waiter);
+    end_worker(waiter);
 }
 
 CALL(lock_and_unlock, (run(&lock), run(&unlock)));
@@ -362,13 +365,13 @@ CALL(lock_and_unlock, (run(&lock), run(&unlock)));
 /* The handler's wait begins and ends inside the thread's own. */
 static void handler_waits(void)
 {
-    struct actor *waiter = new_thread(NULL);
+    struct worker *waiter = new_thread(NULL);
 
     handle(SIGUSR1, on_signal, 0);
     in_handler = &lock_and_unlock;
     run(&wrlock);
     run(&lock);
-    block(waiter, &rdlock);
+    block_in(waiter, &rdlock);
     pthread_kill(waiter->thread, SIGUSR1);
     await_blocked(waiter);
     run(&unlock);
@@ -377,7 +380,7 @@ static void handler_waits(void)
     await_blocked(waiter);
     run(&rwunlock);
     collect(waiter);
-    retire(waiter);
+    end_worker(waiter);
 }
 
 static sigjmp_buf escape;
@@ -409,35 +412,35 @@ CALL(exit_thread, (scribble_and_exit(), 0));
 
 static void jump_out_of_wait(void)
 {
-    struct actor *waiter = new_thread(NULL);
+    struct worker *waiter = new_thread(NULL);
 
     handle(SIGUSR1, jump, 0);
     /* Often enough to overflow a stack of waits that only a return pops. */
     for (int i = 0; i < 40; i++) {
-        block(waiter, &take_until_jump);
+        block_in(waiter, &take_until_jump);
         pthread_kill(waiter->thread, SIGUSR1);
         collect(waiter);
     }
-    block(waiter, &take);
+    block_in(waiter, &take);
     run(&post);
     collect(waiter);
-    have(waiter, &exit_thread);
-    retire(waiter);
+    call_on(waiter, &exit_thread);
+    end_worker(waiter);
 }
 
 void contend(const pthread_attr_t *attributes)
 {
-    struct actor *other = new_thread(attributes);
+    struct worker *other = new_thread(attributes);
 
     run(&lock);
-    block(other, &lock);
+    block_in(other, &lock);
     run(&unlock);
     collect(other);
-    have(other, &unlock);
-    block(other, &take);
+    call_on(other, &unlock);
+    block_in(other, &take);
     run(&post);
     collect(other);
-    retire(other);
+    end_worker(other);
 }
 
 const struct scenario wait_cases[] = {

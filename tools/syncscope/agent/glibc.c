@@ -1,11 +1,11 @@
-/* Tries each kind of object on the glibc that is loaded, and compares it with glibc.h. */
+/* The start-up tests: uses each kind of object with the loaded glibc, and checks glibc.h on it. */
 #include "agent/glibc.h"
 
 #include <string.h>
 
 #include "agent/real.h"
 
-/* Calls that come before the agent has started are passed on, and only read through these. */
+/* Until the tests have run the layouts are assumed, but only for reading: nothing is inline. */
 struct glibc_layouts glibc = {.mutex = true, .rwlock = true, .spinlock = true, .once = true};
 
 static bool is_unused(const uint64_t *spare_word)
@@ -39,7 +39,7 @@ static bool confirm_mutex_type(int type)
            REAL(pthread_mutex_destroy)(&mutex) == 0 && mutex_kind(&mutex) == MUTEX_DESTROYED;
 }
 
-/* The system may lack an attribute. Those for priorities would take system calls to try. */
+/* An attribute that the system refuses is skipped. So are priorities, which need system calls. */
 static bool confirm_mutex(void)
 {
     pthread_mutex_t mutex;
@@ -55,7 +55,7 @@ static bool confirm_mutex(void)
 
 static ptrdiff_t find_id_offset(void)
 {
-    /* For debuggers, glibc describes the field by its width, count and offset. */
+    /* glibc describes this field for debuggers, as three words: its width, count and offset. */
     const uint32_t *field = dlsym(RTLD_DEFAULT, "_thread_db_pthread_tid");
 
     if (!field || *(const pid_t *)(pthread_self() + field[2]) != gettid())
@@ -63,6 +63,7 @@ static ptrdiff_t find_id_offset(void)
     return (char *)(pthread_self() + field[2]) - (char *)__builtin_thread_pointer();
 }
 
+/* Whether the inline lock and unlock leave a mutex byte for byte as glibc's calls do. */
 static bool inline_mutex_is_glibcs(int type)
 {
     pthread_mutex_t theirs = {.__data.__kind = type};
@@ -143,7 +144,7 @@ union any_object {
     uint32_t words[16];
 };
 
-/* The attribute must set bits of one word, and change nothing else. */
+/* Finds an attribute only if it sets some bits of a single word, and changes nothing else. */
 static struct glibc_field difference(union any_object plain, union any_object special)
 {
     struct glibc_field field = {0};

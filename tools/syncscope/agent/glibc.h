@@ -1,7 +1,9 @@
 /*
- * All that the agent knows of the insides of glibc's objects. The glibc at run time need not be the
- * one that the agent was built with, so glibc.c tries each kind of object at start-up. If one
- * differs from what is described here, these functions give the answer that accuses nobody.
+ * Everything that the agent knows about the internals of glibc's synchronization objects.
+ *
+ * The glibc at run time need not be the one that the agent was built with, so glibc.c tests each
+ * kind of object at start-up. If one differs from what is described here, the functions for that
+ * kind return a conservative answer: one that cannot lead to a false finding.
  */
 #ifndef SYNCSCOPE_AGENT_GLIBC_H
 #define SYNCSCOPE_AGENT_GLIBC_H
@@ -18,6 +20,7 @@
 #include "agent/guard.h"
 
 enum {
+    /* Bits and values of a mutex's `__kind`. */
     MUTEX_TYPE_MASK = 3,
     MUTEX_ROBUST = 16,
     MUTEX_PRIORITY_INHERITING = 32,
@@ -26,8 +29,9 @@ enum {
     MUTEX_NO_ELISION = 512, /* set by pthread_mutexattr_settype(PTHREAD_MUTEX_NORMAL) */
     MUTEX_DESTROYED = -1,
 
+    /* Of its `__lock`. */
     MUTEX_HELD_WITHOUT_SLEEPERS = 1,
-    MUTEX_BELOW_CEILING = (1 << 19) - 1, /* a priority-protecting one has its ceiling above these */
+    MUTEX_BELOW_CEILING = (1 << 19) - 1, /* the bits above these hold a priority ceiling */
 
     ONCE_RUNNING = 1,
     ONCE_DONE = 2,
@@ -40,7 +44,7 @@ enum {
 enum {
     SPINLOCK_FREE = 1,
     SPINLOCK_HELD = 0,
-    SPINLOCK_SHOWS_SPINNERS = true, /* each takes one from the word */
+    SPINLOCK_SHOWS_SPINNERS = true, /* each waiter decrements the word */
 };
 #else
 enum {
@@ -50,20 +54,24 @@ enum {
 };
 #endif
 
-/* The bits in which two objects differ that were initialized alike, but for one attribute. */
+/*
+ * Where an object keeps one attribute. It is found by initializing two objects that differ only in
+ * that attribute, and comparing them.
+ */
 struct glibc_field {
-    unsigned word;
-    uint32_t mask; /* 0 if they were not found */
+    unsigned word; /* the index of a 32-bit word */
+    uint32_t mask; /* 0 if the attribute was not found */
 };
 
-/* It is written while the process has one thread. */
+/* What the start-up tests found. It is written once, while the process has one thread. */
 extern AGENT_HIDDEN struct glibc_layouts {
     bool mutex, rwlock, spinlock, once; /* whether each is as described here */
-    /* Whether the functions below can stand in for libc's, which nothing else has replaced. */
+    /* Whether a wrapper may lock inline: our code matches libc's, and nothing interposes on it. */
     bool inline_mutex, inline_spinlock;
     /*
-     * From the thread pointer to the id that glibc stamps on a mutex, or 0. Only that copy will do:
-     * after _Fork, vfork or a raw clone, a saved id and gettid() each differ from it in some case.
+     * The offset from the thread pointer to the thread id that glibc stores as a mutex's owner, or
+     * 0 if it is unknown. No other copy of the id will do: after _Fork, vfork or a raw clone, a
+     * cached id and gettid() can each differ from glibc's.
      */
     ptrdiff_t id_offset;
     struct glibc_field condvar_shared, condvar_monotonic, semaphore_shared, barrier_shared,
@@ -76,7 +84,7 @@ extern AGENT_HIDDEN struct glibc_layouts {
     _Atomic bool knows_block_sizes;
 } glibc;
 
-/* Inside the guard, before the agent starts. */
+/* Runs the start-up tests. Call it inside the guard, before any events are handled. */
 void glibc_confirm_layouts(void);
 
 #define GLIBC_READ(type, object, field) \
@@ -88,7 +96,7 @@ static inline uint32_t glibc_field_of(const volatile void *object, struct glibc_
            field.mask;
 }
 
-/* For one of the three `shared` fields. */
+/* Whether the object may be process-shared. `field` is one of the three `_shared` fields. */
 static inline bool glibc_may_be_shared(const volatile void *object, struct glibc_field field)
 {
     return !field.mask || glibc_field_of(object, field);
@@ -99,7 +107,7 @@ static inline clockid_t condvar_clock(const volatile void *condvar)
     return glibc_field_of(condvar, glibc.condvar_monotonic) ? CLOCK_MONOTONIC : CLOCK_REALTIME;
 }
 
-/* 0 if it is not known, or the barrier has not been initialized. */
+/* The number of threads that a barrier waits for, or 0 if that is unknown or uninitialized. */
 static inline unsigned barrier_size(const volatile void *barrier)
 {
     return glibc_field_of(barrier, glibc.barrier_size);
@@ -116,19 +124,19 @@ static inline int mutex_type(const volatile void *mutex)
     return mutex_kind(mutex) & MUTEX_TYPE_MASK;
 }
 
-/* glibc gives a robust mutex this bit too, whatever was asked for. */
+/* glibc marks every robust mutex as process-shared, whatever its attributes said. */
 static inline bool mutex_is_shared(const volatile void *mutex)
 {
     return (mutex_kind(mutex) & MUTEX_SHARED) != 0;
 }
 
-/* 0 if it is free, and also for a moment inside its holder's lock and unlock calls. */
+/* The owner's thread id. It is 0 if the mutex is free, and briefly during a lock or an unlock. */
 static inline pid_t mutex_owner(const volatile void *mutex)
 {
     return glibc.mutex ? GLIBC_READ(pthread_mutex_t, mutex, __owner) : 0;
 }
 
-/* 0 if it is free. A robust or priority-inheriting mutex has its holder's id here. */
+/* The lock word: 0 if free. In a robust or priority-inheriting mutex it has the owner's id. */
 static inline int mutex_state(const volatile void *mutex)
 {
     if (!glibc.mutex)
@@ -143,14 +151,14 @@ static inline bool mutex_unlock_wakes_nobody(const volatile void *mutex)
            mutex_state(mutex) == MUTEX_HELD_WITHOUT_SLEEPERS;
 }
 
-/* For its holder. */
+/* Whether a recursive mutex will stay held after one unlock. Only its owner may ask. */
 static inline bool mutex_is_held_twice(const volatile void *mutex)
 {
     return mutex_type(mutex) == PTHREAD_MUTEX_RECURSIVE &&
            GLIBC_READ(pthread_mutex_t, mutex, __count) > 1;
 }
 
-/* Only if `id_offset` is known. */
+/* The calling thread's id, as glibc has it. `glibc.id_offset` must be known. */
 static inline pid_t glibc_thread_id(void)
 {
     return *(const pid_t *)((const char *)__builtin_thread_pointer() + glibc.id_offset);
@@ -176,7 +184,10 @@ static inline bool mutex_can_lock_inline(const pthread_mutex_t *mutex)
             GLIBC_READ(pthread_mutex_t, mutex, __owner) != glibc_thread_id());
 }
 
-/* What glibc does for a free mutex. To call its trylock costs 1.45 times a lock and unlock. */
+/*
+ * Does what glibc does to lock a free mutex, or returns false. A wrapper that called glibc's
+ * trylock instead would make a lock and unlock cost 1.45 times as much.
+ */
 static inline __attribute__((always_inline)) bool mutex_trylock_inline(pthread_mutex_t *mutex)
 {
     int free = 0;
@@ -187,7 +198,8 @@ static inline __attribute__((always_inline)) bool mutex_trylock_inline(pthread_m
     else if (!__atomic_compare_exchange_n(&mutex->__data.__lock, &free, MUTEX_HELD_WITHOUT_SLEEPERS,
                                           false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
         return false;
-    atomic_signal_fence(memory_order_acquire); /* for the plain store, and this thread's handlers */
+    /* Orders the plain store above. Pairs with the signal fence in mutex_unlock_inline(). */
+    atomic_signal_fence(memory_order_acquire);
     if ((mutex->__data.__kind & MUTEX_TYPE_MASK) == PTHREAD_MUTEX_RECURSIVE)
         mutex->__data.__count = 1;
     mutex->__data.__owner = glibc_thread_id();
@@ -195,7 +207,7 @@ static inline __attribute__((always_inline)) bool mutex_trylock_inline(pthread_m
     return true;
 }
 
-/* What glibc does for a mutex of the plain type that has no sleeper. */
+/* Does what glibc does to unlock a normal mutex that has no waiter, or returns false. */
 static inline __attribute__((always_inline)) bool mutex_unlock_inline(pthread_mutex_t *mutex)
 {
     int held = MUTEX_HELD_WITHOUT_SLEEPERS;
@@ -205,7 +217,8 @@ static inline __attribute__((always_inline)) bool mutex_unlock_inline(pthread_mu
         return false;
     mutex->__data.__owner = 0;
     mutex->__data.__nusers--;
-    atomic_signal_fence(memory_order_release); /* for the plain store, and this thread's handlers */
+    /* Orders the plain store below. Pairs with the signal fence in mutex_trylock_inline(). */
+    atomic_signal_fence(memory_order_release);
     if (__libc_single_threaded) {
         mutex->__data.__lock = 0;
         return true;
@@ -228,7 +241,7 @@ static inline bool rwlock_is_written(const volatile void *rwlock)
     return glibc.rwlock && (GLIBC_READ(pthread_rwlock_t, rwlock, __readers) & RWLOCK_WRITTEN);
 }
 
-/* 0 if there is none. */
+/* The thread id of the writer that holds it, or 0. */
 static inline pid_t rwlock_writer(const volatile void *rwlock)
 {
     return glibc.rwlock ? GLIBC_READ(pthread_rwlock_t, rwlock, __cur_writer) : 0;
@@ -239,7 +252,7 @@ static inline bool rwlock_may_be_shared(const volatile void *rwlock)
     return !glibc.rwlock || GLIBC_READ(pthread_rwlock_t, rwlock, __shared);
 }
 
-/* Whether a new reader queues behind a waiting writer. glibc ignores the other preference. */
+/* Whether a new reader queues behind a waiting writer. glibc ignores PREFER_WRITER_NP. */
 static inline bool rwlock_prefers_writers(const volatile void *rwlock)
 {
     return glibc.rwlock && GLIBC_READ(pthread_rwlock_t, rwlock, __flags) ==
@@ -259,8 +272,8 @@ static inline int once_state(const volatile void *once)
 }
 
 /*
- * A word that every initializer sets to zero, and that glibc then never touches; or NULL. These are
- * only for a lock that is known not to be shared.
+ * These return a word of the lock that every initializer sets to zero and that glibc then never
+ * touches, or NULL if there is none. The lock must be known not to be process-shared.
  */
 #if __WORDSIZE == 64
 static inline uint64_t *mutex_spare_word(const volatile void *mutex)
