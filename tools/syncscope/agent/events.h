@@ -122,7 +122,4 @@ void events_resume(void);
 /* Called in the child of a fork, to drop what was recorded about the parent. */
 void events_restart(void);
 
-/* TRANSITIONAL from here on: wrappers removes it once its users have moved. */
-#include "agent/profile/release_filter.h"
-
 #endif

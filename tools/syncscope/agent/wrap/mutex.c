@@ -103,12 +103,12 @@ WRAPPER_INLINE bool release_matters(const pthread_mutex_t *mutex)
     return filter != RELEASES_NONE && (filter == RELEASES_ALL || !mutex_unlock_wakes_nobody(mutex));
 }
 
-void mutex_report_release(pthread_mutex_t *mutex, uintptr_t taken)
+void mutex_report_release(pthread_mutex_t *mutex, uintptr_t taken_at)
 {
     if (mutex_is_held_twice(mutex))
         return;
     (void)event_releases(
-        &(struct release){.object = {.address = mutex, .kind = KIND_MUTEX}, .taken_at = taken});
+        &(struct release){.object = {.address = mutex, .kind = KIND_MUTEX}, .taken_at = taken_at});
 }
 
 WRAPPER_INLINE int unlock(pthread_mutex_t *mutex)
@@ -116,9 +116,9 @@ WRAPPER_INLINE int unlock(pthread_mutex_t *mutex)
     return event_unlock_ends(mutex, LOCK_MODE(KIND_MUTEX), NEXT(pthread_mutex_unlock)(mutex));
 }
 
-SLOW_PATH int report_and_unlock(pthread_mutex_t *mutex, uintptr_t taken)
+SLOW_PATH int report_and_unlock(pthread_mutex_t *mutex, uintptr_t taken_at)
 {
-    mutex_report_release(mutex, taken);
+    mutex_report_release(mutex, taken_at);
     return unlock(mutex);
 }
 

@@ -48,10 +48,10 @@ WRAPPER int pthread_spin_trylock(pthread_spinlock_t *lock)
                            NEXT(pthread_spin_trylock)(lock));
 }
 
-SLOW_PATH int report_and_unlock(pthread_spinlock_t *lock, uintptr_t taken)
+SLOW_PATH int report_and_unlock(pthread_spinlock_t *lock, uintptr_t taken_at)
 {
-    (void)event_releases(
-        &(struct release){.object = {.address = lock, .kind = KIND_SPINLOCK}, .taken_at = taken});
+    (void)event_releases(&(struct release){.object = {.address = lock, .kind = KIND_SPINLOCK},
+                                           .taken_at = taken_at});
     return NEXT(pthread_spin_unlock)(lock);
 }
 
