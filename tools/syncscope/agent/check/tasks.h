@@ -41,6 +41,4 @@ void task_read_name(struct thread_identity *who);
 
 enum answer is_in_shared_mapping(const volatile void *address);
 
-#define tasks_number task_count_is
-
 #endif

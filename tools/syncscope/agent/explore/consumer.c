@@ -8,10 +8,8 @@
 
 #include <sys/single_threaded.h>
 
-#include "agent/check/crash.h"
+#include "agent/check/checker.h"
 #include "agent/check/emit.h"
-#include "agent/check/faults.h"
-#include "agent/check/fork.h"
 #include "agent/check/watchdog.h"
 #include "agent/explore/ending.h"
 #include "agent/explore/fork_server.h"
@@ -93,8 +91,8 @@ void events_start(void)
         end_run(STOPS_FOR_FOREIGN_THREAD);
     if (!knows_layouts())
         end_run(STOPS_FOR_LAYOUT);
-    if (control_block->request.reports && threads_start(judge_exit))
-        crash_start();
+    if (control_block->request.reports)
+        checker_start();
     scheduler_start();
     spins_start();
 }

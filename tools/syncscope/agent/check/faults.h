@@ -1,2 +1,0 @@
-#include "agent/check/checker.h"
-#define threads_start(on_exit) (checker_start(), false)
