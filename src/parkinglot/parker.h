@@ -1,21 +1,25 @@
 /*
- * The parker: how a waiter blocks, and how it is made runnable again. Every wait of every primitive
- * sleeps through one. Threads use the platform's futex. A scheduler of fibers can supply its own,
- * and then a wait blocks only the calling fiber.
+ * The parker: how a waiter blocks, and how it is made runnable again. Threads use the platform's
+ * futex. A scheduler of fibers can supply its own, and a wait then blocks only the calling fiber.
  *
- * A bucket's lock is the exception, and always blocks the thread. Nobody parks while holding one.
+ * Only waits for the program's objects go through the parker. A bucket's lock, and the rare calls
+ * that poll, such as sync_observer_remove(), block the thread.
+ *
+ * This interface is internal, because it is not yet all that fibers need. Park hooks, checked
+ * builds, reader shards and safepoints identify the caller by its thread, and so are wrong for a
+ * fiber.
  */
 #ifndef SYNC_PARKINGLOT_PARKER_H
 #define SYNC_PARKINGLOT_PARKER_H
 
 #include <sync/impl/atomic.h>
 
-/* Neither function may change errno. */
+/* Neither function may change errno. A waker may use the struct after the wait has returned. */
 struct sync_parker {
     /*
-     * Blocks the caller if *word is `expected`, until an unpark of that word or the deadline. The
-     * comparison must be atomic with respect to unpark(). It may return early. Only the caller
-     * parks on this word.
+     * Blocks the caller if *word is `expected`, until an unpark of that word or the deadline on the
+     * clock of sync_platform_now(). The comparison must be atomic with respect to unpark(). It may
+     * return early. Only the caller parks on this word.
      */
     void (*park)(const uint32_t *word, uint32_t expected, int64_t deadline);
     /*
@@ -28,7 +32,7 @@ struct sync_parker {
 
 extern __attribute__((visibility("hidden"))) const struct sync_parker sync_thread_parker;
 
-/* Returns the parker of the calling thread or fiber. */
+/* Returns the parker of the calling thread or fiber. It must not allocate or call libsync. */
 typedef const struct sync_parker *sync_parker_selector_t(void);
 
 /* Atomic: a sync_parker_selector_t, or 0 if every caller is a thread. */

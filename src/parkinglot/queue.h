@@ -17,8 +17,12 @@
  */
 #define SYNC_KIND_RECORD 0x80000000U
 
-/* The kind of the node in a struct sync_queue_watcher. */
+/*
+ * The parking lot's own records: a struct sync_queue_watcher, and the node that arms the target of
+ * a requeue. Each needs a queue to itself, so the kinds of other records must not have these bits.
+ */
 #define SYNC_KIND_WATCHER (SYNC_KIND_RECORD | 0x40000000U)
+#define SYNC_KIND_PLACEHOLDER (SYNC_KIND_RECORD | 0x04000000U)
 
 /* While it is queued, the bucket's lock guards every field but `address`. */
 struct sync_node {

@@ -3,6 +3,7 @@
 #include "parkinglot/bucket.h"
 #include "parkinglot/slot.h"
 #include "parkinglot/unpark.h"
+#include "platform/assert.h"
 
 /* In the table's order, so that two requeues in opposite directions cannot deadlock. */
 static void lock_both(struct sync_bucket *a, struct sync_bucket *b)
@@ -63,8 +64,9 @@ sync_unpark_result_t sync_requeue(sync_park_key_t from, sync_park_key_t to, bool
      */
     const bool arms_target = armed && sync_queue_first(from);
     if (arms_target) {
-        sync_node_init(&placeholder, sync_park_key(to.address, SYNC_KIND_RECORD), true);
+        sync_node_init(&placeholder, sync_park_key(to.address, SYNC_KIND_PLACEHOLDER), true);
         (void)sync_queue_append(&placeholder);
+        SYNC_ASSERT(sync_queue_first(sync_node_key(&placeholder)) == &placeholder);
         sync_slot_publish(sync_slot_of(to.address));
         target_is_safe = sync_slot_settle(to.address);
     }

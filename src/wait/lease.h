@@ -33,7 +33,7 @@ bool sync_give_back(struct sync_block *block);
 /* Takes a lease, for block->lease_time, on what the wait's sleep got. */
 void sync_lease_begin(struct sync_lease *lease, struct sync_block *block);
 
-/* Returns false if the lease was revoked, and the wait must therefore start again. */
+/* Returns false if the lease was revoked and give_back said that the wait must start again. */
 bool sync_lease_end(struct sync_lease *lease);
 
 /* A cleanup handler for a thread that exits: ends its lease, and gives back what it still has. */

@@ -267,9 +267,10 @@ void sync_observe_release_slowly(sync_park_key_t key)
 
 void sync_observers_add_preloaded(void)
 {
+    const sync_observer_t *observer = sync_preloaded_find();
     const struct sync_impl_tool *syncscope = sync_preloaded_syncscope();
 
-    preloaded = syncscope && !syncscope->wants_events ? NULL : sync_preloaded_find();
+    preloaded = syncscope && !syncscope->wants_events ? NULL : observer;
     if (preloaded)
         (void)sync_observer_add(preloaded);
 }

@@ -2,34 +2,57 @@
 
 #include "copies/forward.h"
 #include "platform/cpu.h"
+#include "platform/platform.h"
 
 /* Left to the dynamic linker, so that even a hidden copy of the library finds a preloaded tool. */
 #pragma weak sync_preloaded_observer
 
-/* Atomic: the tool's answer plus 1, or 0 if it has not been asked. */
-static uintptr_t preloaded_answer;
+/* What `preloaded_answer` holds in place of the address of an observer. */
+enum {
+    NOT_ASKED,
+    BEING_ASKED,
+    NO_OBSERVER,
+};
 
-/* Our constructor asks, unless that of another module has already taken a checked lock. */
-const sync_observer_t *sync_preloaded_find(void)
+static uintptr_t preloaded_answer; /* atomic */
+
+/*
+ * The tool is asked once. Our constructor normally does that, but the constructor of another module
+ * can take a checked lock before ours has run.
+ */
+static uintptr_t ask_tool(void)
 {
     if (!sync_preloaded_observer)
-        return NULL;
+        return NO_OBSERVER;
 
-    /* Pairs with the release below, which publishes the tool's struct. */
+    /* Both acquires pair with the release below, which publishes the tool's struct. */
     uintptr_t answer = SYNC_IMPL_LOAD(&preloaded_answer, ACQUIRE);
-    if (!answer) {
-        answer = (uintptr_t)sync_preloaded_observer() + 1;
+    if (answer == NOT_ASKED &&
+        SYNC_IMPL_CAS(&preloaded_answer, &answer, BEING_ASKED, ACQUIRE, ACQUIRE)) {
+        const sync_observer_t *observer = sync_preloaded_observer();
+
+        answer = observer ? (uintptr_t)observer : NO_OBSERVER;
         SYNC_IMPL_STORE(&preloaded_answer, answer, RELEASE);
     }
-    return (const sync_observer_t *)(answer - 1);
+    return answer;
 }
 
+const sync_observer_t *sync_preloaded_find(void)
+{
+    uintptr_t answer;
+
+    while ((answer = ask_tool()) == BEING_ASKED)
+        sync_platform_nap();
+    return answer == NO_OBSERVER ? NULL : (const sync_observer_t *)answer;
+}
+
+/* It does not wait for the answer, since it may be called from inside the tool's own function. */
 const struct sync_impl_tool *sync_preloaded_syncscope(void)
 {
-    const sync_observer_t *observer = sync_preloaded_find();
+    const uintptr_t answer = ask_tool();
 
-    return observer && observer->context == SYNC_IMPL_TOOL_MARK
-               ? (const struct sync_impl_tool *)observer
+    return answer > NO_OBSERVER && ((const sync_observer_t *)answer)->context == SYNC_IMPL_TOOL_MARK
+               ? (const struct sync_impl_tool *)answer
                : NULL;
 }
 
@@ -39,6 +62,6 @@ SYNC_OUT_OF_LINE void sync_impl_checker_tell(const volatile void *object, uint32
     SYNC_FORWARD_VOID(sync_impl_checker_tell(object, kind, step));
     const struct sync_impl_tool *tool = sync_preloaded_syncscope();
 
-    if (tool && tool->on_step)
+    if (tool)
         tool->on_step(object, kind, step, sync_name_get);
 }

@@ -4,10 +4,10 @@
 
 #include <sync/impl/tool.h>
 
-/* The result of sync_preloaded_observer(), or NULL if nothing defines that. */
+/* At load time: the result of sync_preloaded_observer(), or NULL if nothing defines that. */
 const sync_observer_t *sync_preloaded_find(void);
 
-/* The same, if the tool is syncscope, and otherwise NULL. */
+/* At any time: the same if the tool is syncscope, and otherwise NULL. */
 const struct sync_impl_tool *sync_preloaded_syncscope(void);
 
 #endif

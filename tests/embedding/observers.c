@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "parkinglot/slot.h"
 #include "tests/harness/primitives.h"
 
 /* Each event as a letter: Began, Released, Ended or Timed out. */
@@ -319,6 +320,37 @@ TEST(a_full_table_refuses_names_and_loses_none)
     }
 }
 
+static void park_on_kind_0(struct task *task)
+{
+    task->result =
+        sync_parkinglot_park(sync_park_key(task->object, 0), NULL, sync_deadline_never(), NULL);
+}
+
+static bool is_armed(void *address)
+{
+    return sync_slot_shows_armed(sync_slot_read(sync_slot_of(address)), address);
+}
+
+/* A notify that comes during `validate` is lost unless the slot is armed by then. */
+TEST(a_disarmed_record_does_not_keep_a_requeue_from_arming_its_target)
+{
+    static uint32_t word;
+    const sync_requeue_options_t options = {.validate = is_armed, .context = &word, .requeue = 1};
+    struct task waiter = {park_on_kind_0, .object = &word};
+    struct log log;
+
+    subscribe(&log);
+    log.has_enough = true;
+    start_asleep(&waiter);
+
+    const sync_unpark_result_t result = sync_parkinglot_requeue(
+        sync_park_key(&word, 0), sync_park_key(&word, SYNC_PARK_KIND_ATOMIC), &options);
+    assert_int_equal(result.requeued + result.unparked, 1);
+    sync_atomic_notify_one(&word);
+    assert_int_equal(finish(&waiter), SYNC_PARK_UNPARKED);
+    (void)unsubscribe(&log);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -326,6 +358,7 @@ int main(void)
         CASE(each_observer_sees_a_wait_once_with_its_name),
         CASE(a_holder_is_reported_though_its_waiter_has_not_queued),
         CASE(releases_go_unreported_once_every_observer_has_enough),
+        CASE(a_disarmed_record_does_not_keep_a_requeue_from_arming_its_target),
         CASE(a_wait_has_no_name_only_if_the_last_was_enough),
         CASE(a_timeout_is_reported_with_its_deadline),
         CASE(every_primitive_is_reported_by_kind),
