@@ -1,4 +1,4 @@
-/* Loading, unloading and fork. */
+/* What the library does when it is loaded and unloaded, and around a fork. */
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +10,7 @@
 #include "parkinglot/fork.h"
 #include "parkinglot/membarrier_switch.h"
 #include "primitives/once.h"
-#include "runtime/member.h"
+#include "runtime/group.h"
 #include "wait/callout.h"
 #include "wait/observers.h"
 #include "wait/offer.h"
@@ -42,15 +42,16 @@ static bool membarrier_wanted(void)
 #else
     const char *setting = getenv("LIBSYNC_MEMBARRIER");
 
-    /* Off is the safe way to misread it. */
+    /* An unrecognized value turns it off, which is always safe. */
     return !setting || !*setting || strcmp(setting, "1") == 0;
 #endif
 }
 
 /*
- * Locks work before this has run. It does the things that a lock call must not: dlopen and
- * pthread_atfork may allocate, and registering for membarrier is slow once there are threads. The
- * priority puts it ahead of the program's own constructors in a static link.
+ * Locks work even before this constructor has run. It does the set-up that is unsafe or too slow
+ * inside a lock call: dlopen and pthread_atfork may allocate, and registering for membarrier is
+ * slow once there are threads. The priority puts it ahead of the program's own constructors in a
+ * static link.
  */
 __attribute__((constructor(101))) static void on_load(void)
 {
@@ -68,6 +69,6 @@ __attribute__((constructor(101))) static void on_load(void)
 /* This also runs at exit, while other threads may still use the locks. */
 __attribute__((destructor(101))) static void on_unload(void)
 {
-    sync_member_delete_key();
+    sync_mutator_delete_key();
     sync_copy_unload();
 }

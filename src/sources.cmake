@@ -60,6 +60,6 @@ set(libsync_sources
     runtime/frames.c
     runtime/group.c
     runtime/leave.c
-    runtime/member.c
+    runtime/mutator.c
     runtime/monitor.c
     runtime/suspend.c)

@@ -14,8 +14,8 @@
  *   - The store before a notify needs only release order, or none if it publishes nothing.
  *   - Notify never reads the word, so the woken thread may free it while notify still runs.
  *   - Waiters are matched by exact address, and notify_one wakes the one that has slept longest. If
- *     it does not find that thread asleep, as when a signal handler holds it, it wakes the next
- *     too.
+ *     it does not find that thread asleep, as when it is running a signal handler, it wakes the
+ *     next too.
  *   - The word is aligned to its size and private to the process. No other byte is touched.
  *   - No call allocates, changes errno or is a cancellation point. None is async-signal-safe.
  */
@@ -124,9 +124,9 @@ SYNC_IMPL_INLINE bool sync_impl_watch_differs(const sync_atomic_watch_t *watch, 
 
 /*
  * Waits until any of 1 to SYNC_ATOMIC_WAIT_ANY_MAX words differs from its old value, and gives the
- * index of the first that does. A notify_one for one of the others goes on to the next waiter.
- * Returns false, and leaves *changed alone, once the deadline has passed. A bad count or size
- * aborts. examples/cancel.c uses it for a wait that can be cancelled.
+ * index of the first that does. If it consumed a notify_one for another of the words, it passes
+ * that on to the next waiter. Returns false, and leaves *changed alone, once the deadline has
+ * passed. A bad count or size aborts. examples/cancel.c uses it for a wait that can be cancelled.
  */
 SYNC_INLINE SYNC_IMPL_MUST_USE bool sync_atomic_wait_any_until(const sync_atomic_watch_t *watches,
                                                                size_t count,

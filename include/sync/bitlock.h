@@ -16,8 +16,8 @@
  *   - Any thread may read the other bits at any time with an atomic load, and change them with an
  *     atomic read-modify-write that leaves the lock bit as it is. They may be other bit locks.
  *   - All users of a lock name it by the same address, size and bit.
- *   - With -DSYNC_CHECKED, unlock before you free or overwrite the word. The owner is on record by
- *     address, and the word has no room to say that the record is out of date.
+ *   - With -DSYNC_CHECKED, unlock before you free or overwrite the word. A checked build records
+ *     the owner in a table, by address, and cannot tell from the word that such a record is stale.
  */
 #ifndef SYNC_BITLOCK_H
 #define SYNC_BITLOCK_H
@@ -119,7 +119,7 @@ SYNC_INLINE sync_bitlock_ref_t sync_bitlock_at(volatile void *word, size_t size,
 
 #define SYNC_BITLOCK(word, bit) sync_bitlock_at(word, SYNC_IMPL_WORD_SIZE(word), bit)
 
-/* Whether the lock is held, or on offer to a waiter. A snapshot, which orders nothing. */
+/* Whether the lock is held, or on offer to a waiter. A snapshot, with no memory ordering. */
 SYNC_INLINE bool sync_bitlock_is_locked(sync_bitlock_ref_t lock)
 {
     return (sync_impl_load_relaxed(lock.word, lock.size) & sync_impl_bitlock_mask(lock)) != 0;

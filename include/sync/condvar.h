@@ -13,9 +13,10 @@
  *
  * Contract
  *   - A wait may return spuriously. It always returns with the lock, even after a timeout.
- *   - A signal goes to the thread that has waited longest, never to one that began after it. A wait
- *     that a signal has chosen returns true, whatever its deadline. If the signal does not find
- *     that thread asleep, as when a signal handler holds it, the next in line is woken too.
+ *   - A signal goes to the thread that has waited longest, never to one that began to wait after
+ *     the signal. A wait that a signal has chosen returns true, whatever its deadline. If the
+ *     signal does not find that thread asleep, as when it is running a signal handler, the next in
+ *     line is woken too.
  *   - After a signal or a broadcast with the lock held, the sleepers wake when it is unlocked.
  *   - Threads that wait at the same time use the same lock.
  *   - Once its last waiter has been signalled the condvar may be freed, by the signaller or by that
@@ -62,7 +63,10 @@ SYNC_INLINE void sync_condvar_wait(sync_condvar_t *condvar, sync_microlock_t *lo
     (void)sync_impl_condvar_relock_around(condvar, lock, sync_deadline_never());
 }
 
-/* Returns false if the deadline passed before a signal came. Taking the lock again has none. */
+/*
+ * Returns false if the deadline passed before a signal came. The deadline does not apply to taking
+ * the lock again.
+ */
 SYNC_INLINE bool sync_condvar_wait_until(sync_condvar_t *condvar, sync_microlock_t *lock,
                                          sync_deadline_t deadline) SYNC_REQUIRES(lock)
 {
@@ -71,8 +75,9 @@ SYNC_INLINE bool sync_condvar_wait_until(sync_condvar_t *condvar, sync_microlock
 }
 
 /*
- * A waiter counts itself before it unlocks, and the caller has had the lock since. The acquires are
- * for a caller that frees the condvar next, and pair with the release of a waiter that timed out.
+ * A waiter adds itself to the count before it unlocks, so a caller that has held the lock since
+ * then sees it. The acquires let the caller free the condvar next: they pair with the release by a
+ * waiter that timed out.
  */
 
 SYNC_INLINE void sync_condvar_signal(sync_condvar_t *condvar)

@@ -26,7 +26,7 @@ namespace libsync
 namespace impl
 {
 
-/* In floating point, where no duration overflows. A NaN has passed. */
+/* Computed in floating point, where no duration overflows. A NaN counts as already expired. */
 using nanoseconds = std::chrono::duration<long double, std::nano>;
 
 inline sync_deadline_t deadline_after(nanoseconds timeout) noexcept

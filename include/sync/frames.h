@@ -1,6 +1,6 @@
 /*
  * Logical frames: a side stack of a runtime's own calls, for backtraces and syncscope's reports,
- * and for locks that go with their frame. docs/runtimes.md is the guide.
+ * and for locks that are released when their frame is popped. docs/runtimes.md is the guide.
  *
  *     sync_frames_init(&frames, entries, 256, SYNC_FRAMES_GROW_DOWN);
  *     sync_frames_switch(&frames);
@@ -18,10 +18,11 @@
  *     }
  *
  * Contract
- *   - A frame is known by its address: any number, but 0 and UINTPTR_MAX, that moves one way as
- *     calls get deeper. It is never read. No two frames of a stack have the same.
+ *   - A frame is identified by its address, which may be any number except 0 and UINTPTR_MAX.
+ *     Addresses must always rise, or always fall, as calls get deeper, and no two frames of a stack
+ *     have the same one. They are never dereferenced.
  *   - The owner changes its stack freely. Others read it while the owner is stopped
- *     (sync/safepoint.h), and change it only while all are.
+ *     (sync/safepoint.h), and change it only while all threads are stopped.
  *   - Nothing here allocates, except that a switch uses thread-local storage, which libc may
  *     allocate. Nothing changes errno unless an `unlock` does. Only a walk is async-signal-safe,
  *     and one that has interrupted an insert may miss a frame.
@@ -87,8 +88,8 @@ SYNC_API void sync_frames_init(sync_frames_t *frames, sync_frames_entry_t *entri
                                sync_frames_growth_t growth);
 
 /*
- * Makes this the calling thread's stack, for syncscope and sync_frames_of(), and returns the last
- * one. Either may be NULL. Switch away from a stack before its memory goes.
+ * Makes this the calling thread's stack, for syncscope and sync_frames_of(), and returns the
+ * previous one. Either may be NULL. Switch away from a stack before freeing its memory.
  */
 SYNC_API sync_frames_t *sync_frames_switch(sync_frames_t *frames);
 
@@ -122,7 +123,8 @@ SYNC_INLINE SYNC_IMPL_MUST_USE sync_frames_result_t sync_frames_push(sync_frames
 
 /*
  * Pops the frames that are deeper than the address, and releases their locks, each once and the
- * newest first. Call it where a longjmp lands. 0 pops all, or UINTPTR_MAX if it grows down.
+ * newest first. Call it where a longjmp lands. To pop every frame, pass 0 if the stack grows up,
+ * and UINTPTR_MAX if it grows down.
  */
 SYNC_API void sync_frames_unwind(sync_frames_t *frames, uintptr_t address);
 
@@ -186,10 +188,10 @@ typedef bool sync_frames_accepts_t(void *context, const sync_frame_t *frame, uin
  * Asks a thread, which the caller keeps suspended, to leave its top frame. Its first poll with that
  * frame on top pops the frame and returns true. If the frame ends first, the request lapses.
  *
- *   NOT_SUSPENDED   It is not held, by a suspend or by a stop of its group. A stopper is not.
+ *   NOT_SUSPENDED   It is not suspended, alone or with its group. A stop omits its own caller.
  *   NO_FRAME        It has no stack, or an empty one.
  *   OPAQUE          The frame is SYNC_FRAME_IS_NATIVE.
- *   PENDING         An earlier request on that stack has not been met.
+ *   PENDING         An earlier request on that stack is still outstanding.
  *   REFUSED         `accepts`, which may be NULL, returned false.
  */
 SYNC_API SYNC_IMPL_MUST_USE sync_frames_result_t sync_frames_request_return(

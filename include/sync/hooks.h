@@ -1,6 +1,6 @@
 /*
  * Park hooks: a runtime's functions, run before a thread sleeps in libsync and after it wakes, to
- * drop an interpreter lock or enter a GC-safe state. examples/python has a whole use.
+ * drop an interpreter lock or enter a GC-safe state. examples/python is a complete example.
  *
  *     static void *drop(void *vm, sync_park_key_t key) { return vm_leave_if_entered(vm); }
  *     static void retake(void *vm, void *saved) { if (saved) vm_enter(vm, saved); }
@@ -11,8 +11,8 @@
  * Contract
  *   - Hooks are process-wide: they run on every thread that sleeps in any libsync wait. They do not
  *     run for a wait that ends while it spins, nor for libsync's own brief internal locks.
- *   - Each pair runs exactly once a sleep, whatever signals or spurious wakes interrupt it. A sleep
- *     can turn out to be needless, and a wait that loses a race sleeps again.
+ *   - Each pair of hooks runs exactly once for each sleep, whatever signals or spurious wakes
+ *     interrupt it. A sleep can turn out to be needless, and a wait that loses a race sleeps again.
  *   - A hook may use libsync and block, even on the object that its thread is waiting for. Those
  *     waits run no hooks. errno is restored after a hook, and it cannot be cancelled.
  *   - A hook must return, and must not fork, except that after_wake may call pthread_exit().
@@ -22,13 +22,14 @@
  *
  *   The thread waits for   While its hook runs
  *   a lock                 It does not hold the lock, and tries again afterwards, even after an
- *                          unlock_fair. If it loses then, it has the lock on loan the next time.
+ *                          unlock_fair. If it loses then, it has a lease on the lock the next time.
  *   a permit               It does not hold the permit, and tries again afterwards.
- *   a signal or a notify   One that chose it also goes to the next waiter, within 100 ms.
- *   a token from a park    It is in no queue. What it was handed is the caller's to look after.
+ *   a signal or a notify   If the thread was chosen, the next waiter is woken too, within 100 ms.
+ *   a token from a park    It is in no queue. The caller is responsible for what it was handed.
  *
- * A lock on loan goes to any thread that waits for it, after 1 ms. Each such loss makes the next
- * loan four times longer, up to a second. A trylock, or a child of fork, finds it held.
+ * A lease lets the thread keep the lock during after_wake, for a limited time. After 1 ms, any
+ * thread that waits for the lock may revoke the lease. Each revocation makes the next lease four
+ * times longer, up to a second. A trylock, or a child of fork, finds a leased lock held.
  */
 #ifndef SYNC_HOOKS_H
 #define SYNC_HOOKS_H

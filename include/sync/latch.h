@@ -38,7 +38,10 @@ typedef struct sync_latch {
 SYNC_API bool sync_impl_latch_wait(sync_latch_t *latch, sync_deadline_t deadline);
 SYNC_API void sync_impl_latch_count_down(sync_latch_t *latch, uint32_t count);
 
-/* Returns false, and adds nothing, if the count would exceed SYNC_LATCH_MAX. It orders nothing. */
+/*
+ * Returns false, and adds nothing, if the count would exceed SYNC_LATCH_MAX. It gives no memory
+ * ordering.
+ */
 SYNC_API bool sync_latch_add(sync_latch_t *latch, uint32_t count);
 
 SYNC_INLINE void sync_latch_count_down(sync_latch_t *latch, uint32_t count)

@@ -4,8 +4,8 @@
  *
  * It is turned on when the library is loaded, unless the environment has LIBSYNC_MEMBARRIER=0 (or
  * any value but 1), or the library was built with -DLIBSYNC_AUTO_MEMBARRIER=OFF. A sandbox that
- * answers the call with an error needs no care. Before entering one that kills the caller, call
- * sync_membarrier_disable().
+ * makes the system call fail is handled automatically. Before entering one that kills the process
+ * for it, call sync_membarrier_disable().
  *
  * Any thread may call these at any time. Only the last two are async-signal-safe.
  */

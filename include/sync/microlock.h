@@ -12,12 +12,13 @@
  *   - No call touches a neighbouring byte, allocates, changes errno or is a cancellation point.
  *   - The next owner may free the lock while the last one is still inside its unlock call.
  *   - Queued threads are served in order. A running thread may overtake them, but the lock is
- *     offered to one that has been first in line for a millisecond and has been woken in vain.
- *   - Only a running thread can accept an offer. One that cannot run, for its low priority or
- *     because a signal handler holds it, is passed over, and others take the offer back. There is
- *     no priority inheritance.
- *   - trylock and is_locked are async-signal-safe. The other calls are not: what a handler takes,
- *     its thread must unlock after the handler has returned.
+ *     offered to one that has been first in line for a millisecond and has been woken only to find
+ *     it taken again. An offer reserves the lock for that thread, for a limited time.
+ *   - Only a running thread can accept an offer. If the thread does not run, because its priority
+ *     is low or it is in a signal handler, the offer expires and another thread may take the lock.
+ *     There is no priority inheritance.
+ *   - trylock and is_locked are async-signal-safe. The other calls are not, so a lock that a
+ *     handler takes must be unlocked by the same thread after the handler has returned.
  *   - In a file built with -DSYNC_CHECKED, misuse aborts with a message.
  *
  * Why one atomic instruction is enough
@@ -80,7 +81,7 @@ SYNC_IMPL_INLINE bool sync_impl_microlock_take(sync_microlock_t *lock)
     return SYNC_IMPL_LIKELY(!(old & SYNC_IMPL_MICROLOCK_HELD));
 }
 
-/* Whether the lock is held, or on offer to a waiter. A snapshot, which orders nothing. */
+/* Whether the lock is held, or on offer to a waiter. A snapshot, with no memory ordering. */
 SYNC_INLINE bool sync_microlock_is_locked(const sync_microlock_t *lock)
 {
     return (SYNC_IMPL_LOAD(&lock->impl_state, RELAXED) & SYNC_IMPL_MICROLOCK_HELD) != 0;

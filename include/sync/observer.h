@@ -12,13 +12,14 @@
  *     sync_name_set(&cache.lock, "cache");
  *
  * Contract
- *   - Uncontended calls report nothing, and cost no more for an observer.
+ *   - Uncontended calls report nothing, and an observer does not make them slower.
  *   - on_event runs on the thread that waits or releases, on many at once, with none of libsync's
  *     own locks held. errno is restored after it, and it cannot be cancelled.
  *   - It must return, and must not fork or wait for the event's own object. It may use libsync
  *     otherwise: those calls are not reported, and run no park hooks. sync/safepoint.h adds a
  *     rule for threads that are attached.
- *   - The two events of a wait are at one address, which no other wait under way has.
+ *   - WAIT_BEGAN and WAIT_ENDED of one wait get the same `event` pointer. No other wait in progress
+ *     has that pointer, so it can be used to match them.
  *   - Ignore a type or a kind that you do not know. Later releases may add more, and more fields.
  */
 #ifndef SYNC_OBSERVER_H
@@ -53,8 +54,9 @@ typedef struct sync_observer_event {
     int64_t began;    /* the wait or the release, on the deadlines' clock */
     sync_deadline_t deadline;
     /*
-     * For observers that sample, since to report everything makes a hot lock many times slower. It
-     * takes effect only if each observer sets *enough, which starts false.
+     * An observer that samples sets *enough to ask for fewer events, since reporting all of them
+     * makes a hot lock many times slower. It starts false, and takes effect only if every observer
+     * sets it. The effect depends on the event:
      *   RELEASED    The object's releases go back to their inline path until another wait on it
      *               begins. One that wakes a sleeper is still reported, and asks again.
      *   WAIT_ENDED  This thread's next wait on the object may come with no name, and with no report
@@ -72,8 +74,9 @@ typedef struct sync_observer {
 SYNC_API bool sync_observer_add(const sync_observer_t *observer);
 
 /*
- * Waits for its calls that are under way, and none follows. So it must not be called by an
- * observer, or with a lock that one takes. Returns false if it was not added, or was preloaded.
+ * Waits for the observer's calls in progress to return. It is not called again afterwards. Because
+ * this waits, do not call it from an observer, or while holding a lock that an observer takes.
+ * Returns false if it was not added, or was preloaded.
  */
 SYNC_API bool sync_observer_remove(const sync_observer_t *observer);
 
@@ -82,8 +85,8 @@ SYNC_API bool sync_observer_remove(const sync_observer_t *observer);
  * even a static one, calls it when it is loaded, and adds the result unless that is NULL. The
  * single-file copy does so only if it is compiled as position-independent code.
  *
- * With such a tool, the first few releases after a wait are reported too: the next wait may come
- * too late for its own.
+ * With such a tool, the first few releases after a wait are reported too: the next wait may begin
+ * too late for the release that ends it to be reported.
  */
 __attribute__((visibility("default"))) const sync_observer_t *sync_preloaded_observer(void);
 

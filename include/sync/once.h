@@ -11,11 +11,12 @@
  *     every call returns true, at the cost of one load, and sees all that the init did.
  *   - An init that returns false leaves the once unrun. Its caller gets false, and the next caller,
  *     who may already be waiting, runs its own init.
- *   - So does an init whose thread is cancelled or calls pthread_exit(), and, in a child of fork,
- *     one that another thread was running.
- *   - So does a C++ exception, which may leave an init only if the calling file is C++ or built
- *     with -fexceptions. In other files, and with glibc, an init may be left by longjmp. With musl,
- *     which does not unwind for a cancellation, such a file must not end a thread in an init.
+ *   - The once is also left unrun if the init's thread is cancelled or calls pthread_exit(), and in
+ *     a child of fork if another thread was running the init.
+ *   - A C++ exception leaves it unrun too, but may propagate out of an init only if the calling
+ *     file is C++ or built with -fexceptions. In other files, and with glibc, an init may be left
+ *     by longjmp. With musl, which does not unwind for a cancellation, a file that is C++ or built
+ *     with -fexceptions must not end a thread in an init.
  *   - No call allocates, changes errno or is a cancellation point, unless init does.
  *   - An init must not use its own once. In a file built with -DSYNC_CHECKED that aborts.
  */
@@ -64,8 +65,8 @@ SYNC_INLINE bool sync_once_is_done(const sync_once_t *once)
 }
 
 /*
- * Returns false if this caller's init did, or if another's was still running at the deadline. An
- * unrun once is run whatever the deadline.
+ * Returns false if this caller's init returned false, or if another caller's init was still running
+ * at the deadline. An unrun once is run whatever the deadline.
  */
 SYNC_INLINE bool sync_once_until(sync_once_t *once, bool (*init)(void *), void *arg,
                                  sync_deadline_t deadline)

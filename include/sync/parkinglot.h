@@ -1,9 +1,10 @@
 /*
- * Queues of sleeping threads, keyed by address: the material for primitives of your own, of any
- * size. examples/event.c builds one.
+ * Queues of sleeping threads, keyed by address: the building block for primitives of your own, of
+ * any size. examples/event.c builds one.
  *
  * The table is fixed and starts as zeros. Nothing here allocates, changes errno, is a cancellation
- * point or is async-signal-safe. An address is only a key, and is never read.
+ * point or is async-signal-safe. An address only identifies a queue. It is never dereferenced, so
+ * it need not point to live memory.
  *
  * Each key belongs to a bucket with a lock. Every callback but before_sleep runs with that lock
  * held, so callbacks for one key never overlap, and a thread is queued in the same step in which
@@ -24,9 +25,10 @@ enum {
     /* Kinds from 0 to this are yours. */
     SYNC_PARK_KIND_USER_MAX = 0xffff,
     /*
-     * The queue that sync_atomic_notify_one() and _all() wake. Park here to wait for a condition
-     * of your own with wakers that cost next to nothing. In return, an unpark is only a hint to
-     * look again, and validate may run again during the sleep, where failing counts as an unpark.
+     * The queue that sync_atomic_notify_one() and _all() wake. Park here to wait for a condition of
+     * your own with wakers that cost almost nothing while no thread sleeps. In return, an unpark is
+     * only a hint to look again, and validate may run again during the sleep, where failing counts
+     * as an unpark.
      */
     SYNC_PARK_KIND_ATOMIC = 0x10000,
     /*
@@ -87,7 +89,7 @@ SYNC_API sync_park_result_t sync_parkinglot_park(sync_park_key_t key,
 typedef struct sync_unpark_result {
     size_t unparked;
     size_t requeued;
-    bool more_waiters; /* are left on the key */
+    bool more_waiters; /* whether threads are still queued on the key */
 } sync_unpark_result_t;
 
 /*

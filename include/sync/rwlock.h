@@ -23,13 +23,13 @@
  *     So no mode is recursive: a second read lock deadlocks if a writer comes between the two.
  *   - Writers and upgradable holders queue together, with a mutex's fairness (sync/microlock.h).
  *     While they wait behind an upgradable holder, they do not block readers.
- *   - For a reader that has been woken in vain, and has waited for a millisecond, the next write
- *     unlock keeps writers out until that reader has had time to wake.
- *   - A thread that sleeps, or has been woken, holds nothing. If it does not run when its turn
- *     comes, the others go ahead without it.
+ *   - If a reader has waited for a millisecond, and has been woken only to find a writer there
+ *     again, the next write unlock keeps writers out until that reader has had time to wake.
+ *   - A thread that sleeps, or has been woken, holds nothing. If it does not run when the lock is
+ *     offered to it, the others go ahead without it.
  *
  * Contract
- *   - Only the thread that took a hold releases it.
+ *   - In every mode, only the thread that locked may unlock.
  *   - A trylock can also fail because a conflicting call is under way in another thread.
  *   - At least 65,535 read holds fit at once. Past the limit, trylock fails and the others abort.
  *   - The last user may free the lock while another is still inside its unlock call.
@@ -43,7 +43,7 @@
 #include <sync/annotations.h>
 #include <sync/deadline.h>
 #include <sync/impl/checker.h>
-#include <sync/impl/lanes.h>
+#include <sync/impl/reader_shards.h>
 #include <sync/impl/tsan.h>
 
 SYNC_IMPL_BEGIN
@@ -88,13 +88,15 @@ SYNC_API void sync_impl_rwlock_record(sync_rwlock_t *lock);
 #define SYNC_IMPL_RWLOCK_CHECK(lock, rule) \
     SYNC_IMPL_IF_CHECKED(sync_impl_rwlock_check(lock, SYNC_IMPL_RWLOCK_##rule, __func__))
 
-/* Each mode's three ways to lock. A NULL deadline makes it a trylock. */
+/*
+ * Each of these implements one mode's lock, trylock and lock_until. A NULL deadline means trylock.
+ */
 
 SYNC_IMPL_INLINE bool sync_impl_rwlock_read(sync_rwlock_t *lock, const sync_deadline_t *deadline,
                                             bool may_fail)
 {
     SYNC_IMPL_TSAN_PRE_READ_LOCK(lock, may_fail);
-    const bool taken = deadline ? sync_impl_lane_enter(&lock->impl_state) ||
+    const bool taken = deadline ? sync_impl_shard_enter(&lock->impl_state) ||
                                       sync_impl_rwlock_read_wait(lock, *deadline)
                                 : sync_impl_rwlock_read_try(lock);
     if (taken)
@@ -119,7 +121,10 @@ SYNC_IMPL_INLINE bool sync_impl_rwlock_write(sync_rwlock_t *lock, const sync_dea
     return taken;
 }
 
-/* To TSan it is a read lock. The lock's second byte stands for the order among its holders. */
+/*
+ * TSan sees this mode as a read lock. Annotations on the lock's second byte tell it that successive
+ * upgradable holders are also ordered.
+ */
 SYNC_IMPL_INLINE bool sync_impl_rwlock_upgradable(sync_rwlock_t *lock,
                                                   const sync_deadline_t *deadline, bool may_fail)
 {
@@ -180,13 +185,13 @@ SYNC_INLINE void sync_rwlock_read_unlock(sync_rwlock_t *lock) SYNC_RELEASES_SHAR
     SYNC_IMPL_TELL(lock, RWLOCK_READ, SYNC_IMPL_GIVES_UP);
     SYNC_IMPL_TSAN_READ_UNLOCK(lock);
 
-    const unsigned lane = SYNC_IMPL_LOAD(sync_impl_lane_choice(), RELAXED);
-    if (SYNC_IMPL_UNLIKELY(!sync_impl_lane_is_claimed_by_caller(&lock->impl_state, lane))) {
+    const unsigned shard = SYNC_IMPL_LOAD(sync_impl_shard_choice(), RELAXED);
+    if (SYNC_IMPL_UNLIKELY(!sync_impl_shard_is_occupied_by_caller(&lock->impl_state, shard))) {
         sync_impl_rwlock_read_release(lock);
         SYNC_IMPL_KEEP_FRAME();
         return;
     }
-    sync_impl_lane_withdraw(&lock->impl_state, lane);
+    sync_impl_shard_withdraw(&lock->impl_state, shard);
     if (!sync_impl_nobody_to_wake(lock))
         sync_impl_rwlock_read_wake(lock);
     SYNC_IMPL_KEEP_FRAME();

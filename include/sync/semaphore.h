@@ -9,12 +9,13 @@
  *
  * Contract
  *   - Any thread may release. An acquire sees all that came before the releases it follows.
- *   - release and tryacquire are async-signal-safe. A handler's wake arrives even if the handler
- *     then blocks for ever.
+ *   - release and tryacquire are async-signal-safe. A release in a signal handler wakes a sleeper
+ *     even if the handler then blocks for ever.
  *   - A thread that has acquired may free the semaphore while the release call still runs.
- *   - Running threads may overtake sleepers. Once a millisecond, a permit is offered to one that
- *     has been woken in vain. If that thread cannot run, others take the permit back. Park hooks
- *     forfeit this fairness: see sync/hooks.h.
+ *   - Running threads may overtake sleepers. Once a millisecond, a permit is offered to a sleeper
+ *     that was woken and found none left: it is reserved for that thread, for a limited time. If
+ *     the thread does not run, others may then take it. Park hooks forfeit this fairness: see
+ *     sync/hooks.h.
  *   - No call allocates, changes errno or is a cancellation point. Signals do not end a wait.
  *   - In a file built with -DSYNC_CHECKED, a count above the maximum or a misaligned semaphore
  *     aborts with a message.

@@ -1,9 +1,11 @@
 /*
- * Several copies of libsync in one process. One is the primary, and the others pass it every call
- * that needs the library's state. Their slots are never quiet and their threads get no lanes, so
- * their inline code makes such a call whenever it matters.
+ * Several copies of libsync in one process. One is the primary, and the others, the secondaries,
+ * forward to it every call that needs the library's state. A secondary's slots are never quiet and
+ * its table of reader shards is never used, so its inline code calls the library whenever that
+ * state matters.
  *
- * election.c implements this. A copy that must keep to itself links alone.c in its place.
+ * election.c implements this. A copy that must not share state with others links alone.c in its
+ * place.
  */
 #ifndef SYNC_COPIES_COPIES_H
 #define SYNC_COPIES_COPIES_H
@@ -18,7 +20,7 @@ const struct sync_entry_points *sync_copy_find_primary(void);
 /* At load time. Returns whether this copy is the primary. If not, it keeps the primary loaded. */
 bool sync_copy_load(void);
 
-/* At unload or exit. The copy still works afterwards, but no new one follows it. */
+/* At unload or exit. The copy still works afterwards, but copies loaded later do not choose it. */
 void sync_copy_unload(void);
 
 #endif

@@ -1,7 +1,8 @@
 /*
- * Each copy has an ELF note that leads to its record, so the copies find each other whatever their
- * symbols' visibility. A copy follows the primary if there is one. Otherwise the main program's
- * copy becomes the primary, since it is never unloaded, or else the copy itself does.
+ * Choosing the primary copy (see copies.h). Each copy has an ELF note that points to its struct
+ * sync_copy, so the copies find each other whatever their symbols' visibility. If there is a
+ * primary already, a new copy becomes a secondary. Otherwise the main program's copy becomes the
+ * primary, since it is never unloaded, or the new copy does if the main program has none.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -28,7 +29,7 @@
 enum copy_role {
     COPY_UNDECIDED,
     COPY_PRIMARY,
-    COPY_FOLLOWER,
+    COPY_SECONDARY,
     COPY_RETIRED, /* a primary that is being unloaded */
 };
 
@@ -44,7 +45,10 @@ static const struct sync_entry_points own_entry_points = {SYNC_ENTRY_POINTS(ENTR
 __attribute__((used, visibility("hidden"))) struct sync_copy sync_this_copy = {
     .entry_points = &own_entry_points};
 
-/* The descriptor is the record's distance from it, which needs no relocation at load time. */
+/*
+ * The note's descriptor holds the offset from itself to sync_this_copy, which needs no relocation
+ * at load time.
+ */
 /* clang-format off */
 __asm__(".pushsection .note.libsync, \"a\", %note\n"
         ".balign 4\n"
@@ -54,18 +58,18 @@ __asm__(".pushsection .note.libsync, \"a\", %note\n"
         ".popsection");
 /* clang-format on */
 
-struct copy_sighting {
+struct found_copy {
     struct sync_copy *copy;
     const char *module; /* empty for the main program */
     uint32_t version;
 };
 
-/* Written by the election, before the role. */
-static struct copy_census {
-    struct copy_sighting self, primary, in_main_program;
-    struct copy_sighting stranger; /* of another version */
+/* What the scan of the loaded modules found. It is written before this copy's role is published. */
+static struct copy_scan {
+    struct found_copy self, primary, in_main_program;
+    struct found_copy other_version;
     size_t modules;
-} census;
+} module_scan;
 
 static void *primary_handle;
 
@@ -81,16 +85,16 @@ static void set_role(struct sync_copy *copy, enum copy_role role)
     SYNC_IMPL_STORE(&copy->role, (uint32_t)role, RELEASE);
 }
 
-static void note_copy(struct copy_sighting sighting)
+static void note_copy(struct found_copy found)
 {
-    if (sighting.copy == &sync_this_copy)
-        census.self = sighting;
-    if (sighting.version != SYNC_COPY_VERSION)
-        census.stranger = sighting;
-    else if (role_of(sighting.copy) == COPY_PRIMARY)
-        census.primary = sighting;
-    else if (census.modules == 0 && role_of(sighting.copy) == COPY_UNDECIDED)
-        census.in_main_program = sighting;
+    if (found.copy == &sync_this_copy)
+        module_scan.self = found;
+    if (found.version != SYNC_COPY_VERSION)
+        module_scan.other_version = found;
+    else if (role_of(found.copy) == COPY_PRIMARY)
+        module_scan.primary = found;
+    else if (module_scan.modules == 0 && role_of(found.copy) == COPY_UNDECIDED)
+        module_scan.in_main_program = found;
 }
 
 static void read_notes(const struct dl_phdr_info *module, const ElfW(Phdr) * segment)
@@ -106,24 +110,24 @@ static void read_notes(const struct dl_phdr_info *module, const ElfW(Phdr) * seg
             memcmp(note + 1, COPY_NOTE_NAME, sizeof COPY_NOTE_NAME) == 0) {
             const intptr_t distance = *(const int32_t *)descriptor;
 
-            note_copy((struct copy_sighting){(struct sync_copy *)(descriptor + (uintptr_t)distance),
-                                             module->dlpi_name, note->n_type});
+            note_copy((struct found_copy){(struct sync_copy *)(descriptor + (uintptr_t)distance),
+                                          module->dlpi_name, note->n_type});
         }
         at = (descriptor + note->n_descsz + padding) & ~padding;
     }
 }
 
-static int survey_module(struct dl_phdr_info *module, size_t size, void *unused)
+static int scan_module(struct dl_phdr_info *module, size_t size, void *unused)
 {
     (void)size, (void)unused;
     for (size_t i = 0; i < module->dlpi_phnum; i++) {
         if (module->dlpi_phdr[i].p_type == PT_NOTE)
             read_notes(module, &module->dlpi_phdr[i]);
     }
-    /* That release has no note. */
+    /* Version 0 of the library has no note, so it is recognized by its file name. */
     if (strstr(module->dlpi_name, "libsync.so.0"))
-        census.stranger = (struct copy_sighting){.module = module->dlpi_name};
-    census.modules++;
+        module_scan.other_version = (struct found_copy){.module = module->dlpi_name};
+    module_scan.modules++;
     return 0;
 }
 
@@ -131,16 +135,16 @@ static int survey_module(struct dl_phdr_info *module, size_t size, void *unused)
 static int elect(struct dl_phdr_info *first, size_t size, void *unused)
 {
     (void)first, (void)size, (void)unused;
-    if (census.modules > 0)
+    if (module_scan.modules > 0)
         return 1;
-    (void)dl_iterate_phdr(survey_module, NULL);
-    if (!census.primary.copy)
-        census.primary = census.in_main_program.copy
-                             ? census.in_main_program
-                             : (struct copy_sighting){.copy = &sync_this_copy};
-    set_role(census.primary.copy, COPY_PRIMARY);
-    if (census.primary.copy != &sync_this_copy)
-        set_role(&sync_this_copy, COPY_FOLLOWER);
+    (void)dl_iterate_phdr(scan_module, NULL);
+    if (!module_scan.primary.copy)
+        module_scan.primary = module_scan.in_main_program.copy
+                                  ? module_scan.in_main_program
+                                  : (struct found_copy){.copy = &sync_this_copy};
+    set_role(module_scan.primary.copy, COPY_PRIMARY);
+    if (module_scan.primary.copy != &sync_this_copy)
+        set_role(&sync_this_copy, COPY_SECONDARY);
     return 1;
 }
 
@@ -148,15 +152,16 @@ const struct sync_entry_points *sync_copy_find_primary(void)
 {
     if (role_of(&sync_this_copy) == COPY_UNDECIDED)
         (void)dl_iterate_phdr(elect, NULL);
-    return role_of(&sync_this_copy) == COPY_FOLLOWER ? census.primary.copy->entry_points : NULL;
+    return role_of(&sync_this_copy) == COPY_SECONDARY ? module_scan.primary.copy->entry_points
+                                                      : NULL;
 }
 
-static const char *module_name(const struct copy_sighting *sighting)
+static const char *module_name(const struct found_copy *found)
 {
-    return sighting->module && *sighting->module ? sighting->module : "the main program";
+    return found->module && *found->module ? found->module : "the main program";
 }
 
-/* To name dlopen itself would make glibc's linker warning fire in every static link. */
+/* dlopen is looked up at run time: a direct reference makes every static link with glibc warn. */
 static void *keep_loaded(const char *module)
 {
     void *(*open_module)(const char *, int) = NULL;
@@ -173,20 +178,21 @@ bool sync_copy_load(void)
 
     (void)dl_iterate_phdr(elect, NULL);
 
-    const bool follows = role_of(&sync_this_copy) == COPY_FOLLOWER;
-    if (census.stranger.module)
+    const bool is_secondary = role_of(&sync_this_copy) == COPY_SECONDARY;
+    if (module_scan.other_version.module)
         sync_platform_print("the copies in %s (version %d) and %s (version %u) cannot share locks. "
                             "Build both with the same libsync",
-                            module_name(&census.self), SYNC_COPY_VERSION,
-                            module_name(&census.stranger), census.stranger.version);
+                            module_name(&module_scan.self), SYNC_COPY_VERSION,
+                            module_name(&module_scan.other_version),
+                            module_scan.other_version.version);
     /* The libc that a static program loads for its plugins lists no modules. */
-    if (census.modules == 0)
+    if (module_scan.modules == 0)
         sync_platform_print("a plugin of a statically linked program cannot share locks with "
                             "other modules. Link the program dynamically");
-    if (follows && *census.primary.module)
-        primary_handle = keep_loaded(census.primary.module);
+    if (is_secondary && *module_scan.primary.module)
+        primary_handle = keep_loaded(module_scan.primary.module);
     errno = saved_errno;
-    return !follows;
+    return !is_secondary;
 }
 
 void sync_copy_unload(void)

@@ -7,10 +7,13 @@
 /* The unit of sharing on x86 and on Arm servers. */
 #define SYNC_CACHE_LINE 64
 
-/* Keeps a rare path from giving the usual one a stack frame. */
+/* Keeps a slow path from being inlined, which would give the fast path a stack frame. */
 #define SYNC_OUT_OF_LINE __attribute__((noinline))
 
-/* One turn of a spin loop. It takes from 1 to 60 ns, so only the clock can bound a loop of them. */
+/*
+ * Call it in each iteration of a spin loop. It takes from 1 to 60 ns, depending on the processor,
+ * so a spin must be bounded by the clock and not by a count.
+ */
 static inline void sync_cpu_relax(void)
 {
 #if defined(__x86_64__) || defined(__i386__)
@@ -22,7 +25,7 @@ static inline void sync_cpu_relax(void)
 #endif
 }
 
-/* Turns of a spin loop between readings of the clock, each of which costs about one turn. */
+/* Iterations of a spin loop between readings of the clock. A reading costs about one iteration. */
 #ifndef SYNC_SPIN_BATCH
 #define SYNC_SPIN_BATCH 16
 #endif

@@ -1,3 +1,4 @@
+/* The one function of sync/deadline.h that reads the clock, and so is not inline. */
 #include <sync/deadline.h>
 
 #include "platform/platform.h"

@@ -61,7 +61,7 @@ static struct kernel_timespec to_kernel_time(int64_t time)
  * Since Linux 6.17, private futexes go to a per-process hash of as few as 16 buckets, where a wake
  * among 10,000 sleepers walks hundreds of them. So beyond this many, sleepers leave out the private
  * flag, which puts them in the far larger global hash. Sleepers that share a word keep the flag,
- * since with some in each hash they would be woken out of turn.
+ * since with some in each hash they would be woken out of order.
  */
 #define MOST_PRIVATE_SLEEPERS 128
 

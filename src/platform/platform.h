@@ -57,7 +57,10 @@ bool sync_platform_membarrier(void);
 /* Whether the caller is known to be confined to one CPU. It may be a system call. */
 bool sync_platform_has_one_cpu(void);
 
-/* Tells apart two threads that have had the same pthread_t. It changes in a child of fork. */
+/*
+ * A number that tells apart two threads that have had the same pthread_t. It changes in a child of
+ * fork.
+ */
 uint32_t sync_platform_thread_stamp(void);
 
 /* Whether the caller may be the thread that this process began with. It is a system call. */
@@ -65,13 +68,15 @@ bool sync_platform_may_be_first_thread(void);
 
 int32_t sync_platform_process_id(void);
 
-/* True in a process whose parent is in another pid namespace. */
+/* Whether this process may have the same id as its parent, which is in another pid namespace. */
 bool sync_platform_id_may_equal_parents(void);
 
 /* Writes "libsync: " and the text as one line on standard error, without stdio's stream. */
 __attribute__((format(printf, 1, 2))) void sync_platform_print(const char *format, ...);
 
-/* Prints "libsync: OPERATION(OBJECT[, bit BIT]): PROBLEM" and aborts. A negative bit is none. */
+/*
+ * Prints "libsync: OPERATION(OBJECT[, bit BIT]): PROBLEM" and aborts. A negative `bit` is left out.
+ */
 _Noreturn void sync_platform_die(const char *operation, const volatile void *object, int bit,
                                  const char *problem);
 
@@ -94,7 +99,7 @@ static inline int64_t sync_time_left(int64_t deadline, int64_t at_most)
     return deadline <= now ? 0 : sync_earlier(deadline - now, at_most);
 }
 
-/* About the cost of a sleep and a wake, and so the longest that a spin is worth. */
+/* About the cost of a sleep and a wake, and so the longest time for which it pays to spin. */
 #define SYNC_SPIN_TIME (10 * SYNC_MICROSECOND)
 
 #endif

@@ -1,10 +1,12 @@
 /*
- * The byte counts the waiters that no waker has claimed, and sticks at 255. It is touched only on
- * behalf of such a waiter, and before that waiter is signalled, which is what lets either side free
- * it after a signal.
+ * The condition variable. Its byte counts the waiters that have not been dequeued, and stays at 255
+ * if it ever gets there. The byte is written only on behalf of such a waiter, and before that
+ * waiter is woken. That is why either the signaller or the waiter may free the condvar after a
+ * signal.
  *
- * A broadcast that returns must leave nobody about to touch the byte, other than calls that its
- * caller knows of. So a waiter that times out, and a signal that is passed on, lock the bucket.
+ * When a broadcast returns, no thread may be about to touch the byte, except in calls that the
+ * broadcaster knows of. So a waiter that times out, and a thread that passes a signal on, both
+ * change the count with the bucket locked.
  */
 #include <sync/condvar.h>
 
@@ -24,6 +26,7 @@
 #include "wait/sleep.h"
 #include "wait/sleep_wrapper.h"
 
+/* The two waiters that each waiting thread has. */
 enum {
     ON_CONDVAR, /* the thread parks on this waiter's wakeup */
     ON_LOCK,    /* a waker can put this one in the lock's release queue, in place of waking it */
@@ -35,12 +38,12 @@ struct condvar_wait {
     struct sync_lockword lock;
     bool may_spin;
     bool queued;     /* as far as the thread itself knows */
-    bool is_wrapped; /* by hooks or a safepoint group, which may hold it after its wake */
-    uint8_t movable; /* atomic: it sleeps, and no observer needs to see it wait for the lock */
+    bool is_wrapped; /* hooks or a safepoint may block it after its wake */
+    uint8_t movable; /* atomic: it is asleep and unobserved, so it may be moved to the lock */
     bool moved;
     /*
-     * If not 0, the signal may have to be passed on, to a waiter whose ticket is below this. With
-     * no such bound, slow hooks would keep it going round for ever.
+     * If not 0, the thread may have to pass its signal on, to a waiter whose ticket is below this.
+     * Without the bound, threads with slow hooks could pass one signal round for ever.
      */
     uint64_t signal_bound;
     struct sync_relay relay;
@@ -66,7 +69,7 @@ static uint8_t change_count(sync_park_key_t key, int change)
     return old;
 }
 
-/* Returns whether the waiters that it claimed were the last. */
+/* Dequeues up to `count` waiters, and takes them off the count. Returns whether none is left. */
 static bool dequeue_waiters(struct sync_wake_list *list, sync_park_key_t key, size_t count,
                             uint64_t bound)
 {
@@ -79,14 +82,17 @@ static bool dequeue_waiters(struct sync_wake_list *list, sync_park_key_t key, si
         sync_bucket_lock(bucket, &mask);
         sync_dequeue_oldest(list, key, count - list->result.unparked, bound);
     }
-    const size_t claimed = list->result.unparked;
-    const bool were_last = claimed > 0 && change_count(key, -(int)claimed) == claimed;
+    const size_t dequeued = list->result.unparked;
+    const bool were_last = dequeued > 0 && change_count(key, -(int)dequeued) == dequeued;
     if (needs_bucket)
         sync_bucket_unlock(bucket, &mask);
     return were_last;
 }
 
-/* Woken while the lock is held, a thread would often preempt the holder, only to sleep again. */
+/*
+ * Whether to move the waiters to the lock's release queue instead of waking them (wait morphing). A
+ * thread that is woken while the lock is held often preempts the holder, only to sleep again.
+ */
 static bool are_better_moved(const struct sync_wake_list *list)
 {
     const struct sync_lockword *lock = &condvar_wait_of(list->first)->lock;
@@ -115,7 +121,7 @@ static void queue_for_release(const struct sync_wake_list *list, sync_park_key_t
     sync_bucket_unlock(bucket, &mask);
 }
 
-/* Has the lock's next unlock wake the waiters. We may not be its owner. */
+/* Arranges for the lock's next unlock to wake the waiters. The caller need not hold the lock. */
 static void move_to_lock(const struct sync_wake_list *list)
 {
     const struct sync_lockword *lock = &condvar_wait_of(list->first)->lock;
@@ -145,7 +151,10 @@ static void wake_every_waiter(sync_park_key_t key)
         (void)sync_wake_list_wake(&list, 0);
 }
 
-/* It goes on past a waiter that may be blocked in a hook, or that it does not find asleep. */
+/*
+ * Wakes the oldest waiter. If that one may be blocked in a hook, or is not found asleep, it may not
+ * run soon, so the next is woken too.
+ */
 static void wake_one_waiter(sync_park_key_t key, uint64_t bound)
 {
     for (;;) {
@@ -185,7 +194,7 @@ void sync_impl_condvar_wake(sync_condvar_t *condvar, bool all)
         wake_one_waiter(key, SYNC_ANY_TICKET);
 }
 
-/* The deadline has passed. Returns false if a waker has claimed the thread first. */
+/* The deadline has passed. Returns false if a waker has dequeued the thread first. */
 static bool condvar_leave(struct condvar_wait *wait)
 {
     struct sync_bucket *bucket = sync_bucket_of(wait->block.key.address);
@@ -249,7 +258,10 @@ static bool condvar_sleep(struct sync_block *block)
     return await_signal(wait);
 }
 
-/* To the next thread, the signal may be a spurious one. Either way this wait is over. */
+/*
+ * Passes the signal on to the next waiter, for which it may be a spurious wake. This wait still
+ * counts as signalled, so it does not start again.
+ */
 static bool condvar_give_back(struct sync_block *block)
 {
     struct condvar_wait *wait = (struct condvar_wait *)block;
@@ -289,7 +301,7 @@ static void condvar_enter(struct condvar_wait *wait, bool checked)
     SYNC_IMPL_STORE(&wait->movable, false, RELAXED);
     wait->is_wrapped = sync_hooks_exist() || sync_sleep_wrapper();
 
-    /* Only the next to be signalled has a chance of that while it spins. */
+    /* Only the first waiter spins, since the others are unlikely to be signalled that soon. */
     wait->may_spin = change_count(wait->block.key, 1) == 0 && !hooked;
     if (checked)
         enter_checked(wait);
@@ -297,7 +309,10 @@ static void condvar_enter(struct condvar_wait *wait, bool checked)
         sync_enqueue(&wait->waiters[ON_CONDVAR]);
 }
 
-/* A sleep for the lock runs the hooks again, so the signal is on loan until that is over too. */
+/*
+ * Sleeping for the lock runs the hooks again, and they may block. So the thread keeps its signal on
+ * a lease until it has the lock.
+ */
 static void relock_with_signal(struct condvar_wait *wait)
 {
     struct sync_lease lease;

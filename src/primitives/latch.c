@@ -1,9 +1,10 @@
 /*
- * The word is the count, and a bit that says the queue may have waiters, which is clear at zero.
+ * The latch. Its word holds the count, and a bit that says that there may be waiters. The bit is
+ * always clear when the count is zero.
  *
- * A latch can be used again at once, so the step to zero must wake only the threads that were
- * waiting for it. It clears the bit, reads the bound on their tickets, and then needs the bit still
- * clear.
+ * A latch can be reused at once, so the count_down that reaches zero must wake only the threads
+ * that were already waiting. It clears the bit, reads the bound on those threads' tickets
+ * (parkinglot/inbox.h), and then stores zero only if the bit is still clear.
  */
 #include <sync/latch.h>
 
@@ -29,7 +30,10 @@ static bool latch_spin(struct sync_block *block)
 
 static bool note_latch_waiter(void *word)
 {
-    /* The acquires are for a zero, the release of our ticket: see sync_impl_latch_count_down(). */
+    /*
+     * The acquires matter if the count is zero, when the wait returns. The release publishes our
+     * ticket. Both pair with sync_impl_latch_count_down().
+     */
     for (uint32_t old = SYNC_IMPL_LOAD((uint32_t *)word, ACQUIRE); old != 0;) {
         if (SYNC_IMPL_CAS((uint32_t *)word, &old, old | LATCH_WAITERS, ACQ_REL, ACQUIRE))
             return true;
@@ -70,7 +74,8 @@ void sync_impl_latch_count_down(sync_latch_t *latch, uint32_t count)
     SYNC_FORWARD_VOID(sync_impl_latch_count_down(latch, count));
     const sync_park_key_t key = sync_park_key(latch, SYNC_PARK_KIND_LATCH);
     uint32_t old = SYNC_IMPL_LOAD(&latch->impl_state, RELAXED);
-    uint64_t bound = 0; /* not 0 once we have cleared the bit, and so owe a wake or the bit */
+    /* Nonzero once we have cleared the bit. We must then wake the waiters, or set it again. */
+    uint64_t bound = 0;
 
     for (;;) {
         if (count > (old & SYNC_LATCH_MAX))
@@ -87,8 +92,8 @@ void sync_impl_latch_count_down(sync_latch_t *latch, uint32_t count)
             continue;
         }
         /*
-         * The release pairs with every acquire of a zero. The acquire is of the other count_downs,
-         * which the sleepers then get with our signal.
+         * The release pairs with every acquire of a zero. The acquire pairs with the other
+         * count_downs, so that our wake passes their writes on to the sleepers.
          */
         if (SYNC_IMPL_CAS(&latch->impl_state, &old, bound && left ? left | LATCH_WAITERS : left,
                           ACQ_REL, RELAXED)) {

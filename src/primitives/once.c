@@ -1,14 +1,17 @@
 /*
+ * One-time initialization. The state byte is:
+ *
  *   bits   name      set by                      cleared by
  *   0      DONE      an init that succeeded      nobody
  *   1      WAITERS   a thread that parks         the end of the init
  *   2..7   epoch     whoever runs its init       the end of the init
  *
- * Any end wakes every waiter, and a waiter takes nothing until it is awake.
+ * The end of an init, successful or not, wakes every waiter. The next run is never handed to a
+ * sleeping thread: the waiters compete for it once they are awake.
  *
- * A child that is forked while any init runs moves to another epoch, and a run from another epoch
- * counts as none. The runs of each epoch are counted, so that one is not used again while a once
- * may still show it.
+ * Epochs handle fork. A child that is forked while any init runs moves to another epoch, and a once
+ * that shows an older epoch counts as not running. The unfinished runs of each epoch are counted,
+ * so that an epoch is not reused while a once may still show it.
  */
 #include "primitives/once.h"
 
@@ -55,12 +58,12 @@ static void count_run(void)
 
 static void uncount_run(uint8_t state)
 {
-    /* The release keeps it after the change of the byte, for a fork that comes in between. */
+    /* The release orders this after the change of the byte, in case of a fork between the two. */
     if (state >> ONCE_EPOCH_SHIFT)
         (void)SYNC_IMPL_FETCH_ADD(&runs_in_epoch[state >> ONCE_EPOCH_SHIFT], UINT32_MAX, RELEASE);
 }
 
-/* The init itself has forked, and so goes on in the child. */
+/* For a once whose own init called fork, and so is still running in the child. */
 static void keep_running(void *byte)
 {
     count_run();
@@ -110,7 +113,10 @@ static bool once_sleep(struct sync_block *block)
 static bool start_run(sync_once_t *once, uint8_t old)
 {
     count_run();
-    /* It acquires from an init that failed. The release keeps it after the count, for a fork. */
+    /*
+     * The acquire pairs with the end of an init that failed. The release orders this after
+     * count_run(), in case of a fork between the two.
+     */
     const bool started = SYNC_IMPL_CAS(&once->impl_state, &old, running_state(), ACQ_REL, RELAXED);
     uncount_run(started ? old : running_state());
     return started;

@@ -1,3 +1,4 @@
+/* What the rest of the library needs from once.c. */
 #ifndef SYNC_PRIMITIVES_ONCE_H
 #define SYNC_PRIMITIVES_ONCE_H
 

@@ -1,9 +1,12 @@
 /*
- * The rwlock's checks. Like a lock's, they abort only on what they know. A reader is known if it
- * is in a lane, and an owner if checked code took the lock.
+ * The rwlock's misuse checks, for -DSYNC_CHECKED. They abort only when the misuse is certain. A
+ * reader can be identified only if it has a shard entry, and a writer or an upgradable holder only
+ * if checked code took the lock.
  */
 #include "copies/forward.h"
 #include "microlock/checked.h"
+#include "primitives/rwlock_claim.h"
+#include "primitives/rwlock_read.h"
 #include "primitives/rwword.h"
 #include "wait/callout.h"
 #include "wait/names.h"
@@ -28,7 +31,7 @@ static const char *rwlock_problem(const sync_rwlock_t *lock, enum sync_impl_rwlo
     const uint32_t state = sync_rw_read(lock);
     const enum sync_owner owner =
         state & SYNC_RW_OWNED ? sync_checked_owner(&owner_lock) : SYNC_OWNER_OTHER;
-    const bool reading = sync_rw_callers_lane(lock) != 0;
+    const bool reading = sync_rw_callers_shard(lock) != 0;
     const bool may_be_reading = reading || (state & SYNC_RW_READERS);
 
     switch (rule) {
@@ -63,7 +66,7 @@ void sync_impl_rwlock_check(const sync_rwlock_t *lock, enum sync_impl_rwlock_rul
     if (problem) {
         const bool relocks =
             rule == SYNC_IMPL_RWLOCK_MAY_UPGRADE
-                ? sync_rw_callers_lane(lock) != 0
+                ? sync_rw_callers_shard(lock) != 0
                 : rule == SYNC_IMPL_RWLOCK_MAY_READ || rule == SYNC_IMPL_RWLOCK_MAY_OWN;
 
         sync_impl_checker_tell(lock, SYNC_PARK_KIND_RWLOCK_WRITE,

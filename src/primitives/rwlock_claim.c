@@ -1,8 +1,12 @@
 /*
- * The threads that an rwlock's claim keeps out (see rwword.h). They respect a writer's claim while
- * there are readers and the writer sleeps for them to leave. At any other time a claim only waits
- * for its thread to run, so it is an offer (wait/offer.h), and is revoked when that expires.
+ * Waiting for an rwlock's claim to end, and deciding when to revoke it (see rwword.h).
+ *
+ * A writer's claim has no time limit while the lock is draining: that is, while readers hold it and
+ * the writer sleeps until they leave. At any other time the claim is only waiting for its thread to
+ * run. It is then timed as an offer (wait/offer.h), and is revoked when that expires.
  */
+#include "primitives/rwlock_claim.h"
+
 #include "copies/forward.h"
 #include "microlock/handoff.h"
 #include "microlock/release.h"
@@ -18,25 +22,26 @@ struct claim {
     uint32_t mode;
 };
 
-static sync_park_key_t readers_of(const sync_rwlock_t *lock)
+static sync_park_key_t read_key_of(const sync_rwlock_t *lock)
 {
     return sync_park_key(lock, SYNC_PARK_KIND_RWLOCK_READ);
 }
 
-static sync_park_key_t drainers_of(const sync_rwlock_t *lock)
+static sync_park_key_t drain_key_of(const sync_rwlock_t *lock)
 {
     return sync_park_key(lock, SYNC_PARK_KIND_RWLOCK_DRAIN);
 }
 
 /* The queue of the thread that the claim is for. */
-static sync_park_key_t claimants_of(const struct claim *claim)
+static sync_park_key_t claim_key_of(const struct claim *claim)
 {
-    return claim->mode == SYNC_RW_READ_CLAIM ? readers_of(claim->lock) : drainers_of(claim->lock);
+    return claim->mode == SYNC_RW_READ_CLAIM ? read_key_of(claim->lock) : drain_key_of(claim->lock);
 }
 
 /*
- * These two block signals. Their caller may be only a waiter, and if a handler held it in the
- * middle of a wake, no other thread could reach the sleeper that it had chosen.
+ * The next two functions block signals. Their caller may be a mere waiter, on which no other thread
+ * should depend. If a signal handler stopped it between dequeuing a sleeper and waking it, no other
+ * thread could wake that sleeper.
  */
 
 void sync_rw_wake_all(const sync_rwlock_t *lock)
@@ -47,23 +52,26 @@ void sync_rw_wake_all(const sync_rwlock_t *lock)
         return;
     sync_platform_block_signals(&mask);
     sync_lock_wake_first(sync_park_key(lock, SYNC_PARK_KIND_RWLOCK_WRITE));
-    (void)sync_unpark(drainers_of(lock), SIZE_MAX);
-    (void)sync_unpark(readers_of(lock), SIZE_MAX);
+    (void)sync_unpark(drain_key_of(lock), SIZE_MAX);
+    (void)sync_unpark(read_key_of(lock), SIZE_MAX);
     sync_platform_restore_signals(&mask);
 }
 
-SYNC_OUT_OF_LINE void sync_rw_wake_drainers(const sync_rwlock_t *lock)
+SYNC_OUT_OF_LINE void sync_rw_wake_draining(const sync_rwlock_t *lock)
 {
     sigset_t mask;
 
-    if (!sync_key_has_waiter(drainers_of(lock)))
+    if (!sync_key_has_waiter(drain_key_of(lock)))
         return;
     sync_platform_block_signals(&mask);
-    (void)sync_offer_begin_at_least_shortest(drainers_of(lock));
-    if (sync_unpark(drainers_of(lock), SIZE_MAX) == 0)
-        sync_offer_end(drainers_of(lock));
-    /* Those who sleep for the claim to end must now sleep only until the offer expires. */
-    (void)sync_unpark(readers_of(lock), SIZE_MAX);
+    (void)sync_offer_begin_at_least_shortest(drain_key_of(lock));
+    if (sync_unpark(drain_key_of(lock), SIZE_MAX) == 0)
+        sync_offer_end(drain_key_of(lock));
+    /*
+     * Threads that wait for the claim to end must wake, to shorten their timeouts to the offer's
+     * expiry.
+     */
+    (void)sync_unpark(read_key_of(lock), SIZE_MAX);
     sync_platform_restore_signals(&mask);
 }
 
@@ -72,7 +80,10 @@ bool sync_rw_revoke(sync_rwlock_t *lock, uint32_t claim)
     const uint32_t bits = claim == SYNC_RW_UPGRADE_CLAIM ? claim & ~SYNC_RW_OWNED : claim;
 
     for (uint32_t old = sync_rw_read(lock); (old & SYNC_RW_MODE) == claim;) {
-        /* A claim has written nothing, and this continues the release of the last unlock. */
+        /*
+         * Relaxed: no guarded data is written under a claim, and this read-modify-write continues
+         * the release sequence of the last unlock.
+         */
         if (SYNC_IMPL_CAS(&lock->impl_state, &old, old & ~bits, RELAXED, RELAXED)) {
             sync_rw_wake_all(lock);
             return true;
@@ -81,7 +92,7 @@ bool sync_rw_revoke(sync_rwlock_t *lock, uint32_t claim)
     return false;
 }
 
-static bool stands(void *context)
+static bool claim_exists(void *context)
 {
     const struct claim *claim = context;
 
@@ -95,74 +106,78 @@ static bool is_draining(void *context)
 
     return (state & SYNC_RW_MODE) == claim->mode && (state & SYNC_RW_CLOSED) &&
            sync_rw_shows_readers(claim->lock, state) &&
-           sync_key_has_waiter(drainers_of(claim->lock));
+           sync_key_has_waiter(drain_key_of(claim->lock));
 }
 
-/* 0 if the claim's thread has asked for no time. */
+/* When the claim expires. It starts the offer if need be. Returns 0 if no offer was requested. */
 static int64_t expiry_of(const struct claim *claim)
 {
-    const int64_t expiry = sync_offer_expiry(claimants_of(claim));
+    const int64_t expiry = sync_offer_expiry(claim_key_of(claim));
 
-    return expiry ? expiry : sync_offer_begin_at_least_shortest(claimants_of(claim));
+    return expiry ? expiry : sync_offer_begin_at_least_shortest(claim_key_of(claim));
 }
 
-static bool revoke_if_overdue(struct claim *claim)
+static bool revoke_if_expired(struct claim *claim)
 {
-    if (!stands(claim) || is_draining(claim) || !sync_has_passed(expiry_of(claim)))
+    if (!claim_exists(claim) || is_draining(claim) || !sync_has_passed(expiry_of(claim)))
         return false;
-    sync_offer_end(claimants_of(claim));
+    sync_offer_end(claim_key_of(claim));
     return sync_rw_revoke(claim->lock, claim->mode);
 }
 
-bool sync_rw_revoke_if_overdue(sync_rwlock_t *lock)
+bool sync_rw_revoke_if_expired(sync_rwlock_t *lock)
 {
     struct claim claim = {lock, sync_rw_mode(lock)};
 
     if (!(claim.mode & SYNC_RW_PENDING))
         return false;
     sync_table_reset_if_forked();
-    /* A writer that can run goes back to sleep at once. */
-    if (is_draining(&claim) && sync_offer_is_probe_due(drainers_of(lock), SYNC_STANDBY_TIME))
-        sync_rw_wake_drainers(lock);
-    return revoke_if_overdue(&claim);
+    /* Test that the writer can still run. If so it sleeps again, and keeps its claim. */
+    if (is_draining(&claim) && sync_offer_is_probe_due(drain_key_of(lock), SYNC_STANDBY_TIME))
+        sync_rw_wake_draining(lock);
+    return revoke_if_expired(&claim);
 }
 
 /* Returns false if it slept until `until`. */
 static bool sleep_while(bool (*holds)(void *), struct claim *claim, int64_t until, bool unlisted)
 {
-    return sync_sleep_while(&(struct sync_sleep){readers_of(claim->lock), holds, claim, unlisted},
+    return sync_sleep_while(&(struct sync_sleep){read_key_of(claim->lock), holds, claim, unlisted},
                             until);
 }
 
-static void outwait_claim(struct claim *claim, int64_t deadline, bool unlisted)
+static void wait_until_claim_ends(struct claim *claim, int64_t deadline, bool unlisted)
 {
-    for (int64_t patience = SYNC_STANDBY_TIME; stands(claim) && !sync_has_passed(deadline);) {
+    for (int64_t probe_interval = SYNC_STANDBY_TIME;
+         claim_exists(claim) && !sync_has_passed(deadline);) {
         if (is_draining(claim)) {
-            const int64_t check_at = sync_deadline_after(patience).nanoseconds;
+            const int64_t check_at = sync_deadline_after(probe_interval).nanoseconds;
 
             if (sleep_while(is_draining, claim, sync_earlier(check_at, deadline), unlisted) ||
                 sync_has_passed(deadline))
                 continue;
-            /* A writer that can run goes back to sleep at once. */
-            sync_rw_wake_drainers(claim->lock);
-            patience *= 4;
+            /* Test that the writer can still run. If so it sleeps again, and keeps its claim. */
+            sync_rw_wake_draining(claim->lock);
+            probe_interval *= 4;
             continue;
         }
 
         const int64_t expiry = expiry_of(claim);
         const int64_t until = expiry ? expiry : sync_platform_now() + SYNC_SHORTEST_OFFER;
-        if (!sleep_while(stands, claim, sync_earlier(until, deadline), unlisted) &&
-            revoke_if_overdue(claim))
+        if (!sleep_while(claim_exists, claim, sync_earlier(until, deadline), unlisted) &&
+            revoke_if_expired(claim))
             return;
     }
 }
 
 void sync_rw_await_claim(sync_rwlock_t *lock, uint32_t claim, int64_t deadline)
 {
-    outwait_claim(&(struct claim){lock, claim}, deadline, false);
+    wait_until_claim_ends(&(struct claim){lock, claim}, deadline, false);
 }
 
-/* Revoking an upgrade's claim would not free the bit lock. */
+/*
+ * For a thread queued on the OWNED bit. Returns false if there is no claim to wait for. An
+ * upgrade's claim is ignored, since revoking it would leave OWNED set.
+ */
 static bool await_claim_as_writer(const struct sync_lockword *owner_lock, int64_t deadline)
 {
     sync_rwlock_t *lock = (sync_rwlock_t *)owner_lock->bit.word;
@@ -170,7 +185,7 @@ static bool await_claim_as_writer(const struct sync_lockword *owner_lock, int64_
 
     if (claim.mode != SYNC_RW_WRITE_CLAIM && claim.mode != SYNC_RW_READ_CLAIM)
         return false;
-    outwait_claim(&claim, deadline, true);
+    wait_until_claim_ends(&claim, deadline, true);
     return true;
 }
 
@@ -183,6 +198,7 @@ struct sync_lockword sync_rw_owner_lock(const sync_rwlock_t *lock, uint16_t extr
                                   .await_claim = await_claim_as_writer};
 }
 
+/* For a trylock that has failed: takes back an expired offer or claim. Returns whether it did. */
 bool sync_impl_rwlock_reclaim(sync_rwlock_t *lock)
 {
     SYNC_FORWARD(sync_impl_rwlock_reclaim(lock));
@@ -191,5 +207,5 @@ bool sync_impl_rwlock_reclaim(sync_rwlock_t *lock)
 
     if (sync_rw_mode(lock) == SYNC_RW_OWNED && sync_lock_reclaim(&owner_lock))
         return sync_rw_revoke(lock, SYNC_RW_WRITE_CLAIM);
-    return sync_rw_mode(lock) != SYNC_RW_UPGRADE_CLAIM && sync_rw_revoke_if_overdue(lock);
+    return sync_rw_mode(lock) != SYNC_RW_UPGRADE_CLAIM && sync_rw_revoke_if_expired(lock);
 }

@@ -1,7 +1,13 @@
-/* The rwlock's readers. rwword.h has the word, and sync/impl/lanes.h the usual path. */
+/*
+ * The rwlock's read side. rwword.h describes the state word, and sync/impl/reader_shards.h has the
+ * inline fast path. A reader that cannot get a shard entry adds itself to the count in the word.
+ */
+#include "primitives/rwlock_read.h"
+
 #include "copies/forward.h"
 #include "parkinglot/slot.h"
 #include "primitives/backoff.h"
+#include "primitives/rwlock_claim.h"
 #include "primitives/rwword.h"
 #include "wait/names.h"
 #include "wait/observers.h"
@@ -16,7 +22,7 @@ void sync_impl_rwlock_read_wake(const sync_rwlock_t *released)
     if (!sync_slot_needs_wake(released))
         return;
     sync_observe_release(sync_park_key(released, SYNC_PARK_KIND_RWLOCK_READ));
-    sync_rw_wake_drainers(released);
+    sync_rw_wake_draining(released);
 }
 
 static bool join_count(uint32_t *word)
@@ -40,93 +46,103 @@ static void leave_count(sync_rwlock_t *lock)
         sync_impl_rwlock_read_wake(lock);
 }
 
-unsigned sync_rw_callers_lane(const sync_rwlock_t *lock)
+unsigned sync_rw_callers_shard(const sync_rwlock_t *lock)
 {
-    for (uint32_t lanes = sync_rw_read(lock) & SYNC_RW_LANES; lanes; lanes &= lanes - 1) {
-        if (sync_impl_lane_is_claimed_by_caller(&lock->impl_state, sync_rw_lowest_lane(lanes)))
-            return sync_rw_lowest_lane(lanes);
+    for (uint32_t shards = sync_rw_read(lock) & SYNC_RW_SHARDS; shards; shards &= shards - 1) {
+        if (sync_impl_shard_is_occupied_by_caller(&lock->impl_state, sync_rw_lowest_shard(shards)))
+            return sync_rw_lowest_shard(shards);
     }
     return 0;
 }
 
 void sync_rw_drop_stale_entries(const sync_rwlock_t *lock)
 {
-    for (uint32_t lanes = ~sync_rw_read(lock) & SYNC_RW_LANES; lanes; lanes &= lanes - 1) {
-        if (sync_impl_lane_is_claimed_by_caller(&lock->impl_state, sync_rw_lowest_lane(lanes)))
-            sync_impl_lane_withdraw(&lock->impl_state, sync_rw_lowest_lane(lanes));
+    for (uint32_t shards = ~sync_rw_read(lock) & SYNC_RW_SHARDS; shards; shards &= shards - 1) {
+        if (sync_impl_shard_is_occupied_by_caller(&lock->impl_state, sync_rw_lowest_shard(shards)))
+            sync_impl_shard_withdraw(&lock->impl_state, sync_rw_lowest_shard(shards));
     }
 }
 
-/* The hold is counted, or in a lane that is no longer the thread's choice. */
+/* The hold is either in the word's count, or in a shard from which the thread has since moved. */
 void sync_impl_rwlock_read_release(sync_rwlock_t *lock)
 {
     SYNC_FORWARD_VOID(sync_impl_rwlock_read_release(lock));
-    const unsigned lane = sync_rw_callers_lane(lock);
+    const unsigned shard = sync_rw_callers_shard(lock);
 
-    if (!lane) {
+    if (!shard) {
         leave_count(lock);
         return;
     }
-    sync_impl_lane_withdraw(&lock->impl_state, lane);
+    sync_impl_shard_withdraw(&lock->impl_state, shard);
     if (!sync_impl_nobody_to_wake(lock))
         sync_impl_rwlock_read_wake(lock);
 }
 
-static unsigned change_lane(void)
+static unsigned change_shard(void)
 {
     static uint32_t moves;
-    const unsigned lane = (SYNC_IMPL_FETCH_ADD(&moves, 1, RELAXED) % SYNC_IMPL_LANE_COUNT + 1) *
-                          SYNC_IMPL_LANE_STRIDE;
+    const unsigned shard = (SYNC_IMPL_FETCH_ADD(&moves, 1, RELAXED) % SYNC_IMPL_SHARD_COUNT + 1) *
+                           SYNC_IMPL_SHARD_STRIDE;
 
-    SYNC_IMPL_STORE(sync_impl_lane_choice(), (uint8_t)lane, RELAXED);
-    return lane;
+    SYNC_IMPL_STORE(sync_impl_shard_choice(), (uint8_t)shard, RELAXED);
+    return shard;
 }
 
-/* The thread has no lane yet, its entry is taken, or it came through another copy of libsync. */
+/*
+ * The slow path of a read lock. The thread has no shard yet, or its entry is occupied, or its
+ * inline code belongs to a secondary copy of libsync.
+ */
 bool sync_impl_lane_find(uint32_t *word)
 {
     SYNC_FORWARD(sync_impl_lane_find(word));
-    unsigned lane = SYNC_IMPL_LOAD(sync_impl_lane_choice(), RELAXED);
+    unsigned shard = SYNC_IMPL_LOAD(sync_impl_shard_choice(), RELAXED);
 
     if (SYNC_IMPL_LOAD(word, RELAXED) & SYNC_RW_CLOSED)
         return false;
     sync_rw_drop_stale_entries((sync_rwlock_t *)word);
-    if (lane) {
-        if (sync_impl_lane_claim(word, lane))
-            return sync_impl_lane_confirm(word, lane);
-        /* A move would only slow the unlock of the caller's other lock. */
-        if (SYNC_IMPL_LOAD(&sync_impl_lane_entry_of(word, lane)->thread, RELAXED) ==
+    if (shard) {
+        if (sync_impl_shard_occupy(word, shard))
+            return sync_impl_shard_confirm(word, shard);
+        /*
+         * The caller itself occupies the entry, for another hold. Moving to another shard would
+         * only put the unlock of that hold on the slow path.
+         */
+        if (SYNC_IMPL_LOAD(&sync_impl_shard_entry_of(word, shard)->thread, RELAXED) ==
             SYNC_IMPL_THREAD_ID())
             return join_count(word);
     }
-    lane = change_lane();
-    return sync_impl_lane_claim(word, lane) ? sync_impl_lane_confirm(word, lane) : join_count(word);
+    shard = change_shard();
+    return sync_impl_shard_occupy(word, shard) ? sync_impl_shard_confirm(word, shard)
+                                               : join_count(word);
 }
 
-/* The entry is ours, but `state` is closed or does not name our lane. */
-bool sync_impl_lane_name(uint32_t *word, uint32_t state, unsigned lane)
+/* The caller occupies its entry, but `state` is CLOSED or lacks the bit of its shard. */
+bool sync_impl_lane_name(uint32_t *word, uint32_t state, unsigned shard)
 {
     while (!(state & SYNC_RW_CLOSED)) {
-        /* It acquires as join_count() does. The release is of our entry, to whoever closes. */
-        if (SYNC_IMPL_CAS(word, &state, state | sync_impl_lane_bit(lane), ACQ_REL, RELAXED))
+        /*
+         * The acquire is as in join_count(). The release publishes our entry to the writer that
+         * next sets CLOSED.
+         */
+        if (SYNC_IMPL_CAS(word, &state, state | sync_impl_shard_bit(shard), ACQ_REL, RELAXED))
             return true;
     }
-    sync_impl_lane_withdraw(word, lane);
+    sync_impl_shard_withdraw(word, shard);
     if (!sync_impl_nobody_to_wake(word) && sync_slot_needs_wake(word))
-        sync_rw_wake_drainers((sync_rwlock_t *)word);
+        sync_rw_wake_draining((sync_rwlock_t *)word);
     return false;
 }
 
-/* It looks first, because entries that were bound to be withdrawn would keep a writer waiting. */
+/* Check CLOSED before occupying an entry: even a briefly occupied entry delays a waiting writer. */
 static bool enter_if_open(sync_rwlock_t *lock)
 {
-    return !(sync_rw_read(lock) & SYNC_RW_CLOSED) && sync_impl_lane_enter(&lock->impl_state);
+    return !(sync_rw_read(lock) & SYNC_RW_CLOSED) && sync_impl_shard_enter(&lock->impl_state);
 }
 
 bool sync_impl_rwlock_read_try(sync_rwlock_t *lock)
 {
     SYNC_FORWARD(sync_impl_rwlock_read_try(lock));
-    return enter_if_open(lock) || (sync_rw_revoke_if_overdue(lock) && enter_if_open(lock));
+    return enter_if_open(lock) || (sync_rw_revoke_if_expired(lock) && enter_if_open(lock));
 }
 
 static sync_rwlock_t *lock_to_read(const struct sync_block *block)
@@ -139,7 +155,10 @@ static bool starts_reading(struct sync_block *block)
     return enter_if_open(lock_to_read(block));
 }
 
-/* What a sleep gets must be counted: another thread may have to give it back. */
+/*
+ * After a sleep the hold goes in the count, never in a shard. A lease's revoker may have to release
+ * it, and a shard entry can be released only by its own thread.
+ */
 static bool joins_count(struct sync_block *block)
 {
     return join_count(&lock_to_read(block)->impl_state);

@@ -1,7 +1,7 @@
 /*
- * The rwlock's owner. A writer that finds readers makes a claim, waits for them to drain, and turns
- * the claim into a hold. The upgradable mode is the bit lock alone, and an upgrade goes on from
- * there.
+ * The rwlock's write and upgradable modes. A writer that finds readers makes a claim (see
+ * rwword.h), waits for them to drain, and turns the claim into a hold. The upgradable mode is the
+ * OWNED bit lock alone. An upgrade starts with that bit, and otherwise proceeds as a writer does.
  */
 #include "copies/forward.h"
 #include "microlock/acquire.h"
@@ -10,14 +10,17 @@
 #include "parkinglot/slot.h"
 #include "parkinglot/unpark.h"
 #include "primitives/backoff.h"
+#include "primitives/rwlock_claim.h"
+#include "primitives/rwlock_read.h"
 #include "primitives/rwword.h"
 #include "wait/offer.h"
 #include "wait/sleep.h"
 #include "wait/sleep_wrapper.h"
 
 /*
- * Changes the mode of the word, last read as *state, unless it is not `from`. Besides its part in
- * the lanes, it acquires from the last unlock and from the counted readers.
+ * Changes the word's mode from `from` to `to`, and returns false if it has another mode. *state is
+ * the last value read. The CAS is sequentially consistent for the protocol in reader_shards.h. It
+ * also acquires from the last unlock, and from the readers that have left the count.
  */
 static inline bool change_mode(sync_rwlock_t *lock, uint32_t *state, uint32_t from, uint32_t to)
 {
@@ -35,8 +38,9 @@ static SYNC_OUT_OF_LINE void undo_hold(sync_rwlock_t *lock, uint32_t mode)
 }
 
 /*
- * Begins a write hold, if the mode is `from` and there are no readers. Only the second look for
- * them counts, even after a claim, which may have been revoked and made again since the first.
+ * Begins a write hold, if the mode is `from` and there are no readers. The first check for readers
+ * only saves work. The second is needed even after a claim, which may have been revoked and made
+ * again in between, letting a reader in.
  */
 static inline bool begin_hold(sync_rwlock_t *lock, uint32_t from)
 {
@@ -70,13 +74,16 @@ bool sync_impl_rwlock_write_try(sync_rwlock_t *lock)
            write_try_used(lock);
 }
 
-/* Ends a write hold, in the one write after which the lock is only a key. */
+/*
+ * Ends a write hold with a single write. Another thread may then free the lock, so from there on
+ * its address is used only to look up waiters.
+ */
 static SYNC_OUT_OF_LINE void end_hold(sync_rwlock_t *lock)
 {
     const struct sync_lockword owner_lock = sync_rw_owner_lock(lock, 0);
     const sync_park_key_t readers = sync_park_key(lock, SYNC_PARK_KIND_RWLOCK_READ);
 
-    /* Both release to the acquires in rwlock_read.c. */
+    /* The releases on both paths pair with the acquires in rwlock_read.c. */
     if (sync_offer_begin(readers)) {
         sync_lock_report_release(sync_lockword_key(&owner_lock),
                                  sync_slot_read(sync_slot_of(lock)));
@@ -142,8 +149,8 @@ bool sync_impl_rwlock_upgrade_try(sync_rwlock_t *lock)
 }
 
 /*
- * The wait of a writer, or of an upgrade, which has the bit lock already. Each spin and sleep that
- * fails revokes its claim, so that a hook never runs with the readers shut out.
+ * The wait of a writer, or of an upgrade, which already has the OWNED bit. A spin or a sleep that
+ * fails revokes its claim, so that readers are never kept out while a park hook runs.
  */
 struct write_wait {
     struct sync_block block;
@@ -204,7 +211,10 @@ static bool drain(struct write_wait *wait, int64_t began)
     return (wrapper ? wrapper->drain : sync_sleep_while)(&readers, wait->block.deadline);
 }
 
-/* Such a claim soon ends or expires. In the queue, a writer would notice only as a standby. */
+/*
+ * Whether there is a writer's claim with no readers left. Such a claim soon ends or expires, so it
+ * is best waited for directly. A writer in the queue would notice only at its standby timeout.
+ */
 static bool has_idle_claim(const sync_rwlock_t *lock)
 {
     const uint32_t state = sync_rw_read(lock);
@@ -237,12 +247,12 @@ static bool sleep_until_writing(struct write_wait *wait, int64_t began)
 static bool write_sleep(struct sync_block *block)
 {
     struct write_wait *wait = (struct write_wait *)block;
-    const sync_park_key_t drainers = sync_park_key(wait->lock, SYNC_PARK_KIND_RWLOCK_DRAIN);
+    const sync_park_key_t drain_key = sync_park_key(wait->lock, SYNC_PARK_KIND_RWLOCK_DRAIN);
     const int64_t began = sync_platform_now();
     const bool is_writing = sleep_until_writing(wait, began);
 
-    if (sync_offer_is_for(drainers, began))
-        sync_offer_end(drainers);
+    if (sync_offer_is_for(drain_key, began))
+        sync_offer_end(drain_key);
     return is_writing || give_up_claim(wait);
 }
 

@@ -1,12 +1,13 @@
 /*
- * The word is the count, or else RESERVED plus the count of the other permits while one is on offer
- * to a starving sleeper (wait/offer.h).
+ * The semaphore. Its word is normally the count of permits. While one permit is on offer to a
+ * starving sleeper (wait/offer.h), it is RESERVED plus the count of the others.
  *
- * A release wakes as many sleepers as it adds permits, and the whole release queue. That has the
- * starving sleeper, and those that stand by for a woken thread that never runs. Every wake is
- * followed by a try, even at the deadline, so that none is used up.
+ * A release wakes as many sleepers as it adds permits, and also every thread in the release queue.
+ * That queue holds the starving sleeper, and the sleepers that stand by in case a woken thread
+ * never runs (wait/standby.h). A woken thread always tries for a permit, even after its deadline,
+ * so that no wake is lost.
  *
- * A sleeper that is alone sleeps on the word itself, where every release can reach it.
+ * A lone sleeper waits on the word itself as a futex, where any release can wake it without a lock.
  */
 #include <sync/semaphore.h>
 
@@ -21,7 +22,10 @@
 
 #define RESERVED 0xc0000000U
 
-/* With more permits than this, nobody needs one kept. A checked build rejects the other values. */
+/*
+ * The most permits that the word can hold beside a reserved one. With more, there is no need to
+ * reserve any. A checked build rejects the values that this leaves unused.
+ */
 #define MOST_BESIDE_RESERVED 0xffffU
 
 static bool has_reserved(uint32_t word)
@@ -44,7 +48,7 @@ static bool may_have_sleepers(sync_park_key_t key)
     return sync_inbox_count(key) > 0 || sync_queue_may_exist(key);
 }
 
-/* `since` names the caller if it is a sleeper, and is otherwise 0. */
+/* `since` is when the caller began to sleep, which identifies it in an offer, or else 0. */
 static bool take_permit(sync_semaphore_t *semaphore, int64_t since)
 {
     const sync_park_key_t key = semaphore_key(semaphore);
@@ -135,8 +139,8 @@ static bool sleep_on_word(sync_park_key_t key, int64_t deadline)
 }
 
 /* Keeps its place in the queue until it is woken, there is a permit, or the deadline passes. */
-static void sleep_in_line(const struct sync_sleep *empty, struct sync_standby *standby,
-                          int64_t deadline)
+static void sleep_in_semaphore_queue(const struct sync_sleep *empty, struct sync_standby *standby,
+                                     int64_t deadline)
 {
     struct sync_waiter self;
     int64_t poll_interval = 0;
@@ -176,8 +180,8 @@ static bool semaphore_sleep(struct sync_block *block)
             (void)sync_sleep_while(&(struct sync_sleep){release, is_empty, semaphore, false},
                                    block->deadline);
         else if (!sleep_on_word(block->key, block->deadline))
-            sleep_in_line(&(struct sync_sleep){block->key, is_empty, semaphore, false}, &standby,
-                          block->deadline);
+            sleep_in_semaphore_queue(&(struct sync_sleep){block->key, is_empty, semaphore, false},
+                                     &standby, block->deadline);
     }
     if (sync_offer_is_for(block->key, began))
         sync_offer_end(block->key);
@@ -196,14 +200,15 @@ bool sync_impl_semaphore_wait(sync_semaphore_t *semaphore, sync_deadline_t deadl
     static const struct sync_block_ops ops = {semaphore_spin, semaphore_sleep, semaphore_give_back};
     struct sync_block block = sync_block_on(&ops, semaphore_key(semaphore), deadline.nanoseconds);
 
-    /* A signal handler's release must not wait for a deputy to recall a loan. */
+    /* No leases: a release from a signal handler must not have to wait for one to be revoked. */
     block.lease_time = SYNC_LEASE_NEVER;
     return sync_block(&block);
 }
 
 /*
- * Signals are blocked because a sleeper that we have claimed is out of reach of other releases,
- * such as that of a handler which then blocks this thread. A new child of fork has no sleepers.
+ * Signals are blocked because no other release can wake a sleeper that we have dequeued. A handler
+ * could otherwise interrupt us, release in vain, and then block this thread. A new child of fork
+ * has no sleepers to wake.
  */
 static SYNC_OUT_OF_LINE void wake_sleepers(sync_park_key_t key, uint32_t count, bool is_offer)
 {
@@ -257,7 +262,7 @@ bool sync_impl_semaphore_release(sync_semaphore_t *semaphore, uint32_t count)
     return true;
 }
 
-/* It may be in a signal handler, so it cannot look up a name. */
+/* The caller may be in a signal handler, so the message cannot look up the object's name. */
 void sync_impl_semaphore_check(const sync_semaphore_t *semaphore, const char *operation)
 {
     if ((uintptr_t)semaphore % sizeof *semaphore != 0)

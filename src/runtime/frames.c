@@ -1,10 +1,13 @@
-/* The side stack. Its frames and its locks are in order of depth, the locks from the far end. */
+/*
+ * The stack of logical frames. Frames fill the array from its start, and the records of their locks
+ * from its end. Both are in order of depth.
+ */
 #include <sync/frames.h>
 
 #include <string.h>
 
 #include "copies/forward.h"
-#include "runtime/member.h"
+#include "runtime/mutator.h"
 #include "wait/preloaded.h"
 
 void sync_frames_init(sync_frames_t *frames, sync_frames_entry_t *entries, size_t capacity,
@@ -20,12 +23,12 @@ sync_frames_t *sync_frames_switch(sync_frames_t *frames)
 {
     SYNC_FORWARD(sync_frames_switch(frames));
     sync_frames_t *last = sync_runtime_self.frames;
-    sync_safepoint_thread_t *self = sync_runtime_self.member;
+    sync_safepoint_thread_t *self = sync_runtime_self.mutator;
     const struct sync_impl_tool *tool = sync_preloaded_syncscope();
 
     sync_runtime_self.frames = frames;
     if (self && frames && frames->impl_leaving)
-        (void)SYNC_IMPL_FETCH_OR(&self->impl_state, SYNC_MEMBER_LEAVING, RELAXED);
+        (void)SYNC_IMPL_FETCH_OR(&self->impl_state, SYNC_MUTATOR_RETURN_PENDING, RELAXED);
     if (tool)
         tool->on_frames_switch(frames);
     return last;
@@ -113,7 +116,9 @@ sync_frames_result_t sync_frames_adopt(sync_frames_t *frames, void *lock,
     return SYNC_FRAMES_OK;
 }
 
-/* The record goes first, so that an `unlock` that unwinds or longjmps still runs only once. */
+/*
+ * Remove the record before the call, so that an `unlock` that unwinds or longjmps runs only once.
+ */
 static void release_hold(sync_frames_t *frames, size_t at)
 {
     void *lock = frames->impl_entries[at].impl_hold.lock;
@@ -137,7 +142,7 @@ bool sync_frames_unlock(sync_frames_t *frames, void *lock)
     return false;
 }
 
-/* A frame outlasts its locks, so that a profile blames it for them. */
+/* A frame is popped only after its locks are released, so that a profile attributes them to it. */
 void sync_frames_unwind(sync_frames_t *frames, uintptr_t address)
 {
     for (uintptr_t top; (top = sync_impl_frames_top(frames)) &&

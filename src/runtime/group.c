@@ -1,4 +1,6 @@
-/* Who is in a group: attaching, detaching, the end of a thread, and fork. */
+/* A safepoint group's list of mutators: attaching, detaching, thread exit and fork. */
+#include "runtime/group.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -6,18 +8,21 @@
 #include <sync/frames.h>
 
 #include "copies/forward.h"
-#include "runtime/member.h"
+#include "runtime/drain.h"
+#include "runtime/mutator.h"
+#include "runtime/suspend.h"
 
 /*
- * The key's value is the thread's record while it is attached. Both change under the monitor's
- * lock.
+ * While a thread is attached, this key's value is its record. The key is created, and the record is
+ * linked and unlinked, under the monitor's lock.
  */
 static pthread_key_t exit_key;
 static uint8_t has_exit_key; /* atomic */
 
 /*
- * A destructor runs both at dlclose and at exit, when other threads may still need the key. Only
- * exit runs the functions of atexit before the first destructor.
+ * The key must be deleted at dlclose, but not at exit, when other threads may still use it.
+ * Destructors run in both cases. The difference is that only exit runs the atexit functions before
+ * the first destructor.
  */
 static bool is_past_first_destructor, is_exiting;
 
@@ -31,7 +36,7 @@ static void note_atexit(void)
     is_exiting = !is_past_first_destructor;
 }
 
-sync_safepoint_thread_t *sync_member_self(void)
+sync_safepoint_thread_t *sync_mutator_self(void)
 {
     /* Pairs with the release in detach_when_ended(). */
     sync_safepoint_thread_t *self =
@@ -42,10 +47,10 @@ sync_safepoint_thread_t *sync_member_self(void)
 
 static bool is_attached(void)
 {
-    return sync_member_self() != NULL;
+    return sync_mutator_self() != NULL;
 }
 
-void sync_member_delete_key(void)
+void sync_mutator_delete_key(void)
 {
     if (!is_exiting && SYNC_IMPL_EXCHANGE(&has_exit_key, false, RELAXED))
         (void)pthread_key_delete(exit_key);
@@ -55,13 +60,19 @@ static void detach_at_exit(void *self)
 {
     if (sync_runtime_self.stops)
         sync_platform_die("sync_safepoint_stop_all", self, -1, "the thread ended with no restart");
-    /* The value has been cleared, but the thread's waits must be safepoints until it has left. */
+    /*
+     * libc has cleared the key's value. Set it again, since the thread's waits must be safepoints
+     * until it has detached.
+     */
     (void)pthread_setspecific(exit_key, self);
     sync_safepoint_detach(self);
 }
 
-/* Another thread may fork at any step, and its child must find each record that has a group. */
-static void link_member(sync_safepoint_group_t *group, sync_safepoint_thread_t *thread)
+/*
+ * Another thread may fork between any two stores. They are ordered so that, in the child, every
+ * record whose impl_group is set is on the group's list.
+ */
+static void link_mutator(sync_safepoint_group_t *group, sync_safepoint_thread_t *thread)
 {
     thread->impl_next = group->impl_first;
     thread->impl_link = &group->impl_first;
@@ -73,7 +84,7 @@ static void link_member(sync_safepoint_group_t *group, sync_safepoint_thread_t *
     thread->impl_group = group;
 }
 
-static void unlink_member(sync_safepoint_thread_t *thread)
+static void unlink_mutator(sync_safepoint_thread_t *thread)
 {
     thread->impl_group = NULL;
     SYNC_IMPL_COMPILER_BARRIER(); /* as above */
@@ -92,7 +103,7 @@ static bool detach_when_ended(sync_safepoint_thread_t *self)
     sync_monitor_lock();
     const bool is_first = !SYNC_IMPL_LOAD(&has_exit_key, RELAXED) &&
                           pthread_key_create(&exit_key, detach_at_exit) == 0;
-    /* Pairs with the acquire in sync_member_self(). */
+    /* Pairs with the acquire in sync_mutator_self(). */
     if (is_first)
         SYNC_IMPL_STORE(&has_exit_key, true, RELEASE);
     sync_monitor_unlock(0);
@@ -108,19 +119,19 @@ static bool detach_when_ended(sync_safepoint_thread_t *self)
 bool sync_safepoint_attach(sync_safepoint_group_t *group, sync_safepoint_thread_t *self)
 {
     SYNC_FORWARD(sync_safepoint_attach(group, self));
-    static const struct sync_sleep_wrapper wrapper = {is_attached, sync_member_sleep,
-                                                      sync_member_drain};
+    static const struct sync_sleep_wrapper wrapper = {is_attached, sync_mutator_sleep,
+                                                      sync_mutator_drain};
 
-    if (sync_runtime_self.member || self->impl_group)
+    if (sync_runtime_self.mutator || self->impl_group)
         sync_platform_die(__func__, self, -1, "this thread or that record is attached already");
     if (!detach_when_ended(self))
         return false;
-    (void)sync_member_await_turn(group, SYNC_NEVER);
+    (void)sync_mutator_await_restart(group, SYNC_NEVER);
     *self = (sync_safepoint_thread_t){.impl_frames = &sync_runtime_self.frames,
                                       .impl_serial = sync_runtime_self.serial};
-    link_member(group, self);
+    link_mutator(group, self);
     sync_monitor_unlock(0);
-    sync_runtime_self.member = self;
+    sync_runtime_self.mutator = self;
     sync_sleep_wrapper_install(&wrapper);
     (void)sync_frames_switch(sync_runtime_self.frames); /* it may have a request to return */
     return true;
@@ -129,11 +140,11 @@ bool sync_safepoint_attach(sync_safepoint_group_t *group, sync_safepoint_thread_
 void sync_safepoint_detach(sync_safepoint_thread_t *self)
 {
     SYNC_FORWARD_VOID(sync_safepoint_detach(self));
-    sync_member_require_own(self, __func__);
-    (void)sync_member_await(NULL, SYNC_NEVER);
-    unlink_member(self);
-    sync_monitor_unlock(SYNC_NEWS_RELEASE); /* it may have been a stopper */
-    sync_runtime_self.member = NULL;
+    sync_mutator_require_own(self, __func__);
+    (void)sync_mutator_await(NULL, SYNC_NEVER);
+    unlink_mutator(self);
+    sync_monitor_unlock(SYNC_MONITOR_RESUMED); /* it may have had the group stopped */
+    sync_runtime_self.mutator = NULL;
     (void)pthread_setspecific(exit_key, NULL);
 }
 
@@ -146,7 +157,7 @@ sync_safepoint_thread_t *sync_safepoint_next(const sync_safepoint_group_t *group
 void sync_safepoint_after_fork(sync_safepoint_group_t *group)
 {
     SYNC_FORWARD_VOID(sync_safepoint_after_fork(group));
-    sync_safepoint_thread_t *self = sync_runtime_self.member;
+    sync_safepoint_thread_t *self = sync_runtime_self.mutator;
 
     sync_monitor_lock();
     for (sync_safepoint_thread_t *thread = group->impl_first, *next; thread; thread = next) {
@@ -159,11 +170,11 @@ void sync_safepoint_after_fork(sync_safepoint_group_t *group)
     if (group->impl_stopper != sync_runtime_self.serial)
         group->impl_stopper = group->impl_stops = 0;
     if (self && self->impl_group == group) {
-        link_member(group, self);
+        link_mutator(group, self);
         self->impl_suspensions = self->impl_askers = 0;
         self->impl_calls = NULL;
         self->impl_is_in_call = self->impl_is_awaited = false;
-        sync_member_publish(self);
+        sync_mutator_publish(self);
     }
     sync_monitor_unlock(0);
 }

@@ -1,25 +1,29 @@
 /*
- * Early returns. A request stays with its stack, which may move to another thread, and names its
- * frame by address. The pop of that frame ends it.
+ * Early returns: sync_frames_request_return(). A request is stored in the frame stack, which may
+ * move to another thread, and identifies its frame by address. Popping that frame ends the request.
  */
 #include <sync/frames.h>
 
 #include "copies/forward.h"
-#include "runtime/member.h"
+#include "runtime/mutator.h"
 #include "wait/callout.h"
 
-/* With the lock. A function that runs for a thread that has answered runs on another. */
-static bool is_at_rest(const sync_safepoint_thread_t *thread)
+/*
+ * Call it with the lock. Whether the thread is suspended and cannot touch its frames. If a function
+ * is running for a thread that has acknowledged, it is running on some other thread.
+ */
+static bool is_safely_suspended(const sync_safepoint_thread_t *thread)
 {
     return thread->impl_group &&
            (thread->impl_suspensions ||
-            (sync_member_is_in_stop(thread) && !thread->impl_is_awaited)) &&
-           (sync_member_is_stopped(thread) || thread->impl_is_in_call);
+            (sync_mutator_is_in_stop(thread) && !thread->impl_is_awaited)) &&
+           (sync_mutator_is_stopped(thread) || thread->impl_is_in_call);
 }
 
-static sync_frames_result_t judge_return(const sync_safepoint_thread_t *thread, sync_frame_t *top)
+static sync_frames_result_t check_return_request(const sync_safepoint_thread_t *thread,
+                                                 sync_frame_t *top)
 {
-    if (!is_at_rest(thread))
+    if (!is_safely_suspended(thread))
         return SYNC_FRAMES_NOT_SUSPENDED;
 
     const sync_frames_t *frames = *thread->impl_frames;
@@ -40,13 +44,13 @@ sync_frames_result_t sync_frames_request_return(sync_safepoint_thread_t *thread,
         sync_frame_t top;
 
         sync_monitor_lock();
-        const sync_frames_result_t result = judge_return(thread, &top);
+        const sync_frames_result_t result = check_return_request(thread, &top);
         const bool is_agreed = result == SYNC_FRAMES_OK && (!accepts || top.address == accepted);
         if (is_agreed) {
             (*thread->impl_frames)->impl_leaving = top.address;
             (*thread->impl_frames)->impl_value = value;
             /* The resume, under the same lock, publishes these. */
-            (void)SYNC_IMPL_FETCH_OR(&thread->impl_state, SYNC_MEMBER_LEAVING, RELAXED);
+            (void)SYNC_IMPL_FETCH_OR(&thread->impl_state, SYNC_MUTATOR_RETURN_PENDING, RELAXED);
         }
         sync_monitor_unlock(0);
         if (is_agreed || result != SYNC_FRAMES_OK)
@@ -61,14 +65,14 @@ sync_frames_result_t sync_frames_request_return(sync_safepoint_thread_t *thread,
     }
 }
 
-bool sync_member_leave_frame(sync_safepoint_thread_t *self)
+bool sync_mutator_leave_frame(sync_safepoint_thread_t *self)
 {
     sync_frames_t *frames = sync_runtime_self.frames;
     const uintptr_t leaving = frames ? frames->impl_leaving : 0;
 
     if (leaving && leaving != sync_impl_frames_top(frames))
         return false;
-    (void)SYNC_IMPL_FETCH_AND(&self->impl_state, ~SYNC_MEMBER_LEAVING, RELAXED);
+    (void)SYNC_IMPL_FETCH_AND(&self->impl_state, ~SYNC_MUTATOR_RETURN_PENDING, RELAXED);
     if (leaving)
         sync_frames_pop(frames, leaving);
     return leaving != 0;

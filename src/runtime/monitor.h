@@ -1,8 +1,9 @@
 /*
- * One lock for the slow paths of all safepoints, and waits for conditions under it.
+ * The monitor: one lock for the slow paths of all safepoints, and waits for conditions under it.
  *
- * It is one for all groups so that threads of different groups cannot suspend each other at once.
- * It is a bucket of the parking lot, so a fork frees it, and taking it is no safepoint.
+ * All groups share it, so that threads of different groups cannot suspend each other at the same
+ * moment. The lock is a bucket of the parking lot, so a fork resets it, and taking it is not a
+ * safepoint.
  */
 #ifndef SYNC_RUNTIME_MONITOR_H
 #define SYNC_RUNTIME_MONITOR_H
@@ -10,25 +11,31 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Two queues, so that each answer to a stop need not look at all who have answered before. */
-enum sync_news {
-    SYNC_NEWS_ANSWER = 1,  /* a thread has stopped, or a function has run */
-    SYNC_NEWS_RELEASE = 2, /* a thread or a group is held no longer */
+/*
+ * Each event has its own queue. With only one, each thread that acknowledged a stop would have to
+ * test the conditions of all the threads that had stopped before it.
+ */
+enum sync_monitor_event {
+    SYNC_MONITOR_ACKNOWLEDGED = 1, /* a thread has stopped, or a function has run */
+    SYNC_MONITOR_RESUMED = 2,      /* a thread or a group may run again */
 };
 
 /* Any thread may call `is_met`, with the lock held. */
 struct sync_condition {
-    enum sync_news news;
+    enum sync_monitor_event event;
     bool (*is_met)(const void *subject);
     const void *subject;
 };
 
 void sync_monitor_lock(void);
 
-/* `news` is a set of enum sync_news. It wakes those in these queues whose condition is now met. */
-void sync_monitor_unlock(unsigned news);
+/*
+ * Unlocks, and wakes the threads that wait for one of `events` and whose condition is now met.
+ * `events` is a set of enum sync_monitor_event.
+ */
+void sync_monitor_unlock(unsigned events);
 
-/* Without the lock. By the time that it returns, the condition may be unmet again. */
+/* Call it without the lock. The condition may be false again by the time that it returns. */
 void sync_monitor_sleep(const struct sync_condition *condition, int64_t deadline);
 
 #endif

@@ -1,7 +1,7 @@
 /* Which of the library's atomic accesses the search leaves out, and why that is safe. */
 #include <string.h>
 
-#include <sync/impl/lanes.h>
+#include <sync/impl/reader_shards.h>
 
 #include "copies/forward.h"
 #include "microlock/handoff.h"
@@ -31,7 +31,7 @@ static enum treatment judge(struct model_site site)
     /* The times of offers, a thread's own callouts, and counts that matter only to fork. */
     if (strstr(site.file, "wait/offer.c") || strstr(site.file, "wait/callout.c") ||
         IS_ONE_OF(site.function, "sync_bucket_mark_used", "sync_bucket_was_used", "count_offer",
-                  "end_offer", "current_epoch", "count_run", "uncount_run", "change_lane"))
+                  "end_offer", "current_epoch", "count_run", "uncount_run", "change_shard"))
         return AS_HINT;
     /* The count of membarrier calls. */
     if (IS_ONE_OF(site.function, "sync_membarrier_call_anyway"))
@@ -88,9 +88,9 @@ static bool is_cells_key(uintptr_t address)
 }
 
 /*
- * A thread's choice of lane, or an entry's `thread`, in which a thread looks only for its own id.
+ * A thread's choice of shard, or an entry's `thread`, in which a thread looks only for its own id.
  */
-static bool is_lanes_hint(uintptr_t address)
+static bool is_shard_hint(uintptr_t address)
 {
     const uintptr_t offset = address - (uintptr_t)&sync_impl_lanes;
 
@@ -103,7 +103,7 @@ bool model_is_hint(enum model_operation operation, const volatile void *address,
 {
     return recall(site) == AS_HINT || (recall(site) == ADDS_AS_HINTS && operation == MODEL_ADD) ||
            address == &sync_is_primary || address == &sync_parker_selector ||
-           is_buckets_hint((uintptr_t)address) || is_lanes_hint((uintptr_t)address);
+           is_buckets_hint((uintptr_t)address) || is_shard_hint((uintptr_t)address);
 }
 
 bool model_is_interesting(const volatile void *address, int order, struct model_site site)

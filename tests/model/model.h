@@ -43,7 +43,7 @@ enum model_setting {
      * ever times out, since that would hide a lost wake.
      */
     WAITER_STOPS = 1 << 10,
-    STRANGER_STOPS = 1 << 11,
+    UNRELATED_STOPS = 1 << 11,
     /* Otherwise a schedule has one read, at most, that misses the newest value. */
     TWO_STALE_READS = 1 << 12,
 };

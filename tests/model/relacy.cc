@@ -46,7 +46,8 @@ struct Thread {
     const void *blocked_on = nullptr;
     bool finished = false;
     bool has_timed_out = false;
-    bool patient = false; // asleep until a deadline that passes only when nobody else can run
+    // Asleep until a deadline that passes only when nobody else can run.
+    bool timeout_deferred = false;
 };
 
 struct World {
@@ -122,7 +123,7 @@ void let_time_pass()
 
         if (!thread.finished && thread.blocked_on == nullptr)
             return;
-        if (thread.blocked_on != nullptr && thread.patient &&
+        if (thread.blocked_on != nullptr && thread.timeout_deferred &&
             (sleeper < 0 || &world->threads[sleeper] == &self()))
             sleeper = i;
     }
@@ -134,13 +135,13 @@ void let_time_pass()
 }
 
 // Returns false on timeout. A thread's first timeout may come at once, after which it resumes at
-// any moment. Later ones are patient, or a thread that polls would make the search endless.
+// any moment. Later ones are deferred, or a thread that polls would make the search endless.
 // Relacy's own timed park is no use: with two sleepers it can resume a finished thread.
 bool block(const void *address, bool timed)
 {
     Thread &thread = self();
 
-    thread.patient = timed;
+    thread.timeout_deferred = timed;
     if (!timed || thread.has_timed_out || model_choose()) {
         thread.blocked_on = address;
         let_time_pass();
@@ -149,8 +150,8 @@ bool block(const void *address, bool timed)
         rl::ctx().park_current_thread(false, false, false, RL_INFO);
     else
         rl::yield(1, RL_INFO);
-    thread.has_timed_out |= thread.patient;
-    return !thread.patient;
+    thread.has_timed_out |= thread.timeout_deferred;
+    return !thread.timeout_deferred;
 }
 
 bool unblock(const void *address, uint32_t count)
@@ -161,7 +162,7 @@ bool unblock(const void *address, uint32_t count)
         if (world->threads[i].blocked_on != address)
             continue;
         world->threads[i].blocked_on = nullptr;
-        world->threads[i].patient = false;
+        world->threads[i].timeout_deferred = false;
         rl::ctx().unpark_thread(i, false, RL_INFO);
         found = true;
         if (--count == 0)

@@ -1,10 +1,10 @@
 /*
  * Thread 1 may stop for as long as the others run, wherever it has not blocked signals.
  *
- * A stranger uses objects of its own, and so may stop before any write. A waiter shares the others'
- * object, and must not be holding it. It may stop on either side of a sleep, and before any write
- * from then until it changes the object or takes an offer. To stop before a read shows nothing
- * more.
+ * An unrelated thread uses objects of its own, and so may stop before any write. A waiter shares
+ * the others' object, and must not be holding it. It may stop on either side of a sleep, and before
+ * any write from then until it changes the object or takes an offer. To stop before a read shows
+ * nothing more.
  */
 #include <string.h>
 
@@ -37,7 +37,7 @@ void sync_platform_restore_signals(const sigset_t *saved)
 
 static bool is_stopper(void)
 {
-    return model_has(WAITER_STOPS | STRANGER_STOPS) && model_thread() == 1 && !stopper.has_stopped;
+    return model_has(WAITER_STOPS | UNRELATED_STOPS) && model_thread() == 1 && !stopper.has_stopped;
 }
 
 static void maybe_stop(void)

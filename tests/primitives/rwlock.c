@@ -70,19 +70,19 @@ TEST(a_reader_stops_writing_the_word)
     assert_true(finish(&writer));
 }
 
-static SYNC_NO_THREAD_SAFETY_ANALYSIS void hold_in_lane(struct task *task)
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void hold_in_shard(struct task *task)
 {
     pass_rwlock(task);
     hold_rwlock(task);
 }
 
-TEST(a_writer_waits_for_more_readers_than_there_are_lanes)
+TEST(a_writer_waits_for_more_readers_than_there_are_shards)
 {
     struct task readers[30];
     struct task writer = PASSER(WRITE);
 
     for (size_t i = 0; i < COUNT_OF(readers); i++) {
-        readers[i] = (struct task){hold_in_lane, &lock, READ};
+        readers[i] = (struct task){hold_in_shard, &lock, READ};
         start_holding(&readers[i]);
     }
     start(&writer);
@@ -93,7 +93,9 @@ TEST(a_writer_waits_for_more_readers_than_there_are_lanes)
     assert_true(finish(&writer));
 }
 
-/* Some share an entry of the thread's lane. The order of unlocking is random, from a fixed seed. */
+/*
+ * Some share an entry of the thread's shard. The order of unlocking is random, from a fixed seed.
+ */
 TEST(one_thread_reads_many_locks)
 {
     static sync_rwlock_t locks[40];
@@ -280,21 +282,21 @@ TEST(a_downgrade_admits_readers_but_no_writer)
 }
 
 /* Without annotations: to TSan, these holds would never end. */
-static void abandon_in_lane(void)
+static void abandon_in_shard(void)
 {
     for (int warm_up = 0; warm_up < 2; warm_up++)
         CHECK(can_take(READ));
     CHECK(sync_impl_rwlock_read_try(&lock) &&
-          sync_impl_lane_is_claimed_by_caller(&lock.impl_state, *sync_impl_lane_choice()));
+          sync_impl_shard_is_occupied_by_caller(&lock.impl_state, *sync_impl_shard_choice()));
     memset(&lock, 0, sizeof lock);
 }
 
 TEST(a_lock_that_is_zeroed_while_read_is_a_new_lock)
 {
-    abandon_in_lane();
+    abandon_in_shard();
     assert_true(can_take(WRITE) && can_take(READ) && can_take(WRITE));
 
-    abandon_in_lane();
+    abandon_in_shard();
     sync_rwlock_write_lock(&lock);
     sync_rwlock_downgrade(&lock);
     sync_rwlock_read_unlock(&lock);
@@ -429,7 +431,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CASE(who_blocks_whom),
         CASE(a_reader_stops_writing_the_word),
-        CASE(a_writer_waits_for_more_readers_than_there_are_lanes),
+        CASE(a_writer_waits_for_more_readers_than_there_are_shards),
         CASE(one_thread_reads_many_locks),
         CASE(a_waiting_writer_blocks_new_readers),
         CASE(a_writer_behind_the_upgradable_holder_does_not),

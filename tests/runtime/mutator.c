@@ -31,7 +31,7 @@ static bool is_queued_for_release(pthread_t thread)
 
     for (size_t count = sync_parkinglot_list(parked, COUNT_OF(parked)); count-- > 0;) {
         if (pthread_equal(parked[count].thread, thread) &&
-            parked[count].key.kind == SYNC_NEWS_RELEASE)
+            parked[count].key.kind == SYNC_MONITOR_RESUMED)
             return true;
     }
     return false;

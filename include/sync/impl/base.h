@@ -40,17 +40,25 @@
 #define SYNC_INLINE SYNC_IMPL_INLINE
 #endif
 
-/* For the call that a fenced unlock or notify makes: one jump fewer into a shared library. */
+/*
+ * For functions that a fast path may call every time, such as unlock and notify without membarrier.
+ * Bypassing the PLT saves a jump into a shared library.
+ */
 #if __has_attribute(noplt)
 #define SYNC_IMPL_HOT __attribute__((noplt))
 #else
 #define SYNC_IMPL_HOT
 #endif
 
-/* libsync's futex waits have this as their unused second address, so that tools can tell them. */
+/*
+ * libsync's futex waits have this as their unused second address, so that tools can recognize them.
+ */
 #define SYNC_IMPL_FUTEX_MARK 0x636e7973L
 
-/* After a call that observers hear of. A tail call would take the holder off its own stack. */
+/*
+ * Put it after a call that may report to observers. It prevents a tail call, which would remove the
+ * function that held the lock from the stack trace.
+ */
 #define SYNC_IMPL_KEEP_FRAME() __asm__ volatile("")
 
 #ifdef SYNC_CHECKED

@@ -1,10 +1,11 @@
 /*
- * The part of the parking lot that inline code reads. The hash, the size of the array and the
- * value of a quiet slot are ABI; every other value is the library's business.
+ * The part of the parking lot that inline code reads. Each address hashes to a slot: a word that
+ * tells a waker whether it must call the library. The hash, the size of the array and the value of
+ * a quiet slot are ABI. Every other value is private to the library.
  *
- * While an address's slot is quiet, no sleeper relies on a wake from that address. A thread that
- * is about to rely on one first changes the slot, then fences every other thread with
- * membarrier(2). That is why a waker needs no fence of its own. See docs/design.md.
+ * While an address's slot is quiet, no sleeper relies on a wake from that address. A thread that is
+ * about to rely on one first changes the slot, then fences every other thread with membarrier(2).
+ * That is why a waker needs no fence of its own. See docs/design.md.
  */
 #ifndef SYNC_IMPL_SLOT_H
 #define SYNC_IMPL_SLOT_H
@@ -20,7 +21,7 @@ SYNC_IMPL_BEGIN
 
 SYNC_API extern uint32_t sync_impl_slots[1 << SYNC_IMPL_SLOT_BITS];
 
-/* Or gcc would have the loader copy the array into the executable, and so make it all resident. */
+/* Without this, gcc uses a copy relocation, and copying the array makes all of it resident. */
 #if defined(__PIE__) && !defined(SYNC_IMPL_BUILD_STATIC)
 #pragma weak sync_impl_slots
 #endif

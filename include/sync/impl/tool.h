@@ -1,9 +1,10 @@
 /*
- * What syncscope hears from libsync beyond an observer's events. It is not for programs.
+ * What libsync reports to syncscope, beyond an observer's events. It is not for programs.
  *
  * libsync finds a preloaded tool through one weak symbol, sync_preloaded_observer(). syncscope's
- * returns the first member of the struct below, and marks it as such. A static copy of libsync may
- * meet a later syncscope, so add members only at the end.
+ * definition returns the first member of the struct below, with SYNC_IMPL_TOOL_MARK as its context
+ * to show that the rest follows. A static copy of libsync may meet a later syncscope, so add
+ * members only at the end.
  */
 #ifndef SYNC_IMPL_TOOL_H
 #define SYNC_IMPL_TOOL_H

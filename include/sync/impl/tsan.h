@@ -19,8 +19,9 @@
 #include <sanitizer/tsan_interface.h>
 
 /*
- * TSan ignores a thread between a pre_ and a post_ call. The diversion lifts that: the parking lot
- * is shared with calls that are not mutex operations, and half-seen accesses look like races.
+ * TSan ignores a thread between a pre_ and a post_ call. The _divert calls turn its checks back on,
+ * because the parking lot is shared with calls that are not mutex operations, and TSan reports
+ * false races if it sees only some of the accesses.
  */
 #define SYNC_IMPL_TSAN_PRE(lock, mode, may_fail)                                     \
     (__tsan_mutex_pre_lock(lock, (mode) | ((may_fail) ? __tsan_mutex_try_lock : 0)), \

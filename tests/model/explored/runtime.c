@@ -9,13 +9,13 @@ static sync_safepoint_group_t groups[2];
 static sync_microlock_t byte_lock;
 static sync_latch_t arrivals;
 
-static struct member {
+static struct mutator {
     sync_safepoint_thread_t self; /* first */
     sync_frames_t frames;
     sync_frames_entry_t entries[8];
     volatile bool is_running;
     volatile unsigned calls;
-} members[MODEL_MAX_THREADS];
+} mutators[MODEL_MAX_THREADS];
 
 static void expect_two(void)
 {
@@ -26,9 +26,9 @@ static void expect_none(void)
 {
 }
 
-static struct member *attach_to(sync_safepoint_group_t *group)
+static struct mutator *attach_to(sync_safepoint_group_t *group)
 {
-    struct member *own = &members[model_thread()];
+    struct mutator *own = &mutators[model_thread()];
 
     sync_frames_init(&own->frames, own->entries, 8, SYNC_FRAMES_GROW_UP);
     (void)sync_frames_switch(&own->frames);
@@ -42,7 +42,7 @@ static void meet(void)
     sync_latch_wait(&arrivals);
 }
 
-static void compute(struct member *own)
+static void compute(struct mutator *own)
 {
     own->is_running = true;
     own->is_running = false;
@@ -51,7 +51,7 @@ static void compute(struct member *own)
 /* It ends without a detach. */
 static void mutate(void)
 {
-    struct member *own = attach_to(groups);
+    struct mutator *own = attach_to(groups);
 
     compute(own);
     (void)sync_safepoint_poll(&own->self);
@@ -64,12 +64,12 @@ static void mutate(void)
 static void require_all_still(void)
 {
     for (sync_safepoint_thread_t *thread = NULL; (thread = sync_safepoint_next(groups, thread));)
-        MODEL_ASSERT(!((struct member *)thread)->is_running);
+        MODEL_ASSERT(!((struct mutator *)thread)->is_running);
 }
 
 static void stop_all_until(sync_deadline_t deadline)
 {
-    struct member *own = attach_to(groups);
+    struct mutator *own = attach_to(groups);
 
     if (sync_safepoint_stop_all(groups, NULL, NULL, deadline) == SYNC_SAFEPOINT_OK) {
         require_all_still();
@@ -92,8 +92,8 @@ static void stop_all_timed(void)
 /* Threads 0 and 1 are in different groups. */
 static void suspend_each_other(void)
 {
-    struct member *own = attach_to(&groups[model_thread()]);
-    struct member *other = &members[!model_thread()];
+    struct mutator *own = attach_to(&groups[model_thread()]);
+    struct mutator *other = &mutators[!model_thread()];
 
     meet();
     if (sync_safepoint_suspend(&other->self, NEVER) == SYNC_SAFEPOINT_OK) {
@@ -106,7 +106,7 @@ static void suspend_each_other(void)
 
 static void count_call(void *runs, sync_safepoint_thread_t *thread)
 {
-    struct member *target = (struct member *)thread;
+    struct mutator *target = (struct mutator *)thread;
 
     MODEL_ASSERT(!target->is_running && target->calls++ == 0);
     ++*(unsigned *)runs;
@@ -115,10 +115,11 @@ static void count_call(void *runs, sync_safepoint_thread_t *thread)
 
 static void call_on_last(void)
 {
-    struct member *own = attach_to(groups);
+    struct mutator *own = attach_to(groups);
     unsigned runs = 0;
-    const sync_safepoint_result_t result = sync_safepoint_run(
-        &members[2].self, count_call, &runs, model_thread() ? NEVER : sync_deadline_after(1000000));
+    const sync_safepoint_result_t result =
+        sync_safepoint_run(&mutators[2].self, count_call, &runs,
+                           model_thread() ? NEVER : sync_deadline_after(1000000));
 
     MODEL_ASSERT(runs == (result == SYNC_SAFEPOINT_OK));
     sync_safepoint_detach(&own->self);
@@ -126,7 +127,7 @@ static void call_on_last(void)
 
 static void want_lock(void)
 {
-    struct member *own = attach_to(groups);
+    struct mutator *own = attach_to(groups);
 
     meet();
     sync_microlock_lock(&byte_lock);
@@ -149,7 +150,7 @@ static sync_rwlock_t table;
 
 static void want_to_write(void)
 {
-    struct member *own = attach_to(groups);
+    struct mutator *own = attach_to(groups);
 
     meet();
     sync_rwlock_write_lock(&table);
@@ -169,7 +170,7 @@ static void read_beside_writer(void) SYNC_NO_THREAD_SAFETY_ANALYSIS
     sync_rwlock_read_unlock(&table);
 }
 
-static void push(struct member *own, uintptr_t address)
+static void push(struct mutator *own, uintptr_t address)
 {
     MODEL_ASSERT(sync_frames_push(&own->frames, &(sync_frame_t){address, .data = own}) ==
                  SYNC_FRAMES_OK);
@@ -177,7 +178,7 @@ static void push(struct member *own, uintptr_t address)
 
 static void walk_own_frames(void)
 {
-    struct member *own = attach_to(groups);
+    struct mutator *own = attach_to(groups);
     uintptr_t seen = 0;
 
     push(own, 2);
@@ -204,7 +205,7 @@ static void add_frames(void)
 
 static void lock_in_frame(void)
 {
-    struct member *own = attach_to(groups);
+    struct mutator *own = attach_to(groups);
 
     push(own, 1);
     MODEL_ASSERT(sync_frames_lock(&own->frames, &byte_lock) == SYNC_FRAMES_OK);
@@ -219,7 +220,7 @@ static void lock_in_frame(void)
 
 static void force_return(void)
 {
-    sync_safepoint_thread_t *thread = &members[1].self;
+    sync_safepoint_thread_t *thread = &mutators[1].self;
 
     if (sync_safepoint_suspend(thread, NEVER) != SYNC_SAFEPOINT_OK)
         return;

@@ -114,7 +114,7 @@ static void broadcast_unhooked(void)
     unhooked(broadcast_ready);
 }
 
-/* A loan, with no race to lose first: the wait starts as one that has lost it. */
+/* Takes a lease without first losing a race: the wait starts as one that has already lost. */
 
 static bool try_lock(struct sync_block *wait)
 {
@@ -136,7 +136,7 @@ static bool give_lock_back(struct sync_block *wait)
     return true;
 }
 
-static void pass_on_loan(void)
+static void pass_on_lease(void)
 {
     static const struct sync_block_ops ops = {try_lock, queue_for_lock, give_lock_back};
     struct sync_block wait =
@@ -147,7 +147,7 @@ static void pass_on_loan(void)
     unlock();
 }
 
-/* The hook returns by itself, so its end races with the recall. */
+/* The hook returns by itself, so its end races with the revocation of the lease. */
 static void dawdle(void *unused, void *saved)
 {
     (void)unused, (void)saved;
@@ -190,8 +190,8 @@ static void remove_and_unlock(void)
 /* clang-format off */
 const struct scenario embedding_scenarios[] = {
     {"hook-handover", 2, ROOMY | QUIET, held_and_hooked, {unlock_fair, pass, pass_last}},
-    {"hook-loan", 2, ROOMY | QUIET, held_and_hooked, {unlock, pass_on_loan, pass_last}},
-    {"hook-loan-ends", 2, ROOMY | QUIET | HASTY, held_with_quick_hook, {unlock, pass_on_loan, pass_last}},
+    {"hook-lease", 2, ROOMY | QUIET, held_and_hooked, {unlock, pass_on_lease, pass_last}},
+    {"hook-lease-ends", 2, ROOMY | QUIET | HASTY, held_with_quick_hook, {unlock, pass_on_lease, pass_last}},
     {"hook-notify", 2, ROOMY | QUIET, hooked, {notify_x, wait_x, park_x_last}},
     {"hook-broadcast", 2, ROOMY | QUIET, hooked, {broadcast_unhooked, await_ready, await_ready_last}},
     {"hook-writer", 2, ROOMY | QUIET, write_held_and_hooked, {write_unlock, pass_write, pass_read_last}},

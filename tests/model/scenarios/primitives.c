@@ -73,9 +73,9 @@ static void await_ready_once(void)
 
 /* The rwlock. */
 
-static void use_lane(unsigned index)
+static void use_shard(unsigned index)
 {
-    SYNC_IMPL_STORE(sync_impl_lane_choice(), (uint8_t)((index + 1) * SYNC_IMPL_LANE_STRIDE),
+    SYNC_IMPL_STORE(sync_impl_shard_choice(), (uint8_t)((index + 1) * SYNC_IMPL_SHARD_STRIDE),
                     RELAXED);
 }
 
@@ -97,15 +97,15 @@ void pass_read(void)
     read_unlock();
 }
 
-static void pass_lane(void)
+static void pass_shard(void)
 {
-    use_lane(model_thread());
+    use_shard(model_thread());
     pass_read();
 }
 
-static void pass_lane_0(void)
+static void pass_shard_0(void)
 {
-    use_lane(0);
+    use_shard(0);
     pass_read();
 }
 
@@ -115,16 +115,16 @@ void pass_write(void)
     write_unlock();
 }
 
-static void lane_named(void)
+static void shard_marked(void)
 {
     nothing_held();
-    pass_lane_0();
+    pass_shard_0();
 }
 
-static void lane_held(void)
+static void shard_held(void)
 {
     nothing_held();
-    use_lane(0);
+    use_shard(0);
     sync_rwlock_read_lock(RWLOCK);
     references = 2;
 }
@@ -224,7 +224,7 @@ static void write_and_free(void)
 
 static void read_and_free(void)
 {
-    pass_lane();
+    pass_shard();
     model_free(x);
 }
 
@@ -378,24 +378,24 @@ const struct scenario primitive_scenarios[] = {
     {"condvar-timed", 2, ROOMY | QUIET, none_ready, {signal_ready, await_ready_timed, await_ready}},
     {"condvar-freed", 4, ROOMY | QUIET, none_ready, {broadcast_and_free, await_ready_once}},
 
-    {"rwlock-lanes", 2, QUIET, lane_named, {pass_lane, pass_lane, pass_write}},
-    {"rwlock-one-lane", 2, QUIET, lane_named, {pass_lane_0, pass_lane_0, pass_write}},
-    {"rwlock-pair", 4, QUIET, lane_named, {pass_lane, pass_write}},
-    {"rwlock-fenced", 2, 0, lane_held, {read_unlock, pass_write, pass_lane}},
+    {"rwlock-shards", 2, QUIET, shard_marked, {pass_shard, pass_shard, pass_write}},
+    {"rwlock-one-shard", 2, QUIET, shard_marked, {pass_shard_0, pass_shard_0, pass_write}},
+    {"rwlock-pair", 4, QUIET, shard_marked, {pass_shard, pass_write}},
+    {"rwlock-fenced", 2, 0, shard_held, {read_unlock, pass_write, pass_shard}},
     {"rwlock-counted", 2, QUIET, count_held, {read_unlock, pass_write, pass_read}},
-    {"rwlock-writers", 2, QUIET, write_held, {write_unlock, pass_write, pass_lane}},
+    {"rwlock-writers", 2, QUIET, write_held, {write_unlock, pass_write, pass_shard}},
     {"rwlock-handover", 2, QUIET | HASTY, write_held, {write_unlock, pass_write, pass_read}},
     {"rwlock-starving-reader", 4, QUIET | HASTY, write_held, {write_thrice, pass_read}},
-    {"rwlock-try", 5, QUIET, lane_named, {pass_lane, try_both}},
-    {"rwlock-try-reader", 4, QUIET, lane_named, {try_read, pass_write}},
-    {"rwlock-revoked", 1, ROOMY | QUIET | HASTY, lane_held, {try_read_twice, pass_write, pass_write}},
-    {"rwlock-timed", 1, QUIET, lane_held, {read_unlock, pass_write_timed, pass_write}},
+    {"rwlock-try", 5, QUIET, shard_marked, {pass_shard, try_both}},
+    {"rwlock-try-reader", 4, QUIET, shard_marked, {try_read, pass_write}},
+    {"rwlock-revoked", 1, ROOMY | QUIET | HASTY, shard_held, {try_read_twice, pass_write, pass_write}},
+    {"rwlock-timed", 1, QUIET, shard_held, {read_unlock, pass_write_timed, pass_write}},
     {"rwlock-timed-reader", 4, QUIET | HASTY, write_held, {write_twice, pass_read_timed}},
-    {"rwlock-writer-gives-up", 3, QUIET, count_held, {write_in_vain, pass_lane}},
-    {"rwlock-upgrade-gives-up", 3, QUIET, count_held, {upgrade_in_vain, pass_lane}},
-    {"rwlock-upgrade", 2, QUIET, lane_held, {read_unlock, upgrade, upgrade}},
+    {"rwlock-writer-gives-up", 3, QUIET, count_held, {write_in_vain, pass_shard}},
+    {"rwlock-upgrade-gives-up", 3, QUIET, count_held, {upgrade_in_vain, pass_shard}},
+    {"rwlock-upgrade", 2, QUIET, shard_held, {read_unlock, upgrade, upgrade}},
     {"rwlock-downgrade", 2, QUIET, write_held, {downgrade, pass_write, pass_read}},
-    {"rwlock-freed-by-writer", 5, QUIET, lane_held, {read_unlock, write_and_free}},
+    {"rwlock-freed-by-writer", 5, QUIET, shard_held, {read_unlock, write_and_free}},
     {"rwlock-freed-by-reader", 5, QUIET | HASTY, write_held, {write_unlock, read_and_free}},
 
     {"once", 3, QUIET, unrun, {call_once, call_once, call_once}},

@@ -50,7 +50,7 @@ static void read_unlock_and_read(void)
     pass_read();
 }
 
-/* The stranger's word shares the others' slot, bucket and inbox. */
+/* The unrelated thread's word shares the others' slot, bucket and inbox. */
 static void use_y(void)
 {
     MODEL_ASSERT(!sync_atomic_wait_until_u8(y, 0, sync_deadline_after(SYNC_MILLISECOND)));
@@ -68,12 +68,12 @@ const struct scenario stopped_scenarios[] = {
     {"stopped-semaphore", 2, ROOMY | REAL_FUTEX_CALLS | WAITER_STOPS, nothing_held, {release_permit, pass_permit, pass_permit}},
     {"stopped-semaphore-offer", 3, ROOMY | HASTY | REAL_FUTEX_CALLS | WAITER_STOPS, nothing_held, {release_and_pass_twice, pass_permit}},
     {"stopped-writer", 2, ROOMY | QUIET | WAITER_STOPS, write_held, {write_unlock, pass_write, pass_write}},
-    {"stopped-drainer", 1, ROOMY | QUIET | WAITER_STOPS, count_held, {read_unlock, pass_write, pass_write}},
-    {"stopped-drainer-pair", 3, ROOMY | QUIET | WAITER_STOPS, count_held, {read_unlock_and_read, pass_write}},
-    {"stopped-drainer-reader", 2, ROOMY | QUIET | WAITER_STOPS, count_held, {read_unlock, pass_write, pass_read}},
+    {"stopped-draining", 1, ROOMY | QUIET | WAITER_STOPS, count_held, {read_unlock, pass_write, pass_write}},
+    {"stopped-draining-pair", 3, ROOMY | QUIET | WAITER_STOPS, count_held, {read_unlock_and_read, pass_write}},
+    {"stopped-draining-reader", 2, ROOMY | QUIET | WAITER_STOPS, count_held, {read_unlock, pass_write, pass_read}},
     {"stopped-reader", 3, ROOMY | QUIET | HASTY | WAITER_STOPS, write_held, {write_thrice, pass_read}},
-    {"stopped-stranger-lock", 2, ROOMY | QUIET | STRANGER_STOPS, held, {unlock, use_y, pass}},
-    {"stopped-stranger-wait", 2, ROOMY | QUIET | STRANGER_STOPS, nothing_held, {notify_x, use_y, park_x}},
+    {"stopped-unrelated-lock", 2, ROOMY | QUIET | UNRELATED_STOPS, held, {unlock, use_y, pass}},
+    {"stopped-unrelated-wait", 2, ROOMY | QUIET | UNRELATED_STOPS, nothing_held, {notify_x, use_y, park_x}},
     {0},
 };
 /* clang-format on */

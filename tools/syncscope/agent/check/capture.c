@@ -1,7 +1,7 @@
 /* Copies the checker's records of threads, waits and holds into a snapshot. */
 #include "agent/check/capture.h"
 
-#include <sync/impl/lanes.h>
+#include <sync/impl/reader_shards.h>
 
 #include "agent/check/holds.h"
 #include "agent/check/tasks.h"
