@@ -240,7 +240,8 @@ TEST(any_kind_survives_damaged_records)
             const uint64_t bits = next_random(&seed);
             const uint32_t kind = bits % 3 ? (uint32_t)(bits >> 8) % (EVENT_KIND_COUNT + 2) : 0;
 
-            event(kind, (uint32_t)(bits >> 32) % 3, (uint32_t)(bits >> 40) % 5, (bits >> 48) % 2);
+            event(kind, (uint32_t)(bits >> 32) % 3, (uint32_t)(bits >> 40) % 5,
+                  (int32_t)(bits >> 63));
             threads += kind <= EVENT_LOST_THREAD;
         }
 

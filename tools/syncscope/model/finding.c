@@ -33,17 +33,18 @@ void finding_free(struct finding *finding)
 /* The first event is the switch. A second, if there is one, adds a detail to it. */
 static struct schedule_switch switch_of(const struct finding_thread *thread)
 {
-    const struct thread_event *detail = thread->event_count > 1 ? &thread->events[1] : NULL;
-    const bool is_store = detail && detail->kind == EVENT_STORES;
-
-    return (struct schedule_switch){
+    struct schedule_switch step = {
         .thread = &thread->ref,
         .action = thread->events[0].kind,
         .stack = thread->events[0].stack,
         .next = thread->events[0].other,
-        .wakeup = is_store ? NULL : detail,
-        .unseen_store = is_store ? detail : NULL,
     };
+
+    if (thread->event_count > 1 && thread->events[1].kind == EVENT_STORES)
+        step.unseen_store = &thread->events[1];
+    else if (thread->event_count > 1)
+        step.wakeup = &thread->events[1];
+    return step;
 }
 
 void finding_set_schedule(struct finding *finding, struct finding *trace, int32_t unlisted)
