@@ -11,7 +11,6 @@
 
 #include "model/alloc.h"
 #include "model/finding_kinds.h"
-#include "model/finding_message.h" /* TRANSITIONAL */
 #include "model/kinds.h"
 
 struct finding_frame {

@@ -53,7 +53,6 @@ struct event_record {
     uint32_t reads;                /* the lock is held or wanted for reading */
     struct thread_identity thread; /* the thread that starts here, or the event's other thread */
 };
-#define finding_event event_record /* TRANSITIONAL */
 
 /* How often a finding has occurred again since the previous MESSAGE_REPEATS. */
 struct repeats {
