@@ -1,3 +1,4 @@
+/* Option parsing that several commands share. */
 #include "cli/options.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Reads a program's ELF file to tell whether the agent can be preloaded into it. */
 #include "host/attachable.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* Stores each process's reports of blocked threads, and turns them into notes. */
 #include "host/blocked.h"
 
 #include <errno.h>

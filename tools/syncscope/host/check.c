@@ -1,3 +1,4 @@
+/* The handlers that `syncscope check` gives the supervisor, and its verdict on a run. */
 #include "host/check.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Reaps and kills the program and the orphans that the command adopts. */
 #include "host/children.h"
 
 #include <poll.h>

@@ -1,3 +1,4 @@
+/* Follows each process's exec, load and exit messages, to find the programs that were missed. */
 #include "host/coverage.h"
 
 #include <errno.h>

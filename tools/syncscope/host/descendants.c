@@ -1,3 +1,4 @@
+/* Finds the command's descendants, from the parent ids in /proc. */
 #include "host/descendants.h"
 
 #include <stdio.h>

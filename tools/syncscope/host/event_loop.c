@@ -1,3 +1,4 @@
+/* The loop that waits for messages from agents and for children to end. */
 #include "host/event_loop.h"
 
 #include <poll.h>

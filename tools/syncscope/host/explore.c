@@ -1,3 +1,4 @@
+/* Turns the result of a search, a replay or an interrupt into the verdict of `explore`. */
 #include "host/explore.h"
 
 #include <errno.h>

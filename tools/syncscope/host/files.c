@@ -1,3 +1,4 @@
+/* Tells what an output file holds now, and whether it can be written. */
 #include "host/files.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* The foreground process, and the pipe through which the supervisor directs it. */
 #include "host/foreground.h"
 
 #include <dirent.h>

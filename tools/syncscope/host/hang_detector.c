@@ -1,3 +1,4 @@
+/* Scans /proc to confirm that every process of the run is blocked at once. */
 #include "host/hang_detector.h"
 
 #include <stdlib.h>

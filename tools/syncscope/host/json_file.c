@@ -1,3 +1,4 @@
+/* Writes the documents of --json to a file, a pipe or a terminal. */
 #include "host/json_file.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Creates the mailboxes, and runs the threads that watch them and hand one out. */
 #include "host/mailboxes.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Reads a process's signal handlers, timers and blocked system calls from /proc. */
 #include "host/process_state.h"
 
 #include <inttypes.h>

@@ -1,3 +1,4 @@
+/* Small helpers for reading /proc in the command. */
 #include "host/procfs.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* The handlers that `syncscope profile` gives the supervisor, which write the profile's file. */
 #include "host/profile.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* Reassembles the chunks in the mailboxes into messages. */
 #include "host/receiver.h"
 
 #include <linux/futex.h>

@@ -1,3 +1,4 @@
+/* Keeps each agent's latest snapshot, and merges them into one profile. */
 #include "host/recording.h"
 
 #include <stdlib.h>

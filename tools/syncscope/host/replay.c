@@ -1,3 +1,4 @@
+/* Replays one schedule, by itself or under gdb, and checks that the run followed it. */
 #include "host/replay.h"
 
 #include <signal.h>

@@ -1,3 +1,4 @@
+/* Reads the profiles for `syncscope report`, and writes the report where it was asked for. */
 #include "host/report.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Copies a schedule out of a control block, and compares how runs ended. */
 #include "host/schedule.h"
 
 #include <stdlib.h>

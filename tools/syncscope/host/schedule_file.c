@@ -1,3 +1,4 @@
+/* Converts a schedule to and from its JSON file. */
 #include "host/schedule_file.h"
 
 #include <errno.h>

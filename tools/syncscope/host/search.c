@@ -1,3 +1,4 @@
+/* Spreads the runs of a search over a pool of workers. */
 #include "host/search.h"
 
 #include <sched.h>

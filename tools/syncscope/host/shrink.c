@@ -1,3 +1,4 @@
+/* Minimizes a failing schedule by removing ever narrower windows of its deviations. */
 #include "host/shrink.h"
 
 #include <string.h>

@@ -1,3 +1,4 @@
+/* The signal handlers of the foreground process, and the supervisor's thread that forwards. */
 #include "host/signal_relay.h"
 
 #include <errno.h>

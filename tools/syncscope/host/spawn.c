@@ -1,3 +1,4 @@
+/* Forks and execs a program, with the environment that loads an agent into it. */
 #include "host/spawn.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+/* Launches a program, watches it, and goes on watching any descendants that outlive it. */
 #include "host/supervisor.h"
 
 #include <stdio.h>

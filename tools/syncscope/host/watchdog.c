@@ -1,3 +1,4 @@
+/* Kills an explored run whose count of steps has stopped changing. */
 #include "host/watchdog.h"
 
 #include <signal.h>

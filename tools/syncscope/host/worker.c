@@ -1,3 +1,4 @@
+/* Starts a program under the explorer's agent, and requests runs through its control block. */
 #include "host/worker.h"
 
 #include <errno.h>

@@ -19,7 +19,7 @@
 enum setting {
     SETTING_SEGMENT, /* the System V id of the first mailbox */
     SETTING_SOCKET,  /* the name of the socket that hands out the second */
-    /* The password for that socket. Any user can reach it, but cannot read our environment. */
+    /* The password for that socket. Other users can reach it, but cannot read this variable. */
     SETTING_SECRET,
     SETTING_MEMORY_LIMIT, /* in bytes */
     SETTING_KEEP_RECURSION,
@@ -38,7 +38,7 @@ enum message_type {
     /* The two profile bodies of a struct snapshot. The first is empty if it has not changed. */
     MESSAGE_SNAPSHOT,
     MESSAGE_EXIT, /* everything has been sent, and the program is about to end */
-    /* Only the checker sends the rest. finding.h describes their parts. */
+    /* Only the checker sends the rest. finding_message.h describes their parts. */
     MESSAGE_FINDING,
     FIRST_CHECKER_MESSAGE = MESSAGE_FINDING,
     MESSAGE_REPEATS,

@@ -1,3 +1,4 @@
+/* The messages and the JSON document of `syncscope explore`. */
 #include "report/explore_output.h"
 
 #include <errno.h>

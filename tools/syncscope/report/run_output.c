@@ -1,3 +1,4 @@
+/* The messages about a run of `check` or `profile`, and the JSON document of `check`. */
 #include "report/run_output.h"
 
 #include <stdlib.h>
