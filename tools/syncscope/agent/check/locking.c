@@ -1,12 +1,10 @@
 /*
- * The checker's handlers for every lock and unlock, and so its hot path. From the fastest, a lock
- * call:
+ * The checker's handlers for every lock and unlock, which are its hot path. An acquisition is
+ * recorded in the first of these ways that applies:
  *
- * 1. repeats the hold in its call-site cache, if nothing has changed (acquire_from_cache);
- *
- * 2. identifies the mutex by its embedded serial, if it needs no new edge (use_embedded_serial);
- *
- * 3. looks up the lock's record, and adds edges to the lock-order graph unless chains.h has them.
+ *   1. Repeat the hold in the call-site cache, if nothing has changed (acquire_from_cache).
+ *   2. Identify the mutex by its embedded serial, if it needs no new edge (use_embedded_serial).
+ *   3. Look up the lock's record, and add its lock-order edges unless chains.h knows them.
  */
 #include "agent/check/locking.h"
 

@@ -5,9 +5,7 @@
 #include "base/table.h"
 
 enum {
-    /*
-     * Once two locks have edges with so many sets of gates, a new set is merged into one of them.
-     */
+    /* With so many sets of gates between two locks, a new set is merged into one of them. */
     MAX_VARIANTS = 4,
     /* The edges that all reported pairs of sites together may visit: about a tenth of a second. */
     REPORTED_SITES_BUDGET = 1 << 20,
@@ -18,9 +16,7 @@ struct site_pair {
     uint64_t held_at, taken_at;
 };
 
-/*
- * The pairs whose edges have closed a cycle, and how many edges their later searches have visited.
- */
+/* The pairs whose edges have closed a cycle, and the cost of their later searches. */
 static struct table reported_sites = {.row_size = sizeof(struct site_pair),
                                       .key_size = sizeof(struct site_pair)};
 static uint64_t visits_at_reported_sites;
