@@ -15,8 +15,11 @@
     ((condition) ? (void)0 : sync_platform_die(__func__, NULL, -1, "assertion failed: " #condition))
 #else
 #define SYNC_IS_DEBUG false
-/* The condition is still compiled, so that it cannot go stale. */
-#define SYNC_ASSERT(condition) ((void)sizeof(!(condition)))
+/*
+ * The condition is still compiled, so that it cannot go stale. With sizeof, clang would warn of
+ * functions that only assertions call.
+ */
+#define SYNC_ASSERT(condition) ((void)(false && (condition)))
 #endif
 
 #endif
