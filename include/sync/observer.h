@@ -82,8 +82,9 @@ SYNC_API bool sync_observer_remove(const sync_observer_t *observer);
 
 /*
  * For a tool in LD_PRELOAD to define; libsync does not. The first copy of libsync in the process,
- * even a static one, calls it when it is loaded, and adds the result unless that is NULL. The
- * single-file copy does so only if it is compiled as position-independent code.
+ * even a static one, calls it once, and adds the result unless that is NULL. It does so when it is
+ * loaded, or earlier if another module's constructor takes a checked lock or switches frames first.
+ * The single-file copy does so only if it is compiled as position-independent code.
  *
  * With such a tool, the first few releases after a wait are reported too: the next wait may begin
  * too late for the release that ends it to be reported.

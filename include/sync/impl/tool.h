@@ -21,7 +21,7 @@ typedef bool sync_impl_name_get_t(const volatile void *object, char *text);
 struct sync_impl_tool {
     sync_observer_t observer;
     bool wants_events; /* if not, the observer is not added */
-    /* A step of a checked lock, or NULL. The tool may call `name_get`, which is sync_name_get(). */
+    /* A step of a checked lock. The tool may call `name_get`, which is sync_name_get(). */
     void (*on_step)(const volatile void *object, uint32_t kind, enum sync_impl_step step,
                     sync_impl_name_get_t *name_get);
     /* The calling thread has switched to these frames, which may be NULL. */
