@@ -25,6 +25,7 @@ void die(int status, const char *format, ...)
     }
     (void)fflush(stdout);
     (void)fprintf(stderr, "%s: %s\n", program_invocation_short_name, message);
+    (void)fflush(stderr); /* the program may have given it a buffer */
     _exit(status);
 }
 

@@ -42,7 +42,6 @@ void supervisor_require_agent(const struct supervisor *supervisor, const char *d
 
     if (supervisor->coverage.loaded_count > 0)
         return;
-    (void)setvbuf(stderr, NULL, _IONBF, 0); /* die() does not flush it */
     die(EXIT_SYNCSCOPE_FAILED,
         "could not attach: %s ended (%s %d) without loading the agent, so nothing was %s",
         supervisor->program_name, WIFEXITED(status) ? "status" : "signal",
