@@ -18,7 +18,7 @@ function showDetails(tree, box) {
     const listed = locations
         .slice(0, MAX_LOCATIONS)
         .map(([where, time]) => (locations.length > 1 ? `${where} (${formatTime(time)})` : where));
-    if (locations.length > MAX_LOCATIONS) listed.push(`${places.length - MAX_LOCATIONS} more`);
+    if (locations.length > MAX_LOCATIONS) listed.push(`${locations.length - MAX_LOCATIONS} more`);
 
     showText("details-name", box.name);
     showText("details-figures", figures.join(" \u00b7 "));
