@@ -23,7 +23,7 @@ target_link_libraries(test-syncscope-analysis PRIVATE syncscope_analysis sync_su
 add_test(NAME syncscope/analysis COMMAND test-syncscope-analysis)
 
 add_executable(test-syncscope-proc proc.c)
-target_link_libraries(test-syncscope-proc PRIVATE syncscope_record sync_support PkgConfig::CMOCKA)
+target_link_libraries(test-syncscope-proc PRIVATE syncscope_model sync_support PkgConfig::CMOCKA)
 add_test(NAME syncscope/proc COMMAND test-syncscope-proc)
 
 function(add_check name)

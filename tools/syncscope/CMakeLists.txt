@@ -7,20 +7,20 @@ add_compile_options(-fno-lto)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(URCU REQUIRED IMPORTED_TARGET liburcu-bp)
 
-add_library(syncscope_record STATIC
+add_library(syncscope_model STATIC
   base/arena.c model/decode.c model/encode.c model/kinds.c model/merge.c model/profile.c
   base/proc.c base/table.c)
-target_include_directories(syncscope_record PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(syncscope_record PUBLIC libsync::sync_static)
+target_include_directories(syncscope_model PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(syncscope_model PUBLIC libsync::sync_static)
 
 add_library(syncscope_file STATIC base/replace_file.c model/file.c)
-target_link_libraries(syncscope_file PUBLIC syncscope_record PRIVATE ZLIB::ZLIB)
+target_link_libraries(syncscope_file PUBLIC syncscope_model PRIVATE ZLIB::ZLIB)
 
 # The parts of the agents that are not interposition. sync-stress and the tests link them too.
 add_library(syncscope_stacks STATIC
   agent/export.c agent/guard.c agent/intern.c agent/logical.c agent/unwind_cache.c agent/modules.c
   agent/registry.c agent/stack.c agent/stack_bounds.c agent/tail_call.c)
-target_link_libraries(syncscope_stacks PUBLIC syncscope_record)
+target_link_libraries(syncscope_stacks PUBLIC syncscope_model)
 
 add_library(syncscope_profiler STATIC
   agent/profile/aggregate.c agent/profile/contention.c agent/profile/events.c agent/profile/locks.c
@@ -31,18 +31,18 @@ target_link_libraries(syncscope_profiler PUBLIC syncscope_analysis syncscope_sta
 
 add_library(syncscope_analysis STATIC
   analysis/all_blocked.c analysis/blame.c analysis/deadlock.c analysis/wait_graph.c model/thread_snapshot.c)
-target_link_libraries(syncscope_analysis PUBLIC syncscope_record)
+target_link_libraries(syncscope_analysis PUBLIC syncscope_model)
 
 add_library(syncscope_order STATIC
   agent/check/cycle.c agent/check/edges.c agent/check/levels.c agent/check/objects.c
   agent/check/order.c agent/check/serial.c)
-target_link_libraries(syncscope_order PUBLIC syncscope_record)
+target_link_libraries(syncscope_order PUBLIC syncscope_model)
 
 # The libraries from here to the executable are the command's. They call malloc, and exit if it
 # fails, so no agent may link them.
 add_library(syncscope_results STATIC
   model/alloc.c model/finding.c model/finding_kinds.c model/frame_origin.c model/report.c)
-target_link_libraries(syncscope_results PUBLIC syncscope_record)
+target_link_libraries(syncscope_results PUBLIC syncscope_model)
 
 include(analysis/libsync_functions.cmake)
 add_library(syncscope_aggregate STATIC
