@@ -411,17 +411,28 @@ static void expect_in_order(int number, siginfo_t *info, void *context)
         abort();
 }
 
+static sem_t delivered;
+
+static void expect_in_order_and_post(int number, siginfo_t *info, void *context)
+{
+    expect_in_order(number, info, context);
+    sem_post(&delivered);
+}
+
+/* The sender sleeps between bursts. On a busy machine a yield would cost a time slice each time. */
 static void queued_signals_keep_order(void)
 {
+    sem_init(&delivered, 0, 0);
     sigaction(SIGRTMIN,
-              &(struct sigaction){.sa_sigaction = expect_in_order, .sa_flags = SA_SIGINFO}, NULL);
+              &(struct sigaction){.sa_sigaction = expect_in_order_and_post, .sa_flags = SA_SIGINFO},
+              NULL);
 
     const pthread_t mutator = spawn("mutator", mutate);
     for (int sent = 0; sent < QUEUED_SIGNALS;) {
         for (int burst = 0; burst < 4; burst++)
             sent += pthread_sigqueue(mutator, SIGRTMIN, (union sigval){.sival_int = sent}) == 0;
         while (received < sent)
-            sched_yield();
+            sem_wait(&delivered);
     }
     is_finished = true;
     join_thread(mutator);
