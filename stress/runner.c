@@ -50,17 +50,17 @@ const char *__asan_default_options(void)
     return "detect_stack_use_after_return=1";
 }
 
-static void map_ledger(int descriptor)
+static void map_trial_status(int descriptor)
 {
     trial_status =
         mmap(NULL, sizeof *trial_status, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     if (trial_status == MAP_FAILED)
-        die(EXIT_FAILURE, "cannot map a trial's ledger: %s", strerror(errno));
+        die(EXIT_FAILURE, "cannot map a trial's status: %s", strerror(errno));
 }
 
 void be_trial(void)
 {
-    map_ledger(STDIN_FILENO);
+    map_trial_status(STDIN_FILENO);
 
     const struct settings *settings = &trial_status->settings;
     const struct scenario *scenario = &scenario_table(settings)[trial_status->scenario];
@@ -79,13 +79,13 @@ void be_trial(void)
  * not do: in the child jemalloc initializes its mutexes anew, and TSan goes on believing that they
  * are held.
  */
-static pid_t start_trial(const char *program, int ledger_file, int output)
+static pid_t start_trial(const char *program, int status_file, int output)
 {
     const pid_t child = start_child();
 
     if (child > 0)
         return child;
-    if (dup2(ledger_file, STDIN_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0) {
+    if (dup2(status_file, STDIN_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0) {
 #ifdef STRESS_MINIMAL /* which has no jemalloc, and may be under an emulator that cannot exec */
         be_trial();
 #endif
@@ -183,20 +183,20 @@ void run_scenario(const struct settings *settings, struct result *result)
         result->verdict = SKIPPED;
         return;
     }
-    const int ledger_file = create_file("ledger", sizeof *trial_status);
+    const int status_file = create_file("status", sizeof *trial_status);
     const int output = create_file("output", 0);
-    map_ledger(ledger_file);
+    map_trial_status(status_file);
     trial_status->settings = *settings;
     trial_status->scenario = (size_t)(scenario - scenario_table(settings));
 
     const int status =
-        await_trial(start_trial(settings->program, ledger_file, output), scenario->name, limit);
+        await_trial(start_trial(settings->program, status_file, output), scenario->name, limit);
     result->elapsed = now_ns() - start;
     result->steps = count_steps();
     result->membarriers = trial_status->membarriers;
     result->output = read_all(output);
     judge(result, status);
     close(output);
-    close(ledger_file);
+    close(status_file);
     munmap(trial_status, sizeof *trial_status);
 }

@@ -4,7 +4,7 @@
 #include "stress/stress.h"
 
 static sync_microlock_t pool_lock;
-static sync_condvar_t seat_freed;
+static sync_condvar_t resource_freed;
 static struct guarded resources[2];
 static bool taken[COUNT_OF(resources)] SYNC_GUARDED_BY(pool_lock);
 
@@ -13,7 +13,7 @@ static int take_resource(sync_deadline_t deadline)
 {
     SYNC_MICROLOCK_GUARD(&pool_lock);
     while (taken[0] && taken[1]) {
-        if (!sync_condvar_wait_until(&seat_freed, &pool_lock, deadline))
+        if (!sync_condvar_wait_until(&resource_freed, &pool_lock, deadline))
             return -1;
     }
 
@@ -32,11 +32,11 @@ static void return_resource(struct worker *worker, int resource)
     sync_microlock_lock(&pool_lock);
     taken[resource] = false;
     if (early)
-        announce(&seat_freed);
+        announce(&resource_freed);
     dawdle(worker);
     sync_microlock_unlock(&pool_lock);
     if (!early)
-        announce(&seat_freed);
+        announce(&resource_freed);
 }
 
 void condvar_step(struct worker *worker)

@@ -18,7 +18,7 @@ enum model_setting {
     /* Membarrier is on, and slots go quiet at every chance. */
     QUIET = 1 << 0,
     MEMBARRIER_FAILS = 1 << 1,
-    /* Pacing may refuse any membarrier. */
+    /* The rate limit may refuse any membarrier. */
     RATIONED = 1 << 2,
     /* Every turn is over at once, so a lock is offered whenever it can be. */
     HASTY = 1 << 3,

@@ -1,4 +1,4 @@
-/* The library's surroundings under the model: the platform, pacing, fork, checks, and shortcuts. */
+/* The library's surroundings under the model: the platform, the rate limit, fork and checks. */
 #include <string.h>
 
 #include <sync/impl/checker.h>

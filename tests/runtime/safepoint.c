@@ -508,7 +508,7 @@ TEST(a_suspended_waiter_never_keeps_a_lock)
 
     sync_microlock_lock(&lock);
     release_to_suspended(&waiter, hand_over);
-    /* A park hook would keep it on loan from the second time on. */
+    /* A park hook would keep it on a lease from the second time on. */
     for (int again = 0; again < 3; again++) {
         assert_true(sync_microlock_trylock(&lock));
         assert_ok(sync_safepoint_resume(&waiter.self));

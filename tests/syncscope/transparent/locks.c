@@ -51,7 +51,7 @@ static void init_mutex(int type, int flags)
     SHOW(pthread_mutex_init(&at->mutex, &attributes));
 }
 
-static struct worker *new_actor(int flags)
+static struct worker *new_worker(int flags)
 {
     return flags & SHARED ? new_process() : new_thread(NULL);
 }
@@ -106,7 +106,7 @@ static void try_types(int flags)
 {
     static const int types[] = {PTHREAD_MUTEX_NORMAL, PTHREAD_MUTEX_RECURSIVE,
                                 PTHREAD_MUTEX_ERRORCHECK, PTHREAD_MUTEX_ADAPTIVE_NP};
-    struct worker *other = new_actor(flags);
+    struct worker *other = new_worker(flags);
 
     for (size_t i = 0; i < COUNT_OF(types); i++)
         try_type(other, types[i], flags);
@@ -140,7 +140,7 @@ static void mutex_ceiling(void)
 static void owner_dies(int flags, const struct call *locker, bool waiting, bool repair)
 {
     init_mutex(PTHREAD_MUTEX_ERRORCHECK, ROBUST | flags);
-    struct worker *owner = new_actor(flags), *heir = new_actor(flags);
+    struct worker *owner = new_worker(flags), *heir = new_worker(flags);
 
     call_on(owner, &lock);
     if (waiting)
@@ -218,7 +218,7 @@ static void try_rwlock(int kind, int flags)
     static const struct call *const calls[] = {&timedrdlock, &clockrdlock, &timedwrlock,
                                                &clockwrlock, &rdlock,      &wrlock};
     const size_t timed_calls = 4;
-    struct worker *other = new_actor(flags);
+    struct worker *other = new_worker(flags);
     pthread_rwlockattr_t attributes;
 
     note("-- kind %d, flags %d\n", kind, flags);

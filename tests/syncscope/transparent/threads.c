@@ -152,16 +152,16 @@ static void join_cancel(void)
 
     for (size_t i = 0; i < COUNT_OF(joiners); i++) {
         for (int when = WHILE_BLOCKED; when <= PENDING_AND_ENDED; when++) {
-            struct worker *doomed = new_thread(NULL);
+            struct worker *cancelled = new_thread(NULL);
 
             start_target(when == PENDING_AND_ENDED);
             if (when != WHILE_BLOCKED)
-                call_on(doomed, &cancel_self);
-            block_in(doomed, joiners[i]);
-            if (doomed->call && !doomed->unwound)
-                SHOW(pthread_cancel(doomed->thread));
-            collect(doomed);
-            end_worker(doomed);
+                call_on(cancelled, &cancel_self);
+            block_in(cancelled, joiners[i]);
+            if (cancelled->call && !cancelled->unwound)
+                SHOW(pthread_cancel(cancelled->thread));
+            collect(cancelled);
+            end_worker(cancelled);
             if (when != PENDING_AND_ENDED)
                 sem_post(&at->sem);
             if (!joined)

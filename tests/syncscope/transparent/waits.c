@@ -62,7 +62,7 @@ static void init_checked(int sharing, int robustness)
 static void try_condvar(const struct call *acquire, const struct call *wait,
                         const struct call *wake, const struct call *release)
 {
-    struct worker *waiter = new_thread(NULL), *doomed = new_thread(NULL);
+    struct worker *waiter = new_thread(NULL), *cancelled = new_thread(NULL);
 
     run(wake);
     call_on(waiter, wait);
@@ -74,10 +74,10 @@ static void try_condvar(const struct call *acquire, const struct call *wait,
     SHOW(pthread_cancel(waiter->thread));
     collect(waiter);
     end_worker(waiter);
-    call_on(doomed, acquire);
-    call_on(doomed, &cancel_self);
-    call_on(doomed, wait);
-    end_worker(doomed);
+    call_on(cancelled, acquire);
+    call_on(cancelled, &cancel_self);
+    call_on(cancelled, wait);
+    end_worker(cancelled);
     run(acquire);
     run(release);
 }
@@ -234,12 +234,12 @@ static void semaphore_cancel(void)
     static const struct call *const calls[] = {&take, &timedtake, &clocktake, &trytake, &post};
 
     for (size_t i = 0; i < 2 * COUNT_OF(calls); i++) {
-        struct worker *doomed = new_thread(NULL);
+        struct worker *cancelled = new_thread(NULL);
 
         sem_init(&at->sem, 0, i % 2);
-        call_on(doomed, &cancel_self);
-        call_on(doomed, calls[i / 2]);
-        end_worker(doomed);
+        call_on(cancelled, &cancel_self);
+        call_on(cancelled, calls[i / 2]);
+        end_worker(cancelled);
         show_value();
     }
     sem_init(&at->sem, 0, 0);
@@ -269,16 +269,16 @@ static void barriers(void)
     pthread_barrierattr_init(&attributes);
     pthread_barrierattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
     SHOW(pthread_barrier_init(&at->barrier, &attributes, 3));
-    struct worker *actors[] = {new_process(), new_thread(NULL), new_thread(NULL)};
+    struct worker *waiters[] = {new_process(), new_thread(NULL), new_thread(NULL)};
     for (size_t round = 0; round < 3; round++) {
         for (size_t i = 0; i < 3; i++)
-            block_in(actors[(round + i) % 3], &arrive);
+            block_in(waiters[(round + i) % 3], &arrive);
         for (size_t i = 0; i < 3; i++)
-            collect(actors[i]);
+            collect(waiters[i]);
     }
     SHOW(pthread_barrier_destroy(&at->barrier));
     for (size_t i = 0; i < 3; i++)
-        end_worker(actors[i]);
+        end_worker(waiters[i]);
 }
 
 /* A wrapper that writes a file or sleeps would turn these into cancellation points. */
@@ -293,19 +293,19 @@ static void not_cancellation_points(void)
         {&mtx_acquire, &mtx_acquire, &mtx_release, &mtx_release},
         {&cond_signal, &arrive, &arrive, &cond_broadcast},
     };
-    struct worker *doomed = new_thread(NULL);
+    struct worker *cancelled = new_thread(NULL);
 
     pthread_barrier_init(&at->barrier, NULL, 2);
-    call_on(doomed, &cancel_self);
-    for (size_t i = 0; i < COUNT_OF(steps) && !doomed->unwound; i++) {
+    call_on(cancelled, &cancel_self);
+    for (size_t i = 0; i < COUNT_OF(steps) && !cancelled->unwound; i++) {
         run(steps[i][0]);
-        block_in(doomed, steps[i][1]);
+        block_in(cancelled, steps[i][1]);
         run(steps[i][2]);
-        collect(doomed);
-        call_on(doomed, steps[i][3]);
+        collect(cancelled);
+        call_on(cancelled, steps[i][3]);
     }
-    call_on(doomed, &test_cancel);
-    end_worker(doomed);
+    call_on(cancelled, &test_cancel);
+    end_worker(cancelled);
 }
 
 static atomic_bool handled;
