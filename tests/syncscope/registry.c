@@ -123,6 +123,24 @@ TEST(an_exit_without_destructors_is_counted)
     assert_string_equal(calls, "L");
 }
 
+static unsigned count_after_late_fork;
+
+static void fork_in_third_round(void)
+{
+    registry_after_fork();
+    count_after_late_fork = registry_thread_count();
+}
+
+/* Nothing would count such a thread out again, and the collector would keep the child alive. */
+TEST(a_thread_that_forks_after_it_was_counted_out_stays_out)
+{
+    count_after_late_fork = 1;
+    registry_on_exit(EXIT_RELEASE, fork_in_third_round);
+    join_thread(start_thread(run_alone, NULL));
+    registry_on_exit(EXIT_RELEASE, release);
+    assert_int_equal(count_after_late_fork, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -130,6 +148,7 @@ int main(void)
         cmocka_unit_test_setup(the_last_thread_runs_every_stage_in_order, reset),
         cmocka_unit_test_setup(an_uncounted_thread_leaves_the_count_alone, reset),
         cmocka_unit_test_setup(an_exit_without_destructors_is_counted, reset),
+        cmocka_unit_test_setup(a_thread_that_forks_after_it_was_counted_out_stays_out, reset),
     };
 
     return cmocka_run_group_tests(tests, start_registry, NULL);

@@ -91,9 +91,12 @@ bool registry_init(void)
 
 void registry_after_fork(void)
 {
+    const bool is_counted = exit_round < RELEASE_ROUND;
+
     counted_process = getpid();
-    atomic_store_explicit(&thread_count, 1, memory_order_relaxed);
-    registry_thread_started();
+    atomic_store_explicit(&thread_count, is_counted, memory_order_relaxed);
+    if (is_counted)
+        registry_thread_started();
 }
 
 void registry_on_exit(enum exit_stage stage, void (*handler)(void))

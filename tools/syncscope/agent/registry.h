@@ -41,7 +41,10 @@ enum exit_stage {
 /* Creates the key, and counts the calling thread as the only one. Returns false on failure. */
 bool registry_init(void);
 
-/* In a child of fork: counts the calling thread as the only one. The handlers stay. */
+/*
+ * In a child of fork: counts the calling thread as the only one. If it forked from a key destructor
+ * after it had been counted out, the count is zero. The handlers stay.
+ */
 void registry_after_fork(void);
 
 /* Sets the one handler of a stage. Call it while the agent starts, before threads can exit. */
