@@ -145,12 +145,12 @@ static void join(struct attempt *attempt, int64_t now)
 }
 
 /* Removes a first waiter that was woken long ago and has not run. Returns whether it did. */
-static bool pass_absent_first(struct attempt *attempt, struct sync_handoff *handoff, int64_t now)
+static bool pass_stalled_first(struct attempt *attempt, struct sync_handoff *handoff, int64_t now)
 {
     struct sync_lock_waiter *first = sync_handoff_first(handoff);
 
     if (first == &attempt->self || first->waiter.node.armed ||
-        now - first->awake_since < SYNC_LOCK_ABSENCE_TIME)
+        now - first->awake_since < SYNC_LOCK_STALL_TIME)
         return false;
     sync_handoff_pop(first);
     return true;
@@ -192,7 +192,7 @@ static enum step choose(struct attempt *attempt, struct sync_handoff *handoff)
      * After a standby timeout we try the lock even if the first waiter is armed. It may have been
      * stopped between arming the slot and checking the lock, which would then stay free.
      */
-    const bool has_passed = pass_absent_first(attempt, handoff, now);
+    const bool has_passed = pass_stalled_first(attempt, handoff, now);
     if (has_passed || attempt->standby.has_timed_out) {
         attempt->has_lock = sync_lockword_try(self->lock);
         if (attempt->has_lock)

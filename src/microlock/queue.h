@@ -15,7 +15,8 @@
  *     woken long ago takes it out of the queue. If that thread runs again, it rejoins in second
  *     place.
  *
- * A waiter that is alone sleeps in the inbox, and neither it nor its waker locks the bucket.
+ * A waiter that is alone sleeps in the inbox, and neither it nor its waker locks the bucket. It
+ * joins the queue if it is starving, sees the lock being retaken, or cannot settle the slot.
  */
 #ifndef SYNC_MICROLOCK_QUEUE_H
 #define SYNC_MICROLOCK_QUEUE_H

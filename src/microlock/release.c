@@ -18,6 +18,7 @@ SYNC_OUT_OF_LINE void sync_lock_wake_first(sync_park_key_t key)
     if (sync_inbox_dequeue(key, SYNC_ANY_TICKET, &alone)) {
         if (alone)
             sync_wakeup_send(&alone->wakeup);
+        /* Every unlock also wakes the release queue: standbys, and waiters that a condvar moved. */
         (void)sync_unpark(sync_release_key(key), SIZE_MAX);
         return;
     }

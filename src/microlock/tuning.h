@@ -40,6 +40,6 @@
 #endif
 
 /* A first waiter that has been awake for this long is taken not to be running. It is five turns. */
-#define SYNC_LOCK_ABSENCE_TIME SYNC_MILLISECOND
+#define SYNC_LOCK_STALL_TIME SYNC_MILLISECOND
 
 #endif

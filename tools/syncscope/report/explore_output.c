@@ -48,7 +48,7 @@ void print_search_passed(uint64_t runs, uint64_t seed, int64_t duration, bool is
                   is_instrumented
                       ? "reordering other than of an atomic store with a later load; accesses "
                         "in code\n  that is not instrumented"
-                      : "switches between two calls, and store buffers (see "
+                      : "switches outside library calls, and store buffers (see "
                         "-lsyncscope-explore in --help);\n  other reordering");
 }
 

@@ -63,11 +63,13 @@ enum {
 /* As holds_push(), but it makes room. Returns false if there is no memory. */
 bool holds_add(struct checked_thread *thread, const struct hold *hold);
 
-/* The newest valid hold on that lock, or else an invalid one. NULL if there is neither. */
+/*
+ * The last valid hold in the list on that lock, or else an invalid one. NULL if there is neither.
+ */
 struct hold *holds_find(struct checked_thread *thread, const volatile void *address,
                         struct lock_mode mode);
 
-/* The last hold is moved into the gap. */
+/* The last hold is moved into the gap, so the list is not always in order of acquisition. */
 void holds_remove(struct checked_thread *thread, struct hold *hold);
 
 /*

@@ -250,8 +250,8 @@ static __attribute__((noinline)) void release_slow(const volatile void *lock, st
     guard_leave(&guard);
 }
 
-static inline bool release_newest(struct checked_thread *thread, const volatile void *lock,
-                                  struct lock_mode mode)
+static inline bool release_last_hold(struct checked_thread *thread, const volatile void *lock,
+                                     struct lock_mode mode)
 {
     const size_t count = own_hold_count(thread);
 
@@ -267,7 +267,7 @@ void locking_releasing(const volatile void *lock, struct lock_mode mode)
     struct checked_thread *thread = this_thread;
 
     if (thread && guard_enter_briefly()) {
-        const bool done = release_newest(thread, lock, mode);
+        const bool done = release_last_hold(thread, lock, mode);
 
         guard_leave_briefly();
         if (SYNC_IMPL_LIKELY(done))
