@@ -21,7 +21,7 @@ static pthread_key_t program_key;
 
 static void note(char letter)
 {
-    calls[strlen(calls)] = guard_is_held ? (char)(letter - 'a' + 'A') : letter;
+    calls[strlen(calls)] = (char)(guard_is_held ? letter - 'a' + 'A' : letter);
 }
 
 static void end_waits(void)
