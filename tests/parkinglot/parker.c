@@ -120,6 +120,15 @@ static void run_fibers(void (*body)(size_t index))
     CHECK(unparks > 0 && wake_count() == 0 && parked_count() == 0);
 }
 
+/* Only the status counts, because ASan prints a notice whenever a program uses swapcontext(). */
+static void assert_succeeds(void (*body)(void))
+{
+    const struct outcome outcome = run_in_child(body);
+
+    if (outcome.status != 0)
+        fail_msg("the child ended with status %#x: %s", outcome.status, outcome.errors);
+}
+
 static sync_microlock_t lock;
 static sync_condvar_t condvar;
 static sync_semaphore_t semaphore;
@@ -191,7 +200,7 @@ static void count_on_fibers(void)
 static void assert_counts(void (*body)(size_t index))
 {
     counting_body = body;
-    assert_passes_in_child(count_on_fibers);
+    assert_succeeds(count_on_fibers);
 }
 
 TEST(a_lock_excludes_fibers)
@@ -235,7 +244,7 @@ static void time_out_on_fibers(void)
 
 TEST(a_deadline_reaches_the_parker_and_signals_go_in_order)
 {
-    assert_passes_in_child(time_out_on_fibers);
+    assert_succeeds(time_out_on_fibers);
 }
 
 int main(void)
