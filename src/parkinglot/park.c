@@ -4,16 +4,16 @@
 #include "parkinglot/inbox.h"
 #include "parkinglot/slot.h"
 
-/* Locks the bucket that the waiter is in. A requeue can move the waiter until that is done. */
-static struct sync_bucket *lock_own_bucket(const struct sync_waiter *self, sigset_t *mask)
+/* Locks the bucket that the node is in. A requeue can move the node until that is done. */
+static struct sync_bucket *lock_own_bucket(const struct sync_node *node, sigset_t *mask)
 {
     sync_platform_block_signals(mask);
     for (;;) {
-        const uintptr_t address = SYNC_IMPL_LOAD(&self->node.address, RELAXED);
+        const uintptr_t address = SYNC_IMPL_LOAD(&node->address, RELAXED);
         struct sync_bucket *bucket = sync_bucket_of((const void *)address);
 
         sync_bucket_acquire(bucket);
-        if (SYNC_IMPL_LOAD(&self->node.address, RELAXED) == address)
+        if (SYNC_IMPL_LOAD(&node->address, RELAXED) == address)
             return bucket;
         sync_bucket_release(bucket);
     }
@@ -32,24 +32,26 @@ void sync_park_enter(struct sync_waiter *waiter, bool may_use_inbox)
     sync_bucket_unlock(bucket, &mask);
 }
 
-bool sync_park_leave(struct sync_waiter *waiter)
+bool sync_park_leave_queue(struct sync_node *node, struct sync_wakeup *wakeup)
 {
     sigset_t mask;
+    struct sync_bucket *bucket = lock_own_bucket(node, &mask);
+    const bool was_dequeued = !node->queued;
 
-    if (sync_is_signal(sync_waiter_state(waiter)))
-        return true;
-    if (sync_inbox_withdraw(waiter))
-        return false;
-
-    struct sync_bucket *bucket = lock_own_bucket(waiter, &mask);
-    const bool was_dequeued = !waiter->node.queued;
     if (!was_dequeued)
-        (void)sync_queue_remove(&waiter->node);
+        (void)sync_queue_remove(node);
     sync_bucket_unlock(bucket, &mask);
     /* The waker is about to write its signal to our stack, so we must not return before that. */
     if (was_dequeued)
-        sync_wakeup_await(&waiter->wakeup);
+        sync_wakeup_await(wakeup);
     return was_dequeued;
+}
+
+bool sync_park_leave(struct sync_waiter *waiter)
+{
+    if (sync_is_signal(sync_waiter_state(waiter)))
+        return true;
+    return !sync_inbox_withdraw(waiter) && sync_park_leave_queue(&waiter->node, &waiter->wakeup);
 }
 
 /* With the bucket locked: the last check before a sleep. Leaves the queue if it fails. */
@@ -83,7 +85,7 @@ bool sync_park_leave_if_over(struct sync_waiter *waiter, const sync_park_options
                              sync_park_result_t *result)
 {
     sigset_t mask;
-    struct sync_bucket *bucket = lock_own_bucket(waiter, &mask);
+    struct sync_bucket *bucket = lock_own_bucket(&waiter->node, &mask);
     const bool was_dequeued = !waiter->node.queued;
 
     *result = SYNC_PARK_UNPARKED;
@@ -100,7 +102,7 @@ bool sync_park_leave_if_over(struct sync_waiter *waiter, const sync_park_options
 
     const bool has_left = !waiter->node.queued;
     sync_bucket_unlock(bucket, &mask);
-    /* As in sync_park_leave(), our stack must outlast the waker's signal. */
+    /* As in sync_park_leave_queue(), our stack must outlast the waker's signal. */
     if (was_dequeued)
         sync_wakeup_await(&waiter->wakeup);
     return has_left;

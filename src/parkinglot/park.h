@@ -13,6 +13,9 @@ void sync_park_enter(struct sync_waiter *waiter, bool may_use_inbox);
 /* Returns whether a waker had dequeued the waiter. Either way, no other thread still uses it. */
 bool sync_park_leave(struct sync_waiter *waiter);
 
+/* The same for any node that is not in the inbox. Whoever dequeues it must signal `wakeup`. */
+bool sync_park_leave_queue(struct sync_node *node, struct sync_wakeup *wakeup);
+
 /* These two are for sync_parkinglot_park(), whose callbacks run with the bucket locked. */
 
 /* Queues the waiter if `validate` agrees, and returns whether it did. */

@@ -1,7 +1,7 @@
 #include "wait/lease.h"
 
 #include "parkinglot/bucket.h"
-#include "parkinglot/waiter.h"
+#include "parkinglot/park.h"
 #include "platform/assert.h"
 #include "wait/callout.h"
 
@@ -58,20 +58,8 @@ void sync_lease_begin(struct sync_lease *lease, struct sync_block *block)
 /* Returns false if the lease was revoked. Either way, no other thread still uses it. */
 static bool withdraw_lease(struct sync_lease *lease)
 {
-    struct sync_node *node = &lease->watcher.node;
-    struct sync_bucket *bucket = sync_bucket_of(sync_node_key(node).address);
-    sigset_t mask;
-
-    if (sync_is_signal(sync_wakeup_state(&lease->revoked)))
-        return false;
-    sync_bucket_lock(bucket, &mask);
-    const bool is_in_force = node->queued;
-    if (is_in_force)
-        (void)sync_queue_remove(node);
-    sync_bucket_unlock(bucket, &mask);
-    if (!is_in_force)
-        sync_wakeup_await(&lease->revoked);
-    return is_in_force;
+    return !sync_is_signal(sync_wakeup_state(&lease->revoked)) &&
+           !sync_park_leave_queue(&lease->watcher.node, &lease->revoked);
 }
 
 bool sync_lease_end(struct sync_lease *lease)
