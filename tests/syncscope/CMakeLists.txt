@@ -1,30 +1,19 @@
 # syncscope's tests: unit tests first, then the check-* scripts, which run the command itself.
 add_subdirectory(model)
 
-add_executable(test-syncscope-blame-arithmetic blame_arithmetic.c)
-target_link_libraries(test-syncscope-blame-arithmetic PRIVATE syncscope_analysis PkgConfig::CMOCKA)
-add_test(NAME syncscope/blame-arithmetic COMMAND test-syncscope-blame-arithmetic)
+function(add_tool_unit_test name source)
+  add_executable(test-syncscope-${name} ${source})
+  target_link_libraries(test-syncscope-${name} PRIVATE ${ARGN} PkgConfig::CMOCKA)
+  add_test(NAME syncscope/${name} COMMAND test-syncscope-${name})
+endfunction()
 
-add_executable(test-syncscope-registry registry.c)
-target_link_libraries(test-syncscope-registry PRIVATE syncscope_stacks sync_support PkgConfig::CMOCKA)
-add_test(NAME syncscope/registry COMMAND test-syncscope-registry)
-
-add_executable(test-syncscope-sampler sampler.c)
-target_link_libraries(test-syncscope-sampler PRIVATE syncscope_profiler sync_support PkgConfig::CMOCKA)
-add_test(NAME syncscope/sampler COMMAND test-syncscope-sampler)
-
-add_executable(test-syncscope-order order.c)
-target_link_libraries(test-syncscope-order PRIVATE syncscope_order sync_support PkgConfig::CMOCKA)
-add_test(NAME syncscope/order COMMAND test-syncscope-order)
-
+add_tool_unit_test(blame-arithmetic blame_arithmetic.c syncscope_analysis)
+add_tool_unit_test(registry registry.c syncscope_stacks sync_support)
+add_tool_unit_test(sampler sampler.c syncscope_profiler sync_support)
+add_tool_unit_test(order order.c syncscope_order sync_support)
 # It must link no code of the agent.
-add_executable(test-syncscope-analysis analysis.c)
-target_link_libraries(test-syncscope-analysis PRIVATE syncscope_analysis sync_support PkgConfig::CMOCKA)
-add_test(NAME syncscope/analysis COMMAND test-syncscope-analysis)
-
-add_executable(test-syncscope-proc proc.c)
-target_link_libraries(test-syncscope-proc PRIVATE syncscope_model sync_support PkgConfig::CMOCKA)
-add_test(NAME syncscope/proc COMMAND test-syncscope-proc)
+add_tool_unit_test(analysis analysis.c syncscope_analysis sync_support)
+add_tool_unit_test(proc proc.c syncscope_model sync_support)
 
 function(add_check name)
   add_test(NAME syncscope/${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-${name} ${ARGN})
