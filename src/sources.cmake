@@ -39,6 +39,7 @@ set(libsync_sources
     atomicwait/atomic_wait.c
     atomicwait/wait_any.c
     microlock/acquire.c
+    microlock/bias.c
     microlock/checked.c
     microlock/handoff.c
     microlock/lockword.c
@@ -46,9 +47,12 @@ set(libsync_sources
     microlock/queue.c
     microlock/release.c
     microlock/spin.c
+    microlock/streak.c
     primitives/backoff.c
+    primitives/barrier.c
     primitives/condvar.c
     primitives/latch.c
+    primitives/mutex.c
     primitives/once.c
     primitives/rwlock_checked.c
     primitives/rwlock_claim.c

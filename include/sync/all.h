@@ -4,6 +4,7 @@
 
 #include <sync/annotations.h>
 #include <sync/atomic_wait.h>
+#include <sync/barrier.h>
 #include <sync/bitlock.h>
 #include <sync/condvar.h>
 #include <sync/deadline.h>
@@ -13,6 +14,7 @@
 #include <sync/latch.h>
 #include <sync/membarrier.h>
 #include <sync/microlock.h>
+#include <sync/mutex.h>
 #include <sync/observer.h>
 #include <sync/once.h>
 #include <sync/parkinglot.h>

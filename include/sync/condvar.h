@@ -1,5 +1,5 @@
 /*
- * A condition variable in one byte, for use with a micro-lock.
+ * A condition variable in one byte, for use with a micro-lock or a mutex.
  *
  *     sync_microlock_lock(&lock);                     // one thread
  *     while (!ready)
@@ -29,6 +29,7 @@
 
 #include <sync/impl/checker.h>
 #include <sync/microlock.h>
+#include <sync/mutex.h>
 
 SYNC_IMPL_BEGIN
 
@@ -42,6 +43,8 @@ typedef struct sync_condvar {
 
 SYNC_API bool sync_impl_condvar_wait(sync_condvar_t *condvar, sync_microlock_t *lock,
                                      sync_deadline_t deadline, bool checked);
+SYNC_API bool sync_impl_condvar_wait_mutex(sync_condvar_t *condvar, sync_mutex_t *mutex,
+                                           sync_deadline_t deadline, bool checked);
 SYNC_API void sync_impl_condvar_wake(sync_condvar_t *condvar, bool all);
 
 SYNC_IMPL_INLINE bool sync_impl_condvar_relock_around(sync_condvar_t *condvar,
@@ -72,6 +75,27 @@ SYNC_INLINE bool sync_condvar_wait_until(sync_condvar_t *condvar, sync_microlock
 {
     SYNC_IMPL_MICROLOCK_CHECK_HELD(lock);
     return sync_impl_condvar_relock_around(condvar, lock, deadline);
+}
+
+/* The same two for a mutex. A wait ends all the caller's recursive holds, and restores them. */
+
+SYNC_INLINE bool sync_condvar_wait_mutex_until(sync_condvar_t *condvar, sync_mutex_t *mutex,
+                                               sync_deadline_t deadline) SYNC_REQUIRES(mutex)
+{
+    SYNC_IMPL_MUTEX_CHECK_HELD(mutex);
+    SYNC_IMPL_TSAN_UNLOCK(mutex);
+    SYNC_IMPL_TSAN_PRE_LOCK(mutex, false);
+    const bool signalled =
+        sync_impl_condvar_wait_mutex(condvar, mutex, deadline, SYNC_IMPL_IS_CHECKED);
+    SYNC_IMPL_TELL(mutex, MUTEX, SYNC_IMPL_TOOK);
+    SYNC_IMPL_TSAN_POST_LOCK(mutex, false, true);
+    return signalled;
+}
+
+SYNC_INLINE void sync_condvar_wait_mutex(sync_condvar_t *condvar, sync_mutex_t *mutex)
+    SYNC_REQUIRES(mutex)
+{
+    (void)sync_condvar_wait_mutex_until(condvar, mutex, sync_deadline_never());
 }
 
 /*

@@ -22,7 +22,10 @@ SYNC_IMPL_BEGIN
  */
 SYNC_API bool sync_membarrier_enable(void);
 
-/* Makes at most one last call itself. After it returns libsync makes none until enabled again. */
+/*
+ * Makes at most one last call itself. After it returns libsync makes none until enabled again. No
+ * mutex is biased from then on, even if it is.
+ */
 SYNC_API void sync_membarrier_disable(void);
 
 SYNC_API bool sync_membarrier_is_enabled(void);

@@ -9,8 +9,8 @@
  *
  * Contract
  *   - Any thread may release. An acquire sees all that came before the releases it follows.
- *   - release and tryacquire are async-signal-safe. A release in a signal handler wakes a sleeper
- *     even if the handler then blocks for ever.
+ *   - release, tryacquire and value are async-signal-safe. A release in a signal handler wakes a
+ *     sleeper even if the handler then blocks for ever.
  *   - A thread that has acquired may free the semaphore while the release call still runs.
  *   - Running threads may overtake sleepers. Once a millisecond, a permit is offered to a sleeper
  *     that was woken and found none left: it is reserved for that thread, for a limited time. If
@@ -96,6 +96,9 @@ SYNC_INLINE bool sync_semaphore_release(sync_semaphore_t *semaphore, uint32_t co
     SYNC_IMPL_TSAN_RELEASE(semaphore);
     return sync_impl_semaphore_release(semaphore, count);
 }
+
+/* The number of permits, counting one that is on offer. A snapshot, with no memory ordering. */
+SYNC_API uint32_t sync_semaphore_value(const sync_semaphore_t *semaphore);
 
 SYNC_IMPL_END
 

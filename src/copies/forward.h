@@ -9,6 +9,7 @@
 /* Every exported function that is not inline, except those that touch only their arguments. */
 /* clang-format off */
 #define SYNC_ENTRY_POINTS(each) \
+    each(sync_barrier_wait) \
     each(sync_frames_request_return) \
     each(sync_frames_switch) \
     each(sync_impl_atomic_notify) \
@@ -23,6 +24,7 @@
     each(sync_impl_bitlock_wake) \
     each(sync_impl_checker_tell) \
     each(sync_impl_condvar_wait) \
+    each(sync_impl_condvar_wait_mutex) \
     each(sync_impl_condvar_wake) \
     each(sync_impl_lane_find) \
     each(sync_impl_latch_count_down) \
@@ -35,6 +37,16 @@
     each(sync_impl_microlock_release_fair) \
     each(sync_impl_microlock_wait) \
     each(sync_impl_microlock_wake) \
+    each(sync_impl_mutex_biased_holds) \
+    each(sync_impl_mutex_check_held) \
+    each(sync_impl_mutex_checked_lock) \
+    each(sync_impl_mutex_checked_try) \
+    each(sync_impl_mutex_nest) \
+    each(sync_impl_mutex_release) \
+    each(sync_impl_mutex_release_fair) \
+    each(sync_impl_mutex_try) \
+    each(sync_impl_mutex_wait) \
+    each(sync_impl_mutex_wake) \
     each(sync_impl_once_begin) \
     each(sync_impl_once_end) \
     each(sync_impl_rwlock_check) \

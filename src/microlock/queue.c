@@ -5,6 +5,7 @@
 #include "microlock/queue.h"
 
 #include "microlock/handoff.h"
+#include "microlock/release.h"
 #include "microlock/spin.h"
 #include "microlock/tuning.h"
 #include "parkinglot/inbox.h"
@@ -24,6 +25,7 @@ struct attempt {
     bool was_woken; /* at some time in this wait */
     bool saw_offer; /* the lock was on offer to another waiter when it last locked the bucket */
     bool has_lock;
+    bool is_in_inbox; /* it has posted itself there, and has not yet made sure that it has left */
 };
 
 enum step {
@@ -282,6 +284,7 @@ static bool wait_in_inbox(struct attempt *attempt)
         sync_ticket_issue(waiter);
         if (!sync_inbox_post(waiter, true))
             break;
+        attempt->is_in_inbox = true;
 
         /* A waiter that joins the queue after this check moves us there, ahead of itself. */
         const bool may_sleep =
@@ -291,6 +294,7 @@ static bool wait_in_inbox(struct attempt *attempt)
             (void)sync_sleep_queued(waiter, attempt->deadline);
 
         const bool has_left = leave_inbox(attempt);
+        attempt->is_in_inbox = false;
         if (!attempt->has_lock)
             resume_after_sleep(attempt, sync_waiter_state(waiter));
         if (!has_left)
@@ -301,6 +305,28 @@ static bool wait_in_inbox(struct attempt *attempt)
             break;
     }
     return false;
+}
+
+static bool wait_for_lock(void *context)
+{
+    struct attempt *attempt = context;
+
+    /* An rwlock's writer must watch for claims that expire, which it does only in the queue. */
+    if (!attempt->self.lock->await_claim && sync_may_use_inbox() && wait_in_inbox(attempt))
+        return attempt->has_lock;
+    return wait_in_queue(attempt);
+}
+
+/* It leaves as if it had timed out. What an rwlock's writer gets is a claim, which will expire. */
+static void abandon_attempt(void *context)
+{
+    struct attempt *attempt = context;
+
+    attempt->deadline = 0;
+    if (attempt->is_in_inbox)
+        (void)leave_inbox(attempt);
+    if (wait_in_queue(attempt) && !attempt->self.lock->extra_bits)
+        sync_lock_release(attempt->self.lock, 0, 0, false);
 }
 
 bool sync_lock_wait_in_queue(const struct sync_lockword *lock, int64_t deadline, bool busy,
@@ -316,8 +342,5 @@ bool sync_lock_wait_in_queue(const struct sync_lockword *lock, int64_t deadline,
     };
 
     sync_waiter_init(&attempt.self.waiter, attempt.key, false, deadline);
-    /* An rwlock's writer must watch for claims that expire, which it does only in the queue. */
-    if (!lock->await_claim && sync_may_use_inbox() && wait_in_inbox(&attempt))
-        return attempt.has_lock;
-    return wait_in_queue(&attempt);
+    return sync_sleep_or_abandon(wait_for_lock, abandon_attempt, &attempt);
 }

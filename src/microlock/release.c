@@ -96,33 +96,19 @@ static SYNC_OUT_OF_LINE void release_byte(sync_microlock_t *lock, bool fair)
     sync_lock_release(&word, 0, 0, fair);
 }
 
-static inline bool is_time_to_check_waiter(const volatile void *address)
-{
-    uint32_t *unlocks = &sync_woken_waiters[sync_slot_of(address)].unlocks;
-    const uint32_t count = SYNC_IMPL_LOAD(unlocks, RELAXED) + 1;
-
-    if (!SYNC_IMPL_LOAD(sync_lock_woken_at(address), RELAXED))
-        return false;
-    SYNC_IMPL_STORE(unlocks, count, RELAXED);
-    return count % SYNC_LOCK_UNLOCKS_PER_CHECK == 0;
-}
-
 /* Without membarrier every unlock comes here, so the common case is kept free of a stack frame. */
 void sync_impl_microlock_release(sync_microlock_t *lock)
 {
     SYNC_FORWARD_VOID(sync_impl_microlock_release(lock));
     const uint32_t state = sync_slot_read(sync_slot_of(lock));
 
-    if (SYNC_IMPL_UNLIKELY(state & (SYNC_SLOT_PINNED | SYNC_SLOT_WANTED)) ||
-        SYNC_IMPL_UNLIKELY(sync_observers_exist()) ||
-        (SYNC_IMPL_UNLIKELY(state & SYNC_SLOT_WOKEN_WAITER) && is_time_to_check_waiter(lock))) {
+    if (sync_lock_release_needs_care(lock, state)) {
         release_byte(lock, false);
         return;
     }
     /* Pairs with the acquire in sync_impl_microlock_take() or sync_lockword_take(). */
     SYNC_IMPL_STORE(&lock->impl_state, 0, RELEASE);
-    if (state & SYNC_SLOT_QUIET ? sync_slot_needs_wake(lock) : sync_slot_needs_wake_fenced(lock))
-        sync_lock_wake_first(sync_park_key(lock, SYNC_PARK_KIND_MICROLOCK));
+    sync_lock_wake_after_store(sync_park_key(lock, SYNC_PARK_KIND_MICROLOCK), state);
 }
 
 void sync_impl_microlock_release_fair(sync_microlock_t *lock)

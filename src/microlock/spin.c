@@ -53,10 +53,10 @@ static enum sync_spin_result spin_for_release(struct spin *spin)
 
             if (!sync_lockword_shows_held(lock, seen))
                 return sync_lockword_take(lock, seen) ? SYNC_SPIN_TAKEN : SYNC_SPIN_BUSY;
-            if (lock->byte && !(seen & SYNC_MICROLOCK_MARK)) {
+            if (sync_lockword_can_be_marked(lock) && !(seen & SYNC_MICROLOCK_MARK)) {
                 if (marked)
                     return SYNC_SPIN_BUSY;
-                (void)SYNC_IMPL_FETCH_OR(lock->byte, SYNC_MICROLOCK_MARK, RELAXED);
+                sync_lockword_mark(lock);
             }
             marked = true;
             sync_cpu_relax();
@@ -77,17 +77,17 @@ static enum sync_spin_result spin_for_release(struct spin *spin)
  */
 static bool is_uncontended(const struct sync_lockword *lock)
 {
-    if (!lock->byte)
+    if (!sync_lockword_can_be_marked(lock))
         return true;
 
     const int64_t before = sync_platform_now();
-    (void)SYNC_IMPL_FETCH_OR(lock->byte, SYNC_MICROLOCK_MARK, RELAXED);
+    sync_lockword_mark(lock);
     const int64_t after = sync_platform_now();
     if (after - before <= SYNC_LOCK_NEAR_MISS_TIME)
         sync_cpu_relax();
     else
         (void)pause_until(after + sync_earlier(after - before, SYNC_LOCK_LONGEST_MISS_TIME));
-    return (SYNC_IMPL_LOAD(lock->byte, RELAXED) & SYNC_MICROLOCK_MARK) != 0;
+    return (sync_lockword_read(lock) & SYNC_MICROLOCK_MARK) != 0;
 }
 
 /* Polls ever more rarely until the lock is left alone. Returns false if the time runs out. */

@@ -1,12 +1,23 @@
 #include "parkinglot/membarrier.h"
 
+#include <sync/impl/bias.h>
+
 #include "copies/forward.h"
+#include "parkinglot/membarrier_rate.h"
 #include "platform/cpu.h"
 #include "platform/platform.h"
 
 _Alignas(SYNC_CACHE_LINE) uint32_t sync_membarrier_flags;
 static _Alignas(SYNC_CACHE_LINE) size_t calls;
 static uint32_t steps_under_way;
+
+/* The values of sync_impl_bias_stopped, after 0. */
+enum {
+    BIAS_STOPPING = 1, /* an owner may not have seen that yet */
+    BIAS_STOPPED = 3,  /* every owner has seen it, or has made its entry visible */
+};
+
+_Alignas(SYNC_CACHE_LINE) uint32_t sync_impl_bias_stopped;
 
 static bool has_flag(uint32_t flag)
 {
@@ -70,6 +81,26 @@ bool sync_membarrier_call(void)
     return fenced;
 }
 
+bool sync_membarrier_begin_stopping_biases(void)
+{
+    /* Pairs with the release below, which passes on the entries that the fence made visible. */
+    return SYNC_IMPL_FETCH_OR(&sync_impl_bias_stopped, BIAS_STOPPING, ACQUIRE) != BIAS_STOPPED;
+}
+
+void sync_membarrier_finish_stopping_biases(void)
+{
+    /* Pairs with the acquire above. */
+    SYNC_IMPL_STORE(&sync_impl_bias_stopped, BIAS_STOPPED, RELEASE);
+}
+
+void sync_membarrier_fence_bias_owners(void)
+{
+    if (sync_membarrier_call() || !sync_membarrier_begin_stopping_biases())
+        return;
+    sync_platform_outwait_stores();
+    sync_membarrier_finish_stopping_biases();
+}
+
 void sync_membarrier_forget_callers(void)
 {
     SYNC_IMPL_STORE(&steps_under_way, 0, RELAXED);
@@ -77,6 +108,7 @@ void sync_membarrier_forget_callers(void)
 
 void sync_membarrier_allow(void)
 {
+    sync_membarrier_rate_set_cpus(sync_platform_cpu_count());
     if (has_flag(SYNC_MEMBARRIER_REGISTERED) || sync_platform_membarrier_register())
         set_flags(SYNC_MEMBARRIER_REGISTERED | SYNC_MEMBARRIER_ENABLED);
 }

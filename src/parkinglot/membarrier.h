@@ -32,7 +32,13 @@ void sync_membarrier_leave(const sigset_t *mask);
  */
 bool sync_membarrier_call(void);
 
-/* The next three are for membarrier_switch.c, which calls them with its lock held. */
+/*
+ * For a revoker: see sync/impl/bias.h. When it returns, each bias owner has either made its entry
+ * visible, or will see what the caller wrote before. It cannot fail, and has no rate limit.
+ */
+void sync_membarrier_fence_bias_owners(void);
+
+/* The next five are for membarrier_switch.c, which calls them with its lock held. */
 
 /* Turns membarrier on, unless the system refuses to register the process. */
 void sync_membarrier_allow(void);
@@ -42,6 +48,13 @@ bool sync_membarrier_forbid(void);
 
 /* As sync_membarrier_call(), but also if membarrier has been turned off. */
 bool sync_membarrier_call_anyway(void);
+
+/*
+ * These end the use of biases for good. If the first returns true, that has yet to be done: fence
+ * all other threads, and then call the second.
+ */
+bool sync_membarrier_begin_stopping_biases(void);
+void sync_membarrier_finish_stopping_biases(void);
 
 /* In a child of fork. */
 void sync_membarrier_forget_callers(void);

@@ -22,15 +22,18 @@ bool sync_membarrier_enable(void)
     return enabled;
 }
 
-/* No slot can go quiet any more, so one membarrier settles them all. */
+/* No slot can go quiet any more, so one membarrier settles them all, and every bias too. */
 static void fence_all_slots(void)
 {
     bool unsettled = false;
 
     for (size_t slot = 0; slot < SYNC_SLOT_COUNT; slot++)
         unsettled |= sync_slot_leave_quiet(slot);
-    if (!unsettled || !sync_membarrier_call_anyway())
+
+    const bool stops_biases = sync_membarrier_begin_stopping_biases();
+    if (!(unsettled || stops_biases) || !sync_membarrier_call_anyway())
         return;
+    sync_membarrier_finish_stopping_biases();
     for (size_t slot = 0; slot < SYNC_SLOT_COUNT; slot++)
         sync_slot_mark_settled(slot);
 }

@@ -9,15 +9,38 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "platform/cpu.h"
 #include "platform/platform.h"
 
-int64_t sync_platform_now(void)
+static int64_t read_system_clock(clockid_t clock)
 {
     struct timespec now;
 
-    if (clock_gettime(CLOCK_MONOTONIC, &now) != 0)
-        sync_platform_die("clock_gettime", NULL, -1, "the monotonic clock cannot be read");
+    if (clock_gettime(clock, &now) != 0)
+        sync_platform_die("clock_gettime", NULL, -1, "the clock cannot be read");
     return (int64_t)now.tv_sec * SYNC_SECOND + now.tv_nsec;
+}
+
+int64_t sync_platform_now(void)
+{
+    return read_system_clock(CLOCK_MONOTONIC);
+}
+
+int64_t sync_platform_wall_time(void)
+{
+    return read_system_clock(CLOCK_REALTIME);
+}
+
+/*
+ * A store buffer drains within a microsecond, and at any interrupt or context switch. The wait is
+ * longer than two of the slowest timer ticks.
+ */
+void sync_platform_outwait_stores(void)
+{
+    SYNC_FULL_FENCE(); /* with the one below, it orders the caller as membarrier would */
+    for (const int64_t end = sync_platform_now() + 25 * SYNC_MILLISECOND; !sync_has_passed(end);)
+        sync_platform_nap();
+    SYNC_FULL_FENCE();
 }
 
 void sync_platform_block_signals(sigset_t *saved)

@@ -138,15 +138,21 @@ void sync_platform_forget_sleepers(void)
     SYNC_IMPL_STORE(&global_sleepers, 0, RELAXED);
 }
 
-bool sync_platform_has_one_cpu(void)
+/* The call fails if the kernel has more CPUs than the set has room for. */
+unsigned sync_platform_cpu_count(void)
 {
     const int saved_errno = errno;
     cpu_set_t allowed;
-    const bool has_one =
-        sched_getaffinity(0, sizeof allowed, &allowed) == 0 && CPU_COUNT(&allowed) == 1;
+    const int count =
+        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
 
     errno = saved_errno;
-    return has_one;
+    return (unsigned)count;
+}
+
+bool sync_platform_has_one_cpu(void)
+{
+    return sync_platform_cpu_count() == 1;
 }
 
 /* Returns 0, or the error. */

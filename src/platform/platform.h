@@ -14,6 +14,9 @@
 /* Nanoseconds on the monotonic clock. */
 int64_t sync_platform_now(void);
 
+/* Nanoseconds since 1970 on the clock that can be set. */
+int64_t sync_platform_wall_time(void);
+
 /*
  * Sleeps if *word is `expected`, until a wake or the deadline. It may return early. `alone` says
  * that no other thread sleeps on this word.
@@ -53,6 +56,15 @@ bool sync_platform_membarrier_register(void);
 
 /* On success, every other thread has executed a full fence at some point during the call. */
 bool sync_platform_membarrier(void);
+
+/*
+ * Stands in for that when the system refuses it. It waits for so long that every other thread has
+ * made its earlier stores visible, and has seen the caller's.
+ */
+void sync_platform_outwait_stores(void);
+
+/* How many CPUs the caller may run on. If the system will not tell, it is a large number. */
+unsigned sync_platform_cpu_count(void);
 
 /* Whether the caller is known to be confined to one CPU. It may be a system call. */
 bool sync_platform_has_one_cpu(void);

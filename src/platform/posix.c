@@ -152,6 +152,11 @@ void sync_platform_forget_sleepers(void)
         wait_buckets[i] = (struct wait_bucket){.lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
+unsigned sync_platform_cpu_count(void)
+{
+    return 1024;
+}
+
 bool sync_platform_has_one_cpu(void)
 {
     return false;

@@ -8,15 +8,17 @@
  * broadcaster knows of. So a waiter that times out, and a thread that passes a signal on, both
  * change the count with the bucket locked.
  */
-#include <sync/condvar.h>
+#include "primitives/condvar.h"
 
 #include "copies/forward.h"
 #include "microlock/acquire.h"
 #include "microlock/checked.h"
 #include "microlock/handoff.h"
+#include "microlock/release.h"
 #include "parkinglot/bucket.h"
 #include "parkinglot/slot.h"
 #include "parkinglot/unpark.h"
+#include "primitives/mutex.h"
 #include "wait/hooks.h"
 #include "wait/keys.h"
 #include "wait/lease.h"
@@ -35,7 +37,8 @@ enum {
 
 struct condvar_wait {
     struct sync_block block;
-    struct sync_lockword lock;
+    struct sync_lockword lock;          /* all zeros if it is not a lock of libsync's */
+    const struct sync_sleeper *sleeper; /* or NULL */
     bool may_spin;
     bool queued;     /* as far as the thread itself knows */
     bool is_wrapped; /* hooks or a safepoint may block it after its wake */
@@ -100,7 +103,7 @@ static bool are_better_moved(const struct sync_wake_list *list)
     for (struct sync_waiter *waiter = list->first; waiter; waiter = sync_wake_list_next(waiter)) {
         const struct condvar_wait *wait = condvar_wait_of(waiter);
 
-        if (!SYNC_IMPL_LOAD(&wait->movable, RELAXED) || wait->lock.byte != lock->byte)
+        if (!SYNC_IMPL_LOAD(&wait->movable, RELAXED) || wait->lock.bit.word != lock->bit.word)
             return false;
     }
     return !sync_hooks_exist() && sync_lockword_is_held(lock);
@@ -217,10 +220,20 @@ static bool sleep_for_signal(struct condvar_wait *wait, int64_t deadline)
                                                CONDVAR_WAITERS, deadline));
 }
 
+static bool sleep_until_deadline(struct condvar_wait *wait)
+{
+    if (!wait->sleeper || sync_has_passed(wait->block.deadline))
+        return sleep_for_signal(wait, wait->block.deadline);
+    if (sync_is_signal(sync_sleep_with(wait->sleeper, &wait->waiters[ON_CONDVAR].wakeup)))
+        return true;
+    wait->block.deadline = 0;
+    return false;
+}
+
 /* Returns false on timeout. */
 static bool await_signal(struct condvar_wait *wait)
 {
-    if (!sleep_for_signal(wait, wait->block.deadline)) {
+    if (!sleep_until_deadline(wait)) {
         if (condvar_leave(wait))
             return false;
         (void)sleep_for_signal(wait, SYNC_NEVER);
@@ -254,7 +267,8 @@ static bool condvar_sleep(struct sync_block *block)
     struct condvar_wait *wait = (struct condvar_wait *)block;
 
     SYNC_IMPL_STORE(&wait->waiters[ON_CONDVAR].busy, false, RELAXED);
-    SYNC_IMPL_STORE(&wait->movable, !block->observed && !wait->is_wrapped, RELAXED);
+    SYNC_IMPL_STORE(&wait->movable, wait->lock.bit.word && !block->observed && !wait->is_wrapped,
+                    RELAXED);
     return await_signal(wait);
 }
 
@@ -281,8 +295,8 @@ static void enter_checked(struct condvar_wait *wait)
     sync_bucket_lock(bucket, &mask);
     sync_ticket_issue(&wait->waiters[ON_CONDVAR]);
     (void)sync_queue_append(&wait->waiters[ON_CONDVAR].node);
-    const bool mixed =
-        condvar_wait_of(sync_waiter_of(sync_queue_first(key)))->lock.byte != wait->lock.byte;
+    const bool mixed = condvar_wait_of(sync_waiter_of(sync_queue_first(key)))->lock.bit.word !=
+                       wait->lock.bit.word;
     sync_bucket_unlock(bucket, &mask);
     if (mixed)
         sync_misuse("sync_condvar_wait", key.address, -1, "another thread waits with another lock");
@@ -335,16 +349,24 @@ static void condvar_relock(struct condvar_wait *wait)
         (void)sync_lock_acquire(&wait->lock, SYNC_NEVER);
 }
 
+static const struct sync_block_ops condvar_ops = {condvar_spin, condvar_sleep, condvar_give_back};
+
+static struct sync_block block_on_condvar(sync_condvar_t *condvar, int64_t deadline)
+{
+    struct sync_block block =
+        sync_block_on(&condvar_ops, sync_park_key(condvar, SYNC_PARK_KIND_CONDVAR), deadline);
+
+    block.lease_time = SYNC_LEASE_SIGNAL_TIME;
+    return block;
+}
+
 bool sync_impl_condvar_wait(sync_condvar_t *condvar, sync_microlock_t *lock,
                             sync_deadline_t deadline, bool checked)
 {
     SYNC_FORWARD(sync_impl_condvar_wait(condvar, lock, deadline, checked));
-    static const struct sync_block_ops ops = {condvar_spin, condvar_sleep, condvar_give_back};
-    struct condvar_wait wait = {
-        sync_block_on(&ops, sync_park_key(condvar, SYNC_PARK_KIND_CONDVAR), deadline.nanoseconds),
-        sync_lockword_of_byte(lock), .queued = true};
+    struct condvar_wait wait = {block_on_condvar(condvar, deadline.nanoseconds),
+                                sync_lockword_of_byte(lock), .queued = true};
 
-    wait.block.lease_time = SYNC_LEASE_SIGNAL_TIME;
     condvar_enter(&wait, checked);
     sync_impl_microlock_release(lock);
     const bool signalled = sync_block(&wait.block);
@@ -352,4 +374,51 @@ bool sync_impl_condvar_wait(sync_condvar_t *condvar, sync_microlock_t *lock,
     if (checked)
         sync_checked_record(&wait.lock);
     return signalled;
+}
+
+bool sync_impl_condvar_wait_mutex(sync_condvar_t *condvar, sync_mutex_t *mutex,
+                                  sync_deadline_t deadline, bool checked)
+{
+    SYNC_FORWARD(sync_impl_condvar_wait_mutex(condvar, mutex, deadline, checked));
+    struct condvar_wait wait = {block_on_condvar(condvar, deadline.nanoseconds),
+                                sync_lockword_of_mutex(mutex), .queued = true};
+    const unsigned depth = sync_mutex_disown(mutex);
+
+    condvar_enter(&wait, checked);
+    sync_lock_release(&wait.lock, 0, 0, false);
+    const bool signalled = sync_block(&wait.block);
+    condvar_relock(&wait);
+    sync_mutex_own(mutex, depth);
+    if (checked)
+        sync_slot_pin(sync_slot_of(mutex));
+    return signalled;
+}
+
+static bool block_until_signalled(void *wait)
+{
+    return sync_block(&((struct condvar_wait *)wait)->block);
+}
+
+/* The condvar may have been freed. It is touched only if another thread is found waiting on it. */
+static void abandon_condvar_wait(void *context)
+{
+    struct condvar_wait *wait = context;
+
+    wait->block.deadline = 0;
+    if (wait->queued && await_signal(wait))
+        wake_one_waiter(wait->block.key, sync_ticket_bound(wait->block.key.address));
+}
+
+bool sync_condvar_await(sync_condvar_t *condvar, struct sync_condvar_call *call, int64_t deadline)
+{
+    struct condvar_wait wait = {block_on_condvar(condvar, deadline), .sleeper = call->sleeper,
+                                .queued = true};
+
+    if (call->mutex)
+        wait.lock = sync_lockword_of_mutex(call->mutex);
+    condvar_enter(&wait, false);
+    if (call->unlock(call))
+        return sync_sleep_or_abandon(block_until_signalled, abandon_condvar_wait, &wait);
+    abandon_condvar_wait(&wait);
+    return false;
 }

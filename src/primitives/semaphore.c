@@ -227,14 +227,22 @@ static SYNC_OUT_OF_LINE void wake_sleepers(sync_park_key_t key, uint32_t count, 
     sync_platform_restore_signals(&mask);
 }
 
+static uint32_t permits_in(uint32_t word)
+{
+    return has_reserved(word) ? word - RESERVED + 1 : word;
+}
+
+uint32_t sync_semaphore_value(const sync_semaphore_t *semaphore)
+{
+    return permits_in(SYNC_IMPL_LOAD(&semaphore->impl_count, RELAXED));
+}
+
 /* The word with `count` more permits, or 0 if they do not fit. */
 static uint32_t with_permits(uint32_t word, uint32_t count)
 {
-    if (has_reserved(word)) {
-        if (count <= MOST_BESIDE_RESERVED && has_reserved(word + count))
-            return word + count;
-        word = word - RESERVED + 1;
-    }
+    if (has_reserved(word) && count <= MOST_BESIDE_RESERVED && has_reserved(word + count))
+        return word + count;
+    word = permits_in(word);
     return (uint64_t)word + count > SYNC_SEMAPHORE_MAX ? 0 : word + count;
 }
 

@@ -47,26 +47,66 @@ enum sync_wakeup_state sync_sleep_in_queues(struct sync_wakeup *leader,
     }
 }
 
-bool sync_sleep_while(const struct sync_sleep *sleep, int64_t deadline)
+enum sync_wakeup_state sync_sleep_with(const struct sync_sleeper *sleeper,
+                                       struct sync_wakeup *wakeup)
 {
-    const bool armed = sync_key_uses_slot(sleep->key);
+    sync_wakeup_prepare(wakeup);
+    while (sync_wakeup_state(wakeup) == SYNC_WAKEUP_SLEEPING &&
+           sleeper->sleep(sleeper, &wakeup->state, SYNC_WAKEUP_SLEEPING)) {
+    }
+    return sync_wakeup_state(wakeup);
+}
+
+/* Cleanup handlers form one stack for each thread, which fibers would not use in order. */
+bool sync_sleep_or_abandon(bool (*sleep)(void *), void (*abandon)(void *), void *context)
+{
+    return sync_parker_current() == &sync_thread_parker
+               ? sync_platform_call_or_abandon(sleep, context, abandon, context)
+               : sleep(context);
+}
+
+struct conditional_sleep {
     struct sync_waiter self;
+    const struct sync_sleep *sleep;
+    int64_t deadline;
+};
+
+static bool sleep_while_blocked(void *context)
+{
+    struct sync_waiter *self = &((struct conditional_sleep *)context)->self;
+    const struct sync_sleep *sleep = ((struct conditional_sleep *)context)->sleep;
+    const int64_t deadline = ((struct conditional_sleep *)context)->deadline;
     int64_t poll_interval = 0;
 
-    sync_waiter_init(&self, sleep->key, armed, deadline);
-    self.unlisted = sleep->unlisted;
-    sync_enqueue(&self);
     for (;;) {
-        const bool settled = !armed || sync_slot_settle(sleep->key.address);
+        const bool settled =
+            !sync_key_uses_slot(sleep->key) || sync_slot_settle(sleep->key.address);
 
         if (!sleep->is_blocked(sleep->context)) {
-            (void)sync_park_leave(&self);
+            (void)sync_park_leave(self);
             return true;
         }
         if (sync_is_signal(sync_sleep_queued(
-                &self, settled ? deadline : sync_slot_poll_deadline(&poll_interval, deadline))))
+                self, settled ? deadline : sync_slot_poll_deadline(&poll_interval, deadline))))
             return true;
         if (sync_has_passed(deadline))
-            return sync_park_leave(&self);
+            return sync_park_leave(self);
     }
+}
+
+static void abandon_conditional_sleep(void *context)
+{
+    (void)sync_park_leave(&((struct conditional_sleep *)context)->self);
+}
+
+bool sync_sleep_while(const struct sync_sleep *sleep, int64_t deadline)
+{
+    struct conditional_sleep wait;
+
+    wait.sleep = sleep;
+    wait.deadline = deadline;
+    sync_waiter_init(&wait.self, sleep->key, sync_key_uses_slot(sleep->key), deadline);
+    wait.self.unlisted = sleep->unlisted;
+    sync_enqueue(&wait.self);
+    return sync_sleep_or_abandon(sleep_while_blocked, abandon_conditional_sleep, &wait);
 }

@@ -43,4 +43,20 @@ static inline enum sync_wakeup_state sync_sleep_queued(struct sync_waiter *waite
     return sync_sleep_in_queues(&waiter->wakeup, waiter, 1, deadline);
 }
 
+/* A caller's own way to sleep, which libsync-pthread.so has for cancellation and the wall clock. */
+struct sync_sleeper {
+    /* Sleeps on a private futex if it is `expected`. Returns false if the caller's time is up. */
+    bool (*sleep)(const struct sync_sleeper *self, const uint32_t *word, uint32_t expected);
+};
+
+/* As sync_sleep_queued(), but it revokes no leases, and so is only for a copy without hooks. */
+enum sync_wakeup_state sync_sleep_with(const struct sync_sleeper *sleeper,
+                                       struct sync_wakeup *wakeup);
+
+/*
+ * Returns sleep(context). If the thread never comes back from that, because it is cancelled or a
+ * signal handler exits or jumps out, abandon(context) must take its stack out of the parking lot.
+ */
+bool sync_sleep_or_abandon(bool (*sleep)(void *), void (*abandon)(void *), void *context);
+
 #endif

@@ -72,6 +72,7 @@ int64_t model_standby_time(void);
 
 /* Only sizes and times change. */
 #define SYNC_IMPL_SLOT_BITS 3
+#define SYNC_IMPL_BIAS_RECORD_BITS 2
 #define SYNC_INBOX_SIZE 2
 #define SYNC_CALLOUT_BITS 3
 #define SYNC_REGISTRY_SIZE 1

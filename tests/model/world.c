@@ -6,6 +6,7 @@
 
 #include "copies/forward.h"
 #include "microlock/checked.h"
+#include "microlock/streak.h"
 #include "microlock/tuning.h"
 #include "model.h"
 #include "parkinglot/fork.h"
@@ -89,6 +90,17 @@ void sync_platform_nap(void)
     static const uint32_t nobody_wakes_this;
 
     (void)model_sleep(&nobody_wakes_this, 0, true);
+}
+
+/* The model takes it on trust that stores become visible in time. */
+void sync_platform_outwait_stores(void)
+{
+    model_membarrier();
+}
+
+unsigned sync_platform_cpu_count(void)
+{
+    return 2;
 }
 
 bool sync_platform_has_one_cpu(void)
@@ -206,6 +218,28 @@ bool sync_fork_is_under_way(void)
 
 void sync_table_reset_if_forked(void)
 {
+}
+
+bool sync_streak_earns_bias(const sync_impl_u64 *word, bool is_first_lap)
+{
+    (void)word, (void)is_first_lap;
+    return true;
+}
+
+void sync_streak_note_end_of_bias(const sync_impl_u64 *word)
+{
+    (void)word;
+}
+
+bool sync_streak_await_end_of_bias(const sync_impl_u64 *word, uint64_t state, bool is_only_revoker)
+{
+    (void)word, (void)state, (void)is_only_revoker;
+    return false;
+}
+
+void sync_membarrier_rate_set_cpus(unsigned count)
+{
+    (void)count;
 }
 
 bool sync_membarrier_rate_admit(size_t slot)

@@ -70,12 +70,12 @@ TEST(a_slot_goes_quiet_only_when_empty_and_paid_for)
 
     start_asleep(&waiter);
     const uint8_t *mate = slot_mate(byte);
-    for (int i = 0; i < 2 * SYNC_MEMBARRIER_DEBT; i++)
+    for (int i = 0; i < 2 * (int)sync_membarrier_break_even(); i++)
         sync_atomic_notify_one(mate);
     assert_false(sync_impl_slot_is_quiet(byte));
     set_and_notify(byte);
     assert_true(finish(&waiter));
-    assert_int_equal(make_quiet(byte), SYNC_MEMBARRIER_DEBT + 1);
+    assert_int_equal(make_quiet(byte), sync_membarrier_break_even() + 1);
 }
 
 /* With the bucket locked, this would hang if the unlock went there. */
