@@ -5,6 +5,7 @@ project(libsync VERSION 0.2.0 LANGUAGES C
 option(LIBSYNC_BUILD_TESTS "Build the tests and the model check" ${PROJECT_IS_TOP_LEVEL})
 option(LIBSYNC_QUICK_TESTS "Leave out the tests that are slow or need many packages" OFF)
 option(LIBSYNC_BUILD_TOOLS "Build syncscope and sync-stress" ${PROJECT_IS_TOP_LEVEL})
+option(LIBSYNC_BUILD_PTHREAD "Build libsync-pthread.so, where it is supported" ${PROJECT_IS_TOP_LEVEL})
 option(LIBSYNC_BUILD_BENCH "Build sync-bench" OFF)
 option(LIBSYNC_STRESS_MINIMAL "Build sync-stress on libc alone, and no syncscope" OFF)
 option(LIBSYNC_INSTALL "Add the library and its headers to cmake --install" ON)

@@ -6,11 +6,11 @@ add_library(sync_static STATIC ${sources})
 add_library(libsync::sync ALIAS sync)
 add_library(libsync::sync_static ALIAS sync_static)
 
-foreach(target sync sync_static)
+function(libsync_configure target)
   target_include_directories(${target}
     PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
-    PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+    PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${target} PUBLIC Threads::Threads)
   # Debug and sanitizer builds assert the library's preconditions: see platform/assert.h.
   if(CMAKE_C_FLAGS MATCHES "-fsanitize=")
@@ -22,10 +22,13 @@ foreach(target sync sync_static)
     target_compile_definitions(${target} PRIVATE SYNC_NO_AUTO_MEMBARRIER)
   endif()
   set_target_properties(${target} PROPERTIES
-    OUTPUT_NAME sync
     C_VISIBILITY_PRESET hidden
     POSITION_INDEPENDENT_CODE ON)
-endforeach()
+endfunction()
+
+libsync_configure(sync)
+libsync_configure(sync_static)
+set_target_properties(sync sync_static PROPERTIES OUTPUT_NAME sync)
 
 target_compile_definitions(sync_static PRIVATE SYNC_IMPL_BUILD_STATIC)
 set_target_properties(sync PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
@@ -33,3 +36,15 @@ set_target_properties(sync PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
 target_link_options(sync PRIVATE LINKER:-z,now LINKER:-Bsymbolic-functions)
 target_link_options(sync PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libsync.map)
 set_target_properties(sync PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libsync.map)
+
+# The preload knows glibc's symbol versions and layouts on these two architectures.
+include(CheckCSourceCompiles)
+check_c_source_compiles("
+  #include <pthread.h>
+  #if !__GLIBC_PREREQ(2, 34) || !defined(__LP64__) || !(defined(__x86_64__) || defined(__aarch64__))
+  #error
+  #endif
+  int main(void) { return 0; }" LIBSYNC_CAN_REPLACE_PTHREAD)
+if(LIBSYNC_BUILD_PTHREAD AND LIBSYNC_CAN_REPLACE_PTHREAD AND LIBSYNC_BACKEND STREQUAL linux)
+  add_subdirectory(pthread)
+endif()

@@ -1,0 +1,105 @@
+/*
+ * glibc's wait can unlock only a mutex of glibc's. So a thread that waits with one of ours locks a
+ * proxy mutex, unlocks its own, and waits with the proxy. A waker in this process passes through
+ * the proxy first, and so finds that thread queued. A waker in another process cannot have held the
+ * private mutex, and so is promised nothing.
+ */
+#include "pthread/shared_cond.h"
+
+#include <errno.h>
+
+#include "pthread/blocking.h"
+#include "pthread/calls.h"
+#include "pthread/glibc.h"
+#include "pthread/mutex.h"
+
+static pthread_mutex_t proxy = PTHREAD_MUTEX_INITIALIZER;
+
+/* Atomic. A waker that must see a waiter counted is ordered after it by the waiter's own mutex. */
+static uint32_t proxy_waiters;
+
+struct shared_wait {
+    pthread_cond_t *cond;
+    pthread_mutex_t *mutex;
+    const clockid_t *clock;
+    const struct timespec *time;
+    int error;
+};
+
+static int wait_in_glibc(const struct shared_wait *wait, pthread_mutex_t *mutex)
+{
+    if (wait->clock)
+        return GLIBC(pthread_cond_clockwait)(wait->cond, mutex, *wait->clock, wait->time);
+    return wait->time ? GLIBC(pthread_cond_timedwait)(wait->cond, mutex, wait->time)
+                      : GLIBC(pthread_cond_wait)(wait->cond, mutex);
+}
+
+static void enter_proxy(void)
+{
+    (void)SYNC_IMPL_FETCH_ADD(&proxy_waiters, 1, RELAXED);
+    (void)GLIBC(pthread_mutex_lock)(&proxy);
+}
+
+static void leave_proxy(void)
+{
+    (void)GLIBC(pthread_mutex_unlock)(&proxy);
+    (void)SYNC_IMPL_FETCH_ADD(&proxy_waiters, UINT32_MAX, RELAXED);
+}
+
+static bool wait_with_proxy(void *context)
+{
+    struct shared_wait *wait = context;
+
+    wait->error = wait_in_glibc(wait, &proxy);
+    return true;
+}
+
+static void return_to_own_mutex(void *context)
+{
+    leave_proxy();
+    (void)sync_pthread_mutex_lock(((struct shared_wait *)context)->mutex);
+}
+
+int sync_shared_cond_wait(pthread_cond_t *cond, pthread_mutex_t *mutex, const clockid_t *clock,
+                          const struct timespec *time)
+{
+    struct shared_wait wait = {cond, mutex, clock, time, 0};
+
+    if (sync_pthread_mutex_is_glibcs(mutex))
+        return wait_in_glibc(&wait, mutex);
+    if (!sync_timeout_is_valid((struct sync_timeout){.time = time}))
+        return EINVAL;
+
+    const int cancel_type = sync_defer_cancellation();
+    enter_proxy();
+    wait.error = sync_pthread_mutex_unlock(mutex);
+    if (wait.error) {
+        leave_proxy();
+    } else {
+        (void)sync_sleep_or_abandon(wait_with_proxy, return_to_own_mutex, &wait);
+        return_to_own_mutex(&wait);
+    }
+    sync_restore_cancellation(cancel_type);
+    return wait.error;
+}
+
+int sync_shared_cond_wake(pthread_cond_t *cond, bool all)
+{
+    if (SYNC_IMPL_LOAD(&proxy_waiters, RELAXED)) {
+        enter_proxy();
+        leave_proxy();
+    }
+    return all ? GLIBC(pthread_cond_broadcast)(cond) : GLIBC(pthread_cond_signal)(cond);
+}
+
+static void forget_proxy_waiters(void)
+{
+    proxy = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    SYNC_IMPL_STORE(&proxy_waiters, 0, RELAXED);
+}
+
+__attribute__((constructor)) static void watch_forks_for_proxy(void)
+{
+    if (pthread_atfork(NULL, NULL, forget_proxy_waiters) != 0)
+        sync_platform_die("pthread_atfork", NULL, -1, "out of memory");
+}
