@@ -21,6 +21,7 @@ endfunction()
 
 add_peer(libsync libsync.c libsync::sync PkgConfig::SQLITE PkgConfig::LIBUV)
 target_sources(peer_libsync PRIVATE peers/libuv_locks.c ${PROJECT_SOURCE_DIR}/examples/sqlite/mutexes.c)
+add_peer(mutex mutex.c libsync::sync)
 add_peer(spinlock spinlock.c)
 add_peer(pthread pthread.c PkgConfig::SQLITE PkgConfig::LIBUV)
 add_peer(libstdcxx libstdcxx.cc)

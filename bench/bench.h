@@ -23,7 +23,8 @@ enum contestant_id {
     FOLLY,
     PARKING_LOT,
     LIBSTDCXX,
-    SPINLOCK, /* not a peer: the least that any lock can cost */
+    MICROLOCK, /* the peer of sync_mutex_t */
+    SPINLOCK,  /* not a peer: the least that any lock can cost */
     CONTESTANT_COUNT,
 };
 
@@ -59,7 +60,7 @@ typedef struct sample workload_t(const struct trial *trial);
 
 workload_t run_throughput, run_longest_wait, run_scatter, run_notify, run_ping_pong, run_named_loop;
 workload_t run_slow_holder, run_bystander, run_slot_sleeper, run_crowd, run_wake_scaling;
-workload_t run_time_each, run_stops;
+workload_t run_time_each, run_stops, run_streaks, run_crowd_array;
 
 enum goal {
     RATIO_AT_LEAST, /* ratio_to_best(), where more is better */
@@ -76,10 +77,12 @@ struct cell {
     int threads;    /* on two cores */
     unsigned inside, outside;
     unsigned writes;  /* in a hundred operations */
+    unsigned streak;  /* for run_streaks */
     const char *loop; /* the symbol, for run_named_loop, run_time_each and run_stops */
     enum goal goal;
     double target;
     double least_fairness;
+    bool of_mutex;     /* libsync's lock is sync_mutex_t, and not the micro-lock */
     bool busy_machine; /* run beside one busy process a core */
     bool one_cpu;      /* run with an affinity mask of one CPU */
     bool cpu_counts;   /* the ratio in CPU time must meet the target too */

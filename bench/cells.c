@@ -12,6 +12,7 @@ const struct contestant contestants[CONTESTANT_COUNT] = {
     [FOLLY] = {"folly", "folly", "conda-forge's folly, through micromamba"},
     [PARKING_LOT] = {"parking_lot", "parking_lot", "cargo and Debian's librust-parking-lot-dev"},
     [LIBSTDCXX] = {"libstdc++", "libstdcxx", "g++"},
+    [MICROLOCK] = {"micro-lock", "libsync", "this project"},
     [SPINLOCK] = {"bare exchange and store", "spinlock", "this project"},
 };
 
@@ -39,6 +40,9 @@ enum {
     "ns", run_time_each, 1 << PTHREAD, .threads = 1, .loop = "bench_" #name, .goal = VALUE_AT_MOST
 #define CONTENDED .contended = true
 
+#define MUTEX(workload) RATE, workload, 1 << MICROLOCK, .of_mutex = true, .target = 0.9
+#define STREAKS(length) MUTEX(run_streaks), .threads = 2, .streak = (length)
+
 /* As fast as pthread, to within the noise, by the clock and in CPU time. */
 #define PAR 0.97
 #define POOL(name) NAMED(name, 1 << PTHREAD), .target = PAR, .cpu_counts = true, CONTENDED
@@ -62,6 +66,22 @@ static const struct cell cells[] = {
      CONTENDED},
     {"notify-idle", RATE, run_notify, ALL_WAITS, .threads = 1, .target = 3},
     {"ping-pong", RATE, run_ping_pong, ALL_WAITS, .threads = 2, .target = 1, CONTENDED},
+
+    {"mutex-uncontended", RATE, run_throughput, ALL_LOCKS, LOOP(1, 0, 0), .of_mutex = true,
+     .target = 2.5},
+    {"mutex-hot-2", MUTEX(run_throughput), HOT(2)},
+    {"mutex-hot-16", MUTEX(run_throughput), HOT(16)},
+    {"mutex-short-2", MUTEX(run_throughput), SHORT(2)},
+    {"mutex-short-16", MUTEX(run_throughput), SHORT(16)},
+    {"mutex-long-16", MUTEX(run_throughput), LONG(16)},
+    {"mutex-scattered", MUTEX(run_scatter), .threads = 4},
+    {"mutex-streak-1", STREAKS(1)},
+    {"mutex-streak-10", STREAKS(10)},
+    {"mutex-streak-100", STREAKS(100)},
+    {"mutex-streak-1k", STREAKS(1000)},
+    {"mutex-streak-3k", STREAKS(3000)},
+    {"mutex-streak-10k", STREAKS(10000)},
+    {"mutex-streak-100k", STREAKS(100000)},
 
     {"cv-ping-pong", NAMED(condvar_ping_pong, 1 << PTHREAD), .threads = 2, .target = 2, CONTENDED},
     {"queue", NAMED(queue, ALL_CONDVARS), .threads = 16, .target = 1, CONTENDED},
@@ -114,6 +134,7 @@ static const struct cell cells[] = {
      .target = 90},
     {"slot-sleeper", RATE, run_slot_sleeper, 1 << PTHREAD, .threads = 1, .target = 1},
     {"crowd", RATE, run_crowd, 1 << PTHREAD, .threads = 1, .target = 1},
+    {"crowd-array", RATE, run_crowd_array, 1 << PTHREAD, .threads = 1, .target = 1},
     {"wake-scaling", "times", run_wake_scaling, 1 << PTHREAD, .threads = 1, .goal = VALUE_AT_MOST,
      .target = 2},
 };

@@ -15,7 +15,7 @@ enum {
 };
 
 /* Modules lie beside the program. */
-static const char *module_path(enum contestant_id id)
+static const char *module_path(const char *module)
 {
     static char path[PATH_MAX + 64];
     char program[PATH_MAX];
@@ -23,13 +23,13 @@ static const char *module_path(enum contestant_id id)
     if (!realpath("/proc/self/exe", program))
         die(EXIT_FAILURE, "/proc/self/exe: %s", strerror(errno));
     *strrchr(program, '/') = '\0';
-    (void)snprintf(path, sizeof path, "%s/peer_%s.so", program, contestants[id].module);
+    (void)snprintf(path, sizeof path, "%s/peer_%s.so", program, module);
     return path;
 }
 
 bool is_installed(enum contestant_id id)
 {
-    return access(module_path(id), R_OK) == 0;
+    return access(module_path(contestants[id].module), R_OK) == 0;
 }
 
 static struct sample run_trial(const struct run *run, const struct cell *cell,
@@ -41,7 +41,9 @@ static struct sample run_trial(const struct run *run, const struct cell *cell,
     if (cell->one_cpu)
         keep_to_one_cpu();
     setenv("LIBSYNC_MEMBARRIER", id == LIBSYNC_FENCED ? "0" : "1", true);
-    void *module = dlopen(module_path(id), RTLD_NOW);
+    void *module =
+        dlopen(module_path(cell->of_mutex && id < FIRST_PEER ? "mutex" : contestants[id].module),
+               RTLD_NOW);
     if (!module)
         die(EXIT_FAILURE, "%s", dlerror());
     trial.locks = dlsym(module, "bench_lock");

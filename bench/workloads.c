@@ -14,6 +14,7 @@ enum {
     CROWD = 10000,
     SMALL_CROWD = 1000,
     WAKES = 200,
+    ARRAYS = 12,
     LOCKS_IN_TURN = 256,
     LINES_A_LOCK = 512, /* in which each of those has a random place */
 };
@@ -234,6 +235,38 @@ struct sample run_ping_pong(const struct trial *trial)
 /* For the loops and threads below, whose one argument is taken. */
 static const struct lock_peer *locks;
 
+static _Alignas(LINE) uint64_t streaks_done;
+
+/* Two threads take turns, and each retakes the lock `limit` times in its turn. */
+static void take_turns(struct job *job)
+{
+    struct job streak = *job;
+
+    for (uint64_t turn = job->index;; turn += 2) {
+        while (__atomic_load_n(&streaks_done, __ATOMIC_ACQUIRE) != turn) {
+            if (__atomic_load_n(job->end, __ATOMIC_RELAXED))
+                return;
+        }
+        streak.operations = 0;
+        locks->repeat(&streak);
+        __atomic_store_n(&streaks_done, turn + 1, __ATOMIC_RELEASE);
+        if (streak.operations < streak.limit)
+            return;
+        job->operations += streak.operations;
+    }
+}
+
+struct sample run_streaks(const struct trial *trial)
+{
+    struct job job = job_on(trial, pages(LINE));
+    struct team team;
+
+    locks = trial->locks;
+    job.limit = trial->cell->streak;
+    start_team(&team, 2, job, take_turns, take_turns);
+    return play(trial, &team);
+}
+
 static void hold_slowly(struct job *job)
 {
     while (!__atomic_load_n(job->end, __ATOMIC_RELAXED)) {
@@ -369,6 +402,41 @@ struct sample run_crowd(const struct trial *trial)
 {
     park_on_each(trial, pages((size_t)CROWD * LINE), CROWD);
     return rate_alone(trial, pages((size_t)LOCKS_IN_TURN * LINES_A_LOCK * LINE), LOCKS_IN_TURN);
+}
+
+/*
+ * Evenly spaced locks can all have the same luck with the hash. So this tries arrays of several
+ * spacings, at several distances from the sleepers' own array, and reports the slowest.
+ */
+struct sample run_crowd_array(const struct trial *trial)
+{
+    static const size_t spacings[] = {LINE / 2, LINE, (size_t)2 * LINE, (size_t)32 * LINE};
+    const size_t span = LOCKS_IN_TURN * spacings[COUNT_OF(spacings) - 1];
+    const uint32_t never = 0;
+    char *crowd = pages((size_t)CROWD * LINE + ARRAYS * span);
+    struct sample slowest = {0};
+
+    park_on_each(trial, crowd, CROWD);
+    for (size_t array = 0; array < ARRAYS; array++) {
+        const struct stopwatch start = read_stopwatch(trial);
+        char *first = crowd + (size_t)CROWD * LINE + array * span;
+        double operations = 0;
+
+        for (size_t turn = 0; now_ns() < start.time + trial->duration / 4; turn++) {
+            struct job job = {.object = first +
+                                        turn % LOCKS_IN_TURN * spacings[array % COUNT_OF(spacings)],
+                              .end = &never,
+                              .limit = 2000};
+
+            trial->locks->repeat(&job);
+            operations += (double)job.operations;
+        }
+
+        const struct sample sample = rate_since(trial, start, operations);
+        if (array == 0 || sample.value < slowest.value)
+            slowest = sample;
+    }
+    return slowest;
 }
 
 static int compare_times(const void *a, const void *b)
