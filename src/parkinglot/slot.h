@@ -55,7 +55,7 @@ static inline uint32_t sync_slot_read(size_t slot)
 /* It is never 0, which stands for a cell with no armed waiter. */
 static inline uint32_t sync_slot_tag_of(const volatile void *address)
 {
-    const uint32_t tag = sync_impl_hash(address, SYNC_IMPL_SLOT_BITS + 6) & 63;
+    const uint32_t tag = (uint32_t)sync_second_hash((uintptr_t)address, 6);
 
     return tag + !tag;
 }

@@ -63,11 +63,21 @@ static inline bool sync_bucket_is_held(const struct sync_bucket *bucket)
     return SYNC_IMPL_LOAD(&bucket->owner, RELAXED) == SYNC_IMPL_THREAD_ID();
 }
 
+/*
+ * A second hash, to tell apart the addresses of one slot. The slot's own hash is linear, so more of
+ * its bits would make each element of an array match a sleeper on another array, or none of them.
+ */
+static inline size_t sync_second_hash(uintptr_t value, unsigned bits)
+{
+    const uintptr_t first = sync_impl_hash((const void *)value, 8 * sizeof value);
+
+    return sync_impl_hash((const void *)(first ^ first >> 4 * sizeof value), bits);
+}
+
 /* Three bits of 64, for the Bloom filters. Two keys of a slot share them once in 40,000 times. */
 static inline uint64_t sync_filter_bits(const volatile void *address, uint32_t kind)
 {
-    const size_t hash = sync_impl_hash((const void *)((uintptr_t)address ^ kind * 0x9e3779b1U),
-                                       SYNC_IMPL_SLOT_BITS + 18);
+    const size_t hash = sync_second_hash((uintptr_t)address ^ kind * 0x9e3779b1U, 18);
 
     return UINT64_C(1) << (hash & 63) | UINT64_C(1) << (hash >> 6 & 63) |
            UINT64_C(1) << (hash >> 12 & 63);
