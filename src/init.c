@@ -3,11 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <sync/membarrier.h>
-
 #include "copies/forward.h"
 #include "microlock/handoff.h"
 #include "parkinglot/fork.h"
+#include "parkinglot/membarrier.h"
 #include "parkinglot/membarrier_switch.h"
 #include "primitives/once.h"
 #include "runtime/group.h"
@@ -63,6 +62,7 @@ __attribute__((constructor(101))) static void on_load(void)
         sync_platform_die("pthread_atfork", NULL, -1, "out of memory");
     if (membarrier_wanted())
         (void)sync_membarrier_enable();
+    sync_membarrier_choose_inline_path();
     sync_observers_add_preloaded();
 }
 

@@ -121,15 +121,21 @@ SYNC_INLINE void sync_microlock_unlock(sync_microlock_t *lock) SYNC_RELEASES(loc
 {
     SYNC_IMPL_MICROLOCK_CHECK_HELD(lock);
     SYNC_IMPL_TSAN_UNLOCK(lock);
-    if (!sync_impl_slot_is_quiet(lock)) {
+    /* Both stores pair with the acquire in sync_impl_microlock_take() or sync_lockword_take(). */
+    if (sync_impl_slot_is_quiet(lock)) {
+        SYNC_IMPL_STORE(&lock->impl_state, 0, RELEASE);
+        if (sync_impl_nobody_to_wake(lock))
+            return;
+    } else if (sync_impl_may_fence_inline(lock)) {
+        SYNC_IMPL_STORE(&lock->impl_state, 0, SEQ_CST);
+        if (sync_impl_nobody_to_wake_fenced(lock))
+            return;
+    } else {
         sync_impl_microlock_release(lock);
         SYNC_IMPL_KEEP_FRAME();
         return;
     }
-    /* Pairs with the acquire in sync_impl_microlock_take() or sync_lockword_take(). */
-    SYNC_IMPL_STORE(&lock->impl_state, 0, RELEASE);
-    if (!sync_impl_nobody_to_wake(lock))
-        sync_impl_microlock_wake(lock);
+    sync_impl_microlock_wake(lock);
 }
 
 /*

@@ -84,36 +84,40 @@ SYNC_IMPL_INLINE bool sync_impl_mutex_take(sync_mutex_t *mutex)
                          RELAXED);
 }
 
-/* Ends a hold, and returns true, if that takes only a store. The caller must then wake waiters. */
-SYNC_IMPL_INLINE bool sync_impl_mutex_give(sync_mutex_t *mutex)
+/* What is left of an unlock once its inline part has run. */
+enum sync_impl_mutex_rest {
+    SYNC_IMPL_MUTEX_DONE,
+    SYNC_IMPL_MUTEX_MUST_WAKE,
+    SYNC_IMPL_MUTEX_MUST_RELEASE /* nothing has been done */
+};
+
+SYNC_IMPL_INLINE enum sync_impl_mutex_rest sync_impl_mutex_give(sync_mutex_t *mutex)
 {
     const uint64_t state = SYNC_IMPL_LOAD(&mutex->impl_state, RELAXED);
+    const uint64_t unlocked = state & ~(SYNC_IMPL_MUTEX_HELD | SYNC_IMPL_MUTEX_MARK);
 
+    /*
+     * The stores to the word pair with the acquire in sync_impl_mutex_take() or
+     * sync_lockword_take().
+     */
     if (state & SYNC_IMPL_MUTEX_BIASED) {
         if (SYNC_IMPL_UNLIKELY((state & SYNC_IMPL_MUTEX_MARK) ||
                                SYNC_IMPL_LOAD(sync_impl_bias_entry(state), RELAXED) !=
                                    (uintptr_t)mutex))
-            return false;
+            return SYNC_IMPL_MUTEX_MUST_RELEASE;
         sync_impl_bias_set_entry(state, 0);
-        return true;
+    } else if (SYNC_IMPL_UNLIKELY(state & (SYNC_IMPL_MUTEX_DEPTH | SYNC_IMPL_MUTEX_DEEP))) {
+        return SYNC_IMPL_MUTEX_MUST_RELEASE;
+    } else if (sync_impl_slot_is_quiet(mutex)) {
+        SYNC_IMPL_STORE(&mutex->impl_state, unlocked, RELEASE);
+    } else {
+        if (!sync_impl_may_fence_inline(mutex))
+            return SYNC_IMPL_MUTEX_MUST_RELEASE;
+        SYNC_IMPL_STORE(&mutex->impl_state, unlocked, SEQ_CST);
+        return sync_impl_nobody_to_wake_fenced(mutex) ? SYNC_IMPL_MUTEX_DONE
+                                                      : SYNC_IMPL_MUTEX_MUST_WAKE;
     }
-    if (SYNC_IMPL_UNLIKELY(state & (SYNC_IMPL_MUTEX_DEPTH | SYNC_IMPL_MUTEX_DEEP)) ||
-        !sync_impl_slot_is_quiet(mutex))
-        return false;
-    /* Pairs with the acquire in sync_impl_mutex_take() or sync_lockword_take(). */
-    SYNC_IMPL_STORE(&mutex->impl_state, state & ~(SYNC_IMPL_MUTEX_HELD | SYNC_IMPL_MUTEX_MARK),
-                    RELEASE);
-    return true;
-}
-
-SYNC_IMPL_INLINE void sync_impl_mutex_unlock(sync_mutex_t *mutex)
-{
-    if (SYNC_IMPL_UNLIKELY(!sync_impl_mutex_give(mutex))) {
-        sync_impl_mutex_release(mutex);
-        SYNC_IMPL_KEEP_FRAME();
-    } else if (!sync_impl_nobody_to_wake(mutex)) {
-        sync_impl_mutex_wake(mutex);
-    }
+    return sync_impl_nobody_to_wake(mutex) ? SYNC_IMPL_MUTEX_DONE : SYNC_IMPL_MUTEX_MUST_WAKE;
 }
 
 /* Whether the mutex is held, or on offer to a waiter. A snapshot, with no memory ordering. */
@@ -212,7 +216,14 @@ SYNC_INLINE void sync_mutex_unlock(sync_mutex_t *mutex) SYNC_RELEASES(mutex)
 {
     SYNC_IMPL_MUTEX_CHECK_HELD(mutex);
     sync_impl_mutex_tell_tsan_of_unlock(mutex);
-    sync_impl_mutex_unlock(mutex);
+
+    const enum sync_impl_mutex_rest rest = sync_impl_mutex_give(mutex);
+    if (rest == SYNC_IMPL_MUTEX_MUST_WAKE) {
+        sync_impl_mutex_wake(mutex);
+    } else if (rest == SYNC_IMPL_MUTEX_MUST_RELEASE) {
+        sync_impl_mutex_release(mutex);
+        SYNC_IMPL_KEEP_FRAME();
+    }
 }
 
 /* The same, but if that was the last hold, it acts as sync_microlock_unlock_fair(). */

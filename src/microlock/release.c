@@ -96,7 +96,7 @@ static SYNC_OUT_OF_LINE void release_byte(sync_microlock_t *lock, bool fair)
     sync_lock_release(&word, 0, 0, fair);
 }
 
-/* Without membarrier every unlock comes here, so the common case is kept free of a stack frame. */
+/* Every unlock in a slot with a sleeper comes here, so the common case has no stack frame. */
 void sync_impl_microlock_release(sync_microlock_t *lock)
 {
     SYNC_FORWARD_VOID(sync_impl_microlock_release(lock));

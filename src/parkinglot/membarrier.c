@@ -18,15 +18,22 @@ enum {
 };
 
 _Alignas(SYNC_CACHE_LINE) uint32_t sync_impl_bias_stopped;
+uint32_t sync_impl_fences_inline;
 
 static bool has_flag(uint32_t flag)
 {
     return (SYNC_IMPL_LOAD(&sync_membarrier_flags, RELAXED) & flag) != 0;
 }
 
+void sync_membarrier_choose_inline_path(void)
+{
+    SYNC_IMPL_STORE(&sync_impl_fences_inline, !sync_membarrier_allows_quiet(), RELAXED);
+}
+
 static void set_flags(uint32_t flags)
 {
     (void)SYNC_IMPL_FETCH_OR(&sync_membarrier_flags, flags, RELAXED);
+    sync_membarrier_choose_inline_path();
 }
 
 bool sync_membarrier_call_anyway(void)
@@ -118,6 +125,7 @@ bool sync_membarrier_forbid(void)
     (void)SYNC_IMPL_FETCH_AND(&sync_membarrier_flags, ~SYNC_MEMBARRIER_ENABLED, SEQ_CST);
     while (SYNC_IMPL_LOAD(&steps_under_way, SEQ_CST) != 0)
         sync_platform_nap();
+    sync_membarrier_choose_inline_path();
     return has_flag(SYNC_MEMBARRIER_REGISTERED);
 }
 

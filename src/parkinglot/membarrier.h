@@ -20,6 +20,9 @@ static inline bool sync_membarrier_allows_quiet(void)
            (SYNC_MEMBARRIER_REGISTERED | SYNC_MEMBARRIER_ENABLED);
 }
 
+/* Updates sync_impl_fences_inline. In the primary copy either value is safe. */
+void sync_membarrier_choose_inline_path(void);
+
 /*
  * Around a step that needs membarrier to be on. The first returns false if it is off. Turning it
  * off waits for the steps that are under way.

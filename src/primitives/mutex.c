@@ -183,7 +183,7 @@ static SYNC_OUT_OF_LINE void release_mutex(sync_mutex_t *mutex, bool fair)
     sync_lock_release(&lock, 0, 0, fair);
 }
 
-/* Without membarrier every unlock comes here, so the common case is kept free of a stack frame. */
+/* Every unlock in a slot with a sleeper comes here, so the common case has no stack frame. */
 void sync_impl_mutex_release(sync_mutex_t *mutex)
 {
     SYNC_FORWARD_VOID(sync_impl_mutex_release(mutex));

@@ -14,6 +14,14 @@
 /* glibc's kind for a destroyed mutex. Its calls fail with EINVAL on that. */
 #define DESTROYED (-1)
 
+/*
+ * Every mutex of ours spins before it sleeps, so the adaptive type is the same as the normal one.
+ */
+static bool is_plain(int kind)
+{
+    return SYNC_IMPL_LIKELY(kind == PTHREAD_MUTEX_NORMAL) || kind == PTHREAD_MUTEX_ADAPTIVE_NP;
+}
+
 static bool has_owner_field(int kind)
 {
     return kind == PTHREAD_MUTEX_RECURSIVE || kind == PTHREAD_MUTEX_ERRORCHECK;
@@ -40,28 +48,19 @@ static inline bool take(sync_mutex_t *mutex)
     return sync_impl_mutex_take(mutex);
 }
 
-static inline void give(sync_mutex_t *mutex)
+static inline bool give_if_alone(sync_mutex_t *mutex)
 {
-    if (__libc_single_threaded &&
-        SYNC_IMPL_LIKELY(!(SYNC_IMPL_LOAD(&mutex->impl_state, RELAXED) & SYNC_IMPL_MUTEX_BIASED))) {
-        SYNC_IMPL_COMPILER_BARRIER();
-        SYNC_IMPL_STORE(&mutex->impl_state, 0, RELAXED);
-        return;
-    }
-    sync_impl_mutex_unlock(mutex);
+    if (!__libc_single_threaded ||
+        SYNC_IMPL_UNLIKELY(SYNC_IMPL_LOAD(&mutex->impl_state, RELAXED) & SYNC_IMPL_MUTEX_BIASED))
+        return false;
+    SYNC_IMPL_COMPILER_BARRIER();
+    SYNC_IMPL_STORE(&mutex->impl_state, 0, RELAXED);
+    return true;
 }
 
 static bool wait_for_mutex(void *mutex, sync_deadline_t deadline)
 {
     return sync_impl_mutex_wait(mutex, deadline);
-}
-
-/* The time is checked only if the call would block. */
-static SYNC_OUT_OF_LINE int take_slowly(sync_mutex_t *mutex, struct sync_timeout timeout)
-{
-    if (!sync_timeout_is_valid(timeout))
-        return sync_impl_mutex_try(mutex) ? 0 : EINVAL;
-    return sync_pthread_block(wait_for_mutex, mutex, timeout);
 }
 
 static inline int lock_again(struct sync_pthread_mutex *self)
@@ -72,42 +71,48 @@ static inline int lock_again(struct sync_pthread_mutex *self)
     return 0;
 }
 
-static inline int lock_with_owner(struct sync_pthread_mutex *self, int kind,
-                                  struct sync_timeout timeout)
+/* Every case, for a mutex of ours. The time is checked only if the call would block. */
+static int lock_own(pthread_mutex_t *mutex, struct sync_timeout timeout)
 {
-    if (is_callers(self))
-        return kind == PTHREAD_MUTEX_RECURSIVE ? lock_again(self) : EDEADLK;
+    struct sync_pthread_mutex *self = sync_pthread_mutex_of(mutex);
+    const int kind = sync_pthread_mutex_kind(mutex);
+    int error = 0;
 
-    const int error = take(&self->mutex) ? 0 : take_slowly(&self->mutex, timeout);
-    if (!error)
+    if (has_owner_field(kind) && is_callers(self))
+        return kind == PTHREAD_MUTEX_RECURSIVE ? lock_again(self) : EDEADLK;
+    if (!take(&self->mutex) && !sync_impl_mutex_try(&self->mutex))
+        error = sync_timeout_is_valid(timeout)
+                    ? sync_pthread_block(wait_for_mutex, &self->mutex, timeout)
+                    : EINVAL;
+    if (!error && has_owner_field(kind))
         SYNC_IMPL_STORE(&self->owner, sync_pthread_id(), RELAXED);
     return error;
 }
 
-static inline int lock_until(pthread_mutex_t *mutex, struct sync_timeout timeout)
+static SYNC_OUT_OF_LINE int lock_slowly(pthread_mutex_t *mutex)
+{
+    return sync_pthread_mutex_is_glibcs(mutex) ? GLIBC(pthread_mutex_lock)(mutex)
+                                               : lock_own(mutex, SYNC_NO_TIMEOUT);
+}
+
+/* The common cases make no call but a tail call, and so need no stack frame. */
+int sync_pthread_mutex_lock(pthread_mutex_t *mutex)
 {
     struct sync_pthread_mutex *self = sync_pthread_mutex_of(mutex);
     const int kind = sync_pthread_mutex_kind(mutex);
 
-    if (has_owner_field(kind))
-        return lock_with_owner(self, kind, timeout);
-    return take(&self->mutex) ? 0 : take_slowly(&self->mutex, timeout);
-}
+    if (SYNC_IMPL_LIKELY(is_plain(kind)))
+        return SYNC_IMPL_LIKELY(take(&self->mutex)) ? 0 : lock_slowly(mutex);
 
-/* This and unlock_any_kind() keep the default type's calls free of a stack frame. */
-static SYNC_OUT_OF_LINE int lock_any_kind(pthread_mutex_t *mutex)
-{
-    return sync_pthread_mutex_is_glibcs(mutex) ? GLIBC(pthread_mutex_lock)(mutex)
-                                               : lock_until(mutex, SYNC_NO_TIMEOUT);
-}
-
-int sync_pthread_mutex_lock(pthread_mutex_t *mutex)
-{
-    sync_mutex_t *word = &sync_pthread_mutex_of(mutex)->mutex;
-
-    if (sync_pthread_mutex_kind(mutex) != PTHREAD_MUTEX_NORMAL)
-        return lock_any_kind(mutex);
-    return SYNC_IMPL_LIKELY(take(word)) ? 0 : take_slowly(word, SYNC_NO_TIMEOUT);
+    const pid_t id = sync_pthread_own_id;
+    if (!has_owner_field(kind) || !id)
+        return lock_slowly(mutex);
+    if (kind == PTHREAD_MUTEX_RECURSIVE && SYNC_IMPL_LOAD(&self->owner, RELAXED) == id)
+        return lock_again(self);
+    if (!take(&self->mutex))
+        return lock_slowly(mutex);
+    SYNC_IMPL_STORE(&self->owner, id, RELAXED);
+    return 0;
 }
 
 int sync_pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
@@ -115,7 +120,7 @@ int sync_pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
 {
     if (sync_pthread_mutex_is_glibcs(mutex))
         return GLIBC(pthread_mutex_clocklock)(mutex, clock, time);
-    return sync_clock_is_supported(clock) ? lock_until(mutex, (struct sync_timeout){clock, time})
+    return sync_clock_is_supported(clock) ? lock_own(mutex, (struct sync_timeout){clock, time})
                                           : EINVAL;
 }
 
@@ -140,14 +145,35 @@ int sync_pthread_mutex_trylock(pthread_mutex_t *mutex)
     return 0;
 }
 
-static SYNC_OUT_OF_LINE int unlock_any_kind(pthread_mutex_t *mutex)
+/* These three return the result, so that they can be tail calls. */
+
+static SYNC_OUT_OF_LINE int unlock_glibcs(pthread_mutex_t *mutex)
+{
+    return GLIBC(pthread_mutex_unlock)(mutex);
+}
+
+static SYNC_OUT_OF_LINE int release_slowly(sync_mutex_t *mutex)
+{
+    sync_impl_mutex_release(mutex);
+    return 0;
+}
+
+static SYNC_OUT_OF_LINE int wake_waiter(const sync_mutex_t *released)
+{
+    sync_impl_mutex_wake(released);
+    return 0;
+}
+
+int sync_pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
     struct sync_pthread_mutex *self = sync_pthread_mutex_of(mutex);
+    const int kind = sync_pthread_mutex_kind(mutex);
 
-    if (sync_pthread_mutex_is_glibcs(mutex))
-        return GLIBC(pthread_mutex_unlock)(mutex);
-    if (has_owner_field(sync_pthread_mutex_kind(mutex))) {
-        if (!is_callers(self))
+    if (SYNC_IMPL_UNLIKELY(!is_plain(kind))) {
+        if (!has_owner_field(kind))
+            return unlock_glibcs(mutex);
+        /* A thread that has no id yet has never been an owner. */
+        if (!sync_pthread_own_id || SYNC_IMPL_LOAD(&self->owner, RELAXED) != sync_pthread_own_id)
             return EPERM;
         if (self->depth > 0) {
             self->depth--;
@@ -155,16 +181,14 @@ static SYNC_OUT_OF_LINE int unlock_any_kind(pthread_mutex_t *mutex)
         }
         SYNC_IMPL_STORE(&self->owner, 0, RELAXED);
     }
-    give(&self->mutex);
-    return 0;
-}
+    if (give_if_alone(&self->mutex))
+        return 0;
 
-int sync_pthread_mutex_unlock(pthread_mutex_t *mutex)
-{
-    if (sync_pthread_mutex_kind(mutex) != PTHREAD_MUTEX_NORMAL)
-        return unlock_any_kind(mutex);
-    give(&sync_pthread_mutex_of(mutex)->mutex);
-    return 0;
+    const enum sync_impl_mutex_rest rest = sync_impl_mutex_give(&self->mutex);
+    if (SYNC_IMPL_LIKELY(rest == SYNC_IMPL_MUTEX_DONE))
+        return 0;
+    return rest == SYNC_IMPL_MUTEX_MUST_WAKE ? wake_waiter(&self->mutex)
+                                             : release_slowly(&self->mutex);
 }
 
 const sync_mutex_t *sync_pthread_mutex_freed_by_unlock(pthread_mutex_t *mutex)

@@ -41,7 +41,7 @@
 #endif
 
 /*
- * For functions that a fast path may call every time, such as unlock and notify without membarrier.
+ * For functions that a fast path may call every time, such as notify without membarrier.
  * Bypassing the PLT saves a jump into a shared library.
  */
 #if __has_attribute(noplt)

@@ -21,9 +21,16 @@ SYNC_IMPL_BEGIN
 
 SYNC_API extern uint32_t sync_impl_slots[1 << SYNC_IMPL_SLOT_BITS];
 
+/*
+ * Nonzero while no slot can go quiet, because membarrier is off. An unlock that finds its slot zero
+ * may then fence for itself, and skip the library. It stays 0 in a secondary copy of libsync.
+ */
+SYNC_API extern uint32_t sync_impl_fences_inline;
+
 /* Without this, gcc uses a copy relocation, and copying the array makes all of it resident. */
 #if defined(__PIE__) && !defined(SYNC_IMPL_BUILD_STATIC)
 #pragma weak sync_impl_slots
+#pragma weak sync_impl_fences_inline
 #endif
 
 /* The top `bits` bits of the address times 2^N / phi. */
@@ -34,11 +41,28 @@ SYNC_IMPL_INLINE size_t sync_impl_hash(const volatile void *address, unsigned bi
     return ((uintptr_t)address * golden) >> (8 * sizeof golden - bits);
 }
 
+SYNC_IMPL_INLINE const uint32_t *sync_impl_slot_of(const volatile void *address)
+{
+    return &sync_impl_slots[sync_impl_hash(address, SYNC_IMPL_SLOT_BITS)];
+}
+
 SYNC_IMPL_INLINE bool sync_impl_slot_is_quiet(const volatile void *address)
 {
-    const uint32_t *slot = &sync_impl_slots[sync_impl_hash(address, SYNC_IMPL_SLOT_BITS)];
+    return SYNC_IMPL_LIKELY(SYNC_IMPL_LOAD(sync_impl_slot_of(address), RELAXED) ==
+                            SYNC_IMPL_SLOT_QUIET);
+}
 
-    return SYNC_IMPL_LIKELY(SYNC_IMPL_LOAD(slot, RELAXED) == SYNC_IMPL_SLOT_QUIET);
+/* Whether an unlock may be a sequentially consistent store, followed by the call below. */
+SYNC_IMPL_INLINE bool sync_impl_may_fence_inline(const volatile void *address)
+{
+    return SYNC_IMPL_LOAD(&sync_impl_fences_inline, RELAXED) &&
+           SYNC_IMPL_LOAD(sync_impl_slot_of(address), RELAXED) == 0;
+}
+
+SYNC_IMPL_INLINE bool sync_impl_nobody_to_wake_fenced(const volatile void *address)
+{
+    /* With the caller's store, this pairs with the fence in sync_slot_settle(). */
+    return SYNC_IMPL_LIKELY(SYNC_IMPL_LOAD(sync_impl_slot_of(address), SEQ_CST) == 0);
 }
 
 /* After a write to `address`: true if nobody can have missed the write and gone to sleep. */
