@@ -1,30 +1,19 @@
-/* SQLite's mutex methods on libsync. It also shows how to make a micro-lock recursive. */
+/* SQLite's mutex methods on libsync. */
 #include "mutexes.h"
 
 #include <sqlite3.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
-#include <sync/microlock.h>
+#include <sync/mutex.h>
 
 struct sqlite3_mutex {
-    /* Relaxed: a thread only asks whether this is itself, and sees its own stores. */
-    _Atomic(const void *) owner;
-    unsigned depth;
-    sync_microlock_t lock;
+    sync_mutex_t lock;
 };
 
 /* Zero is ready, so these need no start-up. The spare ones are for later versions of SQLite. */
 static struct {
     _Alignas(64) sqlite3_mutex mutex;
 } statics[32];
-
-static const void *this_thread(void)
-{
-    static _Thread_local char marker;
-
-    return &marker;
-}
 
 static int nothing_to_do(void)
 {
@@ -45,7 +34,7 @@ static void mutex_free(sqlite3_mutex *mutex)
 
 static int mutex_held(sqlite3_mutex *mutex)
 {
-    return atomic_load_explicit(&mutex->owner, memory_order_relaxed) == this_thread();
+    return sync_mutex_is_held_by_caller(&mutex->lock);
 }
 
 static int mutex_not_held(sqlite3_mutex *mutex)
@@ -53,33 +42,19 @@ static int mutex_not_held(sqlite3_mutex *mutex)
     return !mutex_held(mutex);
 }
 
-static void go_deeper(sqlite3_mutex *mutex)
-{
-    atomic_store_explicit(&mutex->owner, this_thread(), memory_order_relaxed);
-    mutex->depth++;
-}
-
 static SYNC_NO_THREAD_SAFETY_ANALYSIS void mutex_enter(sqlite3_mutex *mutex)
 {
-    if (!mutex_held(mutex))
-        sync_microlock_lock(&mutex->lock);
-    go_deeper(mutex);
+    sync_mutex_lock_recursive(&mutex->lock);
 }
 
 static SYNC_NO_THREAD_SAFETY_ANALYSIS int mutex_try(sqlite3_mutex *mutex)
 {
-    if (!mutex_held(mutex) && !sync_microlock_trylock(&mutex->lock))
-        return SQLITE_BUSY;
-    go_deeper(mutex);
-    return SQLITE_OK;
+    return sync_mutex_trylock_recursive(&mutex->lock) ? SQLITE_OK : SQLITE_BUSY;
 }
 
 static SYNC_NO_THREAD_SAFETY_ANALYSIS void mutex_leave(sqlite3_mutex *mutex)
 {
-    if (--mutex->depth > 0)
-        return;
-    atomic_store_explicit(&mutex->owner, NULL, memory_order_relaxed);
-    sync_microlock_unlock(&mutex->lock);
+    sync_mutex_unlock(&mutex->lock);
 }
 
 int use_libsync_in_sqlite(void)
