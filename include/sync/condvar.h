@@ -77,12 +77,10 @@ SYNC_INLINE bool sync_condvar_wait_until(sync_condvar_t *condvar, sync_microlock
     return sync_impl_condvar_relock_around(condvar, lock, deadline);
 }
 
-/* The same two for a mutex. A wait ends all the caller's recursive holds, and restores them. */
-
-SYNC_INLINE bool sync_condvar_wait_mutex_until(sync_condvar_t *condvar, sync_mutex_t *mutex,
-                                               sync_deadline_t deadline) SYNC_REQUIRES(mutex)
+SYNC_IMPL_INLINE bool sync_impl_condvar_relock_mutex_around(sync_condvar_t *condvar,
+                                                            sync_mutex_t *mutex,
+                                                            sync_deadline_t deadline)
 {
-    SYNC_IMPL_MUTEX_CHECK_HELD(mutex);
     SYNC_IMPL_TSAN_UNLOCK(mutex);
     SYNC_IMPL_TSAN_PRE_LOCK(mutex, false);
     const bool signalled =
@@ -92,10 +90,20 @@ SYNC_INLINE bool sync_condvar_wait_mutex_until(sync_condvar_t *condvar, sync_mut
     return signalled;
 }
 
+/* The same two for a mutex. A wait ends all the caller's recursive holds, and restores them. */
+
 SYNC_INLINE void sync_condvar_wait_mutex(sync_condvar_t *condvar, sync_mutex_t *mutex)
     SYNC_REQUIRES(mutex)
 {
-    (void)sync_condvar_wait_mutex_until(condvar, mutex, sync_deadline_never());
+    SYNC_IMPL_MUTEX_CHECK_HELD(mutex);
+    (void)sync_impl_condvar_relock_mutex_around(condvar, mutex, sync_deadline_never());
+}
+
+SYNC_INLINE bool sync_condvar_wait_mutex_until(sync_condvar_t *condvar, sync_mutex_t *mutex,
+                                               sync_deadline_t deadline) SYNC_REQUIRES(mutex)
+{
+    SYNC_IMPL_MUTEX_CHECK_HELD(mutex);
+    return sync_impl_condvar_relock_mutex_around(condvar, mutex, deadline);
 }
 
 /*

@@ -23,8 +23,8 @@ SYNC_IMPL_BEGIN
 SYNC_API bool sync_membarrier_enable(void);
 
 /*
- * Makes at most one last call itself. After it returns libsync makes none until enabled again. No
- * mutex is biased from then on, even if it is.
+ * Makes at most one last call itself. After it returns libsync makes none until enabled again. If
+ * membarrier was on, mutexes are never biased again.
  */
 SYNC_API void sync_membarrier_disable(void);
 

@@ -12,6 +12,8 @@
  *   - The holder may take it again with a _recursive call, up to 65,536 holds in all. Each hold
  *     needs an unlock. Past the limit, trylock fails and the other calls abort.
  *   - A thread must not exit while it holds the mutex. A later thread may be taken for the holder.
+ *   - A thread is known by its thread pointer. So the mutex is not for fibers that move between
+ *     threads, nor for tasks from a raw clone that share their thread-local storage.
  *   - Only is_locked and is_held_by_caller are async-signal-safe.
  *   - A mutex that has been used is not zero again when it is free.
  *
@@ -123,10 +125,16 @@ SYNC_IMPL_INLINE enum sync_impl_mutex_rest sync_impl_mutex_give(sync_mutex_t *mu
 /* Whether the mutex is held, or on offer to a waiter. A snapshot, with no memory ordering. */
 SYNC_INLINE bool sync_mutex_is_locked(const sync_mutex_t *mutex)
 {
-    const uint64_t state = SYNC_IMPL_LOAD(&mutex->impl_state, RELAXED);
+    uint64_t state = SYNC_IMPL_LOAD(&mutex->impl_state, RELAXED);
 
-    return state & SYNC_IMPL_MUTEX_BIASED ? sync_impl_mutex_biased_holds(mutex, state, false) != 0
-                                          : (state & SYNC_IMPL_MUTEX_HELD) != 0;
+    /* The entry is also cleared when its hold is moved to the word. */
+    for (uint64_t before = 0; (state & SYNC_IMPL_MUTEX_BIASED) && state != before;) {
+        if (sync_impl_mutex_biased_holds(mutex, state, false))
+            return true;
+        before = state;
+        state = SYNC_IMPL_LOAD(&mutex->impl_state, RELAXED);
+    }
+    return (state & SYNC_IMPL_MUTEX_HELD) != 0;
 }
 
 SYNC_INLINE bool sync_mutex_is_held_by_caller(const sync_mutex_t *mutex)

@@ -11,6 +11,7 @@ enum {
      * How many threads are revoking a bias of this record. No bias is granted meanwhile. Otherwise
      * a revoker that was stopped after its membarrier could take a later bias for the one it
      * fenced.
+     * If the process forks meanwhile, the record's thread goes without new biases in the child.
      */
     RECORD_REVOKERS,
     RECORD_FIRST_ENTRY,
@@ -70,7 +71,7 @@ void sync_bias_grant(sync_impl_u64 *word)
         return;
 
     const uintptr_t *entry = free_entry_of(record, word);
-    if (!entry)
+    if (!entry || !sync_streak_admit_bias(word))
         return;
 
     const uint64_t state = (uint64_t)(entry - sync_impl_biases) << SYNC_IMPL_MUTEX_COUNT_SHIFT |

@@ -41,13 +41,18 @@ bool sync_streak_earns_bias(const sync_impl_u64 *word, bool is_first_lap)
     const uint32_t laps = is_first_lap ? 1 : SYNC_IMPL_LOAD(&streak->laps, RELAXED) + 1;
     const uint64_t needed = (uint64_t)sync_membarrier_break_even()
                             << SYNC_IMPL_LOAD(&streak->back_off, RELAXED);
-    const bool is_earned =
-        (uint64_t)laps * LAP_LENGTH >= needed && sync_membarrier_rate_admit_bias();
+    const bool is_earned = (uint64_t)laps * LAP_LENGTH >= needed;
 
     SYNC_IMPL_STORE(&streak->laps, is_earned ? 0 : laps, RELAXED);
-    if (is_earned)
-        SYNC_IMPL_STORE(&streak->granted_at, sync_platform_now(), RELAXED);
     return is_earned;
+}
+
+bool sync_streak_admit_bias(const sync_impl_u64 *word)
+{
+    if (!sync_membarrier_rate_admit_bias())
+        return false;
+    SYNC_IMPL_STORE(&streak_of(word)->granted_at, sync_platform_now(), RELAXED);
+    return true;
 }
 
 void sync_streak_note_end_of_bias(const sync_impl_u64 *word)

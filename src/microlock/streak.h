@@ -13,6 +13,9 @@
 /* By the holder. Counts a lap, and returns whether the mutex should now be biased to it. */
 bool sync_streak_earns_bias(const sync_impl_u64 *word, bool is_first_lap);
 
+/* The last step before a grant. Returns false if the process has been granting too many. */
+bool sync_streak_admit_bias(const sync_impl_u64 *word);
+
 /* By the thread that has ended the mutex's bias, and now holds it. */
 void sync_streak_note_end_of_bias(const sync_impl_u64 *word);
 

@@ -29,23 +29,23 @@ static bool barrier_spin(struct sync_block *block)
     return sync_block_spin(block, round_is_complete);
 }
 
-static bool sleep_at_barrier(void *context)
+static bool barrier_sleep(struct sync_block *block)
 {
-    struct barrier_wait *wait = context;
+    struct barrier_wait *wait = (struct barrier_wait *)block;
 
     return sync_is_signal(wait->sleeper ? sync_sleep_with(wait->sleeper, &wait->waiter.wakeup)
                                         : sync_sleep_queued(&wait->waiter, SYNC_NEVER));
+}
+
+static bool block_at_barrier(void *block)
+{
+    return sync_block(block);
 }
 
 /* The thread still counts as having arrived. */
 static void abandon_barrier(void *context)
 {
     (void)sync_park_leave(&((struct barrier_wait *)context)->waiter);
-}
-
-static bool barrier_sleep(struct sync_block *block)
-{
-    return sync_sleep_or_abandon(sleep_at_barrier, abandon_barrier, block);
 }
 
 /* Queues the waiter, or else completes the round and puts its other threads on the list. */
@@ -81,7 +81,7 @@ bool sync_barrier_wait_with(sync_barrier_t *barrier, const struct sync_sleeper *
         sync_misuse("sync_barrier_wait", barrier, -1, "its count is zero");
     sync_waiter_init(&wait.waiter, wait.block.key, false, SYNC_NEVER);
     if (!arrive(barrier, &wait, &round)) {
-        (void)sync_block(&wait.block);
+        (void)sync_sleep_or_abandon(block_at_barrier, abandon_barrier, &wait);
         return false;
     }
     sync_observe_release(wait.block.key);

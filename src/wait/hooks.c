@@ -90,6 +90,7 @@ static void abandon(void *argument)
         sync_lease_abandon(&self->lease);
     if (self->block->observed)
         sync_observe_end(self->block->observed, false);
+    self->block->observed = NULL;
     run_after_wake(self);
     sync_callout_end(&self->callout);
 }

@@ -2,11 +2,12 @@
 
 #include "wait/hooks.h"
 #include "wait/observers.h"
+#include "wait/sleep.h"
 #include "wait/spin_history.h"
 
-static bool spin_and_sleep(struct sync_block *block)
+static bool spin_and_sleep(void *context)
 {
-    for (;;) {
+    for (struct sync_block *block = context;;) {
         const bool last_chance = sync_has_passed(block->deadline);
 
         if (block->ops->spin(block))
@@ -20,17 +21,28 @@ static bool spin_and_sleep(struct sync_block *block)
     }
 }
 
+static void end_observing(struct sync_block *block, bool done)
+{
+    if (block->observed)
+        sync_observe_end(block->observed, done);
+    block->observed = NULL;
+}
+
+static void abandon_observed(void *block)
+{
+    end_observing(block, false);
+}
+
 bool sync_block(struct sync_block *block)
 {
     struct sync_observed observed;
 
-    if (SYNC_IMPL_UNLIKELY(sync_observers_exist()) &&
-        sync_observe_begin(&observed, block->key, block->deadline))
-        block->observed = &observed;
-    const bool done = spin_and_sleep(block);
-    if (block->observed)
-        sync_observe_end(&observed, done);
-    block->observed = NULL;
+    if (SYNC_IMPL_LIKELY(!sync_observers_exist()) ||
+        !sync_observe_begin(&observed, block->key, block->deadline))
+        return spin_and_sleep(block);
+    block->observed = &observed;
+    const bool done = sync_sleep_or_abandon(spin_and_sleep, abandon_observed, block);
+    end_observing(block, done);
     return done;
 }
 

@@ -54,8 +54,9 @@ enum sync_wakeup_state sync_sleep_with(const struct sync_sleeper *sleeper,
                                        struct sync_wakeup *wakeup);
 
 /*
- * Returns sleep(context). If the thread never comes back from that, because it is cancelled or a
- * signal handler exits or jumps out, abandon(context) must take its stack out of the parking lot.
+ * Returns sleep(context). If the thread is cancelled while it is parked there, or a signal handler
+ * exits or jumps out then, abandon(context) must take its stack out of the parking lot. Programs
+ * get away with that on glibc, so the waits that libsync-pthread.so uses allow it.
  */
 bool sync_sleep_or_abandon(bool (*sleep)(void *), void (*abandon)(void *), void *context);
 
