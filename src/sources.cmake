@@ -57,7 +57,9 @@ set(libsync_sources
     primitives/rwlock_checked.c
     primitives/rwlock_claim.c
     primitives/rwlock_read.c
-    primitives/rwlock_write.c
+    primitives/rwlock_shards.c
+  primitives/rwlock_transfer.c
+  primitives/rwlock_write.c
     primitives/semaphore.c
     runtime/calls.c
     runtime/drain.c

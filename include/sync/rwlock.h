@@ -20,7 +20,9 @@
  *     a writer                   waits     waits         waits
  *
  *   - A writer, or an upgrade, that is waiting only for readers to leave already blocks new ones.
- *     So no mode is recursive: a second read lock deadlocks if a writer comes between the two.
+ *     So a second read lock deadlocks if a writer comes between the two.
+ *   - A recursive read lock does not: it gets in whenever any thread holds the lock for reading.
+ *     Such readers can therefore starve a writer, if their holds always overlap.
  *   - Writers and upgradable holders queue together, with a mutex's fairness (sync/microlock.h).
  *     While they wait behind an upgradable holder, they do not block readers.
  *   - If a reader has waited for a millisecond, and has been woken only to find a writer there
@@ -30,7 +32,8 @@
  *
  * Contract
  *   - In every mode, only the thread that locked may unlock.
- *   - A trylock can also fail because a conflicting call is under way in another thread.
+ *   - A trylock can also fail because a conflicting call is under way in another thread. But a
+ *     recursive one does not fail for a thread that holds the lock for reading.
  *   - At least 65,535 read holds fit at once. Past the limit, trylock fails and the others abort.
  *   - The last user may free the lock while another is still inside its unlock call.
  *   - No call allocates, changes errno, is a cancellation point or is async-signal-safe.
@@ -59,6 +62,7 @@ typedef struct SYNC_CAPABILITY("rwlock") sync_rwlock {
 /* What a checked call requires of its caller. */
 enum sync_impl_rwlock_rule {
     SYNC_IMPL_RWLOCK_MAY_READ,
+    SYNC_IMPL_RWLOCK_MAY_READ_AGAIN,
     SYNC_IMPL_RWLOCK_MAY_OWN,
     SYNC_IMPL_RWLOCK_MAY_UPGRADE,
     SYNC_IMPL_RWLOCK_HOLDS_READ,
@@ -69,6 +73,8 @@ enum sync_impl_rwlock_rule {
 
 SYNC_API SYNC_IMPL_HOT bool sync_impl_rwlock_read_try(sync_rwlock_t *lock);
 SYNC_API bool sync_impl_rwlock_read_wait(sync_rwlock_t *lock, sync_deadline_t deadline);
+SYNC_API bool sync_impl_rwlock_read_recursive_try(sync_rwlock_t *lock);
+SYNC_API bool sync_impl_rwlock_read_recursive_wait(sync_rwlock_t *lock, sync_deadline_t deadline);
 SYNC_API void sync_impl_rwlock_read_release(sync_rwlock_t *lock);
 SYNC_API SYNC_IMPL_HOT void sync_impl_rwlock_read_wake(const sync_rwlock_t *released);
 SYNC_API SYNC_IMPL_HOT bool sync_impl_rwlock_write_try(sync_rwlock_t *lock);
@@ -101,6 +107,24 @@ SYNC_IMPL_INLINE bool sync_impl_rwlock_read(sync_rwlock_t *lock, const sync_dead
                                 : sync_impl_rwlock_read_try(lock);
     if (taken)
         SYNC_IMPL_TELL(lock, RWLOCK_READ, SYNC_IMPL_TOOK_UNLESS(may_fail));
+    SYNC_IMPL_TSAN_POST_READ_LOCK(lock, may_fail, taken);
+    return taken;
+}
+
+/* It does not try the entry of a closed word, since to clear it again would wake the writer. */
+SYNC_IMPL_INLINE bool
+sync_impl_rwlock_read_recursive(sync_rwlock_t *lock, const sync_deadline_t *deadline, bool may_fail)
+{
+    SYNC_IMPL_TSAN_PRE_READ_LOCK(lock, may_fail);
+    const bool taken = (SYNC_IMPL_LIKELY(!(SYNC_IMPL_LOAD(&lock->impl_state, RELAXED) &
+                                           SYNC_IMPL_RWLOCK_CLOSED)) &&
+                        sync_impl_shard_enter(&lock->impl_state)) ||
+                       (deadline ? sync_impl_rwlock_read_recursive_wait(lock, *deadline)
+                                 : sync_impl_rwlock_read_recursive_try(lock));
+    /* To the checker, only a hold that was tried for can neither be a relock nor wait for a writer.
+     */
+    if (taken)
+        SYNC_IMPL_TELL(lock, RWLOCK_READ, SYNC_IMPL_TOOK_BY_TRYING);
     SYNC_IMPL_TSAN_POST_READ_LOCK(lock, may_fail, taken);
     return taken;
 }
@@ -178,6 +202,34 @@ SYNC_INLINE SYNC_IMPL_MUST_USE bool sync_rwlock_read_lock_until(sync_rwlock_t *l
     return sync_impl_rwlock_read(lock, &deadline, true);
 }
 
+/*
+ * Read locks that a reader may take again. Each hold ends with sync_rwlock_read_unlock(). Clang's
+ * analysis warns of a second hold only if it is taken in the same function.
+ */
+
+SYNC_INLINE void sync_rwlock_read_lock_recursive(sync_rwlock_t *lock) SYNC_ACQUIRES_SHARED(lock)
+    SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    const sync_deadline_t never = sync_deadline_never();
+
+    SYNC_IMPL_RWLOCK_CHECK(lock, MAY_READ_AGAIN);
+    (void)sync_impl_rwlock_read_recursive(lock, &never, false);
+}
+
+SYNC_INLINE SYNC_IMPL_MUST_USE bool sync_rwlock_read_trylock_recursive(sync_rwlock_t *lock)
+    SYNC_TRY_ACQUIRES_SHARED(true, lock) SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    return sync_impl_rwlock_read_recursive(lock, NULL, true);
+}
+
+SYNC_INLINE SYNC_IMPL_MUST_USE bool sync_rwlock_read_lock_recursive_until(sync_rwlock_t *lock,
+                                                                          sync_deadline_t deadline)
+    SYNC_TRY_ACQUIRES_SHARED(true, lock) SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    SYNC_IMPL_RWLOCK_CHECK(lock, MAY_READ_AGAIN);
+    return sync_impl_rwlock_read_recursive(lock, &deadline, true);
+}
+
 SYNC_INLINE void sync_rwlock_read_unlock(sync_rwlock_t *lock) SYNC_RELEASES_SHARED(lock)
     SYNC_NO_THREAD_SAFETY_ANALYSIS
 {
@@ -186,7 +238,7 @@ SYNC_INLINE void sync_rwlock_read_unlock(sync_rwlock_t *lock) SYNC_RELEASES_SHAR
     SYNC_IMPL_TSAN_READ_UNLOCK(lock);
 
     const unsigned shard = SYNC_IMPL_LOAD(sync_impl_shard_choice(), RELAXED);
-    if (SYNC_IMPL_UNLIKELY(!sync_impl_shard_is_occupied_by_caller(&lock->impl_state, shard))) {
+    if (SYNC_IMPL_UNLIKELY(!sync_impl_shard_is_held_by_caller(&lock->impl_state, shard))) {
         sync_impl_rwlock_read_release(lock);
         SYNC_IMPL_KEEP_FRAME();
         return;

@@ -26,7 +26,6 @@
     each(sync_impl_condvar_wait) \
     each(sync_impl_condvar_wait_mutex) \
     each(sync_impl_condvar_wake) \
-    each(sync_impl_lane_find) \
     each(sync_impl_latch_count_down) \
     each(sync_impl_latch_wait) \
     each(sync_impl_microlock_check_held) \
@@ -51,6 +50,8 @@
     each(sync_impl_once_end) \
     each(sync_impl_rwlock_check) \
     each(sync_impl_rwlock_downgrade) \
+    each(sync_impl_rwlock_read_recursive_try) \
+    each(sync_impl_rwlock_read_recursive_wait) \
     each(sync_impl_rwlock_read_release) \
     each(sync_impl_rwlock_read_try) \
     each(sync_impl_rwlock_read_wait) \
@@ -68,6 +69,7 @@
     each(sync_impl_semaphore_reclaim) \
     each(sync_impl_semaphore_release) \
     each(sync_impl_semaphore_wait) \
+    each(sync_impl_shard_find) \
     each(sync_membarrier_count) \
     each(sync_membarrier_disable) \
     each(sync_membarrier_enable) \

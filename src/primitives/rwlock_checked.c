@@ -6,8 +6,7 @@
 #include "copies/forward.h"
 #include "microlock/checked.h"
 #include "primitives/rwlock_claim.h"
-#include "primitives/rwlock_read.h"
-#include "primitives/rwword.h"
+#include "primitives/rwlock_shards.h"
 #include "wait/callout.h"
 #include "wait/names.h"
 
@@ -36,11 +35,12 @@ static const char *rwlock_problem(const sync_rwlock_t *lock, enum sync_impl_rwlo
 
     switch (rule) {
     case SYNC_IMPL_RWLOCK_MAY_READ:
+    case SYNC_IMPL_RWLOCK_MAY_READ_AGAIN:
         /* The upgradable holder may read too, even from a hook of its upgrade. */
         if (owner == SYNC_OWNER_CALLER)
             return (state & SYNC_RW_CLOSED) && !sync_callout_is_inside(SYNC_IN_HOOK) ? still_owning
                                                                                      : NULL;
-        return reading ? still_reading : NULL;
+        return reading && rule == SYNC_IMPL_RWLOCK_MAY_READ ? still_reading : NULL;
     case SYNC_IMPL_RWLOCK_MAY_OWN:
         if (owner == SYNC_OWNER_CALLER)
             return still_owning;
@@ -64,10 +64,11 @@ void sync_impl_rwlock_check(const sync_rwlock_t *lock, enum sync_impl_rwlock_rul
     const char *problem = rwlock_problem(lock, rule);
 
     if (problem) {
-        const bool relocks =
-            rule == SYNC_IMPL_RWLOCK_MAY_UPGRADE
-                ? sync_rw_callers_shard(lock) != 0
-                : rule == SYNC_IMPL_RWLOCK_MAY_READ || rule == SYNC_IMPL_RWLOCK_MAY_OWN;
+        const bool relocks = rule == SYNC_IMPL_RWLOCK_MAY_UPGRADE
+                                 ? sync_rw_callers_shard(lock) != 0
+                                 : rule == SYNC_IMPL_RWLOCK_MAY_READ ||
+                                       rule == SYNC_IMPL_RWLOCK_MAY_READ_AGAIN ||
+                                       rule == SYNC_IMPL_RWLOCK_MAY_OWN;
 
         sync_impl_checker_tell(lock, SYNC_PARK_KIND_RWLOCK_WRITE,
                                relocks ? SYNC_IMPL_RELOCKS : SYNC_IMPL_DOES_NOT_HOLD);

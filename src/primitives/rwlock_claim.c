@@ -13,13 +13,14 @@
 #include "parkinglot/fork.h"
 #include "parkinglot/slot.h"
 #include "parkinglot/unpark.h"
-#include "primitives/rwword.h"
+#include "primitives/rwlock_shards.h"
 #include "wait/offer.h"
 #include "wait/standby.h"
 
 struct claim {
     sync_rwlock_t *lock;
     uint32_t mode;
+    bool ends_if_read; /* for a recursive reader, to which it is no obstacle then */
 };
 
 static sync_park_key_t read_key_of(const sync_rwlock_t *lock)
@@ -95,8 +96,10 @@ bool sync_rw_revoke(sync_rwlock_t *lock, uint32_t claim)
 static bool claim_exists(void *context)
 {
     const struct claim *claim = context;
+    const uint32_t state = sync_rw_read(claim->lock);
 
-    return sync_rw_mode(claim->lock) == claim->mode;
+    return (state & SYNC_RW_MODE) == claim->mode &&
+           !(claim->ends_if_read && sync_rw_shows_readers(claim->lock, state));
 }
 
 static bool is_draining(void *context)
@@ -127,7 +130,7 @@ static bool revoke_if_expired(struct claim *claim)
 
 bool sync_rw_revoke_if_expired(sync_rwlock_t *lock)
 {
-    struct claim claim = {lock, sync_rw_mode(lock)};
+    struct claim claim = {lock, sync_rw_mode(lock), false};
 
     if (!(claim.mode & SYNC_RW_PENDING))
         return false;
@@ -149,7 +152,7 @@ static void wait_until_claim_ends(struct claim *claim, int64_t deadline, bool un
 {
     for (int64_t probe_interval = SYNC_STANDBY_TIME;
          claim_exists(claim) && !sync_has_passed(deadline);) {
-        if (is_draining(claim)) {
+        if (!claim->ends_if_read && is_draining(claim)) {
             const int64_t check_at = sync_deadline_after(probe_interval).nanoseconds;
 
             if (sleep_while(is_draining, claim, sync_earlier(check_at, deadline), unlisted) ||
@@ -171,7 +174,12 @@ static void wait_until_claim_ends(struct claim *claim, int64_t deadline, bool un
 
 void sync_rw_await_claim(sync_rwlock_t *lock, uint32_t claim, int64_t deadline)
 {
-    wait_until_claim_ends(&(struct claim){lock, claim}, deadline, false);
+    wait_until_claim_ends(&(struct claim){lock, claim, false}, deadline, false);
+}
+
+void sync_rw_await_idle_claim(sync_rwlock_t *lock, uint32_t claim, int64_t deadline)
+{
+    wait_until_claim_ends(&(struct claim){lock, claim, true}, deadline, false);
 }
 
 /*
@@ -181,7 +189,7 @@ void sync_rw_await_claim(sync_rwlock_t *lock, uint32_t claim, int64_t deadline)
 static bool await_claim_as_writer(const struct sync_lockword *owner_lock, int64_t deadline)
 {
     sync_rwlock_t *lock = (sync_rwlock_t *)owner_lock->bit.word;
-    struct claim claim = {lock, sync_rw_mode(lock)};
+    struct claim claim = {lock, sync_rw_mode(lock), false};
 
     if (claim.mode != SYNC_RW_WRITE_CLAIM && claim.mode != SYNC_RW_READ_CLAIM)
         return false;

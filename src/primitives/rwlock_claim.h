@@ -18,6 +18,9 @@ bool sync_rw_revoke_if_expired(sync_rwlock_t *lock);
 /* Sleeps until a claim of this kind has ended or the deadline passes. Revokes it if it expires. */
 void sync_rw_await_claim(sync_rwlock_t *lock, uint32_t claim, int64_t deadline);
 
+/* The same, but it also returns if the lock has readers, at the latest when the claim expires. */
+void sync_rw_await_idle_claim(sync_rwlock_t *lock, uint32_t claim, int64_t deadline);
+
 /*
  * Call it after changing the word. It wakes the first queued writer, every draining writer and
  * every reader. The lock may have been freed by now, so its address is used only to look up

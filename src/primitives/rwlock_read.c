@@ -8,13 +8,11 @@
 #include "parkinglot/slot.h"
 #include "primitives/backoff.h"
 #include "primitives/rwlock_claim.h"
-#include "primitives/rwword.h"
+#include "primitives/rwlock_shards.h"
 #include "wait/names.h"
 #include "wait/observers.h"
 #include "wait/offer.h"
 #include "wait/sleep.h"
-
-struct sync_impl_lane_table sync_impl_lanes;
 
 void sync_impl_rwlock_read_wake(const sync_rwlock_t *released)
 {
@@ -25,42 +23,24 @@ void sync_impl_rwlock_read_wake(const sync_rwlock_t *released)
     sync_rw_wake_draining(released);
 }
 
-static bool join_count(uint32_t *word)
+/*
+ * If a reader is left in a shard, it is for that one to wake the writer. Recursive readers could
+ * otherwise wake the writer at every unlock, for as long as that reader is preempted. The entry is
+ * read after the slot's fence, so one that was cleared before the writer slept is seen clear.
+ */
+void sync_rw_wake_after_count(const sync_rwlock_t *released, uint32_t old)
 {
-    uint32_t old = SYNC_IMPL_LOAD(word, RELAXED);
-
-    while (!(old & SYNC_RW_CLOSED) && old < SYNC_RW_READERS) {
-        /* Pairs with the releases that clear CLOSED, in rwlock_write.c. */
-        if (SYNC_IMPL_CAS(word, &old, old + SYNC_RW_READER, ACQUIRE, RELAXED))
-            return true;
-    }
-    return false;
+    if (!sync_slot_needs_wake(released))
+        return;
+    sync_observe_release(sync_park_key(released, SYNC_PARK_KIND_RWLOCK_READ));
+    if (!sync_rw_shards_show_readers(released, old))
+        sync_rw_wake_draining(released);
 }
 
 static void leave_count(sync_rwlock_t *lock)
 {
-    /* Pairs with the acquire of the step that begins a write hold. */
-    const uint32_t old = SYNC_IMPL_FETCH_ADD(&lock->impl_state, -SYNC_RW_READER, RELEASE);
-
-    if (old < 2 * SYNC_RW_READER && !sync_impl_nobody_to_wake(lock))
-        sync_impl_rwlock_read_wake(lock);
-}
-
-unsigned sync_rw_callers_shard(const sync_rwlock_t *lock)
-{
-    for (uint32_t shards = sync_rw_read(lock) & SYNC_RW_SHARDS; shards; shards &= shards - 1) {
-        if (sync_impl_shard_is_occupied_by_caller(&lock->impl_state, sync_rw_lowest_shard(shards)))
-            return sync_rw_lowest_shard(shards);
-    }
-    return 0;
-}
-
-void sync_rw_drop_stale_entries(const sync_rwlock_t *lock)
-{
-    for (uint32_t shards = ~sync_rw_read(lock) & SYNC_RW_SHARDS; shards; shards &= shards - 1) {
-        if (sync_impl_shard_is_occupied_by_caller(&lock->impl_state, sync_rw_lowest_shard(shards)))
-            sync_impl_shard_withdraw(&lock->impl_state, sync_rw_lowest_shard(shards));
-    }
+    /* Pairs with the acquires in begin_hold(). */
+    sync_rw_left_count(lock, SYNC_IMPL_FETCH_ADD(&lock->impl_state, -SYNC_RW_READER, RELEASE));
 }
 
 /* The hold is either in the word's count, or in a shard from which the thread has since moved. */
@@ -78,58 +58,77 @@ void sync_impl_rwlock_read_release(sync_rwlock_t *lock)
         sync_impl_rwlock_read_wake(lock);
 }
 
-static unsigned change_shard(void)
-{
-    static uint32_t moves;
-    const unsigned shard = (SYNC_IMPL_FETCH_ADD(&moves, 1, RELAXED) % SYNC_IMPL_SHARD_COUNT + 1) *
-                           SYNC_IMPL_SHARD_STRIDE;
-
-    SYNC_IMPL_STORE(sync_impl_shard_choice(), (uint8_t)shard, RELAXED);
-    return shard;
-}
-
 /*
  * The slow path of a read lock. The thread has no shard yet, or its entry is occupied, or its
  * inline code belongs to a secondary copy of libsync.
  */
-bool sync_impl_lane_find(uint32_t *word)
+bool sync_impl_shard_find(uint32_t *word)
 {
-    SYNC_FORWARD(sync_impl_lane_find(word));
-    unsigned shard = SYNC_IMPL_LOAD(sync_impl_shard_choice(), RELAXED);
+    SYNC_FORWARD(sync_impl_shard_find(word));
+    sync_rwlock_t *lock = (sync_rwlock_t *)word;
 
-    if (SYNC_IMPL_LOAD(word, RELAXED) & SYNC_RW_CLOSED)
+    if (sync_rw_read(lock) & SYNC_RW_CLOSED)
         return false;
-    sync_rw_drop_stale_entries((sync_rwlock_t *)word);
-    if (shard) {
-        if (sync_impl_shard_occupy(word, shard))
-            return sync_impl_shard_confirm(word, shard);
-        /*
-         * The caller itself occupies the entry, for another hold. Moving to another shard would
-         * only put the unlock of that hold on the slow path.
-         */
-        if (SYNC_IMPL_LOAD(&sync_impl_shard_entry_of(word, shard)->thread, RELAXED) ==
-            SYNC_IMPL_THREAD_ID())
-            return join_count(word);
-    }
-    shard = change_shard();
-    return sync_impl_shard_occupy(word, shard) ? sync_impl_shard_confirm(word, shard)
-                                               : join_count(word);
+    sync_rw_drop_stale_entries(lock);
+
+    const unsigned shard = sync_rw_occupy_entry(lock);
+    return shard ? sync_impl_shard_confirm(word, shard) : sync_rw_join_count(lock);
 }
 
-/* The caller occupies its entry, but `state` is CLOSED or lacks the bit of its shard. */
-bool sync_impl_lane_name(uint32_t *word, uint32_t state, unsigned shard)
+/* The caller has occupied an entry, and cannot hold the lock through it. */
+static SYNC_OUT_OF_LINE bool withdraw_to_count(sync_rwlock_t *lock, unsigned shard)
 {
+    sync_impl_shard_withdraw(&lock->impl_state, shard);
+    if (!sync_impl_nobody_to_wake(lock) && sync_slot_needs_wake(lock))
+        sync_rw_wake_draining(lock);
+    if (sync_rw_read(lock) & SYNC_RW_CLOSED)
+        return false;
+    sync_rw_drop_stale_entries(lock);
+    return sync_rw_join_count(lock);
+}
+
+/* The caller occupies its entry, but `state` is CLOSED or lacks the bit of its group. */
+bool sync_impl_shard_name(uint32_t *word, uint32_t state, unsigned shard)
+{
+    sync_rwlock_t *lock = (sync_rwlock_t *)word;
+
+    if (!(state & SYNC_RW_CLOSED) && sync_rw_group_may_be_stale(lock, shard))
+        return withdraw_to_count(lock, shard);
     while (!(state & SYNC_RW_CLOSED)) {
         /*
-         * The acquire is as in join_count(). The release publishes our entry to the writer that
-         * next sets CLOSED.
+         * The acquire is as in sync_rw_join_count(). The release publishes our entry to the writer
+         * that next sets CLOSED.
          */
-        if (SYNC_IMPL_CAS(word, &state, state | sync_impl_shard_bit(shard), ACQ_REL, RELAXED))
+        if (SYNC_IMPL_CAS(word, &state, state | sync_impl_shard_bit(shard), ACQ_REL, RELAXED)) {
+            sync_impl_shard_hold(word, shard);
+            return true;
+        }
+    }
+    return withdraw_to_count(lock, shard);
+}
+
+/*
+ * A claim can be joined at any time, since a writer sees the count as it turns that into a hold. A
+ * hold can be joined only if it is sure to be undone or downgraded: the count is not zero, or the
+ * caller's own entry is there. Another thread's could be cleared before the writer looks.
+ */
+static bool may_join_readers(const sync_rwlock_t *lock, uint32_t state)
+{
+    if ((state & SYNC_RW_MODE) == SYNC_RW_WRITE_HOLD)
+        return (state & SYNC_RW_READERS) ||
+               ((state & SYNC_RW_GROUPS) && sync_rw_callers_shard(lock));
+    return !(state & SYNC_RW_CLOSED) || sync_rw_shows_readers(lock, state);
+}
+
+bool sync_rw_join_readers(sync_rwlock_t *lock)
+{
+    uint32_t old = sync_rw_read(lock);
+
+    while (old < SYNC_RW_READERS && may_join_readers(lock, old)) {
+        /* The acquire is as in sync_rw_join_count(), and also pairs with a downgrade. */
+        if (SYNC_IMPL_CAS(&lock->impl_state, &old, old + SYNC_RW_READER, ACQUIRE, RELAXED))
             return true;
     }
-    sync_impl_shard_withdraw(word, shard);
-    if (!sync_impl_nobody_to_wake(word) && sync_slot_needs_wake(word))
-        sync_rw_wake_draining((sync_rwlock_t *)word);
     return false;
 }
 
@@ -145,14 +144,41 @@ bool sync_impl_rwlock_read_try(sync_rwlock_t *lock)
     return enter_if_open(lock) || (sync_rw_revoke_if_expired(lock) && enter_if_open(lock));
 }
 
+static bool enter_or_join(sync_rwlock_t *lock)
+{
+    if (enter_if_open(lock))
+        return true;
+    /* Spare the waiters for a write hold the search for stale entries. */
+    if (sync_rw_read(lock) == SYNC_RW_WRITE_HOLD)
+        return false;
+    sync_rw_drop_stale_entries(lock);
+    return sync_rw_join_readers(lock);
+}
+
+bool sync_impl_rwlock_read_recursive_try(sync_rwlock_t *lock)
+{
+    SYNC_FORWARD(sync_impl_rwlock_read_recursive_try(lock));
+    return enter_or_join(lock) || (sync_rw_revoke_if_expired(lock) && enter_or_join(lock));
+}
+
+struct read_wait {
+    struct sync_block block;
+    bool is_recursive;
+};
+
 static sync_rwlock_t *lock_to_read(const struct sync_block *block)
 {
     return (sync_rwlock_t *)block->key.address;
 }
 
+static bool is_recursive(const struct sync_block *block)
+{
+    return ((const struct read_wait *)block)->is_recursive;
+}
+
 static bool starts_reading(struct sync_block *block)
 {
-    return enter_if_open(lock_to_read(block));
+    return (is_recursive(block) ? enter_or_join : enter_if_open)(lock_to_read(block));
 }
 
 /*
@@ -161,13 +187,14 @@ static bool starts_reading(struct sync_block *block)
  */
 static bool joins_count(struct sync_block *block)
 {
-    return join_count(&lock_to_read(block)->impl_state);
+    return (is_recursive(block) ? sync_rw_join_readers : sync_rw_join_count)(lock_to_read(block));
 }
 
 static bool read_spin(struct sync_block *block)
 {
     if (sync_has_passed(block->deadline))
-        return sync_impl_rwlock_read_try(lock_to_read(block));
+        return starts_reading(block) ||
+               (sync_rw_revoke_if_expired(lock_to_read(block)) && starts_reading(block));
     return sync_backoff_and_spin(block, starts_reading);
 }
 
@@ -180,15 +207,17 @@ static bool sleep_until_counted(struct sync_block *block, int64_t began)
 {
     sync_rwlock_t *lock = lock_to_read(block);
     const struct sync_sleep writer = {block->key, is_held_for_writing, lock, false};
+    void (*const await_claim)(sync_rwlock_t *, uint32_t, int64_t) =
+        is_recursive(block) ? sync_rw_await_idle_claim : sync_rw_await_claim;
 
     for (;;) {
         const uint32_t state = sync_rw_read(lock);
 
-        if ((state & (SYNC_RW_READERS | SYNC_RW_CLOSED)) == SYNC_RW_READERS)
+        if (state >= SYNC_RW_READERS && (is_recursive(block) || !(state & SYNC_RW_CLOSED)))
             sync_misuse("sync_rwlock_read_lock", lock, -1,
                         "it is held for reading 65,535 times, which is the limit");
         if ((state & SYNC_RW_WRITE_CLAIM) == SYNC_RW_WRITE_CLAIM)
-            sync_rw_await_claim(lock, state & SYNC_RW_MODE, block->deadline);
+            await_claim(lock, state & SYNC_RW_MODE, block->deadline);
         else if (state & SYNC_RW_CLOSED)
             (void)sync_sleep_while(&writer, block->deadline);
         if (sync_block_spin(block, joins_count))
@@ -218,12 +247,24 @@ static bool read_give_back(struct sync_block *block)
     return true;
 }
 
+static bool wait_for_read_hold(sync_rwlock_t *lock, sync_deadline_t deadline, bool recursive)
+{
+    static const struct sync_block_ops ops = {read_spin, read_sleep, read_give_back};
+    struct read_wait wait = {
+        sync_block_on(&ops, sync_park_key(lock, SYNC_PARK_KIND_RWLOCK_READ), deadline.nanoseconds),
+        recursive};
+
+    return sync_block(&wait.block);
+}
+
 bool sync_impl_rwlock_read_wait(sync_rwlock_t *lock, sync_deadline_t deadline)
 {
     SYNC_FORWARD(sync_impl_rwlock_read_wait(lock, deadline));
-    static const struct sync_block_ops ops = {read_spin, read_sleep, read_give_back};
-    struct sync_block block =
-        sync_block_on(&ops, sync_park_key(lock, SYNC_PARK_KIND_RWLOCK_READ), deadline.nanoseconds);
+    return wait_for_read_hold(lock, deadline, false);
+}
 
-    return sync_block(&block);
+bool sync_impl_rwlock_read_recursive_wait(sync_rwlock_t *lock, sync_deadline_t deadline)
+{
+    SYNC_FORWARD(sync_impl_rwlock_read_recursive_wait(lock, deadline));
+    return enter_or_join(lock) || wait_for_read_hold(lock, deadline, true);
 }

@@ -1,17 +1,32 @@
-/* What the rest of the rwlock needs to know of the caller's reader shard entries. */
+/* The steps of a read hold in the word's count, for rwlock_transfer.h. */
 #ifndef SYNC_PRIMITIVES_RWLOCK_READ_H
 #define SYNC_PRIMITIVES_RWLOCK_READ_H
 
-#include <sync/rwlock.h>
+#include "primitives/rwword.h"
 
-/* The shard through which the calling thread holds the lock, or 0. */
-unsigned sync_rw_callers_shard(const sync_rwlock_t *lock);
+/* Fails if the word is closed, or the count is full. */
+static inline bool sync_rw_join_count(sync_rwlock_t *lock)
+{
+    uint32_t old = sync_rw_read(lock);
 
-/*
- * Clears the caller's entries for this lock in shards that the word does not mark. Such an entry is
- * left over if the lock was zeroed while held, as a fork handler may do. A later read unlock would
- * mistake it for the current hold, and fail to decrement the count.
- */
-void sync_rw_drop_stale_entries(const sync_rwlock_t *lock);
+    while (!(old & SYNC_RW_CLOSED) && old < SYNC_RW_READERS) {
+        /* Pairs with the releases that clear CLOSED, in rwlock_write.c. */
+        if (SYNC_IMPL_CAS(&lock->impl_state, &old, old + SYNC_RW_READER, ACQUIRE, RELAXED))
+            return true;
+    }
+    return false;
+}
+
+/* Joins the count of a lock that has readers, even if a writer has closed the word. */
+bool sync_rw_join_readers(sync_rwlock_t *lock);
+
+void sync_rw_wake_after_count(const sync_rwlock_t *released, uint32_t old);
+
+/* Call it after leaving the count, with the word's value before that. */
+static inline void sync_rw_left_count(const sync_rwlock_t *released, uint32_t old)
+{
+    if (old < 2 * SYNC_RW_READER && !sync_impl_nobody_to_wake(released))
+        sync_rw_wake_after_count(released, old);
+}
 
 #endif

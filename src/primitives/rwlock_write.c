@@ -11,8 +11,8 @@
 #include "parkinglot/unpark.h"
 #include "primitives/backoff.h"
 #include "primitives/rwlock_claim.h"
-#include "primitives/rwlock_read.h"
-#include "primitives/rwword.h"
+#include "primitives/rwlock_shards.h"
+#include "primitives/rwlock_transfer.h"
 #include "wait/offer.h"
 #include "wait/sleep.h"
 #include "wait/sleep_wrapper.h"
@@ -38,6 +38,25 @@ static SYNC_OUT_OF_LINE void undo_hold(sync_rwlock_t *lock, uint32_t mode)
 }
 
 /*
+ * Clears the group bits of a word that the caller has set to `closed`, and has then found no reader
+ * for. It fails if a reader took a second hold, in the count, before it left its entry: see
+ * sync_rw_join_readers(). No other thread can change the word now, unless that entry was retired
+ * under its reader, which can then still be about to join.
+ */
+static inline bool confirm_hold(sync_rwlock_t *lock, uint32_t closed)
+{
+    if (!(closed & SYNC_RW_GROUPS))
+        return true;
+    /* Both acquires pair with the release of such a second hold. */
+    if (sync_rw_transfers_are_on())
+        return SYNC_IMPL_CAS(&lock->impl_state, &closed, SYNC_RW_WRITE_HOLD, ACQUIRE, RELAXED);
+    if (SYNC_IMPL_LOAD(&lock->impl_state, ACQUIRE) != closed)
+        return false;
+    SYNC_IMPL_STORE(&lock->impl_state, SYNC_RW_WRITE_HOLD, RELAXED);
+    return true;
+}
+
+/*
  * Begins a write hold, if the mode is `from` and there are no readers. The first check for readers
  * only saves work. The second is needed even after a claim, which may have been revoked and made
  * again in between, letting a reader in.
@@ -49,12 +68,11 @@ static inline bool begin_hold(sync_rwlock_t *lock, uint32_t from)
     if ((state & SYNC_RW_MODE) != from || sync_rw_shows_readers(lock, state) ||
         !change_mode(lock, &state, from, SYNC_RW_WRITE_HOLD))
         return false;
-    if (SYNC_IMPL_UNLIKELY(sync_rw_shows_readers(lock, state))) {
+    if (SYNC_IMPL_UNLIKELY(sync_rw_shows_readers(lock, state)) ||
+        !confirm_hold(lock, state ^ from ^ SYNC_RW_WRITE_HOLD)) {
         undo_hold(lock, from);
         return false;
     }
-    /* Nobody else can change the word now. */
-    SYNC_IMPL_STORE(&lock->impl_state, SYNC_RW_WRITE_HOLD, RELAXED);
     return true;
 }
 
@@ -115,7 +133,8 @@ void sync_impl_rwlock_downgrade(sync_rwlock_t *lock)
 {
     SYNC_FORWARD_VOID(sync_impl_rwlock_downgrade(lock));
     sync_rw_drop_stale_entries(lock);
-    (void)SYNC_IMPL_FETCH_ADD(&lock->impl_state, SYNC_RW_READER, RELAXED);
+    /* Pairs with the acquire in sync_rw_join_readers(), which need not wait for the next step. */
+    (void)SYNC_IMPL_FETCH_ADD(&lock->impl_state, SYNC_RW_READER, RELEASE);
     end_hold(lock);
 }
 

@@ -10,11 +10,12 @@
  *   OWNED | PENDING                             the readers' claim: one of them is starving
  *
  *   bits     name      set by                                cleared by
- *   4..15    SHARDS    a reader in that shard                a writer, once the readers have left
+ *   4..15    GROUPS    a reader in that group                a writer, once the readers have left
  *   16..31   count     a reader that has no shard entry      its unlock
  *
  * OWNED is a bit lock, on which writers and upgradable holders queue. CLOSED keeps new readers out:
- * while it is set, only a writer that holds the lock may add to the count or set a shard's bit.
+ * while it is set no group's bit is set, and only a downgrade or a recursive reader adds to the
+ * count. A writer can show a hold for a moment, find readers, and undo it.
  *
  * A claim reserves the lock for a thread that is still waiting for it. That thread may never run
  * again, because it can be stopped, or be left behind by a fork. So a claim has no owner. Any
@@ -31,7 +32,7 @@
 #define SYNC_RW_PENDING 0x4U
 #define SYNC_RW_UPGRADING 0x8U
 #define SYNC_RW_MODE 0xfU
-#define SYNC_RW_SHARDS 0xfff0U
+#define SYNC_RW_GROUPS 0xfff0U
 #define SYNC_RW_READER 0x10000U
 #define SYNC_RW_READERS 0xffff0000U
 
@@ -50,26 +51,10 @@ static inline uint32_t sync_rw_mode(const sync_rwlock_t *lock)
     return sync_rw_read(lock) & SYNC_RW_MODE;
 }
 
-/* The lowest shard whose bit is set in `shards`, which is a nonzero part of a state word. */
-static inline unsigned sync_rw_lowest_shard(uint32_t shards)
+/* The first shard of the lowest group in `groups`, which is a nonzero part of SYNC_RW_GROUPS. */
+static inline unsigned sync_rw_lowest_group(uint32_t groups)
 {
-    return (unsigned)__builtin_ctz(shards / sync_impl_shard_bit(0)) * SYNC_IMPL_SHARD_STRIDE;
-}
-
-/* Whether the lock has readers, either in the count of `state` or in a shard that `state` marks. */
-static inline bool sync_rw_shows_readers(const sync_rwlock_t *lock, uint32_t state)
-{
-    for (uint32_t shards = state & SYNC_RW_SHARDS; shards; shards &= shards - 1) {
-        const struct sync_impl_lane_entry *entry =
-            sync_impl_shard_entry_of(&lock->impl_state, sync_rw_lowest_shard(shards));
-
-        /*
-         * The order is a writer's in reader_shards.h. Also pairs with sync_impl_shard_withdraw().
-         */
-        if (SYNC_IMPL_LOAD(&entry->word, SEQ_CST) == (uintptr_t)lock)
-            return true;
-    }
-    return (state & SYNC_RW_READERS) != 0;
+    return (unsigned)__builtin_ctz(groups / sync_impl_shard_bit(0)) * SYNC_IMPL_SHARD_STRIDE;
 }
 
 #endif

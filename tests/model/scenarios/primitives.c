@@ -75,7 +75,7 @@ static void await_ready_once(void)
 
 static void use_shard(unsigned index)
 {
-    SYNC_IMPL_STORE(sync_impl_shard_choice(), (uint8_t)((index + 1) * SYNC_IMPL_SHARD_STRIDE),
+    SYNC_IMPL_STORE(sync_impl_shard_choice(), (uint16_t)((index + 1) * SYNC_IMPL_SHARD_STRIDE),
                     RELAXED);
 }
 

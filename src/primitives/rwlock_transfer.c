@@ -1,0 +1,106 @@
+#include "primitives/rwlock_transfer.h"
+
+#include "parkinglot/membarrier.h"
+#include "platform/cpu.h"
+#include "platform/platform.h"
+#include "primitives/rwlock_shards.h"
+
+/* The bits of sync_rw_transfers. */
+enum {
+    TRANSFERS_ON = 1,
+    TRANSFERS_FENCED = 2, /* every thread has seen that, or has made its entry's state visible */
+};
+
+/* It is added to the lock's address in an entry, which then matches no lock. */
+#define RETIRED 1U
+
+_Alignas(SYNC_CACHE_LINE) uint32_t sync_rw_transfers;
+
+bool sync_rw_enter_transferable(sync_rwlock_t *lock)
+{
+    const struct sync_impl_shard_entry *entry = sync_impl_shard_entry_of(
+        &lock->impl_state, SYNC_IMPL_LOAD(sync_impl_shard_choice(), RELAXED));
+
+    /* Our unlock tells a stale entry by itself, so there is no need to search for those. */
+    if (sync_rw_transfers_are_on() ||
+        (SYNC_IMPL_LOAD(&entry->thread, RELAXED) == SYNC_IMPL_THREAD_ID() &&
+         SYNC_IMPL_LOAD(&entry->word, RELAXED) != (uintptr_t)lock))
+        return sync_rw_join_count(lock);
+    return sync_impl_shard_find(&lock->impl_state);
+}
+
+static void turn_transfers_on(void)
+{
+    /* Pairs with the release below, which passes on what the fence made visible. */
+    if (SYNC_IMPL_FETCH_OR(&sync_rw_transfers, TRANSFERS_ON, ACQUIRE) & TRANSFERS_FENCED)
+        return;
+    if (!sync_membarrier_call())
+        sync_platform_outwait_stores();
+    (void)SYNC_IMPL_FETCH_OR(&sync_rw_transfers, TRANSFERS_FENCED, RELEASE);
+}
+
+static bool leave_count_if_any(sync_rwlock_t *lock)
+{
+    /* The acquire is for the order of the reads in leave_for_another(). */
+    uint32_t old = SYNC_IMPL_LOAD(&lock->impl_state, ACQUIRE);
+
+    while (old & SYNC_RW_READERS) {
+        /* The release pairs with the acquires in begin_hold(). */
+        if (SYNC_IMPL_CAS(&lock->impl_state, &old, old - SYNC_RW_READER, ACQ_REL, ACQUIRE)) {
+            sync_rw_left_count(lock, old);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool retire(struct sync_impl_shard_entry *entry, uintptr_t lock)
+{
+    uintptr_t held = lock;
+
+    /* The release pairs with a writer's read of the entry, and the acquire with this release. */
+    if (!SYNC_IMPL_CAS(&entry->word, &held, lock + RETIRED, ACQ_REL, ACQUIRE))
+        return false;
+    if (!sync_impl_nobody_to_wake((const void *)lock))
+        sync_impl_rwlock_read_wake((const sync_rwlock_t *)lock);
+    return true;
+}
+
+static bool retire_or_count(struct sync_impl_shard_entry *entry, uintptr_t lock, void *retired)
+{
+    /* The acquires keep these reads in order. The first pairs with sync_impl_shard_hold(). */
+    if (SYNC_IMPL_LOAD(&entry->thread, ACQUIRE) && retire(entry, lock))
+        return true;
+    *(unsigned *)retired += SYNC_IMPL_LOAD(&entry->word, ACQUIRE) == lock + RETIRED;
+    return false;
+}
+
+/*
+ * Other threads lock and unlock meanwhile, so one search can miss every hold. But if two searches
+ * find the same entries retired and none held, none was held when the count was read between them.
+ */
+static SYNC_OUT_OF_LINE bool leave_for_another(sync_rwlock_t *lock)
+{
+    turn_transfers_on();
+    for (unsigned before = ~0U, retired = 0;; before = retired, retired = 0) {
+        if (leave_count_if_any(lock) ||
+            sync_rw_any_entry(lock, sync_rw_read(lock), retire_or_count, &retired))
+            return true;
+        if (retired == before)
+            return false;
+    }
+}
+
+bool sync_rw_retire_own_entry(sync_rwlock_t *lock, unsigned shard)
+{
+    return retire(sync_impl_shard_entry_of(&lock->impl_state, shard), (uintptr_t)lock) ||
+           leave_for_another(lock);
+}
+
+bool sync_rw_leave_any(sync_rwlock_t *lock)
+{
+    const unsigned shard = sync_rw_callers_shard(lock);
+
+    return shard ? sync_rw_leave_shard(lock, shard)
+                 : leave_count_if_any(lock) || leave_for_another(lock);
+}

@@ -1,0 +1,68 @@
+/*
+ * Read holds that any thread may end, as glibc's are. They are for libsync-pthread.so.
+ *
+ * All the read holds of a lock are alike, so an unlock may end any of them. It takes the caller's
+ * own entry, or else one from the count. Only if there is neither does it take another thread's
+ * entry. But that thread may be clearing the entry, with plain stores. So the first such unlock
+ * turns on "transfers" for the whole process:
+ *
+ *   the entry's thread          the other thread
+ *   clear `thread`              set sync_rw_transfers
+ *   compiler barrier            membarrier
+ *   read sync_rw_transfers      read `thread`
+ *
+ * Either the other thread leaves the entry alone, or both go on to a compare-and-swap that retires
+ * it. A retired entry is never used again, since its thread may yet clear `thread`. From then on
+ * new readers use the count, and so cost what glibc's do.
+ */
+#ifndef SYNC_PRIMITIVES_RWLOCK_TRANSFER_H
+#define SYNC_PRIMITIVES_RWLOCK_TRANSFER_H
+
+#include "primitives/rwlock_read.h"
+
+/* Atomic. It is zero until transfers are turned on. */
+extern __attribute__((visibility("hidden"))) uint32_t sync_rw_transfers;
+
+static inline bool sync_rw_transfers_are_on(void)
+{
+    return SYNC_IMPL_UNLIKELY(SYNC_IMPL_LOAD(&sync_rw_transfers, RELAXED));
+}
+
+/* Takes a read hold, unless the word is closed or the count is full. */
+bool sync_rw_enter_transferable(sync_rwlock_t *lock);
+
+/* Ends a read hold of any thread. Returns false if the lock has none. */
+bool sync_rw_leave_any(sync_rwlock_t *lock);
+
+/* The rest of sync_rw_leave_shard(), once transfers are on. */
+bool sync_rw_retire_own_entry(sync_rwlock_t *lock, unsigned shard);
+
+/* The same as sync_rw_leave_any(), for a caller that has an entry in this shard. */
+static inline bool sync_rw_leave_shard(sync_rwlock_t *lock, unsigned shard)
+{
+    struct sync_impl_shard_entry *entry = sync_impl_shard_entry_of(&lock->impl_state, shard);
+
+    SYNC_IMPL_STORE(&entry->thread, 0, RELAXED);
+    /* Pairs with the membarrier in turn_transfers_on(). */
+    SYNC_IMPL_COMPILER_BARRIER();
+    if (sync_rw_transfers_are_on())
+        return sync_rw_retire_own_entry(lock, shard);
+    /* As in sync_impl_shard_withdraw(). */
+    SYNC_IMPL_STORE(&entry->word, 0, RELEASE);
+    if (!sync_impl_nobody_to_wake(lock))
+        sync_impl_rwlock_read_wake(lock);
+    return true;
+}
+
+/* The same again, with the common case inline. An entry in a group that is not named is stale. */
+static inline bool sync_rw_leave_transferable(sync_rwlock_t *lock)
+{
+    const unsigned shard = SYNC_IMPL_LOAD(sync_impl_shard_choice(), RELAXED);
+
+    return SYNC_IMPL_LIKELY(sync_impl_shard_is_held_by_caller(&lock->impl_state, shard) &&
+                            (sync_rw_read(lock) & sync_impl_shard_bit(shard)))
+               ? sync_rw_leave_shard(lock, shard)
+               : sync_rw_leave_any(lock);
+}
+
+#endif
