@@ -107,6 +107,33 @@ static void another_threads_mutex_stays_held(void)
     OK(finish(holder));
 }
 
+static int read_across_fork(void)
+{
+    read_in_streak();
+    OK(pthread_rwlock_rdlock(rwlock));
+    count_up(&step);
+    await_count(&step, 2);
+    return pthread_rwlock_unlock(rwlock);
+}
+
+static int find_read_and_initialize(void)
+{
+    EXPECT(EBUSY, try_write());
+    OK(initialize_and_use());
+    read_in_streak();
+    return try_write();
+}
+
+static void another_threads_read_lock_stays_held(void)
+{
+    struct task *reader = start(read_across_fork);
+
+    await_count(&step, 1);
+    OK(finish_process(start_process(find_read_and_initialize)));
+    count_up(&step);
+    OK(finish(reader));
+}
+
 static void lock_before_fork(void)
 {
     OK(lock());
@@ -198,6 +225,7 @@ int main(int argc, char **argv)
     ADD(the_child_unlocks_a_read_lock, ON_WRITE | ORDINARY | ALL_KINDS);
     ADD(the_child_initializes_an_object_that_was_in_use, ON_ANYTHING | ORDINARY | ALL_TYPES);
     ADD(another_threads_mutex_stays_held, ON_MUTEX | ORDINARY | ALL_TYPES);
+    ADD(another_threads_read_lock_stays_held, ON_WRITE | ALL_KINDS);
     ADD(fork_handlers_carry_a_contended_mutex_across, ON_MUTEX | ORDINARY);
     ADD(the_child_may_signal_a_condvar_that_has_waiters_in_the_parent, ON_COND | ORDINARY);
     ADD(the_owner_field_names_the_childs_thread, RECURSIVE | ERRORCHECK);

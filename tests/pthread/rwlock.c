@@ -188,6 +188,42 @@ static void a_write_unlock_lets_in_every_reader(void)
     OK(try_write());
 }
 
+static int write_and_unlock(void)
+{
+    OK(write_lock());
+    return unlock_rwlock();
+}
+
+/* The readers would wait for each other for ever if the writer kept the later ones out. */
+static void a_writer_does_not_split_the_waiting_readers(void)
+{
+    struct task *waiters[READERS + 1];
+
+    OK(write_lock());
+    for (int i = 0; i <= READERS; i++)
+        waiters[i] = start_blocked(i == READERS / 2 ? write_and_unlock : read_until_all_do);
+    OK(unlock_rwlock());
+    for (int i = 0; i <= READERS; i++)
+        OK(finish(waiters[i]));
+}
+
+static int try_both_repeatedly(void)
+{
+    for (int i = 0; i < 5000; i++) {
+        EXPECT(EBUSY, try_write());
+        OK(try_read());
+    }
+    return 0;
+}
+
+static void a_failed_try_to_write_keeps_no_reader_out(void)
+{
+    OK(read_lock());
+    in_threads(3, try_both_repeatedly);
+    OK(unlock_rwlock());
+    OK(try_write());
+}
+
 static int write_briefly_in_vain(void)
 {
     const struct timespec time = time_after(CLOCK_REALTIME, 10 * MILLISECOND);
@@ -287,6 +323,8 @@ static void initializing_a_held_lock_frees_it(void)
 {
     obstruct();
     init_rwlock(rwlock);
+    OK(try_write());
+    read_in_streak();
     readers_share_and_writers_exclude();
 }
 
@@ -339,6 +377,8 @@ int main(int argc, char **argv)
     ADD(no_attributes_prefer_readers, any);
     ADD(a_write_unlock_lets_in_the_preferred_side, any);
     ADD(a_write_unlock_lets_in_every_reader, any);
+    ADD(a_writer_does_not_split_the_waiting_readers, recursive);
+    ADD(a_failed_try_to_write_keeps_no_reader_out, any);
     ADD(a_writer_that_times_out_lets_readers_in, nonrecursive);
     ADD(another_thread_may_unlock_a_read_lock, any);
     ADD(a_read_lock_outlives_its_thread, any);

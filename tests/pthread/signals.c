@@ -99,7 +99,7 @@ static void a_stopped_waiter_holds_up_nobody(void)
     release();
     OK(finish(other));
     count_up(&may_return);
-    if (variant_is(ON_SEMAPHORE))
+    if (variant_is(ON_COND | ON_SEMAPHORE))
         release();
     OK(finish(stopped));
 }
@@ -236,6 +236,23 @@ static void a_handler_may_release_its_own_thread(void)
     OK(finish(waiter));
 }
 
+static int obstruct_and_pass(void)
+{
+    obstruct();
+    return pass();
+}
+
+/* The process has no other thread, so its unlocks may take the path that expects no waiter. */
+static void a_handler_may_release_the_only_thread(void)
+{
+    set_handler(SIGUSR1, release_in_handler, SA_RESTART);
+
+    const pid_t child = start_process(obstruct_and_pass);
+    await_process_blocked(child);
+    OK(kill(child, SIGUSR1));
+    OK(finish_process(child));
+}
+
 static void lock_then_count(int signal)
 {
     OK(pthread_mutex_lock(&log_mutex));
@@ -277,7 +294,7 @@ int main(int argc, char **argv)
     ADD(a_semaphore_wait_is_restarted_on_request, ON_SEMAPHORE | ALL_SHARING);
     ADD(a_semaphore_wait_is_interrupted, ON_SEMAPHORE | ALL_SHARING | ALL_FORMS);
     /* glibc does hand an rwlock to a writer that is stopped. */
-    ADD(a_stopped_waiter_holds_up_nobody, ON_MUTEX | ON_READ | ON_SEMAPHORE | ORDINARY);
+    ADD(a_stopped_waiter_holds_up_nobody, ON_MUTEX | ON_COND | ON_READ | ON_SEMAPHORE | ORDINARY);
     ADD(a_stopped_waiter_is_not_given_the_mutex, ON_MUTEX | ORDINARY);
     ADD(a_waiter_that_is_released_in_a_handler_returns, waits);
     ADD(a_handler_may_jump_out_of_a_wait, waits | UNTIMED | TIMED);
@@ -285,6 +302,7 @@ int main(int argc, char **argv)
     ADD(a_handler_may_wait_for_another_mutex, waits);
     ADD(a_handler_may_release_its_own_thread,
         ON_MUTEX | ON_COND | ON_SEMAPHORE | ORDINARY | ALL_SHARING);
+    ADD(a_handler_may_release_the_only_thread, ON_MUTEX | ON_COND | ON_SEMAPHORE | ALL_SHARING);
     ADD(a_handler_may_lock_between_any_two_instructions, NORMAL | RECURSIVE);
     return run_cases(argc, argv);
 }

@@ -102,6 +102,27 @@ static void failed_tries_leave_it_held(void)
     check_others_can_take_it();
 }
 
+static int triers;
+
+static int try_together(void)
+{
+    count_up(&triers);
+    while (count_of(&triers) % 2)
+        sched_yield();
+    return pthread_mutex_trylock(mutex);
+}
+
+static void one_of_two_tries_at_once_succeeds(void)
+{
+    for (int i = 0; i < 10; i++) {
+        take_in_streak(mutex = &many[i]);
+
+        struct task *first = start(try_together);
+        struct task *second = start(try_together);
+        EXPECT(EBUSY, finish(first) + finish(second));
+    }
+}
+
 static int have_streak(void)
 {
     take_in_streak(mutex);
@@ -194,6 +215,7 @@ int main(int argc, char **argv)
     ADD(a_stray_unlock_frees_no_other_mutex, STREAK);
     ADD(a_free_mutex_is_taken_at_the_first_try, tries | ALL_TYPES);
     ADD(failed_tries_leave_it_held, tries | ALL_TYPES);
+    ADD(one_of_two_tries_at_once_succeeds, STREAK);
     ADD(outlives_the_thread_that_had_the_streak, tries);
     ADD(a_free_mutex_is_taken_in_a_later_sandbox, tries | FRESH);
     ADD(a_held_mutex_is_passed_on_in_a_later_sandbox, tries | FRESH);

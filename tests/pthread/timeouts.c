@@ -1,5 +1,6 @@
 /* The calls that take a time: on which clock, which times are invalid, and when that is checked. */
 #include <limits.h>
+#include <sys/mman.h>
 
 #include "tests/pthread/harness/objects.h"
 
@@ -142,6 +143,56 @@ static void an_invalid_clock_always_fails(void)
         EXPECT(EINVAL, pass_until(invalid_clocks[i], &time));
 }
 
+static void times_out_in_the_only_thread(void)
+{
+    obstruct();
+    OK(time_out());
+    release();
+    check_blocks_until_released();
+}
+
+static struct timespec *mapped_time;
+
+static int pass_at_mapped_time(void)
+{
+    *mapped_time = time_after(variant_clock(), 10 * MILLISECOND);
+    return pass_until(variant_clock(), mapped_time);
+}
+
+/* A timer thread waits until the time in its first entry, which another thread may free. */
+static void the_time_is_not_read_again_after_the_sleep(void)
+{
+    mapped_time = map_memory(sizeof *mapped_time, MAP_PRIVATE);
+    obstruct();
+
+    struct task *waiter = start(pass_at_mapped_time);
+    await_blocked_or_ended(waiter);
+    discard(mapped_time);
+    EXPECT(ETIMEDOUT, finish(waiter));
+}
+
+static int contend_with_short_timeouts(void)
+{
+    for (int i = 0; i < 100; i++) {
+        const struct timespec time = time_after(variant_clock(), i * MICROSECOND);
+        const int error = block_until(variant_clock(), &time);
+
+        if (error == ETIMEDOUT)
+            continue;
+        OK(error);
+        sleep_ns(MICROSECOND);
+        release();
+    }
+    return 0;
+}
+
+static void timeouts_that_race_with_unlocks_leave_the_lock_free(void)
+{
+    in_threads(4, contend_with_short_timeouts);
+    OK(try_write());
+    OK(pthread_mutex_destroy(mutex));
+}
+
 int main(int argc, char **argv)
 {
     const unsigned timed = TIMED_FORMS | ORDINARY;
@@ -161,5 +212,10 @@ int main(int argc, char **argv)
     ADD(the_time_is_checked_before_the_holder, posix_timed | ON_COND | ERRORCHECK | ALL_SHARING);
     ADD(an_invalid_clock_always_fails,
         CLOCK_CALL_MONOTONIC | ON_ANYTHING | ALL_TYPES | ALL_SHARING);
+    ADD(times_out_in_the_only_thread, TIMED | ON_MUTEX | ON_WRITE);
+    ADD(times_out_in_the_only_thread, TIMED | ON_COND | ALL_SHARING | ALL_TYPES);
+    ADD(the_time_is_not_read_again_after_the_sleep, TIMED | CLOCK_CALL_MONOTONIC | ON_ANYTHING);
+    ADD(timeouts_that_race_with_unlocks_leave_the_lock_free,
+        TIMED | ON_MUTEX | ON_WRITE | ORDINARY);
     return run_cases(argc, argv);
 }

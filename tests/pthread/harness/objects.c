@@ -78,8 +78,7 @@ void take_in_streak(pthread_mutex_t *object)
         CHECK(pthread_mutex_lock(object) == 0 && pthread_mutex_unlock(object) == 0);
 }
 
-/* An rwlock too may change its ways when it has only been read for a long time. */
-static void read_in_streak(void)
+void read_in_streak(void)
 {
     for (int i = 0; i < STREAK_LENGTH; i++)
         CHECK(pthread_rwlock_rdlock(rwlock) == 0 && pthread_rwlock_unlock(rwlock) == 0);

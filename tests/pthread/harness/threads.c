@@ -121,6 +121,12 @@ void await_blocked(struct task *task)
         die(1, "a call that should have blocked gave %d", finish(task));
 }
 
+void await_blocked_or_ended(struct task *task)
+{
+    await_count(&task->id, 1);
+    (void)falls_asleep(getpid(), task->id);
+}
+
 struct task *start_blocked(int (*function)(void))
 {
     struct task *task = start(function);

@@ -28,6 +28,9 @@ struct task *start_on_stack(int (*function)(void), char *stack, size_t size);
 void await_blocked(struct task *task);
 struct task *start_blocked(int (*function)(void));
 
+/* For a call that may time out first. */
+void await_blocked_or_ended(struct task *task);
+
 /*
  * Joins the thread and returns its result. A stack that start() made becomes inaccessible, so that
  * a waiter which was left in a queue causes a crash.
