@@ -298,8 +298,7 @@ static void a_thread_may_read_many_at_once(void)
 {
     for (size_t i = 0; i < COUNT_OF(many); i++) {
         init_rwlock(rwlock = &many[i]);
-        for (int reads = 0; reads < 2000; reads++)
-            OK(pass());
+        read_in_streak();
     }
     for (size_t i = 0; i < COUNT_OF(many); i++)
         OK(pthread_rwlock_rdlock(&many[i]));

@@ -290,7 +290,7 @@ int main(int argc, char **argv)
 {
     const unsigned waits = ON_ANYTHING | ORDINARY | ALL_SHARING;
 
-    ADD(a_wait_goes_on_and_keeps_errno, (waits & ~ON_SEMAPHORE) | ALL_FORMS);
+    ADD(a_wait_goes_on_and_keeps_errno, (waits ^ ON_SEMAPHORE) | ALL_FORMS);
     ADD(a_semaphore_wait_is_restarted_on_request, ON_SEMAPHORE | ALL_SHARING);
     ADD(a_semaphore_wait_is_interrupted, ON_SEMAPHORE | ALL_SHARING | ALL_FORMS);
     /* glibc does hand an rwlock to a writer that is stopped. */

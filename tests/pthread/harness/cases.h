@@ -22,7 +22,7 @@ enum variant {
 
     /* Its other attributes, or its past. */
     FRESH = 1 << 4,
-    STREAK = 1 << 5, /* see take_in_streak() */
+    STREAK = 1 << 5, /* see take_in_streak(). For a call on the rwlock, it is read_in_streak() */
     SHARED_MUTEX = 1 << 6,
     ROBUST = 1 << 7,
     INHERIT = 1 << 8,

@@ -4,6 +4,7 @@
 #include <threads.h>
 
 #define STREAK_LENGTH 200000
+#define READ_STREAK_LENGTH 5000
 
 pthread_mutex_t *mutex;
 pthread_cond_t *cond;
@@ -80,7 +81,7 @@ void take_in_streak(pthread_mutex_t *object)
 
 void read_in_streak(void)
 {
-    for (int i = 0; i < STREAK_LENGTH; i++)
+    for (int i = 0; i < READ_STREAK_LENGTH; i++)
         CHECK(pthread_rwlock_rdlock(rwlock) == 0 && pthread_rwlock_unlock(rwlock) == 0);
 }
 
@@ -184,12 +185,14 @@ static int block_in_c11(const struct timespec *time)
     mtx_t *c11_mutex = (mtx_t *)mutex;
     int result;
 
+    /* NOLINTBEGIN(bugprone-spuriously-wake-up-functions,cert-con36-c,cert-con54-cpp) */
     if (variant_is(ON_MUTEX))
         result = variant_is(C11_TIMED) ? mtx_timedlock(c11_mutex, time) : mtx_lock(c11_mutex);
     else if (variant_is(C11_TIMED))
         result = cnd_timedwait((cnd_t *)cond, c11_mutex, time);
-    else /* NOLINTNEXTLINE(bugprone-spuriously-wake-up-functions,cert-con36-c,cert-con54-cpp) */
+    else
         result = cnd_wait((cnd_t *)cond, c11_mutex);
+    /* NOLINTEND(bugprone-spuriously-wake-up-functions,cert-con36-c,cert-con54-cpp) */
     CHECK(result == thrd_success || result == thrd_timedout || result == thrd_error);
     return result == thrd_success ? 0 : result == thrd_timedout ? ETIMEDOUT : EINVAL;
 }

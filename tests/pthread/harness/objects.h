@@ -27,7 +27,7 @@ void discard(void *object);
 /* Takes the mutex so often in a row that libsync biases it to the caller, if there are threads. */
 void take_in_streak(pthread_mutex_t *object);
 
-/* The same with read locks, after which libsync records readers outside the rwlock. */
+/* The same with read locks. With threads, libsync records those outside the rwlock. */
 void read_in_streak(void);
 
 /* Calls to hand to start(). Those that try a lock unlock it again if they get it. */
