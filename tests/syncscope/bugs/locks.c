@@ -3,6 +3,9 @@
 #include <threads.h>
 #include <unistd.h>
 
+#include <sync/membarrier.h>
+#include <sync/mutex.h>
+
 #include "bugs.h"
 
 static pthread_mutex_t second = PTHREAD_MUTEX_INITIALIZER;
@@ -273,8 +276,47 @@ static void writer_between_reads(void)
     RUN(read_twice_over, write_once);
 }
 
+static sync_mutex_t biased;
+
+/* The uninstrumented build can switch threads only at a call, so there is one in each stretch. */
+static void withdraw_under_bias(void)
+{
+    sync_mutex_lock(&biased);
+
+    const bool is_covered = balance >= 100;
+    LOCKED(&mutex, (void)0);
+    if (!is_fixed) {
+        sync_mutex_unlock(&biased);
+        LOCKED(&mutex, (void)0);
+        sync_mutex_lock(&biased);
+    }
+    balance -= is_covered ? 100 : 0;
+    sync_mutex_unlock(&biased);
+}
+
+static void withdraw_later(void)
+{
+    usleep(2000);
+    withdraw_under_bias();
+}
+
+/* The other thread has to revoke the bias, perhaps while its owner holds the mutex. */
+static void check_then_act_biased(void)
+{
+    while (sync_membarrier_is_enabled() && !(biased.impl_state & SYNC_IMPL_MUTEX_BIASED)) {
+        sync_mutex_lock(&biased);
+        sync_mutex_unlock(&biased);
+    }
+
+    const pthread_t revoker = spawn(withdraw_later);
+    withdraw_under_bias();
+    join(revoker);
+    REQUIRE(balance == 0);
+}
+
 const struct bug lock_bugs[] = {
     {"check-then-act", "crash", check_then_act},
+    {"check-then-act-biased", "crash", check_then_act_biased},
     {"stale-after-upgrade", "crash", stale_after_upgrade},
     {"checked-only-once", "crash", checked_only_once},
     {"used-after-unlock", "crash", used_after_unlock},

@@ -93,6 +93,8 @@ static void add_under_each_lock(void)
     static sync_rwlock_t rwlock;
     static sync_semaphore_t semaphore = SYNC_SEMAPHORE_INIT(1);
     static sync_latch_t rounds[] = {SYNC_LATCH_INIT(2), SYNC_LATCH_INIT(2)};
+    static sync_barrier_t next_round = SYNC_BARRIER_INIT(2);
+    static sync_mutex_t sync_mutex;
 
     sync_microlock_lock(&lock);
     add_one();
@@ -105,13 +107,17 @@ static void add_under_each_lock(void)
     sync_semaphore_acquire(&semaphore);
     add_one();
     (void)sync_semaphore_release(&semaphore, 1);
+    (void)sync_barrier_wait(&next_round);
+    sync_mutex_lock(&sync_mutex);
+    add_one();
+    sync_mutex_unlock(&sync_mutex);
 }
 
 /* libsync.so is not instrumented, so the explorer must learn its orderings from annotations. */
 static void under_libsyncs_locks(void)
 {
     RUN(add_under_each_lock, add_under_each_lock);
-    REQUIRE(count == 6);
+    REQUIRE(count == 8);
 }
 
 static void add_under_mutex(void)

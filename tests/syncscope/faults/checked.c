@@ -7,6 +7,7 @@
 #include "faults.h"
 
 static sync_microlock_t microlock, other_microlock;
+static sync_mutex_t outer_mutex, inner_mutex;
 static sync_rwlock_t rwlock;
 static sync_condvar_t sync_condvar;
 static uint32_t word;
@@ -272,6 +273,98 @@ static void forkers_own_is_renewed(void)
     wait(NULL);
 }
 
+/* The hold that is left is the first, whose place the report must show. */
+NAMED void hold_once_of_twice(sync_mutex_t *mutex)
+{
+    sync_mutex_lock(mutex);
+    sync_mutex_lock_recursive(mutex);
+    sync_mutex_unlock(mutex);
+}
+
+NAMED void outer_then_inner(void)
+{
+    hold_once_of_twice(&outer_mutex);
+    meet();
+    sync_mutex_lock(&inner_mutex);
+}
+
+NAMED void inner_then_outer(void)
+{
+    hold_once_of_twice(&inner_mutex);
+    meet();
+    sync_mutex_lock_recursive(&outer_mutex);
+}
+
+static void mutex_deadlock(void)
+{
+    spawn("busy", keep_busy);
+    run_pair(outer_then_inner, inner_then_outer);
+}
+
+/* To take the outer mutex again under the inner one cannot block, so it is no inversion. */
+static void hold_recursively(void)
+{
+    for (int i = 0; i < 2000; i++) {
+        sync_mutex_lock_recursive(&outer_mutex);
+        sync_mutex_lock_recursive(&outer_mutex);
+        (void)sync_condvar_wait_mutex_until(&sync_condvar, &outer_mutex, sync_deadline_at(0));
+        sync_mutex_lock(&inner_mutex);
+        sync_mutex_lock_recursive(&outer_mutex);
+        sync_mutex_unlock(&outer_mutex);
+        sync_mutex_unlock(&inner_mutex);
+        sync_mutex_unlock(&outer_mutex);
+        sync_mutex_unlock_fair(&outer_mutex);
+    }
+}
+
+static void mutex_recursion(void)
+{
+    run_pair(hold_recursively, hold_recursively);
+}
+
+static void nest_mutexes(sync_mutex_t *outer, sync_mutex_t *inner)
+{
+    SYNC_MUTEX_GUARD(outer);
+    SYNC_MUTEX_GUARD(inner);
+}
+
+static void nest_mutexes_forwards(void)
+{
+    nest_mutexes(&outer_mutex, &inner_mutex);
+}
+
+static void mutex_inversion(void)
+{
+    run_thread("forwards", nest_mutexes_forwards);
+    nest_mutexes(&inner_mutex, &outer_mutex);
+}
+
+static void mutex_relock(void)
+{
+    forbid_core();
+    nest_mutexes(&outer_mutex, &outer_mutex);
+}
+
+static void mutex_freed_held(void)
+{
+    sync_mutex_t *heap = allocate(1, sizeof *heap);
+
+    hold_once_of_twice(heap);
+    free(heap);
+}
+
+static void wait_at_barrier_of_three(void)
+{
+    static sync_barrier_t of_three = SYNC_BARRIER_INIT(3);
+
+    (void)sync_barrier_wait(&of_three);
+}
+
+static void barrier_one_short(void)
+{
+    run_pair(wait_at_barrier_of_three, wait_at_barrier_of_three);
+}
+
 const struct fault checked_faults[] = {
     {"sync-deadlock", "deadlock", deadlock},
     {"sync-rwlock-and-mutex", "deadlock", rwlock_and_mutex},
@@ -288,5 +381,11 @@ const struct fault checked_faults[] = {
     {"sync-held-at-fork", "fork-held-lock", held_at_fork},
     {"sync-renewed-after-fork", "clean", renewed_after_fork},
     {"sync-forkers-own-is-renewed", "clean", forkers_own_is_renewed},
+    {"sync-mutex-deadlock", "deadlock", mutex_deadlock},
+    {"sync-mutex-recursion", "clean", mutex_recursion},
+    {"sync-mutex-inversion", "lock-order", mutex_inversion},
+    {"sync-mutex-relock", "self-deadlock", mutex_relock},
+    {"sync-mutex-freed-held", "destroy-held", mutex_freed_held},
+    {"sync-barrier-one-short", "stuck-wait", barrier_one_short},
     {0},
 };

@@ -22,6 +22,7 @@ static sync_condvar_t sync_condvar;
 static sync_microlock_t sync_guard;
 static sync_semaphore_t sync_semaphore;
 static sync_latch_t sync_latch = SYNC_LATCH_INIT(1);
+static sync_barrier_t sync_barrier = SYNC_BARRIER_INIT(2);
 
 static NAMED void await_condvar(void)
 {
@@ -56,7 +57,8 @@ static void set_atomic_word(void)
     X(sync_condvar, await_sync_condvar(), \
       sync_condvar_signal(&sync_condvar)) \
     X(sync_semaphore, sync_semaphore_acquire(&sync_semaphore), !sync_semaphore_release(&sync_semaphore, 1)) \
-    X(sync_latch, sync_latch_wait(&sync_latch), sync_latch_count_down(&sync_latch, 1))
+    X(sync_latch, sync_latch_wait(&sync_latch), sync_latch_count_down(&sync_latch, 1)) \
+    X(sync_barrier, sync_barrier_wait(&sync_barrier), sync_barrier_wait(&sync_barrier))
 /* clang-format on */
 
 #define DEFINE(name, wait, wake)                 \

@@ -15,6 +15,7 @@ static pthread_rwlock_t the_rwlock = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_spinlock_t the_spinlock;
 static _Atomic uint32_t futex_word;
 static sync_microlock_t the_microlock;
+static sync_mutex_t the_sync_mutex;
 static sync_rwlock_t the_sync_rwlock;
 static uint32_t lock_bits;
 static const struct timespec far = {INT32_MAX, 0};
@@ -34,6 +35,16 @@ static void futex_unlock(void)
     if (atomic_exchange(&futex_word, 0) == 2)
         syscall(SYS_futex, &futex_word, FUTEX_WAKE_PRIVATE, 1);
     STAY_ON_STACK();
+}
+
+/* The hold that the others wait for is a biased one, if membarrier is on. */
+static void lock_after_streak(void)
+{
+    for (int i = 0; i < 100000; i++) {
+        sync_mutex_lock(&the_sync_mutex);
+        sync_mutex_unlock(&the_sync_mutex);
+    }
+    sync_mutex_lock(&the_sync_mutex);
 }
 
 #define MUTEX(X, name, mutex, ...)                                                 \
@@ -70,6 +81,9 @@ static void futex_unlock(void)
       pthread_spin_lock(&the_spinlock), pthread_spin_unlock(&the_spinlock)) \
     X(futex, futex_lock(), futex_unlock(), futex_lock(), futex_unlock()) \
     SYNC(X, microlock, &the_microlock, microlock, microlock) \
+    SYNC(X, sync_mutex, &the_sync_mutex, mutex, mutex) \
+    X(biased, lock_after_streak(), sync_mutex_unlock(&the_sync_mutex), \
+      sync_mutex_lock(&the_sync_mutex), sync_mutex_unlock(&the_sync_mutex)) \
     SYNC(X, bitlock, SYNC_BITLOCK(&lock_bits, 5), bitlock, bitlock) \
     SYNC(X, sync_readers, &the_sync_rwlock, rwlock_write, rwlock_read) \
     SYNC(X, sync_writers, &the_sync_rwlock, rwlock_read, rwlock_write)

@@ -23,6 +23,8 @@ static const struct {
     [KIND_SYNC_LATCH] = {"sync-latch", true},
     [KIND_SYNC_ATOMIC] = {"sync-atomic", true},
     [KIND_SYNC_PARK] = {"sync-park", true},
+    [KIND_SYNC_MUTEX] = {"sync-mutex", false},
+    [KIND_SYNC_BARRIER] = {"sync-barrier", true},
 };
 
 const char *kind_name(enum kind kind)

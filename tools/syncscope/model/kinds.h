@@ -25,6 +25,8 @@ enum kind {
     KIND_SYNC_LATCH,
     KIND_SYNC_ATOMIC,
     KIND_SYNC_PARK, /* a program's own use of the parking lot */
+    KIND_SYNC_MUTEX,
+    KIND_SYNC_BARRIER,
     KIND_COUNT,
 };
 

@@ -1,6 +1,8 @@
 /* Checks unlocks, failed calls and thread exits against the record of who holds what. */
 #include "agent/check/misuse.h"
 
+#include <sync/mutex.h>
+
 #include "agent/check/destroyed_mutexes.h"
 #include "agent/check/emit.h"
 #include "agent/check/holds.h"
@@ -48,6 +50,10 @@ bool lock_may_be_held(const volatile void *lock, enum kind kind)
         return spinlock_may_be_held(lock);
     case KIND_SYNC_MICROLOCK:
         return sync_microlock_is_locked((const sync_microlock_t *)lock);
+    case KIND_SYNC_MUTEX:
+        /* A checked hold is never biased, so the word shows it. */
+        return __atomic_load_n((const volatile uint64_t *)lock, __ATOMIC_RELAXED) &
+               SYNC_IMPL_MUTEX_HELD;
     default:
         return true;
     }

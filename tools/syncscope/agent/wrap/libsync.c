@@ -15,6 +15,9 @@ static struct object object_of(sync_park_key_t key, const char *name)
     case SYNC_PARK_KIND_MICROLOCK:
         object.kind = KIND_SYNC_MICROLOCK;
         break;
+    case SYNC_PARK_KIND_MUTEX:
+        object.kind = KIND_SYNC_MUTEX;
+        break;
     case SYNC_PARK_KIND_CONDVAR:
         object.kind = KIND_SYNC_CONDVAR;
         break;
@@ -26,6 +29,9 @@ static struct object object_of(sync_park_key_t key, const char *name)
         break;
     case SYNC_PARK_KIND_LATCH:
         object.kind = KIND_SYNC_LATCH;
+        break;
+    case SYNC_PARK_KIND_BARRIER:
+        object.kind = KIND_SYNC_BARRIER;
         break;
     case SYNC_PARK_KIND_RWLOCK_READ:
     case SYNC_PARK_KIND_RWLOCK_WRITE:
