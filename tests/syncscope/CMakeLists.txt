@@ -44,6 +44,9 @@ if(TARGET syncscope-agent AND CMAKE_BUILD_TYPE STREQUAL RelWithDebInfo)
   foreach(name findings explanations verdicts bugs)
     add_check(${name} ${PROJECT_BINARY_DIR})
   endforeach()
+  if(TARGET sync_pthread)
+    add_check(bypass ${PROJECT_BINARY_DIR})
+  endif()
   add_test(NAME runtime/reports
            COMMAND ${PROJECT_SOURCE_DIR}/tests/runtime/check-reports ${PROJECT_BINARY_DIR})
 

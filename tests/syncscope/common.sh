@@ -7,6 +7,9 @@ source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 syncscope=$build/bin/syncscope
 # shellcheck disable=SC2034 # the scripts use these
 subject=$build/tests/syncscope/subject/subject faults=$build/tests/syncscope/faults/faults
+# It is empty if this build has no libsync-pthread.so.
+# shellcheck disable=SC2034
+sync_pthread=$(compgen -G "$build/src/pthread/libsync-pthread.so" || true)
 unset DEBUGINFOD_URLS
 
 # Usage: load_with REPORT-OPTION... Reads p.prof into report.json.

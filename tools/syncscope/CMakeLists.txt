@@ -99,17 +99,20 @@ endif()
 # that folder of agent/. See agent/inline_events.h.
 function(add_agent name consumer)
   add_library(${name} MODULE ${ARGN}
-    agent/attach.c agent/channel.c agent/collector.c agent/fork.c agent/glibc.c agent/process.c
-    agent/real.c agent/signal_deferral.c agent/signals.c agent/unwind_tables.c
+    agent/attach.c agent/bypass.c agent/channel.c agent/collector.c agent/fork.c agent/glibc.c
+    agent/process.c agent/real.c agent/signal_deferral.c agent/signals.c agent/unwind_tables.c
     agent/wrap/barrier.c agent/wrap/condvar.c agent/wrap/dlclose.c agent/wrap/exec.c agent/wrap/exit.c
     agent/wrap/libsync.c agent/wrap/mutex.c agent/wrap/once.c agent/wrap/rwlock.c agent/wrap/semaphore.c
     agent/wrap/single_threaded.c agent/wrap/spinlock.c agent/wrap/syscall.c agent/wrap/thread.c
-    agent/wrap/wait.c
+    agent/wrap/unobserved.c agent/wrap/wait.c
     # The agent's own locks must not be the program's.
     ${PROJECT_SOURCE_DIR}/src/copies/alone.c)
   set_source_files_properties(${PROJECT_SOURCE_DIR}/src/copies/alone.c
     PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/src)
   target_compile_definitions(${name} PRIVATE EVENT_HANDLERS="agent/${consumer}/handlers.h")
+  if(agent/wrap/lifetime.c IN_LIST ARGN)
+    target_compile_definitions(${name} PRIVATE WRAPS_LIFETIMES)
+  endif()
   # Unoptimized, a wrapper would not pass a call on by a jump.
   target_compile_options(${name} PRIVATE -O2 -U_FORTIFY_SOURCE)
   target_link_options(${name} PRIVATE

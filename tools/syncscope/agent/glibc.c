@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "agent/bypass.h"
 #include "agent/real.h"
 
 /* Until the tests have run the layouts are assumed, but only for reading: nothing is inline. */
@@ -167,7 +168,7 @@ static union any_object make_condvar(int sharing, clockid_t clock)
     (void)pthread_condattr_init(&attributes);
     (void)pthread_condattr_setpshared(&attributes, sharing);
     (void)pthread_condattr_setclock(&attributes, clock);
-    (void)pthread_cond_init(&made.condvar, &attributes);
+    (void)REAL(pthread_cond_init)(&made.condvar, &attributes);
     return made;
 }
 
@@ -203,7 +204,7 @@ void glibc_confirm_layouts(void)
 {
     const union any_object condvar = make_condvar(PTHREAD_PROCESS_PRIVATE, CLOCK_REALTIME);
 
-    glibc.mutex = confirm_mutex();
+    glibc.mutex = !bypass_is_impossible() && confirm_mutex();
     glibc.rwlock = confirm_rwlock();
     glibc.spinlock = confirm_spinlock();
     glibc.once = confirm_once();

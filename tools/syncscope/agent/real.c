@@ -2,6 +2,8 @@
 
 #include <gnu/libc-version.h>
 
+#include "agent/bypass.h"
+
 any_function_t *_Atomic real_functions[REAL_COUNT];
 
 #define X(name) #name,
@@ -14,7 +16,6 @@ static const char *const current_versions[REAL_COUNT] = {
     OLD_FUNCTIONS(X)
 #undef X
         [REAL_posix_spawn] = "GLIBC_2.15",
-    [REAL_pthread_cond_destroy] = "GLIBC_2.3.2",
     [REAL_timer_create] = "GLIBC_2.34",
     [REAL_timer_delete] = "GLIBC_2.34",
     [REAL_sched_getaffinity] = "GLIBC_2.3.4",
@@ -37,10 +38,14 @@ static bool share_module(const void *one, const void *other)
 
 static void *find(enum real_function which)
 {
-    void *next = dlsym(RTLD_NEXT, names[which]);
+    const bool is_old = which >= REAL_old_pthread_cond_wait;
+    void *next = bypass_find(names[which], is_old);
 
+    if (next)
+        return next;
+    next = dlsym(RTLD_NEXT, names[which]);
 #ifdef OLDEST_VERSION
-    if (which >= REAL_old_pthread_cond_wait)
+    if (is_old)
         return dlvsym(RTLD_NEXT, names[which], OLDEST_VERSION);
     /*
      * Before glibc 2.36, dlsym(RTLD_NEXT) returns the oldest version. But dlvsym would skip a

@@ -1,6 +1,7 @@
 /*
  * The *real* functions: for each function that the agent wraps, the next definition in the dynamic
  * linker's search order. That is libc's, unless a sanitizer or another preloaded library has one.
+ * libsync-pthread.so is passed over: see bypass.h.
  *
  * An entry of the table is looked up once, and never changes afterwards. The agent calls REAL(name)
  * for its own needs. A wrapper passes the program's call on with NEXT(name): see wrap/next.h.
@@ -42,7 +43,7 @@ int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)
     X(pthread_spin_lock) X(pthread_spin_trylock) X(pthread_spin_unlock) \
     X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_clockwait) \
     X(pthread_cond_signal) X(pthread_cond_broadcast) X(pthread_cond_destroy) \
-    X(cnd_wait) X(cnd_timedwait) X(cnd_signal) X(cnd_broadcast) \
+    X(pthread_cond_init) X(cnd_init) X(cnd_wait) X(cnd_timedwait) X(cnd_signal) X(cnd_broadcast) \
     X(sem_wait) X(sem_timedwait) X(sem_clockwait) X(sem_post) \
     X(pthread_barrier_wait) X(pthread_once) X(call_once) \
     X(pthread_create) X(pthread_join) X(pthread_timedjoin_np) X(pthread_clockjoin_np) \
@@ -62,7 +63,8 @@ int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)
 
 /* These have an older version too, for a pthread_cond_t of another layout. */
 #define OLD_FUNCTIONS(X) \
-    X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_signal) X(pthread_cond_broadcast)
+    X(pthread_cond_wait) X(pthread_cond_timedwait) X(pthread_cond_signal) \
+    X(pthread_cond_broadcast) X(pthread_cond_init) X(pthread_cond_destroy)
 
 enum real_function {
 #define X(name) REAL_##name,

@@ -76,7 +76,7 @@ WRAPPER int pthread_barrier_destroy(pthread_barrier_t *barrier)
 }
 
 #ifdef OLDEST_VERSION
-/* versions.map hides the C name. A caller of the older version goes straight to libc. */
+/* versions.map hides the C name. The older version is in unobserved.c. */
 WRAPPER int versioned_destroy(pthread_cond_t *cond)
 #else
 WRAPPER int pthread_cond_destroy(pthread_cond_t *cond)
