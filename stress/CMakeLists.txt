@@ -16,15 +16,27 @@ function(add_copies_scenario name)
   target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS})
 endfunction()
 
+# libsync-pthread's own files are compiled in under their private names, so that a sanitizer judges
+# their atomics and does not intercept their calls. They run on the program's copy of libsync, whose
+# waiters the watchdog can list.
+function(add_pthread_scenarios name)
+  set(sources ${sync_pthread_sources})
+  list(FILTER sources INCLUDE REGEX "/src/pthread/[^/]+$")
+  set_source_files_properties(${sources} PROPERTIES COMPILE_DEFINITIONS SYNC_PTHREAD_NO_EXPORTS)
+  target_sources(${name} PRIVATE ${sources} locks/pthread.c scenarios/cancel.c scenarios/pthread.c)
+  target_compile_definitions(${name} PRIVATE STRESS_PTHREAD)
+endfunction()
+
 function(add_stress_program name)
   add_executable(${name}
     main.c primitives.c registry.c report.c runner.c watchdog.c workers.c
-    locks/broken.c locks/real.c
+    locks/broken.c locks/mutex.c locks/real.c scenarios/barrier.c scenarios/bias.c
     scenarios/condvar.c scenarios/counting.c scenarios/embedding.c scenarios/exclusion.c
     scenarios/lifetime.c scenarios/parking.c scenarios/priority.c scenarios/process.c
     scenarios/runtime.c scenarios/rwlock.c scenarios/slots.c scenarios/stopped.c
     scenarios/waiting.c)
   target_link_libraries(${name} PRIVATE sync_support libsync::sync_static)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   if(NOT LIBSYNC_BACKEND STREQUAL linux)
     target_compile_definitions(${name} PRIVATE STRESS_NO_FUTEX)
   endif()
@@ -39,6 +51,9 @@ function(add_stress_program name)
   target_link_libraries(${name} PRIVATE PkgConfig::JANSSON ${JEMALLOC_LINK_LIBRARIES})
   target_include_directories(${name} SYSTEM PRIVATE ${JEMALLOC_INCLUDE_DIRS})
   add_copies_scenario(${name})
+  if(TARGET sync_pthread)
+    add_pthread_scenarios(${name})
+  endif()
   if(TARGET syncscope)
     target_sources(${name} PRIVATE scenarios/profiler.c)
     target_compile_definitions(${name} PRIVATE STRESS_PROFILER)

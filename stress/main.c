@@ -159,7 +159,7 @@ int main(int argc, char **argv)
         status = run_all(&request, results, count);
     for (size_t i = 0; i < count; i++) {
         if (request.list)
-            printf("%-22s %s\n", results[i].scenario->name, results[i].scenario->summary);
+            printf("%-24s %s\n", results[i].scenario->name, results[i].scenario->summary);
         free(results[i].output);
     }
     free(results);

@@ -17,6 +17,10 @@ static SYNC_NO_THREAD_SAFETY_ANALYSIS void take(enum primitive primitive, struct
     case RELOCK:
         sync_microlock_lock(&object->lock);
         break;
+    case MUTEX:
+    case MUTEX_RELOCK:
+        sync_mutex_lock(&object->mutex);
+        break;
     case BITLOCK:
         sync_bitlock_lock(AS_BIT(object));
         break;
@@ -51,6 +55,13 @@ static SYNC_NO_THREAD_SAFETY_ANALYSIS void give(enum primitive primitive, struct
     case BITLOCK:
         (fair ? sync_bitlock_unlock_fair : sync_bitlock_unlock)(AS_BIT(object));
         break;
+    case MUTEX:
+        (fair ? sync_mutex_unlock_fair : sync_mutex_unlock)(&object->mutex);
+        break;
+    case MUTEX_RELOCK:
+        (fair ? sync_condvar_broadcast : sync_condvar_signal)(&object->condvar);
+        sync_mutex_unlock(&object->mutex);
+        break;
     case RELOCK:
         signal_and_unlock(object, fair);
         break;
@@ -71,10 +82,13 @@ static SYNC_NO_THREAD_SAFETY_ANALYSIS void give(enum primitive primitive, struct
     }
 }
 
-static SYNC_NO_THREAD_SAFETY_ANALYSIS void wait_and_relock(struct lockable *object,
-                                                           sync_deadline_t deadline)
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void
+wait_and_relock(enum primitive primitive, struct lockable *object, sync_deadline_t deadline)
 {
-    (void)sync_condvar_wait_until(&object->condvar, &object->lock, deadline);
+    if (primitive == MUTEX_RELOCK)
+        (void)sync_condvar_wait_mutex_until(&object->condvar, &object->mutex, deadline);
+    else
+        (void)sync_condvar_wait_until(&object->condvar, &object->lock, deadline);
 }
 
 static SYNC_NO_THREAD_SAFETY_ANALYSIS void read_lock(struct lockable *object)

@@ -15,12 +15,15 @@ enum primitive {
     WRITER,    /* of an rwlock */
     MONITOR,   /* a flag that is waited for with a condvar */
     TOKEN,     /* a flag that is waited for with an atomic wait */
+    MUTEX,
+    MUTEX_RELOCK, /* as RELOCK, with a mutex */
     PRIMITIVE_COUNT,
 };
 
 struct lockable {
     union {
         sync_microlock_t lock;
+        sync_mutex_t mutex;
         uint32_t word;
         sync_semaphore_t semaphore;
         sync_rwlock_t rwlock;
@@ -33,8 +36,8 @@ struct primitives {
     void (*take)(enum primitive primitive, struct lockable *object);
     /* `fair` asks for a fair unlock, a broadcast or a notify_all, where there is one. */
     void (*give)(enum primitive primitive, struct lockable *object, bool fair);
-    /* By the holder of a RELOCK, which has it again afterwards. */
-    void (*wait)(struct lockable *object, sync_deadline_t deadline);
+    /* By the holder of an object that relocks(), which has it again afterwards. */
+    void (*wait)(enum primitive primitive, struct lockable *object, sync_deadline_t deadline);
     /* For the object of a WRITER. */
     void (*read_lock)(struct lockable *object);
     void (*read_unlock)(struct lockable *object);
@@ -42,9 +45,20 @@ struct primitives {
 
 extern const struct primitives primitives;
 
+static inline bool relocks(enum primitive primitive)
+{
+    return primitive == RELOCK || primitive == MUTEX_RELOCK;
+}
+
+static inline bool is_mutex(enum primitive primitive)
+{
+    return primitive == MUTEX || primitive == MUTEX_RELOCK;
+}
+
 static inline struct lockable free_object(enum primitive primitive)
 {
-    return (struct lockable){.semaphore = SYNC_SEMAPHORE_INIT(primitive == SEMAPHORE)};
+    return primitive == SEMAPHORE ? (struct lockable){.semaphore = SYNC_SEMAPHORE_INIT(1)}
+                                  : (struct lockable){.mutex = SYNC_MUTEX_INIT};
 }
 
 #endif

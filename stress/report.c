@@ -75,9 +75,9 @@ void print_heading(FILE *file, const struct settings *settings)
                   build_name, settings->threads, core_count(), settings->seed,
                   sync_membarrier_is_enabled() ? "on" : "OFF (not the tuned path)");
     if (settings->self_test)
-        (void)fprintf(file, "%-22s %-10s %s\n", "broken lock", "verdict", "how");
+        (void)fprintf(file, "%-24s %-10s %s\n", "broken lock", "verdict", "how");
     else
-        (void)fprintf(file, "%-22s %-10s %10s %12s\n", "scenario", "verdict", "steps",
+        (void)fprintf(file, "%-24s %-10s %10s %12s\n", "scenario", "verdict", "steps",
                       "membarriers");
 }
 
@@ -86,15 +86,15 @@ void print_row(FILE *file, const struct result *result)
     const char *name = result->scenario->name;
 
     if (result->verdict == SKIPPED)
-        (void)fprintf(file, "%-22s %-10s this build cannot see the fault\n", name, "skipped");
+        (void)fprintf(file, "%-24s %-10s this build cannot see the fault\n", name, "skipped");
     else if (result->scenario->caught_by)
-        (void)fprintf(file, "%-22s %-10s %.*s\n", name, is_success(result) ? "caught" : "FAIL",
+        (void)fprintf(file, "%-24s %-10s %.*s\n", name, is_success(result) ? "caught" : "FAIL",
                       (int)strcspn(result->message, "/("), result->message);
     else if (is_success(result))
-        (void)fprintf(file, "%-22s %-10s %10" PRIu64 " %12zu\n", name, "pass", result->steps,
+        (void)fprintf(file, "%-24s %-10s %10" PRIu64 " %12zu\n", name, "pass", result->steps,
                       result->membarriers);
     else
-        (void)fprintf(file, "%-22s %-10s %10" PRIu64 " %12s  %s\n", name, "FAIL", result->steps,
+        (void)fprintf(file, "%-24s %-10s %10" PRIu64 " %12s  %s\n", name, "FAIL", result->steps,
                       "-", verdict_names[result->verdict]);
     (void)fflush(file);
 }

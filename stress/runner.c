@@ -66,9 +66,12 @@ void be_trial(void)
     const struct scenario *scenario = &scenario_table(settings)[trial_status->scenario];
     const struct trial trial = {scenario->type, settings->threads, trial_duration(settings),
                                 settings->seed, scenario->primitive};
+    const bool must_bias = sync_membarrier_is_enabled() &&
+                           (trial.type ? trial.type->is_mutex : is_mutex(trial.primitive));
 
     start_watchdog(settings);
     scenario->run(&trial);
+    REQUIRE(!must_bias || has_granted_bias(), "no mutex was ever biased");
     REQUIRE(sync_parkinglot_list(NULL, 0) == 0, "a waiter was left in the parking lot");
     trial_status->membarriers = sync_membarrier_count();
     exit(EXIT_SUCCESS);

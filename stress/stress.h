@@ -5,6 +5,7 @@
 #ifndef STRESS_STRESS_H
 #define STRESS_STRESS_H
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include <sync/all.h>
@@ -12,16 +13,46 @@
 #include "stress/primitives.h"
 #include "support/system.h"
 
-/* A lock of one byte. The scenarios reach the real locks and the broken ones through this. */
+/* The scenarios reach the real locks and the broken ones through this. */
 struct lock_type {
-    void (*lock)(void *byte);
-    bool (*lock_until)(void *byte, sync_deadline_t deadline);
-    bool (*trylock)(void *byte);
-    void (*unlock)(void *byte);
-    void (*unlock_fair)(void *byte);
+    void (*lock)(void *lock);
+    bool (*lock_until)(void *lock, sync_deadline_t deadline);
+    bool (*trylock)(void *lock);
+    void (*unlock)(void *lock);
+    void (*unlock_fair)(void *lock);
+    /* For a type that has a condvar. */
+    bool (*wait_until)(void *condvar, void *lock, sync_deadline_t deadline);
+    void (*wake)(void *condvar, bool all);
+    /* The lock begins with a sync_mutex_t, and its calls use bias_sometimes(). Or else it is a
+     * byte. */
+    bool is_mutex;
+    void (*init)(void *lock); /* NULL if zero is ready */
 };
 
-extern const struct lock_type microlock_type, bitlock_type;
+/* Room for a lock of any type. */
+union any_lock {
+    pthread_mutex_t pthread_mutex;
+    sync_mutex_t mutex;
+};
+
+void init_lock(const struct lock_type *type, void *lock);
+
+/* The `wake` of a sync_condvar_t. */
+void wake_condvar(void *condvar, bool all);
+
+/*
+ * By a thread that holds the mutex once: one time in a few, biases the mutex to it. A contended
+ * mutex would seldom earn that by itself, and the scenarios are after the races that follow.
+ */
+void bias_sometimes(sync_mutex_t *mutex);
+void bias_if_mutex(enum primitive primitive, struct lockable *object);
+bool has_granted_bias(void);
+
+/* primitives.take(), and then bias_if_mutex(). */
+void take_object(enum primitive primitive, struct lockable *object);
+
+extern const struct lock_type microlock_type, bitlock_type, mutex_type, recursive_type;
+extern const struct lock_type pthread_mutex_type, pthread_recursive_type;
 extern const struct lock_type wide_lock_type, forgetful_lock_type, leaky_lock_type;
 extern const struct lock_type unordered_lock_type;
 
@@ -78,6 +109,9 @@ sync_deadline_t soon(struct worker *worker);
 sync_deadline_t maybe_soon(struct worker *worker); /* or, as often, never */
 void require_passed(sync_deadline_t deadline);
 
+/* A time on that clock which is no earlier than the deadline. */
+struct timespec time_on(clockid_t clock, sync_deadline_t deadline);
+
 /* Ordinary data under a lock. Without exclusion a check fails, and TSan sees a race. */
 struct guarded {
     volatile uint64_t occupied;
@@ -94,7 +128,10 @@ void release(struct worker *worker, void *lock);
 
 /* The commonest shared state, a lock with the data that it guards, and a step that uses it. */
 struct room {
-    uint8_t lock;
+    union {
+        uint8_t lock;
+        union any_lock any;
+    };
     struct guarded guarded;
 };
 
@@ -120,5 +157,8 @@ scenario_t stress_semaphore, stress_semaphore_signals, stress_wait_any;
 scenario_t stress_hooks, stress_observers, stress_profiler;
 scenario_t stress_safepoints, stress_frames, stress_unwinding;
 scenario_t stress_stopped_world, stress_stopped_waiters, stress_low_priority, stress_copies;
+scenario_t stress_bias, stress_bias_disabled, stress_bias_denied, stress_barrier;
+scenario_t stress_pthread_barrier, stress_pthread_semaphore;
+scenario_t stress_pthread_cancel;
 
 #endif

@@ -13,6 +13,8 @@ static void describe_kind(uint32_t kind, char *text, size_t size)
     static const char *const names[] = {
         NAME(ATOMIC, "atomic wait"),
         NAME(MICROLOCK, "micro-lock"),
+        NAME(MUTEX, "mutex"),
+        NAME(BARRIER, "barrier"),
         NAME(CONDVAR, "condvar"),
         NAME(ONCE, "once"),
         NAME(SEMAPHORE, "semaphore"),

@@ -166,6 +166,14 @@ void require_passed(sync_deadline_t deadline)
     REQUIRE(early <= 0, "a wait timed out %" PRId64 " ns early", early);
 }
 
+struct timespec time_on(clockid_t clock, sync_deadline_t deadline)
+{
+    const int64_t left = deadline.nanoseconds - now_ns();
+    const int64_t time = clock_ns(clock) + left;
+
+    return (struct timespec){(time_t)(time / SECOND), (long)(time % SECOND)};
+}
+
 void visit(struct worker *worker, struct guarded *guarded)
 {
     const uint64_t visits = guarded->visits;
@@ -193,6 +201,12 @@ void require_visits(uint64_t recorded, uint64_t made)
             made, recorded);
 }
 
+void init_lock(const struct lock_type *type, void *lock)
+{
+    if (type->init)
+        type->init(lock);
+}
+
 void acquire(struct worker *worker, void *lock)
 {
     const struct lock_type *type = worker->trial->type;
@@ -218,6 +232,12 @@ void release(struct worker *worker, void *lock)
         worker->trial->type->unlock(lock);
 }
 
+void take_object(enum primitive primitive, struct lockable *object)
+{
+    primitives.take(primitive, object);
+    bias_if_mutex(primitive, object);
+}
+
 void pass_through(struct worker *worker, void *lock, struct guarded *guarded)
 {
     acquire(worker, lock);
@@ -235,8 +255,12 @@ void room_step(struct worker *worker)
 
 void run_room(const struct trial *trial, struct room *room, step_t *step, chaos_t *chaos)
 {
-    const uint64_t made = run_workers(trial, room, step, chaos);
+    init_lock(trial->type, &room->lock);
 
+    const uint64_t made = run_workers(trial, room, step, chaos);
     require_visits(room->guarded.visits, made);
-    REQUIRE(room->lock == 0, "a free lock was left as 0x%02x, not zero", room->lock);
+    if (trial->type->is_mutex)
+        REQUIRE(!sync_mutex_is_locked(&room->any.mutex), "a mutex was left locked");
+    else
+        REQUIRE(room->lock == 0, "a free lock was left as 0x%02x, not zero", room->lock);
 }

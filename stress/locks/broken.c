@@ -21,16 +21,17 @@ static bool keep_trying(bool (*try_once)(void *), void *byte, sync_deadline_t de
     return true;
 }
 
-#define DEFINE_LOCK_TYPE(name, try_once, unlock)                   \
-    static bool name##_until(void *byte, sync_deadline_t deadline) \
-    {                                                              \
-        return keep_trying(try_once, byte, deadline);              \
-    }                                                              \
-    static void name(void *byte)                                   \
-    {                                                              \
-        (void)name##_until(byte, sync_deadline_never());           \
-    }                                                              \
-    const struct lock_type name##_type = {name, name##_until, try_once, unlock, unlock}
+#define DEFINE_LOCK_TYPE(name, try_once, unlock)                                \
+    static bool name##_until(void *byte, sync_deadline_t deadline)              \
+    {                                                                           \
+        return keep_trying(try_once, byte, deadline);                           \
+    }                                                                           \
+    static void name(void *byte)                                                \
+    {                                                                           \
+        (void)name##_until(byte, sync_deadline_never());                        \
+    }                                                                           \
+    const struct lock_type name##_type = {name, name##_until, try_once, unlock, \
+                                          .unlock_fair = unlock}
 
 /* Reads the aligned word around its byte, as a lock must that waits on a futex directly. */
 static bool take_wide(void *byte)
@@ -56,7 +57,7 @@ static bool forgetful_lock_until(void *byte, sync_deadline_t deadline)
 }
 
 const struct lock_type forgetful_lock_type = {forgetful_lock, forgetful_lock_until, take, give_back,
-                                              give_back};
+                                              .unlock_fair = give_back};
 
 /* Lets every 64th caller in regardless. */
 static bool take_leaky(void *byte)

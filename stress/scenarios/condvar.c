@@ -3,46 +3,52 @@
  */
 #include "stress/stress.h"
 
-static sync_microlock_t pool_lock;
-static sync_condvar_t resource_freed;
+static union any_lock pool_lock;
+static union {
+    pthread_cond_t pthread_cond;
+    sync_condvar_t condvar;
+} resource_freed;
 static struct guarded resources[2];
-static bool taken[COUNT_OF(resources)] SYNC_GUARDED_BY(pool_lock);
+static bool taken[COUNT_OF(resources)];
 
 /* Returns -1 on timeout. It then checks no more, so a signal that a timeout consumed is lost. */
-static int take_resource(sync_deadline_t deadline)
+static int take_resource(const struct lock_type *type, sync_deadline_t deadline)
 {
-    SYNC_MICROLOCK_GUARD(&pool_lock);
+    type->lock(&pool_lock);
     while (taken[0] && taken[1]) {
-        if (!sync_condvar_wait_until(&resource_freed, &pool_lock, deadline))
+        if (!type->wait_until(&resource_freed, &pool_lock, deadline)) {
+            type->unlock(&pool_lock);
             return -1;
+        }
     }
 
     const int resource = taken[0];
     taken[resource] = true;
+    type->unlock(&pool_lock);
     return resource;
 }
 
 /* Signals or broadcasts, before or after the unlock. */
 static void return_resource(struct worker *worker, int resource)
 {
-    void (*announce)(sync_condvar_t *) =
-        roll(worker, 4) ? sync_condvar_signal : sync_condvar_broadcast;
+    const struct lock_type *type = worker->trial->type;
+    const bool all = roll(worker, 4) == 0;
     const bool early = roll(worker, 2);
 
-    sync_microlock_lock(&pool_lock);
+    type->lock(&pool_lock);
     taken[resource] = false;
     if (early)
-        announce(&resource_freed);
+        type->wake(&resource_freed, all);
     dawdle(worker);
-    sync_microlock_unlock(&pool_lock);
+    type->unlock(&pool_lock);
     if (!early)
-        announce(&resource_freed);
+        type->wake(&resource_freed, all);
 }
 
 void condvar_step(struct worker *worker)
 {
     const sync_deadline_t deadline = maybe_soon(worker);
-    const int resource = take_resource(deadline);
+    const int resource = take_resource(worker->trial->type, deadline);
 
     if (resource < 0) {
         require_passed(deadline);

@@ -70,8 +70,9 @@ static void copies_step(struct worker *worker)
     const enum primitive primitive = (enum primitive)roll(worker, PRIMITIVE_COUNT);
 
     any_copy(worker)->take(primitive, &objects[primitive]);
-    if (primitive == RELOCK)
-        any_copy(worker)->wait(&objects[primitive], soon(worker));
+    bias_if_mutex(primitive, &objects[primitive]);
+    if (relocks(primitive))
+        any_copy(worker)->wait(primitive, &objects[primitive], soon(worker));
     visit(worker, &guarded[primitive]);
     any_copy(worker)->give(primitive, &objects[primitive], roll(worker, 16) == 0);
     read_across_copies(worker);

@@ -56,9 +56,9 @@ static void *visit_at_low_priority(void *argument)
     while (!atomic_load_explicit(&is_over, memory_order_relaxed)) {
         /* The scheduler makes a thread that has used its share wait longer after a wake. */
         work_for(20 * MICROSECOND);
-        primitives.take(primitive, &object);
-        if (primitive == RELOCK)
-            primitives.wait(&object, sync_deadline_after(MILLISECOND));
+        take_object(primitive, &object);
+        if (relocks(primitive))
+            primitives.wait(primitive, &object, sync_deadline_after(MILLISECOND));
         atomic_store_explicit(&low_thread_holds, true, memory_order_relaxed);
         work_for(MICROSECOND);
         atomic_store_explicit(&low_thread_holds, false, memory_order_relaxed);
@@ -72,7 +72,7 @@ static void *visit_at_low_priority(void *argument)
 static void let_waiters_queue(const struct worker *worker)
 {
     if (worker->index == 0)
-        primitives.take(worker->trial->primitive, &object);
+        take_object(worker->trial->primitive, &object);
     sleep_ns(QUEUEING_TIME);
     if (worker->index == 0)
         primitives.give(worker->trial->primitive, &object, false);
@@ -89,7 +89,7 @@ static void priority_step(struct worker *worker)
     }
     atomic_store_explicit(&normal_thread, thread_id(), memory_order_relaxed);
     for (int i = 0; i < 4; i++) {
-        primitives.take(worker->trial->primitive, &object);
+        take_object(worker->trial->primitive, &object);
         work_for(HOLD_TIME);
         primitives.give(worker->trial->primitive, &object, false);
     }

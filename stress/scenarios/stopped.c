@@ -147,9 +147,9 @@ static void mutate(struct worker *worker)
     struct lockable *object = busy[primitive];
 
     (void)become_target(worker);
-    primitives.take(primitive, object);
-    if (primitive == RELOCK)
-        primitives.wait(object, soon(worker));
+    take_object(primitive, object);
+    if (relocks(primitive))
+        primitives.wait(primitive, object, soon(worker));
     visit(worker, &guarded[primitive]);
     primitives.give(primitive, object, roll(worker, 16) == 0);
     if (primitive == WRITER) {
@@ -171,7 +171,7 @@ static void *pass_through_private(void *argument)
     struct errand *errand = argument;
 
     atomic_store_explicit(&errand->thread_id, thread_id(), memory_order_relaxed);
-    primitives.take(errand->primitive, private[errand->primitive]);
+    take_object(errand->primitive, private[errand->primitive]);
     primitives.give(errand->primitive, private[errand->primitive], false);
     return NULL;
 }
@@ -182,9 +182,9 @@ static void use_private(struct worker *worker, enum primitive primitive)
     struct errand errand = {primitive, 0};
     int id;
 
-    primitives.take(primitive, private[primitive]);
-    if (primitive == RELOCK)
-        primitives.wait(private[primitive], soon(worker));
+    take_object(primitive, private[primitive]);
+    if (relocks(primitive))
+        primitives.wait(primitive, private[primitive], soon(worker));
 
     const pthread_t helper = start_thread(pass_through_private, &errand);
     while (!(id = atomic_load_explicit(&errand.thread_id, memory_order_relaxed)) ||
@@ -223,11 +223,11 @@ static void contend(struct worker *worker)
     const enum primitive primitive = worker->trial->primitive;
     struct target *self = become_target(worker);
 
-    set(&self->is_taking, primitive != RELOCK);
-    primitives.take(primitive, &contended);
-    if (primitive == RELOCK) {
+    set(&self->is_taking, !relocks(primitive));
+    take_object(primitive, &contended);
+    if (relocks(primitive)) {
         set(&self->is_taking, true);
-        primitives.wait(&contended, soon(worker));
+        primitives.wait(primitive, &contended, soon(worker));
     }
     set(&self->is_taking, false);
     visit(worker, &guarded[primitive]);
@@ -283,14 +283,14 @@ static void stop_behind_holder(struct worker *worker, const pthread_t *workers)
     const enum primitive primitive = worker->trial->primitive;
 
     /* Waiters that keep being woken and losing the object will ask to have it offered to them. */
-    primitives.take(primitive, &contended);
+    take_object(primitive, &contended);
     for (uint32_t retakes = roll(worker, 4); retakes > 0; retakes--) {
         sleep_ns(roll(worker, 1500) * MICROSECOND);
         primitives.give(primitive, &contended, false);
-        primitives.take(primitive, &contended);
+        take_object(primitive, &contended);
     }
     sleep_ns(roll(worker, 300) * MICROSECOND);
-    choose_waiters(worker, workers, primitive == RELOCK);
+    choose_waiters(worker, workers, relocks(primitive));
     stop_workers(worker->trial, workers);
     primitives.give(primitive, &contended, roll(worker, 4) == 0);
 }
@@ -313,7 +313,7 @@ static void stop_waiters(struct worker *worker, const pthread_t *workers)
     else
         stop_behind_holder(worker, workers);
     await_the_others(worker->trial);
-    primitives.take(primitive, &contended);
+    take_object(primitive, &contended);
     primitives.give(primitive, &contended, false);
     resume_workers(worker->trial);
 }
