@@ -166,6 +166,8 @@ const struct scenario scenarios[] = {
      .summary = "its mutex is held in children that are forked amid contention"},
     {"pthread-condvar", stress_condvar, PTHREAD,
      .summary = "its condvar: signals and broadcasts race with timeouts"},
+    {"pthread-rwlock", stress_pthread_rwlock, BYTE,
+     .summary = "its rwlocks of both kinds, with recursive reads and unlocks by other threads"},
     {"pthread-semaphore", stress_pthread_semaphore, BYTE,
      .summary = "its semaphore: no permit is lost or doubled, with timeouts"},
     {"pthread-barrier", stress_pthread_barrier, BYTE,

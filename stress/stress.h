@@ -159,6 +159,6 @@ scenario_t stress_safepoints, stress_frames, stress_unwinding;
 scenario_t stress_stopped_world, stress_stopped_waiters, stress_low_priority, stress_copies;
 scenario_t stress_bias, stress_bias_disabled, stress_bias_denied, stress_barrier;
 scenario_t stress_pthread_barrier, stress_pthread_semaphore;
-scenario_t stress_pthread_cancel;
+scenario_t stress_pthread_rwlock, stress_pthread_cancel;
 
 #endif

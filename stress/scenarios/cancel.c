@@ -118,6 +118,8 @@ static void race_with_post(struct worker *worker)
 /* Waits that are no cancellation points. The worker holds the locks, and skips the barrier. */
 enum obstacle {
     HELD_MUTEX,
+    WRITTEN_RWLOCK,
+    READ_RWLOCK,
     BARRIER_OF_TWO,
     OBSTACLE_COUNT,
 };
@@ -125,6 +127,7 @@ enum obstacle {
 struct obstacles {
     enum obstacle chosen;
     pthread_mutex_t mutex;
+    pthread_rwlock_t rwlock;
     pthread_barrier_t barrier;
 };
 
@@ -136,6 +139,10 @@ static void *block_cancellably(void *argument)
     pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
     if (obstacles->chosen == HELD_MUTEX)
         (void)sync_pthread_mutex_lock(&obstacles->mutex);
+    else if (obstacles->chosen == WRITTEN_RWLOCK)
+        (void)sync_pthread_rwlock_rdlock(&obstacles->rwlock);
+    else if (obstacles->chosen == READ_RWLOCK)
+        (void)sync_pthread_rwlock_wrlock(&obstacles->rwlock);
     else
         (void)sync_pthread_barrier_wait(&obstacles->barrier);
     fail("a wait that could not end has returned");
@@ -158,10 +165,13 @@ static bool is_parked(const struct trial *trial, pthread_t thread)
 static void cancel_asynchronously(struct worker *worker)
 {
     struct obstacles obstacles = {(enum obstacle)roll(worker, OBSTACLE_COUNT),
-                                  .mutex = PTHREAD_MUTEX_INITIALIZER};
+                                  .mutex = PTHREAD_MUTEX_INITIALIZER,
+                                  .rwlock = PTHREAD_RWLOCK_INITIALIZER};
 
     (void)sync_pthread_barrier_init(&obstacles.barrier, NULL, 2);
     pthread_mutex_type.lock(&obstacles.mutex);
+    (void)(obstacles.chosen == READ_RWLOCK ? sync_pthread_rwlock_rdlock
+                                           : sync_pthread_rwlock_wrlock)(&obstacles.rwlock);
 
     const pthread_t victim = start_thread(block_cancellably, &obstacles);
     while (!is_parked(worker->trial, victim))
@@ -169,8 +179,11 @@ static void cancel_asynchronously(struct worker *worker)
     pthread_cancel(victim);
     join_thread(victim);
     pthread_mutex_type.unlock(&obstacles.mutex);
-    REQUIRE(sync_pthread_mutex_destroy(&obstacles.mutex) == 0,
-            "a mutex went to a cancelled thread");
+    (void)sync_pthread_rwlock_unlock(&obstacles.rwlock);
+    REQUIRE(sync_pthread_mutex_destroy(&obstacles.mutex) == 0 &&
+                sync_pthread_rwlock_trywrlock(&obstacles.rwlock) == 0,
+            "a lock went to a cancelled thread");
+    (void)sync_pthread_rwlock_unlock(&obstacles.rwlock);
 }
 
 static void cancel_step(struct worker *worker)
