@@ -353,6 +353,40 @@ static void mutex_freed_held(void)
     free(heap);
 }
 
+static void write_briefly(void)
+{
+    sync_rwlock_write_lock(&rwlock);
+    sync_rwlock_write_unlock(&rwlock);
+}
+
+static void reread_past_writer(void)
+{
+    sync_rwlock_read_lock(&rwlock);
+
+    const pthread_t writer = spawn("writer", write_briefly);
+    linger();
+    sync_rwlock_read_lock_recursive(&rwlock);
+    sync_rwlock_read_lock_recursive(&rwlock);
+    for (int i = 0; i < 3; i++)
+        sync_rwlock_read_unlock(&rwlock);
+    join_thread(writer);
+}
+
+static void reread_then_mutex(void)
+{
+    sync_rwlock_read_lock_recursive(&rwlock);
+    sync_rwlock_read_lock_recursive(&rwlock);
+    sync_rwlock_read_unlock(&rwlock);
+    meet();
+    lock(&first);
+}
+
+static void rereader_and_mutex(void)
+{
+    spawn("busy", keep_busy);
+    run_pair(reread_then_mutex, mutex_then_write);
+}
+
 static void wait_at_barrier_of_three(void)
 {
     static sync_barrier_t of_three = SYNC_BARRIER_INIT(3);
@@ -386,6 +420,8 @@ const struct fault checked_faults[] = {
     {"sync-mutex-inversion", "lock-order", mutex_inversion},
     {"sync-mutex-relock", "self-deadlock", mutex_relock},
     {"sync-mutex-freed-held", "destroy-held", mutex_freed_held},
+    {"sync-recursive-read", "clean", reread_past_writer},
+    {"sync-recursive-read-and-mutex", "deadlock", rereader_and_mutex},
     {"sync-barrier-one-short", "stuck-wait", barrier_one_short},
     {0},
 };
