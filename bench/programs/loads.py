@@ -10,9 +10,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-# A load is lock-heavy if it takes a lock at least every 10 µs of CPU time. Below that,
-# uncontended locks of 20 ns are less than 0.2% of its time.
-LOCK_HEAVY_RATE = 100_000
+# A load is lock-heavy if it takes a lock at least every 20 µs of CPU time. Below that, uncontended
+# locks of 20 ns are less than 0.1% of its time.
+LOCK_HEAVY_RATE = 50_000
 
 SERVER_SOCKET = "out/socket"
 
@@ -26,7 +26,8 @@ class Load:
     packages: str
     # Calls that take or try a mutex, rwlock or semaphore, or wait on a condvar, for each second of
     # CPU time on glibc. Counted on Debian 12 and two cores by a preload that forwarded each call,
-    # and then fixed, so that no change to libsync moves a load into or out of the mean.
+    # and then fixed, so that no change to libsync moves a load into or out of the mean. The CPU
+    # time varies by a factor of two or more, so only one digit is given.
     lock_rate: int
     # A pattern that the output must contain. Without one, it must be the same as on glibc.
     expect: str | None = None
@@ -89,7 +90,7 @@ LOADS = [
         client=f"{MEMCSLAP} --test=set --execute-number=4000",
         expect=r"set +32000 keys by",
         packages="memcached libmemcached-tools",
-        lock_rate=1_600_000,
+        lock_rate=2_000_000,
     ),
     Load(
         "memcached-get",
@@ -97,7 +98,7 @@ LOADS = [
         client=f"{MEMCSLAP} --test=get --execute-number=4000",
         expect=r"get +32000 keys by",
         packages="memcached libmemcached-tools",
-        lock_rate=2_100_000,
+        lock_rate=2_000_000,
     ),
     Load(
         "rocksdb-write",
@@ -114,7 +115,7 @@ LOADS = [
         prepare="db_bench --db=db --benchmarks=fillseq,compact --num=100000",
         expect=r" 200000 operations.*\(50000 of 50000 found\)",
         packages="rocksdb-tools",
-        lock_rate=710_000,
+        lock_rate=500_000,
     ),
     # The default cache of 1 GiB would spend the whole run being filled.
     Load(
@@ -122,21 +123,21 @@ LOADS = [
         "cache_bench --threads=4 --ops_per_thread=50000 --cache_size=33554432",
         expect=r"Count: 200000 ",
         packages="rocksdb-tools",
-        lock_rate=360_000,
+        lock_rate=400_000,
     ),
     Load(
         "kyoto-cache",
         "kccachetest order -th 4 100000",
         expect=r"^ok$",
         packages="kyotocabinet-utils",
-        lock_rate=3_100_000,
+        lock_rate=3_000_000,
     ),
     Load(
         "kyoto-hash",
         "kchashtest order -th 4 out/db.kch 50000",
         expect=r"^ok$",
         packages="kyotocabinet-utils",
-        lock_rate=6_000_000,
+        lock_rate=5_000_000,
     ),
     Load(
         "sqlite-shared",
@@ -150,7 +151,7 @@ LOADS = [
         "drive-sqlite apart 4 40000",
         expect=r"^160000 rows$",
         packages="libsqlite3-0",
-        lock_rate=12_000_000,
+        lock_rate=10_000_000,
     ),
     # The shell has one thread, so glibc locks without atomic instructions.
     Load(
@@ -159,70 +160,70 @@ LOADS = [
         " 'SELECT substr(line, 1, 3), count(*) FROM t GROUP BY 1'",
         write_input=text(200_000),
         packages="sqlite3",
-        lock_rate=3_300_000,
+        lock_rate=3_000_000,
     ),
     Load(
         "libuv-1",
         "drive-libuv 1 25000",
         expect=r"^25000 jobs$",
         packages="libuv1-dev",
-        lock_rate=230_000,
+        lock_rate=100_000,
     ),
     Load(
         "libuv-64",
         "drive-libuv 64 250000",
         expect=r"^250000 jobs$",
         packages="libuv1-dev",
-        lock_rate=1_100_000,
+        lock_rate=1_000_000,
     ),
     Load(
         "sysbench-mutex",
         "sysbench mutex --threads=4 run",
         expect=r"total number of events: +4$",
         packages="sysbench",
-        lock_rate=280_000,
+        lock_rate=200_000,
     ),
     Load(
         "sysbench-threads",
         "sysbench threads --threads=8 --time=0 --events=500 run",
         expect=r"total number of events: +500$",
         packages="sysbench",
-        lock_rate=640_000,
+        lock_rate=500_000,
     ),
     Load(
         "python-pool",
         "python3 -c 'from concurrent.futures import ThreadPoolExecutor as Pool;"
         " print(sum(Pool(4).map(abs, range(30000))))'",
         packages="python3",
-        lock_rate=780_000,
+        lock_rate=600_000,
     ),
     Load(
         "gstreamer-queues",
         "gst-launch-1.0 --quiet fakesrc num-buffers=150000 sizetype=fixed sizemax=50"
         " filltype=pattern-span ! queue ! queue ! filesink location=/dev/stdout",
         packages="gstreamer1.0-tools",
-        lock_rate=1_500_000,
+        lock_rate=1_000_000,
     ),
     Load(
         "x264",
         "x264 --threads 4 --input-res 640x360 --demuxer raw --output - input",
         write_input=video(640, 360, 60),
         packages="x264",
-        lock_rate=590_000,
+        lock_rate=600_000,
     ),
     Load(
         "pigz",
         "pigz --processes 4 --stdout input",
         write_input=text(300_000),
         packages="pigz",
-        lock_rate=3_800,
+        lock_rate=3_000,
     ),
     Load(
         "sort",
         "sort --parallel=4 input",
         write_input=text(500_000),
         packages="coreutils",
-        lock_rate=5_100,
+        lock_rate=5_000,
     ),
     # A process for each line, which does next to nothing but load its libraries.
     Load(
