@@ -111,6 +111,9 @@ endif()
 # compile programs with options of their own.
 if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=")
   add_unit_test(process/malloc process/malloc.c)
+  if(TARGET sync_pthread)
+    add_subdirectory(pthread)
+  endif()
 endif()
 if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=" AND LIBSYNC_BACKEND STREQUAL linux)
   # The model check is always compiled with optimization, so a Debug build would only repeat it.
