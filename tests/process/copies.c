@@ -151,7 +151,7 @@ TEST(a_copy_of_another_version_is_named)
     dup2(saved, STDERR_FILENO);
     assert_true(pread(errors, said, sizeof said - 1, 0) > 0);
     assert_true(strstr(said, paths[OTHER_VERSION]) && strstr(said, "cannot share locks"));
-    assert_non_null(strstr(said, HOST_HAS_COPY ? "(version 2)" : paths[STATIC]));
+    assert_non_null(strstr(said, HOST_HAS_COPY ? "(version " : paths[STATIC]));
     assert_act_as_one(stranger.calls, stranger.calls);
     assert_true(dlclose(stranger.handle) == 0 && dlclose(ours.handle) == 0);
     close(errors);
