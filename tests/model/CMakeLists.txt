@@ -3,7 +3,7 @@ find_path(RELACY_INCLUDE_DIR relacy/relacy.hpp REQUIRED)
 
 include(${PROJECT_SOURCE_DIR}/src/sources.cmake)
 set(modelled ${libsync_sources})
-list(FILTER modelled EXCLUDE REGEX 
+list(FILTER modelled EXCLUDE REGEX
      "exports|init|election|platform/|membarrier_rate|fork|names|preloaded|checked|owners|backoff|spin_history|streak|runtime/")
 list(APPEND modelled copies/alone.c)
 set(wraps -Wl,--wrap=sync_spin_for_lock,--wrap=sync_block_spin
@@ -15,7 +15,8 @@ target_include_directories(model_relacy SYSTEM PRIVATE ${RELACY_INCLUDE_DIR})
 target_compile_options(model_relacy PRIVATE -O2 -U_FORTIFY_SOURCE)
 
 list(TRANSFORM modelled PREPEND ${PROJECT_SOURCE_DIR}/src/ OUTPUT_VARIABLE modelled_paths)
-set(scenarios scenarios/core.c scenarios/primitives.c scenarios/embedding.c scenarios/stopped.c)
+set(scenarios scenarios/core.c scenarios/primitives.c scenarios/embedding.c scenarios/stopped.c
+              scenarios/mutex.c scenarios/barrier.c)
 add_library(model_objects OBJECT ${scenarios} accesses.c spins.c stops.c world.c ${modelled_paths})
 target_include_directories(model_objects PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(model_objects PRIVATE -O2 -include ${CMAKE_CURRENT_SOURCE_DIR}/hooks.h)

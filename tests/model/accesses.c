@@ -31,7 +31,7 @@ static enum treatment judge(struct model_site site)
     /* The times of offers, a thread's own callouts, and counts that matter only to fork. */
     if (strstr(site.file, "wait/offer.c") || strstr(site.file, "wait/callout.c") ||
         IS_ONE_OF(site.function, "sync_bucket_mark_used", "sync_bucket_was_used", "count_offer",
-                  "end_offer", "current_epoch", "count_run", "uncount_run", "change_shard"))
+                  "end_offer", "current_epoch", "count_run", "uncount_run", "first_shard"))
         return AS_HINT;
     /* The count of membarrier calls. */
     if (IS_ONE_OF(site.function, "sync_membarrier_call_anyway"))
@@ -92,10 +92,19 @@ static bool is_cells_key(uintptr_t address)
  */
 static bool is_shard_hint(uintptr_t address)
 {
-    const uintptr_t offset = address - (uintptr_t)&sync_impl_lanes;
+    const uintptr_t offset = address - (uintptr_t)&sync_impl_shards;
 
-    return offset < sizeof sync_impl_lanes && (offset >= sizeof sync_impl_lanes.entries ||
-                                               offset % sizeof(struct sync_impl_lane_entry) != 0);
+    return offset < sizeof sync_impl_shards && (offset >= sizeof sync_impl_shards.entries ||
+                                                offset % sizeof(struct sync_impl_shard_entry) != 0);
+}
+
+/* The thread of a bias record, in which likewise a thread looks only for its own id. */
+static bool is_records_thread(uintptr_t address)
+{
+    const uintptr_t offset = address - (uintptr_t)sync_impl_biases;
+
+    return offset < sizeof sync_impl_biases &&
+           offset % (SYNC_IMPL_BIAS_RECORD_SIZE * sizeof *sync_impl_biases) == 0;
 }
 
 bool model_is_hint(enum model_operation operation, const volatile void *address,
@@ -103,7 +112,8 @@ bool model_is_hint(enum model_operation operation, const volatile void *address,
 {
     return recall(site) == AS_HINT || (recall(site) == ADDS_AS_HINTS && operation == MODEL_ADD) ||
            address == &sync_is_primary || address == &sync_parker_selector ||
-           is_buckets_hint((uintptr_t)address) || is_shard_hint((uintptr_t)address);
+           address == &sync_impl_fences_inline || is_buckets_hint((uintptr_t)address) ||
+           is_shard_hint((uintptr_t)address) || is_records_thread((uintptr_t)address);
 }
 
 bool model_is_interesting(const volatile void *address, int order, struct model_site site)
@@ -111,5 +121,6 @@ bool model_is_interesting(const volatile void *address, int order, struct model_
     return recall(site) != UNPREEMPTED && !is_cells_key((uintptr_t)address) &&
            (recall(site) != RELAXED_UNPREEMPTED || order != __ATOMIC_RELAXED) &&
            (model_has(VOLATILE_SETUP) ||
-            (address != &sync_membarrier_flags && recall(site) != UNPREEMPTED_IF_SET_UP));
+            (address != &sync_membarrier_flags && address != &sync_impl_bias_stopped &&
+             recall(site) != UNPREEMPTED_IF_SET_UP));
 }

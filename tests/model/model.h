@@ -46,6 +46,10 @@ enum model_setting {
     UNRELATED_STOPS = 1 << 11,
     /* Otherwise a schedule has one read, at most, that misses the newest value. */
     TWO_STALE_READS = 1 << 12,
+    /* The object that a stopped waiter waits for is a mutex. */
+    MUTEX_AT_X = 1 << 13,
+    /* Otherwise an unlock in a fenced slot calls the library, as it does while membarrier is on. */
+    FENCES_INLINE = 1 << 14,
 };
 
 struct scenario {
@@ -58,7 +62,7 @@ struct scenario {
 
 /* Each ends in a row with no name. The build reads the names from the starts of the lines. */
 extern const struct scenario core_scenarios[], primitive_scenarios[], embedding_scenarios[];
-extern const struct scenario stopped_scenarios[];
+extern const struct scenario stopped_scenarios[], mutex_scenarios[], barrier_scenarios[];
 extern const struct scenario runtime_scenarios[]; /* in explored/ */
 extern const struct scenario *model_scenario;
 

@@ -48,6 +48,7 @@ struct Thread {
     bool has_timed_out = false;
     // Asleep until a deadline that passes only when nobody else can run.
     bool timeout_deferred = false;
+    bool has_stored_seq_cst = false;
 };
 
 struct World {
@@ -196,6 +197,17 @@ uint64_t load(Cell &cell, rl::memory_order order, model_site site)
     return value;
 }
 
+// C11 orders a sequentially consistent store and load against another thread's fence, but Relacy
+// orders them only against other such accesses. So we put a fence between the two.
+void order_store_before_load(model_operation operation, int order, model_site site)
+{
+    if (!world->set_up || order != __ATOMIC_SEQ_CST)
+        return;
+    if (operation == MODEL_LOAD && self().has_stored_seq_cst)
+        rl::atomic_thread_fence(rl::mo_seq_cst, info(site));
+    self().has_stored_seq_cst = operation == MODEL_STORE;
+}
+
 uint64_t write(Cell &cell, model_operation operation, uint64_t value, int order, uint64_t expected,
                int failure, model_site site)
 {
@@ -289,6 +301,7 @@ uint64_t model_atomic(model_operation operation, const volatile void *address, u
 
     if (cell.freed)
         rl::ctx().fail_test("", rl::test_result_access_to_freed_memory, info(site));
+    order_store_before_load(operation, order, site);
     if (operation == MODEL_LOAD)
         return load(cell, convert(order), site);
 
@@ -382,8 +395,8 @@ void model_stop(void)
 
 int main(int argc, char **argv)
 {
-    for (const scenario *table :
-         {core_scenarios, primitive_scenarios, embedding_scenarios, stopped_scenarios}) {
+    for (const scenario *table : {core_scenarios, primitive_scenarios, embedding_scenarios,
+                                  stopped_scenarios, mutex_scenarios, barrier_scenarios}) {
         for (const scenario *row = table; row->name != nullptr; row++) {
             if (argc == 1)
                 std::puts(row->name);

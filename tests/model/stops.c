@@ -4,7 +4,7 @@
  * An unrelated thread uses objects of its own, and so may stop before any write. A waiter shares
  * the others' object, and must not be holding it. It may stop on either side of a sleep, and before
  * any write from then until it changes the object or takes an offer. To stop before a read shows
- * nothing more.
+ * nothing more. A mutex's waiter may also stop after it has marked the word, as a revoker does.
  */
 #include <string.h>
 
@@ -54,16 +54,21 @@ void model_before_access(enum model_operation operation, const volatile void *ad
     if (!is_stopper() || operation == MODEL_LOAD || strstr(function, "_init"))
         return;
     maybe_stop();
-    if (model_has(WAITER_STOPS) && (address == x || strcmp(function, "end_offer") == 0))
+    if (model_has(WAITER_STOPS) &&
+        ((address == x && !model_has(MUTEX_AT_X)) || strcmp(function, "end_offer") == 0))
         stopper.may_hold = true;
 }
 
 void model_after_write(const volatile void *address, uint64_t bits_set, int order,
                        const char *function)
 {
+    if (!is_stopper() || address != x)
+        return;
     /* A writer of an rwlock takes it with a stronger order, and gets only a claim. */
-    if (is_stopper() && address == x)
+    if (!model_has(MUTEX_AT_X))
         stopper.took_lock = bits_set && strstr(function, "_take") && order != __ATOMIC_SEQ_CST;
+    else if (bits_set & SYNC_IMPL_MUTEX_HELD)
+        stopper.took_lock = stopper.may_hold = true;
 }
 
 void model_around_sleep(void)

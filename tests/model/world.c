@@ -31,6 +31,8 @@ void model_begin(void)
     clock_time = 0;
     if (model_has(QUIET))
         MODEL_ASSERT(sync_membarrier_enable());
+    if (model_has(FENCES_INLINE))
+        sync_membarrier_choose_inline_path();
     model_scenario->set_up();
 }
 
@@ -223,6 +225,12 @@ void sync_table_reset_if_forked(void)
 bool sync_streak_earns_bias(const sync_impl_u64 *word, bool is_first_lap)
 {
     (void)word, (void)is_first_lap;
+    return true;
+}
+
+bool sync_streak_admit_bias(const sync_impl_u64 *word)
+{
+    (void)word;
     return true;
 }
 

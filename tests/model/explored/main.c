@@ -12,6 +12,7 @@
 #include <string.h>
 
 #include "../model.h"
+#include "microlock/streak.h"
 #include "parkinglot/membarrier_rate.h"
 #include "parkinglot/slot.h"
 #include "wait/offer.h"
@@ -69,6 +70,7 @@ __typeof__(sync_platform_membarrier) __real_sync_platform_membarrier,
 __typeof__(sync_platform_has_one_cpu) __wrap_sync_platform_has_one_cpu;
 __typeof__(sync_membarrier_rate_admit) __wrap_sync_membarrier_rate_admit;
 __typeof__(sync_membarrier_rate_repay) __wrap_sync_membarrier_rate_repay;
+__typeof__(sync_streak_earns_bias) __wrap_sync_streak_earns_bias;
 
 /* One thread runs at a time, and no switch comes between these accesses. */
 __attribute__((no_sanitize("thread"))) int64_t __wrap_sync_platform_now(void)
@@ -109,6 +111,12 @@ bool __wrap_sync_membarrier_rate_repay(size_t slot)
     return true;
 }
 
+bool __wrap_sync_streak_earns_bias(const sync_impl_u64 *word, bool is_first_lap)
+{
+    (void)word, (void)is_first_lap;
+    return true;
+}
+
 static void *run_thread(void *index)
 {
     own_index = (unsigned)(uintptr_t)index;
@@ -123,6 +131,7 @@ static void run(void)
 
     if (model_has(QUIET))
         MODEL_ASSERT(sync_membarrier_enable());
+    sync_impl_fences_inline = model_has(FENCES_INLINE);
     model_scenario->set_up();
     for (; count < MODEL_MAX_THREADS && model_scenario->threads[count]; count++)
         MODEL_ASSERT(pthread_create(&threads[count], NULL, run_thread, (void *)count) == 0);
@@ -136,9 +145,9 @@ static void run(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario *const tables[] = {core_scenarios,      primitive_scenarios,
-                                                    embedding_scenarios, stopped_scenarios,
-                                                    runtime_scenarios,   NULL};
+    static const struct scenario *const tables[] = {
+        core_scenarios,  primitive_scenarios, embedding_scenarios, stopped_scenarios,
+        mutex_scenarios, barrier_scenarios,   runtime_scenarios,   NULL};
     static struct scenario chosen;
 
     for (size_t i = 0; tables[i]; i++) {

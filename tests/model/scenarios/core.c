@@ -7,11 +7,12 @@ sync_microlock_t *lock;
 int references;
 
 /* Even with membarrier on, the slot is fenced until the first idle unlock or notify. */
-static void untouched(void)
+void untouched(void)
 {
-    static _Alignas(uint32_t) uint8_t pool[256];
+    static _Alignas(sync_mutex_t) uint8_t pool[256];
 
-    x = y = z = pool;
+    x = pool;
+    y = z = pool + 2 * sizeof(sync_mutex_t);
     while (sync_slot_of(y) != sync_slot_of(x) || sync_slot_tag_of(y) == sync_slot_tag_of(x))
         y++;
     while (sync_bucket_of(z) == sync_bucket_of(x))
@@ -381,6 +382,7 @@ const struct scenario core_scenarios[] = {
 
     {"pair-lock", 5, QUIET | TWO_STALE_READS, held, {unlock, take}},
     {"pair-lock-fenced", 5, TWO_STALE_READS, held, {unlock, pass}},
+    {"pair-lock-fenced-inline", 3, FENCES_INLINE | TWO_STALE_READS, held, {unlock, pass}},
     {"pair-handover", 5, QUIET | HASTY | SPINS_END_BUSY | TWO_STALE_READS, held, {unlock, take}},
     {"pair-timed", 4, QUIET | TWO_STALE_READS, held, {unlock, take_timed}},
     {"pair-wait", 5, QUIET | TWO_STALE_READS, nothing_held, {notify_x, wait_x_and_free_it}},

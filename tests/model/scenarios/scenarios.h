@@ -16,13 +16,16 @@
 /* Reached only by a sleep that times out. */
 static const sync_deadline_t later = {1000 * SYNC_SECOND};
 
-/* x and y share a slot, but not a tag. z is in the other bucket. x is also the lock. */
+/*
+ * x and y share a slot, but not a tag. z is in another bucket. x is also the lock, and has room for
+ * two mutexes.
+ */
 extern uint8_t *x, *y, *z;
 extern sync_microlock_t *lock;
 extern int references;
 
 /* From core.c. */
-void nothing_held(void), held(void), unlock(void), unlock_fair(void), pass(void);
+void untouched(void), nothing_held(void), held(void), unlock(void), unlock_fair(void), pass(void);
 void unlock_and_pass(void);
 void set(uint8_t *flag), park_x(void), wait_x(void), notify_x(void);
 
