@@ -86,3 +86,5 @@ if(TARGET libsync::explore)
   add_executable(subject-queue-deep syncscope/queue.c)
   target_link_libraries(subject-queue-deep PRIVATE libsync::explore Threads::Threads)
 endif()
+
+add_subdirectory(programs)

@@ -342,5 +342,6 @@ bool sync_lock_wait_in_queue(const struct sync_lockword *lock, int64_t deadline,
     };
 
     sync_waiter_init(&attempt.self.waiter, attempt.key, false, deadline);
+    sync_waiter_set_priority(&attempt.self.waiter);
     return sync_sleep_or_abandon(wait_for_lock, abandon_attempt, &attempt);
 }

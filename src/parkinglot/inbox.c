@@ -48,7 +48,7 @@ bool sync_inbox_post(struct sync_waiter *waiter, bool alone)
 {
     const sync_park_key_t key = sync_node_key(&waiter->node);
     struct sync_bucket *bucket = sync_bucket_of(key.address);
-    struct sync_cell *cell = reserve_cell(bucket);
+    struct sync_cell *cell = waiter->node.priority ? NULL : reserve_cell(bucket);
 
     SYNC_ASSERT(waiter->ticket >= FIRST_TICKET && !waiter->node.queued);
     if (!cell)

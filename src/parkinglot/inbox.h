@@ -25,8 +25,9 @@ void sync_ticket_issue(struct sync_waiter *waiter);
 uint64_t sync_ticket_bound(const volatile void *address);
 
 /*
- * Puts the waiter in a free cell, and returns false if there is none. With `alone`, it also refuses
- * an armed waiter if the inbox may have another armed one for the same address.
+ * Puts the waiter in a free cell, and returns false if there is none or the waiter has a priority.
+ * With `alone`, it also refuses an armed waiter if the inbox may have another armed one for the
+ * same address.
  */
 bool sync_inbox_post(struct sync_waiter *waiter, bool alone);
 

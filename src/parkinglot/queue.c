@@ -40,6 +40,21 @@ static const struct sync_queue_watcher *watcher_of(const struct sync_node *node)
         sync_park_key(sync_node_key(node).address, SYNC_KIND_WATCHER));
 }
 
+/* The node that a new one goes behind, or NULL if it goes at the front. */
+static struct sync_node *place_of(const struct sync_node *node, struct sync_node *first,
+                                  bool at_back)
+{
+    struct sync_node *behind = at_back ? first->prev : first;
+
+    if (node->priority > first->priority)
+        return NULL;
+    while (at_back && behind->priority < node->priority)
+        behind = behind->prev;
+    while (!at_back && behind->next != first && behind->next->priority > node->priority)
+        behind = behind->next;
+    return behind;
+}
+
 static bool insert_node(struct sync_node *node, bool at_back)
 {
     const struct sync_queue_watcher *watcher = watcher_of(node);
@@ -50,7 +65,13 @@ static bool insert_node(struct sync_node *node, bool at_back)
     node->queued = true;
     change_length(node, 1);
     if (first) {
-        node->prev = at_back ? first->prev : first;
+        struct sync_node *behind = place_of(node, first, at_back);
+
+        if (!behind) {
+            node->next_queue = first->next_queue;
+            *link = node;
+        }
+        node->prev = behind ? behind : first->prev;
         node->next = node->prev->next;
         node->prev->next = node;
         node->next->prev = node;
@@ -62,7 +83,7 @@ static bool insert_node(struct sync_node *node, bool at_back)
     }
     if (watcher)
         watcher->on_insert(node);
-    return !first;
+    return *link == node;
 }
 
 bool sync_queue_append(struct sync_node *node)

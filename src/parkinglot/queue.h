@@ -29,7 +29,8 @@ struct sync_node {
     struct sync_node *next_queue; /* in the first node of a queue: the chain's next queue */
     uintptr_t address; /* atomic: a waiter reads it to find its bucket, and a requeue changes it */
     uint32_t kind;
-    bool queued; /* it is in a queue. A node in the inbox is not */
+    bool queued;      /* it is in a queue. A node in the inbox is not */
+    uint8_t priority; /* it queues ahead of nodes with a lower one. Nearly always 0 */
     /* These two count only in the first node of a queue. */
     bool armed;         /* the slot must tell wakers of this address to look in the bucket */
     uint8_t slot_hints; /* further bits for the slot to show; see slot.h */
@@ -47,7 +48,7 @@ SYNC_IMPL_INLINE sync_park_key_t sync_node_key(const struct sync_node *node)
     return sync_park_key((const void *)SYNC_IMPL_LOAD(&node->address, RELAXED), node->kind);
 }
 
-/* The oldest node with the key, or NULL. */
+/* The first node with the key, or NULL. */
 struct sync_node *sync_queue_first(sync_park_key_t key);
 
 /* The node behind `node` in the queue that starts with `first`, or NULL. */
@@ -57,10 +58,10 @@ static inline struct sync_node *sync_queue_next(const struct sync_node *first,
     return node->next == first ? NULL : node->next;
 }
 
-/* Returns whether the node is first in its queue. */
+/* Puts the node behind all others of its priority. Returns whether it is first in its queue. */
 bool sync_queue_append(struct sync_node *node);
 
-/* The same, but the node goes ahead of all except the first. */
+/* The same, but it goes ahead of the others of its priority, except the first in the queue. */
 bool sync_queue_insert_second(struct sync_node *node);
 
 /* Returns the queue's first node afterwards, or NULL. */

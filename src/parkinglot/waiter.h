@@ -41,6 +41,17 @@ struct sync_waiter {
 void sync_waiter_init(struct sync_waiter *waiter, sync_park_key_t key, bool armed,
                       int64_t deadline);
 
+/*
+ * The caller's priority in the queue of a lock or a condvar. Only libsync-pthread.so defines this
+ * function, since POSIX wakes real-time threads by priority. libsync itself goes by arrival.
+ */
+__attribute__((weak, visibility("hidden"))) uint8_t sync_pthread_priority(void);
+
+static inline void sync_waiter_set_priority(struct sync_waiter *waiter)
+{
+    waiter->node.priority = sync_pthread_priority ? sync_pthread_priority() : 0;
+}
+
 /* The node must not be a record. It may be NULL. */
 static inline struct sync_waiter *sync_waiter_of(struct sync_node *node)
 {

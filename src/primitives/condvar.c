@@ -308,6 +308,7 @@ static void condvar_enter(struct condvar_wait *wait, bool checked)
     const bool hooked = sync_hooks_apply();
 
     sync_waiter_init(&wait->waiters[ON_CONDVAR], wait->block.key, false, wait->block.deadline);
+    sync_waiter_set_priority(&wait->waiters[ON_CONDVAR]);
     sync_waiter_init(&wait->waiters[ON_LOCK], release, true, SYNC_NEVER);
     wait->waiters[ON_LOCK].leader = &wait->waiters[ON_CONDVAR].wakeup;
     sync_wakeup_init(&wait->move_done);

@@ -18,5 +18,8 @@ target_compile_options(sync_pthread PRIVATE
 set_target_properties(sync_pthread PROPERTIES
   OUTPUT_NAME sync-pthread VERSION ${PROJECT_VERSION} SOVERSION 1
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/versions.map)
-target_link_options(sync_pthread PRIVATE
+target_link_options(sync_pthread PRIVATE LINKER:--wrap=clock_gettime
   LINKER:-z,now,-z,nodelete,--gc-sections,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/versions.map)
+# With --as-needed, the linker would drop it from a program that locks only inside its libraries.
+target_link_options(sync_pthread INTERFACE
+  "SHELL:-Wl,--push-state,--no-as-needed \"$<TARGET_FILE:libsync::sync_pthread>\" -Wl,--pop-state")

@@ -12,11 +12,20 @@
 /* glibc's fields end before the mark, which only our initialization sets. */
 struct __attribute__((may_alias)) own_barrier {
     sync_barrier_t barrier;
-    uint64_t unused[2];
+    uint32_t zero; /* glibc keeps its count here */
+    uint32_t unused[3];
     uint64_t mark;
 };
 
 _Static_assert(sizeof(struct own_barrier) == sizeof(pthread_barrier_t), "the mark is at its end");
+
+/* The mark alone could be stale, if a process without this library has reused the memory. */
+static bool is_own_barrier(const pthread_barrier_t *barrier)
+{
+    const struct own_barrier *self = (const struct own_barrier *)barrier;
+
+    return self->mark == OWN_BARRIER && self->zero == 0;
+}
 
 int sync_pthread_barrier_init(pthread_barrier_t *barrier, const pthread_barrierattr_t *attributes,
                               unsigned count)
@@ -39,19 +48,14 @@ int sync_pthread_barrier_init(pthread_barrier_t *barrier, const pthread_barriera
 
 int sync_pthread_barrier_destroy(pthread_barrier_t *barrier)
 {
-    struct own_barrier *self = (struct own_barrier *)barrier;
-
-    if (self->mark != OWN_BARRIER)
-        return GLIBC(pthread_barrier_destroy)(barrier);
-    self->mark = 0;
-    return 0;
+    return is_own_barrier(barrier) ? 0 : GLIBC(pthread_barrier_destroy)(barrier);
 }
 
 int sync_pthread_barrier_wait(pthread_barrier_t *barrier)
 {
     struct own_barrier *self = (struct own_barrier *)barrier;
 
-    if (self->mark != OWN_BARRIER)
+    if (!is_own_barrier(barrier))
         return GLIBC(pthread_barrier_wait)(barrier);
 
     const int cancel_type = sync_defer_cancellation();

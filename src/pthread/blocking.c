@@ -28,23 +28,45 @@ static int64_t next_check(struct sync_timeout timeout, int cancel_type)
                : SYNC_NEVER;
 }
 
-int sync_pthread_block(bool (*lock_until)(void *lock, sync_deadline_t deadline), void *lock,
-                       struct sync_timeout timeout)
+static bool restore_asynchronous_cancellation(void *unused)
+{
+    (void)unused;
+    sync_restore_cancellation(PTHREAD_CANCEL_ASYNCHRONOUS);
+    return true;
+}
+
+int sync_pthread_wait(const struct sync_lock_calls *calls, void *lock, struct sync_timeout timeout)
 {
     const int cancel_type = sync_defer_cancellation();
-    int64_t deadline = sync_timeout_deadline(timeout);
-    bool is_taken;
+    struct timespec time;
 
-    while (!(is_taken = lock_until(lock, sync_deadline_at(sync_earlier(
-                                             deadline, next_check(timeout, cancel_type)))))) {
+    sync_timeout_copy(&timeout, &time);
+    for (int64_t deadline = sync_timeout_deadline(timeout); !calls->lock_until(
+             lock, sync_deadline_at(sync_earlier(deadline, next_check(timeout, cancel_type))));) {
         deadline = sync_timeout_deadline(timeout);
-        if (sync_has_passed(deadline))
-            break;
+        if (sync_has_passed(deadline)) {
+            sync_restore_cancellation(cancel_type);
+            return ETIMEDOUT;
+        }
         if (cancel_type == PTHREAD_CANCEL_ASYNCHRONOUS)
             pthread_testcancel();
     }
-    sync_restore_cancellation(cancel_type);
-    return is_taken ? 0 : ETIMEDOUT;
+    /* On glibc, a thread that was cancelled while it waited would never have got the lock. */
+    if (cancel_type == PTHREAD_CANCEL_ASYNCHRONOUS)
+        (void)sync_platform_call_or_abandon(restore_asynchronous_cancellation, NULL, calls->unlock,
+                                            lock);
+    return 0;
+}
+
+static void keep_lock(void *lock)
+{
+    (void)lock;
+}
+
+int sync_pthread_block(bool (*lock_until)(void *lock, sync_deadline_t deadline), void *lock,
+                       struct sync_timeout timeout)
+{
+    return sync_pthread_wait(&(struct sync_lock_calls){lock_until, keep_lock}, lock, timeout);
 }
 
 /* As in glibc, cancellation is asynchronous for just the system call. */

@@ -25,13 +25,28 @@ static inline bool sync_timeout_is_valid(struct sync_timeout timeout)
     return !timeout.time || (timeout.time->tv_nsec >= 0 && timeout.time->tv_nsec < SYNC_SECOND);
 }
 
+/* Another thread may change or free the caller's time during the wait, so a wait uses a copy. */
+static inline void sync_timeout_copy(struct sync_timeout *timeout, struct timespec *copy)
+{
+    if (timeout->time) {
+        *copy = *timeout->time;
+        timeout->time = copy;
+    }
+}
+
 /* When it ends on the monotonic clock, if the wall clock is not set meanwhile. */
 int64_t sync_timeout_deadline(struct sync_timeout timeout);
+
+struct sync_lock_calls {
+    bool (*lock_until)(void *lock, sync_deadline_t deadline);
+    void (*unlock)(void *lock); /* for a thread that is cancelled just as it gets the lock */
+};
 
 /*
  * Waits for a lock, by calling `lock_until` as often as it takes. Returns 0 or ETIMEDOUT. It is no
  * cancellation point, but a thread that has asked for asynchronous cancellation is cancelled.
  */
+int sync_pthread_wait(const struct sync_lock_calls *calls, void *lock, struct sync_timeout timeout);
 int sync_pthread_block(bool (*lock_until)(void *lock, sync_deadline_t deadline), void *lock,
                        struct sync_timeout timeout);
 

@@ -44,13 +44,14 @@ struct cond_wait {
     pthread_mutex_t *mutex;
     int64_t deadline;
     int unlock_error;
+    bool is_counted;
 };
 
 static bool unlock_for_wait(struct sync_condvar_call *call)
 {
     struct cond_wait *wait = (struct cond_wait *)call;
 
-    wait->unlock_error = sync_pthread_mutex_unlock(wait->mutex);
+    wait->unlock_error = sync_pthread_mutex_unlock_to_wait(wait->mutex, &wait->is_counted);
     return !wait->unlock_error;
 }
 
@@ -63,11 +64,16 @@ static bool await_cond(void *context)
 
 static void relock_when_cancelled(void *context)
 {
-    (void)sync_pthread_mutex_lock(((struct cond_wait *)context)->mutex);
+    const struct cond_wait *wait = context;
+
+    (void)sync_pthread_mutex_relock(wait->mutex, wait->is_counted);
 }
 
 static int wait_on_own(pthread_cond_t *cond, pthread_mutex_t *mutex, struct sync_timeout timeout)
 {
+    struct timespec time;
+
+    sync_timeout_copy(&timeout, &time);
     if (!sync_timeout_is_valid(timeout))
         return EINVAL;
 
@@ -78,13 +84,13 @@ static int wait_on_own(pthread_cond_t *cond, pthread_mutex_t *mutex, struct sync
         {sync_pthread_mutex_freed_by_unlock(mutex), unlock_for_wait, &sleeper.sleeper},
         &own_cond_of(cond)->condvar,
         mutex,
-        sync_timeout_deadline(timeout),
-        0};
+        .deadline = sync_timeout_deadline(timeout)};
 
     /* A wait that is signalled while it spins never reaches the sleep's cancellation point. */
     pthread_testcancel();
     const bool is_signalled = sync_sleep_or_abandon(await_cond, relock_when_cancelled, &wait);
-    const int error = wait.unlock_error ? wait.unlock_error : sync_pthread_mutex_lock(mutex);
+    const int error =
+        wait.unlock_error ? wait.unlock_error : sync_pthread_mutex_relock(mutex, wait.is_counted);
     sync_restore_cancellation(cancel_type);
     if (error || is_signalled)
         return error;

@@ -7,20 +7,47 @@
 
 #include <stdint.h>
 
-#include <sync/impl/atomic.h>
+/* clang-format off */
+#define SYNC_GLIBC_FUNCTIONS(each) \
+    each(pthread_barrier_destroy) \
+    each(pthread_barrier_init) \
+    each(pthread_barrier_wait) \
+    each(pthread_cond_broadcast) \
+    each(pthread_cond_clockwait) \
+    each(pthread_cond_destroy) \
+    each(pthread_cond_init) \
+    each(pthread_cond_signal) \
+    each(pthread_cond_timedwait) \
+    each(pthread_cond_wait) \
+    each(pthread_mutex_clocklock) \
+    each(pthread_mutex_destroy) \
+    each(pthread_mutex_init) \
+    each(pthread_mutex_lock) \
+    each(pthread_mutex_trylock) \
+    each(pthread_mutex_unlock) \
+    each(pthread_rwlock_clockrdlock) \
+    each(pthread_rwlock_clockwrlock) \
+    each(pthread_rwlock_destroy) \
+    each(pthread_rwlock_init) \
+    each(pthread_rwlock_rdlock) \
+    each(pthread_rwlock_tryrdlock) \
+    each(pthread_rwlock_trywrlock) \
+    each(pthread_rwlock_unlock) \
+    each(pthread_rwlock_wrlock) \
+    each(sem_clockwait) \
+    each(sem_timedwait) \
+    each(sem_wait)
+/* clang-format on */
 
-/* Finds the default version of the function in libc, and keeps it in *found. */
-uintptr_t sync_glibc_find(uintptr_t *found, const char *name);
+#define SYNC_GLIBC_INDEX(name) SYNC_GLIBC_##name,
+enum sync_glibc_function {
+    SYNC_GLIBC_FUNCTIONS(SYNC_GLIBC_INDEX) SYNC_GLIBC_COUNT
+};
 
-/*
- * For example, GLIBC(pthread_mutex_lock)(mutex). The function is looked up at its first use, since
- * that can come before any constructor, and most programs need none.
- */
-#define GLIBC(name)                                                                \
-    __extension__({                                                                \
-        static uintptr_t found;                                                    \
-        const uintptr_t address = SYNC_IMPL_LOAD(&found, RELAXED);                 \
-        (__typeof__(&(name)))(address ? address : sync_glibc_find(&found, #name)); \
-    })
+/* Any thread may call it, also before the constructors have run. */
+uintptr_t sync_glibc_function(enum sync_glibc_function function);
+
+/* For example, GLIBC(pthread_mutex_lock)(mutex). */
+#define GLIBC(name) ((__typeof__(&(name)))sync_glibc_function(SYNC_GLIBC_##name))
 
 #endif

@@ -2,6 +2,7 @@
 #include "pthread/mutex.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/single_threaded.h>
 
@@ -13,6 +14,9 @@
 
 /* glibc's kind for a destroyed mutex. Its calls fail with EINVAL on that. */
 #define DESTROYED (-1)
+
+/* Atomic: the only thread has waited for a mutex, which a signal handler may unlock to wake it. */
+static uint8_t has_waited_alone;
 
 /*
  * Every mutex of ours spins before it sleeps, so the adaptive type is the same as the normal one.
@@ -50,7 +54,7 @@ static inline bool take(sync_mutex_t *mutex)
 
 static inline bool give_if_alone(sync_mutex_t *mutex)
 {
-    if (!__libc_single_threaded ||
+    if (!__libc_single_threaded || SYNC_IMPL_LOAD(&has_waited_alone, RELAXED) ||
         SYNC_IMPL_UNLIKELY(SYNC_IMPL_LOAD(&mutex->impl_state, RELAXED) & SYNC_IMPL_MUTEX_BIASED))
         return false;
     SYNC_IMPL_COMPILER_BARRIER();
@@ -60,8 +64,17 @@ static inline bool give_if_alone(sync_mutex_t *mutex)
 
 static bool wait_for_mutex(void *mutex, sync_deadline_t deadline)
 {
+    if (__libc_single_threaded)
+        SYNC_IMPL_STORE(&has_waited_alone, true, RELAXED);
     return sync_impl_mutex_wait(mutex, deadline);
 }
+
+static void give_mutex_back(void *mutex)
+{
+    sync_impl_mutex_release(mutex);
+}
+
+static const struct sync_lock_calls mutex_calls = {wait_for_mutex, give_mutex_back};
 
 static inline int lock_again(struct sync_pthread_mutex *self)
 {
@@ -82,7 +95,7 @@ static int lock_own(pthread_mutex_t *mutex, struct sync_timeout timeout)
         return kind == PTHREAD_MUTEX_RECURSIVE ? lock_again(self) : EDEADLK;
     if (!take(&self->mutex) && !sync_impl_mutex_try(&self->mutex))
         error = sync_timeout_is_valid(timeout)
-                    ? sync_pthread_block(wait_for_mutex, &self->mutex, timeout)
+                    ? sync_pthread_wait(&mutex_calls, &self->mutex, timeout)
                     : EINVAL;
     if (!error && has_owner_field(kind))
         SYNC_IMPL_STORE(&self->owner, sync_pthread_id(), RELAXED);
@@ -164,41 +177,86 @@ static SYNC_OUT_OF_LINE int wake_waiter(const sync_mutex_t *released)
     return 0;
 }
 
+static inline int unlock_word(sync_mutex_t *mutex)
+{
+    if (give_if_alone(mutex))
+        return 0;
+
+    const enum sync_impl_mutex_rest rest = sync_impl_mutex_give(mutex);
+    if (SYNC_IMPL_LIKELY(rest == SYNC_IMPL_MUTEX_DONE))
+        return 0;
+    return rest == SYNC_IMPL_MUTEX_MUST_WAKE ? wake_waiter(mutex) : release_slowly(mutex);
+}
+
+static inline int unlock_as_owner(struct sync_pthread_mutex *self)
+{
+    if (self->depth > 0) {
+        self->depth--;
+        return 0;
+    }
+    SYNC_IMPL_STORE(&self->owner, 0, RELAXED);
+    return unlock_word(&self->mutex);
+}
+
+static SYNC_OUT_OF_LINE int unlock_if_owner(struct sync_pthread_mutex *self)
+{
+    return is_callers(self) ? unlock_as_owner(self) : EPERM;
+}
+
 int sync_pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
     struct sync_pthread_mutex *self = sync_pthread_mutex_of(mutex);
     const int kind = sync_pthread_mutex_kind(mutex);
 
-    if (SYNC_IMPL_UNLIKELY(!is_plain(kind))) {
-        if (!has_owner_field(kind))
-            return unlock_glibcs(mutex);
-        /* A thread that has no id yet has never been an owner. */
-        if (!sync_pthread_own_id || SYNC_IMPL_LOAD(&self->owner, RELAXED) != sync_pthread_own_id)
-            return EPERM;
-        if (self->depth > 0) {
-            self->depth--;
-            return 0;
-        }
-        SYNC_IMPL_STORE(&self->owner, 0, RELAXED);
-    }
-    if (give_if_alone(&self->mutex))
-        return 0;
+    if (SYNC_IMPL_LIKELY(is_plain(kind)))
+        return unlock_word(&self->mutex);
+    if (!has_owner_field(kind))
+        return unlock_glibcs(mutex);
 
-    const enum sync_impl_mutex_rest rest = sync_impl_mutex_give(&self->mutex);
-    if (SYNC_IMPL_LIKELY(rest == SYNC_IMPL_MUTEX_DONE))
-        return 0;
-    return rest == SYNC_IMPL_MUTEX_MUST_WAKE ? wake_waiter(&self->mutex)
-                                             : release_slowly(&self->mutex);
+    const pid_t id = sync_pthread_own_id;
+    return id && SYNC_IMPL_LOAD(&self->owner, RELAXED) == id ? unlock_as_owner(self)
+                                                             : unlock_if_owner(self);
 }
 
+/* The only thread of a process can be signalled by a signal handler, whose unlock wakes nobody. */
 const sync_mutex_t *sync_pthread_mutex_freed_by_unlock(pthread_mutex_t *mutex)
 {
     struct sync_pthread_mutex *self = sync_pthread_mutex_of(mutex);
 
-    if (sync_pthread_mutex_is_glibcs(mutex) ||
+    if (__libc_single_threaded || sync_pthread_mutex_is_glibcs(mutex) ||
         (has_owner_field(sync_pthread_mutex_kind(mutex)) && (!is_callers(self) || self->depth > 0)))
         return NULL;
     return &self->mutex;
+}
+
+/* By the holder. Returns false, and counts nothing, if the caller is known not to be that. */
+static bool count_condvar_waiter(pthread_mutex_t *mutex, unsigned change)
+{
+    struct sync_pthread_mutex *self = sync_pthread_mutex_of(mutex);
+    unsigned *count =
+        sync_pthread_mutex_is_glibcs(mutex) ? &mutex->__data.__nusers : &self->condvar_waiters;
+
+    if (!is_plain(sync_pthread_mutex_kind(mutex)) && !is_callers(self))
+        return false;
+    SYNC_IMPL_STORE(count, SYNC_IMPL_LOAD(count, RELAXED) + change, RELAXED);
+    return true;
+}
+
+int sync_pthread_mutex_unlock_to_wait(pthread_mutex_t *mutex, bool *is_counted)
+{
+    *is_counted = count_condvar_waiter(mutex, 1);
+    return sync_pthread_mutex_unlock(mutex);
+}
+
+int sync_pthread_mutex_relock(pthread_mutex_t *mutex, bool is_counted)
+{
+    const int error = sync_pthread_mutex_lock(mutex);
+
+    if (is_counted && error == EOWNERDEAD)
+        mutex->__data.__nusers--;
+    else if (is_counted && !error)
+        (void)count_condvar_waiter(mutex, UINT_MAX);
+    return error;
 }
 
 static bool needs_glibc(const pthread_mutexattr_t *attributes)
@@ -232,7 +290,7 @@ int sync_pthread_mutex_destroy(pthread_mutex_t *mutex)
 
     if (sync_pthread_mutex_is_glibcs(mutex))
         return GLIBC(pthread_mutex_destroy)(mutex);
-    if (sync_mutex_is_locked(&self->mutex))
+    if (sync_mutex_is_locked(&self->mutex) || SYNC_IMPL_LOAD(&self->condvar_waiters, RELAXED))
         return EBUSY;
     SYNC_IMPL_STORE(&self->kind, DESTROYED, RELAXED);
     return 0;

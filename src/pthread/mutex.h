@@ -15,6 +15,7 @@ struct __attribute__((may_alias)) sync_pthread_mutex {
     int32_t owner;  /* atomic: the holder's thread id, or 0 */
     uint32_t depth; /* the holds beyond the first */
     int32_t kind;   /* a type from <pthread.h>. Any higher bit means that the mutex is glibc's */
+    uint32_t condvar_waiters; /* atomic: those that will take it again. Only its holder writes it */
 };
 
 _Static_assert(offsetof(struct sync_pthread_mutex, kind) ==
@@ -42,5 +43,12 @@ static inline bool sync_pthread_mutex_is_glibcs(const pthread_mutex_t *mutex)
 
 /* The sync_mutex_t that an unlock by the caller would free, or NULL if there is none. */
 const sync_mutex_t *sync_pthread_mutex_freed_by_unlock(pthread_mutex_t *mutex);
+
+/*
+ * The unlock and the lock of a condvar wait. In between, the mutex cannot be destroyed. The first
+ * sets *is_counted for the second.
+ */
+int sync_pthread_mutex_unlock_to_wait(pthread_mutex_t *mutex, bool *is_counted);
+int sync_pthread_mutex_relock(pthread_mutex_t *mutex, bool is_counted);
 
 #endif

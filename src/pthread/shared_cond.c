@@ -22,16 +22,17 @@ struct shared_wait {
     pthread_cond_t *cond;
     pthread_mutex_t *mutex;
     const clockid_t *clock;
-    const struct timespec *time;
+    struct sync_timeout timeout; /* only its time counts */
     int error;
+    bool is_counted;
 };
 
 static int wait_in_glibc(const struct shared_wait *wait, pthread_mutex_t *mutex)
 {
     if (wait->clock)
-        return GLIBC(pthread_cond_clockwait)(wait->cond, mutex, *wait->clock, wait->time);
-    return wait->time ? GLIBC(pthread_cond_timedwait)(wait->cond, mutex, wait->time)
-                      : GLIBC(pthread_cond_wait)(wait->cond, mutex);
+        return GLIBC(pthread_cond_clockwait)(wait->cond, mutex, *wait->clock, wait->timeout.time);
+    return wait->timeout.time ? GLIBC(pthread_cond_timedwait)(wait->cond, mutex, wait->timeout.time)
+                              : GLIBC(pthread_cond_wait)(wait->cond, mutex);
 }
 
 static void enter_proxy(void)
@@ -56,23 +57,27 @@ static bool wait_with_proxy(void *context)
 
 static void return_to_own_mutex(void *context)
 {
+    const struct shared_wait *wait = context;
+
     leave_proxy();
-    (void)sync_pthread_mutex_lock(((struct shared_wait *)context)->mutex);
+    (void)sync_pthread_mutex_relock(wait->mutex, wait->is_counted);
 }
 
 int sync_shared_cond_wait(pthread_cond_t *cond, pthread_mutex_t *mutex, const clockid_t *clock,
                           const struct timespec *time)
 {
-    struct shared_wait wait = {cond, mutex, clock, time, 0};
+    struct shared_wait wait = {cond, mutex, clock, .timeout.time = time};
+    struct timespec copy;
 
     if (sync_pthread_mutex_is_glibcs(mutex))
         return wait_in_glibc(&wait, mutex);
-    if (!sync_timeout_is_valid((struct sync_timeout){.time = time}))
+    sync_timeout_copy(&wait.timeout, &copy);
+    if (!sync_timeout_is_valid(wait.timeout))
         return EINVAL;
 
     const int cancel_type = sync_defer_cancellation();
     enter_proxy();
-    wait.error = sync_pthread_mutex_unlock(mutex);
+    wait.error = sync_pthread_mutex_unlock_to_wait(mutex, &wait.is_counted);
     if (wait.error) {
         leave_proxy();
     } else {

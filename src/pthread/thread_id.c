@@ -4,32 +4,34 @@
 
 #include "platform/platform.h"
 
-/* Above every id that the kernel gives out. */
-#define INHERITED 0x40000000
-
 _Thread_local pid_t sync_pthread_own_id;
 
-/* Atomic: the id that the thread which forked this process has brought from its parent, or 0. */
-static pid_t inherited_id;
+/* A thread keeps no copy while it forks, since other child handlers can run before ours. */
+static _Thread_local bool is_forking;
 
 /* The id of a thread's CPU clock is its own id, inverted and shifted. */
 pid_t sync_pthread_find_id(void)
 {
     const pid_t id = (pid_t)(~sync_platform_thread_stamp() >> 3);
 
-    /* The kernel can give the inherited id out again, once the thread that had it has ended. */
-    sync_pthread_own_id =
-        id == __atomic_load_n(&inherited_id, __ATOMIC_RELAXED) ? id | INHERITED : id;
-    return sync_pthread_own_id;
+    if (!is_forking)
+        sync_pthread_own_id = id;
+    return id;
 }
 
-static void note_inherited_id(void)
+static void forget_id(void)
 {
-    __atomic_store_n(&inherited_id, sync_pthread_own_id, __ATOMIC_RELAXED);
+    is_forking = true;
+    sync_pthread_own_id = 0;
+}
+
+static void allow_id(void)
+{
+    is_forking = false;
 }
 
 __attribute__((constructor)) static void watch_forks_for_ids(void)
 {
-    if (pthread_atfork(NULL, NULL, note_inherited_id) != 0)
+    if (pthread_atfork(forget_id, allow_id, allow_id) != 0)
         sync_platform_die("pthread_atfork", NULL, -1, "out of memory");
 }

@@ -6,10 +6,7 @@
 
 #include <sync/impl/base.h>
 
-/*
- * 0 until it is first needed. A thread keeps it through a fork, as it keeps its other locks, so a
- * child handler can unlock what the prepare handler locked.
- */
+/* A copy of the id, or 0 if the thread has yet to find it. */
 extern __attribute__((visibility("hidden"),
                       tls_model("initial-exec"))) _Thread_local pid_t sync_pthread_own_id;
 
