@@ -1,4 +1,6 @@
 /* The condvar, rwlock, once, semaphore and latch. Each object is at x, but the condvar at z. */
+#include "primitives/rwlock_shards.h"
+#include "primitives/rwlock_transfer.h"
 #include "scenarios.h"
 
 #define CONDVAR ((sync_condvar_t *)z)
@@ -228,6 +230,112 @@ static void read_and_free(void)
     model_free(x);
 }
 
+/* Recursive readers. */
+
+static void pass_recursive(void)
+{
+    sync_rwlock_read_lock_recursive(RWLOCK);
+    read_unlock();
+}
+
+static void try_recursive(void)
+{
+    if (sync_rwlock_read_trylock_recursive(RWLOCK))
+        read_unlock();
+}
+
+static void read_nested(void)
+{
+    sync_rwlock_read_lock_recursive(RWLOCK);
+    MODEL_ASSERT(sync_rwlock_read_trylock_recursive(RWLOCK));
+    read_unlock();
+    read_unlock();
+}
+
+static void read_again_and_unlock(void)
+{
+    pass_recursive();
+    read_unlock();
+}
+
+static void try_write(void)
+{
+    if (sync_rwlock_write_trylock(RWLOCK))
+        write_unlock();
+}
+
+/* The second tier of shards. The next thread to read opens it, and is in this group. */
+
+enum { NEXT_GROUP = 8 };
+
+static void first_tier_full(void)
+{
+    nothing_held();
+    sync_rw_set_cpu_count(64);
+    for (int thread = 0; thread < NEXT_GROUP; thread++) {
+        SYNC_IMPL_STORE(sync_impl_shard_choice(), 0, RELAXED);
+        sync_impl_shard_withdraw(&RWLOCK->impl_state, sync_rw_occupy_entry(RWLOCK));
+    }
+    use_shard(NEXT_GROUP);
+}
+
+static void next_group_named(void)
+{
+    first_tier_full();
+    pass_read();
+}
+
+/* As a fork leaves it, if another thread was halfway into a lock that the child then zeroes. */
+static void next_group_stale(void)
+{
+    first_tier_full();
+    MODEL_ASSERT(sync_impl_shard_occupy(&RWLOCK->impl_state, sync_impl_shard_of_caller()));
+}
+
+/* Read holds that any thread may end. */
+
+static void two_entries_held(void)
+{
+    shard_held();
+    use_shard(1);
+    sync_rwlock_read_lock(RWLOCK);
+    use_shard(0);
+}
+
+static void end_any_read(void)
+{
+    PEEK(0);
+    MODEL_ASSERT(sync_rw_leave_transferable(RWLOCK));
+}
+
+/* Its second hold goes in the count, and its unlock takes the entry: the first hold has moved. */
+static void move_hold_to_count(void)
+{
+    MODEL_ASSERT(sync_rw_enter_transferable(RWLOCK));
+    end_any_read();
+}
+
+static void end_any_read_and_write(void)
+{
+    end_any_read();
+    pass_write();
+}
+
+static void hand_over_and_read_again(void)
+{
+    if (!sync_rwlock_read_trylock(RWLOCK))
+        return;
+    SYNC_IMPL_STORE(z, 1, RELEASE);
+    if (sync_rw_join_readers(RWLOCK))
+        end_any_read();
+}
+
+static void end_handed_read(void)
+{
+    if (SYNC_IMPL_LOAD(z, ACQUIRE))
+        end_any_read();
+}
+
 /* Once. The first init fails. */
 
 static int runs;
@@ -397,6 +505,19 @@ const struct scenario primitive_scenarios[] = {
     {"rwlock-downgrade", 2, QUIET, write_held, {downgrade, pass_write, pass_read}},
     {"rwlock-freed-by-writer", 5, QUIET, shard_held, {read_unlock, write_and_free}},
     {"rwlock-freed-by-reader", 5, QUIET | HASTY, write_held, {write_unlock, read_and_free}},
+    {"rwlock-nested", 4, QUIET, shard_marked, {read_nested, pass_write}},
+    {"rwlock-nested-upgrade", 3, QUIET, shard_marked, {read_nested, upgrade}},
+    {"rwlock-nested-count", 3, QUIET, count_held, {read_again_and_unlock, pass_write}},
+    {"rwlock-joined", 2, QUIET, shard_held, {read_unlock, pass_write, pass_recursive}},
+    {"rwlock-joined-try", 3, QUIET, shard_marked, {pass_shard, try_write, try_recursive}},
+    {"rwlock-joined-downgrade", 4, QUIET, write_held, {downgrade, pass_recursive}},
+    {"rwlock-tiers", 3, ROOMY | QUIET, next_group_named, {pass_write, pass_read}},
+    {"rwlock-tiers-unnamed", 2, ROOMY | QUIET, first_tier_full, {pass_read, pass_read, try_write}},
+    {"rwlock-stale", 3, ROOMY | QUIET, next_group_stale, {pass_write, pass_read}},
+    {"rwlock-transfer", 3, ROOMY | QUIET, two_entries_held, {end_any_read, end_any_read_and_write}},
+    {"rwlock-transfer-sleeper", 1, ROOMY | QUIET, two_entries_held, {end_any_read, end_any_read, pass_write}},
+    {"rwlock-transfer-moved", 4, ROOMY | QUIET, shard_held, {move_hold_to_count, end_any_read_and_write}},
+    {"rwlock-transfer-joined", 5, ROOMY | QUIET, shard_marked, {hand_over_and_read_again, end_handed_read, try_write}},
 
     {"once", 3, QUIET, unrun, {call_once, call_once, call_once}},
     {"once-timed", 3, QUIET, unrun, {call_once, call_once_timed, call_once}},
