@@ -67,6 +67,21 @@ static SYNC_NO_THREAD_SAFETY_ANALYSIS void upgrade_or_leave(struct worker *worke
     write_and_leave(worker, object);
 }
 
+/* The second hold outlasts the shard entry, which the first unlock clears. */
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void read_twice_and_leave(struct worker *worker,
+                                                                struct guarded_rwlock *object)
+{
+    const uint64_t version = look(worker, object);
+
+    if (roll(worker, 2))
+        sync_rwlock_read_lock_recursive(&object->lock);
+    else
+        REQUIRE(sync_rwlock_read_trylock_recursive(&object->lock), "a reader could not read again");
+    sync_rwlock_read_unlock(&object->lock);
+    REQUIRE(look(worker, object) == version, "a writer got in between two read holds");
+    sync_rwlock_read_unlock(&object->lock);
+}
+
 SYNC_NO_THREAD_SAFETY_ANALYSIS void rwlock_step(struct worker *worker)
 {
     struct guarded_rwlock *object = &rwlocks[roll(worker, COUNT_OF(rwlocks))];
@@ -78,6 +93,10 @@ SYNC_NO_THREAD_SAFETY_ANALYSIS void rwlock_step(struct worker *worker)
     } else if (draw == 1) {
         if (TAKE(upgradable, worker, &object->lock))
             upgrade_or_leave(worker, object);
+    } else if (draw == 2) {
+        if (take(worker, &object->lock, sync_rwlock_read_trylock_recursive,
+                 sync_rwlock_read_lock_recursive_until))
+            read_twice_and_leave(worker, object);
     } else if (TAKE(read, worker, &object->lock)) {
         (void)look(worker, object);
         sync_rwlock_read_unlock(&object->lock);

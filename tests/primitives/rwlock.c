@@ -2,6 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "primitives/rwlock_shards.h"
+#include "primitives/rwlock_transfer.h"
 #include "tests/harness/primitives.h"
 
 _Static_assert(sizeof(sync_rwlock_t) == 4, "four bytes");
@@ -281,6 +283,269 @@ TEST(a_downgrade_admits_readers_but_no_writer)
     assert_true(finish(&writer));
 }
 
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void pass_recursively(struct task *task)
+{
+    task->result = sync_rwlock_read_lock_recursive_until(&lock, task->deadline);
+    if (task->result)
+        sync_rwlock_read_unlock(&lock);
+}
+
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void read_nested_past(struct task *waiter)
+{
+    struct task other = {.body = pass_recursively};
+
+    sync_rwlock_read_lock_recursive(&lock);
+    start_asleep(waiter);
+    assert_false(can_take(READ));
+    sync_rwlock_read_lock_recursive(&lock);
+    assert_true(sync_rwlock_read_trylock_recursive(&lock));
+    assert_true(sync_rwlock_read_lock_recursive_until(&lock, sync_deadline_at(1)));
+    start(&other);
+    assert_true(finish(&other));
+    for (int holds = 4; holds > 0; holds--) {
+        await_asleep(waiter);
+        sync_rwlock_read_unlock(&lock);
+    }
+}
+
+TEST(a_recursive_reader_passes_a_waiting_writer_or_upgrade)
+{
+    use_fake_clock();
+    struct task writer = PASSER(WRITE), upgrader = {.body = upgrade_and_stop};
+
+    read_nested_past(&writer);
+    assert_true(finish(&writer));
+    read_nested_past(&upgrader);
+    let_go(&upgrader);
+    assert_true(upgrader.result);
+}
+
+TEST(a_recursive_reader_waits_for_a_writer_that_holds_the_lock)
+{
+    use_fake_clock();
+    struct task patient = {.body = pass_recursively};
+    struct task timed = {pass_recursively, .deadline = sync_deadline_after(SECOND)};
+
+    sync_rwlock_write_lock(&lock);
+    assert_false(sync_rwlock_read_trylock_recursive(&lock));
+    start_asleep(&timed);
+    assert_false(time_out(&timed));
+    start_asleep(&patient);
+    sync_rwlock_write_unlock(&lock);
+    assert_true(finish(&patient));
+}
+
+TEST(a_recursive_reader_leaves_the_lock_to_a_writer_that_has_been_woken)
+{
+    use_fake_clock();
+    struct task writer = PASSER(WRITE, .stop_at = AFTER_SLEEP);
+
+    sync_rwlock_read_lock(&lock);
+    start_asleep(&writer);
+    sync_rwlock_read_unlock(&lock);
+    await_stopped(&writer);
+    assert_false(sync_rwlock_read_trylock_recursive(&lock));
+    advance_clock(SECOND);
+    assert_true(sync_rwlock_read_trylock_recursive(&lock));
+    sync_rwlock_read_unlock(&lock);
+    resume(&writer);
+    assert_true(finish(&writer));
+}
+
+TEST(a_recursive_reader_that_was_asleep_joins_the_readers_that_came_first)
+{
+    use_fake_clock();
+    struct task sleeper = {pass_recursively, .stop_at = AFTER_SLEEP}, writer = PASSER(WRITE);
+
+    sync_rwlock_write_lock(&lock);
+    start_asleep(&sleeper);
+    sync_rwlock_downgrade(&lock);
+    await_stopped(&sleeper);
+    start_asleep(&writer);
+    resume(&sleeper);
+    assert_true(finish(&sleeper));
+    sync_rwlock_read_unlock(&lock);
+    assert_true(finish(&writer));
+}
+
+TEST(recursive_readers_do_not_wake_a_writer_in_vain)
+{
+    use_fake_clock();
+    struct task holder = {hold_in_shard, &lock, READ}, writer = PASSER(WRITE);
+
+    start_holding(&holder);
+    start_asleep(&writer);
+
+    const unsigned wakes = wake_count();
+    for (int round = 0; round < 10; round++) {
+        sync_rwlock_read_lock_recursive(&lock);
+        sync_rwlock_read_unlock(&lock);
+    }
+    assert_int_equal(wake_count(), wakes);
+    let_go(&holder);
+    assert_true(finish(&writer));
+}
+
+/* Tiers and transfers last as long as the process, so their tests run in a child. */
+
+static unsigned cpu_count;
+static struct task crowd[256];
+
+static void start_crowd(unsigned count, void (*body)(struct task *task))
+{
+    sync_rw_set_cpu_count(cpu_count);
+    for (unsigned i = 0; i < count; i++) {
+        crowd[i] = (struct task){body, &lock, READ};
+        start_holding(&crowd[i]);
+    }
+}
+
+static void read_on_every_cpu(void)
+{
+    start_crowd(cpu_count, hold_rwlock);
+    CHECK(!(lock.impl_state & SYNC_RW_READERS));
+    for (unsigned i = 0; i < cpu_count; i++) {
+        CHECK(!can_take(WRITE));
+        let_go(&crowd[i]);
+    }
+    CHECK(can_take(WRITE));
+}
+
+TEST(as_many_readers_as_cpus_stay_out_of_the_count)
+{
+    static const unsigned counts[] = {12, 13, 64, 256};
+
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        cpu_count = counts[i];
+        assert_passes_in_child(read_on_every_cpu);
+    }
+}
+
+static void crowd_one_tier(void)
+{
+    start_crowd(64, hold_rwlock);
+    CHECK(sync_rw_last_tier == 0);
+    CHECK(lock.impl_state / SYNC_RW_READER == 64 - SYNC_IMPL_SHARD_GROUPS);
+    for (unsigned i = 0; i < 64; i++)
+        let_go(&crowd[i]);
+}
+
+TEST(two_cpus_use_one_tier_whatever_the_threads)
+{
+    cpu_count = 2;
+    assert_passes_in_child(crowd_one_tier);
+}
+
+/* Each group gets a stale entry, which the word must not come to name for another tier. */
+static void read_beside_stale_entries(void)
+{
+    for (unsigned group = 1; group <= SYNC_IMPL_SHARD_GROUPS; group++)
+        CHECK(sync_impl_shard_occupy(&lock.impl_state, group * SYNC_IMPL_SHARD_STRIDE));
+    start_crowd(cpu_count, hold_rwlock);
+    for (unsigned i = 0; i < cpu_count; i++)
+        let_go(&crowd[i]);
+    CHECK(can_take(WRITE));
+}
+
+TEST(a_stale_entry_in_another_tier_blocks_no_writer)
+{
+    cpu_count = 64;
+    assert_passes_in_child(read_beside_stale_entries);
+}
+
+static void take_and_abandon(struct task *task)
+{
+    task->result = sync_rw_enter_transferable(&lock);
+    stop_here();
+}
+
+static void end_holds_of_others(void)
+{
+    struct task writer = PASSER(WRITE);
+
+    CHECK(!sync_rw_transfers_are_on() && sync_rw_enter_transferable(&lock));
+    CHECK(sync_rw_leave_transferable(&lock) && !sync_rw_transfers_are_on());
+
+    start_crowd(30, take_and_abandon);
+    start(&writer);
+    for (unsigned i = 0; i < 30; i++) {
+        let_go(&crowd[i]);
+        await_asleep(&writer);
+        CHECK(crowd[i].result && sync_rw_leave_transferable(&lock));
+    }
+    CHECK(finish(&writer) && sync_rw_transfers_are_on());
+
+    /* The word still names a group, but there is no hold to end. */
+    CHECK(sync_impl_rwlock_read_try(&lock) && sync_rw_leave_transferable(&lock));
+    CHECK(!sync_rw_leave_transferable(&lock) && can_take(WRITE));
+}
+
+TEST(any_thread_can_end_a_transferable_hold)
+{
+    cpu_count = 2;
+    assert_passes_in_child(end_holds_of_others);
+    cpu_count = 64;
+    assert_passes_in_child(end_holds_of_others);
+}
+
+static atomic_int handed_over;
+static volatile int written;
+
+static void end_a_handed_hold(void)
+{
+    int holds = atomic_load(&handed_over);
+
+    while (holds > 0) {
+        if (atomic_compare_exchange_weak(&handed_over, &holds, holds - 1)) {
+            CHECK(written % 2 == 0 && sync_rw_leave_transferable(&lock));
+            return;
+        }
+    }
+}
+
+/* It starts to hand its holds over halfway, so transfers come on while others are busy. */
+static void read_write_and_hand_over(struct task *task)
+{
+    uint64_t seed = (uint64_t)(task - crowd) + 1;
+
+    stop_here();
+    for (int step = 0; step < 4000; step++) {
+        const uint64_t draw = next_random(&seed) % 16;
+
+        if (draw == 0 && sync_impl_rwlock_write_try(&lock)) {
+            written++;
+            sched_yield();
+            written++;
+            sync_impl_rwlock_write_release(&lock);
+        } else if (sync_rw_enter_transferable(&lock) || sync_rw_join_readers(&lock)) {
+            CHECK(written % 2 == 0);
+            if (draw == 1 && step > 2000)
+                atomic_fetch_add(&handed_over, 1);
+            else
+                CHECK(sync_rw_leave_transferable(&lock));
+        }
+        if (draw == 2)
+            sched_yield();
+        end_a_handed_hold();
+    }
+}
+
+static void hand_over_in_a_crowd(void)
+{
+    start_crowd(24, read_write_and_hand_over);
+    for (unsigned i = 0; i < 24; i++)
+        resume(&crowd[i]);
+    for (unsigned i = 0; i < 24; i++)
+        (void)finish(&crowd[i]);
+    CHECK(handed_over == 0 && can_take(WRITE));
+}
+
+TEST(holds_are_handed_over_while_others_read_and_write)
+{
+    cpu_count = 64;
+    assert_passes_in_child(hand_over_in_a_crowd);
+}
+
 /* Without annotations: to TSan, these holds would never end. */
 static void abandon_in_shard(void)
 {
@@ -429,6 +694,13 @@ TEST(a_child_does_not_drop_a_holder_that_once_waited)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        /* These come first, so that their children inherit no thread's choice of shard. */
+        CASE(as_many_readers_as_cpus_stay_out_of_the_count),
+        CASE(two_cpus_use_one_tier_whatever_the_threads),
+        CASE(a_stale_entry_in_another_tier_blocks_no_writer),
+        CASE(any_thread_can_end_a_transferable_hold),
+        CASE(holds_are_handed_over_while_others_read_and_write),
+
         CASE(who_blocks_whom),
         CASE(a_reader_stops_writing_the_word),
         CASE(a_writer_waits_for_more_readers_than_there_are_shards),
@@ -441,6 +713,11 @@ int main(void)
         CASE(an_upgrade_waits_for_readers_and_lets_no_writer_in),
         CASE(an_upgrade_that_fails_keeps_its_hold_and_frees_the_readers),
         CASE(a_downgrade_admits_readers_but_no_writer),
+        CASE(a_recursive_reader_passes_a_waiting_writer_or_upgrade),
+        CASE(a_recursive_reader_waits_for_a_writer_that_holds_the_lock),
+        CASE(a_recursive_reader_leaves_the_lock_to_a_writer_that_has_been_woken),
+        CASE(a_recursive_reader_that_was_asleep_joins_the_readers_that_came_first),
+        CASE(recursive_readers_do_not_wake_a_writer_in_vain),
         CASE(a_lock_that_is_zeroed_while_read_is_a_new_lock),
         CASE(too_many_readers_are_refused),
         CASE(a_child_keeps_its_hold_and_drops_the_waiters),
