@@ -66,28 +66,44 @@ static bool retire(struct sync_impl_shard_entry *entry, uintptr_t lock)
     return true;
 }
 
-static bool retire_or_count(struct sync_impl_shard_entry *entry, uintptr_t lock, void *retired)
+/* What a search for a hold has seen of the lock's entries. */
+struct entry_search {
+    unsigned retired;
+    unsigned busy; /* their threads are in the middle of a lock or an unlock */
+};
+
+static bool retire_or_count(struct sync_impl_shard_entry *entry, uintptr_t lock, void *context)
 {
-    /* The acquires keep these reads in order. The first pairs with sync_impl_shard_hold(). */
+    struct entry_search *search = context;
+
+    /* Pairs with the release in sync_impl_shard_hold(). */
     if (SYNC_IMPL_LOAD(&entry->thread, ACQUIRE) && retire(entry, lock))
         return true;
-    *(unsigned *)retired += SYNC_IMPL_LOAD(&entry->word, ACQUIRE) == lock + RETIRED;
+
+    /* Pairs with retire(), so that a hold which has moved to the count is then seen there. */
+    const uintptr_t word = SYNC_IMPL_LOAD(&entry->word, ACQUIRE);
+    search->retired += word == lock + RETIRED;
+    search->busy += word == lock;
     return false;
 }
 
 /*
- * Other threads lock and unlock meanwhile, so one search can miss every hold. But if two searches
- * find the same entries retired and none held, none was held when the count was read between them.
+ * Other threads lock and unlock meanwhile, so one search can miss every hold. But if a search finds
+ * no entry occupied, and none retired since the last, there was none when it read the count.
  */
 static SYNC_OUT_OF_LINE bool leave_for_another(sync_rwlock_t *lock)
 {
     turn_transfers_on();
-    for (unsigned before = ~0U, retired = 0;; before = retired, retired = 0) {
+    for (unsigned retired = ~0U;;) {
+        struct entry_search search = {0, 0};
+
         if (leave_count_if_any(lock) ||
-            sync_rw_any_entry(lock, sync_rw_read(lock), retire_or_count, &retired))
+            sync_rw_any_entry(lock, sync_rw_read(lock), retire_or_count, &search))
             return true;
-        if (retired == before)
+        if (search.retired == retired && !search.busy)
             return false;
+        retired = search.retired;
+        sync_cpu_relax();
     }
 }
 
