@@ -39,21 +39,6 @@ static void turn_transfers_on(void)
     (void)SYNC_IMPL_FETCH_OR(&sync_rw_transfers, TRANSFERS_FENCED, RELEASE);
 }
 
-static bool leave_count_if_any(sync_rwlock_t *lock)
-{
-    /* The acquire is for the order of the reads in leave_for_another(). */
-    uint32_t old = SYNC_IMPL_LOAD(&lock->impl_state, ACQUIRE);
-
-    while (old & SYNC_RW_READERS) {
-        /* The release pairs with the acquires in begin_hold(). */
-        if (SYNC_IMPL_CAS(&lock->impl_state, &old, old - SYNC_RW_READER, ACQ_REL, ACQUIRE)) {
-            sync_rw_left_count(lock, old);
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool retire(struct sync_impl_shard_entry *entry, uintptr_t lock)
 {
     uintptr_t held = lock;
@@ -97,7 +82,7 @@ static SYNC_OUT_OF_LINE bool leave_for_another(sync_rwlock_t *lock)
     for (unsigned retired = ~0U;;) {
         struct entry_search search = {0, 0};
 
-        if (leave_count_if_any(lock) ||
+        if (sync_rw_leave_count_if_any(lock) ||
             sync_rw_any_entry(lock, sync_rw_read(lock), retire_or_count, &search))
             return true;
         if (search.retired == retired && !search.busy)
@@ -118,5 +103,5 @@ bool sync_rw_leave_any(sync_rwlock_t *lock)
     const unsigned shard = sync_rw_callers_shard(lock);
 
     return shard ? sync_rw_leave_shard(lock, shard)
-                 : leave_count_if_any(lock) || leave_for_another(lock);
+                 : sync_rw_leave_count_if_any(lock) || leave_for_another(lock);
 }

@@ -31,6 +31,21 @@ static inline bool sync_rw_transfers_are_on(void)
 /* Takes a read hold, unless the word is closed or the count is full. */
 bool sync_rw_enter_transferable(sync_rwlock_t *lock);
 
+static inline bool sync_rw_leave_count_if_any(sync_rwlock_t *lock)
+{
+    /* The acquires are for the order of the reads in leave_for_another(). */
+    uint32_t old = SYNC_IMPL_LOAD(&lock->impl_state, ACQUIRE);
+
+    while (old & SYNC_RW_READERS) {
+        /* The release pairs with the acquires in begin_hold(). */
+        if (SYNC_IMPL_CAS(&lock->impl_state, &old, old - SYNC_RW_READER, ACQ_REL, ACQUIRE)) {
+            sync_rw_left_count(lock, old);
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Ends a read hold of any thread. Returns false if the lock has none. */
 bool sync_rw_leave_any(sync_rwlock_t *lock);
 
@@ -54,13 +69,17 @@ static inline bool sync_rw_leave_shard(sync_rwlock_t *lock, unsigned shard)
     return true;
 }
 
-/* The same again, with the common case inline. An entry in a group that is not named is stale. */
+/* The same again, with the common cases inline. An entry in a group that is not named is stale. */
 static inline bool sync_rw_leave_transferable(sync_rwlock_t *lock)
 {
-    const unsigned shard = SYNC_IMPL_LOAD(sync_impl_shard_choice(), RELAXED);
+    const uint32_t state = sync_rw_read(lock);
 
-    return SYNC_IMPL_LIKELY(sync_impl_shard_is_held_by_caller(&lock->impl_state, shard) &&
-                            (sync_rw_read(lock) & sync_impl_shard_bit(shard)))
+    if (!(state & SYNC_RW_GROUPS))
+        return sync_rw_leave_count_if_any(lock) || sync_rw_leave_any(lock);
+
+    const unsigned shard = SYNC_IMPL_LOAD(sync_impl_shard_choice(), RELAXED);
+    return SYNC_IMPL_LIKELY((state & sync_impl_shard_bit(shard)) &&
+                            sync_impl_shard_is_held_by_caller(&lock->impl_state, shard))
                ? sync_rw_leave_shard(lock, shard)
                : sync_rw_leave_any(lock);
 }

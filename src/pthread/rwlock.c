@@ -16,11 +16,18 @@
 /* With that, it makes glibc's limit of 2^28 - 1 read holds, but for those in reader shards. */
 #define MOST_SPILLED ((1U << 28) - SPILL_AT / SYNC_RW_READER)
 
+/*
+ * Readers use the count for this many reads after a write. A shard saves a cache miss on each read,
+ * but costs the next write several, so it pays only in a lock that is read far more than written.
+ */
+#define READS_BEFORE_SHARDS 16
+
 /* The start of a pthread_rwlock_t of ours. It also has glibc's `__flags` and `__shared`. */
 struct __attribute__((may_alias)) rwlock {
     sync_rwlock_t lock;
     int32_t writer;   /* atomic: the thread id of the one that holds it for writing, or 0 */
     uint32_t spilled; /* atomic: read holds that together have just one hold of `lock` */
+    uint32_t reads;   /* atomic, and only a hint: since the last write, up to READS_BEFORE_SHARDS */
 };
 
 _Static_assert(sizeof(struct rwlock) <= offsetof(pthread_rwlock_t, __data.__shared) &&
@@ -97,6 +104,14 @@ static inline bool read_quickly(struct rwlock *self)
         return false;
     if (__libc_single_threaded) {
         set_alone(self, state + SYNC_RW_READER);
+        return true;
+    }
+
+    const uint32_t reads = SYNC_IMPL_LOAD(&self->reads, RELAXED);
+    if (reads < READS_BEFORE_SHARDS) {
+        if (!sync_rw_join_count(&self->lock))
+            return false;
+        SYNC_IMPL_STORE(&self->reads, reads + 1, RELAXED);
         return true;
     }
 
@@ -188,6 +203,7 @@ static inline bool write_quickly(struct rwlock *self)
 static inline int name_writer(struct rwlock *self)
 {
     SYNC_IMPL_STORE(&self->writer, sync_pthread_id(), RELAXED);
+    SYNC_IMPL_STORE(&self->reads, 0, RELAXED);
     return 0;
 }
 
