@@ -3,6 +3,8 @@
 #include <string.h>
 #include <sys/single_threaded.h>
 
+#include <sync/atomic_wait.h>
+
 #include "platform/cpu.h"
 #include "primitives/rwlock_transfer.h"
 #include "pthread/blocking.h"
@@ -22,12 +24,17 @@
  */
 #define READS_BEFORE_SHARDS 16
 
+/* Waiting writers that leave the lock unclaimed for this long are stopped, or were lost to a fork.
+ */
+#define WRITER_ABSENCE_TIME (100 * SYNC_MILLISECOND)
+
 /* The start of a pthread_rwlock_t of ours. It also has glibc's `__flags` and `__shared`. */
 struct __attribute__((may_alias)) rwlock {
     sync_rwlock_t lock;
-    int32_t writer;   /* atomic: the thread id of the one that holds it for writing, or 0 */
-    uint32_t spilled; /* atomic: read holds that together have just one hold of `lock` */
-    uint32_t reads;   /* atomic, and only a hint: since the last write, up to READS_BEFORE_SHARDS */
+    int32_t writer;           /* atomic: the thread id of the one that holds it for writing, or 0 */
+    uint32_t spilled;         /* atomic: read holds that together have just one hold of `lock` */
+    uint32_t reads;           /* atomic, a hint: since the last write, up to a limit */
+    uint32_t waiting_writers; /* atomic, a hint. It stays 0 if readers are preferred */
 };
 
 _Static_assert(sizeof(struct rwlock) <= offsetof(pthread_rwlock_t, __data.__shared) &&
@@ -73,14 +80,20 @@ static inline void set_alone(struct rwlock *self, uint32_t state)
     SYNC_IMPL_COMPILER_BARRIER();
 }
 
+/* Subtracts one unless the count is zero, and returns its old value. */
+static uint32_t subtract_if_any(uint32_t *count)
+{
+    uint32_t old = SYNC_IMPL_LOAD(count, RELAXED);
+
+    /* The last of the spilled readers acquires from the others, and so unlocks for them all. */
+    while (old && !SYNC_IMPL_CAS(count, &old, old - 1, ACQ_REL, RELAXED)) {
+    }
+    return old;
+}
+
 static SYNC_OUT_OF_LINE int end_spilled_read(struct rwlock *self)
 {
-    uint32_t spilled = SYNC_IMPL_LOAD(&self->spilled, RELAXED);
-
-    /* The last of them acquires from the others, and so unlocks for them all. */
-    while (spilled && !SYNC_IMPL_CAS(&self->spilled, &spilled, spilled - 1, ACQ_REL, RELAXED)) {
-    }
-    return spilled > 1 || sync_rw_leave_any(&self->lock) ? 0 : EPERM;
+    return subtract_if_any(&self->spilled) > 1 || sync_rw_leave_any(&self->lock) ? 0 : EPERM;
 }
 
 /* The caller has just taken a read hold. Returns 0, or gives the hold up and returns EAGAIN. */
@@ -123,9 +136,31 @@ static inline bool read_quickly(struct rwlock *self)
     return sync_impl_shard_confirm(word, shard);
 }
 
-static bool wait_to_read(void *lock, sync_deadline_t deadline)
+/*
+ * The plain read lock competes with a writer that has been woken. In glibc's lock the writer goes
+ * first, so a reader that had to wait gives the lock back while any writer is waiting.
+ */
+static bool wait_to_read_after_writers(void *lock, sync_deadline_t deadline)
 {
-    return sync_impl_rwlock_read_wait(lock, deadline);
+    struct rwlock *self = lock;
+
+    while (sync_impl_rwlock_read_wait(lock, deadline)) {
+        uint32_t writers = SYNC_IMPL_LOAD(&self->waiting_writers, RELAXED);
+
+        if (!writers)
+            return true;
+        (void)sync_rw_leave_any(lock);
+
+        const int64_t until =
+            sync_earlier(deadline.nanoseconds, sync_platform_now() + WRITER_ABSENCE_TIME);
+        if (sync_atomic_wait_until_u32(&self->waiting_writers, writers, sync_deadline_at(until)))
+            continue;
+        if (sync_has_passed(deadline.nanoseconds))
+            return false;
+        if (sync_rw_mode(lock) == 0)
+            (void)SYNC_IMPL_CAS(&self->waiting_writers, &writers, 0, RELAXED, RELAXED);
+    }
+    return false;
 }
 
 static bool wait_to_read_recursively(void *lock, sync_deadline_t deadline)
@@ -142,8 +177,9 @@ static SYNC_OUT_OF_LINE int read_slowly(pthread_rwlock_t *rwlock, struct sync_ti
     if (prefers_readers(rwlock) && sync_rw_join_readers(&self->lock))
         return spill_if_crowded(self);
 
-    const int error = sync_pthread_block(
-        prefers_readers(rwlock) ? wait_to_read_recursively : wait_to_read, &self->lock, timeout);
+    const int error = sync_pthread_block(prefers_readers(rwlock) ? wait_to_read_recursively
+                                                                 : wait_to_read_after_writers,
+                                         &self->lock, timeout);
     return error ? error : spill_if_crowded(self);
 }
 
@@ -180,8 +216,10 @@ int sync_pthread_rwlock_tryrdlock(pthread_rwlock_t *rwlock)
     if (read_quickly(self))
         return 0;
 
-    const bool is_taken = prefers_readers(rwlock) ? sync_impl_rwlock_read_recursive_try(&self->lock)
-                                                  : sync_impl_rwlock_read_try(&self->lock);
+    const bool is_taken = prefers_readers(rwlock)
+                              ? sync_impl_rwlock_read_recursive_try(&self->lock)
+                              : !SYNC_IMPL_LOAD(&self->waiting_writers, RELAXED) &&
+                                    sync_impl_rwlock_read_try(&self->lock);
     return is_taken ? spill_if_crowded(self) : EBUSY;
 }
 
@@ -212,12 +250,28 @@ static bool wait_to_write_lock(void *lock, sync_deadline_t deadline)
     return sync_impl_rwlock_write_wait(lock, deadline);
 }
 
-static SYNC_OUT_OF_LINE int write_slowly(struct rwlock *self, struct sync_timeout timeout)
+static bool wait_to_write_before_readers(void *lock, sync_deadline_t deadline)
 {
+    struct rwlock *self = lock;
+
+    (void)SYNC_IMPL_FETCH_ADD(&self->waiting_writers, 1, RELAXED);
+
+    const bool is_taken = sync_impl_rwlock_write_wait(lock, deadline);
+    if (subtract_if_any(&self->waiting_writers) == 1)
+        sync_atomic_notify_all(&self->waiting_writers);
+    return is_taken;
+}
+
+static SYNC_OUT_OF_LINE int write_slowly(pthread_rwlock_t *rwlock, struct sync_timeout timeout)
+{
+    struct rwlock *self = rwlock_of(rwlock);
+
     if (is_written_by_caller(self))
         return EDEADLK;
 
-    const int error = sync_pthread_block(wait_to_write_lock, &self->lock, timeout);
+    const int error = sync_pthread_block(prefers_readers(rwlock) ? wait_to_write_lock
+                                                                 : wait_to_write_before_readers,
+                                         &self->lock, timeout);
     return error ? error : name_writer(self);
 }
 
@@ -227,7 +281,7 @@ int sync_pthread_rwlock_wrlock(pthread_rwlock_t *rwlock)
 
     if (is_shared(rwlock))
         return GLIBC(pthread_rwlock_wrlock)(rwlock);
-    return write_quickly(self) ? name_writer(self) : write_slowly(self, SYNC_NO_TIMEOUT);
+    return write_quickly(self) ? name_writer(self) : write_slowly(rwlock, SYNC_NO_TIMEOUT);
 }
 
 int sync_pthread_rwlock_clockwrlock(pthread_rwlock_t *rwlock, clockid_t clock,
@@ -240,7 +294,7 @@ int sync_pthread_rwlock_clockwrlock(pthread_rwlock_t *rwlock, clockid_t clock,
         return GLIBC(pthread_rwlock_clockwrlock)(rwlock, clock, time);
     if (!is_acceptable(timeout))
         return EINVAL;
-    return write_quickly(self) ? name_writer(self) : write_slowly(self, timeout);
+    return write_quickly(self) ? name_writer(self) : write_slowly(rwlock, timeout);
 }
 
 int sync_pthread_rwlock_timedwrlock(pthread_rwlock_t *rwlock, const struct timespec *time)
