@@ -26,7 +26,7 @@ static bool is_plain(int kind)
     return SYNC_IMPL_LIKELY(kind == PTHREAD_MUTEX_NORMAL) || kind == PTHREAD_MUTEX_ADAPTIVE_NP;
 }
 
-static bool has_owner_field(int kind)
+static bool checks_owner(int kind)
 {
     return kind == PTHREAD_MUTEX_RECURSIVE || kind == PTHREAD_MUTEX_ERRORCHECK;
 }
@@ -91,13 +91,13 @@ static int lock_own(pthread_mutex_t *mutex, struct sync_timeout timeout)
     const int kind = sync_pthread_mutex_kind(mutex);
     int error = 0;
 
-    if (has_owner_field(kind) && is_callers(self))
+    if (checks_owner(kind) && is_callers(self))
         return kind == PTHREAD_MUTEX_RECURSIVE ? lock_again(self) : EDEADLK;
     if (!take(&self->mutex) && !sync_impl_mutex_try(&self->mutex))
         error = sync_timeout_is_valid(timeout)
                     ? sync_pthread_wait(&mutex_calls, &self->mutex, timeout)
                     : EINVAL;
-    if (!error && has_owner_field(kind))
+    if (!error)
         SYNC_IMPL_STORE(&self->owner, sync_pthread_id(), RELAXED);
     return error;
 }
@@ -113,16 +113,15 @@ int sync_pthread_mutex_lock(pthread_mutex_t *mutex)
 {
     struct sync_pthread_mutex *self = sync_pthread_mutex_of(mutex);
     const int kind = sync_pthread_mutex_kind(mutex);
-
-    if (SYNC_IMPL_LIKELY(is_plain(kind)))
-        return SYNC_IMPL_LIKELY(take(&self->mutex)) ? 0 : lock_slowly(mutex);
-
     const pid_t id = sync_pthread_own_id;
-    if (!has_owner_field(kind) || !id)
-        return lock_slowly(mutex);
-    if (kind == PTHREAD_MUTEX_RECURSIVE && SYNC_IMPL_LOAD(&self->owner, RELAXED) == id)
-        return lock_again(self);
-    if (!take(&self->mutex))
+
+    if (SYNC_IMPL_UNLIKELY(kind != PTHREAD_MUTEX_NORMAL)) {
+        if (sync_pthread_mutex_is_glibcs(mutex))
+            return lock_slowly(mutex);
+        if (kind == PTHREAD_MUTEX_RECURSIVE && id && SYNC_IMPL_LOAD(&self->owner, RELAXED) == id)
+            return lock_again(self);
+    }
+    if (SYNC_IMPL_UNLIKELY(!id || !take(&self->mutex)))
         return lock_slowly(mutex);
     SYNC_IMPL_STORE(&self->owner, id, RELAXED);
     return 0;
@@ -153,8 +152,7 @@ int sync_pthread_mutex_trylock(pthread_mutex_t *mutex)
         return lock_again(self);
     if (!take(&self->mutex) && !sync_impl_mutex_try(&self->mutex))
         return EBUSY;
-    if (has_owner_field(kind))
-        SYNC_IMPL_STORE(&self->owner, sync_pthread_id(), RELAXED);
+    SYNC_IMPL_STORE(&self->owner, sync_pthread_id(), RELAXED);
     return 0;
 }
 
@@ -177,8 +175,11 @@ static SYNC_OUT_OF_LINE int wake_waiter(const sync_mutex_t *released)
     return 0;
 }
 
-static inline int unlock_word(sync_mutex_t *mutex)
+static inline int unlock_word(struct sync_pthread_mutex *self)
 {
+    sync_mutex_t *mutex = &self->mutex;
+
+    SYNC_IMPL_STORE(&self->owner, 0, RELAXED);
     if (give_if_alone(mutex))
         return 0;
 
@@ -194,8 +195,7 @@ static inline int unlock_as_owner(struct sync_pthread_mutex *self)
         self->depth--;
         return 0;
     }
-    SYNC_IMPL_STORE(&self->owner, 0, RELAXED);
-    return unlock_word(&self->mutex);
+    return unlock_word(self);
 }
 
 static SYNC_OUT_OF_LINE int unlock_if_owner(struct sync_pthread_mutex *self)
@@ -209,8 +209,8 @@ int sync_pthread_mutex_unlock(pthread_mutex_t *mutex)
     const int kind = sync_pthread_mutex_kind(mutex);
 
     if (SYNC_IMPL_LIKELY(is_plain(kind)))
-        return unlock_word(&self->mutex);
-    if (!has_owner_field(kind))
+        return unlock_word(self);
+    if (!checks_owner(kind))
         return unlock_glibcs(mutex);
 
     const pid_t id = sync_pthread_own_id;
@@ -224,7 +224,7 @@ const sync_mutex_t *sync_pthread_mutex_freed_by_unlock(pthread_mutex_t *mutex)
     struct sync_pthread_mutex *self = sync_pthread_mutex_of(mutex);
 
     if (__libc_single_threaded || sync_pthread_mutex_is_glibcs(mutex) ||
-        (has_owner_field(sync_pthread_mutex_kind(mutex)) && (!is_callers(self) || self->depth > 0)))
+        (checks_owner(sync_pthread_mutex_kind(mutex)) && (!is_callers(self) || self->depth > 0)))
         return NULL;
     return &self->mutex;
 }

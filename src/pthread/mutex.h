@@ -11,7 +11,6 @@
 
 struct __attribute__((may_alias)) sync_pthread_mutex {
     sync_mutex_t mutex;
-    /* These two are kept only for the recursive and the error-checking type. */
     int32_t owner;  /* atomic: the holder's thread id, or 0 */
     uint32_t depth; /* the holds beyond the first */
     int32_t kind;   /* a type from <pthread.h>. Any higher bit means that the mutex is glibc's */
@@ -23,7 +22,7 @@ _Static_assert(offsetof(struct sync_pthread_mutex, kind) ==
                "static initializers set this field");
 _Static_assert(offsetof(struct sync_pthread_mutex, owner) ==
                    offsetof(pthread_mutex_t, __data.__owner),
-               "some programs read this field in their assertions");
+               "debuggers, and the assertions of some programs, read this field");
 
 static inline struct sync_pthread_mutex *sync_pthread_mutex_of(pthread_mutex_t *mutex)
 {
