@@ -190,7 +190,8 @@ static int hold_and_check_others_do_not(void)
 {
     OK(lock());
     EXPECT(gettid(), mutex->__data.__owner);
-    EXPECT(EPERM, in_other_thread(unlock));
+    if (variant_is(RECURSIVE | ERRORCHECK))
+        EXPECT(EPERM, in_other_thread(unlock));
     return unlock();
 }
 
@@ -228,7 +229,7 @@ int main(int argc, char **argv)
     ADD(another_threads_read_lock_stays_held, ON_WRITE | ALL_KINDS);
     ADD(fork_handlers_carry_a_contended_mutex_across, ON_MUTEX | ORDINARY);
     ADD(the_child_may_signal_a_condvar_that_has_waiters_in_the_parent, ON_COND | ORDINARY);
-    ADD(the_owner_field_names_the_childs_thread, RECURSIVE | ERRORCHECK);
+    ADD(the_owner_field_names_the_childs_thread, ALL_TYPES | ORDINARY);
     ADD(a_child_without_handlers_unlocks_a_mutex_that_has_waiters, ON_MUTEX | ORDINARY);
     return run_cases(argc, argv);
 }

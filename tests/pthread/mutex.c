@@ -247,6 +247,11 @@ static void the_owner_field_names_the_holder(void)
 {
     OK(lock());
     EXPECT(gettid(), mutex->__data.__owner);
+    EXPECT(ETIMEDOUT, pthread_cond_timedwait(cond, mutex, &(struct timespec){0, 0}));
+    EXPECT(gettid(), mutex->__data.__owner);
+    OK(unlock());
+    OK(pthread_mutex_trylock(mutex));
+    EXPECT(gettid(), mutex->__data.__owner);
     OK(unlock());
     EXPECT(0, mutex->__data.__owner);
 }
@@ -304,7 +309,7 @@ int main(int argc, char **argv)
     ADD(serves_as_a_binary_semaphore, ORDINARY);
     ADD(unlocking_a_free_mutex_does_nothing, NORMAL | ADAPTIVE | ORDINARY);
     ADD(a_thread_on_a_dead_holders_stack_is_not_the_holder, ALL_TYPES | ORDINARY);
-    ADD(the_owner_field_names_the_holder, RECURSIVE | ERRORCHECK | ORDINARY);
+    ADD(the_owner_field_names_the_holder, ALL_TYPES | ORDINARY);
     ADD(calls_for_other_mutexes_are_invalid, ALL_TYPES | ORDINARY);
     ADD(excludes, ON_MUTEX | ALL_TYPES | ORDINARY | UNTIMED | TIMED);
     return run_cases(argc, argv);

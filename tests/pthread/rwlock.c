@@ -151,16 +151,29 @@ static void no_attributes_prefer_readers(void)
     readers_pass_a_waiting_writer();
 }
 
-/* The side that is preferred is the second to come. */
-static void a_write_unlock_lets_in_the_preferred_side(void)
+/* The side that is preferred is the second to come. One round could come out right by chance. */
+static void check_write_unlock_prefers(int (*preferred)(void), int (*other)(void))
 {
-    OK(write_lock());
+    for (int round = 0; round < 20; round++) {
+        arrivals = 0;
+        OK(write_lock());
 
-    struct task *other = start_blocked(variant_is(PREFER_READER) ? write_once : read_once);
-    struct task *preferred = start_blocked(variant_is(PREFER_READER) ? read_once : write_once);
-    OK(unlock_rwlock());
-    EXPECT(1, finish(preferred));
-    EXPECT(2, finish(other));
+        struct task *earlier = start_blocked(other);
+        struct task *later = start_blocked(preferred);
+        OK(unlock_rwlock());
+        EXPECT(1, finish(later));
+        EXPECT(2, finish(earlier));
+    }
+}
+
+static void a_write_unlock_prefers_a_waiting_writer(void)
+{
+    check_write_unlock_prefers(write_once, read_once);
+}
+
+static void a_write_unlock_prefers_a_waiting_reader(void)
+{
+    check_write_unlock_prefers(read_once, write_once);
 }
 
 enum {
@@ -374,7 +387,9 @@ int main(int argc, char **argv)
     ADD(a_waiting_writer_keeps_readers_out, nonrecursive);
     ADD(static_initializers_give_the_kind, ON_READ | PREFER_READER | PREFER_WRITER_NONRECURSIVE);
     ADD(no_attributes_prefer_readers, any);
-    ADD(a_write_unlock_lets_in_the_preferred_side, any);
+    ADD(a_write_unlock_prefers_a_waiting_writer, nonrecursive);
+    ADD(a_write_unlock_prefers_a_waiting_writer, recursive ^ PREFER_READER);
+    ADD(a_write_unlock_prefers_a_waiting_reader, recursive ^ PREFER_WRITER);
     ADD(a_write_unlock_lets_in_every_reader, any);
     ADD(a_writer_does_not_split_the_waiting_readers, recursive);
     ADD(a_failed_try_to_write_keeps_no_reader_out, any);
