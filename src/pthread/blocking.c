@@ -58,17 +58,6 @@ int sync_pthread_wait(const struct sync_lock_calls *calls, void *lock, struct sy
     return 0;
 }
 
-static void keep_lock(void *lock)
-{
-    (void)lock;
-}
-
-int sync_pthread_block(bool (*lock_until)(void *lock, sync_deadline_t deadline), void *lock,
-                       struct sync_timeout timeout)
-{
-    return sync_pthread_wait(&(struct sync_lock_calls){lock_until, keep_lock}, lock, timeout);
-}
-
 /* As in glibc, cancellation is asynchronous for just the system call. */
 static bool sleep_on_futex(const struct sync_sleeper *sleeper, const uint32_t *word,
                            uint32_t expected)

@@ -47,8 +47,6 @@ struct sync_lock_calls {
  * cancellation point, but a thread that has asked for asynchronous cancellation is cancelled.
  */
 int sync_pthread_wait(const struct sync_lock_calls *calls, void *lock, struct sync_timeout timeout);
-int sync_pthread_block(bool (*lock_until)(void *lock, sync_deadline_t deadline), void *lock,
-                       struct sync_timeout timeout);
 
 /* A sleep that follows its clock when that is set, and in which the thread can be cancelled. */
 struct sync_futex_sleeper {

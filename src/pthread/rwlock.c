@@ -15,7 +15,7 @@
 /* Once the word's count reaches this, further holds go in `spilled`, so the count never fills. */
 #define SPILL_AT (0x8000U * SYNC_RW_READER)
 
-/* With that, it makes glibc's limit of 2^28 - 1 read holds, but for those in reader shards. */
+/* With that, it makes glibc's limit of 2^28 read holds, give or take those in reader shards. */
 #define MOST_SPILLED ((1U << 28) - SPILL_AT / SYNC_RW_READER)
 
 /*
@@ -168,8 +168,15 @@ static bool wait_to_read_recursively(void *lock, sync_deadline_t deadline)
     return sync_impl_rwlock_read_recursive_wait(lock, deadline);
 }
 
+static void give_read_back(void *lock)
+{
+    (void)sync_rw_leave_any(lock);
+}
+
 static SYNC_OUT_OF_LINE int read_slowly(pthread_rwlock_t *rwlock, struct sync_timeout timeout)
 {
+    static const struct sync_lock_calls first = {wait_to_read_recursively, give_read_back};
+    static const struct sync_lock_calls last = {wait_to_read_after_writers, give_read_back};
     struct rwlock *self = rwlock_of(rwlock);
 
     if (is_written_by_caller(self))
@@ -177,9 +184,7 @@ static SYNC_OUT_OF_LINE int read_slowly(pthread_rwlock_t *rwlock, struct sync_ti
     if (prefers_readers(rwlock) && sync_rw_join_readers(&self->lock))
         return spill_if_crowded(self);
 
-    const int error = sync_pthread_block(prefers_readers(rwlock) ? wait_to_read_recursively
-                                                                 : wait_to_read_after_writers,
-                                         &self->lock, timeout);
+    const int error = sync_pthread_wait(prefers_readers(rwlock) ? &first : &last, self, timeout);
     return error ? error : spill_if_crowded(self);
 }
 
@@ -262,16 +267,21 @@ static bool wait_to_write_before_readers(void *lock, sync_deadline_t deadline)
     return is_taken;
 }
 
+static void give_write_back(void *lock)
+{
+    sync_impl_rwlock_write_release(lock);
+}
+
 static SYNC_OUT_OF_LINE int write_slowly(pthread_rwlock_t *rwlock, struct sync_timeout timeout)
 {
+    static const struct sync_lock_calls last = {wait_to_write_lock, give_write_back};
+    static const struct sync_lock_calls first = {wait_to_write_before_readers, give_write_back};
     struct rwlock *self = rwlock_of(rwlock);
 
     if (is_written_by_caller(self))
         return EDEADLK;
 
-    const int error = sync_pthread_block(prefers_readers(rwlock) ? wait_to_write_lock
-                                                                 : wait_to_write_before_readers,
-                                         &self->lock, timeout);
+    const int error = sync_pthread_wait(prefers_readers(rwlock) ? &last : &first, self, timeout);
     return error ? error : name_writer(self);
 }
 
@@ -324,6 +334,33 @@ static inline int end_write(struct rwlock *self)
 }
 
 /*
+ * A signal handler may take and end a read hold while its thread is ending another. It must then
+ * leave the thread's shard entry alone, which the interrupted call may be about to clear.
+ */
+static inline int end_read(struct rwlock *self)
+{
+    static _Thread_local const struct rwlock *being_unlocked;
+    const uint32_t state = sync_rw_read(&self->lock);
+
+    /* If the word is closed, this is a handler, and its thread is waiting to write. */
+    if (__libc_single_threaded && (state & SYNC_RW_READERS) && !(state & SYNC_RW_CLOSED)) {
+        set_alone(self, state - SYNC_RW_READER);
+        return 0;
+    }
+
+    const struct rwlock *interrupted = being_unlocked;
+    if (SYNC_IMPL_UNLIKELY(interrupted == self) && sync_rw_leave_count_if_any(&self->lock))
+        return 0;
+    being_unlocked = self;
+    SYNC_IMPL_COMPILER_BARRIER();
+
+    const bool was_held = sync_rw_leave_transferable(&self->lock);
+    SYNC_IMPL_COMPILER_BARRIER();
+    being_unlocked = interrupted;
+    return was_held ? 0 : EPERM;
+}
+
+/*
  * glibc corrupts a lock that is unlocked while free, or while another thread has it for writing.
  * Here the first fails with EPERM, and the second unlocks.
  */
@@ -337,11 +374,7 @@ int sync_pthread_rwlock_unlock(pthread_rwlock_t *rwlock)
         return end_write(self);
     if (SYNC_IMPL_UNLIKELY(SYNC_IMPL_LOAD(&self->spilled, RELAXED)))
         return end_spilled_read(self);
-    if (__libc_single_threaded && (sync_rw_read(&self->lock) & SYNC_RW_READERS)) {
-        set_alone(self, sync_rw_read(&self->lock) - SYNC_RW_READER);
-        return 0;
-    }
-    return sync_rw_leave_transferable(&self->lock) ? 0 : EPERM;
+    return end_read(self);
 }
 
 int sync_pthread_rwlock_init(pthread_rwlock_t *rwlock, const pthread_rwlockattr_t *attributes)

@@ -57,10 +57,6 @@ struct __attribute__((aligned(128))) sync_impl_shard_table {
     uint16_t map[1 << SYNC_IMPL_SHARD_MAP_BITS];
 };
 
-/* Until tests/model/accesses.c uses the new names. */
-#define sync_impl_lanes sync_impl_shards
-#define sync_impl_lane_entry sync_impl_shard_entry
-
 SYNC_API extern struct sync_impl_shard_table sync_impl_shards;
 
 /* Avoids a copy relocation, as for sync_impl_slots in sync/impl/slot.h. */
