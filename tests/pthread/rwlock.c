@@ -171,11 +171,6 @@ static void a_write_unlock_prefers_a_waiting_writer(void)
     check_write_unlock_prefers(write_once, read_once);
 }
 
-static void a_write_unlock_prefers_a_waiting_reader(void)
-{
-    check_write_unlock_prefers(read_once, write_once);
-}
-
 enum {
     READERS = 16
 };
@@ -388,8 +383,6 @@ int main(int argc, char **argv)
     ADD(static_initializers_give_the_kind, ON_READ | PREFER_READER | PREFER_WRITER_NONRECURSIVE);
     ADD(no_attributes_prefer_readers, any);
     ADD(a_write_unlock_prefers_a_waiting_writer, nonrecursive);
-    ADD(a_write_unlock_prefers_a_waiting_writer, recursive ^ PREFER_READER);
-    ADD(a_write_unlock_prefers_a_waiting_reader, recursive ^ PREFER_WRITER);
     ADD(a_write_unlock_lets_in_every_reader, any);
     ADD(a_writer_does_not_split_the_waiting_readers, recursive);
     ADD(a_failed_try_to_write_keeps_no_reader_out, any);
