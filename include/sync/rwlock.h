@@ -121,8 +121,7 @@ sync_impl_rwlock_read_recursive(sync_rwlock_t *lock, const sync_deadline_t *dead
                         sync_impl_shard_enter(&lock->impl_state)) ||
                        (deadline ? sync_impl_rwlock_read_recursive_wait(lock, *deadline)
                                  : sync_impl_rwlock_read_recursive_try(lock));
-    /* To the checker, only a hold that was tried for can neither be a relock nor wait for a writer.
-     */
+    /* Like a trylock, and unlike a plain read lock, it cannot deadlock with a waiting writer. */
     if (taken)
         SYNC_IMPL_TELL(lock, RWLOCK_READ, SYNC_IMPL_TOOK_BY_TRYING);
     SYNC_IMPL_TSAN_POST_READ_LOCK(lock, may_fail, taken);

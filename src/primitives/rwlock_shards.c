@@ -113,9 +113,8 @@ unsigned sync_rw_callers_shard(const sync_rwlock_t *lock)
 }
 
 /*
- * Only an entry that is seen clear is known not to be stale, since a fork can leave one at any
- * step. If several readers of a group meet here, the one in the lowest tier waits for the others to
- * go.
+ * A fork can leave an entry at any step, so only one that is seen clear is known not to be stale.
+ * If several readers of a group meet here, the one in the lowest tier waits for the others to go.
  */
 static bool may_be_stale(struct sync_impl_shard_entry *entry, uintptr_t lock, void *callers_shard)
 {

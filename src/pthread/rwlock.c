@@ -24,8 +24,7 @@
  */
 #define READS_BEFORE_SHARDS 16
 
-/* Waiting writers that leave the lock unclaimed for this long are stopped, or were lost to a fork.
- */
+/* Waiting writers that leave the lock unclaimed this long were stopped, or lost to a fork. */
 #define WRITER_ABSENCE_TIME (100 * SYNC_MILLISECOND)
 
 /* The start of a pthread_rwlock_t of ours. It also has glibc's `__flags` and `__shared`. */

@@ -266,7 +266,7 @@ static void try_write(void)
 
 /* The second tier of shards. The next thread to read opens it, and is in this group. */
 
-enum { NEXT_GROUP = 8 };
+#define NEXT_GROUP 8
 
 static void first_tier_full(void)
 {
