@@ -207,7 +207,7 @@ static bool sleep_until_counted(struct sync_block *block, int64_t began)
 {
     sync_rwlock_t *lock = lock_to_read(block);
     const struct sync_sleep writer = {block->key, is_held_for_writing, lock, false};
-    void (*const await_claim)(sync_rwlock_t *, uint32_t, int64_t) =
+    void (*const outwait_claim)(sync_rwlock_t *, uint32_t, int64_t) =
         is_recursive(block) ? sync_rw_await_idle_claim : sync_rw_await_claim;
 
     for (;;) {
@@ -217,7 +217,7 @@ static bool sleep_until_counted(struct sync_block *block, int64_t began)
             sync_misuse("sync_rwlock_read_lock", lock, -1,
                         "it is held for reading 65,535 times, which is the limit");
         if ((state & SYNC_RW_WRITE_CLAIM) == SYNC_RW_WRITE_CLAIM)
-            await_claim(lock, state & SYNC_RW_MODE, block->deadline);
+            outwait_claim(lock, state & SYNC_RW_MODE, block->deadline);
         else if (state & SYNC_RW_CLOSED)
             (void)sync_sleep_while(&writer, block->deadline);
         if (sync_block_spin(block, joins_count))
