@@ -12,7 +12,8 @@ target_link_libraries(test_harness PUBLIC sync_support libsync::sync_static PkgC
 target_link_options(test_harness PUBLIC
   LINKER:--wrap=sync_platform_now,--wrap=sync_platform_sleep
   LINKER:--wrap=sync_platform_wake,--wrap=sync_platform_nap,--wrap=sync_platform_membarrier
-  LINKER:--wrap=sync_platform_has_one_cpu)
+  LINKER:--wrap=sync_platform_has_one_cpu,--wrap=sync_platform_cpu_count
+  LINKER:--wrap=sync_membarrier_rate_admit_bias)
 # Tests initialize only a few fields of a struct task; the harness fills in the rest.
 target_compile_options(test_harness PUBLIC -Wno-missing-field-initializers)
 target_compile_definitions(test_harness PUBLIC HAS_LINUX_BACK_END=$<STREQUAL:${LIBSYNC_BACKEND},linux>)
@@ -37,7 +38,8 @@ add_unit_test(microlock/fairness microlock/fairness.c)
 add_unit_test(microlock/bitlock microlock/bitlock.c)
 add_unit_test(microlock/checked microlock/checked.c microlock/unchecked.c)
 foreach(name primitives/condvar primitives/rwlock primitives/once primitives/semaphore
-             primitives/latch primitives/checked atomicwait/any embedding/hooks embedding/observers)
+             primitives/mutex primitives/barrier primitives/latch primitives/checked
+             atomicwait/any embedding/hooks embedding/observers)
   add_unit_test(${name} ${name}.c)
 endforeach()
 foreach(name safepoint frames unwind)
@@ -46,6 +48,7 @@ endforeach()
 add_unit_test(process/fork process/fork.c)
 add_unit_test(process/stopped process/stopped.c)
 add_unit_test(process/lifetime process/lifetime.c)
+add_unit_test(process/abandon process/abandon.c)
 
 # These test the futex and membarrier system calls, which only the Linux back end makes.
 if(LIBSYNC_BACKEND STREQUAL linux)
@@ -53,6 +56,7 @@ if(LIBSYNC_BACKEND STREQUAL linux)
   add_unit_test(platform/gvisor platform/gvisor.c)
   target_link_options(test-platform-gvisor PRIVATE LINKER:--wrap=syscall)
   add_unit_test(parkinglot/slots parkinglot/slots.c)
+  add_unit_test(microlock/bias microlock/bias.c)
 endif()
 
 add_executable(test-package-cxx package/cxx.cc)
@@ -61,7 +65,7 @@ add_test(NAME package/cxx COMMAND test-package-cxx)
 
 # These run a second time with membarrier turned off, so that the library uses ordinary fences.
 foreach(name microlock/calls microlock/bitlock atomicwait/calls atomicwait/any primitives/rwlock
-             process/stopped)
+             primitives/mutex process/stopped)
   string(REPLACE "/" "-" target test-${name})
   add_test(NAME ${name}-fenced COMMAND ${target})
   set_tests_properties(${name}-fenced PROPERTIES ENVIRONMENT LIBSYNC_MEMBARRIER=0)

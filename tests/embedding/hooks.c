@@ -42,6 +42,8 @@ static void hook(struct task *task, void (*before)(void), void (*after)(void))
 }
 
 static sync_microlock_t lock;
+static sync_mutex_t mutex;
+static sync_barrier_t barrier = SYNC_BARRIER_INIT(2);
 static sync_rwlock_t rwlock;
 static sync_semaphore_t semaphore;
 static sync_latch_t latch;
@@ -73,6 +75,8 @@ static void check_one_pair(struct task *task, void (*wake)(void))
 static struct task runner;
 
 WAKER(unlock, sync_microlock_unlock(&lock))
+WAKER(unlock_mutex, sync_mutex_unlock(&mutex))
+WAKER(arrive, (void)sync_barrier_wait(&barrier))
 WAKER(write_unlock, sync_rwlock_write_unlock(&rwlock))
 WAKER(read_unlock, sync_rwlock_read_unlock(&rwlock))
 WAKER(release, (void)sync_semaphore_release(&semaphore, 1))
@@ -100,6 +104,10 @@ TEST(every_wait_runs_one_pair_whatever_interrupts_it)
 
     sync_microlock_lock(&lock);
     check_one_pair(&(struct task){pass_lock, &lock}, unlock);
+    make_biased(&mutex);
+    sync_mutex_lock(&mutex);
+    check_one_pair(&(struct task){pass_mutex, &mutex}, unlock_mutex);
+    check_one_pair(&(struct task){cross_barrier, &barrier}, arrive);
     for (enum mode mode = 0; mode < MODE_COUNT; mode++) {
         sync_rwlock_write_lock(&rwlock);
         check_one_pair(&(struct task){pass_rwlock, &rwlock, mode}, write_unlock);
@@ -198,6 +206,7 @@ static void check_not_stranded(struct task *first, struct task *second, void (*w
 }
 
 WAKER(unlock_fair, sync_microlock_unlock_fair(&lock))
+WAKER(unlock_mutex_fair, sync_mutex_unlock_fair(&mutex))
 WAKER(notify_one, __atomic_store_n(&byte, 1, __ATOMIC_RELEASE); sync_atomic_notify_one(&byte))
 
 static void pass_permit(struct task *task)
@@ -216,6 +225,11 @@ TEST(a_blocked_after_wake_strands_nothing)
 {
     sync_microlock_lock(&lock);
     check_not_stranded(TWO(pass_lock, &lock), unlock_fair);
+    make_biased(&mutex);
+    sync_mutex_lock(&mutex);
+    check_not_stranded(TWO(pass_mutex, &mutex), unlock_mutex_fair);
+    sync_barrier_init(&barrier, 3);
+    check_not_stranded(TWO(cross_barrier, &barrier), arrive);
     sync_rwlock_write_lock(&rwlock);
     check_not_stranded(TWO(pass_rwlock, &rwlock, WRITE), write_unlock);
     sync_rwlock_write_lock(&rwlock);
@@ -388,6 +402,29 @@ TEST(but_not_from_a_thread_that_waits_for_it)
     assert_true(finish(&task));
 }
 
+TEST(a_lease_on_a_mutex_is_nobodys_hold_and_can_be_revoked)
+{
+    struct task task = {pass_mutex, &mutex};
+
+    hook(&task, NULL, stop_here);
+    sync_mutex_lock(&mutex);
+    start_asleep(&task);
+    sync_mutex_unlock_fair(&mutex);
+    await_stopped(&task);
+    assert_true(sync_mutex_trylock(&mutex));
+    resume(&task);
+    await_asleep(&task);
+    sync_mutex_unlock_fair(&mutex);
+    await_stopped(&task);
+    assert_false(sync_mutex_trylock_recursive(&mutex));
+    sync_mutex_lock(&mutex);
+    in_after = NULL;
+    resume(&task);
+    await_asleep(&task);
+    sync_mutex_unlock(&mutex);
+    assert_true(finish(&task));
+}
+
 static void exit_thread(void)
 {
     pthread_exit(NULL);
@@ -469,6 +506,7 @@ int main(void)
         CASE(a_hook_can_take_the_lock_that_its_thread_waits_for),
         CASE(a_waiter_that_lost_by_its_hook_keeps_the_lock_next_time),
         CASE(but_not_from_a_thread_that_waits_for_it),
+        CASE(a_lease_on_a_mutex_is_nobodys_hold_and_can_be_revoked),
         CASE(after_wake_may_end_the_thread),
         CASE(a_sleep_finishes_the_pair_that_it_began_and_no_other),
         CASE(eight_sets_nest),

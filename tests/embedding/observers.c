@@ -192,6 +192,8 @@ TEST(a_timeout_is_reported_with_its_deadline)
 
 TEST(every_primitive_is_reported_by_kind)
 {
+    static sync_mutex_t mutex;
+    static sync_barrier_t barrier = SYNC_BARRIER_INIT(2);
     static sync_rwlock_t rwlock;
     static sync_semaphore_t semaphore;
     static sync_latch_t latch = SYNC_LATCH_INIT(1);
@@ -200,6 +202,13 @@ TEST(every_primitive_is_reported_by_kind)
     static uint8_t byte;
     struct task runner = {run_once, &once, true};
 
+    for (int is_biased_hold = 0; is_biased_hold <= 1; is_biased_hold++) {
+        if (is_biased_hold)
+            make_biased(&mutex);
+        sync_mutex_lock(&mutex);
+        CHECK_WAIT(MUTEX, "BRE", sync_mutex_unlock(&mutex), pass_mutex, &mutex);
+    }
+    CHECK_WAIT(BARRIER, "BRE", (void)sync_barrier_wait(&barrier), cross_barrier, &barrier);
     sync_rwlock_write_lock(&rwlock);
     CHECK_WAIT(RWLOCK_READ, "BRE", sync_rwlock_downgrade(&rwlock), pass_rwlock, &rwlock, READ);
     CHECK_WAIT(RWLOCK_WRITE, "BRE", sync_rwlock_read_unlock(&rwlock), pass_rwlock, &rwlock, WRITE);

@@ -113,6 +113,12 @@ void advance_clock(int64_t duration);
 /* Until this call, the library takes every thread to have several CPUs. */
 void use_real_affinity(void);
 
+/* Until the test ends, the price of membarrier is that of a machine with this many CPUs. */
+void use_cpu_count(unsigned count);
+
+/* While this is set, the thread is granted biases beyond the process's rate limit. */
+extern _Thread_local bool biases_are_free;
+
 /* Futex wakes so far, by any thread. */
 unsigned wake_count(void);
 

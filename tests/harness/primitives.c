@@ -1,5 +1,7 @@
 #include "tests/harness/primitives.h"
 
+#include "microlock/bias.h"
+
 static uint64_t next_place(void)
 {
     static atomic_uint_fast64_t places;
@@ -58,6 +60,63 @@ void hold_rwlock(struct task *task)
         return;
     stop_here();
     unlock_mode(task->object, task->argument);
+}
+
+static SYNC_NO_THREAD_SAFETY_ANALYSIS bool take_mutex(struct task *task)
+{
+    if (task->deadline.nanoseconds == INT64_MAX)
+        sync_mutex_lock(task->object);
+    else if (!sync_mutex_lock_until(task->object, task->deadline))
+        return false;
+    CHECK(sync_mutex_is_held_by_caller(task->object));
+    task->result = next_place();
+    return true;
+}
+
+SYNC_NO_THREAD_SAFETY_ANALYSIS void pass_mutex(struct task *task)
+{
+    if (take_mutex(task))
+        sync_mutex_unlock(task->object);
+}
+
+SYNC_NO_THREAD_SAFETY_ANALYSIS void hold_mutex(struct task *task)
+{
+    if (!take_mutex(task))
+        return;
+    stop_here();
+    sync_mutex_unlock(task->object);
+}
+
+SYNC_NO_THREAD_SAFETY_ANALYSIS void try_mutex(struct task *task)
+{
+    task->result = sync_mutex_trylock(task->object);
+    if (task->result)
+        sync_mutex_unlock(task->object);
+}
+
+bool is_biased(const sync_mutex_t *mutex)
+{
+    return (SYNC_IMPL_LOAD(&mutex->impl_state, RELAXED) & SYNC_IMPL_MUTEX_BIASED) != 0;
+}
+
+bool bias_hold(sync_mutex_t *mutex)
+{
+    biases_are_free = true;
+    if (sync_membarrier_is_enabled() && !is_biased(mutex))
+        sync_bias_grant(&mutex->impl_state);
+    biases_are_free = false;
+    return is_biased(mutex);
+}
+
+void make_biased(sync_mutex_t *mutex)
+{
+    SYNC_MUTEX_GUARD(mutex);
+    CHECK(bias_hold(mutex) || !sync_membarrier_is_enabled());
+}
+
+void cross_barrier(struct task *task)
+{
+    task->result = sync_barrier_wait(task->object) ? CROSSED_LAST : CROSSED;
 }
 
 void take_permit(struct task *task)

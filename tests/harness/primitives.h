@@ -25,6 +25,26 @@ void unlock_mode(sync_rwlock_t *lock, enum mode mode);
 void pass_rwlock(struct task *task);
 void hold_rwlock(struct task *task); /* stops while it has the lock */
 
+/* Results grow in the order in which tasks got the mutex. */
+void pass_mutex(struct task *task);
+void hold_mutex(struct task *task); /* stops while it has the mutex */
+void try_mutex(struct task *task);
+
+bool is_biased(const sync_mutex_t *mutex);
+
+/* With no streak, biases a mutex that the caller holds once. Returns whether the library agreed. */
+bool bias_hold(sync_mutex_t *mutex);
+
+/* The same for one that is free. It does nothing if membarrier is off. */
+void make_biased(sync_mutex_t *mutex);
+
+/* The results of cross_barrier(). */
+enum {
+    CROSSED = 1,
+    CROSSED_LAST,
+};
+
+void cross_barrier(struct task *task);
 void take_permit(struct task *task);
 void await_latch(struct task *task);
 

@@ -1,4 +1,5 @@
 /* The linker's --wrap sends the library's calls to its platform layer through here. */
+#include "parkinglot/membarrier_rate.h"
 #include "parkinglot/table.h"
 #include "platform/platform.h"
 #include "tests/harness/harness.h"
@@ -8,6 +9,9 @@ static atomic_bool clock_is_fake;
 static _Atomic int64_t fake_time;
 static atomic_uint wakes;
 static atomic_bool affinity_is_real;
+static atomic_uint fake_cpu_count;
+
+_Thread_local bool biases_are_free;
 
 void use_fake_clock(void)
 {
@@ -31,6 +35,12 @@ void use_real_affinity(void)
     affinity_is_real = true;
 }
 
+void use_cpu_count(unsigned count)
+{
+    fake_cpu_count = count;
+    CHECK(sync_membarrier_enable());
+}
+
 unsigned wake_count(void)
 {
     return wakes;
@@ -41,6 +51,8 @@ int reset_probes(void **state)
     (void)state;
     use_real_clock();
     affinity_is_real = false;
+    if (fake_cpu_count)
+        use_cpu_count(0);
     sync_spin_forget();
     return parked_count() == 0 ? 0 : -1;
 }
@@ -67,6 +79,9 @@ __typeof__(sync_platform_membarrier) __real_sync_platform_membarrier,
     __wrap_sync_platform_membarrier;
 __typeof__(sync_platform_has_one_cpu) __real_sync_platform_has_one_cpu,
     __wrap_sync_platform_has_one_cpu;
+__typeof__(sync_platform_cpu_count) __real_sync_platform_cpu_count, __wrap_sync_platform_cpu_count;
+__typeof__(sync_membarrier_rate_admit_bias) __real_sync_membarrier_rate_admit_bias,
+    __wrap_sync_membarrier_rate_admit_bias;
 
 int64_t __wrap_sync_platform_now(void)
 {
@@ -128,4 +143,14 @@ bool __wrap_sync_platform_membarrier(void)
 bool __wrap_sync_platform_has_one_cpu(void)
 {
     return affinity_is_real && __real_sync_platform_has_one_cpu();
+}
+
+unsigned __wrap_sync_platform_cpu_count(void)
+{
+    return fake_cpu_count ? fake_cpu_count : __real_sync_platform_cpu_count();
+}
+
+bool __wrap_sync_membarrier_rate_admit_bias(void)
+{
+    return biases_are_free || __real_sync_membarrier_rate_admit_bias();
 }

@@ -23,6 +23,77 @@ TEST(after_saturates)
     assert_true(sync_deadline_after(INT64_MIN).nanoseconds < 0);
 }
 
+static int64_t on_monotonic(time_t seconds, long nanoseconds)
+{
+    return sync_deadline_at_monotonic(&(struct timespec){seconds, nanoseconds}).nanoseconds;
+}
+
+static int64_t on_realtime(int64_t time)
+{
+    return sync_deadline_at_realtime(
+               &(struct timespec){(time_t)(time / SECOND), (long)(time % SECOND)})
+        .nanoseconds;
+}
+
+TEST(a_monotonic_timespec_is_exact_and_its_nanoseconds_carry)
+{
+    assert_int_equal(on_monotonic(3, 999999999), 4 * SECOND - 1);
+    assert_int_equal(on_monotonic(3, 2000000001), 5 * SECOND + 1);
+    assert_int_equal(on_monotonic(3, -1000000001), 2 * SECOND - 1);
+    assert_int_equal(on_monotonic(INT32_MAX, 0), INT32_MAX * SECOND);
+}
+
+/* It calls the function behind both clocks' calls, since time_t may have only 32 bits. */
+TEST(a_timespec_out_of_range_has_passed_or_is_never)
+{
+    const int64_t last_second = INT64_MAX / SECOND;
+    const int64_t never[][2] = {
+        {INT64_MAX, 0}, {INT64_MAX, INT64_MAX}, {last_second + 1, 0}, {last_second, SECOND - 1}};
+    const int64_t passed[][2] = {
+        {INT64_MIN, 0}, {INT64_MIN, INT64_MIN}, {-last_second, 1 - SECOND}, {0, INT64_MIN}, {-1, 0},
+        {0, 0}};
+
+    for (int is_realtime = 0; is_realtime <= 1; is_realtime++) {
+        for (size_t i = 0; i < COUNT_OF(never); i++)
+            assert_int_equal(
+                sync_impl_deadline_of_time(is_realtime, never[i][0], never[i][1]).nanoseconds,
+                INT64_MAX);
+        for (size_t i = 0; i < COUNT_OF(passed); i++)
+            assert_true(
+                sync_impl_deadline_of_time(is_realtime, passed[i][0], passed[i][1]).nanoseconds <=
+                now_ns());
+    }
+}
+
+TEST(a_realtime_timespec_is_moved_to_the_monotonic_clock_and_never_early)
+{
+    const int64_t began = now_ns();
+    const int64_t deadline = on_realtime(clock_ns(CLOCK_REALTIME) + SECOND);
+
+    assert_in_range(deadline - SECOND, began, now_ns());
+}
+
+static void be_preempted(void)
+{
+    sleep_ns(MILLISECOND);
+}
+
+/* The result is how long after the time that it asked for the deadline is. */
+static void convert_slowly(struct task *task)
+{
+    const int64_t began = now_ns();
+
+    task->result = (uint64_t)(on_realtime(clock_ns(CLOCK_REALTIME)) - began);
+}
+
+TEST(a_delay_between_the_readings_of_the_two_clocks_makes_it_later)
+{
+    struct task converter = {convert_slowly, .on_clock_read = be_preempted};
+
+    start(&converter);
+    assert_true((int64_t)finish(&converter) >= MILLISECOND);
+}
+
 TEST(a_passed_deadline_does_not_sleep)
 {
     const sync_deadline_t passed[] = {sync_deadline_at(INT64_MIN), sync_deadline_at(-1),
@@ -105,6 +176,10 @@ int main(void)
         CASE(at_and_never_are_plain_values),
         CASE(after_counts_on_the_monotonic_clock_not_the_wall_clock),
         CASE(after_saturates),
+        CASE(a_monotonic_timespec_is_exact_and_its_nanoseconds_carry),
+        CASE(a_timespec_out_of_range_has_passed_or_is_never),
+        CASE(a_realtime_timespec_is_moved_to_the_monotonic_clock_and_never_early),
+        CASE(a_delay_between_the_readings_of_the_two_clocks_makes_it_later),
         CASE(a_passed_deadline_does_not_sleep),
         CASE(a_huge_deadline_is_one_sleep),
         CASE(the_kernel_times_a_sleep_out_but_not_early),

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "support/sandbox.h"
-#include "tests/harness/harness.h"
+#include "tests/harness/primitives.h"
 
 static int error;
 
@@ -71,6 +71,34 @@ static void refuse_membarrier_later(void)
     check_works_without_membarrier();
 }
 
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void refuse_membarrier_to_revokers(void)
+{
+    static sync_mutex_t idle[2], held;
+    struct task first = {try_mutex, &idle[0]}, second = {try_mutex, &idle[1]};
+    struct task waiter = {pass_mutex, &held};
+
+    make_biased(&idle[0]);
+    make_biased(&idle[1]);
+    make_biased(&held);
+    sync_mutex_lock(&held);
+    sandbox_refuse(SYS_membarrier, error);
+
+    /* Only the first waits for the owners' stores. */
+    const int64_t began = now_ns();
+    start(&first);
+    CHECK(finish(&first) && first.naps > 0 && now_ns() - began >= 25 * MILLISECOND);
+    start(&second);
+    CHECK(finish(&second) && second.naps == 0);
+
+    start_asleep(&waiter);
+    sync_mutex_unlock(&held);
+    CHECK(finish(&waiter));
+    for (int i = 0; i < 10000; i++) {
+        SYNC_MUTEX_GUARD(&held);
+        CHECK(!is_biased(&held));
+    }
+}
+
 static void lock_without_futex(struct task *task)
 {
     sandbox_refuse_in_thread(SYS_futex, error);
@@ -109,6 +137,11 @@ TEST(membarrier_refused_later_makes_waiters_poll)
     assert_passes_with_either_error(refuse_membarrier_later);
 }
 
+TEST(membarrier_refused_later_ends_the_biases)
+{
+    assert_passes_with_either_error(refuse_membarrier_to_revokers);
+}
+
 TEST(futex_refused_makes_waiters_nap)
 {
     assert_passes_with_either_error(refuse_futex);
@@ -129,10 +162,15 @@ TEST(the_environment_can_keep_us_from_asking)
 static void disable_then_forbid(void)
 {
     static sync_microlock_t lock;
+    static sync_mutex_t mutex;
+    struct task revoker = {try_mutex, &mutex};
 
     make_quiet(&lock);
+    make_biased(&mutex);
     sync_membarrier_disable();
     sandbox_forbid(SYS_membarrier);
+    start(&revoker);
+    CHECK(finish(&revoker));
     CHECK(contend(&lock, pass_lock));
     check_works_without_membarrier();
 }
@@ -147,6 +185,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         CASE(membarrier_refused_from_the_start),
         CASE(membarrier_refused_later_makes_waiters_poll),
+        CASE(membarrier_refused_later_ends_the_biases),
         CASE(futex_refused_makes_waiters_nap),
         CASE(the_environment_can_keep_us_from_asking),
         CASE(after_disable_a_killing_filter_is_safe),

@@ -45,6 +45,95 @@ TEST(condvar_misuse)
                   &monitor.lock);
 }
 
+static sync_mutex_t mutex;
+
+static void have_another_thread_hold(sync_mutex_t *held)
+{
+    static struct task holder = {.body = hold_mutex};
+
+    holder.object = held;
+    start(&holder);
+    await_stopped(&holder);
+}
+
+/* A checked call never uses a bias, but unchecked code may have. */
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void hold_with_bias(sync_mutex_t *held)
+{
+    sync_mutex_lock(held);
+    (void)bias_hold(held);
+}
+
+static void assert_mutex_held(sync_mutex_t *held)
+{
+    sync_mutex_assert_held(held);
+}
+
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void wait_with_mutex(sync_mutex_t *held)
+{
+    sync_condvar_wait_mutex(&monitor.changed, held);
+}
+
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void hold_after_a_wait(sync_mutex_t *held)
+{
+    sync_mutex_lock(held);
+    CHECK(!sync_condvar_wait_mutex_until(&monitor.changed, held, sync_deadline_at(0)));
+}
+
+static const struct mutex_misuse {
+    void (*before)(sync_mutex_t *held);
+    void (*call)(sync_mutex_t *held);
+    const char *name;
+    const char *problem;
+} mutex_misuses[] = {
+    {NULL, sync_mutex_unlock, "mutex_unlock", "the lock is not held"},
+    {NULL, sync_mutex_unlock_fair, "mutex_unlock_fair", "the lock is not held"},
+    {NULL, assert_mutex_held, "mutex_assert_held", "the lock is not held"},
+    {NULL, wait_with_mutex, "condvar_wait_mutex", "the lock is not held"},
+    {make_biased, sync_mutex_unlock, "mutex_unlock", "the lock is not held"},
+    {have_another_thread_hold, sync_mutex_unlock, "mutex_unlock", "another thread holds the lock"},
+    {sync_mutex_lock, sync_mutex_lock, "mutex_lock", "this thread already holds the lock"},
+    {hold_with_bias, sync_mutex_lock, "mutex_lock", "this thread already holds the lock"},
+    {hold_after_a_wait, sync_mutex_lock, "mutex_lock", "this thread already holds the lock"},
+};
+
+static const struct mutex_misuse *mutex_row;
+
+static void misuse_mutex(void)
+{
+    if (mutex_row->before)
+        mutex_row->before(&mutex);
+    mutex_row->call(&mutex);
+}
+
+TEST(mutex_misuse)
+{
+    for (size_t i = 0; i < COUNT_OF(mutex_misuses); i++) {
+        char expected[128];
+
+        mutex_row = &mutex_misuses[i];
+        (void)snprintf(expected, sizeof expected, "libsync: sync_%s(%%p): %s\n", mutex_row->name,
+                       mutex_row->problem);
+        assert_aborts(misuse_mutex, expected, &mutex);
+    }
+}
+
+MISUSE(use_the_mutex_rightly)
+{
+    make_biased(&mutex);
+    for (int i = 0; i < 10000; i++) {
+        SYNC_MUTEX_GUARD(&mutex);
+        CHECK(!is_biased(&mutex) && !sync_mutex_trylock(&mutex));
+        sync_mutex_lock_recursive(&mutex);
+        sync_mutex_unlock(&mutex);
+        sync_mutex_assert_held(&mutex);
+    }
+}
+
+TEST(right_use_of_a_mutex_passes_and_is_never_biased)
+{
+    assert_passes_in_child(use_the_mutex_rightly);
+}
+
 typedef void call_t(sync_rwlock_t *lock);
 
 static void assert_held(sync_rwlock_t *lock)
@@ -185,6 +274,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(condvar_misuse),
+        CASE(mutex_misuse),
+        CASE(right_use_of_a_mutex_passes_and_is_never_biased),
         CASE(rwlock_misuse),
         CASE(right_use_of_an_rwlock_passes),
         CASE(once_and_semaphore_misuse),

@@ -24,6 +24,17 @@ TEST(it_counts_permits)
     assert_true(now_ns() >= deadline.nanoseconds);
 }
 
+TEST(its_value_is_the_number_of_permits)
+{
+    sync_semaphore_t counted = SYNC_SEMAPHORE_INIT(1);
+
+    assert_int_equal(sync_semaphore_value(&counted), 1);
+    sync_semaphore_acquire(&counted);
+    assert_int_equal(sync_semaphore_value(&counted), 0);
+    assert_true(sync_semaphore_release(&counted, SYNC_SEMAPHORE_MAX));
+    assert_int_equal(sync_semaphore_value(&counted), SYNC_SEMAPHORE_MAX);
+}
+
 TEST(a_release_that_would_overflow_adds_nothing)
 {
     sync_semaphore_t one = SYNC_SEMAPHORE_INIT(1);
@@ -96,6 +107,22 @@ TEST(a_sleeper_that_was_woken_in_vain_is_offered_the_next_permit)
     assert_true(finish(&taker));
 }
 
+TEST(its_value_counts_a_permit_on_offer_but_no_sleeper)
+{
+    struct task taker = TAKER(0);
+
+    wake_in_vain(&taker);
+    assert_int_equal(sync_semaphore_value(&semaphore), 0);
+    taker.stop_at = AFTER_SLEEP;
+    assert_true(sync_semaphore_release(&semaphore, 1));
+    await_stopped(&taker);
+    assert_int_equal(sync_semaphore_value(&semaphore), 1);
+    assert_true(sync_semaphore_release(&semaphore, 1));
+    assert_int_equal(sync_semaphore_value(&semaphore), 2);
+    resume(&taker);
+    assert_true(finish(&taker) && sync_semaphore_tryacquire(&semaphore));
+}
+
 static void release_one(struct task *task)
 {
     task->result = sync_semaphore_release(&semaphore, 1);
@@ -166,11 +193,13 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CASE(it_counts_permits),
+        CASE(its_value_is_the_number_of_permits),
         CASE(a_release_that_would_overflow_adds_nothing),
         CASE(two_releases_in_a_row_wake_two_sleepers),
         CASE(one_release_wakes_as_many_as_it_has_permits),
         CASE(a_release_with_no_sleeper_makes_no_system_call),
         CASE(a_sleeper_that_was_woken_in_vain_is_offered_the_next_permit),
+        CASE(its_value_counts_a_permit_on_offer_but_no_sleeper),
         CASE(a_handler_cannot_hold_a_release_between_its_dequeue_and_its_wake),
         CASE(a_child_hands_no_permit_to_its_parents_sleeper),
         CASE(a_handler_hands_no_permit_to_its_own_thread),

@@ -92,6 +92,37 @@ static void assert_act_as_one(const struct plugin *one, const struct plugin *oth
     assert_true(other->can_write(&rwlock));
 }
 
+static void assert_share_a_mutex(const struct plugin *one, const struct plugin *other,
+                                 sync_mutex_t *mutex)
+{
+    one->lock_mutex(mutex);
+    other->lock_mutex(mutex);
+    one->unlock_mutex(mutex);
+    assert_true(one->holds_mutex(mutex) && other->holds_mutex(mutex));
+    other->unlock_mutex(mutex);
+    assert_false(one->holds_mutex(mutex) || other->holds_mutex(mutex));
+
+    other->lock_mutex(mutex);
+    const pthread_t waiter = park(one->pass_mutex, mutex, other);
+    other->unlock_mutex(mutex);
+    join_thread(waiter);
+}
+
+static void assert_share_a_bias_and_a_barrier(const struct plugin *one, const struct plugin *other)
+{
+    sync_mutex_t mutex = SYNC_MUTEX_INIT;
+    sync_barrier_t barrier = SYNC_BARRIER_INIT(2);
+
+    assert_share_a_mutex(one, other, &mutex);
+    while (one->has_membarrier() && !(mutex.impl_state & SYNC_IMPL_MUTEX_BIASED))
+        one->pass_mutex(&mutex);
+    assert_share_a_mutex(one, other, &mutex);
+
+    const pthread_t waiter = park(other->cross_barrier, &barrier, one);
+    assert_non_null(one->cross_barrier(&barrier));
+    assert_null(join_thread(waiter));
+}
+
 static void assert_pair_acts_as_one(enum kind first_kind, enum kind second_kind, int scope)
 {
     const struct module first = load_file(paths[first_kind], scope);
@@ -118,6 +149,28 @@ TEST(any_two_copies_share_objects)
             assert_pair_acts_as_one(first, second, RTLD_GLOBAL);
         }
     }
+}
+
+TEST(a_mutex_is_one_mutex_to_both_copies_with_a_bias_or_without)
+{
+    const struct module first = load(STATIC), second = load(SHARED);
+
+    assert_share_a_bias_and_a_barrier(first.calls, second.calls);
+    assert_share_a_bias_and_a_barrier(second.calls, first.calls);
+    assert_true(dlclose(first.handle) == 0 && dlclose(second.handle) == 0);
+}
+
+/* A secondary's slots are all zero, so an unlock that trusted them would wake nobody. */
+TEST(without_membarrier_a_secondary_still_unlocks_through_the_primary)
+{
+    const struct module first = load(STATIC), second = load(OTHER_STATIC);
+
+    second.calls->disable_membarrier();
+    assert_int_equal(*second.calls->fences_inline, 0);
+    assert_int_equal(*first.calls->fences_inline, !HOST_HAS_COPY);
+    assert_act_as_one(second.calls, first.calls);
+    assert_share_a_bias_and_a_barrier(first.calls, second.calls);
+    assert_true(dlclose(first.handle) == 0 && dlclose(second.handle) == 0);
 }
 
 TEST(holds_and_sleepers_outlive_the_first_copy)
@@ -248,12 +301,14 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_two_copies_share_objects),
+        cmocka_unit_test(a_mutex_is_one_mutex_to_both_copies_with_a_bias_or_without),
         cmocka_unit_test(holds_and_sleepers_outlive_the_first_copy),
         cmocka_unit_test(a_copy_of_another_version_is_named),
         cmocka_unit_test(a_hundred_plugins_with_thread_locals_load_at_once),
         cmocka_unit_test(reloading_uses_nothing_up),
         cmocka_unit_test(an_attached_thread_can_end_after_its_plugin_has_gone),
         cmocka_unit_test(safepoints_still_work_while_the_process_exits),
+        cmocka_unit_test(without_membarrier_a_secondary_still_unlocks_through_the_primary),
     };
 
     CHECK(argc == 1 + KIND_COUNT);

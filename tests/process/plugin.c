@@ -7,6 +7,17 @@ static SYNC_NO_THREAD_SAFETY_ANALYSIS void *pass(void *lock)
     return lock;
 }
 
+static void *pass_mutex(void *mutex)
+{
+    SYNC_MUTEX_GUARD(mutex);
+    return mutex;
+}
+
+static void *cross_barrier(void *barrier)
+{
+    return sync_barrier_wait(barrier) ? barrier : NULL;
+}
+
 static SYNC_NO_THREAD_SAFETY_ANALYSIS bool can_write(sync_rwlock_t *lock)
 {
     const bool taken = sync_rwlock_write_trylock(lock);
@@ -40,6 +51,14 @@ const struct plugin *get_plugin(void)
         .pass = pass,
         .list = sync_parkinglot_list,
         .slots = sync_impl_slots,
+        .fences_inline = &sync_impl_fences_inline,
+        .lock_mutex = sync_mutex_lock_recursive,
+        .unlock_mutex = sync_mutex_unlock,
+        .holds_mutex = sync_mutex_is_held_by_caller,
+        .pass_mutex = pass_mutex,
+        .cross_barrier = cross_barrier,
+        .disable_membarrier = sync_membarrier_disable,
+        .has_membarrier = sync_membarrier_is_enabled,
         .read_lock = sync_rwlock_read_lock,
         .read_unlock = sync_rwlock_read_unlock,
         .can_write = can_write,

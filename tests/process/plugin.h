@@ -10,6 +10,14 @@ struct plugin {
     void *(*pass)(void *lock);
     size_t (*list)(sync_parked_thread_t *threads, size_t capacity);
     const uint32_t *slots;
+    const uint32_t *fences_inline;
+    void (*lock_mutex)(sync_mutex_t *mutex);
+    void (*unlock_mutex)(sync_mutex_t *mutex);
+    bool (*holds_mutex)(const sync_mutex_t *mutex);
+    void *(*pass_mutex)(void *mutex);
+    void *(*cross_barrier)(void *barrier);
+    void (*disable_membarrier)(void);
+    bool (*has_membarrier)(void);
     void (*read_lock)(sync_rwlock_t *lock);
     void (*read_unlock)(sync_rwlock_t *lock);
     bool (*can_write)(sync_rwlock_t *lock);

@@ -6,6 +6,7 @@
 #include "wait/standby.h"
 
 static sync_microlock_t microlock;
+static sync_mutex_t mutex;
 static uint64_t word;
 static sync_rwlock_t rwlock;
 static sync_semaphore_t permit = SYNC_SEMAPHORE_INIT(1);
@@ -14,6 +15,8 @@ static struct monitor monitor;
 /* Each way to get something that only one thread can have. */
 enum guard {
     MICROLOCK,
+    MUTEX,
+    BIASED_MUTEX, /* each try that succeeds biases it */
     BITLOCK,
     WRITER,
     UPGRADER,
@@ -28,6 +31,15 @@ static SYNC_NO_THREAD_SAFETY_ANALYSIS bool take(enum guard guard, const sync_dea
     case MICROLOCK:
         return deadline ? sync_microlock_lock_until(&microlock, *deadline)
                         : sync_microlock_trylock(&microlock);
+    case MUTEX:
+    case BIASED_MUTEX:
+        if (deadline)
+            return sync_mutex_lock_until(&mutex, *deadline);
+        if (!sync_mutex_trylock(&mutex))
+            return false;
+        if (guard == BIASED_MUTEX)
+            (void)bias_hold(&mutex);
+        return true;
     case BITLOCK:
         return deadline ? sync_bitlock_lock_until(SYNC_BITLOCK(&word, 40), *deadline)
                         : sync_bitlock_trylock(SYNC_BITLOCK(&word, 40));
@@ -47,6 +59,8 @@ static SYNC_NO_THREAD_SAFETY_ANALYSIS void give(enum guard guard)
 {
     if (guard == MICROLOCK)
         sync_microlock_unlock(&microlock);
+    else if (guard == MUTEX || guard == BIASED_MUTEX)
+        sync_mutex_unlock(&mutex);
     else if (guard == BITLOCK)
         sync_bitlock_unlock(SYNC_BITLOCK(&word, 40));
     else if (guard == SEMAPHORE)
