@@ -50,6 +50,8 @@ enum model_setting {
     MUTEX_AT_X = 1 << 13,
     /* Otherwise an unlock in a fenced slot calls the library, as it does while membarrier is on. */
     FENCES_INLINE = 1 << 14,
+    /* Thread 1 queues ahead of the others, as a real-time thread does in libsync-pthread.so. */
+    PRIORITIES = 1 << 15,
 };
 
 struct scenario {

@@ -89,6 +89,62 @@ TEST(queues_in_one_slot_keep_their_members_and_order)
     sync_bucket_unlock(sync_bucket_of(pool), &mask);
 }
 
+/* Each letter of `order` is a node, by its index. */
+static void assert_order(sync_park_key_t key, const struct sync_node *nodes, const char *order)
+{
+    const struct sync_node *first = sync_queue_first(key);
+    char found[NODES + 1] = "", *end = found;
+
+    for (const struct sync_node *node = first; node; node = sync_queue_next(first, node)) {
+        assert_ptr_equal(node->next->prev, node);
+        *end++ = (char)('a' + (node - nodes));
+    }
+    assert_string_equal(found, order);
+}
+
+/* The queue is between two others on the chain, which a new first node must keep whole. */
+TEST(a_node_queues_ahead_of_those_with_a_lower_priority)
+{
+    static const struct {
+        bool (*insert)(struct sync_node *node);
+        uint8_t priority;
+        const char *order;
+    } steps[] = {
+        {sync_queue_append, 0, "a"},
+        {sync_queue_append, 2, "ba"},
+        {sync_queue_append, 1, "bca"},
+        {sync_queue_append, 1, "bcda"},
+        {sync_queue_append, 2, "becda"},
+        {sync_queue_append, 0, "becdaf"},
+        {sync_queue_insert_second, 2, "bgecdaf"},
+        {sync_queue_insert_second, 1, "bgehcdaf"},
+        {sync_queue_insert_second, 0, "bgehcdiaf"},
+        {sync_queue_insert_second, UINT8_MAX, "jbgehcdiaf"},
+    };
+    struct sync_node nodes[COUNT_OF(steps)], before, after;
+    sigset_t mask;
+
+    sync_node_init(&before, key_at(1), false);
+    sync_node_init(&after, key_at(2), false);
+    sync_bucket_lock(sync_bucket_of(pool), &mask);
+    assert_true(sync_queue_append(&before));
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        sync_node_init(&nodes[i], key_at(0), false);
+        nodes[i].priority = steps[i].priority;
+        assert_int_equal(steps[i].insert(&nodes[i]), (size_t)(steps[i].order[0] - 'a') == i);
+        assert_true(i > 0 || sync_queue_append(&after));
+        assert_order(key_at(0), nodes, steps[i].order);
+        assert_true(sync_queue_first(key_at(1)) == &before &&
+                    sync_queue_first(key_at(2)) == &after);
+    }
+    for (const char *rest = steps[COUNT_OF(steps) - 1].order; *rest; rest++) {
+        (void)sync_queue_remove(&nodes[*rest - 'a']);
+        assert_order(key_at(0), nodes, rest + 1);
+    }
+    assert_true(!sync_queue_remove(&before) && !sync_queue_remove(&after));
+    sync_bucket_unlock(sync_bucket_of(pool), &mask);
+}
+
 /* All of the crowd but its first is in memory that faults while the other address is served. */
 TEST(a_wake_does_not_visit_another_addresses_crowd)
 {
@@ -137,6 +193,7 @@ int main(void)
         CASE(buckets_share_no_cache_line),
         CASE(neighbouring_bytes_and_common_strides_spread_over_the_slots),
         CASE(queues_in_one_slot_keep_their_members_and_order),
+        CASE(a_node_queues_ahead_of_those_with_a_lower_priority),
         CASE(a_wake_does_not_visit_another_addresses_crowd),
         CASE(a_wake_reaches_its_own_address_in_a_shared_slot),
     };

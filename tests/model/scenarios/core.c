@@ -1,10 +1,16 @@
 /* The locks, wait and notify, and the parking lot. */
 #include "parkinglot/bucket.h"
+#include "parkinglot/waiter.h"
 #include "scenarios.h"
 
 uint8_t *x, *y, *z;
 sync_microlock_t *lock;
 int references;
+
+uint8_t sync_pthread_priority(void)
+{
+    return model_has(PRIORITIES) && model_thread() == 1;
+}
 
 /* Even with membarrier on, the slot is fenced until the first idle unlock or notify. */
 void untouched(void)
@@ -357,6 +363,9 @@ const struct scenario core_scenarios[] = {
     {"handover-fair", 2, QUIET, held, {unlock_fair, pass_fair, pass}},
     {"timed", 2, QUIET, held, {unlock, pass_timed, pass}},
     {"timed-handover", 2, QUIET | HASTY | SPINS_END_BUSY, held, {unlock, pass_timed, pass}},
+    {"priority", 2, QUIET | PRIORITIES, held, {unlock, pass, pass}},
+    {"priority-timed", 2, QUIET | PRIORITIES, held, {unlock, pass_timed, pass}},
+    {"priority-handover", 2, QUIET | PRIORITIES | HASTY | SPINS_END_BUSY, held, {unlock, pass, pass_timed}},
     {"bits", 2, QUIET, bits_held, {unlock_bits, pass_bit_0, pass_bit_1}},
     {"bits-handover", 2, QUIET | HASTY, bits_held, {unlock_bit_0, pass_bit_0, pass_bit_0}},
     {"wait", 3, QUIET, nothing_held, {notify_all_x, wait_x, wait_x}},
