@@ -87,24 +87,39 @@ static SYNC_OUT_OF_LINE bool withdraw_to_count(sync_rwlock_t *lock, unsigned sha
     return sync_rw_join_count(lock);
 }
 
-/* The caller occupies its entry, but `state` is CLOSED or lacks the bit of its group. */
-bool sync_impl_shard_name(uint32_t *word, uint32_t state, unsigned shard)
+static inline bool name_group(sync_rwlock_t *lock, uint32_t state, unsigned shard)
 {
-    sync_rwlock_t *lock = (sync_rwlock_t *)word;
-
-    if (!(state & SYNC_RW_CLOSED) && sync_rw_group_may_be_stale(lock, shard))
-        return withdraw_to_count(lock, shard);
     while (!(state & SYNC_RW_CLOSED)) {
         /*
          * The acquire is as in sync_rw_join_count(). The release publishes our entry to the writer
          * that next sets CLOSED.
          */
-        if (SYNC_IMPL_CAS(word, &state, state | sync_impl_shard_bit(shard), ACQ_REL, RELAXED)) {
-            sync_impl_shard_hold(word, shard);
+        if (SYNC_IMPL_CAS(&lock->impl_state, &state, state | sync_impl_shard_bit(shard), ACQ_REL,
+                          RELAXED)) {
+            sync_impl_shard_hold(&lock->impl_state, shard);
             return true;
         }
     }
     return withdraw_to_count(lock, shard);
+}
+
+static SYNC_OUT_OF_LINE bool name_group_unless_stale(sync_rwlock_t *lock, uint32_t state,
+                                                     unsigned shard)
+{
+    return !(state & SYNC_RW_CLOSED) && sync_rw_group_may_be_stale(lock, shard)
+               ? withdraw_to_count(lock, shard)
+               : name_group(lock, state, shard);
+}
+
+/* The caller occupies its entry, but `state` is CLOSED or lacks the bit of its group. */
+bool sync_impl_shard_name(uint32_t *word, uint32_t state, unsigned shard)
+{
+    sync_rwlock_t *lock = (sync_rwlock_t *)word;
+
+    /* With one tier, the group's only entry is the caller's. */
+    return SYNC_IMPL_UNLIKELY(sync_rw_read_last_tier())
+               ? name_group_unless_stale(lock, state, shard)
+               : name_group(lock, state, shard);
 }
 
 /*

@@ -94,6 +94,34 @@ unsigned sync_rw_occupy_entry(const sync_rwlock_t *lock)
     return 0;
 }
 
+bool sync_rw_tiers_show_readers(const sync_rwlock_t *lock, uint32_t last_tier, uint32_t groups)
+{
+    for (uint32_t tier = 0; tier <= last_tier; tier += SYNC_IMPL_TIER_STRIDE) {
+        if (sync_rw_tier_shows_readers(lock, tier, groups))
+            return true;
+    }
+    return false;
+}
+
+bool sync_rw_any_entry(const sync_rwlock_t *lock, uint32_t groups,
+                       bool (*matches)(struct sync_impl_shard_entry *entry, uintptr_t lock,
+                                       void *context),
+                       void *context)
+{
+    const uint32_t last_tier = sync_rw_read_last_tier();
+
+    for (groups &= SYNC_RW_GROUPS; groups; groups &= groups - 1) {
+        for (uint32_t tier = 0; tier <= last_tier; tier += SYNC_IMPL_TIER_STRIDE) {
+            const unsigned shard = tier + sync_rw_lowest_group(groups);
+
+            if (matches(sync_impl_shard_entry_of(&lock->impl_state, shard), (uintptr_t)lock,
+                        context))
+                return true;
+        }
+    }
+    return false;
+}
+
 static unsigned callers_shard_in(const sync_rwlock_t *lock, uint32_t groups)
 {
     const unsigned tier = tier_of(SYNC_IMPL_LOAD(sync_impl_shard_choice(), RELAXED));

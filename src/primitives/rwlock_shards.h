@@ -10,46 +10,46 @@ void sync_rw_set_cpu_count(unsigned count);
 /* Atomic: the offset of the last tier that any thread has been given. It only grows. */
 extern __attribute__((visibility("hidden"))) uint32_t sync_rw_last_tier;
 
+/* Like the entries, it must be read after a writer has set CLOSED: see open_tier(). */
+static inline uint32_t sync_rw_read_last_tier(void)
+{
+    return SYNC_IMPL_LOAD(&sync_rw_last_tier, SEQ_CST);
+}
+
 /*
  * Calls `matches` for the lock's entry in each shard of these groups, until it returns true.
  * `groups` is a state word, or a part of one.
  */
-static inline bool sync_rw_any_entry(const sync_rwlock_t *lock, uint32_t groups,
-                                     bool (*matches)(struct sync_impl_shard_entry *entry,
-                                                     uintptr_t lock, void *context),
-                                     void *context)
+bool sync_rw_any_entry(const sync_rwlock_t *lock, uint32_t groups,
+                       bool (*matches)(struct sync_impl_shard_entry *entry, uintptr_t lock,
+                                       void *context),
+                       void *context);
+
+/* `groups` is a part of SYNC_RW_GROUPS, in this function and the next. */
+static inline bool sync_rw_tier_shows_readers(const sync_rwlock_t *lock, uint32_t tier,
+                                              uint32_t groups)
 {
-    groups &= SYNC_RW_GROUPS;
-    if (!groups)
-        return false;
-
-    /* Like the entries, this must be read after a writer has set CLOSED: see open_tier(). */
-    const uint32_t last_tier = SYNC_IMPL_LOAD(&sync_rw_last_tier, SEQ_CST);
-
     for (; groups; groups &= groups - 1) {
-        for (uint32_t tier = 0; tier <= last_tier; tier += SYNC_IMPL_TIER_STRIDE) {
-            const unsigned shard = tier + sync_rw_lowest_group(groups);
+        const struct sync_impl_shard_entry *entry =
+            sync_impl_shard_entry_of(&lock->impl_state, tier + sync_rw_lowest_group(groups));
 
-            if (matches(sync_impl_shard_entry_of(&lock->impl_state, shard), (uintptr_t)lock,
-                        context))
-                return true;
-        }
+        /* The order is a writer's in reader_shards.h. It also pairs with a reader's withdrawal. */
+        if (SYNC_IMPL_LOAD(&entry->word, SEQ_CST) == (uintptr_t)lock)
+            return true;
     }
     return false;
 }
 
-static inline bool sync_rw_entry_is_occupied(struct sync_impl_shard_entry *entry, uintptr_t lock,
-                                             void *unused)
-{
-    (void)unused;
-    /* The order is a writer's in reader_shards.h. Also pairs with sync_impl_shard_withdraw(). */
-    return SYNC_IMPL_LOAD(&entry->word, SEQ_CST) == lock;
-}
+bool sync_rw_tiers_show_readers(const sync_rwlock_t *lock, uint32_t last_tier, uint32_t groups);
 
 /* Whether the lock has readers in a group that `state` names. It does not dereference `lock`. */
 static inline bool sync_rw_shards_show_readers(const sync_rwlock_t *lock, uint32_t state)
 {
-    return sync_rw_any_entry(lock, state, sync_rw_entry_is_occupied, NULL);
+    const uint32_t groups = state & SYNC_RW_GROUPS;
+    const uint32_t last_tier = groups ? sync_rw_read_last_tier() : 0;
+
+    return SYNC_IMPL_UNLIKELY(last_tier) ? sync_rw_tiers_show_readers(lock, last_tier, groups)
+                                         : sync_rw_tier_shows_readers(lock, 0, groups);
 }
 
 /* The same, or in the count of `state`. */
