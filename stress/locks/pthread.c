@@ -78,7 +78,11 @@ static void wake(void *cond, bool all)
 
 static void init_recursive(void *mutex)
 {
-    *(pthread_mutex_t *)mutex = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    pthread_mutexattr_t attributes;
+
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_RECURSIVE);
+    (void)succeeded(sync_pthread_mutex_init(mutex, &attributes), 0);
 }
 
 const struct lock_type pthread_mutex_type = {lock,   lock_until, trylock, unlock,
