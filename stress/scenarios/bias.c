@@ -10,6 +10,8 @@ enum {
     STREAK_STEP = 4096, /* a streak goes on from one step to the next */
 };
 
+#define REVOCATION_TIME (50 * MICROSECOND)
+
 static struct room rooms[ROOMS];
 static atomic_uint revocations;
 
@@ -34,11 +36,18 @@ static void require_room_visits(uint64_t made)
     require_visits(recorded, made);
 }
 
+/* A hold that a revoker has run into is drawn out, so that a revoker who misses it gets in. */
 static void run_streak(struct worker *worker, struct room *room)
 {
+    const uint64_t being_revoked = SYNC_IMPL_MUTEX_BIASED | SYNC_IMPL_MUTEX_MARK;
+
     for (int i = 0; i < STREAK_STEP; i++, worker->count++) {
         SYNC_MUTEX_GUARD(&room->any.mutex);
-        room->guarded.visits = room->guarded.visits + 1;
+        const uint64_t visits = room->guarded.visits;
+
+        if ((state_of(room) & being_revoked) == being_revoked)
+            work_for(REVOCATION_TIME);
+        room->guarded.visits = visits + 1;
     }
 }
 
