@@ -19,7 +19,7 @@
 
 /* The note's type. Change it with the record, the entry points, or the layout of any object. */
 #ifndef SYNC_COPY_VERSION /* a test builds another */
-#define SYNC_COPY_VERSION 2
+#define SYNC_COPY_VERSION 3
 #endif
 
 #define COPY_NOTE_NAME "libsync"

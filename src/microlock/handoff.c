@@ -15,7 +15,7 @@ void sync_handoff_begin(struct sync_handoff *handoff, sync_park_key_t key)
 {
     handoff->key = key;
     handoff->must_wake_first = false;
-    handoff->offered = (struct sync_unpark_handle){0};
+    handoff->signalled = (struct sync_unpark_handle){0};
     sync_bucket_lock(sync_bucket_of(key.address), &handoff->mask);
 }
 
@@ -74,7 +74,7 @@ void sync_handoff_end(struct sync_handoff *handoff)
 {
     struct sync_bucket *bucket = sync_bucket_of(handoff->key.address);
 
-    for (struct sync_unpark_handle offered = handoff->offered;; offered.word = NULL) {
+    for (struct sync_unpark_handle offered = handoff->signalled;; offered.word = NULL) {
         struct sync_wake_list released = {0};
         struct sync_unpark_handle woken = {0};
 
@@ -150,7 +150,7 @@ bool sync_handoff_offer(struct sync_handoff *handoff, uint64_t clear, uint64_t s
     first->waiter.node.armed = true;
     first->waiter.node.slot_hints = SYNC_SLOT_OFFERED;
     (void)sync_queue_append(&first->waiter.node);
-    handoff->offered = sync_wakeup_signal(&first->waiter.wakeup, SYNC_WAKEUP_OFFERED);
+    handoff->signalled = sync_wakeup_signal(&first->waiter.wakeup, SYNC_WAKEUP_OFFERED);
     /* Wake the next waiter, so that it sleeps no longer than until the offer expires. */
     handoff->must_wake_first = true;
     return true;

@@ -41,7 +41,7 @@ struct sync_lock_waiter {
 struct sync_handoff {
     sync_park_key_t key;
     bool must_wake_first; /* set this to wake the first waiter, and the whole release queue */
-    struct sync_unpark_handle offered;
+    struct sync_unpark_handle signalled; /* a waiter that was offered the lock, or displaced */
     sigset_t mask;
 };
 

@@ -187,8 +187,14 @@ static enum step choose(struct attempt *attempt, struct sync_handoff *handoff)
     }
     if (attempt->has_lock || now >= attempt->deadline)
         return leave(attempt, handoff);
-    if (!self->waiter.node.queued)
+    if (!self->waiter.node.queued) {
+        struct sync_lock_waiter *displaced = sync_handoff_first(handoff);
+
         join(attempt, now);
+        /* A first waiter sleeps with no timeout, so one that we have passed must now stand by. */
+        if (displaced && sync_handoff_first(handoff) == self)
+            handoff->signalled = sync_wakeup_signal(&displaced->waiter.wakeup, SYNC_WAKEUP_RETRY);
+    }
 
     /*
      * After a standby timeout we try the lock even if the first waiter is armed. It may have been

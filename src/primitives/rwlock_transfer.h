@@ -70,7 +70,7 @@ static inline bool sync_rw_leave_shard(sync_rwlock_t *lock, unsigned shard)
 }
 
 /* The same again, with the common cases inline. An entry in a group that is not named is stale. */
-static inline bool sync_rw_leave_transferable(sync_rwlock_t *lock)
+SYNC_IMPL_INLINE bool sync_rw_leave_transferable(sync_rwlock_t *lock)
 {
     const uint32_t state = sync_rw_read(lock);
 

@@ -82,7 +82,7 @@ static void run_after_wake(struct hooked_sleep *self)
 }
 
 /* A hook has called pthread_exit(). Nothing on the thread's stack may stay in the parking lot. */
-static void abandon(void *argument)
+static void abandon_hooks(void *argument)
 {
     struct hooked_sleep *self = argument;
 
@@ -97,7 +97,7 @@ static void abandon(void *argument)
 
 static void run_after_wake_or_exit(struct hooked_sleep *self)
 {
-    pthread_cleanup_push(abandon, self);
+    pthread_cleanup_push(abandon_hooks, self);
     run_after_wake(self);
     pthread_cleanup_pop(false);
 }
