@@ -48,7 +48,10 @@ endforeach()
 add_unit_test(process/fork process/fork.c)
 add_unit_test(process/stopped process/stopped.c)
 add_unit_test(process/lifetime process/lifetime.c)
-add_unit_test(process/abandon process/abandon.c)
+# TSan cannot follow a thread that never returns from a lock call.
+if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=thread")
+  add_unit_test(process/abandon process/abandon.c)
+endif()
 
 # These test the futex and membarrier system calls, which only the Linux back end makes.
 if(LIBSYNC_BACKEND STREQUAL linux)
