@@ -43,8 +43,9 @@ static enum treatment judge(struct model_site site)
     /* A ticket goes with the post, and a filter with the access to the slot. */
     if (IS_ONE_OF(site.function, "sync_ticket_issue", "sync_bucket_release", "sync_slot_publish"))
         return RELAXED_UNPREEMPTED;
-    /* These come just before a read of the waiter's state, where we do preempt. */
-    if (IS_ONE_OF(site.function, "sync_wakeup_prepare", "revoke_expired_leases", "order_by_futex"))
+    /* These come just before a read of the waiter's state or of an entry, where we do preempt. */
+    if (IS_ONE_OF(site.function, "sync_wakeup_prepare", "revoke_expired_leases", "order_by_futex",
+                  "sync_rw_read_last_tier"))
         return UNPREEMPTED;
     if (IS_ONE_OF(site.function, "lock_own_bucket", "sync_membarrier_enter",
                   "sync_membarrier_leave", "sync_sleep_wrapper") ||

@@ -117,7 +117,7 @@ TEST(mutex_misuse)
     }
 }
 
-MISUSE(use_the_mutex_rightly)
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void use_the_mutex_rightly(void)
 {
     make_biased(&mutex);
     for (int i = 0; i < 10000; i++) {
@@ -181,6 +181,7 @@ static const struct rwlock_misuse {
         {sync_rwlock_read_lock, CALL(read_lock), "this thread already holds the lock for reading"},
         {sync_rwlock_read_lock, CALL(write_lock), "this thread already holds the lock for reading"},
         {sync_rwlock_write_lock, CALL(read_lock), "this thread already holds the lock"},
+        {sync_rwlock_write_lock, CALL(read_lock_recursive), "this thread already holds the lock"},
         {sync_rwlock_write_lock, CALL(write_lock), "this thread already holds the lock"},
         {sync_rwlock_write_lock, CALL(read_unlock),
          "this thread does not hold the lock for reading"},
@@ -210,7 +211,7 @@ TEST(rwlock_misuse)
     }
 }
 
-static void use_the_rwlock_rightly(void)
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void use_the_rwlock_rightly(void)
 {
     sync_rwlock_upgradable_lock(&rwlock);
     sync_rwlock_assert_held(&rwlock);
@@ -218,6 +219,11 @@ static void use_the_rwlock_rightly(void)
     sync_rwlock_assert_write_held(&rwlock);
     sync_rwlock_downgrade(&rwlock);
     sync_rwlock_assert_held(&rwlock);
+    sync_rwlock_read_unlock(&rwlock);
+
+    sync_rwlock_read_lock_recursive(&rwlock);
+    sync_rwlock_read_lock_recursive(&rwlock);
+    sync_rwlock_read_unlock(&rwlock);
     sync_rwlock_read_unlock(&rwlock);
 
     /* Checked and unchecked calls can be mixed. */
