@@ -16,7 +16,8 @@ static sync_condvar_t changed;
 static sync_barrier_t barrier = SYNC_BARRIER_INIT(2);
 static int total, turn, seen[2];
 
-static void *take_turn(void *own)
+/* Clang's analysis knows no recursive holds. */
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void *take_turn(void *own)
 {
     const int self = (int)((int *)own - seen);
 

@@ -4,7 +4,8 @@
 
 #include "tests/harness/primitives.h"
 
-_Static_assert(sizeof(sync_mutex_t) == 8 && _Alignof(sync_mutex_t) == 8, "one aligned word");
+_Static_assert(sizeof(sync_mutex_t) == 8, "one word");
+_Static_assert(_Alignof(sync_mutex_t) > SYNC_IMPL_BIAS_DEEPEST, "an entry adds a depth to it");
 
 enum {
     MOST_HOLDS = 65536
@@ -257,7 +258,7 @@ TEST(a_deep_hold_is_not_taken_for_one_of_the_next_mutex)
         sync_mutex_unlock(&pair[0]);
 }
 
-static bool is_held_inside_guard(sync_mutex_t **mutexes)
+static SYNC_NO_THREAD_SAFETY_ANALYSIS bool is_held_inside_guard(sync_mutex_t **mutexes)
 {
     SYNC_MUTEX_GUARD(*mutexes++);
     SYNC_MUTEX_GUARD(*mutexes++);

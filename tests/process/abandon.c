@@ -40,7 +40,7 @@ static void wait_with_landing(struct task *task)
 {
     if (!sigsetjmp(landing, true)) {
         abandoned_wait(task);
-        CHECK(!"the wait returned");
+        die(1, "the wait returned");
     }
 }
 
