@@ -175,7 +175,7 @@ static SYNC_OUT_OF_LINE int wake_waiter(const sync_mutex_t *released)
     return 0;
 }
 
-static inline int unlock_word(struct sync_pthread_mutex *self)
+SYNC_IMPL_INLINE int unlock_word(struct sync_pthread_mutex *self)
 {
     sync_mutex_t *mutex = &self->mutex;
 
