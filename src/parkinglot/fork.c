@@ -20,6 +20,12 @@ static int32_t table_owner;
 
 static void (*reset_the_rest)(void);
 
+/*
+ * Atomic: the process had one thread when the fork began. Unless a handler has started another, the
+ * child has nothing to forget, and is spared a page fault in each of the tables.
+ */
+static uint8_t forked_alone;
+
 void sync_fork_init(void (*reset)(void))
 {
     reset_the_rest = reset;
@@ -63,7 +69,8 @@ static void own_table(void)
         }
         sync_platform_block_signals(&mask);
         if (SYNC_IMPL_CAS(&table_owner, &owner, -self, RELAXED, RELAXED)) {
-            empty_table();
+            if (!SYNC_IMPL_LOAD(&forked_alone, RELAXED) || !sync_platform_is_single_threaded())
+                empty_table();
             /* These pair with the acquires in sync_fork_is_under_way() and above. */
             SYNC_IMPL_STORE(&forks_under_way, 0, RELEASE);
             SYNC_IMPL_STORE(&table_owner, self, RELEASE);
@@ -104,6 +111,7 @@ bool sync_bucket_is_lockable(const struct sync_bucket *bucket)
 void sync_fork_prepare(void)
 {
     sync_table_reset_if_forked();
+    SYNC_IMPL_STORE(&forked_alone, sync_platform_is_single_threaded(), RELAXED);
     /* Pairs with the acquire in own_table(), for a thread that still has to see it emptied. */
     SYNC_IMPL_STORE(&table_owner, sync_platform_process_id(), RELEASE);
     /* Pairs with the acquire in sync_fork_is_under_way(), after which table_owner is read. */

@@ -9,6 +9,13 @@
 #include <time.h>
 #include <unistd.h>
 
+#if __has_include(<sys/single_threaded.h>)
+#include <sys/single_threaded.h>
+#define LIBC_IS_SINGLE_THREADED __libc_single_threaded
+#else
+#define LIBC_IS_SINGLE_THREADED false
+#endif
+
 #include "platform/cpu.h"
 #include "platform/platform.h"
 
@@ -105,6 +112,11 @@ uint32_t sync_platform_thread_stamp(void)
 
     (void)pthread_getcpuclockid(pthread_self(), &clock);
     return (uint32_t)clock;
+}
+
+bool sync_platform_is_single_threaded(void)
+{
+    return LIBC_IS_SINGLE_THREADED;
 }
 
 bool sync_platform_may_be_first_thread(void)

@@ -75,6 +75,9 @@ bool sync_platform_has_one_cpu(void);
  */
 uint32_t sync_platform_thread_stamp(void);
 
+/* Whether the process is known never to have had a second thread. */
+bool sync_platform_is_single_threaded(void);
+
 /* Whether the caller may be the thread that this process began with. It is a system call. */
 bool sync_platform_may_be_first_thread(void);
 
