@@ -63,6 +63,7 @@ const struct scenario stopped_scenarios[] = {
     {"stopped-lock-offer", 3, ROOMY | QUIET | HASTY | WAITER_STOPS, held, {unlock_and_pass_twice, pass}},
     {"stopped-lock-asked", 2, ROOMY | QUIET | HASTY | SPINS_END_BUSY | WAITER_STOPS, held, {unlock, pass, pass}},
     {"stopped-lock-fair", 1, ROOMY | QUIET | WAITER_STOPS, held, {unlock_fair_and_pass, pass, pass}},
+    {"stopped-priority", 1, ROOMY | QUIET | PRIORITIES | WAITER_STOPS, held, {unlock, pass, pass}},
     {"stopped-bit", 2, ROOMY | QUIET | WAITER_STOPS, bit_held, {unlock_bit, pass_bit, pass_bit}},
     {"stopped-condvar", 2, ROOMY | QUIET | WAITER_STOPS, none_ready, {broadcast_ready, await_ready, await_ready}},
     {"stopped-semaphore", 2, ROOMY | REAL_FUTEX_CALLS | WAITER_STOPS, nothing_held, {release_permit, pass_permit, pass_permit}},
