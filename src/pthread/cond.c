@@ -10,6 +10,7 @@
 
 #include "parkinglot/bucket.h"
 #include "primitives/condvar.h"
+#include "pthread/batching.h"
 #include "pthread/blocking.h"
 #include "pthread/export.h"
 #include "pthread/glibc.h"
@@ -36,6 +37,22 @@ static inline bool cond_is_glibcs(const pthread_cond_t *cond)
     for (size_t word = 1; word < sizeof(pthread_cond_t) / sizeof(cond_word); word++)
         rest |= SYNC_IMPL_LOAD((const cond_word *)cond + word, RELAXED);
     return SYNC_IMPL_UNLIKELY(rest != 0);
+}
+
+struct cond_sleeper {
+    struct sync_sleeper sleeper;
+    struct sync_futex_sleeper futex;
+    const void *condvar;
+};
+
+static bool sleep_and_batch(const struct sync_sleeper *sleeper, const uint32_t *word,
+                            uint32_t expected)
+{
+    const struct cond_sleeper *self = (const struct cond_sleeper *)sleeper;
+    const bool is_in_time = self->futex.sleeper.sleep(&self->futex.sleeper, word, expected);
+
+    sync_batch_after_sleep(self->condvar, word);
+    return is_in_time;
 }
 
 struct cond_wait {
@@ -78,13 +95,13 @@ static int wait_on_own(pthread_cond_t *cond, pthread_mutex_t *mutex, struct sync
         return EINVAL;
 
     const int cancel_type = sync_defer_cancellation();
-    const struct sync_futex_sleeper sleeper =
-        sync_futex_sleeper(timeout, PTHREAD_CANCEL_ASYNCHRONOUS);
-    struct cond_wait wait = {
-        {sync_pthread_mutex_freed_by_unlock(mutex), unlock_for_wait, &sleeper.sleeper},
-        &own_cond_of(cond)->condvar,
-        mutex,
-        .deadline = sync_timeout_deadline(timeout)};
+    const struct cond_sleeper sleeper = {
+        {sleep_and_batch}, sync_futex_sleeper(timeout, PTHREAD_CANCEL_ASYNCHRONOUS), cond};
+    struct cond_wait wait = {{sync_pthread_mutex_freed_by_unlock(mutex), unlock_for_wait,
+                              &sleeper.sleeper, &sync_batching_parker},
+                             &own_cond_of(cond)->condvar,
+                             mutex,
+                             .deadline = sync_timeout_deadline(timeout)};
 
     /* A wait that is signalled while it spins never reaches the sleep's cancellation point. */
     pthread_testcancel();
@@ -128,6 +145,7 @@ int sync_pthread_cond_clockwait(pthread_cond_t *cond, pthread_mutex_t *mutex, cl
 
 static inline int wake_own(pthread_cond_t *cond, bool all)
 {
+    sync_batch_count_signal(cond);
     if (all)
         sync_condvar_broadcast(&own_cond_of(cond)->condvar);
     else
