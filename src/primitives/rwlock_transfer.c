@@ -98,10 +98,14 @@ bool sync_rw_retire_own_entry(sync_rwlock_t *lock, unsigned shard)
            leave_for_another(lock);
 }
 
+bool sync_rw_leave_atomically(sync_rwlock_t *lock)
+{
+    return sync_rw_leave_count_if_any(lock) || leave_for_another(lock);
+}
+
 bool sync_rw_leave_any(sync_rwlock_t *lock)
 {
     const unsigned shard = sync_rw_callers_shard(lock);
 
-    return shard ? sync_rw_leave_shard(lock, shard)
-                 : sync_rw_leave_count_if_any(lock) || leave_for_another(lock);
+    return shard ? sync_rw_leave_shard(lock, shard) : sync_rw_leave_atomically(lock);
 }

@@ -49,6 +49,9 @@ static inline bool sync_rw_leave_count_if_any(sync_rwlock_t *lock)
 /* Ends a read hold of any thread. Returns false if the lock has none. */
 bool sync_rw_leave_any(sync_rwlock_t *lock);
 
+/* The same, but it treats the caller's own entries as another thread's. */
+bool sync_rw_leave_atomically(sync_rwlock_t *lock);
+
 /* The rest of sync_rw_leave_shard(), once transfers are on. */
 bool sync_rw_retire_own_entry(sync_rwlock_t *lock, unsigned shard);
 

@@ -79,6 +79,31 @@ static inline void set_alone(struct rwlock *self, uint32_t state)
     SYNC_IMPL_COMPILER_BARRIER();
 }
 
+/*
+ * A signal handler may take and end a read hold while its thread is ending another, and is perhaps
+ * about to clear a shard entry with plain stores. So the handler clears no entry in that way. It
+ * also takes its hold in the count if it can, since to end one in an entry would turn transfers on.
+ */
+static _Thread_local bool is_leaving_read_hold;
+
+SYNC_IMPL_INLINE bool leave_read_hold(sync_rwlock_t *lock)
+{
+    if (SYNC_IMPL_UNLIKELY(is_leaving_read_hold))
+        return sync_rw_leave_atomically(lock);
+    is_leaving_read_hold = true;
+    SYNC_IMPL_COMPILER_BARRIER();
+
+    const bool was_held = sync_rw_leave_transferable(lock);
+    SYNC_IMPL_COMPILER_BARRIER();
+    is_leaving_read_hold = false;
+    return was_held;
+}
+
+static SYNC_OUT_OF_LINE void give_read_back(void *lock)
+{
+    (void)leave_read_hold(lock);
+}
+
 /* Subtracts one unless the count is zero, and returns its old value. */
 static uint32_t subtract_if_any(uint32_t *count)
 {
@@ -92,7 +117,7 @@ static uint32_t subtract_if_any(uint32_t *count)
 
 static SYNC_OUT_OF_LINE int end_spilled_read(struct rwlock *self)
 {
-    return subtract_if_any(&self->spilled) > 1 || sync_rw_leave_any(&self->lock) ? 0 : EPERM;
+    return subtract_if_any(&self->spilled) > 1 || leave_read_hold(&self->lock) ? 0 : EPERM;
 }
 
 /* The caller has just taken a read hold. Returns 0, or gives the hold up and returns EAGAIN. */
@@ -103,7 +128,7 @@ static int spill_if_crowded(struct rwlock *self)
 
     const bool is_full = SYNC_IMPL_LOAD(&self->spilled, RELAXED) >= MOST_SPILLED;
     if (is_full || SYNC_IMPL_FETCH_ADD(&self->spilled, 1, RELAXED) > 0)
-        (void)sync_rw_leave_any(&self->lock);
+        give_read_back(&self->lock);
     return is_full ? EAGAIN : 0;
 }
 
@@ -120,7 +145,7 @@ static inline bool read_quickly(struct rwlock *self)
     }
 
     const uint32_t reads = SYNC_IMPL_LOAD(&self->reads, RELAXED);
-    if (reads < READS_BEFORE_SHARDS) {
+    if (reads < READS_BEFORE_SHARDS || SYNC_IMPL_UNLIKELY(is_leaving_read_hold)) {
         if (!sync_rw_join_count(&self->lock))
             return false;
         SYNC_IMPL_STORE(&self->reads, reads + 1, RELAXED);
@@ -148,7 +173,7 @@ static bool wait_to_read_after_writers(void *lock, sync_deadline_t deadline)
 
         if (!writers)
             return true;
-        (void)sync_rw_leave_any(lock);
+        give_read_back(lock);
 
         const int64_t until =
             sync_earlier(deadline.nanoseconds, sync_platform_now() + WRITER_ABSENCE_TIME);
@@ -165,11 +190,6 @@ static bool wait_to_read_after_writers(void *lock, sync_deadline_t deadline)
 static bool wait_to_read_recursively(void *lock, sync_deadline_t deadline)
 {
     return sync_impl_rwlock_read_recursive_wait(lock, deadline);
-}
-
-static void give_read_back(void *lock)
-{
-    (void)sync_rw_leave_any(lock);
 }
 
 static SYNC_OUT_OF_LINE int read_slowly(pthread_rwlock_t *rwlock, struct sync_timeout timeout)
@@ -332,13 +352,8 @@ static inline int end_write(struct rwlock *self)
     return 0;
 }
 
-/*
- * A signal handler may take and end a read hold while its thread is ending another. It must then
- * leave the thread's shard entry alone, which the interrupted call may be about to clear.
- */
 static inline int end_read(struct rwlock *self)
 {
-    static _Thread_local const struct rwlock *being_unlocked;
     const uint32_t state = sync_rw_read(&self->lock);
 
     /* If the word is closed, this is a handler, and its thread is waiting to write. */
@@ -346,17 +361,7 @@ static inline int end_read(struct rwlock *self)
         set_alone(self, state - SYNC_RW_READER);
         return 0;
     }
-
-    const struct rwlock *interrupted = being_unlocked;
-    if (SYNC_IMPL_UNLIKELY(interrupted == self) && sync_rw_leave_count_if_any(&self->lock))
-        return 0;
-    being_unlocked = self;
-    SYNC_IMPL_COMPILER_BARRIER();
-
-    const bool was_held = sync_rw_leave_transferable(&self->lock);
-    SYNC_IMPL_COMPILER_BARRIER();
-    being_unlocked = interrupted;
-    return was_held ? 0 : EPERM;
+    return leave_read_hold(&self->lock) ? 0 : EPERM;
 }
 
 /*

@@ -35,6 +35,7 @@ endforeach()
 add_subject(cxx.cc)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   add_subject(instructions.c)
+  add_subject(stepping.c)
 endif()
 
 add_executable(test-pthread-peer peer.c)
