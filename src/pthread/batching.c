@@ -47,6 +47,16 @@ static bool unpark_visibly(const uint32_t *word)
 
 const struct sync_parker sync_batching_parker = {park_as_thread, unpark_visibly};
 
+/* Under SCHED_DEADLINE a yield gives up the rest of the period. No real-time thread expects one. */
+static bool is_time_shared(void)
+{
+    const int saved_errno = errno;
+    const int policy = sched_getscheduler(0) & ~SCHED_RESET_ON_FORK;
+
+    errno = saved_errno;
+    return policy == SCHED_OTHER || policy == SCHED_BATCH || policy == SCHED_IDLE;
+}
+
 static bool yield_gathers_batch(struct sync_batch *batch)
 {
     const uint32_t signals_before = SYNC_IMPL_LOAD(&batch->signals, RELAXED);
@@ -66,5 +76,5 @@ void sync_batch_after_sleep(const void *condvar, const uint32_t *word)
 
     if (SYNC_IMPL_LOAD(wake_on_this_cpu(), RELAXED) == (uintptr_t)word &&
         sync_history_advise(&batch->history) != SYNC_HISTORY_SKIP)
-        sync_history_record(&batch->history, yield_gathers_batch(batch));
+        sync_history_record(&batch->history, is_time_shared() && yield_gathers_batch(batch));
 }

@@ -2,6 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "tests/pthread/harness/objects.h"
 
@@ -137,6 +139,37 @@ static void an_urgent_waiter_lets_the_holder_run(void)
     OK(finish(waiter));
 }
 
+static int yields;
+
+/* The harness yields too, so only the thread that sets this is counted. */
+static _Thread_local bool counts_yields;
+
+int sched_yield(void)
+{
+    if (counts_yields)
+        (void)count_up(&yields);
+    return (int)syscall(SYS_sched_yield);
+}
+
+static int pass_urgently_and_count_yields(void)
+{
+    counts_yields = true;
+    return pass_urgently();
+}
+
+/* The waiter preempts its waker, which is when a time-shared waiter would yield. */
+static void a_real_time_waiter_does_not_yield(void)
+{
+    keep_to_one_cpu();
+    become_real_time(1);
+    obstruct();
+
+    struct task *waiter = start_blocked(pass_urgently_and_count_yields);
+    OK(pthread_cond_signal(cond));
+    OK(finish(waiter));
+    EXPECT(0, count_of(&yields));
+}
+
 int main(int argc, char **argv)
 {
     ADD(a_holder_inherits_the_priority_of_a_waiter, ON_MUTEX | INHERIT | ALL_TYPES);
@@ -144,5 +177,6 @@ int main(int argc, char **argv)
     ADD(a_holder_runs_at_the_ceiling, ON_COND | TIMED | ALL_SHARING);
     ADD(the_most_urgent_waiter_goes_first, ON_MUTEX | ON_COND | ON_SEMAPHORE | FRESH | INHERIT);
     ADD(an_urgent_waiter_lets_the_holder_run, ON_ANYTHING | ORDINARY);
+    ADD(a_real_time_waiter_does_not_yield, ON_COND);
     return run_cases(argc, argv);
 }
