@@ -1,5 +1,7 @@
 /* Signal handlers that run after each instruction of a call in turn, by x86-64's trap flag. */
 #include <signal.h>
+#include <ucontext.h>
+#include <unistd.h>
 #include <x86intrin.h>
 
 #include "tests/pthread/harness/objects.h"
@@ -37,11 +39,12 @@ static int read_as_second(void)
 }
 
 /* It can start a thread, since the call that it interrupts holds no lock of libc's. */
-static void read_at_chosen_step(int signal)
+static void read_at_chosen_step(int signal, siginfo_t *info, void *interrupted)
 {
-    (void)signal;
+    (void)signal, (void)info;
     if (--steps_left != 0)
         return;
+    ((ucontext_t *)interrupted)->uc_mcontext.gregs[REG_EFL] &= ~(greg_t)TRAP_FLAG;
     OK(pthread_rwlock_rdlock(rwlock));
     if (is_first)
         second_result = in_other_thread(read_as_second);
@@ -65,8 +68,15 @@ static void handlers_may_read_inside_two_read_unlocks(void)
 
     become_multithreaded();
     read_in_streak();
-    set_handler(SIGTRAP, read_at_chosen_step, SA_NODEFER);
+    OK(sigaction(SIGTRAP,
+                 &(struct sigaction){.sa_sigaction = read_at_chosen_step,
+                                     .sa_flags = SA_SIGINFO | SA_NODEFER},
+                 NULL));
+
+    /* There are thousands of pairs, so the case's time limit is for each first step. */
+    const unsigned time_limit = alarm(0);
     for (first_step = 1; result == SECOND_ENDED; first_step++) {
+        (void)alarm(time_limit);
         for (second_step = 1; (result = finish_process(start_process(read_as_first))) == 0;)
             second_step++;
     }
