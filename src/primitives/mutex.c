@@ -37,7 +37,7 @@ static uint64_t with_depth(uint64_t state, unsigned depth)
     if (is_deep || (state & SYNC_IMPL_MUTEX_DEEP))
         state = (state & SYNC_IMPL_MUTEX_THREAD) | SYNC_IMPL_MUTEX_HELD |
                 (is_deep ? SYNC_IMPL_MUTEX_DEEP : 0);
-    return (state & ~SYNC_IMPL_MUTEX_DEPTH) | (uint64_t)depth << SYNC_IMPL_MUTEX_COUNT_SHIFT;
+    return (state & ~SYNC_IMPL_MUTEX_DEPTH) | depth * (UINT64_C(1) << SYNC_IMPL_MUTEX_COUNT_SHIFT);
 }
 
 static uint64_t held_by_caller(unsigned depth)

@@ -1,5 +1,6 @@
 /* C11's mtx_t and cnd_t. They are the pthread types, but glibc's calls for them bypass ours. */
 #include <errno.h>
+#include <string.h>
 #include <threads.h>
 
 #include "pthread/export.h"
@@ -22,10 +23,9 @@ static int c11_result(int error)
 
 int sync_c11_mtx_init(pthread_mutex_t *mutex, int type)
 {
+    memset(mutex, 0, sizeof(pthread_mutex_t));
     if (type == (mtx_plain | mtx_recursive) || type == (mtx_timed | mtx_recursive))
-        *mutex = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-    else
-        *mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+        mutex->__data.__kind = PTHREAD_MUTEX_RECURSIVE;
     return thrd_success;
 }
 

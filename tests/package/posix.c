@@ -2,7 +2,9 @@
  * Prints the module that provides pthread_mutex_lock. Like a program that locks only inside its
  * libraries, it does not refer to that function, so --as-needed would drop libsync-pthread.so.
  */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
