@@ -48,8 +48,9 @@ endforeach()
 add_unit_test(process/fork process/fork.c)
 add_unit_test(process/stopped process/stopped.c)
 add_unit_test(process/lifetime process/lifetime.c)
-# TSan cannot follow a thread that never returns from a lock call.
-if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=thread")
+# Only libsync-pthread.so allows a wait to be abandoned, and it always has the Linux back end. TSan
+# cannot follow a thread that never returns from a lock call.
+if(LIBSYNC_BACKEND STREQUAL linux AND NOT CMAKE_C_FLAGS MATCHES "-fsanitize=thread")
   add_unit_test(process/abandon process/abandon.c)
 endif()
 
