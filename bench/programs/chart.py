@@ -61,7 +61,7 @@ def to_svg(results: Results) -> str:
     def value_x(column: int) -> int:
         return LABEL_WIDTH + BAR_SPAN + VALUE_WIDTH * (column + 1)
 
-    title = f"Speed of real programs with {results.preload}, against {results.baseline}"
+    title = f"Speed of real programs with {results.preload}, against {results.baseline} (log scale)"
     parts = [
         f"<svg xmlns='http://www.w3.org/2000/svg' width='{WIDTH}' height='{bottom + 26}' "
         "font-family='sans-serif' font-size='13' fill='#222'>",
