@@ -92,11 +92,14 @@ bool sync_platform_call_or_abandon(bool (*call)(void *), void *argument, void (*
     bool result;
 
 #ifdef __GLIBC__
-    struct _pthread_cleanup_buffer buffer;
+    /* longjmp goes by the buffer's address, and ASan moves variables of a fixed size off the stack.
+     */
+    const volatile size_t size = sizeof(struct _pthread_cleanup_buffer);
+    struct _pthread_cleanup_buffer *buffer = __builtin_alloca(size);
 
-    _pthread_cleanup_push(&buffer, abandon, context);
+    _pthread_cleanup_push(buffer, abandon, context);
     result = call(argument);
-    _pthread_cleanup_pop(&buffer, false);
+    _pthread_cleanup_pop(buffer, false);
 #else
     pthread_cleanup_push(abandon, context);
     result = call(argument);
