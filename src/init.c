@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <sync/impl/layout.h>
+
 #include "copies/forward.h"
 #include "microlock/handoff.h"
 #include "parkinglot/fork.h"
@@ -16,6 +18,21 @@
 #include "wait/spin_history.h"
 
 uint8_t sync_is_primary;
+
+#define LAYOUT_QUOTE(text) #text
+#define LAYOUT_TEXT_OF(macro) LAYOUT_QUOTE(macro)
+
+/* The note that sync/impl/layout.h describes. It is here because every static link has this file.
+ */
+/* clang-format off */
+__asm__(".pushsection .note.libsync, \"a\", %note\n"
+        ".balign 4\n"
+        ".long 2f - 1f, 4, " LAYOUT_TEXT_OF(SYNC_IMPL_LAYOUT_VERSION) "\n"
+        "1: .asciz \"" SYNC_IMPL_LAYOUT_NOTE "\"\n"
+        "2: .balign 4\n"
+        ".long sync_layout - .\n"
+        ".popsection");
+/* clang-format on */
 
 static void before_fork(void)
 {

@@ -2,6 +2,7 @@
 set(libsync_sources
     exports.c
     init.c
+    layout.c
     copies/election.c
     platform/common.c
     platform/deadline.c
@@ -58,8 +59,8 @@ set(libsync_sources
     primitives/rwlock_claim.c
     primitives/rwlock_read.c
     primitives/rwlock_shards.c
-  primitives/rwlock_transfer.c
-  primitives/rwlock_write.c
+    primitives/rwlock_transfer.c
+    primitives/rwlock_write.c
     primitives/semaphore.c
     runtime/calls.c
     runtime/drain.c

@@ -1,0 +1,36 @@
+/*
+ * What `syncscope inspect` needs to read the parking lot from outside a process. It is not for
+ * programs.
+ *
+ * Each copy of libsync has an ELF note, which survives stripping and is in every core file. The
+ * note's type is the version, and its descriptor is a 32-bit offset from itself to this struct.
+ * Raise the version if the struct changes other than at its end, or if a field that it describes
+ * or the word in sync/impl/bias.h changes its meaning.
+ */
+#ifndef SYNC_IMPL_LAYOUT_H
+#define SYNC_IMPL_LAYOUT_H
+
+#include <stdint.h>
+
+#define SYNC_IMPL_LAYOUT_NOTE "libsync-layout"
+#define SYNC_IMPL_LAYOUT_VERSION 1
+
+struct sync_impl_layout {
+    const uintptr_t *biases; /* sync_impl_biases */
+
+    /* Offsets in a waiter, which lies on its thread's stack. */
+    uint16_t waiter_word;    /* the futex word of its wakeup */
+    uint16_t waiter_leader;  /* a pointer to the word on which its thread sleeps instead, or NULL */
+    uint16_t waiter_thread;  /* a pthread_t */
+    uint16_t waiter_address; /* of the object */
+    uint16_t waiter_kind;    /* 32 bits */
+    uint16_t waiter_deadline; /* 64 bits, and INT64_MAX for none */
+    uint16_t waiter_ticket;   /* 64 bits, which differ from one wait to the next */
+    uint16_t waiter_queued;   /* a bool */
+    uint16_t waiter_cell;     /* a pointer, which is not NULL if it was posted in an inbox */
+
+    uint32_t kind_mask;    /* the bits of a waiter's kind that are a SYNC_PARK_KIND_ */
+    uint32_t on_word_flag; /* the bit for a thread that sleeps on the object's own word */
+};
+
+#endif
