@@ -30,7 +30,8 @@ add_library(syncscope_profiler STATIC
 target_link_libraries(syncscope_profiler PUBLIC syncscope_analysis syncscope_stacks PRIVATE PkgConfig::URCU)
 
 add_library(syncscope_analysis STATIC
-  analysis/all_blocked.c analysis/blame.c analysis/deadlock.c analysis/wait_graph.c model/thread_snapshot.c)
+  analysis/all_blocked.c analysis/blame.c analysis/deadlock.c analysis/knots.c
+  analysis/wait_graph.c model/thread_snapshot.c)
 target_link_libraries(syncscope_analysis PUBLIC syncscope_model)
 
 add_library(syncscope_order STATIC
@@ -54,7 +55,7 @@ add_subdirectory(report)
 
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
-add_library(syncscope_symbols STATIC host/debug_files.c host/symbols.c)
+add_library(syncscope_symbols STATIC host/debug_files.c host/source.c host/symbols.c)
 target_link_libraries(syncscope_symbols
   PUBLIC syncscope_results PkgConfig::LIBDW PRIVATE sync_support ${IBERTY_LIBRARY})
 
@@ -68,8 +69,13 @@ set(agent_folder ${CMAKE_INSTALL_LIBDIR}/syncscope)
 file(RELATIVE_PATH agent_from_bindir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/syncscope)
 cmake_path(SET built_agent_folder NORMALIZE ${PROJECT_BINARY_DIR}/bin/${agent_from_bindir})
 
-add_executable(syncscope
-  cli/check.c cli/explore.c cli/main.c cli/options.c cli/profile.c cli/report.c
+set(inspector activity calls checked child_waits command core diagnose explain file_lock_waits glibc_waits hangs holders
+  infer library_waits libsync_waits live look memory modules names neighbours overview pipe_waits python
+  python_objects python_waits references sample target unwind waits watch x86_64)
+list(TRANSFORM inspector REPLACE ".+" "host/inspect/\\0.c")
+
+add_executable(syncscope ${inspector}
+  cli/check.c cli/explore.c cli/inspect.c cli/main.c cli/options.c cli/profile.c cli/report.c
   host/attachable.c host/blocked.c host/check.c host/children.c host/coverage.c host/descendants.c
   host/event_loop.c host/explore.c host/files.c host/foreground.c host/hang_detector.c
   host/json_file.c host/mailboxes.c host/process_state.c host/procfs.c host/profile.c
@@ -77,8 +83,8 @@ add_executable(syncscope
   host/search.c host/shrink.c host/signal_relay.c host/spawn.c host/supervisor.c host/watchdog.c
   host/worker.c
   host/build_report.c)
-target_link_libraries(syncscope PRIVATE syncscope_aggregate syncscope_file syncscope_findings
-  syncscope_report syncscope_symbols sync_support ZLIB::ZLIB)
+target_link_libraries(syncscope PRIVATE syncscope_aggregate syncscope_analysis syncscope_file
+  syncscope_findings syncscope_report syncscope_symbols sync_support ZLIB::ZLIB)
 target_compile_definitions(syncscope PRIVATE
   SYNCSCOPE_VERSION="${PROJECT_VERSION}" AGENTS_FROM_BINDIR="${agent_from_bindir}")
 set_target_properties(syncscope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
@@ -99,7 +105,8 @@ endif()
 # that folder of agent/. See agent/inline_events.h.
 function(add_agent name consumer)
   add_library(${name} MODULE ${ARGN}
-    agent/attach.c agent/bypass.c agent/channel.c agent/collector.c agent/fork.c agent/glibc.c
+    agent/attach.c agent/bypass.c agent/channel.c agent/collector.c agent/dynamic_symbols.c
+    agent/fork.c agent/glibc.c
     agent/process.c agent/real.c agent/signal_deferral.c agent/signals.c agent/unwind_tables.c
     agent/wrap/barrier.c agent/wrap/condvar.c agent/wrap/dlclose.c agent/wrap/exec.c agent/wrap/exit.c
     agent/wrap/libsync.c agent/wrap/mutex.c agent/wrap/once.c agent/wrap/rwlock.c agent/wrap/semaphore.c
@@ -151,7 +158,8 @@ target_link_libraries(syncscope_checker PUBLIC syncscope_analysis syncscope_orde
 
 set(lifetime_wrappers agent/wrap/lifetime.c agent/wrap/memory.c)
 
-add_agent(syncscope-check-agent check ${lifetime_wrappers} agent/check/consumer.c)
+add_agent(syncscope-check-agent check ${lifetime_wrappers} agent/check/consumer.c
+  agent/check/alarms.c agent/check/foreign_locks.c agent/check/foreign_symbols.c agent/check/layout.c)
 target_link_libraries(syncscope-check-agent PRIVATE syncscope_checker)
 
 add_agent(syncscope-explore-agent explore ${lifetime_wrappers}

@@ -21,6 +21,7 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <threads.h>
 #include <unistd.h>
 
@@ -55,6 +56,7 @@ int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)
     X(pthread_rwlock_init) X(pthread_rwlock_destroy) X(pthread_spin_init) X(pthread_spin_destroy) \
     X(sem_init) X(sem_destroy) X(free) X(realloc) X(malloc_usable_size) X(munmap) \
     X(sigaction) X(signal) X(sysv_signal) X(sigset) X(timer_create) X(timer_delete) \
+    X(alarm) X(setitimer) \
     X(__register_atfork) X(daemon) X(pthread_barrier_init) X(pthread_barrier_destroy) \
     X(sched_getaffinity) X(sched_setaffinity) X(pthread_getaffinity_np) X(timespec_get) \
     X(pthread_setaffinity_np) \

@@ -52,7 +52,8 @@ static uint32_t thread_in_role(const struct wait_graph *graph, struct resource r
 
 static bool is_for_rwlock(const struct snapshot_wait *wait)
 {
-    return wait->object.kind == KIND_RWLOCK || wait->object.kind == KIND_SYNC_RWLOCK;
+    return wait->object.kind == KIND_RWLOCK || wait->object.kind == KIND_SYNC_RWLOCK ||
+           wait->object.kind == KIND_ABSL_MUTEX;
 }
 
 bool wait_graph_build(struct wait_graph *graph, const struct thread_snapshot *snapshot)
@@ -117,6 +118,8 @@ uint32_t wait_graph_blocker(const struct wait_graph *graph, uint32_t thread, uin
 
     if (!wait->is_stable)
         return NO_ROW;
+    if (wait->quorum != QUORUM_BY_KIND)
+        return thread_in_role(graph, wait->object, READER, index);
 
     uint32_t owner = thread_in_role(graph, snapshot_wait_needs(wait), OWNER, 0);
     if (owner == NO_ROW && interrupted_call_owns_lock(graph, waiter))

@@ -9,6 +9,7 @@
  *   an rwlock, to read       otherwise every waiting writer, if the lock prefers writers
  *   a pthread condvar        the holder of the mutex that it must retake
  *   a join                   the thread that is joined, while that is alive
+ *   a quorum                 every holder, though with QUORUM_ANY one is enough: see knots.h
  *   any other event          none, since any thread may end the wait
  *
  * Edges are not stored one by one: N writers behind N readers take O(N) memory.

@@ -13,6 +13,7 @@ static const char usage[] =
     "\n"
     "  --json FILE          also write the findings there\n"
     "  --stall SECONDS      print a note on a wait that has lasted so long (default 3)\n"
+    "  --timeout SECONDS    after so long, print every thread's state and end the program\n"
     "  --suppress FILE      leave out the findings that match its KIND:PATTERN lines\n"
     "  --keep-running       leave a hung program for a debugger\n"
     "  --debug-dir DIR      also look there for separate debug files\n"
@@ -21,18 +22,19 @@ static const char usage[] =
     "  -h, --help\n"
     "\n"
     "Kinds: deadlock, self-deadlock, stuck-wait, lock-order, exit-holding-lock, bad-unlock,\n"
-    "destroy-held, fork-held-lock, use-after-destroy; and stall, which is only a note.\n"
+    "destroy-held, fork-held-lock, use-after-destroy, timeout; and stall, which is only a note.\n"
     "\n"
     "Exit status: 66 with findings; 125 if syncscope failed, could not attach or is inconclusive;\n"
     "126 if PROGRAM cannot be run; 127 if it is not found; otherwise the program's own.\n"
     "\n"
     "Examples:\n"
     "  syncscope check -- ./server --threads 8\n"
-    "  syncscope check --json findings.json --suppress known.txt -- make test\n";
+    "  syncscope check --json findings.json --timeout 600 -- make test\n";
 
 enum {
     OPTION_JSON = FIRST_LONG_OPTION,
     OPTION_STALL,
+    OPTION_TIMEOUT,
     OPTION_SUPPRESS,
     OPTION_KEEP_RUNNING,
     OPTION_DEBUG_DIR,
@@ -43,6 +45,7 @@ static const char letters[] = "+:hq";
 static const struct option long_options[] = {
     {"json", required_argument, NULL, OPTION_JSON},
     {"stall", required_argument, NULL, OPTION_STALL},
+    {"timeout", required_argument, NULL, OPTION_TIMEOUT},
     {"suppress", required_argument, NULL, OPTION_SUPPRESS},
     {"keep-running", no_argument, NULL, OPTION_KEEP_RUNNING},
     {"debug-dir", required_argument, NULL, OPTION_DEBUG_DIR},
@@ -66,6 +69,9 @@ int check_command(int argc, char **argv)
             break;
         case OPTION_STALL:
             options.stall_time = (uint64_t)parse_seconds("--stall", optarg);
+            break;
+        case OPTION_TIMEOUT:
+            options.timeout = (uint64_t)parse_seconds("--timeout", optarg);
             break;
         case OPTION_SUPPRESS:
             suppressions_read(&options.suppressions, optarg);

@@ -7,6 +7,7 @@
 
 int check_command(int argc, char **argv);
 int explore_command(int argc, char **argv);
+int inspect_command(int argc, char **argv);
 int profile_command(int argc, char **argv);
 int report_command(int argc, char **argv);
 

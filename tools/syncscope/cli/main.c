@@ -11,6 +11,7 @@ static const char usage[] =
     "Usage: syncscope COMMAND [OPTION]...\n"
     "Shows why a program's threads hang or wait. It needs no rebuild and no root.\n"
     "\n"
+    "  inspect   explain why a running process, or the one in a core file, hangs\n"
     "  check     run a program, and explain its deadlocks, hangs and misused locks\n"
     "  explore   run a test under many schedules, and save one that makes it fail\n"
     "  profile   run a program, and record its waits in a file\n"
@@ -20,6 +21,7 @@ static const char usage[] =
     "  -V, --version\n"
     "\n"
     "Examples:\n"
+    "  syncscope inspect 1234\n"
     "  syncscope check -- ./server --threads 8\n"
     "  syncscope explore -- ./queue-test\n"
     "  syncscope profile -- ./server --threads 8\n"
@@ -30,10 +32,8 @@ static const struct {
     const char *name;
     int (*run)(int argc, char **argv);
 } commands[] = {
-    {"check", check_command},
-    {"explore", explore_command},
-    {"profile", profile_command},
-    {"report", report_command},
+    {"check", check_command},     {"explore", explore_command}, {"inspect", inspect_command},
+    {"profile", profile_command}, {"report", report_command},
 };
 
 static bool is_either(const char *word, const char *one, const char *other)

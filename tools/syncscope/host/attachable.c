@@ -99,7 +99,8 @@ static const char *find_obstacle(Elf *elf, const char *path)
     /* The dynamic loader has no PT_INTERP either, but does honour LD_PRELOAD when run directly. */
     if (strncmp(base_name(path), "ld-", 3) == 0 || strcmp(base_name(path), "ld.so") == 0)
         return NULL;
-    return "it is statically linked, so nothing can be preloaded into it; link it without -static";
+    return "it is statically linked, so nothing can be preloaded into it; link it without -static, "
+           "or if it hangs use `syncscope inspect`";
 }
 
 const char *why_not_attachable(const char *name)

@@ -8,6 +8,7 @@
 #include "host/blocked.h"
 #include "host/findings.h"
 #include "host/hang_detector.h"
+#include "host/inspect/watch.h"
 #include "host/json_file.h"
 #include "host/process_state.h"
 #include "host/signal_relay.h"
@@ -15,6 +16,7 @@
 #include "host/supervisor.h"
 #include "model/status.h"
 #include "report/run_output.h"
+#include "support/system.h"
 
 enum {
     PENDING_TIMEOUT_MS = 100 /* while a finding is waiting to be printed */
@@ -26,6 +28,8 @@ struct check {
     struct findings findings;
     struct blocked blocked;
     struct hang_detector hang_detector;
+    struct watch watch;
+    int64_t deadline; /* of --timeout, or 0 if there is none or it has passed */
     struct json_file json;
     bool json_failed; /* the last write did, and the user has been told */
     bool has_verdict; /* the program has ended and been judged. Its descendants may go on. */
@@ -69,10 +73,13 @@ static void save_json(struct check *check, bool is_final)
 static void on_start(void *context)
 {
     static char buffer[1 << 16];
+    struct check *check = context;
 
+    if (check->options.timeout)
+        check->deadline = now_ns() + (int64_t)check->options.timeout;
     /* Each finding is then one write, so the program's own output cannot land in the middle. */
     (void)setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
-    save_json(context, false);
+    save_json(check, false);
 }
 
 static void on_message(void *context, const struct message *message)
@@ -83,16 +90,22 @@ static void on_message(void *context, const struct message *message)
     blocked_take(&check->blocked, message);
 }
 
-static void act_on_hang(struct check *check)
+static void act_on_hang(struct check *check, bool has_timed_out)
 {
     if (check->options.keep_running) {
         print_hang_is_left(check->findings.blocked, stderr);
     } else {
         children_kill_all(&check->supervisor.loop.children);
-        print_hang_was_ended(stderr);
+        print_hang_was_ended(has_timed_out, stderr);
     }
     (void)fflush(stderr);
     check->findings.blocked = 0;
+}
+
+/* The limit is on the program. Descendants that outlive it, such as a daemon, have none. */
+static bool is_timed(const struct check *check)
+{
+    return check->deadline && !check->supervisor.loop.children.program_has_ended;
 }
 
 static int on_wake(void *context)
@@ -101,15 +114,31 @@ static int on_wake(void *context)
     struct findings *findings = &check->findings;
 
     supervisor_retire_ended(&check->supervisor);
-    hang_detector_poll(&check->hang_detector, &check->blocked, findings);
 
-    const bool has_pending = findings_print(findings, findings->blocked != 0);
+    const bool was_blocked = findings->blocked;
+    hang_detector_poll(&check->hang_detector, &check->blocked, findings);
+    if (findings->blocked && !was_blocked)
+        watch_guess_cause(&check->watch, findings);
+
+    int sleep = findings->blocked ? IDLE_TIMEOUT_MS : watch_poll(&check->watch, findings);
+    const bool has_timed_out = is_timed(check) && !findings->blocked && now_ns() >= check->deadline;
+    if (has_timed_out) {
+        check->deadline = 0;
+        watch_report_timeout(&check->watch, findings, check->options.timeout,
+                             !check->options.keep_running);
+        findings->blocked = check->supervisor.loop.children.program;
+    }
+    if (findings_print(findings, findings->blocked != 0) && sleep > PENDING_TIMEOUT_MS)
+        sleep = PENDING_TIMEOUT_MS;
     if (findings->changed)
         save_json(check, false);
     findings->changed = false;
     if (findings->blocked)
-        act_on_hang(check);
-    return has_pending ? PENDING_TIMEOUT_MS : IDLE_TIMEOUT_MS;
+        act_on_hang(check, has_timed_out);
+
+    const int64_t left = is_timed(check) ? (check->deadline - now_ns()) / MILLISECOND + 1 : sleep;
+    sleep = left < sleep ? (int)left : sleep;
+    return sleep < 1 ? 1 : sleep < IDLE_TIMEOUT_MS ? sleep : IDLE_TIMEOUT_MS;
 }
 
 /*
@@ -210,6 +239,7 @@ void check_run(const struct check_options *options)
     findings_init(&check.findings);
     check.findings.suppressions = options->suppressions;
     check.findings.options.debug_folder = options->debug_folder;
+    check.findings.extend_stall = watch_extend_stall;
     check.findings.options.stall_time = options->stall_time;
     check.json = json_file_at(options->json_path);
     json_file_open(&check.json);

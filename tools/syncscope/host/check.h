@@ -15,6 +15,7 @@ struct check_options {
     const char *json_path, *debug_folder; /* either may be NULL */
     struct suppressions suppressions;
     uint64_t stall_time;   /* in nanoseconds */
+    uint64_t timeout;      /* in nanoseconds, or 0 for none */
     uint64_t memory_limit; /* in bytes */
     bool keep_running, quiet;
 };

@@ -1,6 +1,7 @@
 #include "host/debug_files.h"
 
 #include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -72,4 +73,12 @@ int find_debug_file_urgently(Dwfl_Module *module, void **user_data, const char *
                              char **found)
 {
     return find(true, module, user_data, name, base, file, link, crc, found);
+}
+
+char *debug_search_path(const char *folder)
+{
+    char *path;
+
+    require_memory(asprintf(&path, "%s::.debug:/usr/lib/debug", folder ? folder : "") > 0);
+    return path;
 }

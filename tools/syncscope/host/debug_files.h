@@ -20,4 +20,7 @@ debug_file_finder_t find_debug_file;
  */
 debug_file_finder_t find_debug_file_urgently;
 
+/* For the `debuginfo_path` of libdw's callbacks. `folder` may be NULL. The caller frees it. */
+char *debug_search_path(const char *folder);
+
 #endif

@@ -21,10 +21,8 @@ static struct descendant *list_all_processes(size_t *count)
     require_memory(list);
     for (pid_t id; (id = procfs_next_id(folder));) {
         const char *status = procfs_status(id, id);
-        /* The state is Z too if only the main thread has ended, so count the threads. */
         const struct descendant process = {id, (pid_t)proc_status_number(status, "PPid", 10),
-                                           *proc_status_field(status, "State") == 'Z' &&
-                                               proc_status_number(status, "Threads", 10) <= 1};
+                                           procfs_is_zombie(status)};
 
         require_memory(fwrite(&process, sizeof process, 1, list) == 1);
     }
@@ -55,16 +53,12 @@ struct descendant *list_descendants(size_t *count)
     return all;
 }
 
-/*
- * The process's id in its own PID namespace, or 0 if that is the command's namespace. NSpid lists
- * its id in each namespace, from the outermost to its own.
- */
+/* The process's id in its own PID namespace, or 0 if that is the command's namespace. */
 static pid_t inner_id(pid_t process)
 {
-    const char *ids = proc_status_field(procfs_status(process, process), "NSpid");
-    const char *last = memrchr(ids, '\t', strcspn(ids, "\n"));
+    const char *status = procfs_status(process, process);
 
-    return last ? (pid_t)strtol(last, NULL, 10) : 0;
+    return procfs_level(status) ? procfs_id_at_level(status, "NSpid", INNERMOST_LEVEL) : 0;
 }
 
 pid_t descendant_in_namespace(uint64_t pid_namespace, pid_t id)

@@ -139,7 +139,7 @@ static void trim_stack(struct finding_stack *stack, const struct thread_event *e
 {
     struct finding_stack cursor = *stack;
 
-    if (event->object && event->object->kind >= FIRST_SYNC_KIND)
+    if (event->object && kind_is_libsyncs(event->object->kind))
         drop_innermost(stack, count_libsync_frames(read_frame, &cursor));
     /* The innermost frame of a crash is the trampoline that the signal handler returns to. */
     if (event->kind == EVENT_CRASHES && stack->depth > 0)
@@ -178,7 +178,7 @@ static struct finding_stack decode_stack(struct decoder *decoder, uint32_t node,
     return (struct finding_stack){frames, logical + native.depth, native.is_truncated};
 }
 
-static const struct finding_object *decode_object(struct decoder *decoder, uint32_t row)
+static struct finding_object *decode_object(struct decoder *decoder, uint32_t row)
 {
     struct profile *profile = &decoder->profile;
     const struct lock_key lock = profile_lock(profile, row)->key;
@@ -211,9 +211,10 @@ static struct thread_ref decode_thread_ref(struct decoder *decoder, struct threa
 static struct thread_event decode_event(struct decoder *decoder, const struct event_record *record)
 {
     struct thread_event event = {.kind = record->kind, .reads = record->reads != 0};
+    struct finding_object *object =
+        record->lock < decoder->profile.locks.count ? decode_object(decoder, record->lock) : NULL;
 
-    if (record->lock < decoder->profile.locks.count)
-        event.object = decode_object(decoder, record->lock);
+    event.object = object;
     if (record->thread.id != 0) {
         const struct thread_ref other = decode_thread_ref(decoder, record->thread);
 
@@ -224,6 +225,8 @@ static struct thread_event decode_event(struct decoder *decoder, const struct ev
             decoder->stacks[record->node] = decode_stack(decoder, record->node, &event);
         event.stack = decoder->stacks[record->node];
     }
+    if (object && event.kind == EVENT_WAITS)
+        object_learn_from_stack(object, &event.stack);
     return event;
 }
 

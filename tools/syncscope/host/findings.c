@@ -45,7 +45,8 @@ static struct alias *alias_at(const struct findings *findings, uint32_t row)
 
 void findings_init(struct findings *findings)
 {
-    *findings = (struct findings){.entries = TABLE_OF(struct finding_entry),
+    *findings = (struct findings){.out = stderr,
+                                  .entries = TABLE_OF(struct finding_entry),
                                   .aliases = TABLE_OF(struct alias)};
 }
 
@@ -55,6 +56,7 @@ void findings_free(struct findings *findings)
         finding_free(entry_at(findings, row)->finding);
     table_clear(&findings->entries);
     table_clear(&findings->aliases);
+    region_free(&findings->memory);
     suppressions_free(&findings->suppressions);
 }
 
@@ -152,7 +154,8 @@ static bool has_suppressed_lock_order(const struct findings *findings)
 /* Whether to print it at once, because no later finding is expected to supersede it. */
 static bool is_urgent(const struct finding *finding)
 {
-    return finding->blocks || finding->kind >= FIRST_NOTE || finding->cause == CAUSE_ABORTS ||
+    return finding->blocks || finding->kind >= FINDING_TIMEOUT ||
+           finding->note_cause == CAUSE_INFERRED || finding->cause == CAUSE_ABORTS ||
            finding->note_cause == CAUSE_TIMER;
 }
 
@@ -207,6 +210,9 @@ static void add(struct findings *findings, pid_t sender, uint64_t key, struct fi
         finding_free(entry->finding);
         entry->finding = finding;
         entry->is_suppressed = suppressed;
+        if (findings->extend_stall && finding->kind == NOTE_STALL &&
+            finding->cause == CAUSE_USUAL && finding->thread_count > 0 && !suppressed)
+            findings->extend_stall(finding, sender, findings->options.debug_folder);
         queue_for_printing(findings, entry);
     }
     if (blocks && !entry->is_suppressed)
@@ -229,6 +235,23 @@ void findings_add(struct findings *findings, const struct message *message)
         findings_add_as(findings, message, &header);
     else
         findings_add_note(findings, NOTE_LIMIT, CAUSE_LOST);
+}
+
+void findings_adopt(struct findings *findings, struct finding *finding)
+{
+    add(findings, finding->process.id,
+        signature_of(finding) + is_suppressed(&findings->suppressions, finding), finding);
+}
+
+const struct finding *findings_next_shown(const struct findings *findings, uint32_t *row)
+{
+    while (*row < findings->entries.count) {
+        const struct finding_entry *entry = entry_at(findings, (*row)++);
+
+        if (is_shown(entry))
+            return entry->finding;
+    }
+    return NULL;
 }
 
 void findings_add_note(struct findings *findings, enum finding_kind kind, enum cause cause)
@@ -278,14 +301,15 @@ void findings_take(struct findings *findings, const struct message *message)
     findings->changed = true;
 }
 
-static void print_entry(struct finding_entry *entry)
+static void print_entry(const struct findings *findings, struct finding_entry *entry)
 {
     if (is_shown(entry) && entry->was_printed)
-        print_finding_update(entry->finding, stderr);
+        print_finding_update(entry->finding, findings->out);
     else if (is_shown(entry))
-        print_finding(entry->finding, stderr);
-    else if (entry->finding->blocks)
-        (void)fputs("syncscope: a hang is suppressed, so the program is left as it is.\n", stderr);
+        print_finding(entry->finding, findings->out);
+    else if (entry->finding->blocks && !findings->is_inspection)
+        (void)fputs("syncscope: a hang is suppressed, so the program is left as it is.\n",
+                    findings->out);
     entry->was_printed = counts_as_finding(entry);
     entry->due = 0;
 }
@@ -306,9 +330,9 @@ bool findings_print(struct findings *findings, bool all)
     }
     for (uint32_t row = 0; row < end; row++) {
         if (entry_at(findings, row)->due)
-            print_entry(entry_at(findings, row));
+            print_entry(findings, entry_at(findings, row));
     }
-    (void)fflush(stderr);
+    (void)fflush(findings->out);
     return any_delayed;
 }
 
@@ -326,7 +350,7 @@ static enum gap gap_of(const struct finding_entry *entry)
 
 static struct finding_totals totals_of(const struct findings *findings)
 {
-    struct finding_totals totals = {0};
+    struct finding_totals totals = {.is_inspection = findings->is_inspection};
 
     for (uint32_t row = 0; row < findings->entries.count; row++) {
         const struct finding_entry *entry = entry_at(findings, row);
@@ -338,6 +362,9 @@ static struct finding_totals totals_of(const struct findings *findings)
             totals.kinds[finding->kind].occurrences += finding->count;
         }
         totals.suppressed += entry->is_suppressed;
+        totals.has_probable_hang |=
+            is_shown(entry) && (finding->note_cause == CAUSE_INFERRED ||
+                                (finding->note_cause == CAUSE_TIMER && findings->is_inspection));
         totals.has_crashed |= finding->kind == NOTE_CRASH;
         if (totals.gap != GAP_CUT_SHORT && gap_of(entry) != GAP_NONE)
             totals.gap = gap_of(entry);
@@ -360,7 +387,7 @@ void findings_print_totals(const struct findings *findings, bool quiet, bool has
     const struct finding_totals totals = totals_of(findings);
 
     if (!quiet || totals.distinct || totals.gap != GAP_NONE)
-        print_finding_totals(&totals, has_unchecked, stderr);
+        print_finding_totals(&totals, has_unchecked, findings->out);
 }
 
 json_t *findings_to_json(const struct findings *findings)

@@ -15,8 +15,13 @@
 struct findings {
     struct suppressions suppressions;
     struct finding_options options;
-    struct table entries; /* one for each distinct finding, in order of arrival */
-    struct table aliases; /* from a process and its key for a finding, to the entry */
+    FILE *out;          /* stderr, unless the caller changes it */
+    bool is_inspection; /* they are about one moment, and not about a run */
+    /* Unless it is NULL, this may add to an agent's new note on one long wait. */
+    void (*extend_stall)(struct finding *stall, pid_t process, const char *debug_folder);
+    struct memory_region memory; /* what the findings of inspections share */
+    struct table entries;        /* one for each distinct finding, in order of arrival */
+    struct table aliases;        /* from a process and its key for a finding, to the entry */
     /* The caller clears these two once it has acted on them. */
     bool changed;
     pid_t blocked; /* a process with a thread that is blocked for ever, or 0 */
@@ -35,11 +40,17 @@ void findings_add(struct findings *findings, const struct message *message);
 void findings_add_as(struct findings *findings, const struct message *message,
                      const struct finding_header *header);
 
+/* Adds, and takes ownership of, a finding that the command has made itself. */
+void findings_adopt(struct findings *findings, struct finding *finding);
+
+/* Visits the findings and notes that are not hidden. Start with *row at 0. NULL after the last. */
+const struct finding *findings_next_shown(const struct findings *findings, uint32_t *row);
+
 /* Adds a note that comes from the command itself, and has no threads. */
 void findings_add_note(struct findings *findings, enum finding_kind kind, enum cause cause);
 
 /*
- * Prints to stderr the findings that are due, or with `all`, every one not yet printed. A finding
+ * Prints the findings that are due, or with `all`, every one not yet printed. A finding
  * that blocks no thread is delayed for a moment, since a hang that it leads to would replace it.
  * Returns whether any is still delayed.
  */

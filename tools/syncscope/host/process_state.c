@@ -24,7 +24,7 @@ struct pipe_row {
 
 static struct table inherited_pipes;
 
-static bool is_shell(pid_t process)
+bool is_shell(pid_t process)
 {
     char path[PROC_PATH_SIZE];
     bool found = false;

@@ -6,6 +6,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* Whether it runs one of the programs in /etc/shells. */
+bool is_shell(pid_t process);
+
 /* Whether it has a handler for SIGHUP, SIGINT, SIGQUIT or SIGTERM. */
 bool handles_stop_signal(pid_t process);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "model/frame_origin.h"
 
 struct finding *finding_new(enum finding_kind kind, enum cause cause)
 {
@@ -85,6 +86,60 @@ const struct thread_event *thread_last_event(const struct finding_thread *thread
     return NULL;
 }
 
+bool frame_is_in_library(const struct finding_frame *frame)
+{
+    return is_language_runtime(frame->function, frame->file) || is_lock_library(frame->module) ||
+           starts_with(frame->function, "absl::");
+}
+
+static bool is_in_pythons_library(const struct finding_frame *frame)
+{
+    return frame->is_logical &&
+           (starts_with(frame->file, "<frozen ") ||
+            (strstr(frame->file, "/lib/python3") && !strstr(frame->file, "-packages/")));
+}
+
+static bool is_programs_code(const struct finding_frame *frame)
+{
+    return !strstr(frame->function, "0x") && !frame_is_in_library(frame) &&
+           !is_libc(frame->module) && !starts_with(base_name(frame->module), "libsync-pthread.") &&
+           strcmp(frame->function, SIGNAL_FRAME_NAME) != 0;
+}
+
+/* Native code that has called into Python's library is only glue. */
+const struct finding_frame *stack_program_frame(const struct finding_stack *stack)
+{
+    bool is_in_python = false;
+
+    for (size_t i = 0; i < stack->depth; i++) {
+        const struct finding_frame *frame = &stack->frames[i];
+
+        is_in_python |= is_in_pythons_library(frame);
+        if (frame->is_logical ? !is_in_pythons_library(frame)
+                              : !is_in_python && is_programs_code(frame))
+            return frame;
+    }
+    return NULL;
+}
+
+void object_learn_from_stack(struct finding_object *object, const struct finding_stack *stack)
+{
+    const struct finding_frame *caller = stack_program_frame(stack);
+    const struct finding_frame *end = caller ? caller : stack->frames + stack->depth;
+    const char *user = caller ? caller->function : NULL;
+
+    /* In Python the library's own call, such as Queue.get, says most about the object. */
+    for (const struct finding_frame *frame = stack->frames; frame < end; frame++) {
+        if ((object->kind == KIND_FUTEX || object->kind == KIND_CONDVAR) &&
+            (strstr(frame->function, "__atomic_futex_unsigned") ||
+             strstr(frame->function, "__assoc_sub_state")))
+            object->kind = KIND_FUTURE;
+        if (is_in_pythons_library(frame) && strcmp(frame->function, "Thread.run") != 0)
+            user = frame->function;
+    }
+    object->used_in = *object->name ? NULL : user;
+}
+
 bool same_frame(const struct finding_frame *one, const struct finding_frame *other)
 {
     return one->line == other->line && one->is_logical == other->is_logical &&
@@ -112,7 +167,7 @@ bool same_object(const struct finding_object *one, const struct finding_object *
 static bool same_thread(const struct thread_ref *one, const struct thread_ref *other)
 {
     return one && other && one->id == other->id && one->is_main == other->is_main &&
-           strcmp(one->name, other->name) == 0;
+           one->process == other->process && strcmp(one->name, other->name) == 0;
 }
 
 bool same_event(const struct thread_event *one, const struct thread_event *other)

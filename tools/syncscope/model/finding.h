@@ -1,10 +1,11 @@
 /*
  * A finding as the command works with it: decoded, with every address turned into names. It is
- * plain data. host/finding_decode.c makes one from an agent's message, host/findings.c suppresses
- * and deduplicates them, and report/ formats them as text or JSON.
+ * plain data. host/finding_decode.c makes one from an agent's message, and host/inspect/explain.c
+ * from an inspection. host/findings.c suppresses and deduplicates them, and report/ formats them.
  *
  * A string that is not known is empty, never NULL. Strings come from the program, so they must be
- * escaped for printing. A finding owns all that it points to.
+ * escaped for printing. A finding owns all that it points to, except that those of one inspection
+ * share their names and stacks.
  */
 #ifndef SYNCSCOPE_MODEL_FINDING_H
 #define SYNCSCOPE_MODEL_FINDING_H
@@ -33,12 +34,18 @@ struct finding_object {
     const char *name;    /* from sync_name_set(), or that of the global variable */
     const char *address; /* "0x7f12ab30", or "module+0x4040" for a global variable */
     uint32_t bit;        /* of a bit lock; otherwise 0 */
+    const char *used_in; /* if it has no name, the function that waits for it; or NULL */
 };
 
 struct thread_ref {
     int32_t id; /* the kernel's id; in an explored run, the thread's number */
     const char *name;
     bool is_main;
+    /* In a finding that spans processes, its own. Otherwise 0 and NULL. */
+    int32_t process;
+    const char *program;
+    bool is_alone;         /* its process has no other thread */
+    bool is_whole_process; /* it stands for any thread of that process */
 };
 
 struct thread_event {
@@ -47,6 +54,15 @@ struct thread_event {
     bool reads;                          /* the lock is held or wanted for reading */
     const struct thread_ref *other;      /* or NULL; enum event_kind says what its role is */
     struct finding_stack stack;
+
+    /* Only an inspection sets the rest. */
+    size_t more_others;     /* how many threads follow `other` in its array, with the same role */
+    size_t unlisted_others; /* how many more there are */
+    bool needs_all;         /* each of them is in the way, and not just one */
+    bool is_inferred;       /* the hold, or the role of the others, is a guess */
+    bool has_deadline;
+    const char *call; /* the system call of EVENT_CALLS, a trylock that a loop retries, or NULL */
+    const char *file; /* that the system call is about, or NULL */
 };
 
 enum finding_thread_state {
@@ -62,6 +78,9 @@ struct finding_thread {
     const struct thread_event *events;
     size_t event_count;
     int32_t unlisted_holds; /* locks that it holds besides those in `events` */
+    /* These two are for a list of all threads. */
+    bool is_idle;            /* it seems to be waiting for work */
+    bool is_shown_elsewhere; /* an earlier finding or note has it */
 };
 
 /* One context switch, or other choice of the scheduler, in an explored run. */
@@ -93,11 +112,15 @@ struct finding {
     } process;
     const struct finding_thread *threads;
     size_t thread_count;
+    size_t chain_length; /* if not 0, the summary is about only so many of the first threads */
+    size_t more_waiters; /* for a stall: the threads that wait for the same as the first */
+    const char *detail;  /* for CAUSE_UNREADABLE, what and why; otherwise NULL */
 
     int signal;          /* for NOTE_CRASH */
-    uint64_t stall_time; /* for NOTE_STALL: the threshold that was exceeded, in nanoseconds */
+    uint64_t stall_time; /* for a stall or a timeout: the limit that was exceeded, in nanoseconds */
     bool is_unexplained; /* it comes from finding_of_failure() */
     int wait_status;     /* for an unexplained NOTE_CRASH: as from wait(2) */
+    const struct finding *main_chain; /* for a timeout: what the main thread waits for; or NULL */
     const struct finding_schedule *schedule; /* NULL unless it comes from a replayed schedule */
 
     struct memory_region memory;
@@ -136,6 +159,15 @@ const struct thread_event *next_thread_event(struct event_iterator *iterator);
 const struct thread_event *thread_last_event(const struct finding_thread *thread,
                                              enum event_kind kind);
 
+/* Whether it is in a language's standard library, or in another that only provides the locks. */
+bool frame_is_in_library(const struct finding_frame *frame);
+
+/* The innermost frame that is the program's own and has a name, or NULL. */
+const struct finding_frame *stack_program_frame(const struct finding_stack *stack);
+
+/* Tells more of a waited-for object from the stack of the wait: its `used_in`, or its true kind. */
+void object_learn_from_stack(struct finding_object *object, const struct finding_stack *stack);
+
 bool same_frame(const struct finding_frame *one, const struct finding_frame *other);
 
 /* Compares only the frames. */
@@ -153,7 +185,7 @@ struct finding_totals {
     } kinds[FIRST_NOTE];
     uint64_t distinct; /* of all kinds, leaving out notes and suppressed findings */
     uint64_t suppressed;
-    bool has_crashed;
+    bool has_crashed, has_probable_hang, is_inspection;
     enum gap {
         GAP_NONE,
         GAP_UNSEEN,    /* part of the run went unchecked */

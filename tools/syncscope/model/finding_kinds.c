@@ -26,6 +26,8 @@ const char *finding_kind_name(enum finding_kind kind)
         return "fork-held-lock";
     case FINDING_USE_AFTER_DESTROY:
         return "use-after-destroy";
+    case FINDING_TIMEOUT:
+        return "timeout";
     case NOTE_STALL:
         return "stall";
     case NOTE_CRASH:
@@ -36,6 +38,8 @@ const char *finding_kind_name(enum finding_kind kind)
         return "cut-short";
     case NOTE_SCHEDULE:
         return "schedule";
+    case NOTE_THREADS:
+        return "threads";
     case FINDING_KIND_COUNT:
         break;
     }
@@ -71,6 +75,14 @@ const char *event_kind_name(enum event_kind kind)
         return "joins";
     case EVENT_CRASHES:
         return "crashes";
+    case EVENT_RUNS:
+        return "runs";
+    case EVENT_SLEEPS:
+        return "sleeps";
+    case EVENT_CALLS:
+        return "calls";
+    case EVENT_IS_STOPPED:
+        return "is-stopped";
     case EVENT_LOOPS:
         return "loops";
     case EVENT_IS_PREEMPTED:

@@ -21,6 +21,7 @@ enum finding_kind {
     FINDING_DESTROY_HELD,
     FINDING_FORK_HELD_LOCK,
     FINDING_USE_AFTER_DESTROY,
+    FINDING_TIMEOUT,
     /* The rest are notes. A note is printed like a finding, but does not count as one. */
     NOTE_STALL,
     FIRST_NOTE = NOTE_STALL,
@@ -28,19 +29,25 @@ enum finding_kind {
     NOTE_LIMIT,
     NOTE_CUT_SHORT,
     NOTE_SCHEDULE, /* the context switches of an explored run; see finding_set_schedule() */
+    NOTE_THREADS,  /* every thread that an inspection has seen, whatever it has found */
     FINDING_KIND_COUNT,
 };
 
 /* Tells apart the variants of one kind, or says why a finding is demoted to a note. */
 enum cause {
-    CAUSE_USUAL,     /* the plain variant, or not demoted */
-    CAUSE_CONDVAR,   /* deadlock: a condvar's waiter holds a lock that the other threads need */
-    CAUSE_REFUSED,   /* self-deadlock: the call fails with EDEADLK, and does not block */
-    CAUSE_ABORTS,    /* libsync has detected the misuse itself, and is about to abort */
-    CAUSE_REREAD,    /* lock order: a second read lock, which a writer could come between */
-    CAUSE_ENDLESS,   /* stuck wait, in an explored run: some threads poll for ever */
-    CAUSE_WAITERS,   /* destroy-held: the object is a condvar or a barrier that has waiters */
-    CAUSE_LOCK_WAIT, /* cut short: some thread was waiting for a lock */
+    CAUSE_USUAL,       /* the plain variant, or not demoted */
+    CAUSE_CONDVAR,     /* deadlock: a condvar's waiter holds a lock that the other threads need */
+    CAUSE_REFUSED,     /* self-deadlock: the call fails with EDEADLK, and does not block */
+    CAUSE_ABORTS,      /* libsync has detected the misuse itself, and is about to abort */
+    CAUSE_REREAD,      /* lock order: a second read lock, which a writer could come between */
+    CAUSE_ENDLESS,     /* stuck wait, in an explored run: some threads poll for ever */
+    CAUSE_WAITERS,     /* destroy-held: the object is a condvar or a barrier that has waiters */
+    CAUSE_LOCK_WAIT,   /* cut short: some thread was waiting for a lock */
+    CAUSE_OWN_HANDLER, /* self-deadlock: a signal handler needs a lock of what it interrupted */
+    CAUSE_NO_HOLDER,   /* self-deadlock: no other thread seems to hold the lock */
+    CAUSE_CHAIN,       /* stall: an inspection has followed the wait to its end */
+    CAUSE_STARVED,     /* stall: a writer waits while readers come and go */
+    CAUSE_LOST_WAKERS, /* stuck wait: the only thread of a child of fork waits for others */
 
     /* Why a process whose threads are all blocked gets only a stall note. */
     CAUSE_SHARED,        /* another process could wake one of them through shared memory */
@@ -53,6 +60,7 @@ enum cause {
     /* Why a finding is demoted to a note. */
     CAUSE_ONE_THREAD, /* the process has never had a second thread */
     CAUSE_UNWANTED,   /* no other thread has asked for the lock */
+    CAUSE_INFERRED,   /* some holder is only a guess */
 
     /* Which limit a NOTE_LIMIT is about. */
     CAUSE_MEMORY,       /* the agent has reached --memory-limit */
@@ -65,6 +73,7 @@ enum cause {
     CAUSE_LOST,         /* a finding did not arrive, or could not be decoded */
     CAUSE_CUT_OFF,      /* a child's agent cannot reach the command */
     CAUSE_UNCHECKED,    /* the program has called exec on one that did not load the agent */
+    CAUSE_UNREADABLE,   /* an inspection could not read a process or a file */
     CAUSE_COUNT,
 };
 
@@ -95,6 +104,12 @@ enum event_kind {
     EVENT_CRASHES,
     EVENT_HOLDS_MORE, /* only in messages: the thread id is the number of holds left unlisted */
 
+    /* What an inspection shows of a thread that waits for no object. */
+    EVENT_RUNS,
+    EVENT_SLEEPS,
+    EVENT_CALLS, /* it is blocked in another system call */
+    EVENT_IS_STOPPED,
+
     /* The rest describe an explored run. In a context switch the other thread runs next. */
     EVENT_LOOPS,
     EVENT_IS_PREEMPTED,
@@ -122,7 +137,7 @@ const char *event_kind_name(enum event_kind kind);
 /* Whether a suppression file may name the kind. */
 static inline bool finding_kind_is_suppressible(enum finding_kind kind)
 {
-    return kind < FIRST_NOTE || kind == NOTE_STALL;
+    return kind < FINDING_TIMEOUT || kind == NOTE_STALL;
 }
 
 /* Of two reports of one problem, the more severe replaces the other. The result is never 0. */

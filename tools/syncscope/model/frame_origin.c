@@ -14,6 +14,14 @@ bool is_shared_libsync(const char *module)
     return starts_with(base_name(module), "libsync.so");
 }
 
+bool is_lock_library(const char *module)
+{
+    const char *name = base_name(module);
+
+    return starts_with(name, "libstdc++.") || starts_with(name, "libc++") ||
+           starts_with(name, "libabsl_") || starts_with(name, "libgomp.");
+}
+
 /*
  * Matches paths such as /usr/include/c++/12/mutex, .../include/c++/v1/thread and
  * .../include/c++/bits/std_mutex.h.
@@ -37,6 +45,8 @@ static bool is_standard_header(const char *file)
 bool is_language_runtime(const char *function, const char *file)
 {
     return is_standard_header(file) || starts_with(file, "/rustc/") ||
-           starts_with(function, "std::") || starts_with(function, "__gthread_") ||
-           starts_with(function, "libsync::") || starts_with(function, "__interceptor_");
+           starts_with(function, "std::") || starts_with(function, "<std::") ||
+           starts_with(function, "__rust_") || strstr(function, "core::ops::function::") ||
+           starts_with(function, "__gthread_") || starts_with(function, "libsync::") ||
+           starts_with(function, "__interceptor_");
 }

@@ -3,6 +3,7 @@
 #define SYNCSCOPE_MODEL_KINDS_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 enum kind {
     KIND_MUTEX, /* this and the next few cover both pthread's type and C11's */
@@ -27,8 +28,36 @@ enum kind {
     KIND_SYNC_PARK, /* a program's own use of the parking lot */
     KIND_SYNC_MUTEX,
     KIND_SYNC_BARRIER,
+    KIND_STATIC_GUARD, /* this and the rest occur only in findings */
+    KIND_ABSL_MUTEX,
+    KIND_GLIB_MUTEX,
+    KIND_FUTURE,
+    KIND_STREAM_LOCK,
+    KIND_LIBC_LOCK, /* one of glibc's own that records no owner, such as malloc's */
+    KIND_RUST_LOCK,
+    KIND_OPENMP_LOCK,
+    KIND_OPENMP_BARRIER,
+    KIND_PYTHON_GIL,
+    KIND_PYTHON_LOCK,
+    KIND_PIPE,
+    KIND_FILE_LOCK,
+    KIND_CHILD,
     KIND_COUNT,
 };
+
+static inline bool kind_is_libsyncs(enum kind kind)
+{
+    return kind >= FIRST_SYNC_KIND && kind <= KIND_SYNC_BARRIER;
+}
+
+/* The locks of other libraries whose holds the checker records, and checks only for hangs. */
+static inline bool kind_is_foreign(enum kind kind)
+{
+    return kind >= KIND_STATIC_GUARD && kind <= KIND_GLIB_MUTEX;
+}
+
+/* The kind of libsync's object that has waiters of that SYNC_PARK_KIND_. It sets *bit too. */
+enum kind kind_of_park_kind(uint32_t park_kind, uint8_t *bit);
 
 const char *kind_name(enum kind kind);
 

@@ -53,6 +53,15 @@ struct snapshot_wait {
     bool interrupts_lock_call;
     /* The rwlock's state shows an owner other than its readers, for which there may be no hold. */
     bool has_unseen_writer;
+    /*
+     * Several threads hold the object, each with a hold for reading. Either all of them must let go
+     * of it, or any one can end the wait, as any of a pipe's writers can.
+     */
+    enum snapshot_quorum {
+        QUORUM_BY_KIND,
+        QUORUM_ALL,
+        QUORUM_ANY
+    } quorum;
     int32_t owner_id; /* the thread id that the lock's memory names as its owner, or 0 */
 };
 

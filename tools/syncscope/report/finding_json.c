@@ -1,7 +1,9 @@
 #include "report/finding_json.h"
 
 #include <stdlib.h>
+#include <string.h>
 
+#include "model/frame_origin.h"
 #include "report/finding_summary.h"
 #include "report/json.h"
 
@@ -18,12 +20,18 @@ static json_t *text_or_null(const char *text)
     return *text ? json_of_text(text) : json_null();
 }
 
+static json_t *true_or_absent(bool value)
+{
+    return value ? json_true() : NULL;
+}
+
 static json_t *json_of_frame(const struct finding_frame *frame)
 {
     return pack_json(
-        "{so so so so so*}", "function", text_or_null(frame->function), "file",
+        "{so so so so so* so*}", "function", text_or_null(frame->function), "file",
         text_or_null(frame->file), "line", frame->line ? json_integer(frame->line) : json_null(),
-        "module", text_or_null(frame->module), "logical", frame->is_logical ? json_true() : NULL);
+        "module", text_or_null(frame->module), "logical", true_or_absent(frame->is_logical),
+        "signal_frame", true_or_absent(strcmp(frame->function, SIGNAL_FRAME_NAME) == 0));
 }
 
 static json_t *json_of_stack(struct table *stacks, const struct finding_stack *stack)
@@ -44,26 +52,40 @@ static json_t *json_of_object(const struct finding_object *object)
 {
     if (!object)
         return NULL;
-    return pack_json("{ss so so so*}", "kind", kind_name(object->kind), "name",
+    return pack_json("{ss so so so* so*}", "kind", kind_name(object->kind), "name",
                      text_or_null(object->name), "address", text_or_null(object->address), "bit",
-                     object->kind == KIND_SYNC_BITLOCK ? json_integer(object->bit) : NULL);
+                     object->kind == KIND_SYNC_BITLOCK ? json_integer(object->bit) : NULL,
+                     "used_in", object->used_in ? json_of_text(object->used_in) : NULL);
 }
 
 static json_t *json_of_thread_ref(const struct thread_ref *thread)
 {
     if (!thread)
         return NULL;
-    return pack_json("{si so sb}", "id", thread->id, "name", json_of_text(thread->name), "main",
-                     thread->is_main);
+    return pack_json("{si so sb so* so*}", "id", thread->id, "name", json_of_text(thread->name),
+                     "main", thread->is_main, "process",
+                     thread->process ? json_integer(thread->process) : NULL, "whole_process",
+                     true_or_absent(thread->is_whole_process));
+}
+
+static json_t *json_of_more_others(const struct thread_event *event)
+{
+    json_t *others = event->more_others ? json_array() : NULL;
+
+    for (size_t i = 1; i <= event->more_others; i++)
+        append_json(others, json_of_thread_ref(&event->other[i]));
+    return others;
 }
 
 static json_t *json_of_event(struct table *stacks, const struct thread_event *event)
 {
-    return pack_json("{ss so* so* so* so sb}", "action", event_kind_name(event->kind), "object",
-                     json_of_object(event->object), "reads", event->reads ? json_true() : NULL,
-                     "thread", json_of_thread_ref(event->other), "stack",
-                     json_of_stack(stacks, &event->stack), "stack_goes_on",
-                     event->stack.is_truncated);
+    return pack_json(
+        "{ss ss* so* so* so* so* so* so* so* so sb}", "action", event_kind_name(event->kind),
+        "call", event->call, "file", event->file ? json_of_text(event->file) : NULL, "object",
+        json_of_object(event->object), "reads", true_or_absent(event->reads), "timed",
+        true_or_absent(event->has_deadline), "thread", json_of_thread_ref(event->other),
+        "other_threads", json_of_more_others(event), "inferred", true_or_absent(event->is_inferred),
+        "stack", json_of_stack(stacks, &event->stack), "stack_goes_on", event->stack.is_truncated);
 }
 
 static json_t *json_of_thread(struct table *stacks, const struct finding_thread *thread)
@@ -79,8 +101,8 @@ static json_t *json_of_thread(struct table *stacks, const struct finding_thread 
     for (size_t i = 0; i < thread->event_count; i++)
         append_json(events, json_of_event(stacks, &thread->events[i]));
     merge_json(json,
-               pack_json("{ss so so*}", "state", states[thread->state], "events", events,
-                         "unlisted_holds",
+               pack_json("{ss so* so so*}", "state", states[thread->state], "idle",
+                         true_or_absent(thread->is_idle), "events", events, "unlisted_holds",
                          thread->unlisted_holds ? json_integer(thread->unlisted_holds) : NULL));
     return json;
 }

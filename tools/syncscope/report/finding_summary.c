@@ -69,24 +69,58 @@ static const char *signal_suffix(int number)
     return name ? name : "NAL";
 }
 
+static bool is_wait_for(const struct thread_event *wait, enum kind kind)
+{
+    return wait && wait->object && wait->object->kind == kind;
+}
+
+/* What follows "waits for X", to say who is in the way. */
+static void put_blocker(struct summary *summary, const struct thread_event *wait,
+                        const char *blocker)
+{
+    const char *probably = wait->is_inferred ? "probably " : "";
+
+    if (wait->kind == EVENT_JOINS || is_wait_for(wait, KIND_CHILD))
+        return;
+    if (is_wait_for(wait, KIND_PIPE))
+        PUT(summary, ", which %sonly %s can %s", probably, blocker,
+            wait->reads ? "write to" : "read");
+    else
+        PUT(summary, ", which %s %s%s", blocker, probably,
+            is_wait_for(wait, KIND_STATIC_GUARD) ? "initializes" : "holds");
+}
+
 static void put_deadlock_edge(struct summary *summary, size_t thread, size_t next)
 {
     const struct thread_event *wait = event_of(summary, thread, EVENT_WAITS);
     const char *waiter = thread_text(summary, thread);
     const char *object = object_text(summary, thread, EVENT_WAITS);
-    const char *blocker = thread_text(summary, next);
+    const char *blocker = wait && wait->other && wait->other->is_whole_process
+                              ? describe_others(&summary->memory, wait)
+                              : thread_text(summary, next);
 
-    if (!wait)
+    if (!wait) {
         PUT(summary, "%s waits for %s to end", waiter, blocker);
-    else if (wait->reads && same_object(wait->object, object_of(summary, next, EVENT_WAITS)))
+    } else if (is_wait_for(wait, KIND_PIPE) || is_wait_for(wait, KIND_CHILD)) {
+        PUT(summary, "%s %s", waiter, describe_wait(&summary->memory, wait));
+        put_blocker(summary, wait, blocker);
+    } else if (wait->reads && same_object(wait->object, object_of(summary, next, EVENT_WAITS))) {
         PUT(summary, "%s waits to read %s behind %s", waiter, object, blocker);
-    else
-        PUT(summary, "%s waits for %s, which %s holds", waiter, object, blocker);
+    } else {
+        PUT(summary, "%s waits for %s", waiter, object);
+        put_blocker(summary, wait, blocker);
+    }
+}
+
+static size_t chain_length(const struct summary *summary)
+{
+    return summary->finding->chain_length ? summary->finding->chain_length
+                                          : summary->finding->thread_count;
 }
 
 static void put_deadlock(struct summary *summary)
 {
-    const size_t count = summary->finding->thread_count;
+    const size_t count = chain_length(summary);
 
     if (summary->finding->cause == CAUSE_CONDVAR) {
         PUT(summary,
@@ -95,7 +129,8 @@ static void put_deadlock(struct summary *summary)
             thread_text(summary, 0), object_text(summary, 0, EVENT_WAITS),
             object_text(summary, 1, EVENT_WAITS), thread_text(summary, 1));
     } else if (count > MAX_SPELLED_OUT_CYCLE) {
-        PUT(summary, "%s threads wait for one another in a ring", format_count(count).text);
+        PUT(summary, "%s threads %swait for one another in a ring", format_count(count).text,
+            summary->finding->note_cause == CAUSE_INFERRED ? "probably " : "");
     } else {
         for (size_t i = 0; i < count; i++) {
             PUT(summary, "%s", list_separator(i, count));
@@ -107,12 +142,29 @@ static void put_deadlock(struct summary *summary)
 static void put_self_deadlock(struct summary *summary)
 {
     const enum cause cause = summary->finding->cause;
+    const struct thread_event *wait = event_of(summary, 0, EVENT_WAITS);
+    const char *probably = wait && wait->is_inferred ? "probably " : "";
+    const char *thread = thread_text(summary, 0);
+    const char *object = object_text(summary, 0, EVENT_WAITS);
 
-    if (cause == CAUSE_USUAL)
-        PUT(summary, "%s waits for %s, which it holds itself", thread_text(summary, 0),
-            object_text(summary, 0, EVENT_WAITS));
+    if (cause == CAUSE_OWN_HANDLER)
+        PUT(summary,
+            "a signal handler in %s waits for %s, which the code that it has interrupted %sholds",
+            thread, object, probably);
+    else if (cause == CAUSE_NO_HOLDER)
+        PUT(summary,
+            "%s waits for %s, which no other thread seems to hold. It probably holds that itself, "
+            "or else %s",
+            thread, object,
+            is_wait_for(wait, KIND_MUTEX) ? "the mutex is uninitialized or damaged"
+                                          : "the holder has ended");
+    else if (is_wait_for(wait, KIND_PIPE))
+        put_deadlock_edge(summary, 0, 0);
+    else if (cause == CAUSE_USUAL)
+        PUT(summary, "%s waits for %s, which it %sholds itself%s", thread, object, probably,
+            is_wait_for(wait, KIND_FILE_LOCK) ? " through another descriptor" : "");
     else
-        PUT(summary, "%s takes %s, which it holds already, and %s", thread_text(summary, 0),
+        PUT(summary, "%s takes %s, which it holds already, and %s", thread,
             object_text(summary, 0, EVENT_TAKES),
             cause == CAUSE_REFUSED ? "the call fails with EDEADLK" : "libsync aborts");
 }
@@ -133,7 +185,43 @@ static void put_last_wake(struct summary *summary, size_t thread)
         PUT(summary, ", which nobody has %s", woken);
 }
 
-/* Names the likely root of a hang: a wait that no particular thread is responsible for. */
+struct stack_count {
+    uint64_t key; /* the address of the frames, which events at one call site share */
+    size_t count;
+};
+
+/*
+ * The likely root of a hang is a wait that no particular thread is responsible for. A wait for a
+ * lock is likelier than one for work, and a wait of few threads likelier than that of a whole pool.
+ */
+static size_t find_root_wait(const struct summary *summary)
+{
+    struct table stacks = TABLE_OF(struct stack_count);
+    size_t root = SIZE_MAX;
+    size_t best = SIZE_MAX;
+
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; has_thread(summary, i); i++) {
+            const struct thread_event *wait = event_of(summary, i, EVENT_WAITS);
+
+            if (!wait || wait->other)
+                continue;
+
+            const uint32_t row = row_of(&stacks, &(uint64_t){(uintptr_t)wait->stack.frames});
+            struct stack_count *stack = table_row(&stacks, row);
+            const bool is_for_work = !wait->object || kind_is_idle(wait->object->kind);
+            const size_t rank = stack->count + (is_for_work ? summary->finding->thread_count : 0);
+            stack->count += pass == 0;
+            if (pass == 1 && rank < best) {
+                best = rank;
+                root = i;
+            }
+        }
+    }
+    table_clear(&stacks);
+    return root;
+}
+
 static void put_root_wait(struct summary *summary)
 {
     for (size_t i = 0; has_thread(summary, i); i++) {
@@ -143,15 +231,12 @@ static void put_root_wait(struct summary *summary)
             return;
         }
     }
-    for (size_t i = 0; has_thread(summary, i); i++) {
-        const struct thread_event *wait = event_of(summary, i, EVENT_WAITS);
 
-        if (wait && !wait->other) {
-            PUT(summary, ": %s waits on %s", thread_text(summary, i),
-                object_text(summary, i, EVENT_WAITS));
-            put_last_wake(summary, i);
-            return;
-        }
+    const size_t root = find_root_wait(summary);
+    if (has_thread(summary, root)) {
+        PUT(summary, ": %s waits on %s", thread_text(summary, root),
+            object_text(summary, root, EVENT_WAITS));
+        put_last_wake(summary, root);
     }
 }
 
@@ -160,8 +245,12 @@ static void put_stuck_wait(struct summary *summary)
     if (summary->finding->cause == CAUSE_ENDLESS) {
         PUT(summary, "the program never ends, though every thread gets its turns: %s keeps polling",
             thread_text(summary, 0));
+    } else if (summary->finding->cause == CAUSE_LOST_WAKERS) {
+        PUT(summary, "a child of fork waits on %s, probably for threads that only its parent has",
+            object_text(summary, 0, EVENT_WAITS));
     } else {
-        PUT(summary, "every thread waits, with nothing left to wake one");
+        PUT(summary, "every thread waits, %swith nothing left to wake one",
+            summary->finding->note_cause == CAUSE_INFERRED ? "probably " : "");
         put_root_wait(summary);
     }
 }
@@ -229,9 +318,10 @@ static void put_destroy_held(struct summary *summary)
 
 static void put_fork_held_lock(struct summary *summary)
 {
-    PUT(summary, "a child of fork waits for %s, which %s of its parent held at the fork",
+    PUT(summary, "a child of fork waits for %s, which %s of its parent %sheld at the fork",
         object_text(summary, 0, EVENT_WAITS),
-        has_thread(summary, 1) ? thread_text(summary, 1) : "another thread");
+        has_thread(summary, 1) ? thread_text(summary, 1) : "another thread",
+        summary->finding->note_cause == CAUSE_INFERRED ? "probably " : "");
 }
 
 static void put_use_after_destroy(struct summary *summary)
@@ -264,11 +354,79 @@ static const char *stall_reason(enum cause cause)
     }
 }
 
+static const struct thread_event *last_event_of(const struct summary *summary, size_t thread)
+{
+    const struct finding_thread *found =
+        has_thread(summary, thread) ? &summary->finding->threads[thread] : NULL;
+
+    return found && found->event_count ? &found->events[found->event_count - 1] : NULL;
+}
+
+static void put_place(struct summary *summary, const struct thread_event *event)
+{
+    const struct finding_frame *frame = stack_program_frame(&event->stack);
+
+    if (frame && !(event->object && event->object->used_in))
+        PUT(summary, ", in %s", describe_function(&summary->memory, frame->function));
+    if (frame && frame->line)
+        PUT(summary, " at %s:%u", describe_file(frame->file), (unsigned)frame->line);
+}
+
+/* Each thread waits for the next, and the last does whatever holds them all up. */
+static void put_chain(struct summary *summary)
+{
+    const size_t count = chain_length(summary);
+    const size_t more = summary->finding->more_waiters;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct thread_event *event = last_event_of(summary, i);
+
+        if (!event || (i >= MAX_SPELLED_OUT_CYCLE && i + 1 < count))
+            continue;
+        PUT(summary, "%s%s%s", list_separator(i, count),
+            i > MAX_SPELLED_OUT_CYCLE ? "in the end " : "", thread_text(summary, i));
+        if (i == 0 && more)
+            PUT(summary, ", like %s,", format_amount(more, "other thread", "other threads").text);
+        PUT(summary, " %s", describe_activity(&summary->memory, event));
+        if (event->other && has_thread(summary, i + 1) &&
+            summary->finding->threads[i + 1].state != FINDING_THREAD_ALIVE)
+            PUT(summary, ", which %s took and which %s", describe_others(&summary->memory, event),
+                summary->finding->threads[i + 1].state == FINDING_THREAD_ENDED
+                    ? "it never released"
+                    : "may have been held since before a fork");
+        else if (event->other)
+            put_blocker(summary, event, describe_others(&summary->memory, event));
+        else
+            put_place(summary, event);
+        if (!event->other && event->object && !kind_is_idle(event->object->kind))
+            PUT(summary, ", and its holder is not known");
+    }
+}
+
+/* The agent's note ends with the holder, to which an inspection may have added what it does. */
+static void put_holders_activity(struct summary *summary)
+{
+    const struct thread_event *event =
+        summary->finding->thread_count == 2 ? last_event_of(summary, 1) : NULL;
+
+    if (event && event->kind != EVENT_HOLDS) {
+        PUT(summary, "; and that thread %s", describe_activity(&summary->memory, event));
+        put_place(summary, event);
+    }
+}
+
 static void put_stall(struct summary *summary)
 {
     const struct short_text time = format_time(summary->finding->stall_time);
 
-    if (summary->finding->cause != CAUSE_USUAL) {
+    if (summary->finding->cause == CAUSE_CHAIN) {
+        put_chain(summary);
+    } else if (summary->finding->cause == CAUSE_STARVED) {
+        PUT(summary,
+            "%s is starved: it waits to write to %s, while readers come and go and never all leave "
+            "at once",
+            thread_text(summary, 0), object_text(summary, 0, EVENT_WAITS));
+    } else if (summary->finding->cause != CAUSE_USUAL) {
         PUT(summary, "every thread has waited over %s, but %s", time.text,
             stall_reason(summary->finding->cause));
         put_root_wait(summary);
@@ -282,6 +440,20 @@ static void put_stall(struct summary *summary)
             PUT(summary, ", which %s holds", thread_text(summary, 1));
         else
             PUT(summary, ", whose holder is not known");
+        put_holders_activity(summary);
+    }
+}
+
+static void put_timeout(struct summary *summary)
+{
+    const struct finding *timeout = summary->finding;
+
+    PUT(summary, "the program has not ended within %s", format_time(timeout->stall_time).text);
+    if (timeout->main_chain) {
+        PUT(summary, ": ");
+        summary->finding = timeout->main_chain;
+        put_chain(summary);
+        summary->finding = timeout;
     }
 }
 
@@ -319,6 +491,8 @@ static const char *limit_text(struct summary *summary)
                "another IPC namespace, where its agent cannot reach syncscope";
     case CAUSE_UNCHECKED:
         return "the program has replaced itself with one that did not load the agent";
+    case CAUSE_UNREADABLE:
+        return summary->finding->detail ? summary->finding->detail : "something could not be read";
     case CAUSE_MEMORY:
     default:
         return "the agent has run out of memory (see --memory-limit), so some locks go unchecked";
@@ -369,6 +543,9 @@ static void put_problem(struct summary *summary)
     case FINDING_USE_AFTER_DESTROY:
         put_use_after_destroy(summary);
         break;
+    case FINDING_TIMEOUT:
+        put_timeout(summary);
+        break;
     case NOTE_STALL:
         put_stall(summary);
         break;
@@ -381,7 +558,8 @@ static void put_problem(struct summary *summary)
     case NOTE_CUT_SHORT:
         put_cut_short(summary);
         break;
-    case NOTE_SCHEDULE: /* printed only as part of another finding */
+    case NOTE_SCHEDULE: /* these are printed only as part of something else */
+    case NOTE_THREADS:
     case FINDING_KIND_COUNT:
         break;
     }
@@ -414,7 +592,9 @@ static const char *caveat(const struct finding *finding)
 {
     switch (finding->note_cause) {
     case CAUSE_TIMER:
-        return " A timer's handler may yet end that, so the program is left running.";
+        return finding->chain_length
+                   ? " A timer's handler may yet end that."
+                   : " A timer's handler may yet end that, so the program is left running.";
     case CAUSE_ONE_THREAD:
         return " The process has had only one thread.";
     case CAUSE_OTHER_PROCESS:

@@ -14,6 +14,7 @@
 enum {
     MAX_FRAMES = 24,
     MAX_THREADS = 32,
+    MAX_GROUPS = 200, /* of equal stacks, in a list of all threads */
 };
 
 /* Escapes the line, since it may have names from the program in it, and adds a newline. */
@@ -31,43 +32,68 @@ __attribute__((format(printf, 2, 3))) static void put_line(FILE *out, const char
 
 static void put_frame(FILE *out, const struct finding_frame *frame)
 {
-    const char *file = base_name(frame->file);
+    struct memory_region memory = {0};
+    const char *function = describe_function(&memory, frame->function);
+    const char *file = describe_file(frame->file);
     const char *module = base_name(frame->module);
 
     if (frame->line)
-        put_line(out, "      %s%s%s:%" PRIu32, frame->function, *file ? "  " : "", file,
-                 frame->line);
+        put_line(out, "      %s%s%s:%" PRIu32, function, *file ? "  " : "", file, frame->line);
     else if (frame->is_logical && *file)
-        put_line(out, "      %s  %s", frame->function, file);
-    else if (starts_with(frame->function, module)) /* as in "libfoo.so+0x1f0" */
-        put_line(out, "      %s", frame->function);
+        put_line(out, "      %s  %s", function, file);
+    else if (starts_with(function, module) /* as in "libfoo.so+0x1f0" */ ||
+             strcmp(function, SIGNAL_FRAME_NAME) == 0)
+        put_line(out, "      %s", function);
     else
-        put_line(out, "      %s  %s", frame->function, module);
+        put_line(out, "      %s  %s", function, module);
+    region_free(&memory);
 }
 
-static bool is_runtime_frame(const struct finding_stack *stack, size_t index)
+static bool is_library_frame(const struct finding_stack *stack, size_t index)
 {
-    return index < stack->depth &&
-           is_language_runtime(stack->frames[index].function, stack->frames[index].file);
+    return index < stack->depth && frame_is_in_library(&stack->frames[index]);
 }
 
-/* Of consecutive frames in a language's standard library, only the outermost is printed. */
+/*
+ * Of consecutive frames in a standard library, only the outermost is printed. Those that only start
+ * the thread are left out.
+ */
 static void put_stack(FILE *out, const struct finding_stack *stack)
 {
+    size_t end = stack->depth;
     size_t at = 0;
 
-    for (size_t lines = 0; at < stack->depth && lines < MAX_FRAMES; at++, lines++) {
-        while (is_runtime_frame(stack, at) && is_runtime_frame(stack, at + 1))
+    while (!stack->is_truncated && end > 0 && is_library_frame(stack, end - 1))
+        end--;
+    end = end ? end : stack->depth;
+    for (size_t lines = 0; at < end && lines < MAX_FRAMES; at++, lines++) {
+        while (is_library_frame(stack, at) && is_library_frame(stack, at + 1))
             at++;
         put_frame(out, &stack->frames[at]);
     }
-    if (stack->is_truncated || at < stack->depth)
+    if ((stack->is_truncated && stack->depth) || at < end)
         put_line(out, "      ...");
 }
 
-static void put_event_heading(FILE *out, const struct thread_event *event, const char *object,
-                              const char *other)
+static void put_wait_heading(FILE *out, struct memory_region *memory,
+                             const struct thread_event *event, const char *other)
 {
+    const bool names_other =
+        event->kind == EVENT_JOINS || (event->object && event->object->kind == KIND_CHILD);
+
+    put_line(out, "    %s%s%s%s%s%s", describe_activity(memory, event),
+             event->has_deadline ? ", with a timeout" : "",
+             !event->other || names_other ? ""
+             : event->is_inferred         ? ", probably because of "
+                                          : ", because of ",
+             event->other && !names_other ? other : "", event->stack.depth ? "," : "",
+             event->stack.depth ? " at" : "");
+}
+
+static void put_event_heading(FILE *out, struct memory_region *memory,
+                              const struct thread_event *event, const char *other)
+{
+    const char *object = describe_object(memory, event->object);
     const char *mode = event->reads ? " for reading" : "";
     const char *wake = is_semaphore(event->object) ? "post" : "signal";
 
@@ -79,13 +105,12 @@ static void put_event_heading(FILE *out, const struct thread_event *event, const
         put_line(out, "    destroys %s, and must wait for its waiters, at", object);
         break;
     case EVENT_WAITS:
-        if (event->other)
-            put_line(out, "    waits for %s%s, because of %s, at", object, mode, other);
-        else
-            put_line(out, "    waits for %s%s, at", object, mode);
-        break;
     case EVENT_JOINS:
-        put_line(out, "    waits for %s to end, at", other);
+    case EVENT_RUNS:
+    case EVENT_SLEEPS:
+    case EVENT_CALLS:
+    case EVENT_IS_STOPPED:
+        put_wait_heading(out, memory, event, other);
         break;
     case EVENT_NEVER_WOKEN:
         put_line(out, "    there has been no %s", wake);
@@ -108,40 +133,55 @@ static void put_event_heading(FILE *out, const struct thread_event *event, const
 static bool waits_for_unknown_libsync_holder(const struct thread_event *event)
 {
     return event->kind == EVENT_WAITS && !event->other && event->object &&
-           event->object->kind >= FIRST_SYNC_KIND && !kind_is_idle(event->object->kind);
+           kind_is_libsyncs(event->object->kind) && !kind_is_idle(event->object->kind);
 }
 
 static void put_event(FILE *out, const struct finding_thread *thread,
                       const struct thread_event *event)
 {
     struct memory_region memory = {0};
-    const char *other = !event->other ? "a thread"
-                        : event->other->id == thread->ref.id
-                            ? "this thread"
-                            : describe_thread(&memory, event->other);
+    const bool is_self = event->other && event->other->id == thread->ref.id &&
+                         !event->other->is_whole_process && !event->more_others;
 
-    put_event_heading(out, event, describe_object(&memory, event->object), other);
+    const bool is_unnamed = event->kind == EVENT_WAITS && event->other && !event->other->id;
+
+    put_event_heading(out, &memory, event,
+                      is_unnamed ? "a thread that is gone"
+                      : is_self  ? "this thread"
+                                 : describe_others(&memory, event));
     put_stack(out, &event->stack);
     if (waits_for_unknown_libsync_holder(event))
         put_line(out, "    its holder is known only in code that is built with -DSYNC_CHECKED");
     region_free(&memory);
 }
 
-/* `alike` is the number of other threads that this one stands for. */
-static void put_thread(FILE *out, const struct finding_thread *thread, size_t alike)
+static void put_thread_heading(FILE *out, const struct finding_thread *thread, size_t alike)
 {
     static const char *const states[] = {
         [FINDING_THREAD_ALIVE] = "",
         [FINDING_THREAD_ENDED] = ", which has ended",
         [FINDING_THREAD_LOST_TO_FORK] = ", of the parent",
     };
-    char more[80] = "";
+    const struct thread_ref *ref = &thread->ref;
+    struct memory_region memory = {0};
 
-    if (alike)
-        (void)snprintf(more, sizeof more, ", and %s more like it", format_count(alike).text);
     (void)fputc('\n', out);
-    put_line(out, "  Thread %" PRId32 " \"%s\"%s%s%s", thread->ref.id, thread->ref.name,
-             thread->ref.is_main ? ", the main thread" : "", states[thread->state], more);
+    put_line(out, "  Thread %" PRId32 "%s%s%s%s%s", ref->id,
+             *ref->name ? region_format(&memory, " \"%s\"", ref->name) : "",
+             ref->is_main ? ", the main thread" : "",
+             ref->process ? region_format(&memory, " of process %" PRId32, ref->process) : "",
+             states[thread->state],
+             alike ? region_format(&memory, ", and %s more like it", format_count(alike).text)
+                   : "");
+    region_free(&memory);
+}
+
+/* `alike` is the number of other threads that this one stands for. */
+static void put_thread(FILE *out, const struct finding_thread *thread, size_t alike)
+{
+    if (thread->state != FINDING_THREAD_ALIVE && thread->event_count == 0)
+        return;
+    put_thread_heading(out, thread, alike);
     for (size_t i = 0; i < thread->event_count; i++)
         put_event(out, thread, &thread->events[i]);
     if (thread->unlisted_holds)
@@ -198,16 +238,64 @@ static void put_threads(FILE *out, const struct finding *finding)
                       format_amount(left_out, "thread", "threads").text);
 }
 
+/* Their stacks come from one inspection, in which equal stacks are one array. */
+static bool are_in_one_group(const struct finding_thread *one, const struct finding_thread *other)
+{
+    const struct thread_event *first = &one->events[one->event_count - 1];
+    const struct thread_event *second = &other->events[other->event_count - 1];
+
+    return first->kind == second->kind && first->stack.frames == second->stack.frames &&
+           one->event_count == other->event_count && one->is_idle == other->is_idle;
+}
+
+void print_other_threads(const struct finding *all, FILE *out)
+{
+    const struct finding_thread *end = all->threads + all->thread_count;
+    const struct finding_thread *thread = all->threads;
+    const struct finding_thread *last_group = NULL;
+
+    while (thread < end && thread->is_shown_elsewhere)
+        thread++;
+    for (size_t groups = 0; thread < end && groups < MAX_GROUPS; groups++) {
+        const struct finding_thread *first = thread;
+
+        while (++thread < end && are_in_one_group(first, thread)) {
+        }
+        if (!last_group || last_group->is_idle != first->is_idle)
+            (void)fprintf(out, "%s  %s:\n", last_group ? "\n" : "",
+                          first->is_idle          ? "Threads that seem idle"
+                          : first == all->threads ? "Threads"
+                                                  : "Other threads");
+        put_thread(out, first, (size_t)(thread - first - 1));
+        last_group = first;
+    }
+    if (thread < end)
+        (void)fprintf(out, "\n  --json has the other %s.\n",
+                      format_amount((size_t)(end - thread), "thread", "threads").text);
+    if (last_group)
+        (void)fputc('\n', out);
+}
+
+void print_finding_threads(const struct finding *finding, FILE *out)
+{
+    if (finding->process.id)
+        put_line(out, "  In %s, process %" PRId32, finding->process.program, finding->process.id);
+    if (finding->kind == FINDING_TIMEOUT) {
+        (void)fputc('\n', out);
+        print_other_threads(finding, out);
+    } else {
+        put_threads(out, finding);
+        (void)fputc('\n', out);
+    }
+}
+
 static void put_finding(FILE *out, const struct finding *finding, const char *prefix)
 {
     char *summary = finding_summary(finding);
 
     put_line(out, "syncscope: %s%s: %s", prefix, finding_kind_name(finding->kind), summary);
     free(summary);
-    if (finding->process.id)
-        put_line(out, "  In %s, process %" PRId32, finding->process.program, finding->process.id);
-    put_threads(out, finding);
-    (void)fputc('\n', out);
+    print_finding_threads(finding, out);
 }
 
 void print_finding(const struct finding *finding, FILE *out)
@@ -246,11 +334,16 @@ static void put_verdict(FILE *out, const struct finding_totals *totals, bool has
 {
     if (totals->distinct)
         (void)fputs(format_amount(totals->distinct, "finding", "findings").text, out);
+    else if (totals->gap == GAP_UNSEEN && totals->is_inspection)
+        (void)fputs("inconclusive: not everything could be read, and the rest showed no deadlock",
+                    out);
     else if (totals->gap == GAP_UNSEEN)
         (void)fputs("inconclusive: part of the run went unchecked, and the rest showed nothing",
                     out);
     else if (totals->gap == GAP_CUT_SHORT)
         (void)fputs("inconclusive: the run was cut short, and may have been hung", out);
+    else if (totals->has_probable_hang)
+        (void)fputs("no certain findings, but probably a hang", out);
     else
         (void)fprintf(out, "no findings%s%s",
                       has_unchecked ? " in the programs that were checked" : "",

@@ -9,7 +9,14 @@
 /* The summary, then each thread with its events and their stacks. */
 void print_finding(const struct finding *finding, FILE *out);
 
-/* The same, but never headed "note". `explore` counts whatever ends a run, even a crash. */
+/* All of that but the summary. */
+void print_finding_threads(const struct finding *finding, FILE *out);
+
+/* From an inspection's list of all threads: those not yet shown, with equal stacks grouped. */
+void print_other_threads(const struct finding *all, FILE *out);
+
+/* As print_finding(), but never headed "note". `explore` counts whatever ends a run, even a crash.
+ */
 void print_failure(const struct finding *finding, FILE *out);
 
 /* For a finding that has been printed and has since blocked a thread: prints only that thread. */

@@ -26,11 +26,12 @@ void print_seccomp_hint(FILE *out)
                 out);
 }
 
-void print_hang_was_ended(FILE *out)
+void print_hang_was_ended(bool has_timed_out, FILE *out)
 {
-    (void)fputs("syncscope: the program cannot go on, so it has been ended. --keep-running "
-                "leaves it for a debugger.\n",
-                out);
+    (void)fprintf(out,
+                  "syncscope: the program %s, so it has been ended. --keep-running leaves it for a "
+                  "debugger.\n",
+                  has_timed_out ? "is out of time" : "cannot go on");
 }
 
 void print_hang_is_left(pid_t process, FILE *out)

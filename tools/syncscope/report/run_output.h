@@ -16,7 +16,7 @@ void print_missed_programs(char *const *names, size_t count, const char *heading
 void print_seccomp_hint(FILE *out);
 
 /* What `check` has done about a hang. */
-void print_hang_was_ended(FILE *out);
+void print_hang_was_ended(bool has_timed_out, FILE *out);
 void print_hang_is_left(pid_t process, FILE *out);
 
 /* For when the program has ended, and descendants of it have not. */

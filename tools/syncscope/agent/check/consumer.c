@@ -3,8 +3,10 @@
  */
 #include "agent/consumer.h"
 
+#include "agent/check/alarms.h"
 #include "agent/check/checker.h"
 #include "agent/check/emit.h"
+#include "agent/check/foreign_symbols.h"
 #include "agent/check/repeats.h"
 #include "agent/check/watchdog.h"
 #include "agent/glibc.h"
@@ -37,6 +39,8 @@ void consumer_report(enum report_reason reason)
 void events_start(void)
 {
     checker_start();
+    alarms_refresh();
+    foreign_symbols_start();
     if (!glibc.mutex || !glibc.rwlock)
         report_limit(CAUSE_LAYOUT);
 }

@@ -41,6 +41,8 @@ static inline uint64_t *read_attributes(struct hold *hold)
         hold->flags = (rwlock_prefers_writers(rwlock) ? HOLD_YIELDS : 0) |
                       (rwlock_may_be_shared(rwlock) ? HOLD_SHARED : 0);
         return rwlock_may_be_shared(rwlock) ? NULL : rwlock_spare_word(rwlock);
+    } else if (kind_is_foreign(hold->mode.kind)) {
+        hold->flags = HOLD_UNORDERED;
     } else if (hold->mode.kind != KIND_SPINLOCK) {
         /*
          * A libsync lock on the stack cannot be told from an earlier one at the same address, so it

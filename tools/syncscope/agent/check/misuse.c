@@ -75,7 +75,7 @@ static bool refuses_wrong_unlock(const volatile void *mutex)
 void check_unlock_without_hold(struct checked_thread *thread, const volatile void *lock,
                                struct lock_mode mode, bool aborts)
 {
-    if ((!aborts && (mode.kind >= FIRST_SYNC_KIND || mode.kind == KIND_ONCE)) ||
+    if ((!aborts && (kind_is_libsyncs(mode.kind) || mode.kind == KIND_ONCE)) ||
         (mode.kind == KIND_MUTEX && (refuses_wrong_unlock(lock) || mutex_may_be_ours(lock))))
         return;
 
@@ -86,9 +86,10 @@ void check_unlock_without_hold(struct checked_thread *thread, const volatile voi
     /*
      * A holder that has exited already has a note, and one that was lost in fork can never unlock.
      */
-    if (aborts ||
-        (holder ? record_state(holder) == RECORD_ALIVE && !(hold.mode.reads && has_missed_read)
-                : !lock_may_be_held(lock, mode.kind)))
+    const bool is_wrong =
+        holder ? record_state(holder) == RECORD_ALIVE && !(hold.mode.reads && has_missed_read)
+               : !lock_may_be_held(lock, mode.kind);
+    if (aborts || (is_wrong && !kind_is_foreign(mode.kind)))
         report_misuse(thread,
                       (struct misuse){FINDING_BAD_UNLOCK, aborts ? CAUSE_ABORTS : CAUSE_USUAL,
                                       EVENT_UNLOCKS, lock, mode, holder});

@@ -10,7 +10,7 @@
 
 AGENT_THREAD_LOCAL struct checked_thread *this_thread;
 
-static struct checked_thread *_Atomic newest;
+struct checked_thread *_Atomic newest_record;
 
 static struct timed_lock free_list_lock;
 static struct checked_thread *free_list;
@@ -18,7 +18,7 @@ static struct checked_thread *free_list;
 struct checked_thread *threads_first(void)
 {
     /* Pairs with the release in add_record(). */
-    return atomic_load_explicit(&newest, memory_order_acquire);
+    return atomic_load_explicit(&newest_record, memory_order_acquire);
 }
 
 static struct checked_thread *add_record(void)
@@ -27,7 +27,7 @@ static struct checked_thread *add_record(void)
 
     /* Pairs with the acquire in threads_first(). */
     while (thread &&
-           !atomic_compare_exchange_weak_explicit(&newest, &thread->next, thread,
+           !atomic_compare_exchange_weak_explicit(&newest_record, &thread->next, thread,
                                                   memory_order_release, memory_order_relaxed)) {
     }
     return thread;

@@ -103,6 +103,9 @@ struct checked_thread {
 /* The calling thread's record, or NULL if it has none. */
 extern AGENT_HIDDEN AGENT_THREAD_LOCAL struct checked_thread *this_thread;
 
+/* Only for layout.c. Use threads_first(). */
+extern AGENT_HIDDEN struct checked_thread *_Atomic newest_record;
+
 /* The newest record. The others follow through `next`, including those that are free. */
 struct checked_thread *threads_first(void);
 

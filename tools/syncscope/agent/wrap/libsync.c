@@ -6,44 +6,9 @@
 
 static struct object object_of(sync_park_key_t key, const char *name)
 {
-    struct object object = {key.address, KIND_SYNC_PARK, .name = name};
+    struct object object = {key.address, .name = name};
 
-    switch (key.kind) {
-    case SYNC_PARK_KIND_ATOMIC:
-        object.kind = KIND_SYNC_ATOMIC;
-        break;
-    case SYNC_PARK_KIND_MICROLOCK:
-        object.kind = KIND_SYNC_MICROLOCK;
-        break;
-    case SYNC_PARK_KIND_MUTEX:
-        object.kind = KIND_SYNC_MUTEX;
-        break;
-    case SYNC_PARK_KIND_CONDVAR:
-        object.kind = KIND_SYNC_CONDVAR;
-        break;
-    case SYNC_PARK_KIND_ONCE:
-        object.kind = KIND_SYNC_ONCE;
-        break;
-    case SYNC_PARK_KIND_SEMAPHORE:
-        object.kind = KIND_SYNC_SEMAPHORE;
-        break;
-    case SYNC_PARK_KIND_LATCH:
-        object.kind = KIND_SYNC_LATCH;
-        break;
-    case SYNC_PARK_KIND_BARRIER:
-        object.kind = KIND_SYNC_BARRIER;
-        break;
-    case SYNC_PARK_KIND_RWLOCK_READ:
-    case SYNC_PARK_KIND_RWLOCK_WRITE:
-    case SYNC_PARK_KIND_RWLOCK_DRAIN:
-        object.kind = KIND_SYNC_RWLOCK;
-        break;
-    default:
-        if (key.kind - SYNC_PARK_KIND_BITLOCK < 64) {
-            object.kind = KIND_SYNC_BITLOCK;
-            object.bit = (uint8_t)(key.kind - SYNC_PARK_KIND_BITLOCK);
-        }
-    }
+    object.kind = kind_of_park_kind(key.kind, &object.bit);
     return object;
 }
 

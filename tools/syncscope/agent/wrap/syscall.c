@@ -13,10 +13,14 @@
 
 SLOW_PATH long wait_on(SYSCALL_PARAMETERS, enum kind kind)
 {
-    const struct wait wait = {{(void *)a, kind, .shared = !(b & FUTEX_PRIVATE_FLAG)},
-                              .expected = (uint32_t)c,
-                              .timed = d != 0};
+    struct wait wait = {{(void *)a, kind, .shared = !(b & FUTEX_PRIVATE_FLAG)},
+                        .expected = (uint32_t)c,
+                        .timed = d != 0};
 
+    /* libstdc++ leaves the private flag off for a guard, although no other process has one. */
+    if (wanted_lock.address)
+        wait = (struct wait){{wanted_lock.address, .kind = wanted_lock.mode.kind},
+                             .reads = wanted_lock.mode.reads};
     wait_begins(&wait);
 
     const long result = NEXT_SYSCALL();

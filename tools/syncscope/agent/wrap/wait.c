@@ -2,6 +2,8 @@
 
 #include "agent/collector.h"
 
+AGENT_THREAD_LOCAL struct wanted_lock wanted_lock;
+
 void wait_begins(const struct wait *wait)
 {
     /*

@@ -4,6 +4,15 @@
 
 #include "agent/wrap/wrap.h"
 
+/*
+ * The lock of another library that the thread is in a call to take. If that library makes a futex
+ * call meanwhile, the wait is for this. Its address is NULL at other times.
+ */
+extern AGENT_HIDDEN AGENT_THREAD_LOCAL struct wanted_lock {
+    const volatile void *address;
+    struct lock_mode mode;
+} wanted_lock;
+
 void wait_begins(const struct wait *wait);
 
 /* `error` is the result of the call, as 0 or an errno value. Returns it. */
