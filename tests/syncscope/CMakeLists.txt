@@ -44,6 +44,15 @@ if(TARGET syncscope-agent AND CMAKE_BUILD_TYPE STREQUAL RelWithDebInfo)
   foreach(name findings explanations verdicts bugs)
     add_check(${name} ${PROJECT_BINARY_DIR})
   endforeach()
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    add_subdirectory(stuck)
+    foreach(name stuck inspect timeout)
+      add_check(${name} ${PROJECT_BINARY_DIR})
+    endforeach()
+    add_extended_check(cores ${PROJECT_BINARY_DIR})     # needs gcore
+    add_extended_check(languages ${PROJECT_BINARY_DIR}) # needs Python, Rust, Abseil and GLib
+    add_extended_check(healthy ${PROJECT_BINARY_DIR})   # needs memcached, Redis, Java and Python
+  endif()
   if(TARGET sync_pthread)
     add_check(bypass ${PROJECT_BINARY_DIR})
   endif()

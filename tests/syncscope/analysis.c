@@ -1,6 +1,7 @@
 /* The hang analysis, on snapshots that are built by hand or at random. No agent code is linked. */
 #include "analysis/all_blocked.h"
 #include "analysis/deadlock.h"
+#include "analysis/knots.h"
 
 #include "model/common.h"
 
@@ -507,6 +508,40 @@ TEST(the_search_marks_just_the_threads_that_a_simulation_cannot_finish)
     assert_in_range(by_kind[FINDING_EXIT_HOLDING_LOCK], seeds / 20, seeds);
 }
 
+/* Each waiter has a set of blockers, and needs either all of them or any one. */
+static void knots_are_just_the_threads_that_a_simulation_cannot_finish(void **state)
+{
+    uint64_t seed = 18;
+
+    for (int round = 0; round < 20000; round++, clear(state)) {
+        const uint32_t count = 1 + (uint32_t)(next_random(&seed) % MAX_THREADS);
+        const unsigned needs_any = (unsigned)next_random(&seed);
+        unsigned blockers[MAX_THREADS], finished = 0;
+        bool is_stuck[MAX_THREADS];
+
+        for (uint32_t row = 0; row < count; row++) {
+            blockers[row] = (unsigned)(next_random(&seed) % (1U << count));
+            blockers[row] &= (unsigned)next_random(&seed);
+            wait_of(add_waiter(mutex(A + row)))->quorum =
+                needs_any >> row & 1 ? QUORUM_ANY : QUORUM_ALL;
+        }
+        for (uint32_t edge = 0; edge < count * count; edge++) {
+            if (blockers[edge / count] >> edge % count & 1)
+                reads(edge % count, mutex(A + edge / count));
+        }
+        for (uint32_t step = 0; step < count * count; step++) {
+            const uint32_t row = step % count;
+
+            if (!(blockers[row] & ~finished) ||
+                ((needs_any >> row & 1) && (blockers[row] & finished)))
+                finished |= 1U << row;
+        }
+        assert_true(knots_find(build_graph(), is_stuck));
+        for (uint32_t row = 0; row < count; row++)
+            assert_int_equal(is_stuck[row], !(finished >> row & 1));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -534,6 +569,7 @@ int main(void)
         cmocka_unit_test_setup(a_cycle_of_many_threads_is_found_whole, clear),
         cmocka_unit_test_setup(the_search_marks_just_the_threads_that_a_simulation_cannot_finish,
                                clear),
+        cmocka_unit_test_setup(knots_are_just_the_threads_that_a_simulation_cannot_finish, clear),
     };
 
     return cmocka_run_group_tests(tests, NULL, clear);
