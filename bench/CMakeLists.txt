@@ -79,6 +79,10 @@ add_executable(subject-locks-tsan syncscope/locks.c)
 target_link_libraries(subject-locks-tsan PRIVATE sync_support -fsanitize=thread)
 target_compile_options(subject-locks-tsan PRIVATE -fsanitize=thread)
 
+# What bench/syncscope/run-inspect inspects.
+add_executable(subject-hung syncscope/hung.c)
+target_link_libraries(subject-hung PRIVATE sync_support)
+
 # What bench/syncscope/run-explore explores.
 if(TARGET libsync::explore)
   add_executable(subject-queue syncscope/queue.c)

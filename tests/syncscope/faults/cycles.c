@@ -261,7 +261,7 @@ const struct fault cycle_faults[] = {
     {"once-inside-itself", "self-deadlock", once_inside_itself},
     {"relock-alone", "self-deadlock", relock_alone},
     {"relock-spinlock", "self-deadlock", relock_spinlock},
-    {"relock-unchecked-microlock", "stuck-wait", relock_unchecked_microlock},
+    {"relock-unchecked-microlock", "stuck-wait,note:self-deadlock", relock_unchecked_microlock},
     {"hostile-name", "self-deadlock", hostile_name},
     {"in-key-destructors", "deadlock", in_key_destructors},
     {0},

@@ -167,6 +167,20 @@ __attribute__((noinline)) int sum_in_parallel()
     return sum;
 }
 
+__attribute__((noinline)) void critical_then_lock()
+{
+#pragma omp critical
+    load();
+}
+
+__attribute__((noinline)) void lock_then_critical()
+{
+    const std::lock_guard<std::mutex> lock(big);
+    meet();
+#pragma omp critical
+    arrivals++;
+}
+
 } // namespace
 
 int main(int, char **argv)
@@ -185,6 +199,8 @@ int main(int, char **argv)
         run_pair(model_then_view, view_then_model);
     if (is("guard"))
         run_pair(use_instance, lock_then_use_instance);
+    if (is("critical"))
+        run_pair(critical_then_lock, lock_then_critical);
     if (is("future"))
         Pipeline<std::string, std::wstring, std::promise<std::string>>::await_result();
     if (is("openmp") && sum_in_parallel() && fork() == 0)

@@ -291,6 +291,19 @@ NAMED void allocate_in_handler(int signal)
     (void)block;
 }
 
+NAMED void lock_first_in_handler(int signal)
+{
+    (void)signal;
+    pthread_mutex_lock(&first);
+}
+
+static void relock_in_handler(void)
+{
+    handle_signal(lock_first_in_handler);
+    pthread_mutex_lock(&first);
+    (void)raise(SIGUSR1);
+}
+
 static ssize_t raise_signal(void *cookie, const char *bytes, size_t size)
 {
     (void)cookie, (void)bytes;
@@ -437,5 +450,7 @@ const struct stuck_case glibc_cases[] = {
      once_cycle},
     {"stream-owner-is-unmapped", 1, "exit-holding-lock", "", "stream-lock stdout",
      stream_owner_is_unmapped},
+    {"relock-in-handler", 1, "self-deadlock", "csp", "mutex first, which it holds itself",
+     relock_in_handler},
     {0},
 };

@@ -16,6 +16,7 @@
 #include "host/supervisor.h"
 #include "model/status.h"
 #include "report/run_output.h"
+#include "report/symbol_advice.h"
 #include "support/system.h"
 
 enum {
@@ -203,6 +204,16 @@ static int wait_status_of(const struct check *check)
     return status;
 }
 
+static void print_symbol_advice(const struct findings *findings)
+{
+    struct symbol_advice advice = {0};
+    const struct finding *finding;
+
+    for (uint32_t row = 0; (finding = findings_next_shown(findings, &row));)
+        symbol_advice_add(&advice, finding);
+    symbol_advice_print(&advice, stderr);
+}
+
 static int on_program_end(void *context)
 {
     struct check *check = context;
@@ -212,6 +223,7 @@ static int on_program_end(void *context)
         save_json(check, true); /* since the next call then exits */
     supervisor_require_agent(&check->supervisor, "checked");
     conclude(check);
+    print_symbol_advice(&check->findings);
     print_missed_programs(coverage->missed, coverage->missed_count, "NOT CHECKED", stderr);
     findings_print_totals(&check->findings, check->options.quiet, coverage->missed_count > 0);
     if (check->supervisor.loop.children.any_left && !check->options.quiet)

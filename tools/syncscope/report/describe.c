@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "report/escape.h"
 
 enum {
     LONGEST_WHOLE_NAME = 80,
@@ -87,6 +88,14 @@ const char *describe_function(struct memory_region *memory, const char *name)
         }
     }
     return brief;
+}
+
+void put_function(FILE *out, const char *name)
+{
+    struct memory_region memory = {0};
+
+    put_escaped(out, describe_function(&memory, name), ESCAPE_CONTROLS);
+    region_free(&memory);
 }
 
 const char *describe_object(struct memory_region *memory, const struct finding_object *object)

@@ -2,6 +2,8 @@
 #ifndef SYNCSCOPE_REPORT_DESCRIBE_H
 #define SYNCSCOPE_REPORT_DESCRIBE_H
 
+#include <stdio.h>
+
 #include "model/finding.h"
 
 /* `the main thread`, or `thread 12 "worker"`. NULL gives `a thread`. */
@@ -15,6 +17,9 @@ const char *describe_file(const char *path);
 
 /* A long name loses its template arguments, as in `std::map<...>::find`. */
 const char *describe_function(struct memory_region *memory, const char *name);
+
+/* Prints that, escaped. */
+void put_function(FILE *out, const char *name);
 
 /* `waits for mutex a`, `waits for thread 12 "b" to end` and so on, but not who is in the way. */
 const char *describe_wait(struct memory_region *memory, const struct thread_event *wait);

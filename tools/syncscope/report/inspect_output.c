@@ -3,16 +3,12 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "base/text.h"
 #include "report/escape.h"
 #include "report/finding_json.h"
 #include "report/finding_summary.h"
 #include "report/finding_text.h"
 #include "report/json.h"
-
-enum {
-    MAX_NAMED_MODULES = 4
-};
+#include "report/symbol_advice.h"
 
 /* The caller frees it. */
 static char *opening_of(const struct inspect_result *result)
@@ -46,20 +42,6 @@ void print_inspect_opening(const struct inspect_result *result, FILE *out)
         print_finding_threads(result->main_chain, out);
 }
 
-static void print_symbol_hint(const struct inspect_result *result, FILE *out)
-{
-    (void)fputs("syncscope: no source lines were found for ", out);
-    for (size_t i = 0; i < result->bare_count && i < MAX_NAMED_MODULES; i++) {
-        (void)fputs(i ? ", " : "", out);
-        put_escaped(out, base_name(result->bare_modules[i]), ESCAPE_CONTROLS);
-    }
-    (void)fprintf(
-        out,
-        "%s. Build your own code with -g, or give --debug-dir. For a distribution's, install "
-        "its debug package (on Debian, NAME-dbgsym), or set DEBUGINFOD_URLS.\n",
-        result->bare_count > MAX_NAMED_MODULES ? " and others" : "");
-}
-
 void print_inspect_rest(const struct inspect_result *result, FILE *out)
 {
     print_other_threads(result->threads, out);
@@ -75,8 +57,10 @@ void print_inspect_rest(const struct inspect_result *result, FILE *out)
                     out);
     if (result->other_runtime)
         (void)fprintf(out, "syncscope: %s.\n", result->other_runtime);
-    if (result->bare_count)
-        print_symbol_hint(result, out);
+
+    struct symbol_advice advice = {0};
+    symbol_advice_add(&advice, result->threads);
+    symbol_advice_print(&advice, out);
 }
 
 json_t *inspect_document(json_t *document, const struct inspect_result *result)

@@ -15,8 +15,6 @@ struct inspect_result {
     bool is_core;
     const char *no_sample;     /* why running threads have no stack, or NULL */
     const char *other_runtime; /* a sentence on a runtime whose locks are not followed, or NULL */
-    const char **bare_modules; /* those without source lines */
-    size_t bare_count;
 };
 
 /* Prints nothing if there is a finding or a note to open with. */

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "model/frame_origin.h"
+#include "report/describe.h"
 #include "report/escape.h"
 #include "report/units.h"
 #include "report/writers.h"
@@ -18,7 +19,7 @@ static void put_location(const struct report *report, FILE *out, uint32_t call)
 {
     const struct location *location = report_location(report, call);
 
-    put_name(report, out, location->key.function);
+    put_function(out, report_string(report, location->key.function));
     if (location->key.file) {
         PRINT("  ");
         put_escaped(out, base_name(report_string(report, location->key.file)), ESCAPE_CONTROLS);

@@ -58,7 +58,7 @@ static void put_call_site(FILE *out, const struct finding_stack *stack)
         if (!is_program_frame(frame))
             continue;
         (void)fputs(shown++ ? ", from " : " ", out);
-        put_escaped(out, frame->function, ESCAPE_CONTROLS);
+        put_function(out, frame->function);
         if (frame->line) {
             (void)fputc(' ', out);
             put_escaped(out, base_name(frame->file), ESCAPE_CONTROLS);

@@ -10,7 +10,6 @@
 #include "host/inspect/live.h"
 #include "host/inspect/look.h"
 #include "host/inspect/modules.h"
-#include "host/inspect/names.h"
 #include "host/inspect/overview.h"
 #include "host/inspect/sample.h"
 #include "host/json_file.h"
@@ -71,7 +70,6 @@ static int report(struct inspection *inspection, struct findings *findings, stru
         .no_sample = inspection->no_sample,
     };
 
-    result.bare_count = names_without_lines(inspection, &result.bare_modules);
     print_inspect_opening(&result, stdout);
     (void)findings_print(findings, true);
     print_inspect_rest(&result, stdout);
@@ -92,7 +90,6 @@ static int report(struct inspection *inspection, struct findings *findings, stru
         die(EXIT_SYNCSCOPE_FAILED, "standard output: %s", strerror(errno));
     finding_free(chain);
     finding_free(result.threads);
-    free(result.bare_modules);
     return findings_count(findings)    ? EXIT_FINDINGS
            : is_saved && is_conclusive ? EXIT_SUCCESS
                                        : EXIT_SYNCSCOPE_FAILED;

@@ -176,6 +176,13 @@ static void list_gaps(struct target *target, FILE *text, size_t *count)
         add_gap(text, count,
                 region_format(memory, "process %d \"%s\" cannot be read: %s", target->id,
                               target->program, target->refusal));
+    if (target->has_unknown_libsync)
+        add_gap(
+            text, count,
+            region_format(
+                memory,
+                "process %d waits in another version of libsync. Use the syncscope of that version",
+                target->id));
     if (target->python && target->python->is_present && !target->python->is_known)
         add_gap(
             text, count,

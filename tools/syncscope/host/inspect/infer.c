@@ -73,7 +73,11 @@ static void want_lock_of(struct inference *inference, struct task *task)
         !pointer_table_get(&inference->wanted, task->wait.address - ARC_HEADER_SIZE) &&
         !module_at(task->target, task->wait.address))
         add_wanted(inference, task->wait.address - ARC_HEADER_SIZE, lock);
-    inference->has_global |= module_at(task->target, task->wait.address) != NULL;
+    /* Only libgomp knows the lock of an unnamed critical section. Its holder has called this. */
+    struct target_module *module = module_at(task->target, task->wait.address);
+    if (task->wait.kind == KIND_OPENMP_LOCK && module_is_named(module, "libgomp"))
+        add_wanted(inference, module_export(module, "GOMP_critical_start"), lock);
+    inference->has_global |= module != NULL;
 }
 
 static void count_own_reference(struct wanted_lock *lock, struct task *waiter)

@@ -128,6 +128,8 @@ bool read_libsync_wait(struct task *task, struct futex_wait futex)
         module ? module_note_target(module, SYNC_IMPL_LAYOUT_NOTE, &version) : 0;
     struct parked parked;
 
+    target->has_unknown_libsync |=
+        layout ? version != SYNC_IMPL_LAYOUT_VERSION : module_is_named(module, "libsync.so");
     if (version != SYNC_IMPL_LAYOUT_VERSION ||
         !memory_read(target, layout, &parked.layout, sizeof parked.layout))
         return false;

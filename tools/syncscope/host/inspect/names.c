@@ -20,7 +20,6 @@ struct named_module {
     struct target_module *module;
     struct source_module source;
     const char *path;
-    bool lacks_lines;
 };
 
 /* The frames at one address, innermost first. */
@@ -219,9 +218,6 @@ static void add_native_frame(struct stack_builder *builder, const struct native_
     leave_libc(builder, frame->is_signal_frame ? 0 : frame->pc);
     add_logical_frames(builder, frame->sp);
     add_frames(builder, code.frames, code.depth);
-    if (module && module->start != builder->target->vdso && !code.frames->line &&
-        !frame->is_signal_frame && !frame_is_in_library(code.frames))
-        named_module_of(module)->lacks_lines = true;
 }
 
 /* A frame_reader_t. The cursor is a struct finding_stack, which it consumes. */
@@ -343,22 +339,6 @@ void names_of_object(struct target *target, uint64_t address, struct finding_obj
 static struct named_module *named_module_at(const struct names *names, uint32_t row)
 {
     return ((struct pointer_row *)table_row(&names->modules, row))->value;
-}
-
-size_t names_without_lines(const struct inspection *inspection, const char ***paths)
-{
-    const struct names *names = inspection->names;
-    size_t count = 0;
-
-    *paths = allocate_array(names ? names->modules.count : 0, sizeof **paths);
-    for (uint32_t row = 0; names && row < names->modules.count; row++) {
-        const struct named_module *named = named_module_at(names, row);
-
-        /* One that has some lines lacks them only for its start-up code, or for assembly. */
-        if (named->lacks_lines && !named->source.range_count)
-            (*paths)[count++] = named->path;
-    }
-    return count;
 }
 
 void names_free(struct names *names)

@@ -37,10 +37,6 @@ void names_of_object(struct target *target, uint64_t address, struct finding_obj
  */
 const char *names_copy(struct inspection *inspection, const char *text);
 
-/* Lists the modules that have been in stacks, and have no source lines. The caller frees the list.
- */
-size_t names_without_lines(const struct inspection *inspection, const char ***paths);
-
 void names_free(struct names *names);
 
 #endif

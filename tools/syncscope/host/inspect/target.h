@@ -102,10 +102,11 @@ struct target {
     pid_t id, inner_id;
     pid_t reader; /* a thread that is alive, through which /proc shows the memory and the files */
     const char *program;
-    const char *refusal;     /* why it cannot be read, or NULL. It then has no tasks */
-    bool is_forked;          /* it has come from fork, and has not called exec since */
-    bool is_descendant;      /* of a process that the inspection began with, or is one itself */
-    uint64_t caught_signals; /* bit N stands for signal N */
+    const char *refusal;      /* why it cannot be read, or NULL. It then has no tasks */
+    bool is_forked;           /* it has come from fork, and has not called exec since */
+    bool is_descendant;       /* of a process that the inspection began with, or is one itself */
+    bool has_unknown_libsync; /* a thread sleeps in one whose layout is of another version */
+    uint64_t caught_signals;  /* bit N stands for signal N */
 
     struct task **tasks; /* the main thread is first, even if it has ended */
     size_t task_count;

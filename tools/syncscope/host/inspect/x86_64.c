@@ -130,6 +130,8 @@ size_t code_addresses(struct target *target, uint64_t start, uint64_t end, uint6
         const uint8_t byte = memory_byte(target, at);
         const bool is_relative = (byte & 0xc7) == 5; /* a ModR/M byte for OFFSET(%rip) */
 
+        if (byte == CALL_DIRECT && (addresses[count] = code_imported_callee(target, at + 5)))
+            count++;
         if (!is_relative && (byte & ~7) != MOVE_TO_EAX)
             continue;
 

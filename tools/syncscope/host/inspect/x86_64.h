@@ -23,8 +23,9 @@ uint64_t code_frame_size(struct target *target, uint64_t start, uint64_t end);
 bool code_resizes_frame(struct target *target, uint64_t start, uint64_t end);
 
 /*
- * Lists the addresses that the code between `start` and `end` seems to name. It does not decode the
- * instructions, so some of them are wrong. Returns how many, which is `room` at most.
+ * Lists the addresses that the code between `start` and `end` seems to name, with those of the
+ * imported functions that it calls. It does not decode the instructions, so some of them are wrong.
+ * Returns how many, which is `room` at most.
  */
 size_t code_addresses(struct target *target, uint64_t start, uint64_t end, uint64_t *addresses,
                       size_t room);
