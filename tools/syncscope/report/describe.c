@@ -15,7 +15,7 @@ enum {
 
 const char *describe_thread(struct memory_region *memory, const struct thread_ref *thread)
 {
-    if (!thread || thread->id == 0)
+    if (!thread || (thread->id == 0 && !thread->is_main))
         return "a thread";
     if (thread->is_whole_process && !thread->process)
         return "this process";

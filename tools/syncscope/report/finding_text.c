@@ -143,7 +143,8 @@ static void put_event(FILE *out, const struct finding_thread *thread,
     const bool is_self = event->other && event->other->id == thread->ref.id &&
                          !event->other->is_whole_process && !event->more_others;
 
-    const bool is_unnamed = event->kind == EVENT_WAITS && event->other && !event->other->id;
+    const bool is_unnamed =
+        event->kind == EVENT_WAITS && event->other && !event->other->id && !event->other->is_main;
 
     put_event_heading(out, &memory, event,
                       is_unnamed ? "a thread that is gone"
