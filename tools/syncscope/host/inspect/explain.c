@@ -54,7 +54,7 @@ static bool may_have_timer(struct target *target)
  */
 static bool timer_may_end(const struct hang *hang)
 {
-    const struct target *checked = NULL;
+    pid_t checked = 0;
     bool spans_processes = false;
 
     for (size_t i = 0; i < hang->task_count; i++)
@@ -62,11 +62,12 @@ static bool timer_may_end(const struct hang *hang)
     for (size_t i = 0; i < hang->task_count; i++) {
         const struct task *task = hang->tasks[i];
 
-        if (task->target == checked || (!spans_processes && task->state.call.number == CALL_FUTEX))
+        if (task->target->id == checked ||
+            (!spans_processes && task->state.call.number == CALL_FUTEX))
             continue;
         if (may_have_timer(task->target))
             return true;
-        checked = task->target;
+        checked = task->target->id;
     }
     return false;
 }
