@@ -242,8 +242,8 @@ static void stack_with_aba(void)
 }
 
 const struct bug access_bugs[] = {
-    {"plain-increment", "crash", plain_increment},
-    {"torn-pair", "crash", torn_pair},
+    {"plain-increment", "data-race", plain_increment},
+    {"torn-pair", "data-race", torn_pair},
     {"freed-twice", "crash", freed_twice},
     {"missing-fence", "crash", missing_fence},
     {"missing-membarrier", "crash", missing_membarrier},

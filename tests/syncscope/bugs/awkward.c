@@ -3,6 +3,7 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <threads.h>
 #include <unistd.h>
 
@@ -197,7 +198,8 @@ static void write_pipe(void)
 
 static void blocks_in_pipe(void)
 {
-    REQUIRE(pipe(pipe_ends) == 0);
+    /* The explorer does not see this pipe made, and so cannot tell that no other process has it. */
+    REQUIRE(syscall(SYS_pipe2, pipe_ends, 0) == 0);
     RUN(read_pipe, write_pipe);
 }
 

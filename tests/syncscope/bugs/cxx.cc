@@ -1,5 +1,5 @@
-// Correct uses of C++20's waits. Since libstdc++ 16, part of each is in the shared library,
-// which is not instrumented.
+// Correct uses of C++'s waits and exceptions. Part of each is, or since version 16 may be, in the
+// shared libstdc++, which is not instrumented.
 #include <atomic>
 #include <barrier>
 #include <cstdio>
@@ -7,7 +7,10 @@
 #include <cstring>
 #include <future>
 #include <latch>
+#include <memory>
+#include <mutex>
 #include <semaphore>
+#include <stdexcept>
 #include <thread>
 
 namespace
@@ -79,6 +82,80 @@ void guards_with_timeout()
     other.join();
 }
 
+void throws_through_future()
+{
+    struct error {
+        volatile int code = 3;
+        ~error()
+        {
+            code = 0;
+        }
+    };
+    std::promise<void> promise;
+    auto future = promise.get_future();
+    std::thread other([own = std::move(promise)]() mutable {
+        own.set_exception(std::make_exception_ptr(error{}));
+    });
+
+    try {
+        future.get();
+    } catch (const error &caught) {
+        if (caught.code != 3)
+            std::abort();
+    }
+    other.join();
+}
+
+void replies_at_thread_exit()
+{
+    std::promise<int> promise;
+    auto future = promise.get_future();
+    std::thread other([&] { promise.set_value_at_thread_exit(3); });
+
+    if (future.get() != 3)
+        std::abort();
+    other.join();
+}
+
+void once_throws()
+{
+    std::once_flag once;
+    int calls = 0;
+    const auto call = [&] {
+        try {
+            std::call_once(once, [&] {
+                if (calls++ == 0)
+                    throw std::runtime_error("first");
+            });
+        } catch (const std::runtime_error &) {
+            return;
+        }
+    };
+    std::thread other(call);
+
+    call();
+    other.join();
+}
+
+// The copies share their text, and libstdc++ counts its users.
+void shares_error_text()
+{
+    const auto check = [](const std::exception &error) {
+        if (*error.what() != 't')
+            std::abort();
+    };
+    std::thread other;
+
+    {
+        const std::runtime_error error("text");
+        std::unique_ptr<std::exception> copy = std::make_unique<std::runtime_error>(error);
+
+        other = std::thread([check, own = std::move(copy)] { check(*own); });
+        check(error);
+    }
+    other.join();
+}
+
 const struct {
     const char *name;
     void (*run)();
@@ -91,6 +168,10 @@ const struct {
     {"counts-down", counts_down},
     {"posts", posts},
     {"guards-with-timeout", guards_with_timeout},
+    {"throws-through-future", throws_through_future},
+    {"replies-at-thread-exit", replies_at_thread_exit},
+    {"once-throws", once_throws},
+    {"shares-error-text", shares_error_text},
 };
 
 } // namespace

@@ -19,9 +19,14 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
+#include <sys/timerfd.h>
+#include <sys/uio.h>
 #include <threads.h>
 #include <unistd.h>
 
@@ -56,12 +61,16 @@ int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)
     X(pthread_rwlock_init) X(pthread_rwlock_destroy) X(pthread_spin_init) X(pthread_spin_destroy) \
     X(sem_init) X(sem_destroy) X(free) X(realloc) X(malloc_usable_size) X(munmap) \
     X(sigaction) X(signal) X(sysv_signal) X(sigset) X(timer_create) X(timer_delete) \
-    X(alarm) X(setitimer) \
+    X(alarm) X(setitimer) X(malloc) X(calloc) X(aligned_alloc) X(memalign) X(posix_memalign) \
+    X(valloc) X(pvalloc) X(mremap) X(shutdown) \
     X(__register_atfork) X(daemon) X(pthread_barrier_init) X(pthread_barrier_destroy) \
     X(sched_getaffinity) X(sched_setaffinity) X(pthread_getaffinity_np) X(timespec_get) \
     X(pthread_setaffinity_np) \
     X(clock_gettime) X(clock_nanosleep) X(sched_yield) X(sem_trywait) X(pthread_cancel) \
-    X(pthread_tryjoin_np) X(pthread_kill) X(poll) X(ppoll) X(select) X(epoll_wait)
+    X(pthread_tryjoin_np) X(pthread_kill) X(poll) X(ppoll) X(select) X(pselect) X(kill) \
+    X(epoll_create1) X(epoll_ctl) X(epoll_pwait) X(pipe2) X(socketpair) X(eventfd) X(close) \
+    X(read) X(readv) X(recvfrom) X(recvmsg) X(write) X(writev) X(sendto) X(sendmsg) \
+    X(timerfd_create) X(timerfd_gettime) X(timerfd_settime) X(getrandom) X(getentropy)
 
 /* These have an older version too, for a pthread_cond_t of another layout. */
 #define OLD_FUNCTIONS(X) \

@@ -27,6 +27,16 @@ void stack_note_own(size_t size)
     own_stack.size = size;
 }
 
+size_t stack_size_of(const pthread_attr_t *attributes)
+{
+    pthread_attr_t defaults;
+    size_t size = 1;
+
+    if (attributes || pthread_attr_init(&defaults) == 0)
+        (void)pthread_attr_getstacksize(attributes ? attributes : &defaults, &size);
+    return size;
+}
+
 bool stack_is_own(const volatile void *address)
 {
     return own_stack.top - (uintptr_t)address < own_stack.size;

@@ -2,8 +2,12 @@
 #ifndef SYNCSCOPE_AGENT_STACK_BOUNDS_H
 #define SYNCSCOPE_AGENT_STACK_BOUNDS_H
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
+
+/* The size of the stack of a thread with those attributes, which may be NULL. Never 0. */
+size_t stack_size_of(const pthread_attr_t *attributes);
 
 /* Records the bounds of the calling thread's stack. `size` is 0 for the main thread. */
 void stack_note_own(size_t size);

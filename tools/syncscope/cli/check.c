@@ -23,6 +23,7 @@ static const char usage[] =
     "\n"
     "Kinds: deadlock, self-deadlock, stuck-wait, lock-order, exit-holding-lock, bad-unlock,\n"
     "destroy-held, fork-held-lock, use-after-destroy, timeout; and stall, which is only a note.\n"
+    "Only explore finds a data-race.\n"
     "\n"
     "Exit status: 66 with findings; 125 if syncscope failed, could not attach or is inconclusive;\n"
     "126 if PROGRAM cannot be run; 127 if it is not found; otherwise the program's own.\n"

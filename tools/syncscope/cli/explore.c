@@ -6,26 +6,34 @@
 #include "support/system.h"
 
 #define DEFAULT_SCHEDULE "syncscope.schedule"
+#define DEFAULT_RUNS 10000
 
 static const char usage[] =
     "Usage: syncscope explore [OPTION]... -- PROGRAM [ARGUMENT]...\n"
     "Runs PROGRAM many times, one thread at a time and choosing each switch, until it crashes,\n"
-    "hangs or exits with a status other than 0. Then shrinks that schedule, and saves it.\n"
+    "hangs, has a data race or exits with a status other than 0. Then shrinks that schedule, and\n"
+    "saves it.\n"
     "\n"
-    "  --runs N          how many schedules to try (default 10000)\n"
+    "  --runs N          how many schedules to try (default 10000, or no limit with --time)\n"
+    "  --time SECONDS    begin no schedule after that long\n"
     "  --seed N          another seed tries other schedules (default 1)\n"
     "  --save FILE       where to save one that fails (default " DEFAULT_SCHEDULE ")\n"
     "  --replay FILE     run that schedule, once\n"
     "  --gdb             with --replay: run it under gdb\n"
     "  --json FILE       also write the finding there\n"
+    "  --accept STATUS   that exit status is no failure either; may be repeated\n"
+    "  --suppress FILE   pass over the races that match its data-race:PATTERN lines\n"
+    "  --no-races        do not look for data races, or for uses after free\n"
     "  --early-timeouts  let a timeout of a second or more pass while other threads can run\n"
     "  -j, --jobs N      how many runs at once (default: one a processor)\n"
     "  -q, --quiet       print nothing unless it fails\n"
     "  -h, --help\n"
     "\n"
-    "It switches at pthread, C11, semaphore, sleep and futex calls. To switch at every shared\n"
-    "access too, and model store buffers, compile with -fsanitize=thread, and link with\n"
-    "-lsyncscope-explore in place of that option.\n"
+    "It switches at pthread, C11, semaphore, sleep, futex and descriptor calls. To switch at "
+    "every\n"
+    "shared access too, find data races and model weak memory, compile with -fsanitize=thread, "
+    "and\n"
+    "link with -lsyncscope-explore in place of that option.\n"
     "\n"
     "Exit status: 66 with a finding; 125 if syncscope failed, could not control the program, or a\n"
     "replay diverged; 126 if PROGRAM cannot be run; 127 if it is not found; otherwise 0.\n"
@@ -42,6 +50,10 @@ enum {
     OPTION_GDB,
     OPTION_JSON,
     OPTION_EARLY_TIMEOUTS,
+    OPTION_TIME,
+    OPTION_ACCEPT,
+    OPTION_SUPPRESS,
+    OPTION_NO_RACES,
 };
 
 static const char letters[] = "+:hj:q";
@@ -53,6 +65,10 @@ static const struct option long_options[] = {
     {"gdb", no_argument, NULL, OPTION_GDB},
     {"json", required_argument, NULL, OPTION_JSON},
     {"early-timeouts", no_argument, NULL, OPTION_EARLY_TIMEOUTS},
+    {"time", required_argument, NULL, OPTION_TIME},
+    {"accept", required_argument, NULL, OPTION_ACCEPT},
+    {"suppress", required_argument, NULL, OPTION_SUPPRESS},
+    {"no-races", no_argument, NULL, OPTION_NO_RACES},
     {"jobs", required_argument, NULL, 'j'},
     {"quiet", no_argument, NULL, 'q'},
     {"help", no_argument, NULL, 'h'},
@@ -61,10 +77,12 @@ static const struct option long_options[] = {
 
 int explore_command(int argc, char **argv)
 {
-    struct explore_options options = {.search = {.seed = 1, .runs = 10000},
-                                      .save_path = DEFAULT_SCHEDULE,
-                                      .json_path =
-                                          find_json_option(argc, argv, letters, long_options)};
+    struct explore_options options = {
+        .search = {.seed = 1,
+                   .conditions = {SCHEDULE_VERSION, .long_timeouts_wait = true,
+                                  .finds_races = true}},
+        .save_path = DEFAULT_SCHEDULE,
+        .json_path = find_json_option(argc, argv, letters, long_options)};
 
     explore_clear_json(options.json_path);
     for (int option; (option = next_option(argc, argv, letters, long_options)) != -1;) {
@@ -87,7 +105,19 @@ int explore_command(int argc, char **argv)
         case OPTION_JSON: /* found above */
             break;
         case OPTION_EARLY_TIMEOUTS:
-            options.search.early_timeouts = true;
+            options.search.conditions.long_timeouts_wait = false;
+            break;
+        case OPTION_TIME:
+            options.search.time = (int64_t)parse_seconds("--time", optarg);
+            break;
+        case OPTION_ACCEPT:
+            options.search.passes[parse_integer("--accept", optarg, 0, 255)] = true;
+            break;
+        case OPTION_SUPPRESS:
+            suppressions_read(&options.suppressions, optarg);
+            break;
+        case OPTION_NO_RACES:
+            options.search.conditions.finds_races = false;
             break;
         case 'j':
             options.search.jobs = (unsigned)parse_integer("--jobs", optarg, 1, 1024);
@@ -100,6 +130,8 @@ int explore_command(int argc, char **argv)
         }
     }
     options.command = program_after_options(argc, argv);
+    if (!options.search.runs)
+        options.search.runs = options.search.time ? UINT32_MAX : DEFAULT_RUNS;
     if (options.under_gdb && !options.replay_path)
         die(EXIT_SYNCSCOPE_FAILED, "--gdb needs --replay");
     if (options.under_gdb && options.json_path)

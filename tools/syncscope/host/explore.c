@@ -2,9 +2,12 @@
 #include "host/explore.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <sync/microlock.h>
 
@@ -107,7 +110,8 @@ static int conclude_passed(struct exploration *exploration, const struct search_
     }
     if (!options->quiet)
         print_search_passed(search->runs, options->seed, search->duration,
-                            search->last.ran_instrumented, stderr);
+                            search->last.ran_instrumented, options->conditions.suppressed_count,
+                            stderr);
     return conclude(exploration, NULL, EXIT_SUCCESS);
 }
 
@@ -146,6 +150,52 @@ static int conclude_failed(struct exploration *exploration, const struct search_
     return conclude(exploration, replay.finding, EXIT_FINDINGS);
 }
 
+/*
+ * Only a replay has the names that a suppression matches. A process can make just one, and this one
+ * must show no output, so a child makes it.
+ */
+static bool race_is_suppressed(const struct explore_options *options,
+                               const struct schedule *schedule)
+{
+    const pid_t child = fork();
+    int status;
+
+    if (child == 0) {
+        const int nothing = open("/dev/null", O_WRONLY | O_CLOEXEC);
+        struct replay replay;
+
+        (void)dup2(nothing, STDOUT_FILENO);
+        (void)dup2(nothing, STDERR_FILENO);
+        replay_run(&replay, options->command, schedule);
+        _exit(replay.finding && replay.finding->kind == FINDING_DATA_RACE &&
+                      is_suppressed(&options->suppressions, replay.finding)
+                  ? EXIT_SUCCESS
+                  : EXIT_FAILURE);
+    }
+    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+}
+
+/* The search starts again after each race that is suppressed, and then passes over that one. */
+static struct search_result search_past_suppressed(struct exploration *exploration)
+{
+    struct explore_options *options = &exploration->options;
+    struct conditions *conditions = &options->search.conditions;
+
+    for (;;) {
+        const struct search_result search =
+            search_run(options->command, &options->search, &exploration->runs);
+
+        if (search.last.ending != ENDS_IN_RACE || !options->suppressions.first ||
+            !race_is_suppressed(options, &search.schedule))
+            return search;
+        if (conditions->suppressed_count == MAX_SUPPRESSED_RACES)
+            die(EXIT_SYNCSCOPE_FAILED, "more than %d races are suppressed; try --no-races",
+                MAX_SUPPRESSED_RACES);
+        conditions->suppressed_races[conditions->suppressed_count++] = search.schedule.race;
+        free(search.schedule.deviations);
+    }
+}
+
 static int run_search(struct exploration *exploration)
 {
     const struct explore_options *options = &exploration->options;
@@ -155,8 +205,7 @@ static int run_search(struct exploration *exploration)
         die(EXIT_SYNCSCOPE_FAILED, "--save: will not write over %s: it is not a schedule",
             options->save_path);
 
-    const struct search_result search =
-        search_run(options->command, &options->search, &exploration->runs);
+    const struct search_result search = search_past_suppressed(exploration);
     if (run_has_passed(&search.last))
         return conclude_passed(exploration, &search);
     /* A first run that exceeds its steps may only be long: there is no other to compare it with. */

@@ -8,10 +8,12 @@
 #include <stdbool.h>
 
 #include "host/search.h"
+#include "host/suppress.h"
 
 struct explore_options {
     char **command;
     struct search_options search;
+    struct suppressions suppressions; /* only those for data races apply */
     const char *save_path;
     const char *replay_path; /* NULL to search */
     const char *json_path;   /* or NULL */

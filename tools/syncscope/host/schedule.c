@@ -18,7 +18,8 @@ void schedule_take(struct schedule *schedule, const struct control_block *contro
                                   result->steps,
                                   control->request.max_steps,
                                   result->ending,
-                                  result->status};
+                                  result->status,
+                                  result->race};
     memcpy(schedule->deviations, control->taken, schedule->count * sizeof(struct deviation));
 }
 

@@ -15,6 +15,7 @@ struct schedule {
     /* From the request and the result of its run. */
     uint32_t steps, max_steps, ending;
     int32_t status;
+    uint32_t race; /* a file does not store it */
 };
 
 /* Replaces `schedule` with the one that the control block's last run followed. */
@@ -23,7 +24,7 @@ void schedule_take(struct schedule *schedule, const struct control_block *contro
 /* Whether the run ended in the same way as the schedule's own run. */
 bool schedule_ends_alike(const struct schedule *schedule, const struct result *result);
 
-/* Whether the run crashed, hung or exited with a status other than 0. */
+/* Whether the run crashed, hung, had a data race, or exited with a status other than 0. */
 static inline bool run_has_failed(const struct result *result)
 {
     return result->ending < FIRST_STOP && (result->ending != ENDS_BY_ITSELF || result->status != 0);

@@ -14,8 +14,7 @@
 #include "support/system.h"
 
 enum {
-    VERSION = 1,
-    MAX_FILE_SIZE = 32 << 20,
+    MAX_FILE_SIZE = 32 << 20
 };
 
 /* The CRC is taken of a canonical form, so that a file which was only reformatted stays valid. */
@@ -33,7 +32,10 @@ static json_int_t checksum_of(const json_t *run)
 bool schedule_save(const struct schedule *schedule, const char *path)
 {
     json_t *choices = json_array();
+    json_t *races = json_array();
 
+    for (uint32_t i = 0; i < schedule->conditions.suppressed_count; i++)
+        append_json(races, json_integer(schedule->conditions.suppressed_races[i]));
     for (const struct deviation *one = schedule->deviations;
          one < schedule->deviations + schedule->count; one++)
         append_json(choices, json_pack("[IIIII]", as_json_int(one->step), as_json_int(one->thread),
@@ -41,12 +43,13 @@ bool schedule_save(const struct schedule *schedule, const char *path)
                                        as_json_int(one->choice)));
 
     json_t *run = json_pack(
-        "{sI sb sI sI sI si so}", "processors", as_json_int(schedule->conditions.processors),
+        "{sb so sI sb sI sI sI si so}", "finds_races", schedule->conditions.finds_races,
+        "suppressed_races", races, "processors", as_json_int(schedule->conditions.processors),
         "long_timeouts_wait", schedule->conditions.long_timeouts_wait, "steps",
         as_json_int(schedule->steps), "max_steps", as_json_int(schedule->max_steps), "ending",
         as_json_int(schedule->ending), "status", schedule->status, "choices", choices);
-    json_t *file = json_pack("{si sI so}", SCHEDULE_VERSION_KEY, VERSION, "crc32", checksum_of(run),
-                             "run", run);
+    json_t *file = json_pack("{si sI so}", SCHEDULE_VERSION_KEY, (int)schedule->conditions.version,
+                             "crc32", checksum_of(run), "run", run);
     require_memory(file);
 
     const bool saved = json_dump_file(file, path, 0) == 0;
@@ -85,7 +88,21 @@ static bool are_in_range(const json_int_t *numbers, size_t count)
     return true;
 }
 
-static bool unpack(struct schedule *schedule, json_t *run)
+/* A schedule of version 1 has neither field. */
+static bool unpack_races(struct conditions *conditions, const json_t *run)
+{
+    const json_t *races = json_object_get(run, "suppressed_races");
+
+    conditions->finds_races = json_is_true(json_object_get(run, "finds_races"));
+    if (json_array_size(races) > MAX_SUPPRESSED_RACES)
+        return false;
+    conditions->suppressed_count = (uint32_t)json_array_size(races);
+    for (uint32_t i = 0; i < conditions->suppressed_count; i++)
+        conditions->suppressed_races[i] = (uint32_t)json_integer_value(json_array_get(races, i));
+    return true;
+}
+
+static bool unpack(struct schedule *schedule, json_t *run, uint32_t version)
 {
     json_t *choices;
     json_int_t n[5];
@@ -99,13 +116,15 @@ static bool unpack(struct schedule *schedule, json_t *run)
         !are_in_range(n, 4) || processors < 1 || processors > CPU_SETSIZE || n[2] >= FIRST_STOP ||
         !json_is_array(choices) || json_array_size(choices) > MAX_DEVIATIONS)
         return false;
-    *schedule = (struct schedule){allocate(json_array_size(choices) + 1, sizeof(struct deviation)),
-                                  0,
-                                  {(uint32_t)processors, long_timeouts_wait},
-                                  (uint32_t)n[0],
-                                  (uint32_t)n[1],
-                                  (uint32_t)n[2],
-                                  (int32_t)n[3]};
+    *schedule =
+        (struct schedule){allocate(json_array_size(choices) + 1, sizeof(struct deviation)),
+                          0,
+                          {version, (uint32_t)processors, .long_timeouts_wait = long_timeouts_wait},
+                          (uint32_t)n[0],
+                          (uint32_t)n[1],
+                          (uint32_t)n[2],
+                          (int32_t)n[3],
+                          0};
     for (; schedule->count < json_array_size(choices); schedule->count++) {
         if (json_unpack(json_array_get(choices, schedule->count), "[IIIII!]", &n[0], &n[1], &n[2],
                         &n[3], &n[4]) != 0 ||
@@ -114,7 +133,7 @@ static bool unpack(struct schedule *schedule, json_t *run)
         schedule->deviations[schedule->count] = (struct deviation){
             (uint32_t)n[1], (uint32_t)n[2], (uint32_t)n[4], (uint32_t)n[0], (uint32_t)n[3]};
     }
-    return true;
+    return unpack_races(&schedule->conditions, run);
 }
 
 void schedule_load(struct schedule *schedule, const char *path)
@@ -125,12 +144,12 @@ void schedule_load(struct schedule *schedule, const char *path)
 
     if (version < 1)
         die(EXIT_SYNCSCOPE_FAILED, "%s is not a schedule", path);
-    if (version > VERSION)
+    if (version > SCHEDULE_VERSION)
         die(EXIT_SYNCSCOPE_FAILED, "%s is of version %lld, and needs a newer syncscope", path,
             version);
     if (!json_is_object(run) ||
         json_integer_value(json_object_get(file, "crc32")) != checksum_of(run) ||
-        !unpack(schedule, run))
+        !unpack(schedule, run, (uint32_t)version))
         die(EXIT_SYNCSCOPE_FAILED, "%s is damaged: it is not as it was saved", path);
     json_decref(file);
 }

@@ -73,12 +73,12 @@ static void *run_job(void *argument)
     const struct result *result = &job->worker.control->result;
 
     worker_pin_thread(&job->worker);
-    for (;;) {
+    while (!pool->options->time || now_ns() - pool->began < pool->options->time) {
         const uint64_t run = atomic_fetch_add_explicit(&pool->next_run, 1, memory_order_relaxed);
         struct request request = pool->request;
 
         if (run >= atomic_load_explicit(&pool->end, memory_order_relaxed))
-            return NULL;
+            break;
         request.seed = seed_of(pool->options->seed, run);
         request.has_spins = atomic_load_explicit(&pool->has_spins, memory_order_relaxed);
         worker_run(&job->worker, request);
@@ -89,6 +89,7 @@ static void *run_job(void *argument)
             end_search_at(pool, run);
         atomic_fetch_add_explicit(pool->progress, 1, memory_order_relaxed);
     }
+    return NULL;
 }
 
 static void join_jobs_showing_progress(const struct pool *pool)
@@ -114,11 +115,11 @@ static void join_jobs_showing_progress(const struct pool *pool)
 static void open_jobs(struct pool *pool)
 {
     const cpu_set_t allowed = allowed_processors();
-    const struct conditions conditions = {(uint32_t)CPU_COUNT(&allowed),
-                                          !pool->options->early_timeouts};
+    struct conditions conditions = pool->options->conditions;
     /* Start at the current processor, so that two searches with one job each use different ones. */
     size_t cpu = (size_t)current_processor();
 
+    conditions.processors = (uint32_t)CPU_COUNT(&allowed);
     pool->job_count = pool->options->jobs ? pool->options->jobs : (unsigned)CPU_COUNT(&allowed);
     pool->jobs = allocate(pool->job_count, sizeof *pool->jobs);
     for (unsigned i = 0; i < pool->job_count; i++, cpu++) {
@@ -126,6 +127,7 @@ static void open_jobs(struct pool *pool)
             cpu++;
         pool->jobs[i].pool = pool;
         worker_open(&pool->jobs[i].worker, (int)(cpu % CPU_SETSIZE), conditions);
+        pool->jobs[i].worker.passes = pool->options->passes;
     }
 }
 
@@ -199,7 +201,8 @@ struct search_result search_run(char **command, const struct search_options *opt
         search.is_single_threaded = true;
     } else {
         ending_job = make_other_runs(&pool, &search.last);
-        search.runs = ending_job ? ending_job->last_run + 1 : options->runs;
+        search.runs = ending_job ? ending_job->last_run + 1
+                                 : atomic_load_explicit(progress, memory_order_relaxed);
     }
     search.duration = now_ns() - pool.began;
     atomic_store_explicit(progress, search.runs, memory_order_relaxed);

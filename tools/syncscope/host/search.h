@@ -11,9 +11,11 @@
 
 struct search_options {
     uint64_t seed, runs;
-    unsigned jobs;       /* 0 for one a processor */
-    bool early_timeouts; /* a long timeout may pass while other threads can still run */
-    bool quiet;          /* show no progress */
+    int64_t time;  /* in nanoseconds, after which no run is begun; or 0 for no limit */
+    unsigned jobs; /* 0 for one a processor */
+    struct conditions conditions; /* all but `processors` */
+    bool passes[256];             /* the exit statuses, besides 0, that are no failure */
+    bool quiet;                   /* show no progress */
 };
 
 struct search_result {

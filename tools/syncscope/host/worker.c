@@ -170,6 +170,8 @@ void worker_run(struct worker *worker, struct request request)
     struct result *result = &worker->control->result;
     result->taken_count %= MAX_DEVIATIONS + 1;
     result->ending %= ENDING_COUNT;
+    if (worker->passes && WIFEXITED(result->status) && worker->passes[WEXITSTATUS(result->status)])
+        result->status = 0;
 }
 
 static int by_thread_and_point(const void *left, const void *right)

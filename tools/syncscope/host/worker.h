@@ -13,6 +13,7 @@
 #include "model/message.h"
 
 struct worker {
+    const bool *passes; /* by exit status: whether it counts as 0. NULL if none does */
     struct control_block *control;
     int control_file;
     int cpu;      /* on which all its runs execute */

@@ -17,6 +17,8 @@
 enum {
     MAX_EXPLORED_THREADS = 4096, /* that one run may start */
     MAX_DEVIATIONS = 1 << 18,    /* after this many, a run follows the default policy */
+    MAX_SUPPRESSED_RACES = 1024,
+    SCHEDULE_VERSION = 2,
 };
 
 /* What a thread is about to do when it comes to a choice. Schedule files store these numbers. */
@@ -38,9 +40,11 @@ enum operation {
     OP_STORE,
     OP_MODIFY,
     OP_FENCE,
-    /* These two choose something other than the thread to run. */
-    OP_PICK_WAITER, /* which waiter to wake, by its place in the queue */
-    OP_PICK_VALUE,  /* what a load reads: 0 for the newest value, and 1 for a stale one */
+    /* The rest choose something other than the thread to run. */
+    OP_PICK_WAITER,  /* which waiter to wake, by its place in the queue */
+    OP_PICK_VALUE,   /* which store a load reads, counted back from the last */
+    OP_PICK_PLACE,   /* where a store goes in modification order, counted back from the end */
+    OP_PICK_FAILURE, /* 1 if a weak compare-and-swap fails spuriously */
     OP_COUNT,
 };
 
@@ -72,8 +76,12 @@ struct deviation {
 
 /* What a schedule depends on, besides its deviations. */
 struct conditions {
+    uint32_t version;        /* of the schedule. It decides which choices a run is offered */
     uint32_t processors;     /* how many the program is shown */
     bool long_timeouts_wait; /* a timeout of a second or more expires only if no thread can run */
+    bool finds_races;
+    uint32_t suppressed_count;
+    uint32_t suppressed_races[MAX_SUPPRESSED_RACES]; /* values of `race` in the result */
 };
 
 struct request {
@@ -90,6 +98,7 @@ enum ending {
     ENDS_BY_ITSELF, /* it exited or was killed: see `status` */
     ENDS_HUNG,
     ENDS_ENDLESS, /* it reached `max_steps` */
+    ENDS_IN_RACE,
     /* With the rest, the program could not be controlled, and the run proves nothing. */
     STOPS_FOR_SHARED_WAIT,
     FIRST_STOP = STOPS_FOR_SHARED_WAIT,
@@ -98,6 +107,7 @@ enum ending {
     STOPS_FOR_FUTEX_OPERATION,
     STOPS_FOR_THREAD_COUNT,
     STOPS_FOR_LAYOUT,
+    STOPS_FOR_MEMORY,
     STOPS_FOR_NO_INSTRUMENTATION, /* the command, not the agent, sets these three */
     STOPS_FOR_SYSTEM_CALL,
     STOPS_FOR_TIME,
@@ -115,6 +125,7 @@ struct result {
     uint32_t choices;     /* the scheduling points at which more than one thread could run */
     uint32_t taken_count; /* the number of deviations in `taken` */
     uint32_t thread_count;
+    uint32_t race; /* for ENDS_IN_RACE: a hash of both stacks and of the variable, below 2^31 */
     uint32_t diverged_at;      /* the first step at which the plan did not fit, or 0 */
     int32_t unlisted_switches; /* how many thread switches the report leaves out */
     bool has_spins, has_forked;

@@ -31,7 +31,7 @@ void finding_free(struct finding *finding)
     free(finding);
 }
 
-/* The first event is the switch. A second, if there is one, adds a detail to it. */
+/* The first event is the switch. Any others add details to it. */
 static struct schedule_switch switch_of(const struct finding_thread *thread)
 {
     struct schedule_switch step = {
@@ -39,6 +39,8 @@ static struct schedule_switch switch_of(const struct finding_thread *thread)
         .action = thread->events[0].kind,
         .stack = thread->events[0].stack,
         .next = thread->events[0].other,
+        .lacks_release = thread_last_event(thread, EVENT_LACKS_RELEASE),
+        .lacks_acquire = thread_last_event(thread, EVENT_LACKS_ACQUIRE),
     };
 
     if (thread->event_count > 1 && thread->events[1].kind == EVENT_STORES)

@@ -91,6 +91,7 @@ struct schedule_switch {
     const struct thread_ref *next;           /* may be the same thread; NULL if it never ran */
     const struct thread_event *wakeup;       /* NULL unless `next` wakes in some unusual way */
     const struct thread_event *unseen_store; /* the store that a stale read missed, or NULL */
+    const struct thread_event *lacks_release, *lacks_acquire; /* what would mend that, or NULL */
 };
 
 struct finding_schedule {

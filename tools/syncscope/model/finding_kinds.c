@@ -26,6 +26,8 @@ const char *finding_kind_name(enum finding_kind kind)
         return "fork-held-lock";
     case FINDING_USE_AFTER_DESTROY:
         return "use-after-destroy";
+    case FINDING_DATA_RACE:
+        return "data-race";
     case FINDING_TIMEOUT:
         return "timeout";
     case NOTE_STALL:
@@ -105,6 +107,20 @@ const char *event_kind_name(enum event_kind kind)
         return "reads-stale";
     case EVENT_STORES:
         return "stores";
+    case EVENT_STORES_EARLY:
+        return "stores-early";
+    case EVENT_FAILS_SPURIOUSLY:
+        return "fails-spuriously";
+    case EVENT_LOADS:
+        return "loads";
+    case EVENT_READS:
+        return "reads";
+    case EVENT_WRITES:
+        return "writes";
+    case EVENT_LACKS_RELEASE:
+        return "lacks-release";
+    case EVENT_LACKS_ACQUIRE:
+        return "lacks-acquire";
     case EVENT_TIMES_OUT:
         return "times-out";
     case EVENT_WAKES_SPURIOUSLY:

@@ -21,6 +21,7 @@ enum finding_kind {
     FINDING_DESTROY_HELD,
     FINDING_FORK_HELD_LOCK,
     FINDING_USE_AFTER_DESTROY,
+    FINDING_DATA_RACE,
     FINDING_TIMEOUT,
     /* The rest are notes. A note is printed like a finding, but does not count as one. */
     NOTE_STALL,
@@ -48,6 +49,7 @@ enum cause {
     CAUSE_CHAIN,       /* stall: an inspection has followed the wait to its end */
     CAUSE_STARVED,     /* stall: a writer waits while readers come and go */
     CAUSE_LOST_WAKERS, /* stuck wait: the only thread of a child of fork waits for others */
+    CAUSE_FREED,       /* data race: the earlier access is a free, and may be ordered */
 
     /* Why a process whose threads are all blocked gets only a stall note. */
     CAUSE_SHARED,        /* another process could wake one of them through shared memory */
@@ -121,7 +123,14 @@ enum event_kind {
     EVENT_ENDS,
     EVENT_WAKES_A_LATER_WAITER,
     EVENT_READS_STALE,
-    EVENT_STORES, /* the other thread made the store that a stale read did not see */
+    EVENT_STORES_EARLY, /* before another thread's earlier store, in modification order */
+    EVENT_FAILS_SPURIOUSLY,
+    EVENT_STORES, /* in a switch: the other thread made the store that a stale access did not see */
+    EVENT_LOADS,  /* this and EVENT_STORES are atomic, and the next two are not */
+    EVENT_READS,
+    EVENT_WRITES,
+    EVENT_LACKS_RELEASE, /* with a release here and an acquire there, the two would be ordered */
+    EVENT_LACKS_ACQUIRE,
     EVENT_TIMES_OUT,
     EVENT_WAKES_SPURIOUSLY,
     EVENT_IS_INTERRUPTED,

@@ -41,6 +41,8 @@ static const struct {
     [KIND_PIPE] = {"pipe", true},
     [KIND_FILE_LOCK] = {"file-lock", false},
     [KIND_CHILD] = {"child", true},
+    [KIND_DESCRIPTOR] = {"descriptor", true},
+    [KIND_MEMORY] = {"memory", false},
 };
 
 enum kind kind_of_park_kind(uint32_t park_kind, uint8_t *bit)

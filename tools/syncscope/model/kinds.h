@@ -42,6 +42,8 @@ enum kind {
     KIND_PIPE,
     KIND_FILE_LOCK,
     KIND_CHILD,
+    KIND_DESCRIPTOR, /* one or more, in an explored run */
+    KIND_MEMORY,     /* what the accesses of a data race touch */
     KIND_COUNT,
 };
 

@@ -106,6 +106,11 @@ const char *describe_object(struct memory_region *memory, const struct finding_o
         return "the GIL";
     if (object->kind == KIND_CHILD)
         return "a child process";
+    if (object->kind == KIND_DESCRIPTOR)
+        return "a descriptor";
+    if (object->kind == KIND_MEMORY)
+        return *object->name ? describe_function(memory, object->name)
+                             : region_format(memory, "the memory at %s", object->address);
 
     const char *name =
         object->name + (starts_with(object->name, GUARD_PREFIX) ? strlen(GUARD_PREFIX) : 0);
@@ -116,6 +121,13 @@ const char *describe_object(struct memory_region *memory, const struct finding_o
     return object->used_in ? region_format(memory, "%s (in %s)", text,
                                            describe_function(memory, object->used_in))
                            : text;
+}
+
+const char *describe_access(enum event_kind kind)
+{
+    return kind == EVENT_STORES  ? "atomically writes"
+           : kind == EVENT_LOADS ? "atomically reads"
+                                 : event_kind_name(kind);
 }
 
 const char *describe_wait(struct memory_region *memory, const struct thread_event *wait)

@@ -33,4 +33,7 @@ const char *describe_object(struct memory_region *memory, const struct finding_o
 /* Whether its waiters are woken by a "post", and not by a "signal". False for NULL. */
 bool is_semaphore(const struct finding_object *object);
 
+/* The verb for an access in a data race. */
+const char *describe_access(enum event_kind kind);
+
 #endif

@@ -38,18 +38,20 @@ void print_search_interrupted(uint64_t done, FILE *out)
 }
 
 void print_search_passed(uint64_t runs, uint64_t seed, int64_t duration, bool is_instrumented,
-                         FILE *out)
+                         uint32_t suppressed, FILE *out)
 {
+    if (suppressed)
+        (void)fprintf(out, "syncscope: %s suppressed.\n",
+                      format_amount(suppressed, "data race is", "data races are").text);
     (void)fprintf(out,
                   "syncscope: no failure in %s (seed %llu, %s). That is a sample, and no "
-                  "proof.\n  Not modelled: %s; signals; other processes; input and output.\n",
+                  "proof.\n  Not modelled: %s;\n  other processes; signals that a thread does not "
+                  "send itself.\n",
                   format_amount(runs, "schedule", "schedules").text, (unsigned long long)seed,
                   format_time((uint64_t)duration).text,
-                  is_instrumented
-                      ? "reordering other than of an atomic store with a later load; accesses "
-                        "in code\n  that is not instrumented"
-                      : "switches outside library calls, and store buffers (see "
-                        "-lsyncscope-explore in --help);\n  other reordering");
+                  is_instrumented ? "load buffering; accesses in code that is not instrumented"
+                                  : "switches outside library calls, data races and weak memory "
+                                    "(see\n  -lsyncscope-explore in --help)");
 }
 
 void print_single_threaded(bool has_forked, FILE *out)
@@ -114,6 +116,7 @@ void print_run_stopped(enum ending ending, long system_call, const struct findin
         [STOPS_FOR_FUTEX_OPERATION] = "it uses a priority-inheriting futex or FUTEX_WAKE_OP",
         [STOPS_FOR_THREAD_COUNT] = "it starts more than 4,096 threads",
         [STOPS_FOR_LAYOUT] = "the pthread objects here are not laid out as the agent expects",
+        [STOPS_FOR_MEMORY] = "the agent could not map the memory that it needs",
         [STOPS_FOR_NO_INSTRUMENTATION] =
             "it ran no instrumented code; compile it with -fsanitize=thread and without -flto",
         [STOPS_FOR_TIME] = "a thread ran for 30 seconds without a step",

@@ -18,7 +18,7 @@ void print_search_interrupted(uint64_t done, FILE *out);
 
 /* For a search in which every run passed. `is_instrumented` says how much of it was modelled. */
 void print_search_passed(uint64_t runs, uint64_t seed, int64_t duration, bool is_instrumented,
-                         FILE *out);
+                         uint32_t suppressed, FILE *out);
 
 /* For a program that starts no thread, and so has only one schedule. */
 void print_single_threaded(bool has_forked, FILE *out);

@@ -109,11 +109,14 @@ static json_t *json_of_thread(struct table *stacks, const struct finding_thread 
 
 static json_t *json_of_switch(struct table *stacks, const struct schedule_switch *step)
 {
-    return pack_json("{so ss so so? ss? so*}", "thread", json_of_thread_ref(step->thread), "action",
-                     event_kind_name(step->action), "stack", json_of_stack(stacks, &step->stack),
-                     "next", json_of_thread_ref(step->next), "waking",
-                     step->wakeup ? event_kind_name(step->wakeup->kind) : NULL, "unseen_store",
-                     step->unseen_store ? json_of_event(stacks, step->unseen_store) : NULL);
+    return pack_json(
+        "{so ss so so? ss? so* so* so*}", "thread", json_of_thread_ref(step->thread), "action",
+        event_kind_name(step->action), "stack", json_of_stack(stacks, &step->stack), "next",
+        json_of_thread_ref(step->next), "waking",
+        step->wakeup ? event_kind_name(step->wakeup->kind) : NULL, "unseen_store",
+        step->unseen_store ? json_of_event(stacks, step->unseen_store) : NULL, "lacks_release",
+        step->lacks_release ? json_of_event(stacks, step->lacks_release) : NULL, "lacks_acquire",
+        step->lacks_acquire ? json_of_event(stacks, step->lacks_acquire) : NULL);
 }
 
 static json_t *json_of_schedule(struct table *stacks, const struct finding_schedule *schedule)

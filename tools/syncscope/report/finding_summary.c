@@ -444,6 +444,47 @@ static void put_stall(struct summary *summary)
     }
 }
 
+static void put_access(struct summary *summary, size_t thread, const struct thread_event *access)
+{
+    if (!access)
+        return;
+    PUT(summary, "%s %s %s", thread_text(summary, thread), describe_access(access->kind),
+        thread == 0 ? describe_object(&summary->memory, access->object) : "it");
+    put_place(summary, access);
+}
+
+static void put_lack(struct summary *summary, const char *text, const struct thread_event *event)
+{
+    const struct finding_frame *frame = stack_program_frame(&event->stack);
+
+    PUT(summary, "%s", text);
+    if (frame && frame->line)
+        PUT(summary, " at %s:%u", describe_file(frame->file), (unsigned)frame->line);
+}
+
+/* The earlier access is the first thread's first event, and the later the second thread's last. */
+static void put_data_race(struct summary *summary)
+{
+    const struct thread_event *release = event_of(summary, 0, EVENT_LACKS_RELEASE);
+    const struct thread_event *acquire = event_of(summary, 1, EVENT_LACKS_ACQUIRE);
+    const bool is_freed = summary->finding->cause == CAUSE_FREED;
+
+    put_access(summary, 0, last_event_of(summary, 0) ? summary->finding->threads[0].events : NULL);
+    PUT(summary, is_freed ? "; and after that " : "; and ");
+    put_access(summary, 1, last_event_of(summary, 1));
+    if (is_freed)
+        return;
+    PUT(summary, ". Nothing orders the two: ");
+    if (release)
+        put_lack(summary, "that takes a release on the store", release);
+    if (acquire)
+        put_lack(summary,
+                 release ? ", and an acquire on the load" : "that takes an acquire on the load",
+                 acquire);
+    if (!release && !acquire)
+        PUT(summary, "there is no common lock, and no release that the second thread acquires");
+}
+
 static void put_timeout(struct summary *summary)
 {
     const struct finding *timeout = summary->finding;
@@ -542,6 +583,9 @@ static void put_problem(struct summary *summary)
         break;
     case FINDING_USE_AFTER_DESTROY:
         put_use_after_destroy(summary);
+        break;
+    case FINDING_DATA_RACE:
+        put_data_race(summary);
         break;
     case FINDING_TIMEOUT:
         put_timeout(summary);

@@ -121,6 +121,16 @@ static void put_event_heading(FILE *out, struct memory_region *memory,
     case EVENT_WOKE:
         put_line(out, "    the last %s came from %s at", wake, other);
         break;
+    case EVENT_STORES:
+    case EVENT_LOADS:
+        put_line(out, "    %s %s, at", describe_access(event->kind), object);
+        break;
+    case EVENT_LACKS_RELEASE:
+        put_line(out, "    then stores to an atomic without a release, at");
+        break;
+    case EVENT_LACKS_ACQUIRE:
+        put_line(out, "    loads that atomic without an acquire, at");
+        break;
     case EVENT_CRASHES:
     case EVENT_LOOPS:
         put_line(out, "    %s at", event_kind_name(event->kind));

@@ -33,6 +33,10 @@ static const char *action_text(enum event_kind action)
         return "wakes a waiter that was not the first, at";
     case EVENT_READS_STALE:
         return "reads an old value at";
+    case EVENT_STORES_EARLY:
+        return "stores a value that is overwritten at once, at";
+    case EVENT_FAILS_SPURIOUSLY:
+        return "has a weak compare-and-swap fail spuriously at";
     case EVENT_TIMES_OUT:
         return "comes to the end of its sleep or timeout";
     case EVENT_WAKES_SPURIOUSLY:
@@ -75,6 +79,26 @@ static void put_thread(FILE *out, const struct thread_ref *thread)
     region_free(&memory);
 }
 
+static void put_unseen_store(FILE *out, const struct schedule_switch *step)
+{
+    (void)fputs("; it misses the store of ", out);
+    put_thread(out, step->unseen_store->other);
+    (void)fputs(" at", out);
+    put_call_site(out, &step->unseen_store->stack);
+    (void)fputs("\n      It would see that store with ", out);
+    if (step->lacks_release) {
+        (void)fputs("a release at", out);
+        put_call_site(out, &step->lacks_release->stack);
+    }
+    if (step->lacks_acquire) {
+        (void)fputs(step->lacks_release ? " and an acquire at" : "an acquire at", out);
+        put_call_site(out, &step->lacks_acquire->stack);
+    }
+    if (!step->lacks_release && !step->lacks_acquire)
+        (void)fputs("seq_cst on both, or with a seq_cst fence after the one and before the other",
+                    out);
+}
+
 static void put_switch(FILE *out, const struct schedule_switch *step)
 {
     const bool continues = (step->next ? step->next->id : 0) == step->thread->id;
@@ -82,12 +106,8 @@ static void put_switch(FILE *out, const struct schedule_switch *step)
     put_thread(out, step->thread);
     (void)fprintf(out, " %s", action_text(step->action));
     put_call_site(out, &step->stack);
-    if (step->unseen_store) {
-        (void)fputs("; ", out);
-        put_thread(out, step->unseen_store->other);
-        (void)fputs(" has not yet fenced its store at", out);
-        put_call_site(out, &step->unseen_store->stack);
-    }
+    if (step->unseen_store)
+        put_unseen_store(out, step);
     if (!continues) {
         (void)fputs("; ", out);
         put_thread(out, step->next);

@@ -101,8 +101,8 @@ struct explored_thread *choose_thread(struct explored_thread *self)
 uint32_t choose_option(enum operation operation, uint32_t count)
 {
     struct explored_thread *self = current_thread;
+    const bool was_busy = thread_enter_scheduler();
 
-    thread_set_in_scheduler(self, true);
     self->next.operation = operation;
     count_step(self);
 
@@ -118,6 +118,6 @@ uint32_t choose_option(enum operation operation, uint32_t count)
         plan_record(self, operation, choice);
         trace_note_switch(self, self, false, true);
     }
-    thread_set_in_scheduler(self, false);
+    thread_set_in_scheduler(self, was_busy);
     return choice;
 }

@@ -1,6 +1,6 @@
 /*
  * Makes every nondeterministic choice of a run: which thread runs next, which waiter a wake takes,
- * and whether a load sees a stale value.
+ * and which store a load reads.
  *
  * Each choice has a default. Under the default policy a thread runs until it blocks, polls, yields
  * or ends, and then the next runnable thread in order of creation takes over. If none is runnable,
@@ -19,7 +19,7 @@
  */
 struct explored_thread *choose_thread(struct explored_thread *self);
 
-/* For OP_PICK_WAITER and OP_PICK_VALUE. Returns a number below `count`. The default is 0. */
+/* For the OP_PICK_ operations. Returns a number below `count`. The default is 0. */
 uint32_t choose_option(enum operation operation, uint32_t count);
 
 #endif

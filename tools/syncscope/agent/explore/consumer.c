@@ -13,8 +13,10 @@
 #include "agent/check/watchdog.h"
 #include "agent/explore/ending.h"
 #include "agent/explore/fork_server.h"
+#include "agent/explore/instrumented_code.h"
 #include "agent/explore/scheduler.h"
 #include "agent/explore/sim_affinity.h"
+#include "agent/explore/sim_heap.h"
 #include "agent/explore/spins.h"
 #include "agent/explore/trace.h"
 #include "agent/glibc.h"
@@ -82,6 +84,9 @@ void events_start(void)
     const bool had_threads = !__libc_single_threaded;
 
     set_up_allocator();
+    heap_init();
+    if (&syncscope_explore_runtime != NULL)
+        instrumented_scan();
     affinity_confine();
     if (!control_block->request.reports && run_process() != getpid())
         fork_server_serve();

@@ -18,6 +18,12 @@ static inline uint32_t run_steps(void)
     return atomic_load_explicit(&control_block->result.steps, memory_order_relaxed);
 }
 
+/* Whether it replays a schedule of version 1, and so must offer just the choices that that did. */
+static inline bool run_is_of_version_1(void)
+{
+    return control_block->conditions.version == 1;
+}
+
 /* The process that makes this run, or 0 if none has begun. */
 static inline pid_t run_process(void)
 {

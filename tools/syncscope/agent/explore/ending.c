@@ -8,6 +8,7 @@
 #include "agent/check/watchdog.h"
 #include "agent/explore/thread_table.h"
 #include "agent/explore/trace.h"
+#include "agent/explore/wait_condition.h"
 #include "agent/real.h"
 #include "agent/signals.h"
 
@@ -37,6 +38,12 @@ static enum ending classify_hang(void)
         return STOPS_FOR_FOREIGN_THREAD;
     if (timers_pending_signals(false) || (signal_was_sent && program_has_handler(false)))
         return STOPS_FOR_SIGNAL;
+    for (uint32_t i = 0; i < thread_table.count; i++) {
+        const struct wait_condition *wait = thread_table.alive[i]->wait;
+
+        if (wait && wait->is_open_to_others && wait->is_open_to_others(wait->address))
+            return STOPS_FOR_SHARED_WAIT;
+    }
     return ENDS_HUNG;
 }
 

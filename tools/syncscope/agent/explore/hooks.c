@@ -1,16 +1,33 @@
-/* Turns each access of instrumented code into a scheduling point and an operation of memory.h. */
+/*
+ * Turns each access of instrumented code into a scheduling point, an operation of the memory model
+ * and a check for races.
+ */
 #include "agent/explore/hooks.h"
 
-#include "agent/explore/memory.h"
+#include "agent/explore/choice.h"
+#include "agent/explore/happens_before.h"
+#include "agent/explore/instrumented_code.h"
 #include "agent/explore/polling.h"
+#include "agent/explore/races.h"
 #include "agent/explore/scheduler.h"
+#include "agent/explore/store_buffer.h"
+#include "agent/explore/store_history.h"
 #include "agent/explore/uninstrumented.h"
 #include "agent/stack_bounds.h"
+
+/* Returns false if the thread is not controlled. */
+static bool resume(void)
+{
+    if (!thread_is_controlled())
+        return false;
+    instrumented_resume();
+    return true;
+}
 
 /* Returns false, with no scheduling point, if the thread is not controlled. */
 static bool point(enum operation operation, const volatile void *address)
 {
-    if (!thread_is_controlled())
+    if (!resume())
         return false;
     control_block->result.ran_instrumented = true;
     if (operation == OP_LOAD || operation == OP_STORE || operation == OP_MODIFY)
@@ -19,74 +36,165 @@ static bool point(enum operation operation, const volatile void *address)
     return true;
 }
 
-static void note_atomic_write(const volatile void *address, uint64_t before, uint64_t after)
+/* Between these two, the accesses of a signal handler are not modelled. */
+static void begin_event(void)
 {
-    if (after != before) {
+    thread_set_in_scheduler(current_thread, true);
+    (void)clock_tick(&current_thread->clock, current_thread->number);
+}
+
+/* The check comes last, because an access that acquires is itself ordered by what it has read. */
+static void end_event(const volatile void *address, size_t size, unsigned flags, const void *code)
+{
+    races_note_access(address, size, flags, code);
+    thread_set_in_scheduler(current_thread, false);
+}
+
+static void note_atomic_write(const volatile void *address, struct atomic_value before,
+                              struct atomic_value after)
+{
+    if (!same_value(before, after)) {
         polling_note_progress();
         uninstrumented_note_change(address);
     }
 }
 
-void syncscope_explore_access(const volatile void *address, size_t size, bool writes)
+void syncscope_explore_access(const volatile void *address, size_t size, enum plain_access access,
+                              const void *code)
 {
+    const bool writes = access != PLAIN_READ;
+
     if (!point(writes ? OP_WRITE : OP_READ, address))
         return;
-    if (!writes) {
-        (void)memory_load(address, size, ORDER_PLAIN);
-        return;
-    }
-    memory_store(address, size, 0, ORDER_PLAIN);
+    begin_event();
+    store_buffer_access(address, size, writes);
+    if (writes)
+        history_forget((uintptr_t)address, size);
+    end_event(address, size, access == PLAIN_WRITE ? ACCESS_WRITES : ACCESS_READS, code);
     /* A polling loop may well write to its own local variables. */
-    if (!stack_is_own(address))
+    if (writes && !stack_is_own(address))
         polling_note_progress();
 }
 
-bool syncscope_explore_load(const volatile void *address, size_t size, int order, uint64_t *value)
+bool syncscope_explore_load(const volatile void *address, size_t size, int order, void *value)
 {
     if (!point(OP_LOAD, address))
         return false;
-    *value = memory_load(address, size, order);
-    uninstrumented_after_load(address, *value, order);
+
+    struct atomic_value read = value_at(address, size);
+    begin_event();
+    if (run_is_of_version_1()) {
+        read.words[0] = store_buffer_load(address, size);
+        uninstrumented_after_load(address, read.words[0], order);
+    } else {
+        read = history_load(address, size, order);
+    }
+    end_event(address, size, ACCESS_IS_ATOMIC, NULL);
+    memcpy(value, read.words, size);
     return true;
 }
 
-void syncscope_explore_store(const volatile void *address, size_t size, uint64_t value, int order)
+bool syncscope_explore_store(const volatile void *address, size_t size, const void *value,
+                             int order)
 {
     if (!point(OP_STORE, address))
-        return;
-    note_atomic_write(address, newest_value(address, size), value);
-    memory_store(address, size, value, order);
+        return false;
+
+    const struct atomic_value before = value_at(address, size);
+    const struct atomic_value after = value_at(value, size);
+    bool is_overwritten = false;
+    note_atomic_write(address, before, after);
+    begin_event();
+    if (run_is_of_version_1())
+        store_buffer_store(address, size, before.words[0], after.words[0], order);
+    else
+        is_overwritten = !history_store(address, size, after, order);
+    end_event(address, size, ACCESS_IS_ATOMIC | ACCESS_WRITES, NULL);
+    return is_overwritten;
 }
 
-void syncscope_explore_modify(const volatile void *address)
+/* No thread fails spuriously twice in a row, so a loop that retries always gets on. */
+bool syncscope_explore_modify(const volatile void *address, bool is_weak)
 {
-    (void)point(OP_MODIFY, address);
+    if (!point(OP_MODIFY, address) || !is_weak || run_is_of_version_1())
+        return false;
+    current_thread->has_failed_spuriously =
+        !current_thread->has_failed_spuriously && choose_option(OP_PICK_FAILURE, 2);
+    return current_thread->has_failed_spuriously;
 }
 
-void syncscope_explore_modified(const volatile void *address, size_t size, uint64_t before,
-                                int order)
+void syncscope_explore_modified(const volatile void *address, size_t size, const void *before,
+                                bool wrote, int order)
 {
     if (!thread_is_controlled())
         return;
-    note_atomic_write(address, before, newest_value(address, size));
-    memory_read_modify_write(address, size, before, order);
+
+    const struct atomic_value old = value_at(before, size);
+    const struct atomic_value new = value_at(address, size);
+    note_atomic_write(address, old, new);
+    begin_event();
+    if (run_is_of_version_1())
+        store_buffer_store(address, size, old.words[0], new.words[0], order);
+    else
+        history_modify(address, size, old, wrote, order);
+    end_event(address, size, ACCESS_IS_ATOMIC | (wrote ? ACCESS_WRITES : ACCESS_READS), NULL);
 }
 
 /* Only a seq_cst fence is a scheduling point. Stored schedules count their steps on that basis. */
 void syncscope_explore_fence(int order)
 {
-    if (order == __ATOMIC_SEQ_CST ? point(OP_FENCE, NULL) : thread_is_controlled())
-        memory_fence(FENCE_THREAD, order);
+    if (!(order == __ATOMIC_SEQ_CST ? point(OP_FENCE, NULL) : resume()))
+        return;
+    if (order == __ATOMIC_SEQ_CST)
+        store_buffer_drain();
+    hb_fence(order);
 }
 
-void syncscope_explore_release(const volatile void *address)
+/* The modules that the program starts with are scanned before there is any thread to control. */
+void syncscope_explore_loaded(void)
 {
     if (thread_is_controlled())
-        memory_release(address);
+        instrumented_scan();
 }
 
-void syncscope_explore_acquire(const volatile void *address)
+void syncscope_explore_enter(const void *caller)
 {
     if (thread_is_controlled())
-        memory_acquire(address);
+        instrumented_enter(caller);
+}
+
+void syncscope_explore_leave(void)
+{
+    if (thread_is_controlled())
+        instrumented_leave();
+}
+
+void syncscope_explore_release(const volatile void *address, bool shared)
+{
+    if (!resume())
+        return;
+    store_buffer_release(address);
+    hb_release(address, shared);
+}
+
+void syncscope_explore_acquire(const volatile void *address, bool shared)
+{
+    if (!resume())
+        return;
+    store_buffer_acquire(address);
+    hb_acquire(address, shared);
+}
+
+void syncscope_explore_ignore(int change)
+{
+    if (thread_is_controlled())
+        current_thread->ignores_accesses += change;
+}
+
+void syncscope_explore_allow_races(const volatile void *address, size_t size)
+{
+    if (!resume())
+        return;
+    begin_event();
+    end_event(address, size, ACCESS_IS_BENIGN, NULL);
 }

@@ -4,7 +4,7 @@
  * symbols are undefined.
  *
  * A hook is called just before its access, unless it says otherwise. `order` is an __ATOMIC_
- * constant, and an atomic has at most 8 bytes.
+ * constant. An atomic has 1, 2, 4, 8 or 16 bytes, and `value` and `before` point to as many.
  */
 #ifndef SYNCSCOPE_AGENT_EXPLORE_HOOKS_H
 #define SYNCSCOPE_AGENT_EXPLORE_HOOKS_H
@@ -15,25 +15,45 @@
 
 #define HOOK __attribute__((visibility("default")))
 
-/* A plain, non-atomic access. */
-HOOK void syncscope_explore_access(const volatile void *address, size_t size, bool writes);
+enum plain_access {
+    PLAIN_READ,
+    PLAIN_WRITE,
+    PLAIN_REWRITE, /* a destructor sets the vtable pointer to what it is already, which is harmless
+                    */
+};
 
-/* Returns false if it has not set `value`. The caller must then do the load itself. */
-HOOK bool syncscope_explore_load(const volatile void *address, size_t size, int order,
-                                 uint64_t *value);
+/* A non-atomic access. `code` is where the program makes it. */
+HOOK void syncscope_explore_access(const volatile void *address, size_t size,
+                                   enum plain_access access, const void *code);
 
-HOOK void syncscope_explore_store(const volatile void *address, size_t size, uint64_t value,
+/* These return false if the caller must do the load or the store itself. */
+HOOK bool syncscope_explore_load(const volatile void *address, size_t size, int order, void *value);
+HOOK bool syncscope_explore_store(const volatile void *address, size_t size, const void *value,
                                   int order);
 
-/* Called before and after a read-modify-write, including a compare-and-swap that fails. */
-HOOK void syncscope_explore_modify(const volatile void *address);
-HOOK void syncscope_explore_modified(const volatile void *address, size_t size, uint64_t before,
-                                     int order);
+/*
+ * Called before and after a read-modify-write, including a compare-and-swap that fails. The first
+ * returns whether one that `is_weak` must fail spuriously.
+ */
+HOOK bool syncscope_explore_modify(const volatile void *address, bool is_weak);
+HOOK void syncscope_explore_modified(const volatile void *address, size_t size, const void *before,
+                                     bool wrote, int order);
 
 HOOK void syncscope_explore_fence(int order);
 
-/* TSan's annotations. A thread that acquires the address sees all stores before its releases. */
-HOOK void syncscope_explore_release(const volatile void *address);
-HOOK void syncscope_explore_acquire(const volatile void *address);
+/* The constructors of an instrumented module are running. */
+HOOK void syncscope_explore_loaded(void);
+
+/* An instrumented function begins, and will return to `caller`; or it returns. */
+HOOK void syncscope_explore_enter(const void *caller);
+HOOK void syncscope_explore_leave(void);
+
+/* The rest are for annotations. `shared` is true for a reader of a lock. */
+HOOK void syncscope_explore_release(const volatile void *address, bool shared);
+HOOK void syncscope_explore_acquire(const volatile void *address, bool shared);
+
+/* While the sum of the thread's changes is above 0, its accesses are not checked for races. */
+HOOK void syncscope_explore_ignore(int change);
+HOOK void syncscope_explore_allow_races(const volatile void *address, size_t size);
 
 #endif

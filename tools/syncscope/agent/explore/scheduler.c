@@ -4,12 +4,16 @@
 #include "agent/explore/choice.h"
 #include "agent/explore/ending.h"
 #include "agent/explore/handoff.h"
-#include "agent/explore/memory.h"
+#include "agent/explore/happens_before.h"
+#include "agent/explore/instrumented_code.h"
 #include "agent/explore/plan.h"
 #include "agent/explore/polling.h"
+#include "agent/explore/store_buffer.h"
 #include "agent/explore/strategy.h"
 #include "agent/real.h"
 #include "agent/registry.h"
+
+uint32_t scheduler_calls;
 
 /*
  * A thread cancels itself, on request, when it next runs. If the requester called pthread_cancel,
@@ -55,12 +59,17 @@ void scheduler_point(enum operation operation, const volatile void *address)
     const int saved_errno = errno;
 
     thread_set_in_scheduler(self, true);
+    instrumented_note_call();
     self->next = (struct step){operation, address};
+    if (operation < OP_READ)
+        scheduler_calls++;
     if (fences_before_switch(operation))
-        memory_fence(FENCE_THREAD, __ATOMIC_SEQ_CST);
+        store_buffer_drain();
     reschedule(self);
     if (is_fencing_call(operation))
-        memory_fence(FENCE_THREAD, __ATOMIC_SEQ_CST);
+        store_buffer_drain();
+    if (operation == OP_WAIT || operation == OP_WAKE)
+        hb_kernel_fence();
     thread_set_in_scheduler(self, false);
     if (operation != OP_BLOCK) /* scheduler_block() must end the wait first */
         deliver_cancellation(self);
@@ -69,9 +78,9 @@ void scheduler_point(enum operation operation, const volatile void *address)
 
 void scheduler_fence(void)
 {
-    if (memory_fence_has_effect())
+    if (store_buffer_has_stores())
         scheduler_point(OP_FENCE, NULL);
-    memory_fence(FENCE_THREAD, __ATOMIC_SEQ_CST);
+    store_buffer_drain();
 }
 
 static bool is_shared_memory(const volatile void *address)
@@ -124,7 +133,12 @@ uint32_t scheduler_wake(enum queue queue, const volatile void *address, uint32_t
         if (count == 0)
             break;
         /* There is nothing to choose if all of them will be woken. */
-        waiters[count > limit - woken ? choose_option(OP_PICK_WAITER, count) : 0]->woken = true;
+        struct wait_condition *wait =
+            waiters[count > limit - woken ? choose_option(OP_PICK_WAITER, count) : 0];
+        wait->woken = true;
+        /* A condvar's waiter is ordered only by its mutex, since it may wake spuriously. */
+        if (queue != QUEUE_CONDVAR)
+            hb_hand_over(wait->thread);
     }
     polling_note_progress();
     return woken;
@@ -137,6 +151,11 @@ struct explored_thread *scheduler_add_thread(void)
     if (!thread)
         end_run(STOPS_FOR_THREAD_COUNT);
     thread->in_scheduler = true;
+    if (current_thread) {
+        instrumented_note_call();
+        hb_hand_over(thread);
+        thread->is_in_unseen_code = current_thread->is_in_unseen_code;
+    }
     plan_add_thread(thread);
     strategy_add_thread(thread);
     return thread;
@@ -162,9 +181,12 @@ static void on_thread_exit(void)
     thread_set_in_scheduler(self, true);
     self->next = (struct step){OP_END, NULL};
     /* The end of a thread is a fence, and other threads may run just before it. */
-    if (memory_fence_has_effect())
+    if (store_buffer_has_stores())
         reschedule(self);
-    memory_fence(FENCE_THREAD, __ATOMIC_SEQ_CST);
+    store_buffer_drain();
+    instrumented_note_call();
+    scheduler_calls++;
+    hb_release((const void *)self->handle, false);
     thread_table_remove(self);
     polling_note_wake();
     if (thread_table.count) {

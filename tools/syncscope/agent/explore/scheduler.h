@@ -11,10 +11,13 @@
 
 #include "agent/explore/wait_condition.h"
 
+/* It changes at each step at which the kernel's state may have. An access to memory is none. */
+extern AGENT_HIDDEN uint32_t scheduler_calls;
+
 /* A scheduling point. `address` is what the operation will touch, or NULL. It preserves errno. */
 void scheduler_point(enum operation operation, const volatile void *address);
 
-/* A full fence. If it would have any effect, a scheduling point comes first. */
+/* Drains the store buffer. If that has any effect, a scheduling point comes first. */
 void scheduler_fence(void);
 
 /*

@@ -1,4 +1,5 @@
 /* Simulated condvars. The waiters are in a queue of the scheduler's, and glibc never sees them. */
+#include "agent/explore/happens_before.h"
 #include "agent/explore/scheduler.h"
 #include "agent/explore/sim_locks.h"
 #include "agent/explore/simulated.h"
@@ -13,6 +14,7 @@ static int wait_on(pthread_cond_t *condvar, pthread_mutex_t *mutex, clockid_t cl
         return EINVAL;
     scheduler_point(OP_WAIT, condvar);
     pthread_testcancel();
+    hb_release(mutex, false);
 
     int error = REAL(pthread_mutex_unlock)(mutex);
     if (error)

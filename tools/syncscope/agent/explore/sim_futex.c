@@ -3,13 +3,32 @@
 #include <linux/futex.h>
 
 #include "agent/explore/ending.h"
-#include "agent/explore/memory.h"
 #include "agent/explore/scheduler.h"
+#include "agent/explore/store_buffer.h"
+#include "agent/explore/store_history.h"
 #include "agent/explore/uninstrumented.h"
 
 static enum queue queue_of(int operation)
 {
     return operation & FUTEX_PRIVATE_FLAG ? QUEUE_FUTEX : QUEUE_SHARED_FUTEX;
+}
+
+/*
+ * The kernel's load. It acquires, because code that is not instrumented may go on to take the lock
+ * that the word stands for, and would not be seen to.
+ */
+static bool word_is(const uint32_t *word, uint32_t expected)
+{
+    struct atomic_value value = value_at(word, sizeof *word);
+
+    thread_set_in_scheduler(current_thread, true);
+    (void)clock_tick(&current_thread->clock, current_thread->number);
+    if (run_is_of_version_1())
+        value.words[0] = store_buffer_load(word, sizeof *word);
+    else if (history_knows(word, sizeof *word))
+        value = history_load(word, sizeof *word, __ATOMIC_ACQUIRE);
+    thread_set_in_scheduler(current_thread, false);
+    return same_value(value, value_at(&expected, sizeof expected));
 }
 
 static long futex_wait(uint32_t *word, int operation, uint32_t expected,
@@ -23,12 +42,13 @@ static long futex_wait(uint32_t *word, int operation, uint32_t expected,
                                                      : deadline_at(clock, time, &wait.deadline)))
         return syscall_failure(EINVAL);
     scheduler_point(OP_WAIT, word);
-    if (memory_load(word, sizeof *word, __ATOMIC_RELAXED) != expected)
+    if (!word_is(word, expected))
         return syscall_failure(EAGAIN);
     if (uninstrumented_forbids_sleep(word))
         return 0;
 
     const enum wake_reason reason = scheduler_block(&wait);
+    history_acquire(word, sizeof *word);
     return reason == WAKES_BY_TIMEOUT  ? syscall_failure(ETIMEDOUT)
            : reason == WAKES_BY_SIGNAL ? syscall_failure(EINTR)
                                        : 0;
@@ -49,7 +69,7 @@ static long futex_requeue(uint32_t *word, enum queue queue, uint32_t wakes, uint
                           uint32_t *target, const uint32_t *expected)
 {
     scheduler_point(OP_WAKE, word);
-    if (expected && memory_load(word, sizeof *word, __ATOMIC_RELAXED) != *expected)
+    if (expected && !word_is(word, *expected))
         return syscall_failure(EAGAIN);
 
     uint32_t done = scheduler_wake(queue, word, wakes, UINT32_MAX);

@@ -11,21 +11,27 @@
 
 #include <linux/futex.h>
 
-#include "agent/explore/memory.h"
+#include "agent/explore/happens_before.h"
 #include "agent/explore/polling.h"
 #include "agent/explore/scheduler.h"
 #include "agent/explore/simulated.h"
+#include "agent/explore/store_buffer.h"
 #include "agent/glibc.h"
 
-static int note_if_acquired(int error)
+/* A robust mutex whose owner has died is acquired too, and from a thread that released nothing. */
+static int note_if_acquired(int error, const volatile void *lock, bool shared)
 {
-    if (error == 0)
+    if (error == EOWNERDEAD)
+        hb_fence_all_threads();
+    if (error == 0) {
+        hb_acquire(lock, shared);
         polling_note_progress();
+    }
     return error;
 }
 
 /* Repeats `attempt` until it returns something other than EBUSY, or the deadline passes. */
-static int acquire(struct wait_condition wait, int (*attempt)(void *lock))
+static int acquire(struct wait_condition wait, int (*attempt)(void *lock), bool shared)
 {
     int error;
 
@@ -33,21 +39,22 @@ static int acquire(struct wait_condition wait, int (*attempt)(void *lock))
         if (virtual_now >= wait.deadline || scheduler_block(&wait) == WAKES_BY_TIMEOUT)
             return ETIMEDOUT;
     }
-    return note_if_acquired(error);
+    return note_if_acquired(error, wait.address, shared);
 }
 
-#define DEFINE_TRYLOCK(name, type)                 \
-    int simulated_##name(type *lock)               \
-    {                                              \
-        scheduler_point(OP_LOCK, lock);            \
-        return note_if_acquired(REAL(name)(lock)); \
+#define DEFINE_TRYLOCK(name, type)                              \
+    int simulated_##name(type *lock)                            \
+    {                                                           \
+        scheduler_point(OP_LOCK, lock);                         \
+        return note_if_acquired(REAL(name)(lock), lock, false); \
     }
 
 /* The code that follows an unlock may race, so there is a scheduling point after it too. */
-#define DEFINE_UNLOCK(name, type)           \
+#define DEFINE_UNLOCK(name, type, shared)   \
     int simulated_##name(type *lock)        \
     {                                       \
         scheduler_point(OP_UNLOCK, lock);   \
+        hb_release(lock, shared);           \
                                             \
         const int error = REAL(name)(lock); \
         scheduler_point(OP_AFTER, lock);    \
@@ -58,10 +65,10 @@ DEFINE_TRYLOCK(pthread_mutex_trylock, pthread_mutex_t)
 DEFINE_TRYLOCK(mtx_trylock, mtx_t)
 DEFINE_TRYLOCK(pthread_rwlock_trywrlock, pthread_rwlock_t)
 DEFINE_TRYLOCK(pthread_spin_trylock, pthread_spinlock_t)
-DEFINE_UNLOCK(pthread_mutex_unlock, pthread_mutex_t)
-DEFINE_UNLOCK(mtx_unlock, mtx_t)
-DEFINE_UNLOCK(pthread_rwlock_unlock, pthread_rwlock_t)
-DEFINE_UNLOCK(pthread_spin_unlock, pthread_spinlock_t)
+DEFINE_UNLOCK(pthread_mutex_unlock, pthread_mutex_t, false)
+DEFINE_UNLOCK(mtx_unlock, mtx_t, false)
+DEFINE_UNLOCK(pthread_rwlock_unlock, pthread_rwlock_t, !rwlock_is_written(lock))
+DEFINE_UNLOCK(pthread_spin_unlock, pthread_spinlock_t, false)
 
 /*
  * A thread that is ending chooses its successor while it still owns its robust mutexes. They count
@@ -88,7 +95,7 @@ static int attempt_mutex(void *mutex)
 int mutex_acquire(pthread_mutex_t *mutex, int64_t deadline)
 {
     return acquire((struct wait_condition){mutex, mutex_is_free, .deadline = deadline},
-                   attempt_mutex);
+                   attempt_mutex, false);
 }
 
 int simulated_pthread_mutex_lock(pthread_mutex_t *mutex)
@@ -156,21 +163,21 @@ static int attempt_write(void *rwlock)
 int simulated_pthread_rwlock_tryrdlock(pthread_rwlock_t *rwlock)
 {
     scheduler_point(OP_LOCK, rwlock);
-    return note_if_acquired(try_read(rwlock));
+    return note_if_acquired(try_read(rwlock), rwlock, true);
 }
 
 static int rdlock(pthread_rwlock_t *rwlock, clockid_t clock, const struct timespec *time)
 {
     struct wait_condition wait = {rwlock, rwlock_admits_readers, .queue = QUEUE_NONE};
 
-    return deadline_at(clock, time, &wait.deadline) ? acquire(wait, attempt_read) : EINVAL;
+    return deadline_at(clock, time, &wait.deadline) ? acquire(wait, attempt_read, true) : EINVAL;
 }
 
 static int wrlock(pthread_rwlock_t *rwlock, clockid_t clock, const struct timespec *time)
 {
     struct wait_condition wait = {rwlock, rwlock_is_free, .queue = QUEUE_WRITERS};
 
-    return deadline_at(clock, time, &wait.deadline) ? acquire(wait, attempt_write) : EINVAL;
+    return deadline_at(clock, time, &wait.deadline) ? acquire(wait, attempt_write, false) : EINVAL;
 }
 
 #define DEFINE_RWLOCK_MODE(mode)                                                        \
@@ -207,7 +214,7 @@ static int attempt_spinlock(void *lock)
 int simulated_pthread_spin_lock(pthread_spinlock_t *lock)
 {
     return acquire((struct wait_condition){lock, spinlock_is_free, .deadline = NO_DEADLINE},
-                   attempt_spinlock);
+                   attempt_spinlock, false);
 }
 
 static bool once_is_not_running(const volatile void *once)
@@ -217,14 +224,28 @@ static bool once_is_not_running(const volatile void *once)
 
 int simulated_pthread_once(pthread_once_t *once, void (*routine)(void))
 {
-    if (once_state(once) & ONCE_DONE)
+    const bool was_done = once_state(once) & ONCE_DONE;
+
+    if (!was_done) {
+        scheduler_point(OP_LOCK, once);
+        scheduler_block_until(once_is_not_running, once);
+    }
+    hb_acquire(once, false);
+    if (was_done)
         return REAL(pthread_once)(once, routine);
-    scheduler_point(OP_LOCK, once);
-    scheduler_block_until(once_is_not_running, once);
+
+    const bool runs_routine = !(once_state(once) & ONCE_DONE);
+    /* A routine that throws, or is cancelled, does not come back here to release what it did. */
+    if (runs_routine && hb_was_released(once))
+        hb_fence_all_threads();
+    if (runs_routine)
+        hb_release(once, false);
 
     const int error = REAL(pthread_once)(once, routine);
     /* Later callers take the fast path above, and must see what the routine stored. */
-    memory_fence(FENCE_THREAD, __ATOMIC_SEQ_CST);
+    store_buffer_drain();
+    if (runs_routine)
+        hb_release(once, false);
     return error;
 }
 

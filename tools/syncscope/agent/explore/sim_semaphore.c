@@ -1,14 +1,25 @@
 /* Simulated semaphores. The count stays in glibc's object, and a waiter blocks while it is 0. */
+#include "agent/explore/happens_before.h"
 #include "agent/explore/polling.h"
 #include "agent/explore/scheduler.h"
 #include "agent/explore/simulated.h"
 
+static int take_permit(sem_t *semaphore)
+{
+    const int result = REAL(sem_trywait)(semaphore);
+
+    if (result == 0)
+        hb_acquire(semaphore, false);
+    return result;
+}
+
 /* The wrappers call this before every blocking call, so this is their scheduling point too. */
 WRAPPER int sem_trywait(sem_t *sem)
 {
-    if (thread_is_controlled())
-        scheduler_point(OP_LOCK, sem);
-    return REAL(sem_trywait)(sem);
+    if (!thread_is_controlled())
+        return REAL(sem_trywait)(sem);
+    scheduler_point(OP_LOCK, sem);
+    return take_permit(sem);
 }
 
 static bool has_permit(const volatile void *semaphore)
@@ -31,7 +42,7 @@ static int wait_on(sem_t *semaphore, clockid_t clock, const struct timespec *tim
         error = reason == WAKES_BY_TIMEOUT ? ETIMEDOUT : reason == WAKES_BY_SIGNAL ? EINTR : 0;
     }
     if (!error)
-        return REAL(sem_trywait)(semaphore);
+        return take_permit(semaphore);
     errno = error;
     return -1;
 }
@@ -54,6 +65,7 @@ int simulated_sem_clockwait(sem_t *semaphore, clockid_t clock, const struct time
 int simulated_sem_post(sem_t *semaphore)
 {
     scheduler_point(OP_WAKE, semaphore);
+    hb_release(semaphore, false);
 
     const int result = REAL(sem_post)(semaphore);
     polling_note_progress();

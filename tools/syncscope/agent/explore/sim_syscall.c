@@ -1,22 +1,26 @@
-/* The simulated syscall(3): futexes, membarrier, yields, affinity, clocks and sleeps. */
+/* The simulated syscall(3): futexes, membarrier, yields, affinity, clocks, sleeps, random bytes. */
 #include <linux/membarrier.h>
 
-#include "agent/explore/memory.h"
+#include "agent/explore/happens_before.h"
 #include "agent/explore/scheduler.h"
 #include "agent/explore/sim_affinity.h"
 #include "agent/explore/sim_futex.h"
+#include "agent/explore/sim_random.h"
 #include "agent/explore/sim_time.h"
 #include "agent/explore/simulated.h"
+#include "agent/explore/store_buffer.h"
 
 static __attribute__((noinline)) long membarrier(SYSCALL_PARAMETERS)
 {
     scheduler_point(OP_FENCE, NULL);
 
     const long result = CALL_SYSCALL(real_function(REAL_syscall));
-    if (result == 0 &&
-        ((int)a & (MEMBARRIER_CMD_GLOBAL | MEMBARRIER_CMD_GLOBAL_EXPEDITED |
-                   MEMBARRIER_CMD_PRIVATE_EXPEDITED | MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE)))
-        memory_fence(FENCE_PROCESS, __ATOMIC_SEQ_CST);
+    if (result == 0 && ((int)a & (MEMBARRIER_CMD_GLOBAL | MEMBARRIER_CMD_GLOBAL_EXPEDITED |
+                                  MEMBARRIER_CMD_PRIVATE_EXPEDITED |
+                                  MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE))) {
+        store_buffer_drain_all();
+        hb_fence_all_threads();
+    }
     scheduler_point(OP_AFTER, NULL);
     return result;
 }
@@ -50,6 +54,8 @@ long simulated_syscall(SYSCALL_PARAMETERS)
         return clock_gettime((clockid_t)a, (struct timespec *)b);
     case SYS_clock_nanosleep:
         return sleep_on((clockid_t)a, (int)b, (const struct timespec *)c);
+    case SYS_getrandom:
+        return repeatable_random((void *)a, (size_t)b, (unsigned)c);
     case SYS_nanosleep:
         return sleep_on(CLOCK_MONOTONIC, 0, (const struct timespec *)a);
     default:

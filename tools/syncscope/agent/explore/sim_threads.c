@@ -1,8 +1,11 @@
 /* The simulated calls that create, join, cancel and signal threads. */
 #include "agent/explore/ending.h"
+#include "agent/explore/happens_before.h"
 #include "agent/explore/polling.h"
 #include "agent/explore/scheduler.h"
+#include "agent/explore/sim_heap.h"
 #include "agent/explore/simulated.h"
+#include "agent/stack_bounds.h"
 
 static void *run_thread(void *argument)
 {
@@ -10,6 +13,8 @@ static void *run_thread(void *argument)
     const struct start_routine start = self->start;
 
     scheduler_enter(self);
+    /* glibc reuses stacks. The descriptor is at the top, above the thread-local variables. */
+    heap_forget(pthread_self() + 1 - start.stack_size, start.stack_size);
     if (start.is_c11)
         return (void *)(intptr_t)((thrd_start_t)start.function)(start.argument);
     return ((void *(*)(void *))start.function)(start.argument);
@@ -21,6 +26,7 @@ static int create(pthread_t *handle, const pthread_attr_t *attributes, struct st
 
     struct explored_thread *thread = scheduler_add_thread();
     thread->start = start;
+    thread->start.stack_size = stack_size_of(attributes);
     thread->processors = current_thread->processors;
 
     /*
@@ -74,6 +80,7 @@ static int wait_for_end(pthread_t handle, clockid_t clock, const struct timespec
         if (scheduler_block(&wait) == WAKES_BY_TIMEOUT)
             return ETIMEDOUT;
     }
+    hb_acquire((const void *)handle, false);
     polling_note_progress();
     return 0;
 }
@@ -112,7 +119,11 @@ WRAPPER int pthread_tryjoin_np(pthread_t th, void **thread_return)
 {
     if (thread_is_controlled())
         scheduler_point(OP_WAIT, NULL);
-    return REAL(pthread_tryjoin_np)(th, thread_return);
+
+    const int error = REAL(pthread_tryjoin_np)(th, thread_return);
+    if (!error && thread_is_controlled())
+        hb_acquire((const void *)th, false);
+    return error;
 }
 
 /* The target makes the real call itself: see deliver_cancellation() in scheduler.c. */
@@ -135,4 +146,26 @@ WRAPPER int pthread_kill(pthread_t threadid, int signo)
     if (thread_is_controlled() && signo && threadid != pthread_self())
         ending_note_signal_sent();
     return REAL(pthread_kill)(threadid, signo);
+}
+
+/*
+ * The kernel gives a signal for the process to any thread that does not block it, and the handler
+ * would run beside the running thread. So the sender takes it itself if it can, as POSIX allows.
+ */
+WRAPPER int kill(pid_t pid, int sig)
+{
+    sigset_t blocked;
+
+    if (!thread_is_controlled() || pid != getpid() || !sig)
+        return REAL(kill)(pid, sig);
+    (void)pthread_sigmask(SIG_SETMASK, NULL, &blocked);
+    if (sigismember(&blocked, sig) || run_is_of_version_1()) {
+        ending_note_signal_sent();
+        return REAL(kill)(pid, sig);
+    }
+
+    siginfo_t info = {.si_signo = sig, .si_code = SI_USER};
+    info.si_pid = pid;
+    info.si_uid = getuid();
+    return (int)REAL(syscall)(SYS_rt_tgsigqueueinfo, pid, gettid(), sig, &info);
 }

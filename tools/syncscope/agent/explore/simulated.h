@@ -31,7 +31,7 @@
     X(sem_wait) X(sem_timedwait) X(sem_clockwait) X(sem_post) \
     X(pthread_create) X(pthread_join) X(pthread_timedjoin_np) X(pthread_clockjoin_np) \
     X(thrd_create) X(thrd_join) \
-    X(free)
+    X(free) X(realloc) X(munmap)
 
 #define X(name) extern AGENT_HIDDEN __typeof__(name) simulated_##name;
 SIMULATED_FUNCTIONS(X)

@@ -9,11 +9,8 @@
 #include "agent/explore/spins.h"
 
 #include <gnu/libc-version.h>
-#include <poll.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/epoll.h>
-#include <sys/select.h>
 #include <ucontext.h>
 
 #include "agent/explore/scheduler.h"
@@ -158,21 +155,7 @@ void spins_start(void)
         sample_quickly(true);
 }
 
-/* These calls fail with EINTR even under SA_RESTART, so the quick timer is stopped before them. */
-#define WRAP_UNINTERRUPTED(name, parameters, ...) \
-    WRAPPER int name parameters                   \
-    {                                             \
-        if (thread_is_controlled())               \
-            sample_quickly(false);                \
-        return REAL(name)(__VA_ARGS__);           \
-    }
-
-/* clang-format off */
-WRAP_UNINTERRUPTED(poll, (struct pollfd *fds, nfds_t nfds, int timeout), fds, nfds, timeout)
-WRAP_UNINTERRUPTED(ppoll, (struct pollfd *fds, nfds_t nfds, const struct timespec *timeout,
-                           const sigset_t *ss), fds, nfds, timeout, ss)
-WRAP_UNINTERRUPTED(select, (int nfds, fd_set *readfds, fd_set *writefds, fd_set *exceptfds,
-                            struct timeval *timeout), nfds, readfds, writefds, exceptfds, timeout)
-WRAP_UNINTERRUPTED(epoll_wait, (int epfd, struct epoll_event *events, int maxevents, int timeout),
-                   epfd, events, maxevents, timeout)
-/* clang-format on */
+void spins_spare_call(void)
+{
+    sample_quickly(false);
+}

@@ -8,4 +8,7 @@
 /* Starts the timer that samples the running thread. */
 void spins_start(void);
 
+/* Call it before a system call that a signal would make fail with EINTR even under SA_RESTART. */
+void spins_spare_call(void);
+
 #endif

@@ -1,12 +1,15 @@
 /*
- * The memory model of memory.h, as one store buffer for each thread. A thread's atomic stores
- * become visible to other threads in program order, but perhaps late. Nothing else is reordered.
+ * A thread's atomic stores become visible to other threads in program order, but perhaps late.
+ * Nothing else is reordered.
  *
  * An entry keeps the value from before its store, and another thread's atomic load may be given
  * that value. To *drain* a store is to drop its entry, after which every thread sees the store.
  */
+#include "agent/explore/store_buffer.h"
+
+#include "agent/explore/atomic_value.h"
 #include "agent/explore/choice.h"
-#include "agent/explore/memory.h"
+#include "agent/explore/explained_stack.h"
 #include "agent/explore/polling.h"
 #include "agent/explore/trace.h"
 
@@ -97,21 +100,22 @@ static struct buffered_store *find_hidable_store(const volatile void *address, s
     return last && last->after == newest ? oldest : NULL;
 }
 
-uint64_t memory_load(const volatile void *address, size_t size, int order)
+/* A plain store is never buffered, so even the thread's own earlier stores there must drain. */
+void store_buffer_access(const volatile void *address, size_t size, bool writes)
 {
-    if (order == ORDER_PLAIN) {
-        drain_location(address, size, current_thread);
-        return 0;
-    }
+    drain_location(address, size, writes ? NULL : current_thread);
+}
 
-    const uint64_t newest = newest_value(address, size);
+uint64_t store_buffer_load(const volatile void *address, size_t size)
+{
+    const uint64_t newest = value_at(address, size).words[0];
     struct buffered_store *store = find_hidable_store(address, size, newest);
     /* Both values are the same, so the load proves nothing and the stores can stay buffered. */
     if (store && store->before == newest)
         return newest;
     if (store && !polling_is_polled(address) && store->stale_reads++ < MAX_STALE_READS &&
         choose_option(OP_PICK_VALUE, 2)) {
-        trace_note_unseen_store(store->thread, store->stack);
+        trace_note_unseen_store(&(struct store_origin){store->thread, .stack = store->stack});
         current_thread->has_read_stale = true;
         return store->before;
     }
@@ -119,44 +123,28 @@ uint64_t memory_load(const volatile void *address, size_t size, int order)
     return newest;
 }
 
-static void buffer_store(const volatile void *address, size_t size, uint64_t before, uint64_t after,
-                         int order)
+void store_buffer_store(const volatile void *address, size_t size, uint64_t before, uint64_t after,
+                        int order)
 {
     drain_location(address, size, current_thread);
     if (order == __ATOMIC_SEQ_CST)
         drain(current_thread, store_count);
     else
         append((struct buffered_store){current_thread, (uintptr_t)address, size, before, after,
-                                       .stack = trace_capture_stack()});
+                                       .stack = explained_stack()});
 }
 
-/* A plain store is never buffered, so even the thread's own earlier stores there must drain. */
-void memory_store(const volatile void *address, size_t size, uint64_t value, int order)
+void store_buffer_drain(void)
 {
-    if (order == ORDER_PLAIN)
-        drain_location(address, size, NULL);
-    else
-        buffer_store(address, size, newest_value(address, size), value, order);
+    drain(current_thread, store_count);
 }
 
-/* Its store is buffered like any other, as in C11 and on Arm. On x86 it would be a full fence. */
-void memory_read_modify_write(const volatile void *address, size_t size, uint64_t before, int order)
+void store_buffer_drain_all(void)
 {
-    buffer_store(address, size, before, newest_value(address, size), order);
+    store_count = 0;
 }
 
-/* A weaker fence orders nothing that this model does not keep in order anyway. */
-void memory_fence(enum fence_scope scope, int order)
-{
-    if (order != __ATOMIC_SEQ_CST)
-        return;
-    if (scope == FENCE_PROCESS)
-        store_count = 0;
-    else
-        drain(current_thread, store_count);
-}
-
-bool memory_fence_has_effect(void)
+bool store_buffer_has_stores(void)
 {
     for (size_t at = 0; at < store_count; at++) {
         if (stores[at].thread == current_thread && stores[at].size)
@@ -165,13 +153,13 @@ bool memory_fence_has_effect(void)
     return false;
 }
 
-void memory_release(const volatile void *address)
+void store_buffer_release(const volatile void *address)
 {
-    if (memory_fence_has_effect())
+    if (store_buffer_has_stores())
         append((struct buffered_store){current_thread, .address = (uintptr_t)address});
 }
 
-void memory_acquire(const volatile void *address)
+void store_buffer_acquire(const volatile void *address)
 {
     for (size_t at = store_count; at-- > 0;) {
         if (!stores[at].size && stores[at].address == (uintptr_t)address &&

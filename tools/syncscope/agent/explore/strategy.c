@@ -47,6 +47,7 @@ static struct strategy {
     int64_t lowest_priority;
     unsigned early_wakes, early_timeouts; /* how many more this run may make */
     uint32_t stale_in_eight;              /* the chance that a load reads a stale value if it can */
+    bool fails_spuriously;                /* a weak compare-and-swap may */
     /* The run's *focus*: the steps at which priorities may change, besides blocking and polling. */
     uint32_t operations;     /* one bit for each enum operation */
     uint32_t address_rarity; /* one address in this many */
@@ -68,7 +69,7 @@ static uint32_t random_below(uint32_t bound)
 
 void strategy_start(uint64_t seed, uint32_t default_choices)
 {
-    static const uint32_t staleness[] = {0, 2, 7, 8};
+    static const uint32_t staleness[] = {0, 1, 2, 4, 4, 6, 7, 8};
 
     strategy = (struct strategy){.random = mix(seed), .salt = mix(~seed)};
     strategy.algorithm = random_below(ALGORITHM_COUNT);
@@ -91,9 +92,10 @@ void strategy_start(uint64_t seed, uint32_t default_choices)
         strategy.change_points[i] = 1 + random_below(strategy.length);
     strategy.early_wakes = random_below(4) == 0 ? MAX_EARLY_WAKES : 0;
     strategy.early_timeouts = random_below(2) == 0 ? 1 + random_below(MAX_EARLY_TIMEOUTS) : 0;
-    strategy.stale_in_eight = strategy.algorithm == STALL ? 8 : staleness[random_below(4)];
+    strategy.stale_in_eight = strategy.algorithm == STALL ? 8 : staleness[random_below(8)];
     strategy.lowers_pollers = random_below(2);
     strategy.delays_by_thread = random_below(2);
+    strategy.fails_spuriously = random_below(4) == 0;
 }
 
 static void draw_priority(struct explored_thread *thread)
@@ -216,6 +218,17 @@ uint32_t strategy_choose_thread(struct explored_thread *self, enum yield_hint hi
 
 uint32_t strategy_choose_option(enum operation operation, uint32_t count)
 {
-    return operation == OP_PICK_VALUE ? random_below(8) < strategy.stale_in_eight
-                                      : random_below(count);
+    switch (operation) {
+    case OP_PICK_VALUE:
+        /* Most bugs need a load to miss every store that it may, or just the last. */
+        if (random_below(8) >= strategy.stale_in_eight)
+            return 0;
+        return random_below(2) ? count - 1 : 1 + random_below(count - 1);
+    case OP_PICK_PLACE:
+        return strategy.stale_in_eight && random_below(4) == 0 ? 1 + random_below(count - 1) : 0;
+    case OP_PICK_FAILURE:
+        return strategy.fails_spuriously && random_below(4) == 0;
+    default:
+        return random_below(count);
+    }
 }

@@ -29,6 +29,11 @@ void thread_table_remove(struct explored_thread *thread)
         thread_table.alive[at] = thread_table.alive[at + 1];
 }
 
+struct explored_thread *thread_table_entry(uint32_t number)
+{
+    return &entries[number];
+}
+
 struct explored_thread *thread_table_find_number(uint32_t number)
 {
     for (uint32_t i = 0; i < thread_table.count; i++) {

@@ -10,9 +10,11 @@
 #include <pthread.h>
 
 #include "agent/explore/control_block.h"
+#include "agent/explore/vector_clock.h"
 
 enum {
-    RECENT_READS = 6
+    RECENT_READS = 6,
+    KEPT_CALLS = 64,
 };
 
 /* What a thread is about to do at a scheduling point. */
@@ -28,6 +30,7 @@ struct explored_thread {
         void (*function)(void); /* cast from its real type, which is pthread's or C11's */
         void *argument;
         bool is_c11;
+        size_t stack_size;
     } start;
     bool in_scheduler; /* so the calls of a signal handler must not be simulated */
     bool ended;
@@ -50,8 +53,22 @@ struct explored_thread {
     _Atomic uint32_t may_run; /* for handoff.c: the futex word on which it sleeps */
     uint32_t plan_cursor;     /* for plan.c: the index of its next deviation */
     int64_t priority;         /* for strategy.c */
-    bool has_read_stale;      /* memory_load() sets it, and uninstrumented.c clears it */
+    bool has_read_stale;      /* a stale load sets it, and uninstrumented.c clears it */
     cpu_set_t processors;     /* for sim_affinity.c: the affinity that it is shown */
+
+    struct vector_clock clock;            /* what comes before its next event */
+    struct vector_clock at_release_fence; /* its last one, which a relaxed store then releases */
+    struct vector_clock at_acquire_fence; /* what its relaxed loads would give its next one */
+    int ignores_accesses;                 /* see syncscope_explore_ignore() */
+    bool has_failed_spuriously;           /* in its last weak compare-and-swap */
+
+    /* For instrumented_code.c. */
+    bool is_in_unseen_code;
+    uint32_t depth; /* of instrumented calls */
+    struct instrumented_call {
+        uint64_t site;
+        bool is_callback;
+    } calls[KEPT_CALLS]; /* the outermost ones */
 };
 
 /* The threads that have not ended, in order of their numbers. */
@@ -77,6 +94,21 @@ static inline void thread_set_in_scheduler(struct explored_thread *self, bool in
     atomic_signal_fence(memory_order_seq_cst);
 }
 
+/* Marks the calling thread as in the scheduler, and returns whether it was already. */
+static inline bool thread_enter_scheduler(void)
+{
+    const bool was = current_thread->in_scheduler;
+
+    thread_set_in_scheduler(current_thread, true);
+    return was;
+}
+
+/* The number of the thread's latest event. */
+static inline uint32_t thread_epoch(const struct explored_thread *thread)
+{
+    return clock_at(&thread->clock, thread->number).ordered;
+}
+
 /* The kernel's id for the thread, or 0 if it has not started. */
 static inline pid_t thread_kernel_id(const struct explored_thread *thread)
 {
@@ -88,6 +120,9 @@ struct explored_thread *thread_table_add(void);
 
 /* Marks the thread as ended. Its entry stays valid. */
 void thread_table_remove(struct explored_thread *thread);
+
+/* The entry of any thread that the run has had. */
+struct explored_thread *thread_table_entry(uint32_t number);
 
 /* These return NULL if there is no such thread, or it has ended. */
 struct explored_thread *thread_table_find_number(uint32_t number);

@@ -17,9 +17,8 @@ struct thread_switch {
     enum event_kind wake_event; /* why that one woke, or EVENT_KIND_COUNT if it did so normally */
     const struct stack *stack;
     bool is_deviation;
-    /* After a stale read: the thread and the stack of the store that was not seen. Else NULL. */
-    const struct explored_thread *writer;
-    const struct stack *store;
+    struct store_origin unseen; /* the store that a stale access did not see, or all zero */
+    struct missing_order missing;
 };
 
 static struct trace {
@@ -45,6 +44,10 @@ static enum event_kind event_kind_of(const struct explored_thread *self, bool yi
         return EVENT_WAKES_A_LATER_WAITER;
     case OP_PICK_VALUE:
         return EVENT_READS_STALE;
+    case OP_PICK_PLACE:
+        return EVENT_STORES_EARLY;
+    case OP_PICK_FAILURE:
+        return EVENT_FAILS_SPURIOUSLY;
     default:
         return yields ? EVENT_YIELDS : EVENT_IS_PREEMPTED;
     }
@@ -93,31 +96,27 @@ void trace_note_switch(const struct explored_thread *self, const struct explored
     guard_leave(&guard);
 }
 
-const struct stack *trace_capture_stack(void)
-{
-    const struct stack *stack = NULL;
-    struct guard guard;
-
-    if (control_block->request.reports && guard_enter(&guard)) {
-        stack = stack_capture(0);
-        guard_leave(&guard);
-    }
-    return stack;
-}
-
-void trace_note_unseen_store(const struct explored_thread *writer, const struct stack *stack)
+void trace_note_unseen_store(const struct store_origin *store)
 {
     if (trace.count == 0 || trace.count == MAX_SWITCHES)
         return;
-    trace.switches[trace.count - 1].writer = writer;
-    trace.switches[trace.count - 1].store = stack;
+    trace.switches[trace.count - 1].unseen = *store;
+    trace.switches[trace.count - 1].missing = missing_order_find(store->thread, store->epoch);
+}
+
+void trace_add_order(struct finding_builder *finding, enum event_kind kind,
+                     const struct stack *stack)
+{
+    if (stack)
+        finding_add_event(finding, kind, NULL, (struct lock_mode){0}, stack,
+                          (struct thread_identity){0});
 }
 
 /*
  * Looked up only when the trace is sent, because a thread has no id until it has run. The name of
  * one that has since exited comes from its last switch.
  */
-static struct thread_identity identity_of(uint32_t number)
+struct thread_identity trace_identity_of(uint32_t number)
 {
     struct thread_identity who = {.id = control_block->thread_ids[number]};
 
@@ -141,12 +140,14 @@ void trace_send(void)
          entry++) {
         finding_begin_thread(&finding, EVENT_THREAD, entry->who);
         finding_add_event(&finding, entry->event_kind, NULL, (struct lock_mode){0}, entry->stack,
-                          identity_of(entry->next));
-        if (entry->writer)
-            finding_add_event(&finding, EVENT_STORES, NULL, (struct lock_mode){0}, entry->store,
-                              identity_of(entry->writer->number));
+                          trace_identity_of(entry->next));
+        if (entry->unseen.thread)
+            finding_add_event(&finding, EVENT_STORES, NULL, (struct lock_mode){0},
+                              entry->unseen.stack, trace_identity_of(entry->unseen.thread->number));
+        trace_add_order(&finding, EVENT_LACKS_RELEASE, entry->missing.release);
+        trace_add_order(&finding, EVENT_LACKS_ACQUIRE, entry->missing.acquire);
         if (entry->wake_event != EVENT_KIND_COUNT)
-            finding_begin_thread(&finding, entry->wake_event, identity_of(entry->next));
+            finding_begin_thread(&finding, entry->wake_event, trace_identity_of(entry->next));
     }
     control_block->result.unlisted_switches = trace.unlisted;
     finding_send(&finding);

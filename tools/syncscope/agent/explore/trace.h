@@ -5,18 +5,20 @@
 #ifndef SYNCSCOPE_AGENT_EXPLORE_TRACE_H
 #define SYNCSCOPE_AGENT_EXPLORE_TRACE_H
 
-#include "agent/explore/thread_table.h"
-#include "agent/stack.h"
+#include "agent/check/emit.h"
+#include "agent/explore/missing_order.h"
 
-/* For an OP_PICK_WAITER or OP_PICK_VALUE, which switches no thread, `next` is `self`. */
+/* For an OP_PICK_ operation, which switches no thread, `next` is `self`. */
 void trace_note_switch(const struct explored_thread *self, const struct explored_thread *next,
                        bool yields, bool is_deviation);
 
-/* Returns the calling thread's stack, or NULL if no trace is kept. */
-const struct stack *trace_capture_stack(void);
+/* Adds to the OP_PICK_VALUE or OP_PICK_PLACE just noted: the store that the access did not see. */
+void trace_note_unseen_store(const struct store_origin *store);
 
-/* Adds to the OP_PICK_VALUE just noted: the store that the load did not see, and its thread. */
-void trace_note_unseen_store(const struct explored_thread *writer, const struct stack *stack);
+/* These two are for building a finding. The second adds no event if `stack` is NULL. */
+struct thread_identity trace_identity_of(uint32_t number);
+void trace_add_order(struct finding_builder *finding, enum event_kind kind,
+                     const struct stack *stack);
 
 /* Sends the trace to the command, unless it has been sent. Call it inside the guard. */
 void trace_send(void);

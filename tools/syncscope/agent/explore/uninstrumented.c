@@ -2,7 +2,8 @@
 
 #include <sync/impl/slot.h>
 
-#include "agent/explore/memory.h"
+#include "agent/explore/happens_before.h"
+#include "agent/explore/store_buffer.h"
 #include "agent/explore/thread_table.h"
 
 enum {
@@ -42,7 +43,7 @@ void uninstrumented_after_load(const volatile void *address, uint64_t value, int
 {
     if (order != __ATOMIC_RELAXED && value && !contains(changed, address)) {
         add(changed, address); /* one fence for each address is enough */
-        memory_fence(FENCE_PROCESS, __ATOMIC_SEQ_CST);
+        store_buffer_drain_all();
     }
 }
 
@@ -51,7 +52,9 @@ bool uninstrumented_forbids_sleep(const uint32_t *futex)
     const bool forbids = current_thread->has_read_stale && *futex && !contains(used, futex);
 
     current_thread->has_read_stale = false;
-    if (forbids)
-        memory_fence(FENCE_PROCESS, __ATOMIC_SEQ_CST);
+    if (forbids) {
+        store_buffer_drain_all();
+        hb_fence_all_threads();
+    }
     return forbids;
 }

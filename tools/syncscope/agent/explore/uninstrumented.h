@@ -14,8 +14,9 @@ void uninstrumented_note_use(const volatile void *address);
 void uninstrumented_note_change(const volatile void *address);
 
 /*
- * Call after an atomic load. If an acquiring load finds a value other than zero where instrumented
- * code has written nothing, other code has released it, as libstdc++ does the guard of a static.
+ * Call after a load from the store buffer. If an acquiring load finds a value other than zero where
+ * instrumented code has written nothing, other code has released it, as libstdc++ does the guard of
+ * a static.
  */
 void uninstrumented_after_load(const volatile void *address, uint64_t value, int order);
 

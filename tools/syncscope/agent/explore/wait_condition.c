@@ -30,6 +30,7 @@ static bool is_long_wait(struct explored_thread *thread, int64_t deadline)
 
 void wait_condition_begin(struct explored_thread *thread, struct wait_condition *wait)
 {
+    wait->thread = thread;
     wait->woken = false;
     wait->is_long = is_long_wait(thread, wait->deadline);
     wait->since = run_steps();

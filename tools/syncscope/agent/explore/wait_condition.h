@@ -33,8 +33,10 @@ struct wait_condition {
     uint32_t bits;      /* the bitset of a futex wait */
     bool cancellable;   /* the call is a cancellation point */
     bool interruptible; /* a signal handler would make it fail with EINTR */
+    bool (*is_open_to_others)(const volatile void *address); /* to another process, or NULL */
 
     /* wait_condition_begin() initializes these. */
+    struct explored_thread *thread;
     bool woken;
     bool is_long;
     uint32_t since; /* the step at which the thread blocked */

@@ -13,16 +13,6 @@ struct start {
     size_t stack_size;
 };
 
-static size_t stack_size_of(const pthread_attr_t *attributes)
-{
-    pthread_attr_t defaults;
-    size_t size = 1;
-
-    if (attributes || pthread_attr_init(&defaults) == 0)
-        (void)pthread_attr_getstacksize(attributes ? attributes : &defaults, &size);
-    return size;
-}
-
 /* Returns NULL if the agent is not recording or has no memory. The thread is then not tracked. */
 static struct start *prepare(any_function_t *routine, void *argument,
                              const pthread_attr_t *attributes)

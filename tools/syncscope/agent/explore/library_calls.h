@@ -1,0 +1,22 @@
+/* Diverts a module's calls to other libraries through stubs, each of which sets a flag. */
+#ifndef SYNCSCOPE_AGENT_EXPLORE_LIBRARY_CALLS_H
+#define SYNCSCOPE_AGENT_EXPLORE_LIBRARY_CALLS_H
+
+#include "agent/modules.h"
+
+/* Where the module has the address of a function that it imports, or NULL if it does not. */
+const void *module_import_slot(const struct loaded_module *module, const char *name);
+
+/*
+ * Whether the instrumented module makes its calls through the GOT, as Rust and -fno-plt do. A slot
+ * there is also the function's address, which a program may compare. So only such a module has
+ * those slots diverted.
+ */
+bool module_calls_through_got(const struct loaded_module *module);
+
+/* Each call of an import for which `is_wanted` is true will first set `*flag`. */
+void library_calls_divert(const struct loaded_module *module,
+                          bool (*is_wanted)(const char *name, uintptr_t target),
+                          volatile bool *flag);
+
+#endif

@@ -1,0 +1,45 @@
+/*
+ * The memory model. Each atomic variable has a history of its last stores, in modification order,
+ * and a load may read any of them that C++20 allows. No load reads a store that has yet to be made,
+ * so there is no load buffering.
+ *
+ * Real memory always has the last value in modification order. So nothing is ever written late,
+ * into memory that may have been freed, and code that is not instrumented reads a valid value.
+ *
+ * Each function describes an operation of the calling thread, which has passed its scheduling
+ * point, is marked as in the scheduler, and has begun a new epoch. `order` is an __ATOMIC_
+ * constant.
+ */
+#ifndef SYNCSCOPE_AGENT_EXPLORE_STORE_HISTORY_H
+#define SYNCSCOPE_AGENT_EXPLORE_STORE_HISTORY_H
+
+#include "agent/explore/atomic_value.h"
+#include "agent/explore/shadow.h"
+
+/* It may make an OP_PICK_VALUE choice, and sets the thread's `has_read_stale` after a stale read.
+ */
+struct atomic_value history_load(const volatile void *address, size_t size, int order);
+
+/*
+ * It may make an OP_PICK_PLACE choice. Returns whether the store is the last in modification order.
+ * Only then must the caller make the real store.
+ */
+bool history_store(const volatile void *address, size_t size, struct atomic_value value, int order);
+
+/*
+ * Call it after the real operation, which read `before`: a read-modify-write reads the last store.
+ * `wrote` is false for a compare-and-swap that failed.
+ */
+void history_modify(const volatile void *address, size_t size, struct atomic_value before,
+                    bool wrote, int order);
+
+/* Whether an atomic access of exactly those bytes is the last thing known to have written them. */
+bool history_knows(const volatile void *address, size_t size);
+
+/* Acquires the last store to the variable, if it is known. Any controlled thread may call it. */
+void history_acquire(const volatile void *address, size_t size);
+
+/* Drops the history of each variable that overlaps those bytes. Their values are then not known. */
+void history_forget(uintptr_t address, size_t size);
+
+#endif
