@@ -41,7 +41,8 @@ if(TARGET syncscope-agent AND CMAKE_BUILD_TYPE STREQUAL RelWithDebInfo)
   add_subdirectory(bugs)
   add_subdirectory(faults)
   add_subdirectory(hangs)
-  foreach(name findings explanations verdicts bugs)
+  add_subdirectory(weak)
+  foreach(name findings explanations verdicts bugs litmus races)
     add_check(${name} ${PROJECT_BINARY_DIR})
   endforeach()
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
@@ -51,6 +52,7 @@ if(TARGET syncscope-agent AND CMAKE_BUILD_TYPE STREQUAL RelWithDebInfo)
     endforeach()
     add_extended_check(cores ${PROJECT_BINARY_DIR})     # needs gcore
     add_extended_check(languages ${PROJECT_BINARY_DIR}) # needs Python, Rust, Abseil and GLib
+    add_extended_check(recipes ${PROJECT_BINARY_DIR})   # needs Rust, GoogleTest, libuv and GLib
     add_extended_check(healthy ${PROJECT_BINARY_DIR})   # needs memcached, Redis, Java and Python
   endif()
   if(TARGET sync_pthread)
