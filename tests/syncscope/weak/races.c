@@ -20,6 +20,7 @@
 
 #include "unseen.h"
 
+void __tsan_write_range(void *address, unsigned long size);
 void AnnotateHappensBefore(const char *file, int line, const volatile void *address);
 void AnnotateHappensAfter(const char *file, int line, const volatile void *address);
 void AnnotateBenignRaceSized(const char *file, int line, const volatile void *address, size_t size,
@@ -409,6 +410,30 @@ static void reused_memory(void)
     }
 }
 
+enum {
+    HUGE_SIZE = 1 << 30
+};
+
+static void write_first_word(void)
+{
+    touch(block);
+    STORE(flag, 1, release);
+}
+
+static void write_every_word(void)
+{
+    if (fixed ? LOAD(flag, acquire) : LOAD(flag, relaxed))
+        __tsan_write_range(block, HUGE_SIZE);
+}
+
+/* Shadow for all of that would take ten gigabytes in each run. */
+static void huge_access(void)
+{
+    block = mmap(NULL, HUGE_SIZE, PROT_READ | PROT_WRITE,
+                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    both(write_first_word, write_every_word);
+}
+
 static void raise_flag(void)
 {
     STORE(flag, 1, relaxed);
@@ -458,6 +483,7 @@ int main(int argc, char **argv)
         CASE(microlock, "data-race"),
         CASE(once_semaphore_barrier, "data-race"),
         CASE(reused_memory, "data-race"),
+        CASE(huge_access, "data-race"),
         CASE(store_arrives_in_time, "crash"),
     };
 

@@ -75,13 +75,17 @@ void descriptor_remove(int descriptor)
         file->is_controlled = false;
 }
 
-/* A child of posix_spawn or vfork runs no fork handler, so the kernel is asked. */
+/*
+ * A child of posix_spawn or vfork runs no fork handler, so the kernel is asked. The caller may also
+ * be that child, which shares the memory of the run and must not take a step in it.
+ */
 static bool has_other_process(void)
 {
     const int saved_errno = errno;
 
-    if (!control_block->result.has_forked && REAL(syscall)(SYS_waitid, P_ALL, 0, &(siginfo_t){0},
-                                                           WEXITED | WNOHANG | WNOWAIT, NULL) == 0)
+    if (!control_block->result.has_forked &&
+        (getpid() != run_process() || REAL(syscall)(SYS_waitid, P_ALL, 0, &(siginfo_t){0},
+                                                    WEXITED | WNOHANG | WNOWAIT, NULL) == 0))
         control_block->result.has_forked = true;
     errno = saved_errno;
     return control_block->result.has_forked;

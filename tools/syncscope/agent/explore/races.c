@@ -150,7 +150,7 @@ void races_note_access(const volatile void *address, size_t size, unsigned flags
                                  (uintptr_t)address,
                                  (uintptr_t)address + size};
     /* Most blocks belong to code that is not instrumented, and get no shadow by being freed. */
-    if (flags & ACCESS_FREES) {
+    if ((flags & ACCESS_FREES) || size > LARGEST_SHADOWED_ACCESS) {
         shadow_visit(range.start, size, check_granule, &range);
         return;
     }

@@ -10,7 +10,9 @@
 #include <stdint.h>
 
 enum {
-    GRANULE_SIZE = 8
+    GRANULE_SIZE = 8,
+    /* Shadow is ten times the size of its memory, so a larger access than this adds none. */
+    LARGEST_SHADOWED_ACCESS = 64 << 10,
 };
 
 /* Each list belongs to the file that is named. */

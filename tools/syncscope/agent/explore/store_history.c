@@ -75,9 +75,19 @@ static void drop_overlapping(uintptr_t address, size_t size, struct vector_clock
     }
 }
 
+static void forget_locations(struct granule *granule, uintptr_t address, void *unused)
+{
+    (void)unused;
+    if (granule->locations)
+        drop_overlapping(address, GRANULE_SIZE, NULL);
+}
+
 void history_forget(uintptr_t address, size_t size)
 {
-    drop_overlapping(address, size, NULL);
+    if (size > LARGEST_SHADOWED_ACCESS)
+        shadow_visit(address, size, forget_locations, NULL);
+    else
+        drop_overlapping(address, size, NULL);
 }
 
 static struct location *find_location(const volatile void *address, size_t size)
