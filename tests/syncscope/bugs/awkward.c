@@ -184,6 +184,18 @@ static void clock_stays_sane(void)
     REQUIRE(now_ns() < 30 * 86400 * SECOND);
 }
 
+static void yields_for_ever(void)
+{
+    for (;;)
+        sched_yield();
+}
+
+static void works_for_ever(void)
+{
+    for (;;)
+        LOCKED(&mutex, (void)0);
+}
+
 static int pipe_ends[2];
 
 static void read_pipe(void)
@@ -224,6 +236,8 @@ const struct bug awkward_programs[] = {
     {"robust-owner-ends", "clean", robust_owner_ends},
     {"cancelled-while-disabled", "clean", cancelled_while_disabled},
     {"clock-stays-sane", "clean", clock_stays_sane},
+    {"yields-for-ever", "stop", yields_for_ever},
+    {"works-for-ever", "stop", works_for_ever},
     {"blocks-in-pipe", "stop", blocks_in_pipe},
     {"waits-for-child", "stop", waits_for_child},
     {0},

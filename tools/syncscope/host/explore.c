@@ -208,8 +208,9 @@ static int run_search(struct exploration *exploration)
     const struct search_result search = search_past_suppressed(exploration);
     if (run_has_passed(&search.last))
         return conclude_passed(exploration, &search);
-    /* A first run that exceeds its steps may only be long: there is no other to compare it with. */
-    if (!run_has_failed(&search.last) || (search.last.ending == ENDS_ENDLESS && search.runs == 1))
+    /* A first run that exceeds its steps may only be long, unless it has mostly just waited. */
+    if (!run_has_failed(&search.last) || (search.last.ending == ENDS_ENDLESS && search.runs == 1 &&
+                                          search.last.last_progress > search.last.steps / 2))
         return conclude_stopped(exploration, &search);
     return conclude_failed(exploration, &search);
 }

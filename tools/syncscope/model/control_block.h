@@ -125,6 +125,7 @@ struct result {
     uint32_t choices;     /* the scheduling points at which more than one thread could run */
     uint32_t taken_count; /* the number of deviations in `taken` */
     uint32_t thread_count;
+    uint32_t last_progress; /* the last step that changed something, or used a new address */
     uint32_t race; /* for ENDS_IN_RACE: a hash of both stacks and of the variable, below 2^31 */
     uint32_t diverged_at;      /* the first step at which the plan did not fit, or 0 */
     int32_t unlisted_switches; /* how many thread switches the report leaves out */

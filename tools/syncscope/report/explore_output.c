@@ -108,7 +108,7 @@ void print_run_stopped(enum ending ending, long system_call, const struct findin
                        FILE *out)
 {
     static const char *const reasons[ENDING_COUNT] = {
-        [ENDS_ENDLESS] = "it had not ended after ten million steps, so it spins or is too long",
+        [ENDS_ENDLESS] = "it had not ended after ten million steps, and was still doing work",
         [STOPS_FOR_SHARED_WAIT] = "its threads wait for another process",
         [STOPS_FOR_SIGNAL] = "its threads wait for a signal handler",
         [STOPS_FOR_FOREIGN_THREAD] =

@@ -1,5 +1,7 @@
 #include "agent/explore/polling.h"
 
+#include <sync/impl/slot.h>
+
 #include "agent/explore/wait_condition.h"
 
 enum {
@@ -18,6 +20,8 @@ enum {
     IDLE_POLLS = 50000,
     /* A full time slice may be real work, so it takes a million such steps to reach IDLE_POLLS. */
     POLLS_PER_TIME_SLICE = 50,
+
+    RECENT_ADDRESS_BITS = 8,
 };
 
 static uint32_t steps_in_slice;
@@ -64,11 +68,24 @@ static bool can_poll(enum operation operation)
            operation == OP_READ || operation == OP_LOAD || operation == OP_MODIFY;
 }
 
+/* A long search through memory changes nothing either, but it keeps coming to new addresses. */
+static void note_address(const volatile void *address)
+{
+    static const volatile void *recent[1 << RECENT_ADDRESS_BITS];
+    const size_t slot = sync_impl_hash(address, RECENT_ADDRESS_BITS);
+
+    if (address && recent[slot] != address) {
+        recent[slot] = address;
+        control_block->result.last_progress = run_steps();
+    }
+}
+
 enum yield_hint polling_note_step(struct explored_thread *self)
 {
     const enum operation operation = self->next.operation;
     const bool is_poll = can_poll(operation) && note_read(self, self->next.address);
 
+    note_address(self->next.address);
     if (operation == OP_YIELD || operation == OP_SPIN || steps_in_slice >= TIME_SLICE) {
         steps_in_slice = 0;
         advance_time(MAX_DOUBLINGS_FOR_YIELD, operation == OP_YIELD  ? 1

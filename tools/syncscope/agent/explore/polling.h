@@ -38,6 +38,7 @@ void polling_note_wake(void);
 static inline void polling_note_progress(void)
 {
     current_thread->read_count = 0;
+    control_block->result.last_progress = run_steps();
 }
 
 /* Whether the calling thread's latest read of the address was one that gave HINT_POLLS. */
