@@ -154,6 +154,9 @@ ATOMICS(8)
 ATOMICS(16)
 ATOMICS(32)
 ATOMICS(64)
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Watomic-alignment" /* these are meant to call libatomic */
+#endif
 ATOMICS(128)
 
 HOOK void __tsan_atomic_thread_fence(int order)
