@@ -193,7 +193,7 @@ static int destroy_own(pthread_cond_t *cond)
 
 int sync_pthread_cond_destroy(pthread_cond_t *cond)
 {
-    return cond_is_glibcs(cond) ? GLIBC(pthread_cond_destroy)(cond) : destroy_own(cond);
+    return cond_is_glibcs(cond) ? sync_shared_cond_destroy(cond) : destroy_own(cond);
 }
 
 EXPORT(sync_pthread_cond_init, pthread_cond_init, GLIBC_CONDVAR);

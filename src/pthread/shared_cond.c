@@ -88,12 +88,24 @@ int sync_shared_cond_wait(pthread_cond_t *cond, pthread_mutex_t *mutex, const cl
     return wait.error;
 }
 
-int sync_shared_cond_wake(pthread_cond_t *cond, bool all)
+static void pass_through_proxy(void)
 {
     if (SYNC_IMPL_LOAD(&proxy_waiters, RELAXED)) {
         enter_proxy();
         leave_proxy();
     }
+}
+
+/* glibc waits for the condvar's waiters to leave, but only for those that it has seen. */
+int sync_shared_cond_destroy(pthread_cond_t *cond)
+{
+    pass_through_proxy();
+    return GLIBC(pthread_cond_destroy)(cond);
+}
+
+int sync_shared_cond_wake(pthread_cond_t *cond, bool all)
+{
+    pass_through_proxy();
     return all ? GLIBC(pthread_cond_broadcast)(cond) : GLIBC(pthread_cond_signal)(cond);
 }
 

@@ -10,5 +10,6 @@ int sync_shared_cond_wait(pthread_cond_t *cond, pthread_mutex_t *mutex, const cl
                           const struct timespec *time);
 
 int sync_shared_cond_wake(pthread_cond_t *cond, bool all);
+int sync_shared_cond_destroy(pthread_cond_t *cond);
 
 #endif
