@@ -35,7 +35,10 @@ endforeach()
 add_subject(cxx.cc)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   add_subject(instructions.c)
-  add_subject(stepping.c)
+  # It tries every pair of instructions, which takes many minutes in an unoptimized library.
+  if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+    add_subject(stepping.c)
+  endif()
 endif()
 
 add_executable(test-pthread-peer peer.c)
