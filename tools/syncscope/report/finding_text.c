@@ -252,6 +252,9 @@ static void put_threads(FILE *out, const struct finding *finding)
 /* Their stacks come from one inspection, in which equal stacks are one array. */
 static bool are_in_one_group(const struct finding_thread *one, const struct finding_thread *other)
 {
+    if (one->event_count == 0 || other->event_count == 0)
+        return false;
+
     const struct thread_event *first = &one->events[one->event_count - 1];
     const struct thread_event *second = &other->events[other->event_count - 1];
 
