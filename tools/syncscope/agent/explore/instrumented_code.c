@@ -152,8 +152,10 @@ void instrumented_scan(void)
 
         if (!range->undiverted)
             continue;
-        library_calls_divert(range->undiverted, may_synchronize, &has_called_unseen);
-        static_calls_divert(range->undiverted, &has_called_leaf, &has_called_unseen);
+
+        const bool uses_got = module_calls_through_got(range->undiverted);
+        library_calls_divert(range->undiverted, uses_got, may_synchronize, &has_called_unseen);
+        static_calls_divert(range->undiverted, uses_got, &has_called_leaf, &has_called_unseen);
         range->undiverted = NULL;
     }
     guard_leave(&guard);

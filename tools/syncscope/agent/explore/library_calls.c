@@ -134,12 +134,11 @@ static void redirect_jumps(const struct loaded_module *module, const uintptr_t *
     }
 }
 
-void library_calls_divert(const struct loaded_module *module,
+void library_calls_divert(const struct loaded_module *module, bool uses_got,
                           bool (*is_wanted)(const char *name, uintptr_t target),
                           volatile bool *flag)
 {
     const struct imports imports = find_imports(module);
-    const bool uses_got = module_calls_through_got(module);
     const ElfW(Phdr) *slots = module_segment(module, PT_GNU_RELRO, 0);
     const ElfW(Phdr) *code = module_segment(module, PT_LOAD, PF_X);
     struct stub *const stubs = stubs_open(module, imports.counts[0] + 2 * imports.counts[1]);

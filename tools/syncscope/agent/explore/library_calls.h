@@ -10,12 +10,12 @@ const void *module_import_slot(const struct loaded_module *module, const char *n
 /*
  * Whether the instrumented module makes its calls through the GOT, as Rust and -fno-plt do. A slot
  * there is also the function's address, which a program may compare. So only such a module has
- * those slots diverted.
+ * those slots diverted. The result is `uses_got` here and in static_calls.h.
  */
 bool module_calls_through_got(const struct loaded_module *module);
 
 /* Each call of an import for which `is_wanted` is true will first set `*flag`. */
-void library_calls_divert(const struct loaded_module *module,
+void library_calls_divert(const struct loaded_module *module, bool uses_got,
                           bool (*is_wanted)(const char *name, uintptr_t target),
                           volatile bool *flag);
 

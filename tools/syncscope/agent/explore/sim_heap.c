@@ -25,11 +25,9 @@ void heap_init(void)
 
 static void forget_granule(struct granule *granule, uintptr_t address, void *unused)
 {
-    (void)unused;
     races_forget(granule);
     hb_forget(granule);
-    if (granule->locations)
-        history_forget(address, GRANULE_SIZE);
+    history_forget_granule(granule, address, unused);
 }
 
 void heap_forget(uintptr_t start, size_t size)

@@ -145,14 +145,13 @@ static void divert_at(const struct scan *scan, uint8_t *at, const uint8_t *slots
     }
 }
 
-void static_calls_divert(const struct loaded_module *module, volatile bool *calls_leaf,
-                         volatile bool *calls_other)
+void static_calls_divert(const struct loaded_module *module, bool uses_got,
+                         volatile bool *calls_leaf, volatile bool *calls_other)
 {
     static const uint8_t usual_header[] = {1, 0x1b, 0x03, 0x3b};
     const ElfW(Phdr) *unwind = module_segment(module, PT_GNU_EH_FRAME, 0);
     const ElfW(Phdr) *code = module_segment(module, PT_LOAD, PF_X);
-    const ElfW(Phdr) *slots =
-        module_calls_through_got(module) ? module_segment(module, PT_GNU_RELRO, 0) : NULL;
+    const ElfW(Phdr) *slots = uses_got ? module_segment(module, PT_GNU_RELRO, 0) : NULL;
 
     if (((const ElfW(Ehdr) *)(module->bias + module_segment(module, PT_LOAD, 0)->p_vaddr))
                 ->e_machine != EM_X86_64 ||

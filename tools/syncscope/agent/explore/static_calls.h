@@ -14,7 +14,7 @@
  * A call sets `*calls_leaf` if the function has no atomic instruction and makes no call itself, and
  * otherwise `*calls_other`. Compilers leave many such leaves out even of code that they instrument.
  */
-void static_calls_divert(const struct loaded_module *module, volatile bool *calls_leaf,
-                         volatile bool *calls_other);
+void static_calls_divert(const struct loaded_module *module, bool uses_got,
+                         volatile bool *calls_leaf, volatile bool *calls_other);
 
 #endif

@@ -75,7 +75,7 @@ static void drop_overlapping(uintptr_t address, size_t size, struct vector_clock
     }
 }
 
-static void forget_locations(struct granule *granule, uintptr_t address, void *unused)
+void history_forget_granule(struct granule *granule, uintptr_t address, void *unused)
 {
     (void)unused;
     if (granule->locations)
@@ -85,7 +85,7 @@ static void forget_locations(struct granule *granule, uintptr_t address, void *u
 void history_forget(uintptr_t address, size_t size)
 {
     if (size > LARGEST_SHADOWED_ACCESS)
-        shadow_visit(address, size, forget_locations, NULL);
+        shadow_visit(address, size, history_forget_granule, NULL);
     else
         drop_overlapping(address, size, NULL);
 }

@@ -42,4 +42,7 @@ void history_acquire(const volatile void *address, size_t size);
 /* Drops the history of each variable that overlaps those bytes. Their values are then not known. */
 void history_forget(uintptr_t address, size_t size);
 
+/* The same for one granule, as a visitor for shadow_visit(). */
+void history_forget_granule(struct granule *granule, uintptr_t address, void *unused);
+
 #endif
