@@ -162,7 +162,8 @@ add_agent(syncscope-check-agent check ${lifetime_wrappers} agent/check/consumer.
   agent/check/alarms.c agent/check/foreign_locks.c agent/check/foreign_symbols.c agent/check/layout.c)
 target_link_libraries(syncscope-check-agent PRIVATE syncscope_checker)
 
-add_agent(syncscope-explore-agent explore ${lifetime_wrappers}
+include(agent/explore/strategies.cmake)
+add_agent(syncscope-explore-agent explore ${lifetime_wrappers} ${strategies}
   agent/explore/allocation.c agent/explore/choice.c agent/explore/consumer.c
   agent/explore/control_block.c agent/explore/descriptors.c agent/explore/ending.c
   agent/explore/fork_server.c agent/explore/handoff.c agent/explore/happens_before.c
@@ -170,11 +171,12 @@ add_agent(syncscope-explore-agent explore ${lifetime_wrappers}
   agent/explore/missing_order.c agent/explore/plan.c agent/explore/polling.c agent/explore/races.c
   agent/explore/scheduler.c agent/explore/shadow.c agent/explore/sim_affinity.c
   agent/explore/sim_barrier.c agent/explore/sim_condvar.c agent/explore/sim_futex.c
-  agent/explore/sim_heap.c agent/explore/sim_locks.c agent/explore/sim_poll.c
+  agent/explore/sim_heap.c agent/explore/sim_join.c agent/explore/sim_locks.c
+  agent/explore/sim_poll.c agent/explore/sim_signals.c
   agent/explore/sim_random.c agent/explore/sim_semaphore.c agent/explore/sim_syscall.c
   agent/explore/sim_threads.c agent/explore/sim_time.c agent/explore/sim_timerfd.c
   agent/explore/sim_transfer.c agent/explore/spins.c agent/explore/static_calls.c
-  agent/explore/store_buffer.c agent/explore/store_history.c agent/explore/strategy.c
+  agent/explore/store_buffer.c agent/explore/store_history.c
   agent/explore/stubs.c agent/explore/thread_table.c agent/explore/trace.c
   agent/explore/uninstrumented.c agent/explore/vector_clock.c agent/explore/virtual_time.c
   agent/explore/virtual_timers.c agent/explore/wait_condition.c)

@@ -145,7 +145,7 @@ static void make_first_run(struct pool *pool)
     struct result *result = &worker->control->result;
 
     worker_start_server(worker, pool->command);
-    worker_run(worker, (struct request){.max_steps = MAX_FIRST_RUN_STEPS});
+    worker_run(worker, (struct request){.max_steps = MAX_FIRST_RUN_STEPS, .takes_census = true});
     atomic_store_explicit(pool->progress, 1, memory_order_relaxed);
     if (run_has_passed(result) && result->links_runtime && !result->ran_instrumented)
         result->ending = STOPS_FOR_NO_INSTRUMENTATION;
@@ -160,8 +160,10 @@ static struct job *make_other_runs(struct pool *pool, const struct result *first
     atomic_init(&pool->end, pool->options->runs);
     atomic_init(&pool->has_spins, first->has_spins);
     for (unsigned i = 0; i < pool->job_count; i++) {
-        if (i > 0)
+        if (i > 0) {
+            pool->jobs[i].worker.control->census = pool->jobs[0].worker.control->census;
             worker_start_server(&pool->jobs[i].worker, pool->command);
+        }
         pool->jobs[i].thread = start_thread(run_job, &pool->jobs[i]);
     }
     join_jobs_showing_progress(pool);

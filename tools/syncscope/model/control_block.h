@@ -14,6 +14,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "model/census.h"
+
 enum {
     MAX_EXPLORED_THREADS = 4096, /* that one run may start */
     MAX_DEVIATIONS = 1 << 18,    /* after this many, a run follows the default policy */
@@ -89,8 +91,9 @@ struct request {
     uint32_t plan_count;      /* the number of deviations in the plan */
     uint32_t default_choices; /* `choices` in the result of a run with no deviation */
     uint32_t max_steps;
-    bool has_spins; /* an earlier run had an OP_SPIN, so sample for one from the start */
-    bool reports;   /* the process makes one run itself, with the checker on, and explains it */
+    bool takes_census; /* it is the first run of a search */
+    bool has_spins;    /* an earlier run had an OP_SPIN, so sample for one from the start */
+    bool reports;      /* the process makes one run itself, with the checker on, and explains it */
     bool under_debugger;
 };
 
@@ -148,6 +151,7 @@ struct control_block {
     cpu_set_t shown_processors; /* the affinity that the program is shown */
     struct request request;
     struct result result;
+    struct census census; /* the first run fills it in, and the command copies it to every worker */
     int32_t thread_ids[MAX_EXPLORED_THREADS]; /* the kernel's ids, by thread number */
     struct deviation plan[MAX_DEVIATIONS];    /* to follow, sorted by thread and point */
     struct deviation taken[MAX_DEVIATIONS];   /* that the run made, in order */

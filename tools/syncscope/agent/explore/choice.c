@@ -91,6 +91,7 @@ struct explored_thread *choose_thread(struct explored_thread *self)
     if (choice != by_default)
         plan_record(self, operation, choice);
     next->wake_reason = choice % WAKE_REASON_COUNT;
+    strategy_note_chosen(next);
     if (next->wake_reason == WAKES_BY_TIMEOUT)
         virtual_now = next->wait->deadline;
     if (next != self || next->wake_reason != WAKES_NORMALLY)

@@ -216,6 +216,12 @@ uint32_t strategy_choose_thread(struct explored_thread *self, enum yield_hint hi
     return thread_choice(best->number, WAKES_BY_TIMEOUT);
 }
 
+void strategy_note_chosen(const struct explored_thread *thread)
+{
+    (void)thread;
+    control_block->census.steps += control_block->request.takes_census;
+}
+
 uint32_t strategy_choose_option(enum operation operation, uint32_t count)
 {
     switch (operation) {

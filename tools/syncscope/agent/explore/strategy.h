@@ -18,6 +18,9 @@ void strategy_add_thread(struct explored_thread *thread);
 uint32_t strategy_choose_thread(struct explored_thread *self, enum yield_hint hint,
                                 uint32_t by_default);
 
+/* Called in every run, for the thread that is about to take the step in its `next`. */
+void strategy_note_chosen(const struct explored_thread *thread);
+
 /* For OP_PICK_WAITER and OP_PICK_VALUE. Returns a number below `count`. */
 uint32_t strategy_choose_option(enum operation operation, uint32_t count);
 

@@ -1,0 +1,1 @@
+set(strategies agent/explore/strategy.c)
