@@ -39,10 +39,11 @@ endif()
 # These take longer, so the Debug build does not repeat them.
 if(TARGET syncscope-agent AND CMAKE_BUILD_TYPE STREQUAL RelWithDebInfo)
   add_subdirectory(bugs)
+  add_subdirectory(exhaustive)
   add_subdirectory(faults)
   add_subdirectory(hangs)
   add_subdirectory(weak)
-  foreach(name findings explanations verdicts bugs litmus races)
+  foreach(name findings explanations verdicts bugs litmus races exhaustive)
     add_check(${name} ${PROJECT_BINARY_DIR})
   endforeach()
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
@@ -61,6 +62,7 @@ if(TARGET syncscope-agent AND CMAKE_BUILD_TYPE STREQUAL RelWithDebInfo)
   add_test(NAME runtime/reports
            COMMAND ${PROJECT_SOURCE_DIR}/tests/runtime/check-reports ${PROJECT_BINARY_DIR})
 
+  add_extended_check(brute-force ${PROJECT_BINARY_DIR}) # needs Python
   add_extended_check(replays ${PROJECT_BINARY_DIR})  # needs clang and gdb
   add_extended_check(servers ${PROJECT_BINARY_DIR})  # needs Redis, memcached and other programs
   add_extended_check(programs ${PROJECT_BINARY_DIR}) # needs Go, memcached and pigz

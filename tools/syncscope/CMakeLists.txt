@@ -77,7 +77,8 @@ list(TRANSFORM inspector REPLACE ".+" "host/inspect/\\0.c")
 add_executable(syncscope ${inspector}
   cli/check.c cli/explore.c cli/inspect.c cli/main.c cli/options.c cli/profile.c cli/report.c
   host/attachable.c host/blocked.c host/check.c host/children.c host/coverage.c host/descendants.c
-  host/event_loop.c host/explore.c host/files.c host/foreground.c host/hang_detector.c
+  host/dpor.c host/event_loop.c host/explore.c
+  host/files.c host/foreground.c host/hang_detector.c
   host/json_file.c host/mailboxes.c host/process_state.c host/procfs.c host/profile.c
   host/receiver.c host/recording.c host/replay.c host/report.c host/schedule.c host/schedule_file.c
   host/search.c host/shrink.c host/signal_relay.c host/spawn.c host/supervisor.c host/watchdog.c
@@ -166,6 +167,8 @@ include(agent/explore/strategies.cmake)
 add_agent(syncscope-explore-agent explore ${lifetime_wrappers} ${strategies}
   agent/explore/allocation.c agent/explore/choice.c agent/explore/consumer.c
   agent/explore/control_block.c agent/explore/descriptors.c agent/explore/ending.c
+  agent/explore/exhaustive.c agent/explore/loops.c agent/explore/signal_delivery.c
+  agent/explore/repetition.c agent/explore/state_hash.c
   agent/explore/fork_server.c agent/explore/handoff.c agent/explore/happens_before.c
   agent/explore/hooks.c agent/explore/instrumented_code.c agent/explore/library_calls.c
   agent/explore/missing_order.c agent/explore/plan.c agent/explore/polling.c agent/explore/races.c

@@ -1,5 +1,5 @@
 add_compile_options(-O1 -g)
-set(sources accesses.c awkward.c descriptors.c locks.c main.c native.c waits.c)
+set(sources accesses.c awkward.c descriptors.c locks.c main.c native.c signals.c waits.c)
 add_executable(bugs ${sources})
 target_link_libraries(bugs PRIVATE sync_support libsync::sync)
 add_executable(bugs-deep ${sources})

@@ -20,7 +20,7 @@ struct bug {
 
 /* Each array ends with an all-zero entry. access_bugs needs an instrumented build. */
 extern const struct bug lock_bugs[], wait_bugs[], awkward_programs[], native_programs[],
-    descriptor_bugs[], access_bugs[];
+    descriptor_bugs[], signal_bugs[], access_bugs[];
 
 extern bool is_fixed;
 extern pthread_mutex_t mutex;

@@ -45,7 +45,8 @@ void run_all(void (*const *functions)(void))
 int main(int argc, char **argv)
 {
     static const struct bug *const tables[] = {lock_bugs,       wait_bugs,       awkward_programs,
-                                               native_programs, descriptor_bugs, access_bugs};
+                                               native_programs, descriptor_bugs, signal_bugs,
+                                               access_bugs};
 
     is_fixed = argc > 2;
     for (size_t i = 0; i < COUNT_OF(tables); i++) {

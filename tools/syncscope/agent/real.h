@@ -22,6 +22,7 @@
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -70,7 +71,9 @@ int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)
     X(pthread_tryjoin_np) X(pthread_kill) X(poll) X(ppoll) X(select) X(pselect) X(kill) \
     X(epoll_create1) X(epoll_ctl) X(epoll_pwait) X(pipe2) X(socketpair) X(eventfd) X(close) \
     X(read) X(readv) X(recvfrom) X(recvmsg) X(write) X(writev) X(sendto) X(sendmsg) \
-    X(timerfd_create) X(timerfd_gettime) X(timerfd_settime) X(getrandom) X(getentropy)
+    X(timerfd_create) X(timerfd_gettime) X(timerfd_settime) X(getrandom) X(getentropy) \
+    X(sem_getvalue) X(sigtimedwait) X(sigsuspend) X(signalfd) X(pthread_sigqueue) X(sigqueue) \
+    X(tgkill)
 
 /* These have an older version too, for a pthread_cond_t of another layout. */
 #define OLD_FUNCTIONS(X) \

@@ -6,7 +6,6 @@
 #include "support/system.h"
 
 #define DEFAULT_SCHEDULE "syncscope.schedule"
-#define DEFAULT_RUNS 10000
 
 static const char usage[] =
     "Usage: syncscope explore [OPTION]... -- PROGRAM [ARGUMENT]...\n"
@@ -14,8 +13,10 @@ static const char usage[] =
     "hangs, has a data race or exits with a status other than 0. Then shrinks that schedule, and\n"
     "saves it.\n"
     "\n"
-    "  --runs N          how many schedules to try (default 10000, or no limit with --time)\n"
+    "  --runs N          how many schedules to try (default 10000, or no limit with --time or\n"
+    "                    --exhaustive)\n"
     "  --time SECONDS    begin no schedule after that long\n"
+    "  --exhaustive      cover every schedule of a small test, in place of a random sample\n"
     "  --seed N          another seed tries other schedules (default 1)\n"
     "  --save FILE       where to save one that fails (default " DEFAULT_SCHEDULE ")\n"
     "  --replay FILE     run that schedule, once\n"
@@ -29,14 +30,13 @@ static const char usage[] =
     "  -q, --quiet       print nothing unless it fails\n"
     "  -h, --help\n"
     "\n"
-    "It switches at pthread, C11, semaphore, sleep, futex and descriptor calls. To switch at "
-    "every\n"
-    "shared access too, find data races and model weak memory, compile with -fsanitize=thread, "
-    "and\n"
-    "link with -lsyncscope-explore in place of that option.\n"
+    "It switches at pthread, C11, semaphore, sleep, futex, signal and descriptor calls. To switch\n"
+    "at every shared access too, find data races and model weak memory, compile with\n"
+    "-fsanitize=thread, and link with -lsyncscope-explore in place of that option.\n"
     "\n"
-    "Exit status: 66 with a finding; 125 if syncscope failed, could not control the program, or a\n"
-    "replay diverged; 126 if PROGRAM cannot be run; 127 if it is not found; otherwise 0.\n"
+    "Exit status: 66 with a finding; 125 if syncscope failed, could not control the program or\n"
+    "did not finish an exhaustive search, or a replay diverged; 126 if PROGRAM cannot be run; 127\n"
+    "if it is not found; otherwise 0.\n"
     "\n"
     "Examples:\n"
     "  syncscope explore -- ./queue-test\n"
@@ -54,6 +54,7 @@ enum {
     OPTION_ACCEPT,
     OPTION_SUPPRESS,
     OPTION_NO_RACES,
+    OPTION_EXHAUSTIVE,
 };
 
 static const char letters[] = "+:hj:q";
@@ -69,6 +70,7 @@ static const struct option long_options[] = {
     {"accept", required_argument, NULL, OPTION_ACCEPT},
     {"suppress", required_argument, NULL, OPTION_SUPPRESS},
     {"no-races", no_argument, NULL, OPTION_NO_RACES},
+    {"exhaustive", no_argument, NULL, OPTION_EXHAUSTIVE},
     {"jobs", required_argument, NULL, 'j'},
     {"quiet", no_argument, NULL, 'q'},
     {"help", no_argument, NULL, 'h'},
@@ -119,6 +121,9 @@ int explore_command(int argc, char **argv)
         case OPTION_NO_RACES:
             options.search.conditions.finds_races = false;
             break;
+        case OPTION_EXHAUSTIVE:
+            options.search.is_exhaustive = true;
+            break;
         case 'j':
             options.search.jobs = (unsigned)parse_integer("--jobs", optarg, 1, 1024);
             break;
@@ -131,7 +136,10 @@ int explore_command(int argc, char **argv)
     }
     options.command = program_after_options(argc, argv);
     if (!options.search.runs)
-        options.search.runs = options.search.time ? UINT32_MAX : DEFAULT_RUNS;
+        options.search.runs =
+            options.search.time || options.search.is_exhaustive ? ANY_NUMBER_OF_RUNS : DEFAULT_RUNS;
+    if (options.search.is_exhaustive && options.replay_path)
+        die(EXIT_SYNCSCOPE_FAILED, "--exhaustive does not go with --replay");
     if (options.under_gdb && !options.replay_path)
         die(EXIT_SYNCSCOPE_FAILED, "--gdb needs --replay");
     if (options.under_gdb && options.json_path)

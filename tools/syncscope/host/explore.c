@@ -24,15 +24,16 @@ struct exploration {
     struct explore_options options;
     sigset_t interrupts;
     _Atomic uint64_t runs; /* finished so far. The thread that waits for an interrupt reads it. */
+    struct proof proof;    /* only the main thread uses it */
     struct json_file json; /* once that thread has started, only after claim_verdict() */
 };
 
 static void save_json(struct json_file *file, const struct finding *finding, uint64_t runs,
-                      bool is_conclusive)
+                      bool is_conclusive, const struct proof *proof)
 {
     const char *path = file->path;
 
-    if (!json_file_write(file, explore_document(finding, runs, is_conclusive)))
+    if (!json_file_write(file, explore_document(finding, runs, is_conclusive, proof)))
         die(EXIT_SYNCSCOPE_FAILED, "cannot write %s: %s", path, strerror(errno));
 }
 
@@ -41,7 +42,7 @@ void explore_clear_json(const char *path)
     struct json_file file = json_file_at(path);
 
     if (json_file_accepts(&file, false))
-        save_json(&file, NULL, 0, false);
+        save_json(&file, NULL, 0, false, &(struct proof){0});
 }
 
 /*
@@ -62,7 +63,7 @@ static int conclude(struct exploration *exploration, const struct finding *findi
     if (json_file_accepts(&exploration->json, true))
         save_json(&exploration->json, finding,
                   atomic_load_explicit(&exploration->runs, memory_order_relaxed),
-                  status != EXIT_SYNCSCOPE_FAILED);
+                  status != EXIT_SYNCSCOPE_FAILED, &exploration->proof);
     return status;
 }
 
@@ -76,7 +77,7 @@ static void *await_interrupt(void *argument)
 
     const uint64_t runs = atomic_load_explicit(&exploration->runs, memory_order_relaxed);
     if (json_file_accepts(&exploration->json, true))
-        save_json(&exploration->json, NULL, runs, false);
+        save_json(&exploration->json, NULL, runs, false, &(struct proof){0});
     print_search_interrupted(runs, stderr);
     pthread_sigmask(SIG_UNBLOCK, &exploration->interrupts, NULL);
     (void)raise(number);
@@ -98,6 +99,23 @@ static void watch_for_interrupts(struct exploration *exploration)
     (void)start_thread(await_interrupt, exploration);
 }
 
+static int conclude_exhaustive(struct exploration *exploration, const struct search_result *search)
+{
+    const struct search_options *options = &exploration->options.search;
+    const uint64_t runs = search->runs - search->proof.sampled_runs;
+
+    exploration->proof = search->proof;
+    atomic_store_explicit(&exploration->runs, runs, memory_order_relaxed);
+    if (!search->proof.is_complete) {
+        print_proof_unfinished(runs, &search->proof, stderr);
+        return conclude(exploration, NULL, EXIT_SYNCSCOPE_FAILED);
+    }
+    if (!options->quiet)
+        print_proof(runs, search->duration, &search->proof, search->last.ran_instrumented,
+                    &options->conditions, stderr);
+    return conclude(exploration, NULL, EXIT_SUCCESS);
+}
+
 static int conclude_passed(struct exploration *exploration, const struct search_result *search)
 {
     const struct search_options *options = &exploration->options.search;
@@ -108,6 +126,8 @@ static int conclude_passed(struct exploration *exploration, const struct search_
         return conclude(exploration, NULL,
                         search->last.has_forked ? EXIT_SYNCSCOPE_FAILED : EXIT_SUCCESS);
     }
+    if (options->is_exhaustive)
+        return conclude_exhaustive(exploration, search);
     if (!options->quiet)
         print_search_passed(search->runs, options->seed, search->duration,
                             search->last.ran_instrumented, options->conditions.suppressed_count,
@@ -134,8 +154,8 @@ static int conclude_failed(struct exploration *exploration, const struct search_
     const int save_error = errno;
     struct replay replay;
 
-    print_search_failed(search->runs, options->search.seed, search->unshrunk_count,
-                        search->schedule.count, stderr);
+    print_search_failed(search->runs, options->search.is_exhaustive ? NULL : &options->search.seed,
+                        search->unshrunk_count, search->schedule.count, stderr);
     replay_run(&replay, options->command, &search->schedule);
     if (!replay.finding)
         replay.finding = finding_of_failure(

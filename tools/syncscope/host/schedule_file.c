@@ -42,12 +42,14 @@ bool schedule_save(const struct schedule *schedule, const char *path)
                                        as_json_int(one->point), as_json_int(one->operation),
                                        as_json_int(one->choice)));
 
-    json_t *run = json_pack(
-        "{sb so sI sb sI sI sI si so}", "finds_races", schedule->conditions.finds_races,
-        "suppressed_races", races, "processors", as_json_int(schedule->conditions.processors),
-        "long_timeouts_wait", schedule->conditions.long_timeouts_wait, "steps",
-        as_json_int(schedule->steps), "max_steps", as_json_int(schedule->max_steps), "ending",
-        as_json_int(schedule->ending), "status", schedule->status, "choices", choices);
+    json_t *run =
+        json_pack("{sI sb so sI sb sI sI sI si so}", "exact_steps",
+                  as_json_int(schedule->conditions.exact_steps), "finds_races",
+                  schedule->conditions.finds_races, "suppressed_races", races, "processors",
+                  as_json_int(schedule->conditions.processors), "long_timeouts_wait",
+                  schedule->conditions.long_timeouts_wait, "steps", as_json_int(schedule->steps),
+                  "max_steps", as_json_int(schedule->max_steps), "ending",
+                  as_json_int(schedule->ending), "status", schedule->status, "choices", choices);
     json_t *file = json_pack("{si sI so}", SCHEDULE_VERSION_KEY, (int)schedule->conditions.version,
                              "crc32", checksum_of(run), "run", run);
     require_memory(file);
@@ -88,12 +90,13 @@ static bool are_in_range(const json_int_t *numbers, size_t count)
     return true;
 }
 
-/* A schedule of version 1 has neither field. */
-static bool unpack_races(struct conditions *conditions, const json_t *run)
+/* A schedule of version 1 has none of these fields. */
+static bool unpack_conditions(struct conditions *conditions, const json_t *run)
 {
     const json_t *races = json_object_get(run, "suppressed_races");
 
     conditions->finds_races = json_is_true(json_object_get(run, "finds_races"));
+    conditions->exact_steps = (uint32_t)json_integer_value(json_object_get(run, "exact_steps"));
     if (json_array_size(races) > MAX_SUPPRESSED_RACES)
         return false;
     conditions->suppressed_count = (uint32_t)json_array_size(races);
@@ -133,7 +136,7 @@ static bool unpack(struct schedule *schedule, json_t *run, uint32_t version)
         schedule->deviations[schedule->count] = (struct deviation){
             (uint32_t)n[1], (uint32_t)n[2], (uint32_t)n[4], (uint32_t)n[0], (uint32_t)n[3]};
     }
-    return unpack_races(&schedule->conditions, run);
+    return unpack_conditions(&schedule->conditions, run);
 }
 
 void schedule_load(struct schedule *schedule, const char *path)

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "host/dpor.h"
 #include "host/shrink.h"
 #include "host/worker.h"
 #include "report/explore_output.h"
@@ -19,6 +20,8 @@ enum {
     /* A later run is endless after SPARE_STEPS plus STEPS_FACTOR times the steps of run 0. */
     SPARE_STEPS = 200000,
     STEPS_FACTOR = 20,
+    /* A proof for an unmodified program assumes that it has no race. So many runs test that. */
+    RUNS_TO_TEST_ASSUMPTION = 200,
 };
 
 /*
@@ -36,6 +39,7 @@ struct pool {
     _Atomic uint64_t next_run;
     _Atomic uint64_t end;   /* the lowest run that has not passed, or else the number to make */
     _Atomic bool has_spins; /* some run has met a spin loop */
+    struct proof proof;
 };
 
 struct job {
@@ -62,6 +66,11 @@ static void end_search_at(struct pool *pool, uint64_t run)
     }
 }
 
+static bool has_time_left(const struct pool *pool)
+{
+    return !pool->options->time || now_ns() - pool->began < pool->options->time;
+}
+
 /*
  * A failure stops only the runs with higher numbers. Those with lower ones are finished, so that
  * the outcome does not depend on the number of jobs.
@@ -73,7 +82,7 @@ static void *run_job(void *argument)
     const struct result *result = &job->worker.control->result;
 
     worker_pin_thread(&job->worker);
-    while (!pool->options->time || now_ns() - pool->began < pool->options->time) {
+    while (has_time_left(pool)) {
         const uint64_t run = atomic_fetch_add_explicit(&pool->next_run, 1, memory_order_relaxed);
         struct request request = pool->request;
 
@@ -92,11 +101,46 @@ static void *run_job(void *argument)
     return NULL;
 }
 
-static void join_jobs_showing_progress(const struct pool *pool)
+/* Each run depends on the one before, so one job makes them all. */
+static void *run_exhaustive_job(void *argument)
+{
+    struct job *job = argument;
+    struct pool *pool = job->pool;
+    struct control_block *control = job->worker.control;
+    struct dpor *dpor = dpor_begin(&control->log);
+    struct request request = pool->request;
+
+    worker_pin_thread(&job->worker);
+    request.is_exhaustive = true;
+    pool->proof.obstacle = LOG_IS_CLOSED;
+    for (uint64_t run = 1; run < pool->options->runs && has_time_left(pool); run++) {
+        control->conditions.exact_steps = request.max_steps;
+        control->log.state = LOG_IS_OPEN;
+        worker_run(&job->worker, request);
+        request.has_spins |= control->result.has_spins;
+        job->last_run = run;
+        atomic_store_explicit(pool->progress, run + 1, memory_order_relaxed);
+        if (!run_has_passed(&control->result)) {
+            end_search_at(pool, run);
+            break;
+        }
+        control->conditions.exact_steps = 0;
+        pool->proof.obstacle = control->log.state % LOG_STATE_COUNT;
+        if (pool->proof.obstacle != LOG_IS_CLOSED)
+            break;
+        pool->proof.is_complete = !dpor_advance(dpor);
+        if (pool->proof.is_complete)
+            break;
+    }
+    dpor_free(dpor);
+    return NULL;
+}
+
+static void join_jobs_showing_progress(const struct pool *pool, unsigned count, uint64_t total)
 {
     const bool on_terminal = isatty(STDERR_FILENO);
 
-    for (unsigned i = 0; i < pool->job_count;) {
+    for (unsigned i = 0; i < count;) {
         const int64_t next = clock_ns(CLOCK_REALTIME) +
                              (on_terminal ? TERMINAL_PROGRESS_PERIOD : LOG_PROGRESS_PERIOD);
 
@@ -105,7 +149,8 @@ static void join_jobs_showing_progress(const struct pool *pool)
             i++;
         else if (!pool->options->quiet)
             print_search_progress(atomic_load_explicit(pool->progress, memory_order_relaxed),
-                                  pool->options->runs, now_ns() - pool->began, on_terminal, stderr);
+                                  total == ANY_NUMBER_OF_RUNS ? 0 : total, now_ns() - pool->began,
+                                  on_terminal, stderr);
     }
     if (on_terminal && !pool->options->quiet)
         erase_search_progress(stderr);
@@ -151,27 +196,57 @@ static void make_first_run(struct pool *pool)
         result->ending = STOPS_FOR_NO_INSTRUMENTATION;
 }
 
-/* Returns the job whose last run ended the search, or NULL if all runs passed. */
-static struct job *make_other_runs(struct pool *pool, const struct result *first)
+/*
+ * Makes the runs from `first` up to `end`, on that many jobs. Returns the job whose last run ended
+ * the search, or NULL if all passed.
+ */
+static struct job *make_runs(struct pool *pool, void *(*run)(void *job), unsigned job_count,
+                             uint64_t first, uint64_t end)
 {
-    pool->request = (struct request){.default_choices = first->choices,
-                                     .max_steps = SPARE_STEPS + STEPS_FACTOR * first->steps};
-    atomic_init(&pool->next_run, 1);
-    atomic_init(&pool->end, pool->options->runs);
-    atomic_init(&pool->has_spins, first->has_spins);
-    for (unsigned i = 0; i < pool->job_count; i++) {
+    atomic_store_explicit(&pool->next_run, first, memory_order_relaxed);
+    atomic_store_explicit(&pool->end, end, memory_order_relaxed);
+    for (unsigned i = 0; i < job_count; i++) {
         if (i > 0) {
             pool->jobs[i].worker.control->census = pool->jobs[0].worker.control->census;
             worker_start_server(&pool->jobs[i].worker, pool->command);
         }
-        pool->jobs[i].thread = start_thread(run_job, &pool->jobs[i]);
+        pool->jobs[i].thread = start_thread(run, &pool->jobs[i]);
     }
-    join_jobs_showing_progress(pool);
-    for (unsigned i = 0; i < pool->job_count; i++) {
+    join_jobs_showing_progress(pool, job_count, end);
+    for (unsigned i = 0; i < job_count; i++) {
         if (pool->jobs[i].last_run == atomic_load_explicit(&pool->end, memory_order_relaxed))
             return &pool->jobs[i];
     }
     return NULL;
+}
+
+/* An exhaustive search that cannot be a whole proof is followed by a random one. */
+static struct job *try_to_prove(struct pool *pool, bool is_instrumented)
+{
+    struct job *ending_job = make_runs(pool, run_exhaustive_job, 1, 1, pool->options->runs);
+    const uint64_t made = atomic_load_explicit(pool->progress, memory_order_relaxed);
+    const uint64_t left = pool->options->runs - made;
+    const uint64_t wanted = pool->proof.obstacle != LOG_IS_CLOSED ? DEFAULT_RUNS
+                            : is_instrumented                     ? 0
+                                                                  : RUNS_TO_TEST_ASSUMPTION;
+
+    if (ending_job || !wanted)
+        return ending_job;
+    ending_job =
+        make_runs(pool, run_job, pool->job_count, made, made + (wanted < left ? wanted : left));
+    pool->proof.sampled_runs = atomic_load_explicit(pool->progress, memory_order_relaxed) - made;
+    return ending_job;
+}
+
+static struct job *make_other_runs(struct pool *pool, const struct result *first)
+{
+    pool->request = (struct request){.default_choices = first->choices,
+                                     .max_steps = SPARE_STEPS + STEPS_FACTOR * first->steps,
+                                     .has_spins = first->has_spins};
+    atomic_init(&pool->has_spins, first->has_spins);
+    return pool->options->is_exhaustive
+               ? try_to_prove(pool, first->ran_instrumented)
+               : make_runs(pool, run_job, pool->job_count, 1, pool->options->runs);
 }
 
 /* `worker` has just made the run that ended the search. */
@@ -179,6 +254,9 @@ static void take_last_run(struct search_result *search, struct worker *worker)
 {
     search->last = worker->control->result;
     search->system_call = worker->watchdog.system_call;
+    /* A shrunk schedule may come to poll for a timeout, and time must pass for it then. */
+    if (worker->control->conditions.exact_steps > search->last.steps)
+        worker->control->conditions.exact_steps = search->last.steps + 1;
     schedule_take(&search->schedule, worker->control);
     if (run_has_failed(&search->last)) {
         search->unshrunk_count = search->schedule.count;
@@ -199,13 +277,15 @@ struct search_result search_run(char **command, const struct search_options *opt
     struct job *ending_job = NULL;
     if (!run_has_passed(&search.last)) {
         ending_job = &pool.jobs[0];
-    } else if (search.last.thread_count == 1) {
+    } else if (search.last.thread_count == 1 &&
+               (!options->is_exhaustive || search.last.has_forked)) {
         search.is_single_threaded = true;
     } else {
         ending_job = make_other_runs(&pool, &search.last);
         search.runs = ending_job ? ending_job->last_run + 1
                                  : atomic_load_explicit(progress, memory_order_relaxed);
     }
+    search.proof = pool.proof;
     search.duration = now_ns() - pool.began;
     atomic_store_explicit(progress, search.runs, memory_order_relaxed);
     if (ending_job)

@@ -1,6 +1,7 @@
 /*
  * Runs a program under many schedules, and shrinks the first that fails. Run 0 follows the default
  * policy. Each later run gets a seed that depends only on the search's seed and the run's number.
+ * In an exhaustive search, dpor.h chooses the runs that follow run 0.
  */
 #ifndef SYNCSCOPE_HOST_SEARCH_H
 #define SYNCSCOPE_HOST_SEARCH_H
@@ -8,6 +9,13 @@
 #include <stdatomic.h>
 
 #include "host/schedule.h"
+#include "model/proof.h"
+
+enum {
+    DEFAULT_RUNS = 10000
+};
+
+#define ANY_NUMBER_OF_RUNS UINT64_MAX
 
 struct search_options {
     uint64_t seed, runs;
@@ -15,7 +23,8 @@ struct search_options {
     unsigned jobs; /* 0 for one a processor */
     struct conditions conditions; /* all but `processors` */
     bool passes[256];             /* the exit statuses, besides 0, that are no failure */
-    bool quiet;                   /* show no progress */
+    bool is_exhaustive;
+    bool quiet; /* show no progress */
 };
 
 struct search_result {
@@ -26,6 +35,7 @@ struct search_result {
     struct schedule schedule; /* of that run, and shrunk if it failed */
     uint32_t unshrunk_count;  /* its deviations before shrinking */
     bool is_repeatable;       /* it failed alike a second time */
+    struct proof proof;       /* of an exhaustive search in which no run failed */
     bool is_single_threaded;  /* so there was no other schedule to try */
 };
 

@@ -15,6 +15,7 @@
 #include <stdint.h>
 
 #include "model/census.h"
+#include "model/transition_log.h"
 
 enum {
     MAX_EXPLORED_THREADS = 4096, /* that one run may start */
@@ -82,6 +83,11 @@ struct conditions {
     uint32_t processors;     /* how many the program is shown */
     bool long_timeouts_wait; /* a timeout of a second or more expires only if no thread can run */
     bool finds_races;
+    /*
+     * For this many steps, polling neither advances time nor makes a store visible, and the exit of
+     * the process is a step. It is 0 unless the schedule comes from an exhaustive search.
+     */
+    uint32_t exact_steps;
     uint32_t suppressed_count;
     uint32_t suppressed_races[MAX_SUPPRESSED_RACES]; /* values of `race` in the result */
 };
@@ -91,9 +97,10 @@ struct request {
     uint32_t plan_count;      /* the number of deviations in the plan */
     uint32_t default_choices; /* `choices` in the result of a run with no deviation */
     uint32_t max_steps;
-    bool takes_census; /* it is the first run of a search */
-    bool has_spins;    /* an earlier run had an OP_SPIN, so sample for one from the start */
-    bool reports;      /* the process makes one run itself, with the checker on, and explains it */
+    bool is_exhaustive; /* it follows and extends the log, and has neither seed nor plan */
+    bool takes_census;  /* it is the first run of a search */
+    bool has_spins;     /* an earlier run had an OP_SPIN, so sample for one from the start */
+    bool reports;       /* the process makes one run itself, with the checker on, and explains it */
     bool under_debugger;
 };
 
@@ -155,6 +162,7 @@ struct control_block {
     int32_t thread_ids[MAX_EXPLORED_THREADS]; /* the kernel's ids, by thread number */
     struct deviation plan[MAX_DEVIATIONS];    /* to follow, sorted by thread and point */
     struct deviation taken[MAX_DEVIATIONS];   /* that the run made, in order */
+    struct transition_log log;
 };
 
 #endif

@@ -19,8 +19,9 @@
 void print_search_progress(uint64_t done, uint64_t total, int64_t elapsed, bool on_terminal,
                            FILE *out)
 {
-    (void)fprintf(out, "%ssyncscope: %s of %s schedules, %s a second%s", on_terminal ? "\r" : "",
-                  format_count(done).text, format_count(total).text,
+    (void)fprintf(out, "%ssyncscope: %s%s%s schedules, %s a second%s", on_terminal ? "\r" : "",
+                  format_count(done).text, total ? " of " : "",
+                  total ? format_count(total).text : "",
                   format_count(done * NANOSECONDS_PER_SECOND / (uint64_t)elapsed).text,
                   on_terminal ? ERASE_TO_END_OF_LINE : "\n");
 }
@@ -37,21 +38,79 @@ void print_search_interrupted(uint64_t done, FILE *out)
                   format_amount(done, "schedule", "schedules").text);
 }
 
-void print_search_passed(uint64_t runs, uint64_t seed, int64_t duration, bool is_instrumented,
-                         uint32_t suppressed, FILE *out)
+static void print_suppressed(uint32_t count, FILE *out)
 {
-    if (suppressed)
+    if (count)
         (void)fprintf(out, "syncscope: %s suppressed.\n",
-                      format_amount(suppressed, "data race is", "data races are").text);
+                      format_amount(count, "data race is", "data races are").text);
+}
+
+static void print_not_modelled(bool is_instrumented, FILE *out)
+{
     (void)fprintf(out,
-                  "syncscope: no failure in %s (seed %llu, %s). That is a sample, and no "
-                  "proof.\n  Not modelled: %s;\n  other processes; signals that a thread does not "
-                  "send itself.\n",
-                  format_amount(runs, "schedule", "schedules").text, (unsigned long long)seed,
-                  format_time((uint64_t)duration).text,
+                  "  Not modelled: %s;\n  other processes; signals from outside the program.\n",
                   is_instrumented ? "load buffering; accesses in code that is not instrumented"
                                   : "switches outside library calls, data races and weak memory "
                                     "(see\n  -lsyncscope-explore in --help)");
+}
+
+void print_search_passed(uint64_t runs, uint64_t seed, int64_t duration, bool is_instrumented,
+                         uint32_t suppressed, FILE *out)
+{
+    print_suppressed(suppressed, out);
+    (void)fprintf(out,
+                  "syncscope: no failure in %s (seed %llu, %s). That is a sample, and no proof.\n",
+                  format_amount(runs, "schedule", "schedules").text, (unsigned long long)seed,
+                  format_time((uint64_t)duration).text);
+    print_not_modelled(is_instrumented, out);
+}
+
+void print_proof(uint64_t runs, int64_t duration, const struct proof *proof, bool is_instrumented,
+                 const struct conditions *conditions, FILE *out)
+{
+    print_suppressed(conditions->suppressed_count, out);
+    (void)fprintf(
+        out,
+        "syncscope: the search is exhaustive: no failure in %s (%s). That is a proof for\n"
+        "  every order of %s;\n"
+        "  every waiter that a wake may take; %s, expiring at any step;\n"
+        "  and one spurious %s in a run.\n",
+        format_amount(runs, "schedule", "schedules").text, format_time((uint64_t)duration).text,
+        is_instrumented
+            ? "the threads' accesses and calls; each of the last 16 stores that a load may read"
+            : "the threads' library calls",
+        conditions->long_timeouts_wait ? "every timeout of under a second" : "every timeout",
+        is_instrumented ? "wake or compare-and-swap failure" : "wake");
+    if (!is_instrumented)
+        (void)fprintf(
+            out,
+            "  It assumes that the threads share memory only through those calls. That "
+            "cannot be checked\n  without instrumentation, but %s did not fail either.\n",
+            format_amount(proof->sampled_runs, "random schedule", "random schedules").text);
+    else if (!conditions->finds_races)
+        (void)fputs("  Data races were not looked for.\n", out);
+    print_not_modelled(is_instrumented, out);
+}
+
+void print_proof_unfinished(uint64_t runs, const struct proof *proof, FILE *out)
+{
+    static const char *const reasons[LOG_STATE_COUNT] = {
+        [LOG_IS_OPEN] = "a run ended without calling exit, or called exec",
+        [LOG_IS_CLOSED] = "it reached the limit of --runs or --time",
+        [LOG_HAS_DIVERGED] = "two runs of one schedule differed. The program depends on something "
+                             "else too, such as a file",
+        [LOG_HAS_TOO_MANY_STEPS] = "a run took over 50,000 steps. The test is too large, or a loop "
+                                   "that waits\n  also counts, reads a clock or writes to memory",
+        [LOG_HAS_TOO_MANY_THREADS] = "a run started more than 64 threads",
+        [LOG_HAS_TIMED_SWITCH] = "a thread ran for a quarter of a second without a step",
+        [LOG_HAS_OTHER_PROCESS] = "the program started another process",
+    };
+
+    (void)fprintf(out,
+                  "syncscope: the exhaustive search did not finish: %s.\nsyncscope: no failure in "
+                  "%s. That is a sample, and no proof.\n",
+                  reasons[proof->obstacle],
+                  format_amount(runs + proof->sampled_runs, "schedule", "schedules").text);
 }
 
 void print_single_threaded(bool has_forked, FILE *out)
@@ -133,13 +192,15 @@ void print_run_stopped(enum ending ending, long system_call, const struct findin
     (void)fputs("syncscope: this is not a finding, and not a pass.\n", out);
 }
 
-void print_search_failed(uint64_t run, uint64_t seed, uint32_t before, uint32_t after, FILE *out)
+void print_search_failed(uint64_t run, const uint64_t *seed, uint32_t before, uint32_t after,
+                         FILE *out)
 {
-    (void)fprintf(
-        out,
-        "syncscope: schedule %s of seed %llu fails. It made %s, and needs %s. Running it again:\n",
-        format_count(run).text, (unsigned long long)seed,
-        format_amount(before, "unusual choice", "unusual choices").text, format_count(after).text);
+    (void)fprintf(out, "syncscope: schedule %s", format_count(run).text);
+    if (seed)
+        (void)fprintf(out, " of seed %llu", (unsigned long long)*seed);
+    (void)fprintf(out, " fails. It made %s, and needs %s. Running it again:\n",
+                  format_amount(before, "unusual choice", "unusual choices").text,
+                  format_count(after).text);
 }
 
 void print_failing_run(const struct finding *finding, FILE *out)
@@ -197,8 +258,10 @@ void print_replay_diverged(uint32_t step, uint32_t steps, bool has_failed, FILE 
                   has_failed ? "still failed" : "did not fail");
 }
 
-json_t *explore_document(const struct finding *finding, uint64_t runs, bool is_conclusive)
+json_t *explore_document(const struct finding *finding, uint64_t runs, bool is_conclusive,
+                         const struct proof *proof)
 {
-    return pack_json("{s[o*] sI sb}", "findings", finding ? json_of_finding(finding) : NULL,
-                     "schedules", as_json_int(runs), "conclusive", is_conclusive);
+    return pack_json("{s[o*] sI sb sb sI}", "findings", finding ? json_of_finding(finding) : NULL,
+                     "schedules", as_json_int(runs), "conclusive", is_conclusive, "exhaustive",
+                     proof->is_complete, "sampled_schedules", as_json_int(proof->sampled_runs));
 }

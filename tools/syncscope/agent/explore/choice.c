@@ -1,6 +1,7 @@
 #include "agent/explore/choice.h"
 
 #include "agent/explore/ending.h"
+#include "agent/explore/exhaustive.h"
 #include "agent/explore/plan.h"
 #include "agent/explore/polling.h"
 #include "agent/explore/strategy.h"
@@ -15,8 +16,10 @@ static void count_step(struct explored_thread *self)
 
     self->points++;
     atomic_store_explicit(&control_block->result.steps, steps, memory_order_relaxed);
-    if (steps > control_block->request.max_steps)
+    if (steps > control_block->request.max_steps) {
+        polling_note_limit();
         end_run(ENDS_ENDLESS);
+    }
 }
 
 /* `options` gets the number of threads that can run or time out. */
@@ -81,6 +84,8 @@ struct explored_thread *choose_thread(struct explored_thread *self)
     /* With one option there is still a choice if some thread is blocked: it may wake early. */
     if (is_searching() && (options > 1 || thread_table.count > options || self->wait))
         choice = strategy_choose_thread(self, hint, by_default);
+    if (exhaustive_is_logging())
+        choice = exhaustive_choose_thread(self, by_default);
 
     struct explored_thread *next = chosen_thread(choice);
     if (!next) {
@@ -111,6 +116,8 @@ uint32_t choose_option(enum operation operation, uint32_t count)
     uint32_t choice = planned ? planned->choice : 0;
     if (is_searching())
         choice = strategy_choose_option(operation, count);
+    if (exhaustive_is_logging())
+        choice = exhaustive_choose_option(operation, count);
     if (choice >= count) {
         plan_note_divergence();
         choice = 0;

@@ -17,7 +17,9 @@
 #include "agent/explore/scheduler.h"
 #include "agent/explore/sim_affinity.h"
 #include "agent/explore/sim_heap.h"
+#include "agent/explore/simulated.h"
 #include "agent/explore/spins.h"
+#include "agent/explore/state_hash.h"
 #include "agent/explore/trace.h"
 #include "agent/glibc.h"
 #include "agent/process.h"
@@ -85,6 +87,7 @@ void events_start(void)
 
     set_up_allocator();
     heap_init();
+    state_hash_init();
     if (&syncscope_explore_runtime != NULL)
         instrumented_scan();
     affinity_confine();
@@ -114,4 +117,17 @@ void consumer_report(enum report_reason reason)
 {
     if ((reason == REPORT_EXIT || reason == REPORT_CRASH) && run_process() == getpid())
         trace_send();
+}
+
+/* In an exhaustive search, the other threads run as far as they can before the process ends. */
+static __attribute__((destructor)) void before_exit(void)
+{
+    scheduler_point_at_exit();
+}
+
+void simulated__exit(int status)
+{
+    scheduler_point_at_exit();
+    REAL(_exit)(status);
+    __builtin_unreachable();
 }

@@ -24,6 +24,12 @@ static inline bool run_is_of_version_1(void)
     return control_block->conditions.version == 1;
 }
 
+/* See `exact_steps` in the conditions. */
+static inline bool run_is_exact(void)
+{
+    return run_steps() < control_block->conditions.exact_steps;
+}
+
 /* The process that makes this run, or 0 if none has begun. */
 static inline pid_t run_process(void)
 {

@@ -4,8 +4,10 @@
 #include <sys/wait.h>
 
 #include "agent/explore/allocation.h"
+#include "agent/explore/footprint.h"
 #include "agent/explore/happens_before.h"
 #include "agent/explore/scheduler.h"
+#include "agent/explore/signal_delivery.h"
 #include "agent/explore/virtual_timers.h"
 #include "agent/wrap/wait.h"
 
@@ -26,6 +28,7 @@ struct awaited_descriptors {
     int64_t next_expiry; /* of any timerfd, when the wait began */
     uint32_t calls;      /* scheduler_calls, when `is_ready` was found */
     bool is_ready;
+    uint32_t signals; /* signals_sent, when the wait began */
 };
 
 static struct table files = {.row_size = sizeof(struct known_file),
@@ -59,6 +62,7 @@ void descriptor_add(int descriptor)
 {
     struct file_key key;
 
+    footprint_write(STATE_OF_KERNEL, 1);
     if (!find_key(descriptor, &key))
         return;
 
@@ -79,7 +83,7 @@ void descriptor_remove(int descriptor)
  * A child of posix_spawn or vfork runs no fork handler, so the kernel is asked. The caller may also
  * be that child, which shares the memory of the run and must not take a step in it.
  */
-static bool has_other_process(void)
+bool run_has_other_process(void)
 {
     const int saved_errno = errno;
 
@@ -95,7 +99,7 @@ bool descriptor_is_controlled(int descriptor)
 {
     const struct known_file *file = find_file(descriptor);
 
-    return file && file->is_controlled && !has_other_process();
+    return file && file->is_controlled && !run_has_other_process();
 }
 
 bool descriptors_are_controlled(const struct pollfd *descriptors, nfds_t count)
@@ -109,11 +113,13 @@ bool descriptors_are_controlled(const struct pollfd *descriptors, nfds_t count)
 
 void descriptors_release(void)
 {
+    footprint_write(STATE_OF_KERNEL, 1);
     hb_release(&files, false);
 }
 
 void descriptors_acquire(void)
 {
+    footprint_write(STATE_OF_KERNEL, 1);
     hb_acquire(&files, false);
 }
 
@@ -131,7 +137,10 @@ static bool are_ready(struct pollfd *descriptors, nfds_t count)
     return ready != 0;
 }
 
-/* The waiter also runs if a timer has been changed, to work out its deadline again. */
+/*
+ * The waiter also runs if a timer has been changed, to work out its deadline again; and after any
+ * signal, since only it can see those that are pending for it.
+ */
 static bool wait_is_over(const volatile void *address)
 {
     struct awaited_descriptors *awaited = (struct awaited_descriptors *)address;
@@ -139,7 +148,8 @@ static bool wait_is_over(const volatile void *address)
     if (awaited->calls != scheduler_calls)
         awaited->is_ready = are_ready(awaited->descriptors, awaited->count);
     awaited->calls = scheduler_calls;
-    return awaited->is_ready || timers_next_expiry() != awaited->next_expiry;
+    return awaited->is_ready || timers_next_expiry() != awaited->next_expiry ||
+           signals_sent != awaited->signals;
 }
 
 static bool has_lost_control(const volatile void *address)
@@ -149,26 +159,34 @@ static bool has_lost_control(const volatile void *address)
     return !descriptors_are_controlled(awaited->descriptors, awaited->count);
 }
 
-bool descriptors_await(struct pollfd *descriptors, nfds_t count, int64_t deadline)
+int descriptors_await(struct pollfd *descriptors, nfds_t count, int64_t deadline,
+                      const sigset_t *mask, bool never_restarts)
 {
     for (;;) {
         pthread_testcancel();
         if (are_ready(descriptors, count))
-            return true;
+            return 0;
+        if (mask && signals_deliver_unmasked(mask))
+            return EINTR;
         if (virtual_now >= deadline)
-            return false;
+            return ETIMEDOUT;
 
-        struct awaited_descriptors awaited = {descriptors, count, timers_next_expiry(),
-                                              scheduler_calls, false};
-        struct wait_condition condition = {
-            &awaited, wait_is_over, awaited.next_expiry < deadline ? awaited.next_expiry : deadline,
-            .cancellable = true, .is_open_to_others = has_lost_control};
+        struct awaited_descriptors awaited = {descriptors,     count, timers_next_expiry(),
+                                              scheduler_calls, false, signals_sent};
+        struct wait_condition condition = {&awaited,
+                                           wait_is_over,
+                                           awaited.next_expiry < deadline ? awaited.next_expiry
+                                                                          : deadline,
+                                           .cancellable = true,
+                                           .never_restarts = never_restarts,
+                                           .depends_on = STATE_OF_KERNEL,
+                                           .is_open_to_others = has_lost_control};
         struct wait wait = {.object = {.address = &files, .kind = KIND_DESCRIPTOR},
                             .timed = deadline != NO_DEADLINE};
 
         wait_begins(&wait);
-        (void)wait_ends(
-            &wait,
-            CANCELLABLE(&wait, scheduler_block(&condition) == WAKES_BY_TIMEOUT ? ETIMEDOUT : 0));
+        if (wait_ends(&wait, CANCELLABLE(&wait, error_of_wake(scheduler_block(&condition)))) ==
+            EINTR)
+            return EINTR;
     }
 }

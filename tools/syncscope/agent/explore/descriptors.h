@@ -1,8 +1,9 @@
 /*
  * The descriptors through which the program's threads talk only to one another: the pipes, socket
- * pairs, eventfds, timerfds and epoll sets that this run has made. They are *controlled*, and a
- * wait for one is simulated. Their state stays in the kernel, on which only calls that cannot block
- * are made. A wait for any other descriptor is real, and holds up every thread.
+ * pairs, eventfds, timerfds, signalfds and epoll sets that this run has made. They are
+ * *controlled*, and a wait for one is simulated. Their state stays in the kernel, on which only
+ * calls that cannot block are made. A wait for any other descriptor is real, and holds up every
+ * thread.
  */
 #ifndef SYNCSCOPE_AGENT_EXPLORE_DESCRIPTORS_H
 #define SYNCSCOPE_AGENT_EXPLORE_DESCRIPTORS_H
@@ -21,6 +22,9 @@ static inline bool descriptors_are_simulated(void)
 void descriptor_add(int descriptor);
 void descriptor_remove(int descriptor);
 
+/* Whether the run has started another process, or the caller is one. */
+bool run_has_other_process(void);
+
 /* It is false for all of them once there is another process, which may have inherited them. */
 bool descriptor_is_controlled(int descriptor);
 
@@ -32,10 +36,11 @@ void descriptors_release(void);
 void descriptors_acquire(void);
 
 /*
- * Blocks until poll(2) would report an event, and then returns true; or until the deadline. It is
- * a cancellation point. It may overwrite each `revents`.
+ * Blocks until poll(2) would report an event. Returns 0, ETIMEDOUT or EINTR. It is a cancellation
+ * point, and may overwrite each `revents`. `mask` is as for ppoll(2).
  */
-bool descriptors_await(struct pollfd *descriptors, nfds_t count, int64_t deadline);
+int descriptors_await(struct pollfd *descriptors, nfds_t count, int64_t deadline,
+                      const sigset_t *mask, bool never_restarts);
 
 /* The check of _FORTIFY_SOURCE, which aborts with glibc's usual message. */
 static inline void require_room(size_t needed, size_t room)

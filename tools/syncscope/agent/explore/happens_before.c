@@ -1,6 +1,7 @@
 #include "agent/explore/happens_before.h"
 
 #include "agent/explore/allocation.h"
+#include "agent/explore/footprint.h"
 
 /* A lock, or anything else that has been released. */
 struct sync_object {
@@ -33,6 +34,7 @@ void hb_release(const volatile void *address, bool shared)
         *object = (struct sync_object){granule->objects, .address = address};
         granule->objects = object;
     }
+    footprint_note(extent_at(address, 1, !shared));
     clock_join(shared ? &object->shared : &object->exclusive, &current_thread->clock);
     thread_set_in_scheduler(current_thread, was_busy);
 }
@@ -42,6 +44,7 @@ void hb_acquire(const volatile void *address, bool shared)
     const bool was_busy = thread_enter_scheduler();
     const struct sync_object *object = find_object(shadow_find((uintptr_t)address), address);
 
+    footprint_read(address, 1);
     if (object)
         clock_join(&current_thread->clock, &object->exclusive);
     if (object && !shared)
@@ -66,6 +69,7 @@ void hb_kernel_fence(void)
 {
     const bool was_busy = thread_enter_scheduler();
 
+    footprint_order(STATE_OF_SEQ_CST);
     clock_join_visible(&current_thread->clock, &seq_cst_clock);
     clock_join_visible(&seq_cst_clock, &current_thread->clock);
     thread_set_in_scheduler(current_thread, was_busy);
@@ -97,6 +101,7 @@ void hb_fence_all_threads(void)
 {
     const bool was_busy = thread_enter_scheduler();
 
+    footprint_cover_all();
     join_other_threads(&current_thread->clock);
     hb_fence(__ATOMIC_SEQ_CST);
     for (uint32_t i = 0; i < thread_table.count; i++)
@@ -108,6 +113,8 @@ void hb_unseen_code(void)
 {
     const bool was_busy = thread_enter_scheduler();
 
+    footprint_order(STATE_OF_UNSEEN_CODE);
+    loops_note_unseen_code();
     clock_join(&current_thread->clock, &unseen_code_clock);
     clock_join(&current_thread->clock, &offered_clock);
     hb_fence(__ATOMIC_SEQ_CST);
@@ -119,6 +126,7 @@ void hb_release_to_unseen_code(const struct vector_clock *released)
 {
     const bool was_busy = thread_enter_scheduler();
 
+    footprint_read(STATE_OF_UNSEEN_CODE, 1);
     clock_join(&offered_clock, released);
     thread_set_in_scheduler(current_thread, was_busy);
 }

@@ -5,6 +5,7 @@
 #include "agent/explore/hooks.h"
 
 #include "agent/explore/choice.h"
+#include "agent/explore/footprint.h"
 #include "agent/explore/happens_before.h"
 #include "agent/explore/instrumented_code.h"
 #include "agent/explore/polling.h"
@@ -48,6 +49,7 @@ static void end_event(const volatile void *address, size_t size, unsigned flags,
 {
     races_note_access(address, size, flags, code);
     thread_set_in_scheduler(current_thread, false);
+    loops_clear_stack();
 }
 
 static void note_atomic_write(const volatile void *address, struct atomic_value before,
@@ -70,10 +72,14 @@ void syncscope_explore_access(const volatile void *address, size_t size, enum pl
     store_buffer_access(address, size, writes);
     if (writes)
         history_forget((uintptr_t)address, size);
-    end_event(address, size, access == PLAIN_WRITE ? ACCESS_WRITES : ACCESS_READS, code);
-    /* A polling loop may well write to its own local variables. */
-    if (writes && !stack_is_own(address))
+    /* A loop that waits may well write to its own local variables. */
+    if (writes && !stack_is_own(address)) {
+        footprint_write(address, size);
         polling_note_progress();
+    } else {
+        footprint_note(extent_at(address, size, writes));
+    }
+    end_event(address, size, access == PLAIN_WRITE ? ACCESS_WRITES : ACCESS_READS, code);
 }
 
 bool syncscope_explore_load(const volatile void *address, size_t size, int order, void *value)

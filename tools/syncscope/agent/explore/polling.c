@@ -2,6 +2,8 @@
 
 #include <sync/impl/slot.h>
 
+#include "agent/explore/footprint.h"
+#include "agent/explore/repetition.h"
 #include "agent/explore/wait_condition.h"
 
 enum {
@@ -24,12 +26,15 @@ enum {
     RECENT_ADDRESS_BITS = 8,
 };
 
-static uint32_t steps_in_slice;
+static uint32_t steps_in_slice, last_lock;
 static uint32_t polls, weighted_polls; /* since the last wake */
 
 /* Until IDLE_POLLS is reached, all polls together use less than a quarter of any long timeout. */
 static void advance_time(unsigned max_doublings, uint32_t weight)
 {
+    if (run_is_exact())
+        return;
+
     const unsigned doublings = polls++ / POLLS_PER_DOUBLING;
     const int64_t tick = (int64_t)FIRST_TICK
                          << (doublings < max_doublings ? doublings : max_doublings);
@@ -102,6 +107,8 @@ enum yield_hint polling_note_step(struct explored_thread *self)
 
 void polling_note_clock_reading(void)
 {
+    footprint_order(STATE_OF_TIME);
+    virtual_now += run_is_exact() ? FIRST_TICK : 0;
     advance_time(MAX_DOUBLINGS_FOR_READ, 1);
 }
 
@@ -116,9 +123,22 @@ void polling_note_wake(void)
     polls = weighted_polls = 0;
 }
 
+void polling_note_lock(void)
+{
+    current_thread->read_count = 0;
+    last_lock = run_steps();
+    repetition_note_lock();
+}
+
+void polling_note_limit(void)
+{
+    if (last_lock > control_block->result.last_progress && !repetition_is_found())
+        control_block->result.last_progress = last_lock;
+}
+
 bool polling_is_polled(const volatile void *address)
 {
     const struct recent_read *read = find_read(current_thread, address);
 
-    return read && read->times % READS_PER_POLL == 0;
+    return read && read->times % READS_PER_POLL == 0 && !run_is_exact();
 }

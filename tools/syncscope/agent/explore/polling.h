@@ -41,6 +41,12 @@ static inline void polling_note_progress(void)
     control_block->result.last_progress = run_steps();
 }
 
+/* The same, for taking a lock. Whether that was progress shows only at the end of the run. */
+void polling_note_lock(void);
+
+/* The run has reached its limit of steps. */
+void polling_note_limit(void);
+
 /* Whether the calling thread's latest read of the address was one that gave HINT_POLLS. */
 bool polling_is_polled(const volatile void *address);
 

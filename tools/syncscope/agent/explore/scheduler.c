@@ -3,15 +3,18 @@
 #include "agent/check/tasks.h"
 #include "agent/explore/choice.h"
 #include "agent/explore/ending.h"
+#include "agent/explore/exhaustive.h"
 #include "agent/explore/handoff.h"
 #include "agent/explore/happens_before.h"
 #include "agent/explore/instrumented_code.h"
 #include "agent/explore/plan.h"
 #include "agent/explore/polling.h"
+#include "agent/explore/signal_delivery.h"
 #include "agent/explore/store_buffer.h"
 #include "agent/explore/strategy.h"
 #include "agent/real.h"
 #include "agent/registry.h"
+#include "agent/stack_bounds.h"
 
 uint32_t scheduler_calls;
 
@@ -53,27 +56,52 @@ static bool is_fencing_call(enum operation operation)
     return operation >= OP_LOCK && operation <= OP_AFTER;
 }
 
-void scheduler_point(enum operation operation, const volatile void *address)
+/* A thread acts on a signal before its step, unless it is blocked and must first end its wait. */
+void scheduler_step(struct step step)
 {
     struct explored_thread *self = current_thread;
     const int saved_errno = errno;
+    const void *frame = __builtin_frame_address(0);
 
     thread_set_in_scheduler(self, true);
     instrumented_note_call();
-    self->next = (struct step){operation, address};
-    if (operation < OP_READ)
+    self->next = step;
+    self->stack_pointer = stack_is_own(frame) ? (uintptr_t)frame : 0;
+    if (step.operation < OP_READ)
         scheduler_calls++;
-    if (fences_before_switch(operation))
+    if (fences_before_switch(step.operation))
         store_buffer_drain();
     reschedule(self);
-    if (is_fencing_call(operation))
+    if (is_fencing_call(step.operation))
         store_buffer_drain();
-    if (operation == OP_WAIT || operation == OP_WAKE)
-        hb_kernel_fence();
     thread_set_in_scheduler(self, false);
-    if (operation != OP_BLOCK) /* scheduler_block() must end the wait first */
+    if (step.operation != OP_BLOCK) {
+        if (self->pending_signals)
+            (void)signals_deliver();
         deliver_cancellation(self);
+    }
+    loops_clear_stack();
     errno = saved_errno;
+}
+
+void scheduler_point(enum operation operation, const volatile void *address)
+{
+    scheduler_step((struct step){operation, .address = address});
+}
+
+void scheduler_point_in_kernel(enum operation operation, const volatile void *address)
+{
+    scheduler_step((struct step){operation, .address = address});
+    hb_kernel_fence();
+    footprint_order(STATE_OF_KERNEL);
+    footprint_read(STATE_OF_TIME, 1);
+}
+
+void scheduler_point_at_exit(void)
+{
+    if (control_block->conditions.exact_steps && thread_is_controlled() &&
+        run_process() == getpid())
+        scheduler_point(OP_END, NULL);
 }
 
 void scheduler_fence(void)
@@ -105,20 +133,26 @@ enum wake_reason scheduler_block(struct wait_condition *wait)
     wait_condition_begin(self, wait);
     scheduler_point(OP_BLOCK, wait->address);
     self->wait = NULL;
+
+    const enum wake_reason reason = self->wake_reason != WAKES_NORMALLY ? self->wake_reason
+                                    : wait_condition_holds(wait)        ? WAKES_NORMALLY
+                                    : virtual_now >= wait->deadline     ? WAKES_BY_TIMEOUT
+                                                                        : WAKES_SPURIOUSLY;
+    const bool is_cut_short = wait->is_cut_short && !wait->woken;
+    const bool restarts = !self->pending_signals || signals_deliver();
+
     deliver_cancellation(self);
-    if (self->wake_reason != WAKES_NORMALLY)
-        return self->wake_reason;
-    if (wait_condition_holds(wait)) {
+    if (reason == WAKES_NORMALLY)
         polling_note_wake();
-        return WAKES_NORMALLY;
-    }
-    return virtual_now >= wait->deadline ? WAKES_BY_TIMEOUT : WAKES_SPURIOUSLY;
+    return is_cut_short && (!restarts || wait->never_restarts) ? WAKES_BY_SIGNAL : reason;
 }
 
 void scheduler_block_until(bool (*is_met)(const volatile void *object), const volatile void *object)
 {
-    while (!is_met(object))
+    while (!is_met(object)) {
         (void)scheduler_block(&(struct wait_condition){object, is_met, .deadline = NO_DEADLINE});
+        footprint_cover_all(); /* it is rare, and the predicate may read anything */
+    }
 }
 
 uint32_t scheduler_wake(enum queue queue, const volatile void *address, uint32_t limit,
@@ -136,6 +170,9 @@ uint32_t scheduler_wake(enum queue queue, const volatile void *address, uint32_t
         struct wait_condition *wait =
             waiters[count > limit - woken ? choose_option(OP_PICK_WAITER, count) : 0];
         wait->woken = true;
+        footprint_write(state_of_queue(address), 1);
+        footprint_order(&wait->thread->wait);
+        loops_note_effect(wait->thread);
         /* A condvar's waiter is ordered only by its mutex, since it may wake spuriously. */
         if (queue != QUEUE_CONDVAR)
             hb_hand_over(wait->thread);
@@ -154,6 +191,7 @@ struct explored_thread *scheduler_add_thread(void)
     if (current_thread) {
         instrumented_note_call();
         hb_hand_over(thread);
+        footprint_write(&thread->wait, 1);
         thread->is_in_unseen_code = current_thread->is_in_unseen_code;
     }
     plan_add_thread(thread);
@@ -165,9 +203,13 @@ void scheduler_enter(struct explored_thread *self)
 {
     (void)registry_watch_exit();
     current_thread = self;
+    if (!self->stack_base)
+        self->stack_base = (uintptr_t)__builtin_frame_address(0);
     control_block->thread_ids[self->number] = gettid();
     handoff_wait(self);
     thread_set_in_scheduler(self, false);
+    if (self->pending_signals)
+        (void)signals_deliver();
     deliver_cancellation(self);
 }
 
@@ -179,13 +221,15 @@ static void on_thread_exit(void)
     if (!self)
         return;
     thread_set_in_scheduler(self, true);
-    self->next = (struct step){OP_END, NULL};
+    self->next = (struct step){.operation = OP_END};
     /* The end of a thread is a fence, and other threads may run just before it. */
     if (store_buffer_has_stores())
         reschedule(self);
     store_buffer_drain();
     instrumented_note_call();
     scheduler_calls++;
+    footprint_enable((const void *)self->handle, true);
+    footprint_enable(self, true);
     hb_release((const void *)self->handle, false);
     thread_table_remove(self);
     polling_note_wake();
@@ -194,18 +238,24 @@ static void on_thread_exit(void)
 
         polling_note_switch(next);
         handoff_at_exit(self, next);
+    } else {
+        exhaustive_end_run(self);
     }
     current_thread = NULL;
 }
 
 void scheduler_start(void)
 {
+    extern void *__libc_stack_end;
+
     registry_on_exit(EXIT_FINAL, on_thread_exit);
     strategy_start(control_block->request.seed, control_block->request.default_choices);
 
     struct explored_thread *self = scheduler_add_thread();
     self->handle = pthread_self();
+    self->stack_base = (uintptr_t)__libc_stack_end;
     self->processors = control_block->shown_processors;
     atomic_store_explicit(&self->may_run, true, memory_order_relaxed);
     scheduler_enter(self);
+    exhaustive_start();
 }

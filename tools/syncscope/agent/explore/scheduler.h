@@ -17,14 +17,30 @@ extern AGENT_HIDDEN uint32_t scheduler_calls;
 /* A scheduling point. `address` is what the operation will touch, or NULL. It preserves errno. */
 void scheduler_point(enum operation operation, const volatile void *address);
 
+/* The same, for a step that has more to it. */
+void scheduler_step(struct step step);
+
+/* The same, for a system call, which has a full barrier in it and uses the kernel's state. */
+void scheduler_point_in_kernel(enum operation operation, const volatile void *address);
+
+/* The process is about to end. Any thread may call it. */
+void scheduler_point_at_exit(void);
+
 /* Drains the store buffer. If that has any effect, a scheduling point comes first. */
 void scheduler_fence(void);
 
 /*
  * Blocks until the thread is chosen again, and returns why it was. If the wait is cancellable and
- * the thread has been cancelled, it returns WAKES_SPURIOUSLY. The caller then acts on that.
+ * the thread has been cancelled, it returns WAKES_SPURIOUSLY. The caller then acts on that. After a
+ * signal's handler it returns that too, or WAKES_BY_SIGNAL if a system call would not be restarted.
  */
 enum wake_reason scheduler_block(struct wait_condition *wait);
+
+/* The errno value, or 0, with which such a wait makes a call return. */
+static inline int error_of_wake(enum wake_reason reason)
+{
+    return reason == WAKES_BY_TIMEOUT ? ETIMEDOUT : reason == WAKES_BY_SIGNAL ? EINTR : 0;
+}
 
 /* Blocks, with no deadline, until the predicate is true. If it is true already, takes no step. */
 void scheduler_block_until(bool (*is_met)(const volatile void *object),

@@ -1,5 +1,4 @@
 /* Simulated condvars. The waiters are in a queue of the scheduler's, and glibc never sees them. */
-#include "agent/explore/happens_before.h"
 #include "agent/explore/scheduler.h"
 #include "agent/explore/sim_locks.h"
 #include "agent/explore/simulated.h"
@@ -14,15 +13,14 @@ static int wait_on(pthread_cond_t *condvar, pthread_mutex_t *mutex, clockid_t cl
         return EINVAL;
     scheduler_point(OP_WAIT, condvar);
     pthread_testcancel();
-    hb_release(mutex, false);
+    lock_note_release(mutex, mutex_may_be_ours(mutex), false);
 
     int error = REAL(pthread_mutex_unlock)(mutex);
     if (error)
         return error;
 
     const enum wake_reason reason = scheduler_block(&wait);
-    scheduler_point(OP_LOCK, mutex);
-    error = mutex_acquire(mutex, NO_DEADLINE);
+    error = mutex_reacquire(mutex);
     /* POSIX forbids a cancelled waiter to consume a signal, so one that was woken returns. */
     if (!wait.woken)
         pthread_testcancel();

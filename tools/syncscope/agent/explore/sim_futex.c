@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 
 #include "agent/explore/ending.h"
+#include "agent/explore/footprint.h"
 #include "agent/explore/scheduler.h"
 #include "agent/explore/store_buffer.h"
 #include "agent/explore/store_history.h"
@@ -21,6 +22,7 @@ static bool word_is(const uint32_t *word, uint32_t expected)
 {
     struct atomic_value value = value_at(word, sizeof *word);
 
+    footprint_read(word, sizeof *word);
     thread_set_in_scheduler(current_thread, true);
     (void)clock_tick(&current_thread->clock, current_thread->number);
     if (run_is_of_version_1())
@@ -34,30 +36,29 @@ static bool word_is(const uint32_t *word, uint32_t expected)
 static long futex_wait(uint32_t *word, int operation, uint32_t expected,
                        const struct timespec *time, uint32_t bits)
 {
-    struct wait_condition wait = {word, .queue = queue_of(operation), .bits = bits};
+    struct wait_condition wait = {word, .queue = queue_of(operation), .bits = bits,
+                                  .never_restarts = time != NULL};
     const clockid_t clock = operation & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC;
 
     if (!bits ||
         !((operation & FUTEX_CMD_MASK) == FUTEX_WAIT ? deadline_after(time, &wait.deadline)
                                                      : deadline_at(clock, time, &wait.deadline)))
         return syscall_failure(EINVAL);
-    scheduler_point(OP_WAIT, word);
+    scheduler_point_in_kernel(OP_WAIT, word);
     if (!word_is(word, expected))
         return syscall_failure(EAGAIN);
     if (uninstrumented_forbids_sleep(word))
         return 0;
 
-    const enum wake_reason reason = scheduler_block(&wait);
+    const int error = error_of_wake(scheduler_block(&wait));
     history_acquire(word, sizeof *word);
-    return reason == WAKES_BY_TIMEOUT  ? syscall_failure(ETIMEDOUT)
-           : reason == WAKES_BY_SIGNAL ? syscall_failure(EINTR)
-                                       : 0;
+    return error ? syscall_failure(error) : 0;
 }
 
 /* The kernel wakes one waiter even if `count` is 0 or negative. */
 static long futex_wake(uint32_t *word, enum queue queue, int count, uint32_t bits)
 {
-    scheduler_point(OP_WAKE, word);
+    scheduler_point_in_kernel(OP_WAKE, word);
 
     const uint32_t woken = scheduler_wake(queue, word, count > 0 ? (uint32_t)count : 1, bits);
     scheduler_point(OP_AFTER, word);
@@ -68,7 +69,7 @@ static long futex_wake(uint32_t *word, enum queue queue, int count, uint32_t bit
 static long futex_requeue(uint32_t *word, enum queue queue, uint32_t wakes, uint32_t moves,
                           uint32_t *target, const uint32_t *expected)
 {
-    scheduler_point(OP_WAKE, word);
+    scheduler_point_in_kernel(OP_WAKE, word);
     if (expected && !word_is(word, *expected))
         return syscall_failure(EAGAIN);
 
@@ -84,6 +85,7 @@ long simulate_futex(SYSCALL_PARAMETERS)
     const int command = (int)b & FUTEX_CMD_MASK;
 
     (void)number;
+    current_thread->uses_futexes = true;
     switch (command) {
     case FUTEX_WAIT:
     case FUTEX_WAIT_BITSET:

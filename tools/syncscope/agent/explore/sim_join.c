@@ -1,4 +1,5 @@
 /* The simulated calls that join and cancel threads. */
+#include "agent/explore/footprint.h"
 #include "agent/explore/happens_before.h"
 #include "agent/explore/polling.h"
 #include "agent/explore/scheduler.h"
@@ -9,15 +10,22 @@ static bool has_ended(const volatile void *thread)
     return ((const volatile struct explored_thread *)thread)->ended;
 }
 
-/* Returns 0 or an errno value. It returns 0 at once for a thread that is not in the table. */
+/* Returns 0 or an errno value. It returns 0 at once for a thread that the run has not had. */
 static int wait_for_end(pthread_t handle, clockid_t clock, const struct timespec *time)
 {
     struct wait_condition wait = {.is_met = has_ended, .cancellable = true};
 
     if (!deadline_at(clock, time, &wait.deadline))
         return EINVAL;
-    scheduler_point(OP_WAIT, NULL);
-    wait.address = thread_table_find_handle(handle);
+
+    /* A thread that has ended is no longer in the table, but its end must still come first. */
+    const struct explored_thread *target = thread_table_find_latest(handle);
+    if (running_footprint && target && target != current_thread && !time)
+        scheduler_step((struct step){OP_WAIT, target, .is_ready = has_ended});
+    else
+        scheduler_point(OP_WAIT, NULL);
+    footprint_order(target);
+    wait.address = target;
     if (wait.address == current_thread)
         return EDEADLK;
     while (wait.address && !has_ended(wait.address)) {
@@ -26,6 +34,7 @@ static int wait_for_end(pthread_t handle, clockid_t clock, const struct timespec
             return ETIMEDOUT;
     }
     hb_acquire((const void *)handle, false);
+    loops_note_effect(current_thread);
     polling_note_progress();
     return 0;
 }
@@ -62,8 +71,10 @@ int simulated_thrd_join(thrd_t handle, int *result)
 
 WRAPPER int pthread_tryjoin_np(pthread_t th, void **thread_return)
 {
-    if (thread_is_controlled())
+    if (thread_is_controlled()) {
         scheduler_point(OP_WAIT, NULL);
+        footprint_read((const void *)th, 1);
+    }
 
     const int error = REAL(pthread_tryjoin_np)(th, thread_return);
     if (!error && thread_is_controlled())
@@ -76,6 +87,8 @@ WRAPPER int pthread_cancel(pthread_t th)
 {
     if (thread_is_controlled()) {
         scheduler_point(OP_WAKE, NULL);
+        footprint_cover_all();
+        loops_note_effect(current_thread);
 
         struct explored_thread *target = thread_table_find_handle(th);
         if (target && target != current_thread) {

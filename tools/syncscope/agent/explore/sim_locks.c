@@ -11,6 +11,7 @@
 
 #include <linux/futex.h>
 
+#include "agent/explore/footprint.h"
 #include "agent/explore/happens_before.h"
 #include "agent/explore/polling.h"
 #include "agent/explore/scheduler.h"
@@ -21,11 +22,13 @@
 /* A robust mutex whose owner has died is acquired too, and from a thread that released nothing. */
 static int note_if_acquired(int error, const volatile void *lock, bool shared)
 {
+    footprint_note(extent_at(lock, 1, !shared));
     if (error == EOWNERDEAD)
         hb_fence_all_threads();
     if (error == 0) {
         hb_acquire(lock, shared);
-        polling_note_progress();
+        loops_note_acquire(lock);
+        polling_note_lock();
     }
     return error;
 }
@@ -35,40 +38,13 @@ static int acquire(struct wait_condition wait, int (*attempt)(void *lock), bool 
 {
     int error;
 
+    footprint_note(extent_at(wait.address, 1, !shared));
     while ((error = attempt((void *)wait.address)) == EBUSY) {
         if (virtual_now >= wait.deadline || scheduler_block(&wait) == WAKES_BY_TIMEOUT)
             return ETIMEDOUT;
     }
     return note_if_acquired(error, wait.address, shared);
 }
-
-#define DEFINE_TRYLOCK(name, type)                              \
-    int simulated_##name(type *lock)                            \
-    {                                                           \
-        scheduler_point(OP_LOCK, lock);                         \
-        return note_if_acquired(REAL(name)(lock), lock, false); \
-    }
-
-/* The code that follows an unlock may race, so there is a scheduling point after it too. */
-#define DEFINE_UNLOCK(name, type, shared)   \
-    int simulated_##name(type *lock)        \
-    {                                       \
-        scheduler_point(OP_UNLOCK, lock);   \
-        hb_release(lock, shared);           \
-                                            \
-        const int error = REAL(name)(lock); \
-        scheduler_point(OP_AFTER, lock);    \
-        return error;                       \
-    }
-
-DEFINE_TRYLOCK(pthread_mutex_trylock, pthread_mutex_t)
-DEFINE_TRYLOCK(mtx_trylock, mtx_t)
-DEFINE_TRYLOCK(pthread_rwlock_trywrlock, pthread_rwlock_t)
-DEFINE_TRYLOCK(pthread_spin_trylock, pthread_spinlock_t)
-DEFINE_UNLOCK(pthread_mutex_unlock, pthread_mutex_t, false)
-DEFINE_UNLOCK(mtx_unlock, mtx_t, false)
-DEFINE_UNLOCK(pthread_rwlock_unlock, pthread_rwlock_t, !rwlock_is_written(lock))
-DEFINE_UNLOCK(pthread_spin_unlock, pthread_spinlock_t, false)
 
 /*
  * A thread that is ending chooses its successor while it still owns its robust mutexes. They count
@@ -82,6 +58,80 @@ static bool mutex_is_free(const volatile void *mutex)
            (current_thread->ended && (mutex_kind(mutex) & MUTEX_ROBUST) && owner == gettid());
 }
 
+static bool rwlock_is_free(const volatile void *rwlock)
+{
+    return !rwlock_may_be_held(rwlock);
+}
+
+/* glibc does not know of the blocked writers, so its writer preference is simulated here. */
+static bool is_behind_writer(const volatile void *rwlock)
+{
+    return rwlock_prefers_writers(rwlock) && queue_length(QUEUE_WRITERS, rwlock);
+}
+
+static bool rwlock_admits_readers(const volatile void *rwlock)
+{
+    return !rwlock_is_written(rwlock) && !is_behind_writer(rwlock);
+}
+
+static bool spinlock_is_free(const volatile void *lock)
+{
+    return !spinlock_may_be_held(lock);
+}
+
+/*
+ * Whether a try that fails will only lead to a wait for the lock to be free. It does not if the
+ * thread owns the lock, or if its waiting would hold up readers.
+ */
+static bool mutex_only_waits(const volatile void *mutex)
+{
+    return take_will_wait() && !mutex_may_be_ours(mutex);
+}
+
+static bool rwlock_only_waits(const volatile void *rwlock)
+{
+    return take_will_wait() && rwlock_writer(rwlock) != gettid() && !rwlock_prefers_writers(rwlock);
+}
+
+void lock_note_release(const volatile void *lock, bool was_held, bool shared)
+{
+    struct extent extent = extent_at(lock, 1, !shared);
+
+    extent.enables = was_held;
+    footprint_note(extent);
+    loops_note_release(lock);
+    hb_release(lock, shared);
+}
+
+#define DEFINE_TRYLOCK(name, type, only_waits, is_free)                                            \
+    int simulated_##name(type *lock)                                                               \
+    {                                                                                              \
+        scheduler_step((struct step){OP_LOCK, lock, .is_ready = (only_waits) ? (is_free) : NULL}); \
+        return note_if_acquired(REAL(name)(lock), lock, false);                                    \
+    }
+
+/* The code that follows an unlock may race, so there is a scheduling point after it too. */
+#define DEFINE_UNLOCK(name, type, is_held, shared) \
+    int simulated_##name(type *lock)               \
+    {                                              \
+        scheduler_point(OP_UNLOCK, lock);          \
+        lock_note_release(lock, is_held, shared);  \
+                                                   \
+        const int error = REAL(name)(lock);        \
+        scheduler_point(OP_AFTER, lock);           \
+        return error;                              \
+    }
+
+DEFINE_TRYLOCK(pthread_mutex_trylock, pthread_mutex_t, mutex_only_waits(lock), mutex_is_free)
+DEFINE_TRYLOCK(mtx_trylock, mtx_t, mutex_only_waits(lock), mutex_is_free)
+DEFINE_TRYLOCK(pthread_rwlock_trywrlock, pthread_rwlock_t, rwlock_only_waits(lock), rwlock_is_free)
+DEFINE_TRYLOCK(pthread_spin_trylock, pthread_spinlock_t, take_will_wait(), spinlock_is_free)
+DEFINE_UNLOCK(pthread_mutex_unlock, pthread_mutex_t, !mutex_is_free(lock), false)
+DEFINE_UNLOCK(mtx_unlock, mtx_t, !mutex_is_free(lock), false)
+DEFINE_UNLOCK(pthread_rwlock_unlock, pthread_rwlock_t, !rwlock_is_free(lock),
+              !rwlock_is_written(lock))
+DEFINE_UNLOCK(pthread_spin_unlock, pthread_spinlock_t, !spinlock_is_free(lock), false)
+
 static int attempt_mutex(void *mutex)
 {
     if (mutex_type(mutex) == PTHREAD_MUTEX_ERRORCHECK && mutex_may_be_ours(mutex))
@@ -92,10 +142,18 @@ static int attempt_mutex(void *mutex)
     return REAL(pthread_mutex_trylock)(mutex);
 }
 
-int mutex_acquire(pthread_mutex_t *mutex, int64_t deadline)
+static int mutex_acquire(pthread_mutex_t *mutex, int64_t deadline)
 {
     return acquire((struct wait_condition){mutex, mutex_is_free, .deadline = deadline},
                    attempt_mutex, false);
+}
+
+int mutex_reacquire(pthread_mutex_t *mutex)
+{
+    const bool only_waits = !mutex_may_be_ours(mutex) && !(mutex_kind(mutex) & MUTEX_ROBUST);
+
+    scheduler_step((struct step){OP_LOCK, mutex, .is_ready = only_waits ? mutex_is_free : NULL});
+    return mutex_acquire(mutex, NO_DEADLINE);
 }
 
 int simulated_pthread_mutex_lock(pthread_mutex_t *mutex)
@@ -129,22 +187,6 @@ int simulated_mtx_timedlock(mtx_t *mutex, const struct timespec *time)
     return c11_result(simulated_pthread_mutex_timedlock((pthread_mutex_t *)mutex, time));
 }
 
-static bool rwlock_is_free(const volatile void *rwlock)
-{
-    return !rwlock_may_be_held(rwlock);
-}
-
-/* glibc does not know of the blocked writers, so its writer preference is simulated here. */
-static bool is_behind_writer(const volatile void *rwlock)
-{
-    return rwlock_prefers_writers(rwlock) && queue_length(QUEUE_WRITERS, rwlock);
-}
-
-static bool rwlock_admits_readers(const volatile void *rwlock)
-{
-    return !rwlock_is_written(rwlock) && !is_behind_writer(rwlock);
-}
-
 static int try_read(pthread_rwlock_t *rwlock)
 {
     return is_behind_writer(rwlock) ? EBUSY : REAL(pthread_rwlock_tryrdlock)(rwlock);
@@ -162,7 +204,9 @@ static int attempt_write(void *rwlock)
 
 int simulated_pthread_rwlock_tryrdlock(pthread_rwlock_t *rwlock)
 {
-    scheduler_point(OP_LOCK, rwlock);
+    scheduler_step((struct step){
+        OP_LOCK, rwlock, .is_ready = rwlock_only_waits(rwlock) ? rwlock_admits_readers : NULL,
+        .is_shared = true});
     return note_if_acquired(try_read(rwlock), rwlock, true);
 }
 
@@ -201,11 +245,6 @@ static int wrlock(pthread_rwlock_t *rwlock, clockid_t clock, const struct timesp
 DEFINE_RWLOCK_MODE(rdlock)
 DEFINE_RWLOCK_MODE(wrlock)
 
-static bool spinlock_is_free(const volatile void *lock)
-{
-    return !spinlock_may_be_held(lock);
-}
-
 static int attempt_spinlock(void *lock)
 {
     return REAL(pthread_spin_trylock)(lock);
@@ -228,6 +267,7 @@ int simulated_pthread_once(pthread_once_t *once, void (*routine)(void))
 
     if (!was_done) {
         scheduler_point(OP_LOCK, once);
+        footprint_order(once);
         scheduler_block_until(once_is_not_running, once);
     }
     hb_acquire(once, false);
@@ -238,8 +278,10 @@ int simulated_pthread_once(pthread_once_t *once, void (*routine)(void))
     /* A routine that throws, or is cancelled, does not come back here to release what it did. */
     if (runs_routine && hb_was_released(once))
         hb_fence_all_threads();
-    if (runs_routine)
+    if (runs_routine) {
+        footprint_write(once, 1);
         hb_release(once, false);
+    }
 
     const int error = REAL(pthread_once)(once, routine);
     /* Later callers take the fast path above, and must see what the routine stored. */

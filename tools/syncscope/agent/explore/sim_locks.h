@@ -1,11 +1,15 @@
-/* The part of the simulated mutex that a condvar wait needs, to lock its mutex again. */
+/* The parts of the simulated locks that a condvar's wait needs. */
 #ifndef SYNCSCOPE_AGENT_EXPLORE_SIM_LOCKS_H
 #define SYNCSCOPE_AGENT_EXPLORE_SIM_LOCKS_H
 
 #include <pthread.h>
-#include <stdint.h>
+#include <stdbool.h>
 
-/* Locks the mutex, with no scheduling point before the first try. Returns 0 or an errno value. */
-int mutex_acquire(pthread_mutex_t *mutex, int64_t deadline);
+/* Call it just before the real unlock. `shared` is true for a reader.
+ */
+void lock_note_release(const volatile void *lock, bool was_held, bool shared);
+
+/* Takes a step, and then locks the mutex. Returns 0 or an errno value. */
+int mutex_reacquire(pthread_mutex_t *mutex);
 
 #endif

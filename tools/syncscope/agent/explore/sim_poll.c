@@ -4,7 +4,8 @@
 #include "agent/explore/spins.h"
 #include "agent/real.h"
 
-static const struct timespec no_time;
+/* await() returns the address of one of these once it has simulated a wait. */
+static const struct timespec no_time, interrupted;
 
 /* A negative timeout is none. */
 static const struct timespec *from_milliseconds(int timeout, struct timespec *time)
@@ -13,21 +14,27 @@ static const struct timespec *from_milliseconds(int timeout, struct timespec *ti
     return timeout < 0 ? NULL : time;
 }
 
-/* Returns the timeout for the real call, which is zero if the wait has been simulated. */
+/* Returns the timeout for the real call, which must not be made if a handler has `interrupted`. */
 static const struct timespec *await(struct pollfd *descriptors, nfds_t count,
-                                    const struct timespec *timeout)
+                                    const struct timespec *timeout, const sigset_t *mask)
 {
     int64_t deadline;
 
     if (descriptors_are_simulated() && descriptors_are_controlled(descriptors, count) &&
         deadline_after(timeout, &deadline)) {
-        scheduler_point(OP_WAIT, NULL);
-        (void)descriptors_await(descriptors, count, deadline);
-        timeout = &no_time;
+        scheduler_point_in_kernel(OP_WAIT, NULL);
+        timeout = descriptors_await(descriptors, count, deadline, mask, true) == EINTR
+                      ? &interrupted
+                      : &no_time;
     }
     if (thread_is_controlled())
         spins_spare_call();
     return timeout;
+}
+
+static int fail_as_interrupted(void)
+{
+    return (int)syscall_failure(EINTR);
 }
 
 static int note_ready(int count)
@@ -40,7 +47,9 @@ static int note_ready(int count)
 WRAPPER int ppoll(struct pollfd *fds, nfds_t nfds, const struct timespec *timeout,
                   const sigset_t *ss)
 {
-    return note_ready(REAL(ppoll)(fds, nfds, await(fds, nfds, timeout), ss));
+    timeout = await(fds, nfds, timeout, ss);
+    return timeout == &interrupted ? fail_as_interrupted()
+                                   : note_ready(REAL(ppoll)(fds, nfds, timeout, ss));
 }
 
 WRAPPER int poll(struct pollfd *fds, nfds_t nfds, int timeout)
@@ -56,7 +65,7 @@ WRAPPER int __poll_chk(struct pollfd *fds, nfds_t nfds, int timeout, size_t fdsl
 
 /* Sets that are larger than an fd_set get a real wait. */
 static const struct timespec *await_sets(int limit, fd_set *const sets[3],
-                                         const struct timespec *timeout)
+                                         const struct timespec *timeout, const sigset_t *mask)
 {
     static const short events[] = {POLLIN, POLLOUT, POLLPRI};
 
@@ -73,13 +82,15 @@ static const struct timespec *await_sets(int limit, fd_set *const sets[3],
         }
         count += descriptors[count].events != 0;
     }
-    return await(descriptors, count, timeout);
+    return await(descriptors, count, timeout, mask);
 }
 
 WRAPPER int pselect(int nfds, fd_set *readfds, fd_set *writefds, fd_set *exceptfds,
                     const struct timespec *timeout, const sigset_t *sigmask)
 {
-    timeout = await_sets(nfds, (fd_set *const[]){readfds, writefds, exceptfds}, timeout);
+    timeout = await_sets(nfds, (fd_set *const[]){readfds, writefds, exceptfds}, timeout, sigmask);
+    if (timeout == &interrupted)
+        return fail_as_interrupted();
     return note_ready(REAL(pselect)(nfds, readfds, writefds, exceptfds, timeout, sigmask));
 }
 
@@ -93,8 +104,10 @@ WRAPPER int select(int nfds, fd_set *readfds, fd_set *writefds, fd_set *exceptfd
 
     if (timeout)
         TIMEVAL_TO_TIMESPEC(timeout, &time);
-    if (await_sets(nfds, (fd_set *const[]){readfds, writefds, exceptfds}, timeout ? &time : NULL) !=
-        &no_time)
+
+    const struct timespec *outcome = await_sets(
+        nfds, (fd_set *const[]){readfds, writefds, exceptfds}, timeout ? &time : NULL, NULL);
+    if (outcome != &no_time && outcome != &interrupted)
         return note_ready(REAL(select)(nfds, readfds, writefds, exceptfds, timeout));
     if (timeout) {
         const int64_t microseconds = (virtual_now - began) / 1000;
@@ -104,6 +117,8 @@ WRAPPER int select(int nfds, fd_set *readfds, fd_set *writefds, fd_set *exceptfd
         if (timeout->tv_sec < 0)
             timerclear(timeout);
     }
+    if (outcome == &interrupted)
+        return fail_as_interrupted();
     return note_ready(REAL(select)(nfds, readfds, writefds, exceptfds, &zero));
 }
 
@@ -122,10 +137,13 @@ WRAPPER int epoll_ctl(int epfd, int op, int fd, struct epoll_event *event)
 WRAPPER int epoll_pwait(int epfd, struct epoll_event *events, int maxevents, int timeout,
                         const sigset_t *ss)
 {
-    if (await(&(struct pollfd){epfd, .events = POLLIN}, 1,
-              from_milliseconds(timeout, &(struct timespec){0})) == &no_time)
-        timeout = 0;
-    return note_ready(REAL(epoll_pwait)(epfd, events, maxevents, timeout, ss));
+    const struct timespec *outcome = await(&(struct pollfd){epfd, .events = POLLIN}, 1,
+                                           from_milliseconds(timeout, &(struct timespec){0}), ss);
+
+    if (outcome == &interrupted)
+        return fail_as_interrupted();
+    return note_ready(
+        REAL(epoll_pwait)(epfd, events, maxevents, outcome == &no_time ? 0 : timeout, ss));
 }
 
 WRAPPER int epoll_wait(int epfd, struct epoll_event *events, int maxevents, int timeout)

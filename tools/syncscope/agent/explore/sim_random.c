@@ -2,6 +2,7 @@
 
 #include <sys/random.h>
 
+#include "agent/explore/footprint.h"
 #include "agent/explore/thread_table.h"
 #include "agent/real.h"
 #include "base/table.h"
@@ -12,6 +13,7 @@ ssize_t repeatable_random(void *buffer, size_t size, unsigned flags)
     static uint64_t counter[2] = {0, UINT64_C(0x9e3779b97f4a7c15)};
     const ssize_t done = REAL(syscall)(SYS_getrandom, buffer, size, flags);
 
+    footprint_write(STATE_OF_KERNEL, 1);
     for (ssize_t i = 0; i < done; i++) {
         const uint64_t once = hash_bytes(counter, sizeof counter);
         const uint64_t folded = once ^ once >> 32;

@@ -1,4 +1,4 @@
-/* The simulated syscall(3): futexes, membarrier, yields, affinity, clocks, sleeps, random bytes. */
+/* The simulated syscall(3): futexes, membarrier, and the calls that have wrappers by name too. */
 #include <linux/membarrier.h>
 
 #include "agent/explore/happens_before.h"
@@ -26,9 +26,9 @@ static __attribute__((noinline)) long membarrier(SYSCALL_PARAMETERS)
 }
 
 static __attribute__((noinline)) long sleep_on(clockid_t clock, int flags,
-                                               const struct timespec *time)
+                                               const struct timespec *time, struct timespec *left)
 {
-    const int error = virtual_sleep(clock, flags, time);
+    const int error = virtual_sleep(clock, flags, time, left);
 
     return error ? syscall_failure(error) : 0;
 }
@@ -53,11 +53,13 @@ long simulated_syscall(SYSCALL_PARAMETERS)
     case SYS_clock_gettime:
         return clock_gettime((clockid_t)a, (struct timespec *)b);
     case SYS_clock_nanosleep:
-        return sleep_on((clockid_t)a, (int)b, (const struct timespec *)c);
+        return sleep_on((clockid_t)a, (int)b, (const struct timespec *)c, (struct timespec *)d);
+    case SYS_tgkill:
+        return tgkill((pid_t)a, (pid_t)b, (int)c);
     case SYS_getrandom:
         return repeatable_random((void *)a, (size_t)b, (unsigned)c);
     case SYS_nanosleep:
-        return sleep_on(CLOCK_MONOTONIC, 0, (const struct timespec *)a);
+        return sleep_on(CLOCK_MONOTONIC, 0, (const struct timespec *)a, (struct timespec *)b);
     default:
         return CALL_SYSCALL(real_function(REAL_syscall));
     }

@@ -14,18 +14,26 @@ static void yield(void)
     scheduler_point(OP_YIELD, NULL);
 }
 
-int virtual_sleep(clockid_t clock, int flags, const struct timespec *time)
+int virtual_sleep(clockid_t clock, int flags, const struct timespec *time, struct timespec *left)
 {
-    struct wait_condition sleep = {.cancellable = true};
+    struct wait_condition sleep = {.cancellable = true, .never_restarts = true};
+    enum wake_reason reason = WAKES_NORMALLY;
 
     if (!(flags & TIMER_ABSTIME ? deadline_at_any_clock(clock, time, &sleep.deadline)
                                 : deadline_after(time, &sleep.deadline)))
         return EINVAL;
     if (sleep.deadline <= virtual_now)
         yield();
-    while (virtual_now < sleep.deadline && scheduler_block(&sleep) != WAKES_BY_TIMEOUT)
-        pthread_testcancel();
-    return 0;
+    while (virtual_now < sleep.deadline && reason != WAKES_BY_SIGNAL) {
+        reason = scheduler_block(&sleep);
+        if (reason != WAKES_BY_TIMEOUT)
+            pthread_testcancel();
+    }
+    if (virtual_now >= sleep.deadline)
+        return 0;
+    if (left && !(flags & TIMER_ABSTIME))
+        *left = sleep.deadline == NO_DEADLINE ? *time : timespec_of(sleep.deadline - virtual_now);
+    return EINTR;
 }
 
 WRAPPER int clock_gettime(clockid_t clock_id, struct timespec *tp)
@@ -81,7 +89,7 @@ WRAPPER int clock_nanosleep(clockid_t clock_id, int flags, const struct timespec
     if (!thread_is_controlled())
         return REAL(clock_nanosleep)(clock_id, flags, req, rem);
     pthread_testcancel();
-    return virtual_sleep(clock_id, flags, req);
+    return virtual_sleep(clock_id, flags, req, rem);
 }
 
 WRAPPER int nanosleep(const struct timespec *requested_time, struct timespec *remaining)

@@ -5,6 +5,6 @@
 #include <time.h>
 
 /* As clock_nanosleep(3), on a controlled thread. Returns 0 or an errno value. */
-int virtual_sleep(clockid_t clock, int flags, const struct timespec *time);
+int virtual_sleep(clockid_t clock, int flags, const struct timespec *time, struct timespec *left);
 
 #endif

@@ -1,5 +1,6 @@
 /* The simulated timerfd calls. */
 #include "agent/explore/descriptors.h"
+#include "agent/explore/footprint.h"
 #include "agent/explore/polling.h"
 #include "agent/explore/scheduler.h"
 #include "agent/explore/virtual_timers.h"
@@ -20,17 +21,16 @@ WRAPPER int timerfd_create(clockid_t clock_id, int flags)
     return descriptor;
 }
 
-static struct timespec to_timespec(int64_t time)
-{
-    return (struct timespec){time / NANOSECONDS_PER_SECOND, time % NANOSECONDS_PER_SECOND};
-}
-
 static struct itimerspec setting_of(const struct timer *timer)
 {
+    if (thread_is_controlled()) {
+        footprint_order(STATE_OF_KERNEL);
+        footprint_read(STATE_OF_TIME, 1);
+    }
     scheduler_calls += timers_expire();
     return (struct itimerspec){
-        to_timespec(timer->interval),
-        to_timespec(timer->expiry == NO_DEADLINE ? 0 : timer->expiry - virtual_now)};
+        timespec_of(timer->interval),
+        timespec_of(timer->expiry == NO_DEADLINE ? 0 : timer->expiry - virtual_now)};
 }
 
 WRAPPER int timerfd_gettime(int ufd, struct itimerspec *otmr)
@@ -53,7 +53,7 @@ WRAPPER int timerfd_settime(int ufd, int flags, const struct itimerspec *utmr,
     if (!timer)
         return REAL(timerfd_settime)(ufd, flags, utmr, otmr);
     if (descriptors_are_simulated()) {
-        scheduler_point(OP_WAKE, NULL);
+        scheduler_point_in_kernel(OP_WAKE, NULL);
         descriptors_release();
         polling_note_progress();
     }

@@ -53,7 +53,7 @@ WRAPPER int epoll_create(int size)
 static void note_ending(int descriptor)
 {
     if (descriptor_is_controlled(descriptor))
-        scheduler_point(OP_WAKE, NULL);
+        scheduler_point_in_kernel(OP_WAKE, NULL);
     descriptors_release();
 }
 
@@ -133,8 +133,10 @@ static ssize_t transfer_some(const struct transfer *call, int status_flags, int6
     ssize_t done;
 
     while ((done = attempt(call, status_flags)) < 0 && errno == EAGAIN) {
-        if (!descriptors_await(&awaited, 1, deadline))
-            return syscall_failure(EAGAIN);
+        const int error = descriptors_await(&awaited, 1, deadline, NULL, deadline != NO_DEADLINE);
+
+        if (error)
+            return syscall_failure(error == EINTR ? EINTR : EAGAIN);
     }
     return done;
 }
@@ -181,7 +183,7 @@ static ssize_t transfer(struct transfer call)
 {
     const int saved_errno = errno;
 
-    scheduler_point(call.writes ? OP_WAKE : OP_WAIT, NULL);
+    scheduler_point_in_kernel(call.writes ? OP_WAKE : OP_WAIT, NULL);
     pthread_testcancel();
 
     const int status_flags = fcntl(call.descriptor, F_GETFL);

@@ -31,7 +31,7 @@
     X(sem_wait) X(sem_timedwait) X(sem_clockwait) X(sem_post) \
     X(pthread_create) X(pthread_join) X(pthread_timedjoin_np) X(pthread_clockjoin_np) \
     X(thrd_create) X(thrd_join) \
-    X(free) X(realloc) X(munmap)
+    X(free) X(realloc) X(munmap) X(_exit)
 
 #define X(name) extern AGENT_HIDDEN __typeof__(name) simulated_##name;
 SIMULATED_FUNCTIONS(X)
@@ -62,6 +62,21 @@ static inline __attribute__((always_inline)) any_function_t *next_function(enum 
 {
     return is_simulated(which) && thread_is_controlled() ? simulation_of(which)
                                                          : real_function(which);
+}
+
+static inline void note_try(bool will_wait)
+{
+    if (thread_is_controlled())
+        current_thread->tries_before_waiting = will_wait;
+}
+
+/* Whether the try that is being simulated was announced so. */
+static inline bool take_will_wait(void)
+{
+    const bool will_wait = current_thread->tries_before_waiting;
+
+    current_thread->tries_before_waiting = false;
+    return will_wait;
 }
 
 /* Converts 0 or an errno value to the result of a C11 call. */

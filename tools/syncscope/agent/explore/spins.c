@@ -13,14 +13,12 @@
 #include <sys/auxv.h>
 #include <ucontext.h>
 
+#include "agent/explore/exhaustive.h"
 #include "agent/explore/scheduler.h"
 #include "agent/modules.h"
 #include "agent/real.h"
 #include "agent/timed_lock.h"
 #include "base/table.h"
-
-/* By default gdb passes this signal on without stopping or printing. */
-#define TICK_SIGNAL SIGVTALRM
 
 enum {
     USER_TIME_CLOCK = -7, /* the kernel's clock id for the user CPU time of this process */
@@ -108,7 +106,10 @@ static bool is_spinning(const ucontext_t *context)
     if (is_repeat && ++sampler.repeats == REPEATS_PER_SPIN)
         return true;
     sampler.samples[sampler.count++ % SAMPLES] = now;
-    return now && monotonic_now() - sampler.since > LONGEST_RUN_WITHOUT_STEP;
+    if (!now || monotonic_now() - sampler.since <= LONGEST_RUN_WITHOUT_STEP)
+        return false;
+    exhaustive_close_log(LOG_HAS_TIMED_SWITCH);
+    return true;
 }
 
 /* The kernel may give the signal to any thread, which passes it on to the running one. */
@@ -122,7 +123,7 @@ static void on_tick(int number, siginfo_t *info, void *context)
         const int saved_errno = errno;
 
         if (info->si_code != SI_TKILL)
-            (void)tgkill(getpid(), running_thread, number);
+            (void)REAL(tgkill)(getpid(), running_thread, number);
         errno = saved_errno;
     } else if (thread_is_controlled() && guard_enter(&guard)) {
         const bool spins = is_spinning(context);

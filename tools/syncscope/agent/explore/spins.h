@@ -5,6 +5,11 @@
 #ifndef SYNCSCOPE_AGENT_EXPLORE_SPINS_H
 #define SYNCSCOPE_AGENT_EXPLORE_SPINS_H
 
+#include <signal.h>
+
+/* By default gdb passes this signal on without stopping or printing. */
+#define TICK_SIGNAL SIGVTALRM
+
 /* Starts the timer that samples the running thread. */
 void spins_start(void);
 

@@ -3,6 +3,7 @@
 #include "agent/explore/allocation.h"
 #include "agent/explore/choice.h"
 #include "agent/explore/explained_stack.h"
+#include "agent/explore/footprint.h"
 #include "agent/explore/happens_before.h"
 #include "agent/explore/missing_order.h"
 #include "agent/explore/polling.h"
@@ -112,6 +113,7 @@ void history_acquire(const volatile void *address, size_t size)
     const struct location *location = find_location(address, size);
     const bool was_busy = thread_enter_scheduler();
 
+    footprint_read(address, size);
     if (location)
         clock_join(&current_thread->clock, &last_store(location)->released);
     thread_set_in_scheduler(current_thread, was_busy);
@@ -127,6 +129,8 @@ static struct location *locate(const volatile void *address, size_t size, struct
 {
     struct location *location = find_location(address, size);
 
+    footprint_read(address, size);
+    footprint_read(STATE_OF_UNSEEN_CODE, 1);
     if (location && same_value(last_store(location)->value, value))
         return location;
 
@@ -154,8 +158,13 @@ static bool is_visible(const struct store *store, const struct vector_clock *clo
     return store->seen.seq_cst && store->seen.seq_cst <= clock->seq_cst;
 }
 
-/* By coherence, an access cannot go behind a store that is visible to it. Returns that one's index.
- */
+static bool has_spread(const struct store *store)
+{
+    return (store->misses >= MAX_MISSES || virtual_now - store->time >= MAX_DELAY) &&
+           !run_is_exact();
+}
+
+/* By coherence, an access cannot go behind a store that is visible to it. Returns its index. */
 static uint32_t last_visible(const struct location *location, int order)
 {
     uint32_t at = location->count - 1;
@@ -163,8 +172,7 @@ static uint32_t last_visible(const struct location *location, int order)
     for (; at > 0; at--) {
         const struct store *store = location->stores[at];
 
-        if (store->misses >= MAX_MISSES || virtual_now - store->time >= MAX_DELAY ||
-            is_visible(store, &current_thread->clock) ||
+        if (has_spread(store) || is_visible(store, &current_thread->clock) ||
             (order == __ATOMIC_SEQ_CST && is_visible(store, hb_seq_cst_clock())))
             break;
     }
@@ -179,14 +187,20 @@ static void mark_seen(struct store *store, int order)
         (void)clock_tick(&store->seen, self);
         store->seen.threads[self].ordered = thread_epoch(current_thread);
     }
+    if (order == __ATOMIC_SEQ_CST)
+        footprint_read(STATE_OF_SEQ_CST, 1);
     if (order == __ATOMIC_SEQ_CST && !store->seen.seq_cst)
         store->seen.seq_cst = hb_seq_cst_access();
 }
 
-static void read_store(struct store *store, int order)
+static void read_store(const struct location *location, uint32_t at, int order)
 {
     struct explored_thread *self = current_thread;
+    struct store *store = location->stores[at];
 
+    /* The first seq_cst load of a store hides the older ones from every later seq_cst load. */
+    if (order == __ATOMIC_SEQ_CST && !store->seen.seq_cst && at > 0)
+        footprint_order((const void *)location->address);
     mark_seen(store, order);
     clock_join(order_acquires(order) ? &self->clock : &self->at_acquire_fence, &store->released);
     missing_order_note_read(&store->origin, &store->released, order_acquires(order));
@@ -204,7 +218,7 @@ struct atomic_value history_load(const volatile void *address, size_t size, int 
         location->stores[at + 1]->misses++;
         current_thread->has_read_stale = true;
     }
-    read_store(location->stores[at], order);
+    read_store(location, at, order);
     return location->stores[at]->value;
 }
 
@@ -245,6 +259,8 @@ bool history_store(const volatile void *address, size_t size, struct atomic_valu
             places[count++] = at;
     }
 
+    footprint_write(address, size);
+
     const uint32_t choice = count > 1 ? choose_option(OP_PICK_PLACE, count) : 0;
     if (choice)
         trace_note_unseen_store(&location->stores[places[choice]]->origin);
@@ -259,9 +275,13 @@ void history_modify(const volatile void *address, size_t size, struct atomic_val
     struct location *location = locate(address, size, before);
     struct store *previous = last_store(location);
 
-    read_store(previous, order);
+    read_store(location, location->count - 1, order);
     if (!wrote)
         return;
+    /* A loop that waits for a lock may keep exchanging it with the value that it has. */
+    footprint_note(extent_at(address, size, true));
+    if (!same_value(before, value_at(address, size)))
+        footprint_write(address, size);
 
     struct store *store = insert(location, location->count, value_at(address, size), order);
     store->is_modification = true;

@@ -34,6 +34,15 @@ struct explored_thread *thread_table_entry(uint32_t number)
     return &entries[number];
 }
 
+struct explored_thread *thread_table_find_latest(pthread_t handle)
+{
+    for (uint32_t count = control_block->result.thread_count; count > 0; count--) {
+        if (entries[count - 1].handle == handle)
+            return &entries[count - 1];
+    }
+    return NULL;
+}
+
 struct explored_thread *thread_table_find_number(uint32_t number)
 {
     for (uint32_t i = 0; i < thread_table.count; i++) {

@@ -21,6 +21,9 @@ enum {
 struct step {
     enum operation operation;
     const volatile void *address; /* or NULL */
+    /* If it is not NULL, the step does nothing but block until this is true of the address. */
+    bool (*is_ready)(const volatile void *address);
+    bool is_shared; /* it then takes the object as a reader */
 };
 
 struct explored_thread {
@@ -35,6 +38,12 @@ struct explored_thread {
     bool in_scheduler; /* so the calls of a signal handler must not be simulated */
     bool ended;
     bool cancel_pending; /* another thread has cancelled it, and glibc has not yet been told */
+
+    bool uses_futexes;
+    bool tries_before_waiting; /* its next try of a lock is the first half of an untimed wait */
+    struct pending_signal
+        *pending_signals;                /* for signal_delivery.c: those sent to it, oldest first */
+    uintptr_t stack_base, stack_pointer; /* the program's frames are between these */
 
     struct step next;
     uint32_t points;              /* how many choices it has come to */
@@ -123,6 +132,9 @@ void thread_table_remove(struct explored_thread *thread);
 
 /* The entry of any thread that the run has had. */
 struct explored_thread *thread_table_entry(uint32_t number);
+
+/* The last thread that had that handle, even if it has ended; or NULL. */
+struct explored_thread *thread_table_find_latest(pthread_t handle);
 
 /* These return NULL if there is no such thread, or it has ended. */
 struct explored_thread *thread_table_find_number(uint32_t number);

@@ -1,4 +1,5 @@
 #include "agent/explore/virtual_time.h"
+#include "agent/explore/footprint.h"
 
 /* The date is fixed, so that a program that seeds its random numbers from it still replays. */
 #define START_OF_WALL_TIME (INT64_C(1800000000) * NANOSECONDS_PER_SECOND)
@@ -21,10 +22,7 @@ static int64_t offset_of(clockid_t clock)
 
 struct timespec virtual_clock_time(clockid_t clock)
 {
-    const int64_t now = virtual_now + offset_of(clock);
-
-    return (struct timespec){(time_t)(now / NANOSECONDS_PER_SECOND),
-                             (long)(now % NANOSECONDS_PER_SECOND)};
+    return timespec_of(virtual_now + offset_of(clock));
 }
 
 /* `origin` is the virtual time that a `time` of zero stands for. */
@@ -33,6 +31,7 @@ static bool convert(const struct timespec *time, int64_t origin, int64_t *deadli
     *deadline = NO_DEADLINE;
     if (!time)
         return true;
+    footprint_read(STATE_OF_TIME, 1);
     if (time->tv_nsec < 0 || time->tv_nsec >= NANOSECONDS_PER_SECOND)
         return false;
     if (time->tv_sec < (virtual_now - origin) / NANOSECONDS_PER_SECOND + LONGEST_WAIT &&

@@ -18,6 +18,12 @@
 /* In nanoseconds, as are all deadlines. */
 extern AGENT_HIDDEN int64_t virtual_now;
 
+static inline struct timespec timespec_of(int64_t nanoseconds)
+{
+    return (struct timespec){(time_t)(nanoseconds / NANOSECONDS_PER_SECOND),
+                             (long)(nanoseconds % NANOSECONDS_PER_SECOND)};
+}
+
 /* What that clock shows now. */
 struct timespec virtual_clock_time(clockid_t clock);
 

@@ -1,5 +1,6 @@
 #include "agent/explore/wait_condition.h"
 
+#include "agent/explore/footprint.h"
 #include "agent/signals.h"
 
 /* A second, less what a program can lose by rounding or by reading the clock twice. */
@@ -31,10 +32,12 @@ static bool is_long_wait(struct explored_thread *thread, int64_t deadline)
 void wait_condition_begin(struct explored_thread *thread, struct wait_condition *wait)
 {
     wait->thread = thread;
-    wait->woken = false;
+    wait->woken = wait->is_cut_short = false;
     wait->is_long = is_long_wait(thread, wait->deadline);
     wait->since = run_steps();
     thread->wait = wait;
+    if (wait->queue != QUEUE_NONE)
+        footprint_order(state_of_queue(wait->address));
 }
 
 bool thread_can_wake(const struct explored_thread *thread, enum wake_reason reason)
@@ -82,6 +85,7 @@ uint32_t queue_list(enum queue queue, const volatile void *address, uint32_t bit
     static struct wait_condition *waiters[MAX_EXPLORED_THREADS];
     uint32_t count = 0;
 
+    footprint_read(state_of_queue(address), 1);
     for (uint32_t i = 0; i < thread_table.count; i++) {
         struct wait_condition *wait = thread_table.alive[i]->wait;
 
@@ -101,6 +105,8 @@ uint32_t queue_length(enum queue queue, const volatile void *address)
 {
     uint32_t count = 0;
 
+    /* This is also asked on behalf of a blocked thread, which at worst adds a conflict. */
+    footprint_read(state_of_queue(address), 1);
     for (uint32_t i = 0; i < thread_table.count; i++)
         count += is_queued(thread_table.alive[i]->wait, queue, address);
     return count;
@@ -111,10 +117,14 @@ uint32_t queue_move(enum queue queue, const volatile void *from, const volatile 
 {
     uint32_t moved = 0;
 
+    footprint_read(state_of_queue(from), 1);
     for (uint32_t i = 0; i < thread_table.count && moved < limit; i++) {
         struct wait_condition *wait = thread_table.alive[i]->wait;
 
         if (is_queued(wait, queue, from)) {
+            footprint_write(state_of_queue(from), 1);
+            footprint_write(state_of_queue(to), 1);
+            footprint_order(&wait->thread->wait);
             wait->address = to;
             moved++;
         }

@@ -30,14 +30,17 @@ struct wait_condition {
     bool (*is_met)(const volatile void *address); /* NULL if only a wake ends the wait */
     int64_t deadline;
     enum queue queue;
-    uint32_t bits;      /* the bitset of a futex wait */
-    bool cancellable;   /* the call is a cancellation point */
-    bool interruptible; /* a signal handler would make it fail with EINTR */
+    uint32_t bits;                   /* the bitset of a futex wait */
+    bool cancellable;                /* the call is a cancellation point */
+    bool interruptible;              /* a signal handler would make it fail with EINTR */
+    bool never_restarts;             /* it does so even if the handler has SA_RESTART */
+    const volatile void *depends_on; /* the state that `is_met` reads, if not that at the address */
     bool (*is_open_to_others)(const volatile void *address); /* to another process, or NULL */
 
     /* wait_condition_begin() initializes these. */
     struct explored_thread *thread;
     bool woken;
+    bool is_cut_short; /* a signal came while the thread still had to wait */
     bool is_long;
     uint32_t since; /* the step at which the thread blocked */
 };
@@ -51,12 +54,22 @@ static inline bool wait_condition_holds(const struct wait_condition *wait)
     return wait->woken || (wait->is_met && wait->is_met(wait->address));
 }
 
+/* Whether it has a signal or a cancellation to act on. A barrier's waiter must stay in its queue.
+ */
+static inline bool thread_is_interrupted(const struct explored_thread *thread)
+{
+    const struct wait_condition *wait = thread->wait;
+
+    return (thread->cancel_pending && (!wait || wait->cancellable)) ||
+           (thread->pending_signals && (!wait || wait->queue != QUEUE_BARRIER));
+}
+
 static inline bool thread_can_run(const struct explored_thread *thread)
 {
     const struct wait_condition *wait = thread->wait;
 
-    return !wait || virtual_now >= wait->deadline ||
-           (thread->cancel_pending && wait->cancellable) || wait_condition_holds(wait);
+    return !wait || virtual_now >= wait->deadline || thread_is_interrupted(thread) ||
+           wait_condition_holds(wait);
 }
 
 /* Whether POSIX and Linux allow the thread to continue for that reason at this moment. */

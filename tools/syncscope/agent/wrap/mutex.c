@@ -44,8 +44,9 @@ SLOW_PATH int wait_for_lock(pthread_mutex_t *mutex)
 
 SLOW_PATH int try_then_wait(pthread_mutex_t *mutex)
 {
-    const int error = try_first(mutex);
+    note_try(!(mutex_kind(mutex) & MUTEX_ROBUST));
 
+    const int error = try_first(mutex);
     return error == EBUSY ? wait_for_lock(mutex) : error;
 }
 
@@ -142,6 +143,7 @@ WRAPPER int mtx_lock(mtx_t *mutex)
     struct wait wait;
 
     event_lock_begins(mutex);
+    note_try(true);
     if (NEXT(mtx_trylock)(mutex) == thrd_success)
         return report_mutex_lock(mutex, false, thrd_success);
     begin(&wait, (pthread_mutex_t *)mutex, false);

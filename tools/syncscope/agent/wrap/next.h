@@ -15,6 +15,9 @@ static inline bool is_simulated(enum real_function which);
 /* The function that the calling thread must call now. */
 static inline any_function_t *next_function(enum real_function which);
 
+/* The caller is about to try a lock. If that fails and `will_wait`, it waits with no deadline. */
+static inline void note_try(bool will_wait);
+
 #ifdef SIMULATION
 #include SIMULATION
 #else
@@ -27,6 +30,11 @@ static inline bool is_simulated(enum real_function which)
 static inline any_function_t *next_function(enum real_function which)
 {
     return real_function(which);
+}
+
+static inline void note_try(bool will_wait)
+{
+    (void)will_wait;
 }
 #endif
 

@@ -6,6 +6,7 @@ WRAPPER_INLINE bool must_wait(struct wait *wait, pthread_rwlock_t *rwlock, bool 
                               clockid_t clock, const struct timespec *deadline)
 {
     event_lock_begins(rwlock);
+    note_try(!deadline && clock == CLOCK_REALTIME);
     if (is_valid_deadline(clock, deadline) &&
         (reads ? NEXT(pthread_rwlock_tryrdlock) : NEXT(pthread_rwlock_trywrlock))(rwlock) == 0)
         return false;

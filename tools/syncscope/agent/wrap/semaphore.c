@@ -9,6 +9,7 @@ static bool must_wait(struct wait *wait, sem_t *sem, bool may_try, bool timed)
 {
     const int saved_errno = errno;
 
+    note_try(may_try && !timed);
     if (may_try && sem_trywait(sem) == 0)
         return false;
     errno = saved_errno;

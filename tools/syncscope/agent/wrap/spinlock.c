@@ -29,6 +29,7 @@ SLOW_PATH int wait_for_lock(pthread_spinlock_t *lock)
 
 SLOW_PATH int try_then_wait(pthread_spinlock_t *lock)
 {
+    note_try(true);
     return NEXT(pthread_spin_trylock)(lock) == 0 ? 0 : wait_for_lock(lock);
 }
 

@@ -1,0 +1,168 @@
+#include "agent/explore/loops.h"
+
+#include <string.h>
+
+#include "agent/explore/footprint.h"
+#include "agent/explore/state_hash.h"
+#include "agent/explore/wait_condition.h"
+
+enum {
+    MAX_VISITS = 256, /* a longer loop is not found */
+    READS_KEPT = 16,
+    AGENTS_STACK = 4096,
+};
+
+/* What a thread has done since its last effect. */
+static struct history {
+    /* Each is a state that it was in, or else a lock that it still holds. */
+    struct visit {
+        uint64_t state;
+        const volatile void *lock;
+    } visits[MAX_VISITS];
+    uint32_t count;
+    const volatile void *reads[READS_KEPT]; /* by a hash of the address */
+    bool ran_unseen_code;
+
+    /*
+     * Unseen writes show only in a hash of all memory. That is slow, so it begins once the thread
+     * seems to loop. The sum of the thread's changes to it is then part of the thread's state.
+     */
+    bool hashes_memory;
+    uint64_t memory_before, changes;
+} histories[MAX_LOGGED_THREADS];
+
+static uint64_t effect_count;
+
+void loops_note_effect(const struct explored_thread *thread)
+{
+    if (running_footprint && thread->number < MAX_LOGGED_THREADS) {
+        histories[thread->number].count = 0;
+        histories[thread->number].ran_unseen_code = false;
+        effect_count++;
+    }
+}
+
+uint64_t loops_effect_count(void)
+{
+    return effect_count;
+}
+
+static void add_visit(struct history *history, struct visit visit)
+{
+    if (history->count == MAX_VISITS)
+        history->count = 0;
+    history->visits[history->count++] = visit;
+}
+
+/* Those since it took its innermost lock. */
+static void forget_states(struct history *history)
+{
+    while (history->count && !history->visits[history->count - 1].lock)
+        history->count--;
+}
+
+void loops_note_acquire(const volatile void *object)
+{
+    if (running_footprint)
+        add_visit(&histories[current_thread->number], (struct visit){.lock = object});
+}
+
+/*
+ * The states in which the lock was held are forgotten. A turn that begins and ends in one of them
+ * lets other threads take the lock in between, and so cannot be skipped.
+ */
+void loops_note_release(const volatile void *object)
+{
+    if (!running_footprint)
+        return;
+
+    struct history *history = &histories[current_thread->number];
+    forget_states(history);
+    if (!history->count || history->visits[--history->count].lock != object)
+        loops_note_effect(current_thread);
+}
+
+void loops_note_unseen_code(void)
+{
+    if (running_footprint)
+        histories[current_thread->number].ran_unseen_code = true;
+}
+
+void loops_begin_transition(const struct explored_thread *thread)
+{
+    struct history *history = &histories[thread->number];
+
+    if (history->hashes_memory)
+        history->memory_before = hash_of_shared_memory(thread);
+}
+
+/* Finding a state costs microseconds, so it is done only at steps that a waiting loop must have. */
+static bool may_begin_turn(struct history *history, const struct explored_thread *self)
+{
+    const volatile void *address = self->next.address;
+    const volatile void **read = &history->reads[(uintptr_t)address / sizeof(int) % READS_KEPT];
+
+    switch (self->next.operation) {
+    case OP_READ:
+        if (*read == address)
+            return true;
+        *read = address;
+        return false;
+    case OP_BLOCK:
+        return self->wait->deadline != NO_DEADLINE;
+    case OP_YIELD:
+    case OP_SPIN:
+    case OP_LOCK:
+    case OP_WAIT:
+    case OP_LOAD:
+    case OP_MODIFY:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool has_visited(const struct history *history, uint64_t state)
+{
+    for (uint32_t at = history->count; at > 0 && !history->visits[at - 1].lock; at--) {
+        if (history->visits[at - 1].state == state)
+            return true;
+    }
+    return false;
+}
+
+bool loops_end_transition(const struct explored_thread *self)
+{
+    struct history *history = &histories[self->number];
+
+    if (history->hashes_memory)
+        history->changes += hash_of_shared_memory(self) - history->memory_before;
+    if (!may_begin_turn(history, self))
+        return false;
+
+    /* spins.c has compared the states of a thread that spins, wherever in its loop it then is. */
+    const uint64_t own = self->next.operation == OP_SPIN ? 1 : hash_of_own_state();
+    if (!own)
+        return false;
+
+    /* One call of the program's may have several steps. */
+    const uint64_t state = own + history->changes + self->next.operation;
+    const bool repeats = has_visited(history, state);
+    const bool sees_all = history->hashes_memory ||
+                          (control_block->result.links_runtime && !history->ran_unseen_code);
+
+    /* If the thread runs again, it must make a whole new turn. */
+    if (repeats)
+        forget_states(history);
+    history->hashes_memory |= repeats && !sees_all;
+    add_visit(history, (struct visit){.state = state});
+    return repeats && sees_all;
+}
+
+void loops_clear_stack(void)
+{
+    char unused[AGENTS_STACK];
+
+    if (running_footprint)
+        explicit_bzero(unused, sizeof unused);
+}

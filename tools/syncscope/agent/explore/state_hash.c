@@ -1,0 +1,137 @@
+#include "agent/explore/state_hash.h"
+
+#include <unwind.h>
+
+#include "agent/dynamic_symbols.h"
+#include "agent/modules.h"
+#include "agent/process.h"
+#include "agent/real.h"
+#include "agent/stack_bounds.h"
+
+/* The DWARF numbers of the registers that a call preserves. */
+#if defined(__x86_64__)
+static const int saved_registers[] = {3, 6, 12, 13, 14, 15};
+#elif defined(__aarch64__)
+static const int saved_registers[] = {19, 20, 21, 22, 23, 24, 25, 26, 27, 28,
+                                      29, 72, 73, 74, 75, 76, 77, 78, 79};
+#else
+#define REGISTERS_ARE_UNKNOWN
+#endif
+
+typedef uintptr_t __attribute__((may_alias)) word_t;
+
+static uintptr_t heap_start;
+
+void state_hash_init(void)
+{
+    heap_start = (uintptr_t)sbrk(0) - mallinfo2().arena;
+}
+
+void state_hash_confine_heap(void)
+{
+    (void)mallopt(M_ARENA_MAX, 1);
+    (void)mallopt(M_MMAP_MAX, 0);
+}
+
+static uint64_t hash_word(uint64_t place, uint64_t value)
+{
+    const uint64_t weight = place * UINT64_C(0x9e3779b97f4a7c15);
+
+    return (value ^ value >> 32) * ((weight ^ weight >> 29) | 1);
+}
+
+static uint64_t hash_range(uintptr_t start, uintptr_t end)
+{
+    uint64_t sum = 0;
+
+    for (uintptr_t at = start - start % sizeof(word_t); at < end; at += sizeof(word_t))
+        sum += hash_word(at, *(const word_t *)at);
+    return sum;
+}
+
+static bool is_ours(const struct link_map *map)
+{
+    return map == agent_link_map() || (&syncscope_explore_runtime &&
+                                       map == link_map_at((uintptr_t)&syncscope_explore_runtime));
+}
+
+#ifdef REGISTERS_ARE_UNKNOWN
+uint64_t hash_of_own_state(void)
+{
+    return 0;
+}
+#else
+static _Unwind_Reason_Code hash_first_foreign_frame(struct _Unwind_Context *context, void *result)
+{
+    const uintptr_t code = _Unwind_GetIP(context);
+    const uintptr_t frame = _Unwind_GetCFA(context);
+
+    if (is_ours(link_map_at(code)))
+        return _URC_NO_REASON;
+    if (!stack_is_own((const void *)frame))
+        return _URC_END_OF_STACK;
+
+    /* Another thread's descriptor is above its thread-local variables, which so count too. */
+    const uintptr_t top = current_thread->number ? pthread_self() : current_thread->stack_base;
+    uint64_t hash = hash_range(frame, top) + hash_word(frame, code);
+    for (size_t i = 0; i < sizeof saved_registers / sizeof *saved_registers; i++)
+        hash += hash_word(i + 1, _Unwind_GetGR(context, saved_registers[i]));
+    *(uint64_t *)result = hash ? hash : 1;
+    return _URC_END_OF_STACK;
+}
+
+uint64_t hash_of_own_state(void)
+{
+    uint64_t hash = 0;
+    struct guard guard;
+
+    if (guard_enter(&guard)) {
+        __builtin_unwind_init(); /* so that the unwinder knows where each register is */
+        (void)_Unwind_Backtrace(hash_first_foreign_frame, &hash);
+        guard_leave(&guard);
+    }
+    return hash;
+}
+#endif
+
+static uint64_t hash_module(const struct loaded_module *module)
+{
+    uint64_t sum = 0;
+
+    for (size_t i = 0; module && i < module->segment_count; i++) {
+        const ElfW(Phdr) *segment = &module->segments[i];
+        const uintptr_t start = module->bias + segment->p_vaddr;
+
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_W))
+            sum += hash_range(start, start + segment->p_memsz);
+    }
+    return sum;
+}
+
+uint64_t hash_of_variables(void)
+{
+    uint64_t sum = hash_range(heap_start, (uintptr_t)sbrk(0));
+    struct guard guard;
+    const bool entered = guard_enter(&guard);
+
+    for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
+        if (!is_ours(map))
+            sum += hash_module(module_at((uintptr_t)map->l_ld));
+    }
+    if (entered)
+        guard_leave(&guard);
+    return sum;
+}
+
+uint64_t hash_of_shared_memory(const struct explored_thread *excluded)
+{
+    uint64_t sum = hash_of_variables();
+
+    for (uint32_t i = 0; i < thread_table.count; i++) {
+        const struct explored_thread *thread = thread_table.alive[i];
+
+        if (thread != excluded && thread->stack_pointer)
+            sum += hash_range(thread->stack_pointer, thread->stack_base);
+    }
+    return sum;
+}
