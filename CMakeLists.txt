@@ -1,11 +1,22 @@
 cmake_minimum_required(VERSION 3.21)
-project(libsync VERSION 0.2.0 LANGUAGES C
+
+file(STRINGS include/sync/version.h version REGEX "^#define SYNC_VERSION_[A-Z]+ ")
+list(TRANSFORM version REPLACE ".* " "")
+list(JOIN version . version)
+project(libsync VERSION ${version} LANGUAGES C
         DESCRIPTION "One-byte locks and atomic wait on a parking lot")
 
-option(LIBSYNC_BUILD_TESTS "Build the tests and the model check" ${PROJECT_IS_TOP_LEVEL})
+# Meson configures a CMake subproject as if it were at the top, with a script that sets that variable.
+if(PROJECT_IS_TOP_LEVEL AND NOT DEFINED MESON_PS_LOADED)
+  set(is_standalone ON)
+else()
+  set(is_standalone OFF)
+endif()
+
+option(LIBSYNC_BUILD_TESTS "Build the tests and the model check" ${is_standalone})
 option(LIBSYNC_QUICK_TESTS "Leave out the tests that are slow or need many packages" OFF)
-option(LIBSYNC_BUILD_TOOLS "Build syncscope and sync-stress" ${PROJECT_IS_TOP_LEVEL})
-option(LIBSYNC_BUILD_PTHREAD "Build libsync-pthread.so, where it is supported" ${PROJECT_IS_TOP_LEVEL})
+option(LIBSYNC_BUILD_TOOLS "Build syncscope and sync-stress" ${is_standalone})
+option(LIBSYNC_BUILD_PTHREAD "Build libsync-pthread.so, where it is supported" ${is_standalone})
 option(LIBSYNC_BUILD_BENCH "Build sync-bench" OFF)
 option(LIBSYNC_STRESS_MINIMAL "Build sync-stress on libc alone, and no syncscope" OFF)
 option(LIBSYNC_INSTALL "Add the library and its headers to cmake --install" ON)
@@ -21,7 +32,7 @@ if(NOT LIBSYNC_BACKEND MATCHES "^(linux|posix)$")
   message(FATAL_ERROR "LIBSYNC_BACKEND is '${LIBSYNC_BACKEND}', but must be linux or posix")
 endif()
 
-if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+if(is_standalone AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
 endif()
 
@@ -38,7 +49,7 @@ add_subdirectory(src)
 if(LIBSYNC_INSTALL)
   include(cmake/install.cmake)
 endif()
-if(PROJECT_IS_TOP_LEVEL)
+if(is_standalone)
   include(cmake/package.cmake)
 endif()
 

@@ -3,6 +3,7 @@ set(libsync_sources
     exports.c
     init.c
     layout.c
+    version.c
     copies/election.c
     platform/common.c
     platform/deadline.c

@@ -65,6 +65,7 @@ endif()
 
 add_executable(test-package-cxx package/cxx.cc)
 target_link_libraries(test-package-cxx PRIVATE libsync::sync PkgConfig::CMOCKA)
+target_compile_features(test-package-cxx PRIVATE cxx_std_20)
 add_test(NAME package/cxx COMMAND test-package-cxx)
 
 # These run a second time with membarrier turned off, so that the library uses ordinary fences.

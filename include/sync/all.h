@@ -21,5 +21,6 @@
 #include <sync/rwlock.h>
 #include <sync/safepoint.h>
 #include <sync/semaphore.h>
+#include <sync/version.h>
 
 #endif

@@ -133,7 +133,9 @@ SYNC_INLINE SYNC_IMPL_MUST_USE bool sync_atomic_wait_any_until(const sync_atomic
                                                                sync_deadline_t deadline,
                                                                size_t *changed)
 {
-    for (size_t index; (index = sync_impl_atomic_sleep_any(watches, count, deadline)) < count;) {
+    size_t index;
+
+    while ((index = sync_impl_atomic_sleep_any(watches, count, deadline)) < count) {
         const sync_atomic_watch_t *watch = &watches[index];
 
         /* Pairs with the caller's release store, as in sync_impl_atomic_wait(). */

@@ -126,9 +126,10 @@ SYNC_IMPL_INLINE enum sync_impl_mutex_rest sync_impl_mutex_give(sync_mutex_t *mu
 SYNC_INLINE bool sync_mutex_is_locked(const sync_mutex_t *mutex)
 {
     uint64_t state = SYNC_IMPL_LOAD(&mutex->impl_state, RELAXED);
+    uint64_t before = 0;
 
     /* The entry is also cleared when its hold is moved to the word. */
-    for (uint64_t before = 0; (state & SYNC_IMPL_MUTEX_BIASED) && state != before;) {
+    while ((state & SYNC_IMPL_MUTEX_BIASED) && state != before) {
         if (sync_impl_mutex_biased_holds(mutex, state, false))
             return true;
         before = state;

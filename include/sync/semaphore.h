@@ -49,8 +49,9 @@ SYNC_API void sync_impl_semaphore_check(const sync_semaphore_t *semaphore, const
 /* A word above the maximum has a permit reserved for a waiter, and is left to the library. */
 SYNC_IMPL_INLINE bool sync_impl_semaphore_take(sync_semaphore_t *semaphore)
 {
-    for (uint32_t old = SYNC_IMPL_LOAD(&semaphore->impl_count, RELAXED);
-         old - 1 < SYNC_SEMAPHORE_MAX;) {
+    uint32_t old = SYNC_IMPL_LOAD(&semaphore->impl_count, RELAXED);
+
+    while (old - 1 < SYNC_SEMAPHORE_MAX) {
         /* Pairs with the release in sync_impl_semaphore_release(). */
         if (SYNC_IMPL_CAS(&semaphore->impl_count, &old, old - 1, ACQUIRE, RELAXED))
             return true;

@@ -20,6 +20,8 @@
 #define SYNC_IMPL_COMPILER_BARRIER() __asm__ __volatile__("" ::: "memory")
 #endif
 
+SYNC_IMPL_BEGIN
+
 /* On i686 a plain uint64_t may be misaligned, and clang would call libatomic for it. */
 typedef uint64_t sync_impl_u64 __attribute__((aligned(8)));
 
@@ -57,5 +59,7 @@ SYNC_IMPL_INLINE uint64_t sync_impl_load_acquire(const volatile void *word, size
     SYNC_IMPL_FOR_SIZE(size, SYNC_IMPL_BODY);
 #undef SYNC_IMPL_BODY
 }
+
+SYNC_IMPL_END
 
 #endif

@@ -15,8 +15,11 @@
 #define SYNC_IMPL_BEGIN extern "C" {
 #define SYNC_IMPL_END }
 #else
-#define SYNC_IMPL_BEGIN
-#define SYNC_IMPL_END
+/* A host that keeps its own declarations at the top of each block need not hear of ours. */
+#define SYNC_IMPL_BEGIN            \
+    _Pragma("GCC diagnostic push") \
+        _Pragma("GCC diagnostic ignored \"-Wdeclaration-after-statement\"")
+#define SYNC_IMPL_END _Pragma("GCC diagnostic pop")
 #endif
 
 /* A static copy is hidden, so that the dynamic linker never mixes its symbols with another's. */
@@ -33,9 +36,12 @@
 #define SYNC_IMPL_INLINE static inline __attribute__((unused))
 #endif
 
-/* One file of the library compiles each public inline function into a symbol, for bindings. */
+/*
+ * One file of the library compiles each public inline function into a symbol, for bindings. With
+ * gnu_inline that is an ordinary definition, for which -Wmissing-prototypes wants no prototype.
+ */
 #ifdef SYNC_IMPL_EXPORT_INLINES
-#define SYNC_INLINE SYNC_API
+#define SYNC_INLINE SYNC_API inline __attribute__((gnu_inline))
 #else
 #define SYNC_INLINE SYNC_IMPL_INLINE
 #endif
