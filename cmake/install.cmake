@@ -2,9 +2,11 @@
 include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/libsync)
-install(TARGETS sync sync_static EXPORT libsync-targets)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME dev)
+set(components LIBRARY COMPONENT library NAMELINK_COMPONENT dev RUNTIME COMPONENT library)
+install(TARGETS sync sync_static EXPORT libsync-targets ${components})
 if(TARGET sync_pthread)
-  install(TARGETS sync_pthread EXPORT libsync-targets)
+  install(TARGETS sync_pthread EXPORT libsync-targets ${components})
   configure_file(${PROJECT_SOURCE_DIR}/cmake/sync-pthread.pc.in sync-pthread.pc @ONLY)
   install(FILES ${PROJECT_BINARY_DIR}/sync-pthread.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endif()

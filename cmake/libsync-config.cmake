@@ -1,4 +1,5 @@
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 include("${CMAKE_CURRENT_LIST_DIR}/libsync-targets.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/libsync-tools-targets.cmake" OPTIONAL)
 include("${CMAKE_CURRENT_LIST_DIR}/libsync-explore.cmake")

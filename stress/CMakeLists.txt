@@ -62,7 +62,8 @@ function(add_stress_program name)
 endfunction()
 
 add_stress_program(sync-stress)
-install(TARGETS sync-stress)
+install(TARGETS sync-stress COMPONENT tools)
+install(FILES sync-stress.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT tools)
 
 # TSan believes the annotations, which could hide a missing acquire or release in the lock itself.
 if(CMAKE_C_FLAGS MATCHES "-fsanitize=thread")

@@ -142,7 +142,9 @@ if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=" AND LIBSYNC_BACKEND STREQUAL linux)
   if(CMAKE_BUILD_TYPE STREQUAL RelWithDebInfo AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64
      AND CMAKE_C_COMPILER_ID STREQUAL GNU)
     add_test(NAME package/footprint COMMAND ${check}-footprint ${PROJECT_BINARY_DIR})
-    add_extended_test(package/abi ${check}-abi ${PROJECT_BINARY_DIR})
+    foreach(name abi debian meson)
+      add_extended_test(package/${name} ${check}-${name} ${PROJECT_BINARY_DIR})
+    endforeach()
   endif()
 
   add_test(NAME scripts/layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tools/check-layers)

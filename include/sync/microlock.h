@@ -178,9 +178,9 @@ SYNC_IMPL_INLINE void sync_impl_microlock_leave(sync_microlock_t *const *guard)
  *
  *     SYNC_MICROLOCK_GUARD(&account->lock);
  */
-#define SYNC_MICROLOCK_GUARD(lock)                                         \
-    sync_microlock_t *const SYNC_IMPL_PASTE(sync_impl_guard_, __COUNTER__) \
-        __attribute__((cleanup(sync_impl_microlock_leave), unused)) =      \
+#define SYNC_MICROLOCK_GUARD(lock)                                    \
+    sync_microlock_t *const SYNC_IMPL_GUARD_NAME                      \
+        __attribute__((cleanup(sync_impl_microlock_leave), unused)) = \
             sync_impl_microlock_enter(lock)
 
 SYNC_IMPL_END

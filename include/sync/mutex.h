@@ -266,8 +266,8 @@ SYNC_IMPL_INLINE void sync_impl_mutex_leave(sync_mutex_t *const *guard)
 }
 
 /* As SYNC_MICROLOCK_GUARD(). */
-#define SYNC_MUTEX_GUARD(mutex)                                        \
-    sync_mutex_t *const SYNC_IMPL_PASTE(sync_impl_guard_, __COUNTER__) \
+#define SYNC_MUTEX_GUARD(mutex)              \
+    sync_mutex_t *const SYNC_IMPL_GUARD_NAME \
         __attribute__((cleanup(sync_impl_mutex_leave), unused)) = sync_impl_mutex_enter(mutex)
 
 SYNC_IMPL_END

@@ -4,6 +4,7 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 # optimization does not keep.
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 add_compile_options(-fno-lto)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME tools)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(URCU REQUIRED IMPORTED_TARGET liburcu-bp)
 
@@ -90,8 +91,10 @@ target_compile_definitions(syncscope PRIVATE
   SYNCSCOPE_VERSION="${PROJECT_VERSION}" AGENTS_FROM_BINDIR="${agent_from_bindir}")
 set_target_properties(syncscope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_executable(libsync::syncscope ALIAS syncscope)
-install(TARGETS syncscope EXPORT libsync-targets)
+install(TARGETS syncscope EXPORT libsync-tools-targets)
 install(FILES syncscope.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES syncscope.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME syncscope)
+install(EXPORT libsync-tools-targets NAMESPACE libsync:: DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/libsync)
 
 # A sanitizer's runtime cannot be preloaded into a program that was built without it.
 if(CMAKE_C_FLAGS MATCHES "-fsanitize=")
@@ -195,7 +198,7 @@ target_compile_options(syncscope-explore PRIVATE -O2)
 target_compile_options(syncscope-explore INTERFACE -fsanitize=thread -fno-lto $<$<C_COMPILER_ID:GNU>:-Wno-tsan>)
 set_target_properties(syncscope-explore PROPERTIES SOVERSION 0 EXPORT_NAME explore)
 add_library(libsync::explore ALIAS syncscope-explore)
-install(TARGETS syncscope-explore EXPORT libsync-targets LIBRARY NAMELINK_SKIP)
+install(TARGETS syncscope-explore EXPORT libsync-tools-targets LIBRARY NAMELINK_SKIP)
 
 # What -lsyncscope-explore finds is a linker script, which adds agent/explore/needed.c.
 add_library(syncscope_needed OBJECT agent/explore/needed.c)

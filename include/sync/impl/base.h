@@ -15,11 +15,15 @@
 #define SYNC_IMPL_BEGIN extern "C" {
 #define SYNC_IMPL_END }
 #else
-/* A host that keeps its own declarations at the top of each block need not hear of ours. */
-#define SYNC_IMPL_BEGIN            \
+/* clang-format off */
+/* Some hosts want declarations first in a block, or a prototype before each exported function. */
+#define SYNC_IMPL_BEGIN \
     _Pragma("GCC diagnostic push") \
-        _Pragma("GCC diagnostic ignored \"-Wdeclaration-after-statement\"")
+    _Pragma("GCC diagnostic ignored \"-Wdeclaration-after-statement\"") \
+    _Pragma("GCC diagnostic ignored \"-Wmissing-declarations\"") \
+    _Pragma("GCC diagnostic ignored \"-Wmissing-prototypes\"")
 #define SYNC_IMPL_END _Pragma("GCC diagnostic pop")
+/* clang-format on */
 #endif
 
 /* A static copy is hidden, so that the dynamic linker never mixes its symbols with another's. */
@@ -36,12 +40,9 @@
 #define SYNC_IMPL_INLINE static inline __attribute__((unused))
 #endif
 
-/*
- * One file of the library compiles each public inline function into a symbol, for bindings. With
- * gnu_inline that is an ordinary definition, for which -Wmissing-prototypes wants no prototype.
- */
+/* One file of the library compiles each public inline function into a symbol, for bindings. */
 #ifdef SYNC_IMPL_EXPORT_INLINES
-#define SYNC_INLINE SYNC_API inline __attribute__((gnu_inline))
+#define SYNC_INLINE SYNC_API
 #else
 #define SYNC_INLINE SYNC_IMPL_INLINE
 #endif
@@ -81,5 +82,19 @@
 
 #define SYNC_IMPL_PASTE_EXPANDED(a, b) a##b
 #define SYNC_IMPL_PASTE(a, b) SYNC_IMPL_PASTE_EXPANDED(a, b)
+
+/* A new name at each use. __LINE__ would not do for two guards in one macro. */
+#if defined(__clang__) && __clang_major__ >= 22
+/* clang-format off */
+#define SYNC_IMPL_GUARD_NAME \
+    _Pragma("clang diagnostic push") \
+    _Pragma("clang diagnostic ignored \"-Wunknown-warning-option\"") \
+    _Pragma("clang diagnostic ignored \"-Wc2y-extensions\"") \
+    SYNC_IMPL_PASTE(sync_impl_guard_, __COUNTER__) \
+    _Pragma("clang diagnostic pop")
+/* clang-format on */
+#else
+#define SYNC_IMPL_GUARD_NAME SYNC_IMPL_PASTE(sync_impl_guard_, __COUNTER__)
+#endif
 
 #endif
