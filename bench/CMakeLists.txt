@@ -91,4 +91,10 @@ if(TARGET libsync::explore)
   target_link_libraries(subject-queue-deep PRIVATE libsync::explore Threads::Threads)
 endif()
 
+find_package(Boost CONFIG REQUIRED COMPONENTS fiber)
+add_executable(sync-bench-fibers fibers/main.cc)
+target_include_directories(sync-bench-fibers PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_features(sync-bench-fibers PRIVATE cxx_std_17)
+target_link_libraries(sync-bench-fibers PRIVATE libsync::sync Boost::fiber)
+
 add_subdirectory(programs)

@@ -4,6 +4,20 @@ foreach(example cancel counter event)
   add_test(NAME example/${example} COMMAND example-${example})
 endforeach()
 
+add_executable(example-fibers fibers/context.c fibers/main.c fibers/scheduler.c fibers/timers.c)
+target_link_libraries(example-fibers PRIVATE libsync::sync)
+add_test(NAME example/fibers COMMAND example-fibers)
+
+# Debian's Boost.Context does not tell a sanitizer of its switches.
+if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=")
+  enable_language(CXX)
+  find_package(Boost CONFIG REQUIRED COMPONENTS fiber)
+  add_executable(example-boost-fiber fibers/boost.cc)
+  target_compile_features(example-boost-fiber PRIVATE cxx_std_17)
+  target_link_libraries(example-boost-fiber PRIVATE libsync::sync Boost::fiber)
+  add_test(NAME example/boost-fiber COMMAND example-boost-fiber)
+endif()
+
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
 add_executable(example-sqlite sqlite/main.c sqlite/mutexes.c)
 target_link_libraries(example-sqlite PRIVATE libsync::sync PkgConfig::SQLITE)

@@ -17,10 +17,10 @@ targets=
     unit_test_packages=("${build_packages[@]}" g++ libcmocka-dev jq)
     # The scripts that test syncscope call pgrep, and read its man page with mandoc and col.
     quick_packages=("${unit_test_packages[@]}" procps mandoc bsdextrautils)
-    example_packages=(libsqlite3-dev liblua5.4-dev python3-dev)
+    example_packages=(libsqlite3-dev liblua5.4-dev python3-dev libboost-fiber-dev)
     # clang, its sanitizers, and the symbolizer for their reports.
     clang_packages=(clang libclang-rt-dev llvm)
-    bench_packages=("${build_packages[@]}" g++ libsqlite3-dev libuv1-dev)
+    bench_packages=("${build_packages[@]}" g++ libsqlite3-dev libuv1-dev libboost-fiber-dev)
     # The locks that sync-bench compares libsync with. Two more come from conda-forge.
     peer_packages=(libnsync-dev libabsl-dev)
     conda_peers=$PWD/build/conda

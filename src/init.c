@@ -71,8 +71,10 @@ static bool membarrier_wanted(void)
  */
 __attribute__((constructor(101))) static void on_load(void)
 {
-    if (!sync_copy_load())
+    if (!sync_copy_load()) {
+        SYNC_IMPL_STORE(&sync_impl_has_tasks, true, RELAXED); /* only the primary would know */
         return;
+    }
     SYNC_IMPL_STORE(&sync_is_primary, true, RELAXED);
     sync_fork_init(forget_parents_threads);
     if (pthread_atfork(before_fork, sync_fork_finish_in_parent, sync_fork_finish_in_child) != 0)

@@ -14,7 +14,6 @@ set(libsync_sources
     parkinglot/membarrier_rate.c
     parkinglot/membarrier_switch.c
     parkinglot/park.c
-    parkinglot/parker.c
     parkinglot/queue.c
     parkinglot/requeue.c
     parkinglot/slot.c
@@ -38,6 +37,7 @@ set(libsync_sources
     wait/sleep_wrapper.c
     wait/spin_history.c
     wait/standby.c
+    wait/task.c
     atomicwait/atomic_wait.c
     atomicwait/wait_any.c
     microlock/acquire.c

@@ -148,6 +148,8 @@ const struct scenario scenarios[] = {
 #ifndef STRESS_MINIMAL
     {"copies", stress_copies, BYTE,
      .summary = "four copies of libsync share objects, while one is loaded and unloaded"},
+    {"fibers", stress_fibers, BYTE,
+     .summary = "threads and the fibers of two schedulers share every kind of object"},
     {"membarrier-denied", stress_membarrier_denied, BYTE,
      .summary = "a seccomp filter refuses membarrier once slots are quiet"},
     {"bias-denied", stress_bias_denied, WORD,

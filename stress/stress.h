@@ -157,7 +157,7 @@ scenario_t stress_semaphore, stress_semaphore_signals, stress_wait_any;
 scenario_t stress_hooks, stress_observers, stress_profiler;
 scenario_t stress_safepoints, stress_frames, stress_unwinding;
 scenario_t stress_stopped_world, stress_stopped_waiters, stress_low_priority, stress_copies;
-scenario_t stress_bias, stress_bias_disabled, stress_bias_denied, stress_barrier;
+scenario_t stress_bias, stress_bias_disabled, stress_bias_denied, stress_barrier, stress_fibers;
 scenario_t stress_pthread_barrier, stress_pthread_semaphore;
 scenario_t stress_pthread_rwlock, stress_pthread_cancel;
 

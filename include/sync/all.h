@@ -17,6 +17,7 @@
 #include <sync/mutex.h>
 #include <sync/observer.h>
 #include <sync/once.h>
+#include <sync/parker.h>
 #include <sync/parkinglot.h>
 #include <sync/rwlock.h>
 #include <sync/safepoint.h>

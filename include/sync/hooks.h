@@ -16,7 +16,7 @@
  *   - A hook may use libsync and block, even on the object that its thread is waiting for. Those
  *     waits run no hooks. errno is restored after a hook, and it cannot be cancelled.
  *   - A hook must return, and must not fork, except that after_wake may call pthread_exit().
- *   - Hooks do not replace the sleep. The thread really blocks, so fibers are not supported.
+ *   - Hooks do not replace the sleep. For that see sync/parker.h, whose tasks run no hooks.
  *
  * A hook that blocks does not hold up other threads for long:
  *

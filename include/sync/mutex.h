@@ -12,8 +12,8 @@
  *   - The holder may take it again with a _recursive call, up to 65,536 holds in all. Each hold
  *     needs an unlock. Past the limit, trylock fails and the other calls abort.
  *   - A thread must not exit while it holds the mutex. A later thread may be taken for the holder.
- *   - A thread is known by its thread pointer. So the mutex is not for fibers that move between
- *     threads, nor for tasks from a raw clone that share their thread-local storage.
+ *   - A thread is known by its thread pointer. So fibers need a parker (sync/parker.h), and the
+ *     mutex is not for tasks from a raw clone that share their thread-local storage.
  *   - Only is_locked and is_held_by_caller are async-signal-safe.
  *   - A mutex that has been used is not zero again when it is free.
  *
@@ -51,6 +51,7 @@ SYNC_API SYNC_IMPL_HOT bool sync_impl_mutex_nest(sync_mutex_t *mutex, const char
 /* The number of holds that the holder of a biased mutex has, or 0. */
 SYNC_API SYNC_IMPL_HOT unsigned sync_impl_mutex_biased_holds(const sync_mutex_t *mutex,
                                                              uint64_t state, bool callers_only);
+SYNC_API SYNC_IMPL_HOT bool sync_impl_mutex_is_callers(const sync_mutex_t *mutex, uint64_t state);
 SYNC_API bool sync_impl_mutex_checked_try(sync_mutex_t *mutex);
 SYNC_API bool sync_impl_mutex_checked_lock(sync_mutex_t *mutex, sync_deadline_t deadline,
                                            const char *operation);
@@ -68,22 +69,27 @@ SYNC_API void sync_impl_mutex_check_held(const sync_mutex_t *mutex, const char *
 #define SYNC_IMPL_MUTEX_CHECK_HELD(mutex) ((void)(mutex))
 #endif
 
-/* It can fail on a free mutex. In particular, the library takes over each time the streak wraps. */
-SYNC_IMPL_INLINE bool sync_impl_mutex_take(sync_mutex_t *mutex)
+/* Takes a mutex that was read as `state`, which is free and not biased, for that owner. */
+SYNC_IMPL_INLINE bool sync_impl_mutex_take_free(sync_mutex_t *mutex, uint64_t state, uint64_t taken)
 {
-    uint64_t state = SYNC_IMPL_LOAD(&mutex->impl_state, RELAXED);
-    uint64_t taken = sync_impl_mutex_caller();
-
-    if (state & SYNC_IMPL_MUTEX_BIASED)
-        return sync_impl_bias_enter(&mutex->impl_state, state);
-    if (SYNC_IMPL_UNLIKELY(state & SYNC_IMPL_MUTEX_HELD))
-        return false;
     if ((state & (SYNC_IMPL_MUTEX_THREAD | SYNC_IMPL_MUTEX_MARK)) == taken &&
         SYNC_IMPL_UNLIKELY(__builtin_add_overflow(state, SYNC_IMPL_MUTEX_STREAK_STEP, &taken)))
         return false;
     /* Pairs with the release store in sync_impl_mutex_give(), or the library's in its place. */
     return SYNC_IMPL_CAS(&mutex->impl_state, &state, taken | SYNC_IMPL_MUTEX_HELD, ACQUIRE,
                          RELAXED);
+}
+
+/* It can fail on a free mutex. In particular, the library takes over each time the streak wraps. */
+SYNC_IMPL_INLINE bool sync_impl_mutex_take(sync_mutex_t *mutex)
+{
+    const uint64_t state = SYNC_IMPL_LOAD(&mutex->impl_state, RELAXED);
+
+    if (state & SYNC_IMPL_MUTEX_BIASED)
+        return sync_impl_bias_enter(&mutex->impl_state, state);
+    if (SYNC_IMPL_UNLIKELY(state & SYNC_IMPL_MUTEX_HELD) || sync_impl_may_be_task())
+        return false;
+    return sync_impl_mutex_take_free(mutex, state, sync_impl_mutex_owner(SYNC_IMPL_THREAD_ID()));
 }
 
 /* What is left of an unlock once its inline part has run. */
@@ -142,9 +148,11 @@ SYNC_INLINE bool sync_mutex_is_held_by_caller(const sync_mutex_t *mutex)
 {
     const uint64_t state = SYNC_IMPL_LOAD(&mutex->impl_state, RELAXED);
 
+    if (sync_impl_may_be_task())
+        return sync_impl_mutex_is_callers(mutex, state);
     if (!(state & SYNC_IMPL_MUTEX_BIASED))
         return (state & (SYNC_IMPL_MUTEX_THREAD | SYNC_IMPL_MUTEX_HELD)) ==
-               (sync_impl_mutex_caller() | SYNC_IMPL_MUTEX_HELD);
+               (sync_impl_mutex_owner(SYNC_IMPL_THREAD_ID()) | SYNC_IMPL_MUTEX_HELD);
     if (!sync_impl_bias_is_callers(state))
         return sync_impl_mutex_biased_holds(mutex, state, true) != 0;
     return SYNC_IMPL_LOAD(sync_impl_bias_entry(state), RELAXED) - (uintptr_t)mutex <=

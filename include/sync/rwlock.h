@@ -236,8 +236,10 @@ SYNC_INLINE void sync_rwlock_read_unlock(sync_rwlock_t *lock) SYNC_RELEASES_SHAR
     SYNC_IMPL_TELL(lock, RWLOCK_READ, SYNC_IMPL_GIVES_UP);
     SYNC_IMPL_TSAN_READ_UNLOCK(lock);
 
-    const unsigned shard = SYNC_IMPL_LOAD(sync_impl_shard_choice(), RELAXED);
-    if (SYNC_IMPL_UNLIKELY(!sync_impl_shard_is_held_by_caller(&lock->impl_state, shard))) {
+    const unsigned shard = SYNC_IMPL_LOAD(sync_impl_shard_choice(SYNC_IMPL_THREAD_ID()), RELAXED);
+    if (SYNC_IMPL_UNLIKELY(
+            sync_impl_may_be_task() ||
+            !sync_impl_shard_is_held_by(&lock->impl_state, shard, SYNC_IMPL_THREAD_ID()))) {
         sync_impl_rwlock_read_release(lock);
         SYNC_IMPL_KEEP_FRAME();
         return;

@@ -40,6 +40,7 @@
     each(sync_impl_mutex_check_held) \
     each(sync_impl_mutex_checked_lock) \
     each(sync_impl_mutex_checked_try) \
+    each(sync_impl_mutex_is_callers) \
     each(sync_impl_mutex_nest) \
     each(sync_impl_mutex_release) \
     each(sync_impl_mutex_release_fair) \
@@ -47,6 +48,7 @@
     each(sync_impl_mutex_wait) \
     each(sync_impl_mutex_wake) \
     each(sync_impl_once_begin) \
+    each(sync_impl_once_call) \
     each(sync_impl_once_end) \
     each(sync_impl_rwlock_check) \
     each(sync_impl_rwlock_downgrade) \
@@ -80,6 +82,8 @@
     each(sync_observer_remove) \
     each(sync_park_hooks_add) \
     each(sync_park_hooks_remove) \
+    each(sync_parker_add) \
+    each(sync_parker_remove) \
     each(sync_parkinglot_list) \
     each(sync_parkinglot_park) \
     each(sync_parkinglot_requeue) \

@@ -1,9 +1,9 @@
 #include "microlock/owners.h"
 
 #include <sync/impl/slot.h>
-#include <sync/impl/thread.h>
 
 #include "platform/platform.h"
+#include "wait/task.h"
 
 /* With 4,096 locks held at once, about one in a million finds its set full. */
 enum {
@@ -55,10 +55,16 @@ static struct entry *allocate_entry(sync_park_key_t key)
     return NULL;
 }
 
+/* A task has no stamp. */
+static uint32_t callers_stamp(void)
+{
+    return sync_current_task().handle ? 0 : sync_platform_thread_stamp();
+}
+
 static void record_caller(struct entry *entry)
 {
-    SYNC_IMPL_STORE(&entry->stamp, sync_platform_thread_stamp(), RELAXED);
-    SYNC_IMPL_STORE(&entry->thread, SYNC_IMPL_THREAD_ID(), RELAXED);
+    SYNC_IMPL_STORE(&entry->stamp, callers_stamp(), RELAXED);
+    SYNC_IMPL_STORE(&entry->thread, sync_caller_id(), RELAXED);
 }
 
 bool sync_owners_record(sync_park_key_t key)
@@ -94,10 +100,10 @@ enum sync_owner sync_owners_find(sync_park_key_t key)
 
     if (thread == 0)
         return SYNC_OWNER_UNKNOWN;
-    if (thread != SYNC_IMPL_THREAD_ID())
+    if (thread != sync_caller_id())
         return SYNC_OWNER_OTHER;
     /* Another stamp is that of a thread that has ended, or the caller's own from before a fork. */
-    return SYNC_IMPL_LOAD(&entry->stamp, RELAXED) == sync_platform_thread_stamp() ||
+    return SYNC_IMPL_LOAD(&entry->stamp, RELAXED) == callers_stamp() ||
                    sync_platform_may_be_first_thread()
                ? SYNC_OWNER_CALLER
                : SYNC_OWNER_OTHER;
@@ -112,7 +118,7 @@ void sync_owners_inherit(uint32_t kind, void (*adopt)(void *address))
 
         if (!address || set_of(key) != sets[i / WAYS])
             continue;
-        if (SYNC_IMPL_LOAD(&entry->thread, RELAXED) == SYNC_IMPL_THREAD_ID())
+        if (SYNC_IMPL_LOAD(&entry->thread, RELAXED) == sync_caller_id())
             adopt(address);
         else
             sync_owners_forget(key);

@@ -32,6 +32,7 @@ struct sync_waiter {
     bool polling;        /* its slot could not be settled, so it may already have missed its wake */
     uint8_t interrupted; /* atomic: sync_waiter_interrupt() has been called on it */
     uint8_t busy;        /* atomic: its thread runs a callback, which may block, before it parks */
+    bool blocks_thread;  /* even if the waiter is a task */
     /* What sync_parkinglot_list() shows. A thread's auxiliary waiters are unlisted. */
     bool unlisted;
     int64_t deadline;

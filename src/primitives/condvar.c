@@ -27,6 +27,7 @@
 #include "wait/observers.h"
 #include "wait/sleep.h"
 #include "wait/sleep_wrapper.h"
+#include "wait/task.h"
 
 /* The two waiters that each waiting thread has. */
 enum {
@@ -302,13 +303,13 @@ static void enter_checked(struct condvar_wait *wait)
         sync_misuse("sync_condvar_wait", key.address, -1, "another thread waits with another lock");
 }
 
-static void condvar_enter(struct condvar_wait *wait, const struct sync_parker *parker, bool checked)
+static void condvar_enter(struct condvar_wait *wait, sync_thread_waker_t *wake_thread, bool checked)
 {
     const sync_park_key_t release = sync_release_key(sync_lockword_key(&wait->lock));
     const bool hooked = sync_hooks_apply();
 
     sync_waiter_init(&wait->waiters[ON_CONDVAR], wait->block.key, false, wait->block.deadline);
-    wait->waiters[ON_CONDVAR].wakeup.parker = parker;
+    wait->waiters[ON_CONDVAR].wakeup.wake_thread = wake_thread;
     sync_waiter_set_priority(&wait->waiters[ON_CONDVAR]);
     sync_waiter_init(&wait->waiters[ON_LOCK], release, true, SYNC_NEVER);
     wait->waiters[ON_LOCK].leader = &wait->waiters[ON_CONDVAR].wakeup;
@@ -345,7 +346,7 @@ static void condvar_relock(struct condvar_wait *wait)
 {
     if (sync_lockword_try(&wait->lock))
         return;
-    if (wait->signal_bound)
+    if (wait->signal_bound && !sync_current_task().handle)
         relock_with_signal(wait);
     else
         (void)sync_lock_acquire(&wait->lock, SYNC_NEVER);
@@ -369,7 +370,7 @@ bool sync_impl_condvar_wait(sync_condvar_t *condvar, sync_microlock_t *lock,
     struct condvar_wait wait = {block_on_condvar(condvar, deadline.nanoseconds),
                                 sync_lockword_of_byte(lock), .queued = true};
 
-    condvar_enter(&wait, sync_parker_current(), checked);
+    condvar_enter(&wait, sync_platform_wake, checked);
     sync_impl_microlock_release(lock);
     const bool signalled = sync_block(&wait.block);
     condvar_relock(&wait);
@@ -386,7 +387,7 @@ bool sync_impl_condvar_wait_mutex(sync_condvar_t *condvar, sync_mutex_t *mutex,
                                 sync_lockword_of_mutex(mutex), .queued = true};
     const unsigned depth = sync_mutex_disown(mutex);
 
-    condvar_enter(&wait, sync_parker_current(), checked);
+    condvar_enter(&wait, sync_platform_wake, checked);
     sync_lock_release(&wait.lock, 0, 0, false);
     const bool signalled = sync_block(&wait.block);
     condvar_relock(&wait);
@@ -418,7 +419,7 @@ bool sync_condvar_await(sync_condvar_t *condvar, struct sync_condvar_call *call,
 
     if (call->mutex)
         wait.lock = sync_lockword_of_mutex(call->mutex);
-    condvar_enter(&wait, call->parker, false);
+    condvar_enter(&wait, call->wake_thread, false);
     if (call->unlock(call))
         return sync_sleep_or_abandon(block_until_signalled, abandon_condvar_wait, &wait);
     abandon_condvar_wait(&wait);

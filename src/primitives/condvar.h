@@ -12,7 +12,7 @@ struct sync_condvar_call {
     /* Runs once the thread is queued. If it returns false, the thread does not wait. */
     bool (*unlock)(struct sync_condvar_call *call);
     const struct sync_sleeper *sleeper;
-    const struct sync_parker *parker; /* through which the thread is woken */
+    sync_thread_waker_t *wake_thread;
 };
 
 /*

@@ -14,6 +14,7 @@
 #include "microlock/release.h"
 #include "microlock/streak.h"
 #include "wait/names.h"
+#include "wait/task.h"
 
 #define DEEPEST_BESIDE_STREAK 0xffU
 #define DEEPEST 0xffffU
@@ -40,9 +41,14 @@ static uint64_t with_depth(uint64_t state, unsigned depth)
     return (state & ~SYNC_IMPL_MUTEX_DEPTH) | depth * (UINT64_C(1) << SYNC_IMPL_MUTEX_COUNT_SHIFT);
 }
 
+static uint64_t caller_as_owner(void)
+{
+    return sync_impl_mutex_owner(sync_caller_id());
+}
+
 static uint64_t held_by_caller(unsigned depth)
 {
-    return with_depth(sync_impl_mutex_caller() | SYNC_IMPL_MUTEX_HELD, depth);
+    return with_depth(caller_as_owner() | SYNC_IMPL_MUTEX_HELD, depth);
 }
 
 void sync_mutex_own(sync_mutex_t *mutex, unsigned depth)
@@ -65,9 +71,8 @@ unsigned sync_mutex_disown(sync_mutex_t *mutex)
 }
 
 /* Takes the mutex if the caller's streak is about to wrap, and perhaps biases it. */
-static bool take_and_count_lap(sync_mutex_t *mutex)
+static bool take_and_count_lap(sync_mutex_t *mutex, uint64_t caller)
 {
-    const uint64_t caller = sync_impl_mutex_caller();
     uint64_t state = mutex_state(mutex);
 
     /* Pairs with the release store in sync_impl_mutex_give(), or the library's in its place. */
@@ -80,13 +85,18 @@ static bool take_and_count_lap(sync_mutex_t *mutex)
     return true;
 }
 
-/* The inline code of a secondary copy cannot use a bias, so it is tried here as well. */
+/* Inline code cannot continue a streak in a secondary copy, or if there are tasks. */
 static bool take_in_streak(sync_mutex_t *mutex)
 {
     const uint64_t state = mutex_state(mutex);
 
-    return state & SYNC_IMPL_MUTEX_BIASED ? sync_impl_bias_enter(&mutex->impl_state, state)
-                                          : take_and_count_lap(mutex);
+    if (state & SYNC_IMPL_MUTEX_BIASED)
+        return sync_impl_bias_enter(&mutex->impl_state, state);
+
+    const uint64_t caller = caller_as_owner();
+    return ((state & (SYNC_IMPL_MUTEX_THREAD | SYNC_IMPL_MUTEX_HELD)) == caller &&
+            sync_impl_mutex_take_free(mutex, state, caller)) ||
+           take_and_count_lap(mutex, caller);
 }
 
 static bool try_anonymously(sync_mutex_t *mutex)
@@ -219,6 +229,15 @@ unsigned sync_impl_mutex_biased_holds(const sync_mutex_t *mutex, uint64_t state,
 {
     SYNC_FORWARD(sync_impl_mutex_biased_holds(mutex, state, callers_only));
     return callers_only && !sync_impl_bias_is_callers(state) ? 0 : sync_bias_holds(mutex, state);
+}
+
+/* A task may run on the thread that a mutex is biased to, but never holds it by that bias. */
+bool sync_impl_mutex_is_callers(const sync_mutex_t *mutex, uint64_t state)
+{
+    SYNC_FORWARD(sync_impl_mutex_is_callers(mutex, state));
+    if (state & SYNC_IMPL_MUTEX_BIASED)
+        return !sync_current_task().handle && sync_impl_mutex_biased_holds(mutex, state, true);
+    return (state & SYNC_IMPL_MUTEX_HELD) && (state & SYNC_IMPL_MUTEX_THREAD) == caller_as_owner();
 }
 
 /*

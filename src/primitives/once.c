@@ -27,6 +27,7 @@
 #include "wait/names.h"
 #include "wait/observers.h"
 #include "wait/sleep.h"
+#include "wait/task.h"
 
 #define ONCE_WAITERS 0x2U
 #define ONCE_EPOCH_SHIFT 2
@@ -187,6 +188,10 @@ static void abandon_run(void *context)
 
 bool sync_impl_once_call(sync_once_t *once, bool (*init)(void *), void *arg, bool checked)
 {
-    return sync_platform_call_or_abandon(init, arg, abandon_run,
-                                         &(struct once_call){once, checked});
+    SYNC_FORWARD(sync_impl_once_call(once, init, arg, checked));
+    /* Cleanup handlers are the thread's, and a task may park or move inside its init. */
+    return sync_current_task().handle
+               ? init(arg)
+               : sync_platform_call_or_abandon(init, arg, abandon_run,
+                                               &(struct once_call){once, checked});
 }

@@ -13,6 +13,7 @@
 #include "wait/observers.h"
 #include "wait/offer.h"
 #include "wait/sleep.h"
+#include "wait/task.h"
 
 void sync_impl_rwlock_read_wake(const sync_rwlock_t *released)
 {
@@ -60,7 +61,7 @@ void sync_impl_rwlock_read_release(sync_rwlock_t *lock)
 
 /*
  * The slow path of a read lock. The thread has no shard yet, or its entry is occupied, or its
- * inline code belongs to a secondary copy of libsync.
+ * inline code belongs to a secondary copy of libsync, or it may be running a task.
  */
 bool sync_impl_shard_find(uint32_t *word)
 {
@@ -72,7 +73,8 @@ bool sync_impl_shard_find(uint32_t *word)
     sync_rw_drop_stale_entries(lock);
 
     const unsigned shard = sync_rw_occupy_entry(lock);
-    return shard ? sync_impl_shard_confirm(word, shard) : sync_rw_join_count(lock);
+    return shard ? sync_impl_shard_confirm(word, shard, sync_caller_id())
+                 : sync_rw_join_count(lock);
 }
 
 /* The caller has occupied an entry, and cannot hold the lock through it. */
@@ -96,7 +98,7 @@ static inline bool name_group(sync_rwlock_t *lock, uint32_t state, unsigned shar
          */
         if (SYNC_IMPL_CAS(&lock->impl_state, &state, state | sync_impl_shard_bit(shard), ACQ_REL,
                           RELAXED)) {
-            sync_impl_shard_hold(&lock->impl_state, shard);
+            sync_impl_shard_hold(&lock->impl_state, shard, sync_caller_id());
             return true;
         }
     }

@@ -7,6 +7,7 @@
 
 #include "platform/cpu.h"
 #include "platform/platform.h"
+#include "wait/task.h"
 
 /* The spare shards are for threads that share a hash, or that were preempted as they read. */
 #define THREADS_PER_TIER 8
@@ -46,7 +47,7 @@ static void open_tier(uint32_t tier)
     }
 }
 
-static unsigned first_shard(void)
+static unsigned first_shard(uintptr_t caller)
 {
     static uint32_t threads;
     const uint32_t turn = SYNC_IMPL_FETCH_ADD(&threads, 1, RELAXED);
@@ -57,9 +58,9 @@ static unsigned first_shard(void)
     uint16_t chosen = 0;
 
     open_tier(tier);
-    /* Pairs with sync_impl_shard_of_caller(), in a thread that has the same hash. */
-    return SYNC_IMPL_CAS(sync_impl_shard_choice(), &chosen, shard, ACQ_REL, ACQUIRE) ? shard
-                                                                                     : chosen;
+    /* Pairs with sync_impl_shard_of(), in a thread that has the same hash. */
+    return SYNC_IMPL_CAS(sync_impl_shard_choice(caller), &chosen, shard, ACQ_REL, ACQUIRE) ? shard
+                                                                                           : chosen;
 }
 
 static unsigned next_in_tier(unsigned shard)
@@ -71,8 +72,9 @@ static unsigned next_in_tier(unsigned shard)
 
 unsigned sync_rw_occupy_entry(const sync_rwlock_t *lock)
 {
-    const unsigned chosen = sync_impl_shard_of_caller();
-    const unsigned home = chosen ? chosen : first_shard();
+    const uintptr_t caller = sync_caller_id();
+    const unsigned chosen = sync_impl_shard_of(caller);
+    const unsigned home = chosen ? chosen : first_shard(caller);
     unsigned shard = home;
 
     do {
@@ -80,13 +82,13 @@ unsigned sync_rw_occupy_entry(const sync_rwlock_t *lock)
             sync_impl_shard_entry_of(&lock->impl_state, shard);
 
         /* To move on would only put the unlock of the caller's other hold on the slow path. */
-        if (SYNC_IMPL_LOAD(&entry->thread, RELAXED) == SYNC_IMPL_THREAD_ID())
+        if (SYNC_IMPL_LOAD(&entry->thread, RELAXED) == caller)
             return 0;
         if (!SYNC_IMPL_LOAD(&entry->word, RELAXED) &&
             sync_impl_shard_occupy(&lock->impl_state, shard)) {
             /* The release is as in first_shard(). */
             if (shard != home)
-                SYNC_IMPL_STORE(sync_impl_shard_choice(), (uint16_t)shard, RELEASE);
+                SYNC_IMPL_STORE(sync_impl_shard_choice(caller), (uint16_t)shard, RELEASE);
             return shard;
         }
         shard = next_in_tier(shard);
@@ -124,12 +126,13 @@ bool sync_rw_any_entry(const sync_rwlock_t *lock, uint32_t groups,
 
 static unsigned callers_shard_in(const sync_rwlock_t *lock, uint32_t groups)
 {
-    const unsigned tier = tier_of(SYNC_IMPL_LOAD(sync_impl_shard_choice(), RELAXED));
+    const uintptr_t caller = sync_caller_id();
+    const unsigned tier = tier_of(SYNC_IMPL_LOAD(sync_impl_shard_choice(caller), RELAXED));
 
     for (groups &= SYNC_RW_GROUPS; groups; groups &= groups - 1) {
         const unsigned shard = tier + sync_rw_lowest_group(groups);
 
-        if (sync_impl_shard_is_held_by_caller(&lock->impl_state, shard))
+        if (sync_impl_shard_is_held_by(&lock->impl_state, shard, caller))
             return shard;
     }
     return 0;

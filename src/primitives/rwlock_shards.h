@@ -64,7 +64,7 @@ static inline bool sync_rw_shows_readers(const sync_rwlock_t *lock, uint32_t sta
  */
 unsigned sync_rw_occupy_entry(const sync_rwlock_t *lock);
 
-/* The shard through which the calling thread holds the lock, or 0. */
+/* The shard through which the calling thread or task holds the lock, or 0. */
 unsigned sync_rw_callers_shard(const sync_rwlock_t *lock);
 
 /*

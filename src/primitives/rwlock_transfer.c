@@ -19,7 +19,7 @@ _Alignas(SYNC_CACHE_LINE) uint32_t sync_rw_transfers;
 bool sync_rw_enter_transferable(sync_rwlock_t *lock)
 {
     const struct sync_impl_shard_entry *entry = sync_impl_shard_entry_of(
-        &lock->impl_state, SYNC_IMPL_LOAD(sync_impl_shard_choice(), RELAXED));
+        &lock->impl_state, SYNC_IMPL_LOAD(sync_impl_shard_choice(SYNC_IMPL_THREAD_ID()), RELAXED));
 
     /* Our unlock tells a stale entry by itself, so there is no need to search for those. */
     if (sync_rw_transfers_are_on() ||

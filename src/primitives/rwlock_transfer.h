@@ -80,9 +80,10 @@ SYNC_IMPL_INLINE bool sync_rw_leave_transferable(sync_rwlock_t *lock)
     if (!(state & SYNC_RW_GROUPS))
         return sync_rw_leave_count_if_any(lock) || sync_rw_leave_any(lock);
 
-    const unsigned shard = SYNC_IMPL_LOAD(sync_impl_shard_choice(), RELAXED);
-    return SYNC_IMPL_LIKELY((state & sync_impl_shard_bit(shard)) &&
-                            sync_impl_shard_is_held_by_caller(&lock->impl_state, shard))
+    const unsigned shard = SYNC_IMPL_LOAD(sync_impl_shard_choice(SYNC_IMPL_THREAD_ID()), RELAXED);
+    return SYNC_IMPL_LIKELY(
+               (state & sync_impl_shard_bit(shard)) &&
+               sync_impl_shard_is_held_by(&lock->impl_state, shard, SYNC_IMPL_THREAD_ID()))
                ? sync_rw_leave_shard(lock, shard)
                : sync_rw_leave_any(lock);
 }

@@ -19,6 +19,7 @@
 #include "wait/loop.h"
 #include "wait/offer.h"
 #include "wait/standby.h"
+#include "wait/task.h"
 
 #define RESERVED 0xc0000000U
 
@@ -116,14 +117,14 @@ static size_t count_others(sync_park_key_t key)
 
 /*
  * Sleeps on the semaphore's own futex word, where a release can wake it with no bucket lock and no
- * signal mask. Returns false, without sleeping, if there are other sleepers, or if the caller has a
- * parker of its own. Sleepers that come later stand by in case this one never runs.
+ * signal mask. Returns false, without sleeping, if there are other sleepers, or if the caller is a
+ * task. Sleepers that come later stand by in case this one never runs.
  */
 static bool sleep_on_word(sync_park_key_t key, int64_t deadline)
 {
     struct sync_waiter self;
 
-    if (may_have_sleepers(key) || sync_parker_current() != &sync_thread_parker)
+    if (may_have_sleepers(key) || sync_current_task().handle)
         return false;
     sync_waiter_init(&self, on_word(key), true, deadline);
     sync_ticket_issue(&self);

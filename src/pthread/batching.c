@@ -30,22 +30,15 @@ static uintptr_t *wake_on_this_cpu(void)
     return &wakes_under_way[(unsigned)cpu % WAKING_CPUS].word;
 }
 
-static void park_as_thread(const uint32_t *word, uint32_t expected, int64_t deadline)
-{
-    sync_thread_parker.park(word, expected, deadline);
-}
-
-static bool unpark_visibly(const uint32_t *word)
+bool sync_batch_wake(const uint32_t *word)
 {
     uintptr_t *wake = wake_on_this_cpu();
 
     SYNC_IMPL_STORE(wake, (uintptr_t)word, RELAXED);
-    const bool was_parked = sync_thread_parker.unpark(word);
+    const bool was_parked = sync_platform_wake(word);
     SYNC_IMPL_STORE(wake, 0, RELAXED);
     return was_parked;
 }
-
-const struct sync_parker sync_batching_parker = {park_as_thread, unpark_visibly};
 
 /* Under SCHED_DEADLINE a yield gives up the rest of the period. No real-time thread expects one. */
 static bool is_time_shared(void)

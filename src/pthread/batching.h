@@ -13,7 +13,6 @@
 
 #include <sync/impl/slot.h>
 
-#include "parkinglot/parker.h"
 #include "platform/cpu.h"
 #include "wait/history.h"
 
@@ -28,10 +27,8 @@ struct sync_batch {
 
 extern __attribute__((visibility("hidden"))) struct sync_batch sync_batches[1 << SYNC_BATCH_BITS];
 
-/*
- * The parker of a condvar's waiter. Its wakes let the waiter tell that it has preempted the waker.
- */
-extern __attribute__((visibility("hidden"))) const struct sync_parker sync_batching_parker;
+/* Wakes a condvar's waiter, in a way that lets it tell that it has preempted the waker. */
+bool sync_batch_wake(const uint32_t *word);
 
 /* For every signal and broadcast, whether or not a thread waits. */
 static inline void sync_batch_count_signal(const void *condvar)

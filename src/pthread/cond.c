@@ -98,7 +98,7 @@ static int wait_on_own(pthread_cond_t *cond, pthread_mutex_t *mutex, struct sync
     const struct cond_sleeper sleeper = {
         {sleep_and_batch}, sync_futex_sleeper(timeout, PTHREAD_CANCEL_ASYNCHRONOUS), cond};
     struct cond_wait wait = {{sync_pthread_mutex_freed_by_unlock(mutex), unlock_for_wait,
-                              &sleeper.sleeper, &sync_batching_parker},
+                              &sleeper.sleeper, sync_batch_wake},
                              &own_cond_of(cond)->condvar,
                              mutex,
                              .deadline = sync_timeout_deadline(timeout)};

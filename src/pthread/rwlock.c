@@ -152,12 +152,12 @@ static inline bool read_quickly(struct rwlock *self)
         return true;
     }
 
-    const unsigned shard = sync_impl_shard_of_caller();
+    const unsigned shard = sync_impl_shard_of(SYNC_IMPL_THREAD_ID());
     if (SYNC_IMPL_UNLIKELY(!shard || sync_rw_transfers_are_on() ||
                            SYNC_IMPL_LOAD(&sync_impl_shard_entry_of(word, shard)->word, RELAXED) ||
                            !sync_impl_shard_occupy(word, shard)))
         return sync_rw_enter_transferable(&self->lock);
-    return sync_impl_shard_confirm(word, shard);
+    return sync_impl_shard_confirm(word, shard, SYNC_IMPL_THREAD_ID());
 }
 
 /*

@@ -3,6 +3,7 @@
 #include "parkinglot/bucket.h"
 #include "parkinglot/unpark.h"
 #include "wait/observers.h"
+#include "wait/park_calls.h"
 
 /* The monitor's threads park at this address. syncscope's reports show the symbol's name. */
 static char sync_safepoints;
@@ -56,6 +57,5 @@ void sync_monitor_sleep(const struct sync_condition *condition, int64_t deadline
     const sync_park_options_t options = {
         .validate = is_unmet, .context = (void *)condition, .token = (uintptr_t)condition};
 
-    (void)sync_parkinglot_park(sync_park_key(&sync_safepoints, condition->event), &options,
-                               sync_deadline_at(deadline), NULL);
+    sync_park_thread(sync_park_key(&sync_safepoints, condition->event), &options, deadline);
 }

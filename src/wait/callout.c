@@ -9,10 +9,11 @@
 #include <pthread.h>
 
 #include <sync/impl/slot.h>
-#include <sync/impl/thread.h>
 
 #include "parkinglot/fork.h"
+#include "platform/cpu.h"
 #include "platform/platform.h"
+#include "wait/task.h"
 
 #ifndef SYNC_CALLOUT_BITS /* the model check has fewer */
 #define SYNC_CALLOUT_BITS 16
@@ -27,14 +28,14 @@ static uintptr_t open_callouts[CALLOUT_ENTRIES];
 /* No thread has ever had to try more entries than this. */
 static size_t most_probes;
 
-static uintptr_t *probe(size_t step)
+static uintptr_t *probe(uintptr_t caller, size_t step)
 {
-    const size_t hash = SYNC_IMPL_THREAD_HASH(SYNC_CALLOUT_BITS);
+    const size_t hash = sync_impl_hash((const void *)caller, SYNC_CALLOUT_BITS);
 
     return &open_callouts[(hash + step) % CALLOUT_ENTRIES];
 }
 
-static uintptr_t *own_callouts(void)
+static uintptr_t *own_callouts(uintptr_t caller)
 {
     const size_t probes = SYNC_IMPL_LOAD(&most_probes, RELAXED);
 
@@ -42,14 +43,14 @@ static uintptr_t *own_callouts(void)
     if (probes)
         sync_table_reset_if_forked();
     for (size_t step = 0; step < probes; step++) {
-        if ((SYNC_IMPL_LOAD(probe(step), RELAXED) & ~CALLOUT_KINDS) == SYNC_IMPL_THREAD_ID())
-            return probe(step);
+        if ((SYNC_IMPL_LOAD(probe(caller, step), RELAXED) & ~CALLOUT_KINDS) == caller)
+            return probe(caller, step);
     }
     return NULL;
 }
 
 /* If 65,536 threads are inside callouts, it waits for one to leave. */
-static uintptr_t *claim_callouts(void)
+static uintptr_t *claim_callouts(uintptr_t caller)
 {
     for (size_t step = 0;; step = (step + 1) % CALLOUT_ENTRIES) {
         uintptr_t unused = 0;
@@ -57,36 +58,43 @@ static uintptr_t *claim_callouts(void)
         for (size_t most = SYNC_IMPL_LOAD(&most_probes, RELAXED);
              most <= step && !SYNC_IMPL_CAS(&most_probes, &most, step + 1, RELAXED, RELAXED);) {
         }
-        if (SYNC_IMPL_CAS(probe(step), &unused, SYNC_IMPL_THREAD_ID(), RELAXED, RELAXED))
-            return probe(step);
+        if (SYNC_IMPL_CAS(probe(caller, step), &unused, caller, RELAXED, RELAXED))
+            return probe(caller, step);
         if (step == CALLOUT_ENTRIES - 1)
             sync_platform_nap();
     }
 }
 
+/* A task may end its callout on another thread, so it leaves the thread's cancellation alone. */
 void sync_callout_begin(struct sync_callout *callout, enum sync_callout_kind kind)
 {
+    const uintptr_t caller = sync_caller_id();
+
     callout->saved_errno = errno;
-    (void)pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &callout->cancel_state);
-    callout->entry = own_callouts();
+    callout->is_in_task = sync_current_task().handle != NULL;
+    if (!callout->is_in_task)
+        (void)pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &callout->cancel_state);
+    callout->entry = own_callouts(caller);
     callout->outer = callout->entry ? SYNC_IMPL_LOAD(callout->entry, RELAXED) : 0;
     if (!callout->entry)
-        callout->entry = claim_callouts();
-    SYNC_IMPL_STORE(callout->entry, SYNC_IMPL_THREAD_ID() | callout->outer | kind, RELAXED);
+        callout->entry = claim_callouts(caller);
+    SYNC_IMPL_STORE(callout->entry, caller | callout->outer | kind, RELAXED);
 }
 
-void sync_callout_end(const struct sync_callout *callout)
+/* It is not inlined, so that it finds the address of errno afresh. */
+SYNC_OUT_OF_LINE void sync_callout_end(const struct sync_callout *callout)
 {
     int ignored;
 
     SYNC_IMPL_STORE(callout->entry, callout->outer, RELAXED);
-    (void)pthread_setcancelstate(callout->cancel_state, &ignored);
+    if (!callout->is_in_task)
+        (void)pthread_setcancelstate(callout->cancel_state, &ignored);
     errno = callout->saved_errno;
 }
 
 bool sync_callout_is_inside(unsigned kinds)
 {
-    const uintptr_t *entry = own_callouts();
+    const uintptr_t *entry = own_callouts(sync_caller_id());
 
     return entry && (SYNC_IMPL_LOAD(entry, RELAXED) & kinds);
 }

@@ -17,6 +17,7 @@ enum sync_callout_kind {
 struct sync_callout {
     int saved_errno;
     int cancel_state;
+    bool is_in_task;
     uintptr_t *entry; /* the thread's, in the table */
     uintptr_t outer;  /* what that held before, or 0 */
 };

@@ -8,6 +8,7 @@
 #include "wait/observers.h"
 #include "wait/registry.h"
 #include "wait/sleep_wrapper.h"
+#include "wait/task.h"
 
 /* Leases grow until they outlast the hook, so a thread whose hook always returns cannot starve. */
 #define LEASE_GROWTH 4
@@ -48,7 +49,8 @@ bool sync_hooks_exist(void)
 
 bool sync_hooks_apply(void)
 {
-    return sync_hooks_exist() && !sync_callout_is_inside(SYNC_IN_HOOK | SYNC_IN_OBSERVER);
+    return sync_hooks_exist() && !sync_current_task().handle &&
+           !sync_callout_is_inside(SYNC_IN_HOOK | SYNC_IN_OBSERVER);
 }
 
 static bool run_sleep(struct sync_block *block)

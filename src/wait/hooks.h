@@ -6,7 +6,8 @@
 
 bool sync_hooks_exist(void);
 
-/* Whether a sleep of this thread would run hooks now. Inside a hook or an observer it would not. */
+/* Whether a sleep of this thread would run hooks now. It would not in a task, a hook or an
+ * observer. */
 bool sync_hooks_apply(void);
 
 /* Runs the wait's `sleep`. Returns false also if what that got had to be given back. */

@@ -1,4 +1,6 @@
 /* The public calls of sync/parkinglot.h: the parking lot, with checks, hooks and observers. */
+#include "wait/park_calls.h"
+
 #include "copies/forward.h"
 #include "parkinglot/bucket.h"
 #include "parkinglot/requeue.h"
@@ -16,7 +18,7 @@ static void check_key(sync_park_key_t key, const char *operation)
 }
 
 static sync_park_result_t park_once(sync_park_key_t key, const sync_park_options_t *options,
-                                    int64_t deadline, uintptr_t *token)
+                                    int64_t deadline, uintptr_t *token, bool blocks_thread)
 {
     sync_park_result_t result = SYNC_PARK_UNPARKED;
     int64_t poll_interval = 0;
@@ -24,6 +26,7 @@ static sync_park_result_t park_once(sync_park_key_t key, const sync_park_options
 
     sync_waiter_init(&self, key, sync_key_uses_slot(key), deadline);
     self.token = options->token;
+    self.blocks_thread = blocks_thread;
     if (!sync_park_enter_if_valid(&self, options))
         return SYNC_PARK_INVALID;
     if (options->before_sleep)
@@ -45,6 +48,7 @@ struct user_park {
     struct sync_block block;
     const sync_park_options_t *options;
     uintptr_t *token;
+    bool blocks_thread;
     bool tried;
     sync_park_result_t result;
 };
@@ -54,7 +58,8 @@ static bool user_sleep(struct sync_block *block)
     struct user_park *park = (struct user_park *)block;
 
     park->tried = true;
-    park->result = park_once(block->key, park->options, block->deadline, park->token);
+    park->result =
+        park_once(block->key, park->options, block->deadline, park->token, park->blocks_thread);
     return park->result != SYNC_PARK_TIMED_OUT;
 }
 
@@ -65,18 +70,34 @@ static bool user_spin(struct sync_block *block)
            user_sleep(block);
 }
 
+static sync_park_result_t user_park(sync_park_key_t key, const sync_park_options_t *options,
+                                    int64_t deadline, uintptr_t *token, bool blocks_thread)
+{
+    static const struct sync_block_ops ops = {user_spin, user_sleep, NULL};
+    struct user_park park = {sync_block_on(&ops, key, deadline),
+                             options,
+                             token,
+                             blocks_thread,
+                             false,
+                             SYNC_PARK_TIMED_OUT};
+
+    (void)sync_block(&park.block);
+    return park.result;
+}
+
 sync_park_result_t sync_parkinglot_park(sync_park_key_t key, const sync_park_options_t *options,
                                         sync_deadline_t deadline, uintptr_t *token)
 {
     SYNC_FORWARD(sync_parkinglot_park(key, options, deadline, token));
-    static const struct sync_block_ops ops = {user_spin, user_sleep, NULL};
     static const sync_park_options_t no_options;
-    struct user_park park = {sync_block_on(&ops, key, deadline.nanoseconds),
-                             options ? options : &no_options, token, false, SYNC_PARK_TIMED_OUT};
 
     check_key(key, __func__);
-    (void)sync_block(&park.block);
-    return park.result;
+    return user_park(key, options ? options : &no_options, deadline.nanoseconds, token, false);
+}
+
+void sync_park_thread(sync_park_key_t key, const sync_park_options_t *options, int64_t deadline)
+{
+    (void)user_park(key, options, deadline, NULL, true);
 }
 
 /* Wakes those that the filter picks, or with no filter up to `count` of the oldest. */

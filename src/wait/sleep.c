@@ -5,6 +5,7 @@
 #include "wait/hooks.h"
 #include "wait/keys.h"
 #include "wait/lease.h"
+#include "wait/task.h"
 
 /* Hooks cause leases, and a waiter learns of a lease only when it joins a queue. */
 bool sync_may_use_inbox(void)
@@ -33,6 +34,9 @@ enum sync_wakeup_state sync_sleep_in_queues(struct sync_wakeup *leader,
 {
     SYNC_ASSERT(!sync_bucket_is_held(
         sync_bucket_of((const void *)SYNC_IMPL_LOAD(&waiters->node.address, RELAXED))));
+
+    const struct sync_task task =
+        waiters->blocks_thread ? (struct sync_task){0} : sync_current_task();
     for (;;) {
         sync_wakeup_prepare(leader);
         const int64_t next_expiry = revoke_expired_leases(waiters, count);
@@ -43,7 +47,10 @@ enum sync_wakeup_state sync_sleep_in_queues(struct sync_wakeup *leader,
             continue;
         if (state != SYNC_WAKEUP_SLEEPING || sync_has_passed(deadline))
             return state;
-        sync_wakeup_park(leader, sync_earlier(deadline, next_expiry));
+        if (task.handle)
+            sync_wakeup_park_task(leader, task, sync_earlier(deadline, next_expiry));
+        else
+            sync_wakeup_park(leader, sync_earlier(deadline, next_expiry));
     }
 }
 
@@ -57,12 +64,12 @@ enum sync_wakeup_state sync_sleep_with(const struct sync_sleeper *sleeper,
     return sync_wakeup_state(wakeup);
 }
 
-/* Cleanup handlers form one stack for each thread, which fibers would not use in order. */
+/* Cleanup handlers form one stack for each thread, which tasks would not use in order. */
 bool sync_sleep_or_abandon(bool (*sleep)(void *), void (*abandon)(void *), void *context)
 {
-    return sync_parker_current() == &sync_thread_parker
-               ? sync_platform_call_or_abandon(sleep, context, abandon, context)
-               : sleep(context);
+    return sync_current_task().handle
+               ? sleep(context)
+               : sync_platform_call_or_abandon(sleep, context, abandon, context);
 }
 
 struct conditional_sleep {

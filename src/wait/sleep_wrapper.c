@@ -1,5 +1,6 @@
 #include "wait/sleep_wrapper.h"
 
+#include "wait/task.h"
 #include <sync/impl/atomic.h>
 
 static uintptr_t installed_wrapper;
@@ -15,5 +16,5 @@ const struct sync_sleep_wrapper *sync_sleep_wrapper(void)
     const struct sync_sleep_wrapper *wrapper =
         (const void *)SYNC_IMPL_LOAD(&installed_wrapper, ACQUIRE);
 
-    return wrapper && wrapper->applies() ? wrapper : NULL;
+    return wrapper && wrapper->applies() && !sync_current_task().handle ? wrapper : NULL;
 }

@@ -23,7 +23,7 @@ struct sync_sleep_wrapper {
 
 void sync_sleep_wrapper_install(const struct sync_sleep_wrapper *wrapper);
 
-/* The wrapper, if it applies to the calling thread, and otherwise NULL. */
+/* The wrapper, if it applies to the calling thread, and otherwise NULL. It applies to no task. */
 const struct sync_sleep_wrapper *sync_sleep_wrapper(void);
 
 #endif

@@ -16,7 +16,7 @@ target_compile_options(model_relacy PRIVATE -O2 -U_FORTIFY_SOURCE)
 
 list(TRANSFORM modelled PREPEND ${PROJECT_SOURCE_DIR}/src/ OUTPUT_VARIABLE modelled_paths)
 set(scenarios scenarios/core.c scenarios/primitives.c scenarios/embedding.c scenarios/stopped.c
-              scenarios/mutex.c scenarios/barrier.c)
+              scenarios/mutex.c scenarios/barrier.c scenarios/tasks.c)
 add_library(model_objects OBJECT ${scenarios} accesses.c spins.c stops.c world.c ${modelled_paths})
 target_include_directories(model_objects PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(model_objects PRIVATE -O2 -include ${CMAKE_CURRENT_SOURCE_DIR}/hooks.h)

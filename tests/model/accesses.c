@@ -112,7 +112,7 @@ bool model_is_hint(enum model_operation operation, const volatile void *address,
                    struct model_site site)
 {
     return recall(site) == AS_HINT || (recall(site) == ADDS_AS_HINTS && operation == MODEL_ADD) ||
-           address == &sync_is_primary || address == &sync_parker_selector ||
+           address == &sync_is_primary || address == &sync_impl_has_tasks ||
            address == &sync_impl_fences_inline || is_buckets_hint((uintptr_t)address) ||
            is_shard_hint((uintptr_t)address) || is_records_thread((uintptr_t)address);
 }

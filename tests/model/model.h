@@ -65,6 +65,7 @@ struct scenario {
 /* Each ends in a row with no name. The build reads the names from the starts of the lines. */
 extern const struct scenario core_scenarios[], primitive_scenarios[], embedding_scenarios[];
 extern const struct scenario stopped_scenarios[], mutex_scenarios[], barrier_scenarios[];
+extern const struct scenario task_scenarios[];
 extern const struct scenario runtime_scenarios[]; /* in explored/ */
 extern const struct scenario *model_scenario;
 

@@ -395,8 +395,9 @@ void model_stop(void)
 
 int main(int argc, char **argv)
 {
-    for (const scenario *table : {core_scenarios, primitive_scenarios, embedding_scenarios,
-                                  stopped_scenarios, mutex_scenarios, barrier_scenarios}) {
+    for (const scenario *table :
+         {core_scenarios, primitive_scenarios, embedding_scenarios, stopped_scenarios,
+          mutex_scenarios, barrier_scenarios, task_scenarios}) {
         for (const scenario *row = table; row->name != nullptr; row++) {
             if (argc == 1)
                 std::puts(row->name);

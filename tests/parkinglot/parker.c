@@ -2,10 +2,10 @@
  * The primitives on a parker that has no futex: fibers that take turns on one thread. A fiber that
  * blocked its thread would stop them all, and the futex call itself kills the process.
  */
+#include <errno.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 
-#include "parkinglot/parker.h"
 #include "platform/platform.h"
 #include "support/sandbox.h"
 #include "tests/harness/harness.h"
@@ -18,7 +18,7 @@ enum {
 
 static struct fiber {
     ucontext_t context;
-    const uint32_t *parked_on; /* NULL if it is runnable */
+    sync_parking_t *parked_on; /* NULL if it is runnable */
     int64_t deadline;
     bool has_ended;
     char stack[STACK_SIZE];
@@ -33,33 +33,31 @@ static void yield_fiber(void)
     CHECK(swapcontext(&running->context, &scheduler) == 0);
 }
 
-static void park_fiber(const uint32_t *word, uint32_t expected, int64_t deadline)
+static bool park_fiber(sync_parking_t *parking, sync_deadline_t deadline)
 {
-    if (*word != expected)
-        return;
-    running->parked_on = word;
-    running->deadline = deadline;
+    CHECK(parking->task == running);
+    running->parked_on = parking->state ? NULL : parking;
+    running->deadline = deadline.nanoseconds;
+    errno = EDOM;
     yield_fiber();
+    return parking->state != 0;
 }
 
-static bool unpark_fiber(const uint32_t *word)
+static void unpark_fiber(sync_parking_t *parking)
 {
-    for (struct fiber *fiber = fibers; fiber < fibers + FIBERS; fiber++) {
-        if (fiber->parked_on == word) {
-            fiber->parked_on = NULL;
-            unparks++;
-            return true;
-        }
-    }
-    return false;
+    CHECK(parking->state++ == 0);
+    ((struct fiber *)parking->task)->parked_on = NULL;
+    unparks++;
+    errno = EDOM;
 }
 
-static const struct sync_parker *select_parker(void)
+static void *running_fiber(void *unused)
 {
-    static const struct sync_parker fiber_parker = {park_fiber, unpark_fiber};
-
-    return running ? &fiber_parker : &sync_thread_parker;
+    (void)unused;
+    return running;
 }
+
+static const sync_parker_t parker = {running_fiber, park_fiber, unpark_fiber, NULL};
 
 static void start_fiber(void)
 {
@@ -113,7 +111,7 @@ static void run_fibers(void (*body)(size_t index))
     for (size_t i = 0; i < FIBERS; i++)
         create_fiber(&fibers[i]);
     use_fake_clock();
-    sync_parker_set_selector(select_parker);
+    CHECK(sync_parker_add(&parker));
     sandbox_forbid(SYS_futex);
     while (run_each_runnable_fiber() || time_out_first_fiber()) {
     }
@@ -130,6 +128,7 @@ static void assert_succeeds(void (*body)(void))
 }
 
 static sync_microlock_t lock;
+static sync_mutex_t mutex;
 static sync_condvar_t condvar;
 static sync_semaphore_t semaphore;
 static sync_rwlock_t rwlock;
@@ -147,7 +146,9 @@ static void increment_slowly(void)
 static SYNC_NO_THREAD_SAFETY_ANALYSIS void count_under_lock(size_t index)
 {
     for (unsigned round = 0; round < ROUNDS; round++) {
+        errno = ERANGE;
         sync_microlock_lock(&lock);
+        CHECK(errno == ERANGE);
         increment_slowly();
         if (index % 2)
             sync_microlock_unlock_fair(&lock);
@@ -189,6 +190,48 @@ static SYNC_NO_THREAD_SAFETY_ANALYSIS void count_as_writer(size_t index)
     }
 }
 
+/* Two fibers on one thread must not be taken for one holder. */
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void count_recursively(size_t index)
+{
+    (void)index;
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        CHECK(!sync_mutex_is_held_by_caller(&mutex));
+        sync_mutex_lock_recursive(&mutex);
+        sync_mutex_lock_recursive(&mutex);
+        increment_slowly();
+        sync_mutex_unlock(&mutex);
+        sync_mutex_unlock(&mutex);
+    }
+}
+
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void count_beside_readers(size_t index)
+{
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        sync_rwlock_read_lock(&rwlock);
+
+        const unsigned before = counter;
+        yield_fiber();
+        CHECK(counter == before);
+        sync_rwlock_read_unlock(&rwlock);
+    }
+    count_as_writer(index);
+}
+
+static void *fail_in_hook(void *unused, sync_park_key_t key)
+{
+    (void)key;
+    CHECK(false);
+    return unused;
+}
+
+static void count_with_hooks(size_t index)
+{
+    static const sync_park_hooks_t hooks = {.before_sleep = fail_in_hook};
+
+    CHECK(sync_park_hooks_add(&hooks) == (index == 0));
+    count_in_turn(index);
+}
+
 static void (*counting_body)(size_t index);
 
 static void count_on_fibers(void)
@@ -223,6 +266,56 @@ TEST(an_rwlock_excludes_fibers_that_write)
     assert_counts(count_as_writer);
 }
 
+TEST(an_rwlock_knows_fibers_that_read)
+{
+    assert_counts(count_beside_readers);
+}
+
+TEST(a_mutex_goes_by_the_fiber)
+{
+    assert_counts(count_recursively);
+}
+
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void bias_and_count(void)
+{
+    biases_are_free = true;
+    while (!(mutex.impl_state & SYNC_IMPL_MUTEX_BIASED)) {
+        sync_mutex_lock(&mutex);
+        sync_mutex_unlock(&mutex);
+    }
+    counting_body = count_recursively;
+    count_on_fibers();
+}
+
+TEST(fibers_do_not_share_their_threads_bias)
+{
+    if (!sync_membarrier_is_enabled())
+        skip();
+    assert_succeeds(bias_and_count);
+}
+
+TEST(a_fiber_runs_no_hooks)
+{
+    assert_counts(count_with_hooks);
+}
+
+static void add_and_remove(void)
+{
+    sync_parker_t parkers[9];
+
+    for (size_t i = 0; i < COUNT_OF(parkers); i++) {
+        parkers[i] = parker;
+        CHECK(sync_parker_add(&parkers[i]) == (i < 8));
+    }
+    CHECK(sync_parker_remove(&parkers[0]) && !sync_parker_remove(&parkers[0]));
+    CHECK(!sync_parker_add(&parkers[1]) && sync_parker_add(&parkers[8]));
+}
+
+TEST(eight_parkers_fit)
+{
+    assert_succeeds(add_and_remove);
+}
+
 /* The first fiber's deadline passes. It then signals the second, and each passes the signal on. */
 static SYNC_NO_THREAD_SAFETY_ANALYSIS void time_out_then_signal(size_t index)
 {
@@ -254,6 +347,11 @@ int main(void)
         CASE(a_condvar_passes_the_turn_between_fibers),
         CASE(a_semaphore_excludes_fibers),
         CASE(an_rwlock_excludes_fibers_that_write),
+        CASE(an_rwlock_knows_fibers_that_read),
+        CASE(a_mutex_goes_by_the_fiber),
+        CASE(fibers_do_not_share_their_threads_bias),
+        CASE(a_fiber_runs_no_hooks),
+        CASE(eight_parkers_fit),
         CASE(a_deadline_reaches_the_parker_and_signals_go_in_order),
     };
 

@@ -552,7 +552,9 @@ static void abandon_in_shard(void)
     for (int warm_up = 0; warm_up < 2; warm_up++)
         CHECK(can_take(READ));
     CHECK(sync_impl_rwlock_read_try(&lock) &&
-          sync_impl_shard_is_held_by_caller(&lock.impl_state, *sync_impl_shard_choice()));
+          sync_impl_shard_is_held_by(&lock.impl_state,
+                                     *sync_impl_shard_choice(SYNC_IMPL_THREAD_ID()),
+                                     SYNC_IMPL_THREAD_ID()));
     memset(&lock, 0, sizeof lock);
 }
 

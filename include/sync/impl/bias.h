@@ -55,7 +55,7 @@ SYNC_IMPL_BEGIN
 
 SYNC_API extern uintptr_t sync_impl_biases[SYNC_IMPL_BIAS_WORDS];
 
-/* Nonzero once membarrier has been turned off or has failed. No bias may be used after that. */
+/* Nonzero once membarrier is off or has failed, or there is a parker. No bias may be used then. */
 SYNC_API extern uint32_t sync_impl_bias_stopped;
 
 /* Avoids copy relocations, as for sync_impl_slots in sync/impl/slot.h. */
@@ -64,10 +64,11 @@ SYNC_API extern uint32_t sync_impl_bias_stopped;
 #pragma weak sync_impl_bias_stopped
 #endif
 
-/* The control blocks of two threads are more than 32 bytes apart, so these bits differ too. */
-SYNC_IMPL_INLINE uint64_t sync_impl_mutex_caller(void)
+/* The control blocks of two threads or tasks are at least 32 bytes apart, so these bits differ too.
+ */
+SYNC_IMPL_INLINE uint64_t sync_impl_mutex_owner(uintptr_t caller)
 {
-    return SYNC_IMPL_THREAD_ID() & SYNC_IMPL_MUTEX_THREAD;
+    return caller & SYNC_IMPL_MUTEX_THREAD;
 }
 
 /* `state` is a biased word, here and below. */

@@ -72,15 +72,16 @@ SYNC_API extern struct sync_impl_shard_table sync_impl_shards;
 SYNC_API bool sync_impl_shard_find(uint32_t *word);
 SYNC_API SYNC_IMPL_HOT bool sync_impl_shard_name(uint32_t *word, uint32_t state, unsigned shard);
 
-SYNC_IMPL_INLINE uint16_t *sync_impl_shard_choice(void)
+/* Here and below, `caller` is the id of the calling thread, or of its task if it runs one. */
+SYNC_IMPL_INLINE uint16_t *sync_impl_shard_choice(uintptr_t caller)
 {
-    return &sync_impl_shards.map[SYNC_IMPL_THREAD_HASH(SYNC_IMPL_SHARD_MAP_BITS)];
+    return &sync_impl_shards.map[sync_impl_hash((const void *)caller, SYNC_IMPL_SHARD_MAP_BITS)];
 }
 
 /* The acquire pairs with the releases in rwlock_shards.c, in a thread that has the same hash. */
-SYNC_IMPL_INLINE unsigned sync_impl_shard_of_caller(void)
+SYNC_IMPL_INLINE unsigned sync_impl_shard_of(uintptr_t caller)
 {
-    return SYNC_IMPL_LOAD(sync_impl_shard_choice(), ACQUIRE);
+    return SYNC_IMPL_LOAD(sync_impl_shard_choice(caller), ACQUIRE);
 }
 
 /* The bit of the shard's group in a lock's word. */
@@ -106,17 +107,17 @@ SYNC_IMPL_INLINE bool sync_impl_shard_occupy(const uint32_t *word, unsigned shar
     return SYNC_IMPL_CAS(&entry->word, &empty, (uintptr_t)word, SEQ_CST, RELAXED);
 }
 
-SYNC_IMPL_INLINE void sync_impl_shard_hold(const uint32_t *word, unsigned shard)
+SYNC_IMPL_INLINE void sync_impl_shard_hold(const uint32_t *word, unsigned shard, uintptr_t caller)
 {
     /* The release matters only to libsync-pthread.so, in which any thread may unlock. */
-    SYNC_IMPL_STORE(&sync_impl_shard_entry_of(word, shard)->thread, SYNC_IMPL_THREAD_ID(), RELEASE);
+    SYNC_IMPL_STORE(&sync_impl_shard_entry_of(word, shard)->thread, caller, RELEASE);
 }
 
 /*
  * Call it after occupying an entry. Returns whether the caller now holds the lock for reading. If
  * it does not hold it through that entry, the entry has been cleared.
  */
-SYNC_IMPL_INLINE bool sync_impl_shard_confirm(uint32_t *word, unsigned shard)
+SYNC_IMPL_INLINE bool sync_impl_shard_confirm(uint32_t *word, unsigned shard, uintptr_t caller)
 {
     /* It also pairs with the release that cleared CLOSED. */
     const uint32_t state = SYNC_IMPL_LOAD(word, SEQ_CST);
@@ -124,24 +125,26 @@ SYNC_IMPL_INLINE bool sync_impl_shard_confirm(uint32_t *word, unsigned shard)
 
     if (SYNC_IMPL_UNLIKELY((state & (SYNC_IMPL_RWLOCK_CLOSED | bit)) != bit))
         return sync_impl_shard_name(word, state, shard);
-    sync_impl_shard_hold(word, shard);
+    sync_impl_shard_hold(word, shard, caller);
     return true;
 }
 
 SYNC_IMPL_INLINE bool sync_impl_shard_enter(uint32_t *word)
 {
-    const unsigned shard = sync_impl_shard_of_caller();
+    const unsigned shard = sync_impl_shard_of(SYNC_IMPL_THREAD_ID());
 
-    if (SYNC_IMPL_UNLIKELY(!shard || !sync_impl_shard_occupy(word, shard)))
+    if (SYNC_IMPL_UNLIKELY(sync_impl_may_be_task() || !shard ||
+                           !sync_impl_shard_occupy(word, shard)))
         return sync_impl_shard_find(word);
-    return sync_impl_shard_confirm(word, shard);
+    return sync_impl_shard_confirm(word, shard, SYNC_IMPL_THREAD_ID());
 }
 
-SYNC_IMPL_INLINE bool sync_impl_shard_is_held_by_caller(const uint32_t *word, unsigned shard)
+SYNC_IMPL_INLINE bool sync_impl_shard_is_held_by(const uint32_t *word, unsigned shard,
+                                                 uintptr_t caller)
 {
     const struct sync_impl_shard_entry *entry = sync_impl_shard_entry_of(word, shard);
 
-    return SYNC_IMPL_LOAD(&entry->thread, RELAXED) == SYNC_IMPL_THREAD_ID() &&
+    return SYNC_IMPL_LOAD(&entry->thread, RELAXED) == caller &&
            SYNC_IMPL_LOAD(&entry->word, RELAXED) == (uintptr_t)word;
 }
 

@@ -10,6 +10,24 @@
 #include <sync/impl/base.h>
 #include <sync/impl/slot.h>
 
+SYNC_IMPL_BEGIN
+
+/*
+ * Nonzero once a parker has been added, and always in a secondary copy of libsync. The caller may
+ * then be a task (see sync/parker.h), and inline code that needs its identity calls the library.
+ */
+SYNC_API extern uint8_t sync_impl_has_tasks;
+
+/* Avoids a copy relocation, as for sync_impl_slots in sync/impl/slot.h. */
+#if defined(__PIE__) && !defined(SYNC_IMPL_BUILD_STATIC)
+#pragma weak sync_impl_has_tasks
+#endif
+
+SYNC_IMPL_INLINE bool sync_impl_may_be_task(void)
+{
+    return SYNC_IMPL_UNLIKELY(SYNC_IMPL_LOAD(&sync_impl_has_tasks, RELAXED));
+}
+
 #ifndef SYNC_IMPL_THREAD_ID /* the model check has its own */
 #define SYNC_IMPL_THREAD_ID() sync_impl_thread_pointer()
 #endif
@@ -32,5 +50,7 @@ SYNC_IMPL_INLINE uintptr_t sync_impl_thread_pointer(void)
 #endif
     return pointer;
 }
+
+SYNC_IMPL_END
 
 #endif

@@ -146,8 +146,9 @@ static void run(void)
 int main(int argc, char **argv)
 {
     static const struct scenario *const tables[] = {
-        core_scenarios,  primitive_scenarios, embedding_scenarios, stopped_scenarios,
-        mutex_scenarios, barrier_scenarios,   runtime_scenarios,   NULL};
+        core_scenarios,    primitive_scenarios, embedding_scenarios,
+        stopped_scenarios, mutex_scenarios,     barrier_scenarios,
+        task_scenarios,    runtime_scenarios,   NULL};
     static struct scenario chosen;
 
     for (size_t i = 0; tables[i]; i++) {

@@ -74,7 +74,7 @@ void unlock_and_pass(void)
     pass();
 }
 
-static void pass_timed(void)
+void pass_timed(void)
 {
     if (sync_microlock_lock_until(lock, later))
         unlock();

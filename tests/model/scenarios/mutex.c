@@ -61,7 +61,8 @@ static void give(void)
 
 static void end_lap_at_next_lock(sync_mutex_t *mutex)
 {
-    SYNC_IMPL_STORE(&mutex->impl_state, sync_impl_mutex_caller() | FULL_STREAK, RELAXED);
+    SYNC_IMPL_STORE(&mutex->impl_state, sync_impl_mutex_owner(SYNC_IMPL_THREAD_ID()) | FULL_STREAK,
+                    RELAXED);
 }
 
 static void unbiased(void)
@@ -252,8 +253,9 @@ static void give_and_earn_bias(void)
     uint64_t unowned = 0;
 
     give();
-    if (!SYNC_IMPL_CAS(&MUTEX->impl_state, &unowned, sync_impl_mutex_caller() | FULL_STREAK,
-                       RELAXED, RELAXED))
+    if (!SYNC_IMPL_CAS(&MUTEX->impl_state, &unowned,
+                       sync_impl_mutex_owner(SYNC_IMPL_THREAD_ID()) | FULL_STREAK, RELAXED,
+                       RELAXED))
         return;
     try_mutex();
     try_and_keep();

@@ -77,8 +77,8 @@ static void await_ready_once(void)
 
 static void use_shard(unsigned index)
 {
-    SYNC_IMPL_STORE(sync_impl_shard_choice(), (uint16_t)((index + 1) * SYNC_IMPL_SHARD_STRIDE),
-                    RELAXED);
+    SYNC_IMPL_STORE(sync_impl_shard_choice(SYNC_IMPL_THREAD_ID()),
+                    (uint16_t)((index + 1) * SYNC_IMPL_SHARD_STRIDE), RELAXED);
 }
 
 void read_unlock(void)
@@ -273,7 +273,7 @@ static void first_tier_full(void)
     nothing_held();
     sync_rw_set_cpu_count(64);
     for (int thread = 0; thread < NEXT_GROUP; thread++) {
-        SYNC_IMPL_STORE(sync_impl_shard_choice(), 0, RELAXED);
+        SYNC_IMPL_STORE(sync_impl_shard_choice(SYNC_IMPL_THREAD_ID()), 0, RELAXED);
         sync_impl_shard_withdraw(&RWLOCK->impl_state, sync_rw_occupy_entry(RWLOCK));
     }
     use_shard(NEXT_GROUP);
@@ -289,7 +289,8 @@ static void next_group_named(void)
 static void next_group_stale(void)
 {
     first_tier_full();
-    MODEL_ASSERT(sync_impl_shard_occupy(&RWLOCK->impl_state, sync_impl_shard_of_caller()));
+    MODEL_ASSERT(
+        sync_impl_shard_occupy(&RWLOCK->impl_state, sync_impl_shard_of(SYNC_IMPL_THREAD_ID())));
 }
 
 /* Read holds that any thread may end. */

@@ -26,7 +26,7 @@ extern int references;
 
 /* From core.c. */
 void untouched(void), nothing_held(void), held(void), unlock(void), unlock_fair(void), pass(void);
-void unlock_and_pass(void);
+void unlock_and_pass(void), pass_timed(void);
 void set(uint8_t *flag), park_x(void), wait_x(void), notify_x(void);
 
 /* From primitives.c. */

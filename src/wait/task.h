@@ -1,0 +1,25 @@
+/* Which task is calling, if any: see sync/parker.h. */
+#ifndef SYNC_WAIT_TASK_H
+#define SYNC_WAIT_TASK_H
+
+#include <sync/impl/thread.h>
+
+#include "parkinglot/wakeup.h"
+
+struct sync_task sync_task_from_parkers(void);
+
+/* All zero if the caller is a plain thread. */
+static inline struct sync_task sync_current_task(void)
+{
+    return sync_impl_may_be_task() ? sync_task_from_parkers() : (struct sync_task){0};
+}
+
+/* As SYNC_IMPL_THREAD_ID(), but a task has an id of its own, which it keeps on any thread. */
+static inline uintptr_t sync_caller_id(void)
+{
+    const uintptr_t task = (uintptr_t)sync_current_task().handle;
+
+    return task ? task : SYNC_IMPL_THREAD_ID();
+}
+
+#endif
