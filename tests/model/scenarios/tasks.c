@@ -19,7 +19,10 @@ static bool park(sync_parking_t *parking, sync_deadline_t deadline)
 {
     sync_platform_sleep(word_of(parking), 0, deadline.nanoseconds, true);
     /* Pairs with the release in unpark(). */
-    return SYNC_IMPL_LOAD(word_of(parking), ACQUIRE) != 0;
+    if (!SYNC_IMPL_LOAD(word_of(parking), ACQUIRE))
+        return false;
+    SYNC_IMPL_STORE(word_of(parking), 0, RELAXED); /* Relacy will not see the next one initialized */
+    return true;
 }
 
 static void unpark(sync_parking_t *parking)
