@@ -192,8 +192,10 @@ static void yields_for_ever(void)
 
 static void works_for_ever(void)
 {
+    static volatile long done;
+
     for (;;)
-        LOCKED(&mutex, (void)0);
+        LOCKED(&mutex, done += !is_fixed);
 }
 
 static int pipe_ends[2];
