@@ -139,7 +139,7 @@ static void trim_stack(struct finding_stack *stack, const struct thread_event *e
 {
     struct finding_stack cursor = *stack;
 
-    if (event->object && kind_is_libsyncs(event->object->kind))
+    if (event->kind == EVENT_BLOCKS || (event->object && kind_is_libsyncs(event->object->kind)))
         drop_innermost(stack, count_libsync_frames(read_frame, &cursor));
     /* The innermost frame of a crash is the trampoline that the signal handler returns to. */
     if (event->kind == EVENT_CRASHES && stack->depth > 0)

@@ -99,7 +99,7 @@ static void put_event_heading(FILE *out, struct memory_region *memory,
 
     switch (event->kind) {
     case EVENT_HOLDS:
-        put_line(out, "    holds %s%s, taken at", object, mode);
+        put_line(out, "    holds %s%s%s", object, mode, event->stack.depth ? ", taken at" : "");
         break;
     case EVENT_WAITS_TO_DESTROY:
         put_line(out, "    destroys %s, and must wait for its waiters, at", object);

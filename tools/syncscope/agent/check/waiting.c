@@ -156,12 +156,12 @@ __attribute__((noinline)) bool event_releases(const struct release *release)
     } else if (object) {
         const struct stack *site =
             call_site_find(thread, slot, (uintptr_t)release->object.kind)->hold.site;
+        const bool wakes_nobody =
+            !release->may_have_unseen_waiters &&
+            atomic_load_explicit(&object->waiter_count, memory_order_relaxed) == 0;
 
-        (void)object_count_events(
-            object, wakes,
-            &(struct last_wake){site, thread->who,
-                                atomic_load_explicit(&object->waiter_count, memory_order_relaxed) ==
-                                    0});
+        (void)object_count_events(object, wakes,
+                                  &(struct last_wake){site, thread->who, wakes_nobody});
     }
     guard_leave(&guard);
     return true;

@@ -6,6 +6,7 @@
 #include "agent/check/tasks.h"
 #include "agent/check/timers.h"
 #include "agent/check/watchdog.h"
+#include "agent/explore/libsync_waits.h"
 #include "agent/explore/thread_table.h"
 #include "agent/explore/trace.h"
 #include "agent/explore/wait_condition.h"
@@ -68,8 +69,10 @@ void end_run(enum ending ending)
     if (control_block->request.reports)
         (void)fflush_unlocked(stdout);
     trace_send();
-    if (control_block->request.reports && ending == ENDS_HUNG)
+    if (control_block->request.reports && ending == ENDS_HUNG) {
+        libsync_waits_resolve();
         watchdog_report_certain_hang();
+    }
     if (control_block->request.reports && ending == ENDS_ENDLESS)
         report_endless();
     if (control_block->request.under_debugger)

@@ -7,7 +7,10 @@
 
 #include "agent/check/lock_handlers.h"
 
-/* libsync gets no observer, so that the code explored is the code that normally runs. */
+/*
+ * libsync gets no observer, so that the code explored is the code that normally runs.
+ * libsync_waits.h says how its waits are known without one.
+ */
 INLINE_EVENT unsigned event_subscriptions(void)
 {
     return SUBSCRIBE_ABANDONED_WAITS | SUBSCRIBE_POSSIBLE_WAITS | SUBSCRIBE_LIBSYNC_LOCKING;

@@ -1,4 +1,5 @@
 /* libsync needs no wrappers. It asks for our callbacks as it loads, and reports its own events. */
+#include <sync/condvar.h>
 #include <sync/impl/tool.h>
 
 #include "agent/inline_events.h"
@@ -31,6 +32,16 @@ static void on_event(void *context, const sync_observer_event_t *event)
     }
 }
 
+/* Without an observer no waiter is counted. But a condvar that is being signalled has a count. */
+static bool may_have_unseen_waiters(const struct object *object)
+{
+    const volatile sync_condvar_t *condvar = object->address;
+
+    return !(event_subscriptions() & SUBSCRIBE_LIBSYNC_WAITS) &&
+           (object->kind != KIND_SYNC_CONDVAR ||
+            __atomic_load_n(&condvar->impl_waiters, __ATOMIC_RELAXED));
+}
+
 /* Only code that is built with -DSYNC_CHECKED reports these steps. */
 static void on_step(const volatile void *address, uint32_t kind, enum sync_impl_step step,
                     sync_impl_name_get_t *name_get)
@@ -53,7 +64,9 @@ static void on_step(const volatile void *address, uint32_t kind, enum sync_impl_
     else if (step == SYNC_IMPL_GIVES_UP)
         event_unlock_begins(address, mode);
     else if (step == SYNC_IMPL_WAKES)
-        (void)event_releases(&(struct release){.object = {address, .kind = object.kind}});
+        (void)event_releases(
+            &(struct release){.object = {address, .kind = object.kind},
+                              .may_have_unseen_waiters = may_have_unseen_waiters(&object)});
     else if (step == SYNC_IMPL_RELOCKS || step == SYNC_IMPL_DOES_NOT_HOLD)
         event_lock_is_misused(address, mode, step == SYNC_IMPL_RELOCKS);
 }
