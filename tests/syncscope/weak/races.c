@@ -162,6 +162,29 @@ static void publish_then_overwrite(void)
         STORE(flag, 2, relaxed);
 }
 
+static void publish_by_exchange(void)
+{
+    payload = 1;
+    atomic_exchange_explicit(&flag, 1, fixed ? memory_order_release : memory_order_relaxed);
+}
+
+static void exchange_lacks_release(void)
+{
+    both(publish_by_exchange, consume);
+}
+
+static void reread_and_increment(void)
+{
+    for (int i = 0; i < 8; i++)
+        (void)*(volatile int *)&other_payload;
+    (fixed ? increment_under_lock : increment)();
+}
+
+static void rereads(void)
+{
+    both(reread_and_increment, reread_and_increment);
+}
+
 static void broken_release_sequence(void)
 {
     both(publish_then_overwrite, consume);
@@ -471,6 +494,8 @@ int main(int argc, char **argv)
         CASE(no_acquire, "data-race"),
         CASE(misplaced_fence, "data-race"),
         CASE(broken_release_sequence, "data-race"),
+        CASE(exchange_lacks_release, "data-race"),
+        CASE(rereads, "data-race"),
         CASE(races_with_free, "data-race"),
         CASE(uses_after_free, "data-race"),
         CASE(loads_reordered, "crash"),

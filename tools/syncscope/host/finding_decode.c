@@ -210,7 +210,8 @@ static struct thread_ref decode_thread_ref(struct decoder *decoder, struct threa
 
 static struct thread_event decode_event(struct decoder *decoder, const struct event_record *record)
 {
-    struct thread_event event = {.kind = record->kind, .reads = record->reads != 0};
+    struct thread_event event = {
+        .kind = record->kind, .reads = record->reads != 0, .modifies = record->modifies != 0};
     struct finding_object *object =
         record->lock < decoder->profile.locks.count ? decode_object(decoder, record->lock) : NULL;
 

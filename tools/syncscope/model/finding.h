@@ -52,7 +52,8 @@ struct thread_event {
     enum event_kind kind;
     const struct finding_object *object; /* or NULL */
     bool reads;                          /* the lock is held or wanted for reading */
-    const struct thread_ref *other;      /* or NULL; enum event_kind says what its role is */
+    bool modifies;                  /* the operation that lacks an order is a read-modify-write */
+    const struct thread_ref *other; /* or NULL; enum event_kind says what its role is */
     struct finding_stack stack;
 
     /* Only an inspection sets the rest. */

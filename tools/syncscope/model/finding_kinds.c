@@ -97,6 +97,8 @@ const char *event_kind_name(enum event_kind kind)
         return "blocks";
     case EVENT_YIELDS:
         return "yields";
+    case EVENT_ENDS_TURN:
+        return "ends-turn";
     case EVENT_SPINS:
         return "spins";
     case EVENT_ENDS:
@@ -121,6 +123,8 @@ const char *event_kind_name(enum event_kind kind)
         return "lacks-release";
     case EVENT_LACKS_ACQUIRE:
         return "lacks-acquire";
+    case EVENT_ALLOCATES:
+        return "allocates";
     case EVENT_TIMES_OUT:
         return "times-out";
     case EVENT_WAKES_SPURIOUSLY:

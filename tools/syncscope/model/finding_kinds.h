@@ -119,6 +119,7 @@ enum event_kind {
     EVENT_IS_PREEMPTED_AT_END,
     EVENT_BLOCKS,
     EVENT_YIELDS,
+    EVENT_ENDS_TURN, /* it seems to poll, or has used up its time slice */
     EVENT_SPINS,
     EVENT_ENDS,
     EVENT_WAKES_A_LATER_WAITER,
@@ -131,6 +132,7 @@ enum event_kind {
     EVENT_WRITES,
     EVENT_LACKS_RELEASE, /* with a release here and an acquire there, the two would be ordered */
     EVENT_LACKS_ACQUIRE,
+    EVENT_ALLOCATES, /* the other thread allocated the block that this one has accessed */
     EVENT_TIMES_OUT,
     EVENT_WAKES_SPURIOUSLY,
     EVENT_IS_INTERRUPTED,

@@ -50,7 +50,8 @@ static inline unsigned severity_of(const struct finding_header *header)
 struct event_record {
     uint32_t kind;                 /* an enum event_kind */
     uint32_t lock, node;           /* rows of the message's profile, or NO_ROW */
-    uint32_t reads;                /* the lock is held or wanted for reading */
+    uint16_t reads;                /* the lock is held or wanted for reading */
+    uint16_t modifies;             /* the atomic operation is a read-modify-write */
     struct thread_identity thread; /* the thread that starts here, or the event's other thread */
 };
 

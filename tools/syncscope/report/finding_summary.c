@@ -456,33 +456,59 @@ static void put_access(struct summary *summary, size_t thread, const struct thre
 static void put_lack(struct summary *summary, const char *text, const struct thread_event *event)
 {
     const struct finding_frame *frame = stack_program_frame(&event->stack);
+    const bool releases = event->kind == EVENT_LACKS_RELEASE;
 
-    PUT(summary, "%s", text);
+    PUT(summary, "%s %s on the %s", text, releases ? "a release" : "an acquire",
+        event->modifies ? "read-modify-write"
+        : releases      ? "store"
+                        : "load");
     if (frame && frame->line)
         PUT(summary, " at %s:%u", describe_file(frame->file), (unsigned)frame->line);
 }
 
-/* The earlier access is the first thread's first event, and the later the second thread's last. */
-static void put_data_race(struct summary *summary)
+static void put_missing_order(struct summary *summary)
 {
     const struct thread_event *release = event_of(summary, 0, EVENT_LACKS_RELEASE);
     const struct thread_event *acquire = event_of(summary, 1, EVENT_LACKS_ACQUIRE);
-    const bool is_freed = summary->finding->cause == CAUSE_FREED;
 
-    put_access(summary, 0, last_event_of(summary, 0) ? summary->finding->threads[0].events : NULL);
-    PUT(summary, is_freed ? "; and after that " : "; and ");
-    put_access(summary, 1, last_event_of(summary, 1));
-    if (is_freed)
-        return;
     PUT(summary, ". Nothing orders the two: ");
     if (release)
-        put_lack(summary, "that takes a release on the store", release);
+        put_lack(summary, "that takes", release);
     if (acquire)
-        put_lack(summary,
-                 release ? ", and an acquire on the load" : "that takes an acquire on the load",
-                 acquire);
+        put_lack(summary, release ? ", and" : "that takes", acquire);
     if (!release && !acquire)
         PUT(summary, "there is no common lock, and no release that the second thread acquires");
+}
+
+/* A thread's access is the only one of its events that has an object. */
+static const struct thread_event *access_of(const struct summary *summary, size_t thread)
+{
+    const struct finding_thread *found =
+        has_thread(summary, thread) ? &summary->finding->threads[thread] : NULL;
+
+    for (size_t i = 0; found && i < found->event_count; i++) {
+        if (found->events[i].object)
+            return &found->events[i];
+    }
+    return NULL;
+}
+
+/* The first thread made the earlier access. */
+static void put_data_race(struct summary *summary)
+{
+    const struct thread_event *allocation = event_of(summary, 1, EVENT_ALLOCATES);
+    const bool is_freed = summary->finding->cause == CAUSE_FREED;
+
+    put_access(summary, 0, access_of(summary, 0));
+    PUT(summary, is_freed ? "; and after that " : "; and ");
+    put_access(summary, 1, access_of(summary, 1));
+    if (!is_freed)
+        put_missing_order(summary);
+    if (allocation) {
+        PUT(summary, ". The block was allocated by %s",
+            describe_thread(&summary->memory, allocation->other));
+        put_place(summary, allocation);
+    }
 }
 
 static void put_timeout(struct summary *summary)

@@ -126,10 +126,15 @@ static void put_event_heading(FILE *out, struct memory_region *memory,
         put_line(out, "    %s %s, at", describe_access(event->kind), object);
         break;
     case EVENT_LACKS_RELEASE:
-        put_line(out, "    then stores to an atomic without a release, at");
+        put_line(out, "    then %s an atomic without a release, at",
+                 event->modifies ? "modifies" : "stores to");
         break;
     case EVENT_LACKS_ACQUIRE:
-        put_line(out, "    loads that atomic without an acquire, at");
+        put_line(out, "    %s that atomic without an acquire, at",
+                 event->modifies ? "modifies" : "loads");
+        break;
+    case EVENT_ALLOCATES:
+        put_line(out, "    the block was allocated by %s at", other);
         break;
     case EVENT_CRASHES:
     case EVENT_LOOPS:

@@ -25,6 +25,8 @@ static const char *action_text(enum event_kind action)
         return "blocks at";
     case EVENT_YIELDS:
         return "yields at";
+    case EVENT_ENDS_TURN:
+        return "comes to the end of its turn at";
     case EVENT_SPINS:
         return "spins at";
     case EVENT_ENDS:
@@ -54,21 +56,30 @@ static bool is_program_frame(const struct finding_frame *frame)
            !starts_with(base_name(frame->module), "libstdc++") && !is_shared_libsync(frame->module);
 }
 
+static void put_frame(FILE *out, const char *separator, const struct finding_frame *frame)
+{
+    (void)fputs(separator, out);
+    put_function(out, frame->function);
+    if (frame->line) {
+        (void)fputc(' ', out);
+        put_escaped(out, base_name(frame->file), ESCAPE_CONTROLS);
+        (void)fprintf(out, ":%" PRIu32, frame->line);
+    }
+}
+
+/* A thread may be in library code alone, as when std::thread destroys its arguments. */
 static void put_call_site(FILE *out, const struct finding_stack *stack)
 {
-    for (size_t i = 0, shown = 0; i < stack->depth && shown < FRAMES_SHOWN; i++) {
-        const struct finding_frame *frame = &stack->frames[i];
+    size_t shown = 0;
 
-        if (!is_program_frame(frame))
-            continue;
-        (void)fputs(shown++ ? ", from " : " ", out);
-        put_function(out, frame->function);
-        if (frame->line) {
-            (void)fputc(' ', out);
-            put_escaped(out, base_name(frame->file), ESCAPE_CONTROLS);
-            (void)fprintf(out, ":%" PRIu32, frame->line);
-        }
+    for (size_t i = 0; i < stack->depth && shown < FRAMES_SHOWN; i++) {
+        if (is_program_frame(&stack->frames[i]))
+            put_frame(out, shown++ ? ", from " : " ", &stack->frames[i]);
     }
+    if (stack->depth == 0)
+        (void)fputs(" an unknown place", out);
+    else if (!shown)
+        put_frame(out, " ", stack->frames);
 }
 
 static void put_thread(FILE *out, const struct thread_ref *thread)
@@ -105,7 +116,8 @@ static void put_switch(FILE *out, const struct schedule_switch *step)
 
     put_thread(out, step->thread);
     (void)fprintf(out, " %s", action_text(step->action));
-    put_call_site(out, &step->stack);
+    if (step->action != EVENT_ENDS && step->action != EVENT_IS_PREEMPTED_AT_END)
+        put_call_site(out, &step->stack);
     if (step->unseen_store)
         put_unseen_store(out, step);
     if (!continues) {

@@ -132,16 +132,30 @@ static bool add_lock(struct profile *profile, const volatile void *address, stru
            (*row = table_intern(&profile->locks, &key)) != NO_ROW;
 }
 
+static void add_record(struct finding_builder *finding, struct event_record event,
+                       const struct stack *stack)
+{
+    finding->failed =
+        finding->failed || (stack && !export_stack(&finding->profile, stack, &event.node));
+    buffer_append(&finding->events, &event, sizeof event);
+}
+
 void finding_add_event(struct finding_builder *finding, enum event_kind event_kind,
                        const volatile void *address, struct lock_mode mode,
                        const struct stack *stack, struct thread_identity other)
 {
-    struct event_record event = {event_kind, NO_ROW, NO_ROW, mode.reads, other};
+    struct event_record event = {event_kind, NO_ROW, NO_ROW, mode.reads, .thread = other};
 
-    finding->failed = finding->failed ||
-                      (address && !add_lock(&finding->profile, address, mode, &event.lock)) ||
-                      (stack && !export_stack(&finding->profile, stack, &event.node));
-    buffer_append(&finding->events, &event, sizeof event);
+    finding->failed =
+        finding->failed || (address && !add_lock(&finding->profile, address, mode, &event.lock));
+    add_record(finding, event, stack);
+}
+
+void finding_add_atomic(struct finding_builder *finding, enum event_kind event_kind,
+                        const struct stack *stack, bool modifies)
+{
+    add_record(finding, (struct event_record){event_kind, NO_ROW, NO_ROW, .modifies = modifies},
+               stack);
 }
 
 void finding_begin_thread(struct finding_builder *finding, enum event_kind event_kind,

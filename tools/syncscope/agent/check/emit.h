@@ -66,6 +66,10 @@ void finding_add_event(struct finding_builder *finding, enum event_kind event_ki
                        const volatile void *address, struct lock_mode mode,
                        const struct stack *stack, struct thread_identity other);
 
+/* Adds an event for an atomic operation. `modifies` says that it is a read-modify-write. */
+void finding_add_atomic(struct finding_builder *finding, enum event_kind event_kind,
+                        const struct stack *stack, bool modifies);
+
 /* Returns whether the command will get it. */
 bool finding_send(struct finding_builder *finding);
 

@@ -9,8 +9,8 @@ enum {
 static struct unordered_read {
     const struct explored_thread *reader;
     struct store_origin store;
-    uint32_t released;         /* the writer's last epoch that the store has released */
-    const struct stack *stack; /* NULL if the load acquires */
+    uint32_t released;       /* the writer's last epoch that the store has released */
+    struct atomic_site load; /* none if it acquires */
 } reads[READS_KEPT];
 static size_t read_count;
 
@@ -20,9 +20,14 @@ void missing_order_note_read(const struct store_origin *store, const struct vect
     if (!control_block->request.reports || !store->thread ||
         clock_at(&current_thread->clock, store->thread->number).ordered >= store->epoch)
         return;
-    reads[read_count++ % READS_KEPT] = (struct unordered_read){
-        current_thread, *store, clock_at(released, store->thread->number).ordered,
-        acquires ? NULL : explained_stack()};
+
+    const enum operation operation = current_thread->next.operation;
+    reads[read_count++ % READS_KEPT] =
+        (struct unordered_read){current_thread,
+                                *store,
+                                clock_at(released, store->thread->number).ordered,
+                                {acquires ? NULL : explained_stack(),
+                                 operation == OP_MODIFY || operation == OP_PICK_FAILURE}};
 }
 
 /* Of several reads that would do, it takes that of the first store after the epoch. */
@@ -39,5 +44,7 @@ struct missing_order missing_order_find(const struct explored_thread *thread, ui
     }
     if (!best)
         return (struct missing_order){0};
-    return (struct missing_order){best->released < epoch ? best->store.stack : NULL, best->stack};
+    return (struct missing_order){
+        {best->released < epoch ? best->store.stack : NULL, best->store.is_modification},
+        best->load};
 }

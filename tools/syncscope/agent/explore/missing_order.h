@@ -13,11 +13,17 @@ struct store_origin {
     const struct explored_thread *thread; /* NULL for the value that a history begins with */
     uint32_t epoch;
     const struct stack *stack; /* or NULL */
+    bool is_modification;      /* by a read-modify-write */
 };
 
-/* The stacks of a store that should release and of a load that should acquire. Each may be NULL. */
+struct atomic_site {
+    const struct stack *stack; /* NULL for none */
+    bool modifies;             /* it is a read-modify-write */
+};
+
+/* A store that should release, and a load that should acquire. */
 struct missing_order {
-    const struct stack *release, *acquire;
+    struct atomic_site release, acquire;
 };
 
 /* The calling thread has read that store. */

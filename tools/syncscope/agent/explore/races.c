@@ -4,6 +4,7 @@
 #include "agent/explore/allocation.h"
 #include "agent/explore/ending.h"
 #include "agent/explore/explained_stack.h"
+#include "agent/explore/heap_blocks.h"
 #include "agent/explore/instrumented_code.h"
 #include "agent/explore/missing_order.h"
 #include "agent/explore/trace.h"
@@ -56,6 +57,15 @@ static void add_access(struct finding_builder *finding, const struct access *acc
                       (struct thread_identity){0});
 }
 
+static void add_allocation(struct finding_builder *finding, uintptr_t address)
+{
+    const struct heap_block *block = heap_blocks_find(address);
+
+    if (block)
+        finding_add_event(finding, EVENT_ALLOCATES, NULL, (struct lock_mode){0}, block->stack,
+                          trace_identity_of(block->thread));
+}
+
 /* The earlier access comes first, and each thread's events are in program order. */
 static void report(const struct access *earlier, const struct access *later, uintptr_t address)
 {
@@ -73,6 +83,7 @@ static void report(const struct access *earlier, const struct access *later, uin
         finding_begin_thread(&finding, EVENT_THREAD, trace_identity_of(later->thread->number));
         trace_add_order(&finding, EVENT_LACKS_ACQUIRE, missing.acquire);
         add_access(&finding, later, address);
+        add_allocation(&finding, address);
         finding_send(&finding);
     }
     guard_leave(&guard);

@@ -3,12 +3,13 @@
 #include <stdarg.h>
 
 #include "agent/explore/happens_before.h"
+#include "agent/explore/heap_blocks.h"
 #include "agent/explore/instrumented_code.h"
 #include "agent/explore/races.h"
 #include "agent/explore/simulated.h"
 #include "agent/explore/store_buffer.h"
 #include "agent/explore/store_history.h"
-#include "agent/glibc.h"
+#include "agent/wrap/memory.h"
 
 enum {
     /* glibc may unmap a block of this size, and its address then comes back without a malloc. */
@@ -39,12 +40,9 @@ void heap_forget(uintptr_t start, size_t size)
 }
 
 /* Returns 0 if the size is not known, or does not matter because nothing is instrumented. */
-static size_t size_of(void *block)
+static size_t tracked_size(void *block)
 {
-    return block && control_block->result.links_runtime &&
-                   atomic_load_explicit(&glibc.knows_block_sizes, memory_order_relaxed)
-               ? REAL(malloc_usable_size)(block)
-               : 0;
+    return control_block->result.links_runtime ? block_size(block) : 0;
 }
 
 /* A block stays marked as freed only if the wrappers below are sure to see it allocated again. */
@@ -65,15 +63,17 @@ static void note_freed(void *block, size_t size, const void *caller)
     races_note_access(block, size,
                       ACCESS_WRITES | ACCESS_FREES | (is_trusted ? ACCESS_IS_TRUSTED : 0), NULL);
     thread_set_in_scheduler(current_thread, false);
-    if (size >= SMALLEST_MAPPED_BLOCK || !allocator_is_libcs)
+    if (size >= SMALLEST_MAPPED_BLOCK || !allocator_is_libcs) {
         heap_forget((uintptr_t)block, size);
+        heap_blocks_remove((uintptr_t)block);
+    }
 }
 
 /* The wrapper comes here by a tail call, as operator delete does to the wrapper. */
 void simulated_free(void *block)
 {
     store_buffer_drain();
-    note_freed(block, size_of(block), __builtin_return_address(0));
+    note_freed(block, tracked_size(block), __builtin_return_address(0));
     REAL(free)(block);
 }
 
@@ -105,20 +105,27 @@ WRAPPER void *mremap(void *addr, size_t old_len, size_t new_len, int flags, ...)
  */
 static void *note_allocated(void *block)
 {
-    if (current_thread && !guard_is_held)
-        heap_forget((uintptr_t)block, size_of(block));
+    if (current_thread && !guard_is_held) {
+        const size_t size = tracked_size(block);
+
+        heap_forget((uintptr_t)block, size);
+        heap_blocks_add((uintptr_t)block, size);
+    }
     return block;
 }
 
 void *simulated_realloc(void *block, size_t size)
 {
-    const size_t old_size = size_of(block);
+    const size_t old_size = tracked_size(block);
     const uintptr_t old = (uintptr_t)block;
     void *moved = REAL(realloc)(block, size);
 
     if ((uintptr_t)moved == old) {
-        if (size_of(moved) > old_size)
-            heap_forget(old + old_size, size_of(moved) - old_size);
+        const size_t new_size = tracked_size(moved);
+
+        if (new_size > old_size)
+            heap_forget(old + old_size, new_size - old_size);
+        heap_blocks_add(old, new_size);
         return moved;
     }
     if (moved || size == 0)

@@ -48,8 +48,10 @@ static enum event_kind event_kind_of(const struct explored_thread *self, bool yi
         return EVENT_STORES_EARLY;
     case OP_PICK_FAILURE:
         return EVENT_FAILS_SPURIOUSLY;
+    case OP_YIELD:
+        return EVENT_YIELDS;
     default:
-        return yields ? EVENT_YIELDS : EVENT_IS_PREEMPTED;
+        return yields ? EVENT_ENDS_TURN : EVENT_IS_PREEMPTED;
     }
 }
 
@@ -104,12 +106,10 @@ void trace_note_unseen_store(const struct store_origin *store)
     trace.switches[trace.count - 1].missing = missing_order_find(store->thread, store->epoch);
 }
 
-void trace_add_order(struct finding_builder *finding, enum event_kind kind,
-                     const struct stack *stack)
+void trace_add_order(struct finding_builder *finding, enum event_kind kind, struct atomic_site site)
 {
-    if (stack)
-        finding_add_event(finding, kind, NULL, (struct lock_mode){0}, stack,
-                          (struct thread_identity){0});
+    if (site.stack)
+        finding_add_atomic(finding, kind, site.stack, site.modifies);
 }
 
 /*

@@ -15,10 +15,10 @@ void trace_note_switch(const struct explored_thread *self, const struct explored
 /* Adds to the OP_PICK_VALUE or OP_PICK_PLACE just noted: the store that the access did not see. */
 void trace_note_unseen_store(const struct store_origin *store);
 
-/* These two are for building a finding. The second adds no event if `stack` is NULL. */
+/* These two are for building a finding. The second adds no event for a site with no stack. */
 struct thread_identity trace_identity_of(uint32_t number);
 void trace_add_order(struct finding_builder *finding, enum event_kind kind,
-                     const struct stack *stack);
+                     struct atomic_site site);
 
 /* Sends the trace to the command, unless it has been sent. Call it inside the guard. */
 void trace_send(void);

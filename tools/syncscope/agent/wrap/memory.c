@@ -2,20 +2,14 @@
  * Wrappers for the calls that give back memory, which ends the life of every object in it. An agent
  * is built with this file only if its consumer tracks the lifetime of objects.
  */
+#include "agent/wrap/memory.h"
+
 #include "agent/wrap/wrap.h"
 
 WRAPPER int munmap(void *addr, size_t len)
 {
     event_discards(addr, len, DISCARD_UNMAPS);
     return NEXT(munmap)(addr, len);
-}
-
-/* Returns 0 if the size is not known. */
-static size_t size_of(void *block)
-{
-    return block && atomic_load_explicit(&glibc.knows_block_sizes, memory_order_relaxed)
-               ? REAL(malloc_usable_size)(block)
-               : 0;
 }
 
 /*
@@ -39,7 +33,7 @@ WRAPPER void free(void *ptr)
         free_early(ptr);
         return;
     }
-    event_discards(ptr, size_of(ptr), DISCARD_FREES);
+    event_discards(ptr, block_size(ptr), DISCARD_FREES);
     NEXT(free)(ptr);
 }
 
@@ -49,7 +43,7 @@ WRAPPER void free(void *ptr)
  */
 WRAPPER void *realloc(void *ptr, size_t size)
 {
-    const size_t old_size = size_of(ptr);
+    const size_t old_size = block_size(ptr);
     void *block = NEXT(realloc)(ptr, size);
 
     if (block != ptr && (block || size == 0))
