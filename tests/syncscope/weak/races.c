@@ -337,6 +337,21 @@ static void callback_from_plain_library(void)
     both(increment_in_callback, fixed ? increment_in_callback : increment);
 }
 
+static void copy_in_library(void)
+{
+    /* A call through a pointer is not seen, so nothing seems to order the library's copies. */
+    static __typeof__(unseen_copy) *volatile copy = unseen_copy;
+
+    copy(&other_payload, &(int){1}, sizeof other_payload);
+    if (!fixed)
+        increment();
+}
+
+static void plain_library_copies(void)
+{
+    both(copy_in_library, copy_in_library);
+}
+
 static void increment_under_microlock(void)
 {
     static sync_microlock_t lock;
@@ -505,6 +520,7 @@ int main(int argc, char **argv)
         CASE(declared_benign, "data-race"),
         CASE(lock_in_plain_library, "data-race"),
         CASE(callback_from_plain_library, "data-race"),
+        CASE(plain_library_copies, "data-race"),
         CASE(microlock, "data-race"),
         CASE(once_semaphore_barrier, "data-race"),
         CASE(reused_memory, "data-race"),

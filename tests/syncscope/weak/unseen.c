@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <stdatomic.h>
+#include <string.h>
 
 static atomic_flag held;
 
@@ -20,5 +21,12 @@ void unseen_call_locked(void (*function)(void))
 {
     unseen_lock();
     function();
+    unseen_unlock();
+}
+
+void unseen_copy(void *to, const void *from, size_t size)
+{
+    unseen_lock();
+    memcpy(to, from, size);
     unseen_unlock();
 }

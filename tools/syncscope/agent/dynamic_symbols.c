@@ -8,8 +8,7 @@
 /* In a symbol's entry of DT_VERSYM: this version is not the default. */
 #define VERSION_IS_HIDDEN 0x8000
 
-/* Returns 0 if there is no such entry. */
-static uintptr_t dynamic_entry(const struct link_map *module, ElfW(Sxword) tag)
+uintptr_t dynamic_entry(const struct link_map *module, ElfW(Sxword) tag)
 {
     for (const ElfW(Dyn) *entry = module->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
         if (entry->d_tag == tag)
@@ -20,7 +19,7 @@ static uintptr_t dynamic_entry(const struct link_map *module, ElfW(Sxword) tag)
 
 /* The loader relocates these addresses, except in a read-only dynamic section such as the vDSO's.
  */
-static const void *dynamic_table(const struct link_map *module, ElfW(Sxword) tag)
+const void *dynamic_table(const struct link_map *module, ElfW(Sxword) tag)
 {
     const uintptr_t address = dynamic_entry(module, tag);
 

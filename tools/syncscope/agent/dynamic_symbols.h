@@ -16,6 +16,12 @@ static inline const struct link_map *agent_link_map(void)
     return link_map_at((uintptr_t)link_map_at);
 }
 
+/* The value of an entry of its dynamic section, or 0 if there is none. */
+uintptr_t dynamic_entry(const struct link_map *module, ElfW(Sxword) tag);
+
+/* What such an entry points to, or NULL. */
+const void *dynamic_table(const struct link_map *module, ElfW(Sxword) tag);
+
 bool module_has_soname(const struct link_map *module, const char *prefix);
 
 /* The name of its DT_NEEDED entry with that index, or NULL after the last. */

@@ -28,10 +28,13 @@ struct code_range {
 /* One row for each module whose code is not CODE_UNSEEN. */
 static struct table ranges = {.row_size = sizeof(struct code_range),
                               .key_size = 2 * sizeof(uintptr_t)};
-static const struct link_map *libc;
+static const struct link_map *libc, *runtime;
 
 /* Stubs set these. Only one thread runs at a time, so they are about the running one. */
 static volatile bool has_called_unseen, has_called_leaf;
+
+/* Some call that may synchronize has no stub, and so is taken to be made at every step. */
+static bool has_hidden_calls;
 
 static const struct code_range *range_at(uintptr_t address)
 {
@@ -100,6 +103,8 @@ static enum code_kind kind_of(const struct loaded_module *module, const struct l
         return CODE_CXX_RUNTIME;
     if (module_has_soname(map, runtimes[0]))
         libc = map;
+    if (module_has_soname(map, "libsyncscope-explore.so"))
+        runtime = map;
     for (size_t i = 0; i < sizeof runtimes / sizeof *runtimes; i++) {
         if (module_has_soname(map, runtimes[i]))
             return CODE_RUNTIME;
@@ -154,8 +159,10 @@ void instrumented_scan(void)
             continue;
 
         const bool uses_got = module_calls_through_got(range->undiverted);
-        library_calls_divert(range->undiverted, uses_got, may_synchronize, &has_called_unseen);
-        static_calls_divert(range->undiverted, uses_got, &has_called_leaf, &has_called_unseen);
+        has_hidden_calls |=
+            !library_calls_divert(range->undiverted, uses_got, may_synchronize, &has_called_unseen);
+        static_calls_divert(range->undiverted, uses_got, runtime, &has_called_leaf,
+                            &has_called_unseen);
         range->undiverted = NULL;
     }
     guard_leave(&guard);
@@ -163,7 +170,7 @@ void instrumented_scan(void)
 
 void instrumented_note_call(void)
 {
-    current_thread->is_in_unseen_code |= has_called_unseen;
+    current_thread->is_in_unseen_code |= has_called_unseen || has_hidden_calls;
     if (current_thread->is_in_unseen_code)
         hb_unseen_code();
     else if (has_called_leaf) /* it may be an unlock that is only a store */

@@ -81,8 +81,6 @@ HOOK void *__tsan_memset(void *to, int byte, size_t size)
     return memset(to, byte, size);
 }
 
-__extension__ typedef unsigned __int128 uint128_t;
-
 /* The real operations are all seq_cst. Only the agent's memory model makes some appear weaker. */
 #define MODIFY(bits, name, builtin)                                                   \
     HOOK uint##bits##_t __tsan_atomic##bits##_##name(volatile uint##bits##_t *at,     \
@@ -154,10 +152,14 @@ ATOMICS(8)
 ATOMICS(16)
 ATOMICS(32)
 ATOMICS(64)
+
+#ifdef __SIZEOF_INT128__
+__extension__ typedef unsigned __int128 uint128_t;
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Watomic-alignment" /* these are meant to call libatomic */
 #endif
 ATOMICS(128)
+#endif
 
 HOOK void __tsan_atomic_thread_fence(int order)
 {

@@ -13,8 +13,12 @@
 /*
  * A call sets `*calls_leaf` if the function has no atomic instruction and makes no call itself, and
  * otherwise `*calls_other`. Compilers leave many such leaves out even of code that they instrument.
+ *
+ * The instrumented functions' own calls of memcpy and the like go to the checked versions in
+ * `runtime`, which is libsyncscope-explore.so or NULL. See checked_strings.c.
  */
 void static_calls_divert(const struct loaded_module *module, bool uses_got,
-                         volatile bool *calls_leaf, volatile bool *calls_other);
+                         const struct link_map *runtime, volatile bool *calls_leaf,
+                         volatile bool *calls_other);
 
 #endif

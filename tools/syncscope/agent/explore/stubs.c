@@ -1,6 +1,5 @@
 #include "agent/explore/stubs.h"
 
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -24,7 +23,7 @@ static const uint32_t stub_code[6] = {
     0xd61f0200, /* br x16 */
 };
 #else
-#error "the explorer has no stubs for this architecture"
+static const uint8_t stub_code[1]; /* not used */
 #endif
 
 enum {
