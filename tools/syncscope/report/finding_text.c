@@ -134,7 +134,8 @@ static void put_event_heading(FILE *out, struct memory_region *memory,
                  event->modifies ? "modifies" : "loads");
         break;
     case EVENT_ALLOCATES:
-        put_line(out, "    the block was allocated by %s at", other);
+        put_line(out, "    the block was allocated by %s%s", other,
+                 event->stack.depth ? " at" : "");
         break;
     case EVENT_CRASHES:
     case EVENT_LOOPS:
