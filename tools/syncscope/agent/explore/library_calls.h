@@ -38,8 +38,10 @@ const void *module_import_slot(const struct loaded_module *module, const char *n
  */
 bool module_calls_through_got(const struct loaded_module *module);
 
-/* Each call of an import for which `is_wanted` is true will first set `*flag`. Returns false if
- * there is such an import, and this processor has no stubs. */
+/*
+ * Each call of an import for which `is_wanted` is true will first set `*flag`. Returns false if
+ * there is such an import, and this processor has no stubs.
+ */
 bool library_calls_divert(const struct loaded_module *module, bool uses_got,
                           bool (*is_wanted)(const char *name, uintptr_t target),
                           volatile bool *flag);

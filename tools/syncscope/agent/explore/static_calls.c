@@ -107,8 +107,7 @@ static bool is_call(const struct scan *scan, const uint8_t *at)
            (at[1] == 0x15 || at[1] == 0x25 || (at[1] & 0xf8) == 0xd0);
 }
 
-/* Gives the function a stub, unless it is instrumented or is not code of the module's own. Returns
- * whether it is instrumented. */
+/* Returns whether the function is instrumented. Any other, outside the PLT, gets a stub. */
 static bool classify(const struct scan *scan, uint32_t function, volatile bool *calls_leaf,
                      volatile bool *calls_other)
 {
@@ -150,7 +149,7 @@ static void find_checked_imports(struct scan *scan, const struct loaded_module *
 
 static void write_checked_stubs(const struct scan *scan, struct stub *stubs)
 {
-    static volatile bool unused;
+    static volatile bool unused; /* every stub sets a flag */
 
     for (uint32_t row = 0; row < scan->checked.count; row++) {
         struct checked_import *checked = table_row(&scan->checked, row);
