@@ -1,6 +1,7 @@
 /* The description that sync/impl/layout.h defines. init.c has the note that points to it. */
 #include <sync/impl/bias.h>
 #include <sync/impl/layout.h>
+#include <sync/observer.h>
 
 #include "parkinglot/waiter.h"
 #include "wait/keys.h"
@@ -20,4 +21,5 @@ __attribute__((used, visibility("hidden"))) const struct sync_impl_layout sync_l
     .waiter_cell = offsetof(struct sync_waiter, cell),
     .kind_mask = ~(SYNC_KIND_OFFER | SYNC_KIND_RELEASE | SYNC_KIND_ON_WORD),
     .on_word_flag = SYNC_KIND_ON_WORD,
+    .name_get = sync_name_get,
 };

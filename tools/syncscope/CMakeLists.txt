@@ -31,7 +31,7 @@ target_link_libraries(syncscope_profiler PUBLIC syncscope_analysis syncscope_sta
 
 add_library(syncscope_analysis STATIC
   analysis/all_blocked.c analysis/blame.c analysis/deadlock.c analysis/knots.c
-  analysis/wait_graph.c model/thread_snapshot.c)
+  analysis/parked.c analysis/wait_graph.c model/thread_snapshot.c)
 target_link_libraries(syncscope_analysis PUBLIC syncscope_model)
 
 add_library(syncscope_order STATIC
@@ -179,11 +179,13 @@ add_agent(syncscope-explore-agent explore ${lifetime_wrappers} ${strategies}
   agent/explore/store_buffer.c agent/explore/store_history.c
   agent/explore/stubs.c agent/explore/thread_table.c agent/explore/trace.c
   agent/explore/uninstrumented.c agent/explore/vector_clock.c agent/explore/virtual_time.c
-  agent/explore/virtual_timers.c agent/explore/wait_condition.c)
+  agent/explore/virtual_timers.c agent/explore/wait_condition.c
+  agent/explore/heap_blocks.c agent/explore/libsync_waits.c)
 target_compile_definitions(syncscope-explore-agent PRIVATE SIMULATION="agent/explore/simulated.h")
 target_link_libraries(syncscope-explore-agent PRIVATE syncscope_checker)
 
-add_library(syncscope-explore SHARED agent/explore/annotations.c agent/explore/runtime.c)
+add_library(syncscope-explore SHARED
+  agent/explore/annotations.c agent/explore/checked_strings.c agent/explore/runtime.c)
 target_link_libraries(syncscope-explore PRIVATE atomic) # for 16 bytes
 target_include_directories(syncscope-explore PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(syncscope-explore PRIVATE -O2)

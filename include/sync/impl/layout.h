@@ -1,6 +1,5 @@
 /*
- * What `syncscope inspect` needs to read the parking lot from outside a process. It is not for
- * programs.
+ * What syncscope needs to read the parking lot from memory alone. It is not for programs.
  *
  * Each copy of libsync has an ELF note, which survives stripping and is in every core file. The
  * note's type is the version, and its descriptor is a 32-bit offset from itself to this struct.
@@ -10,6 +9,7 @@
 #ifndef SYNC_IMPL_LAYOUT_H
 #define SYNC_IMPL_LAYOUT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define SYNC_IMPL_LAYOUT_NOTE "libsync-layout"
@@ -31,6 +31,9 @@ struct sync_impl_layout {
 
     uint32_t kind_mask;    /* the bits of a waiter's kind that are a SYNC_PARK_KIND_ */
     uint32_t on_word_flag; /* the bit for a thread that sleeps on the object's own word */
+
+    /* sync_name_get(), for a tool inside the process. A static copy need not export it. */
+    bool (*name_get)(const volatile void *object, char *text);
 };
 
 #endif

@@ -9,6 +9,10 @@ target_link_libraries(bugs-deep PRIVATE sync_support libsync::sync libsync::expl
 add_library(bugs_bank OBJECT bank.c)
 target_compile_options(bugs_bank PRIVATE -UNDEBUG)
 
+# check-libsync-hangs builds this one in several ways.
+add_library(bugs_libsync_hangs OBJECT libsync_hangs.c)
+target_link_libraries(bugs_libsync_hangs PRIVATE libsync::sync)
+
 add_executable(bugs-cxx cxx.cc)
 target_compile_features(bugs-cxx PRIVATE cxx_std_20)
 target_link_libraries(bugs-cxx PRIVATE libsync::explore)

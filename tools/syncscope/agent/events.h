@@ -69,8 +69,9 @@ bool event_wait_ends(const void *token, enum wait_outcome outcome);
 /* An unlock, a signal, a post or a wake: anything that can end another thread's wait. */
 struct release {
     struct object object;
-    uintptr_t taken_at; /* from event_lock_site(), for stack_capture() */
-    bool wakes_all;     /* it is a condvar broadcast */
+    uintptr_t taken_at;           /* from event_lock_site(), for stack_capture() */
+    bool wakes_all;               /* it is a condvar broadcast */
+    bool may_have_unseen_waiters; /* for whom there has been no event_wait_begins() */
     /* For a pthread condvar: tests whether the caller holds the mutex that the waiters need. */
     bool (*holds)(const volatile void *mutex);
 };

@@ -64,27 +64,39 @@ static void find_segments(struct loaded_module *module, const struct dl_find_obj
     }
 }
 
-static void find_build_id(struct loaded_module *module, const ElfW(Phdr) * notes)
+const void *module_note(const struct loaded_module *module, const char *name, uint32_t type,
+                        size_t *size)
 {
-    const uintptr_t padding = notes->p_align == 8 ? 7 : 3;
-    uintptr_t at = module->bias + notes->p_vaddr;
-    const uintptr_t end = at + notes->p_memsz;
+    for (size_t i = 0; i < module->segment_count; i++) {
+        const ElfW(Phdr) *notes = &module->segments[i];
+        const uintptr_t padding = notes->p_align == 8 ? 7 : 3;
+        uintptr_t at = module->bias + notes->p_vaddr;
+        const uintptr_t end = at + notes->p_memsz;
 
-    if (!module_can_read(module, at, notes->p_memsz))
-        return;
-    while (at + sizeof(ElfW(Nhdr)) <= end) {
-        const ElfW(Nhdr) *note = (const void *)at;
-        const uintptr_t id = (at + sizeof *note + note->n_namesz + padding) & ~padding;
-
-        at = (id + note->n_descsz + padding) & ~padding;
-        if (at > end || note->n_type != NT_GNU_BUILD_ID || note->n_descsz > MAX_BUILD_ID ||
-            note->n_namesz != sizeof ELF_NOTE_GNU ||
-            strcmp((const char *)(note + 1), ELF_NOTE_GNU) != 0)
+        if (notes->p_type != PT_NOTE || !module_can_read(module, at, notes->p_memsz))
             continue;
-        for (size_t i = 0; i < note->n_descsz; i++) {
-            module->build_id[2 * i] = "0123456789abcdef"[((const uint8_t *)id)[i] >> 4];
-            module->build_id[2 * i + 1] = "0123456789abcdef"[((const uint8_t *)id)[i] & 15];
+        while (at + sizeof(ElfW(Nhdr)) <= end) {
+            const ElfW(Nhdr) *note = (const void *)at;
+            const uintptr_t descriptor = (at + sizeof *note + note->n_namesz + padding) & ~padding;
+
+            at = (descriptor + note->n_descsz + padding) & ~padding;
+            *size = note->n_descsz;
+            if (at <= end && note->n_type == type && note->n_namesz == strlen(name) + 1 &&
+                memcmp(note + 1, name, note->n_namesz) == 0)
+                return (const void *)descriptor;
         }
+    }
+    return NULL;
+}
+
+static void find_build_id(struct loaded_module *module)
+{
+    size_t size;
+    const uint8_t *id = module_note(module, ELF_NOTE_GNU, NT_GNU_BUILD_ID, &size);
+
+    for (size_t i = 0; id && size <= MAX_BUILD_ID && i < size; i++) {
+        module->build_id[2 * i] = "0123456789abcdef"[id[i] >> 4];
+        module->build_id[2 * i + 1] = "0123456789abcdef"[id[i] & 15];
     }
 }
 
@@ -142,10 +154,7 @@ static const struct loaded_module *describe(const struct dl_find_object *object)
     if (!module.path)
         return NULL;
     find_segments(&module, object);
-    for (size_t i = 0; i < module.segment_count; i++) {
-        if (module.segments[i].p_type == PT_NOTE)
-            find_build_id(&module, &module.segments[i]);
-    }
+    find_build_id(&module);
     if (!module.build_id[0])
         identify_by_size_and_time(&module);
     return intern_add(&modules, &module, sizeof module, &module, sizeof module);

@@ -49,6 +49,10 @@ const struct loaded_module *module_at(uintptr_t address);
 
 bool module_can_read(const struct loaded_module *module, uintptr_t address, size_t size);
 
+/* The descriptor of its first ELF note of that name and type, or NULL. `*size` gets its size. */
+const void *module_note(const struct loaded_module *module, const char *name, uint32_t type,
+                        size_t *size);
+
 /* Counts the calls of dlclose. After one, an address may belong to a different module. */
 extern AGENT_HIDDEN _Atomic unsigned modules_unloads;
 

@@ -178,7 +178,7 @@ bool is_suppressed(const struct suppressions *suppressions, const struct finding
         if (rule->kind != finding->kind)
             continue;
         for (const struct thread_event *event; (event = next_thread_event(&events));) {
-            if (matches_event(rule->glob, event))
+            if (event->kind != EVENT_ALLOCATES && matches_event(rule->glob, event))
                 return true;
         }
     }

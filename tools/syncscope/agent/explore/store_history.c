@@ -27,7 +27,6 @@ struct store {
     struct store_origin origin;
     int64_t time;
     unsigned misses;
-    bool is_modification; /* by a read-modify-write, so no store may come just before it */
 };
 
 struct location {
@@ -215,7 +214,7 @@ static struct store *insert(struct location *location, uint32_t at, struct atomi
     struct explored_thread *self = current_thread;
     struct store *store = allocate_or_stop(sizeof *store);
 
-    *store = (struct store){value, .origin = {self, thread_epoch(self), explained_stack()},
+    *store = (struct store){value, .origin = {self, thread_epoch(self), .stack = explained_stack()},
                             .time = virtual_now};
     clock_join(&store->released, order_releases(order) ? &self->clock : &self->at_release_fence);
     hb_release_to_unseen_code(&store->released);
@@ -239,9 +238,10 @@ bool history_store(const volatile void *address, size_t size, struct atomic_valu
     uint32_t places[MAX_STORES] = {location->count};
     uint32_t count = 1;
 
+    /* No store may come just before a read-modify-write. */
     for (uint32_t at = location->count - 1, floor = last_visible(location, order); at > floor;
          at--) {
-        if (!location->stores[at]->is_modification)
+        if (!location->stores[at]->origin.is_modification)
             places[count++] = at;
     }
 
@@ -264,6 +264,6 @@ void history_modify(const volatile void *address, size_t size, struct atomic_val
         return;
 
     struct store *store = insert(location, location->count, value_at(address, size), order);
-    store->is_modification = true;
+    store->origin.is_modification = true;
     clock_join(&store->released, &previous->released);
 }
