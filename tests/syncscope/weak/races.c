@@ -162,6 +162,29 @@ static void publish_then_overwrite(void)
         STORE(flag, 2, relaxed);
 }
 
+static void publish_by_exchange(void)
+{
+    payload = 1;
+    atomic_exchange_explicit(&flag, 1, fixed ? memory_order_release : memory_order_relaxed);
+}
+
+static void exchange_lacks_release(void)
+{
+    both(publish_by_exchange, consume);
+}
+
+static void reread_and_increment(void)
+{
+    for (int i = 0; i < 8; i++)
+        (void)*(volatile int *)&other_payload;
+    (fixed ? increment_under_lock : increment)();
+}
+
+static void rereads(void)
+{
+    both(reread_and_increment, reread_and_increment);
+}
+
 static void broken_release_sequence(void)
 {
     both(publish_then_overwrite, consume);
@@ -312,6 +335,21 @@ static void increment_in_callback(void)
 static void callback_from_plain_library(void)
 {
     both(increment_in_callback, fixed ? increment_in_callback : increment);
+}
+
+static void copy_in_library(void)
+{
+    /* A call through a pointer is not seen, so nothing seems to order the library's copies. */
+    static __typeof__(unseen_copy) *volatile copy = unseen_copy;
+
+    copy(&other_payload, &(int){1}, sizeof other_payload);
+    if (!fixed)
+        increment();
+}
+
+static void plain_library_copies(void)
+{
+    both(copy_in_library, copy_in_library);
 }
 
 static void increment_under_microlock(void)
@@ -471,6 +509,8 @@ int main(int argc, char **argv)
         CASE(no_acquire, "data-race"),
         CASE(misplaced_fence, "data-race"),
         CASE(broken_release_sequence, "data-race"),
+        CASE(exchange_lacks_release, "data-race"),
+        CASE(rereads, "data-race"),
         CASE(races_with_free, "data-race"),
         CASE(uses_after_free, "data-race"),
         CASE(loads_reordered, "crash"),
@@ -480,6 +520,7 @@ int main(int argc, char **argv)
         CASE(declared_benign, "data-race"),
         CASE(lock_in_plain_library, "data-race"),
         CASE(callback_from_plain_library, "data-race"),
+        CASE(plain_library_copies, "data-race"),
         CASE(microlock, "data-race"),
         CASE(once_semaphore_barrier, "data-race"),
         CASE(reused_memory, "data-race"),
