@@ -194,7 +194,94 @@ static void stops_holder(void)
     join(mutator);
 }
 
+static void ask_to_stop(void)
+{
+    sleep(1);
+    REQUIRE(kill(getpid(), SIGUSR1) == 0);
+}
+
+/* Linux gives a signal for the process to the main thread, if that will take it. */
+static void main_pauses(void)
+{
+    handle(SIGUSR1, count_signal, 0);
+
+    const pthread_t sender = spawn(ask_to_stop);
+    pause();
+    join(sender);
+}
+
+static void main_waits(void)
+{
+    handle(SIGUSR1, count_signal, 0);
+
+    const pthread_t sender = spawn(ask_to_stop);
+    const sigset_t set = block(SIGUSR1);
+    REQUIRE(sigwaitinfo(&set, NULL) == SIGUSR1 && !handled);
+    join(sender);
+}
+
+static void poll_with_signal_masked(void)
+{
+    sigset_t set = no_signals();
+
+    sigaddset(&set, SIGUSR1);
+    REQUIRE(ppoll(&(struct pollfd){ends[0], .events = POLLIN}, 1, NULL, &set) == 1 && handled == 1);
+}
+
+static void masked_poll(void)
+{
+    handle(SIGUSR1, count_signal, 0);
+    REQUIRE(pipe(ends) == 0);
+
+    const pthread_t poller = spawn(poll_with_signal_masked);
+    sleep(1);
+    REQUIRE(pthread_kill(poller, SIGUSR1) == 0);
+    sleep(1);
+    REQUIRE(!handled && write(ends[1], "x", 1) == 1);
+    join(poller);
+}
+
+static void do_nothing(void)
+{
+}
+
+/* The timer is real, so this is no hang, and cannot be explored. */
+static void waits_for_alarm(void)
+{
+    const sigset_t set = block(SIGALRM);
+
+    join(spawn(do_nothing));
+    alarm(100);
+    (void)sigwaitinfo(&set, NULL);
+}
+
+static volatile sig_atomic_t is_busy;
+
+static void require_idle(int number)
+{
+    (void)number;
+    REQUIRE(!is_busy);
+}
+
+static void work_with_signal_blocked(void)
+{
+    is_busy = !is_fixed;
+    (void)block(SIGUSR1);
+    is_busy = true;
+}
+
+static void masks_too_late(void)
+{
+    handle(SIGUSR1, require_idle, 0);
+    signal_and_join(work_with_signal_blocked);
+}
+
 const struct bug signal_bugs[] = {
+    {"main-pauses", "clean", main_pauses},
+    {"main-waits", "clean", main_waits},
+    {"masked-poll", "clean", masked_poll},
+    {"waits-for-alarm", "stop", waits_for_alarm},
+    {"masks-too-late", "crash", masks_too_late},
     {"signal-before-poll", "stuck-wait", signal_before_poll},
     {"interrupted-read", "crash", interrupted_read},
     {"interrupted-sleep", "crash", interrupted_sleep},

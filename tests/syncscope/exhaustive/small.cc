@@ -4,6 +4,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstdlib>
+#include <cstring>
 #include <map>
 #include <mutex>
 #include <string>
@@ -11,7 +12,9 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <semaphore.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 namespace
@@ -179,6 +182,156 @@ void works_in_global()
     require(!is_late);
 }
 
+// The poller's stack looks the same at each turn, but only because the other thread has changed it.
+void refills_own_stack()
+{
+    struct {
+        int slot;
+    } box = {};
+    std::thread taker([&box] {
+        static int taken;
+
+        for (int i = 0; i < 4; i++) {
+            const std::lock_guard<std::mutex> guard(mutex);
+
+            taken += box.slot;
+            box.slot = 0;
+        }
+        require(taken < 4);
+        increment();
+    });
+
+    for (bool is_done = false; !is_done;) {
+        const std::lock_guard<std::mutex> guard(mutex);
+
+        box.slot = 1;
+        is_done = counter;
+    }
+    taker.join();
+}
+
+// The loop counts its turns somewhere that is easy to overlook. What follows it can lose an update.
+void loops_then_races(bool (*goes_on)())
+{
+    const auto add = [] {
+        const int old = read_counter();
+        const std::lock_guard<std::mutex> guard(mutex);
+
+        counter = old + 1;
+    };
+    std::thread other(add);
+
+    while (goes_on())
+        std::this_thread::yield();
+    add();
+    other.join();
+    require(counter == 2);
+}
+
+void counts_in_libc()
+{
+    static char words[] = "a a a a a a a a a a";
+
+    (void)strtok(words, " "); // NOLINT: its hidden state is the point
+    loops_then_races([] { return strtok(nullptr, " ") != nullptr; }); // NOLINT: as above
+}
+
+void counts_in_key()
+{
+    static pthread_key_t key;
+
+    pthread_key_create(&key, nullptr);
+    loops_then_races([] {
+        const uintptr_t turns = reinterpret_cast<uintptr_t>(pthread_getspecific(key));
+
+        return pthread_setspecific(key, reinterpret_cast<void *>(turns + 1)) == 0 && turns < 9;
+    });
+}
+
+void counts_in_thread_local()
+{
+    static thread_local volatile int turns;
+
+    loops_then_races([] { return (turns = turns + 1) < 9; });
+}
+
+void counts_in_mapping()
+{
+    static volatile int *turns;
+
+    turns = static_cast<int *>(
+        mmap(nullptr, sizeof *turns, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+    loops_then_races([] { return (*turns = *turns + 1) < 9; });
+}
+
+// It fails only if it sees the poller hold the lock in two separate turns.
+void watches_poller()
+{
+    const auto is_held = [] { return !std::unique_lock<std::mutex>(mutex, std::try_to_lock); };
+
+    spawn_and_join(
+        [] {
+            while (!read_counter()) {
+            }
+        },
+        [is_held] {
+            require(!(is_held() && !is_held() && is_held()));
+            increment();
+        });
+}
+
+void backs_off()
+{
+    static std::mutex other;
+    const auto take_both = [](std::mutex *first, std::mutex *second) {
+        return [=] {
+            for (first->lock(); !second->try_lock(); first->lock())
+                first->unlock();
+            second->unlock();
+            first->unlock();
+        };
+    };
+
+    spawn_and_join(take_both(&mutex, &other), take_both(&other, &mutex));
+}
+
+void destroys_held_mutex()
+{
+    spawn_and_join(increment, [] { require(pthread_mutex_destroy(mutex.native_handle()) == 0); });
+}
+
+void cancels(void *(*function)(void *))
+{
+    pthread_t thread;
+    void *result = nullptr;
+
+    pthread_create(&thread, nullptr, function, nullptr);
+    const bool is_late = read_counter();
+    pthread_cancel(thread);
+    pthread_join(thread, &result);
+    require(!is_late || result != PTHREAD_CANCELED);
+}
+
+void cancels_at_test()
+{
+    cancels([](void *) -> void * {
+        increment();
+        pthread_testcancel();
+        return nullptr;
+    });
+}
+
+void cancels_semaphore_wait()
+{
+    cancels([](void *) -> void * {
+        sem_t never_posted;
+
+        sem_init(&never_posted, 0, 0);
+        sem_wait(&never_posted);
+        return nullptr;
+    });
+}
+
 void counts_turns()
 {
     static volatile long turns;
@@ -337,6 +490,16 @@ int main(int argc, char **argv)
         {"polls-under-lock", polls_under_lock},
         {"polls-holding-lock", polls_holding_lock},
         {"works-in-global", works_in_global},
+        {"refills-own-stack", refills_own_stack},
+        {"counts-in-libc", counts_in_libc},
+        {"counts-in-key", counts_in_key},
+        {"counts-in-thread-local", counts_in_thread_local},
+        {"counts-in-mapping", counts_in_mapping},
+        {"watches-poller", watches_poller},
+        {"backs-off", backs_off},
+        {"destroys-held-mutex", destroys_held_mutex},
+        {"cancels-at-test", cancels_at_test},
+        {"cancels-semaphore-wait", cancels_semaphore_wait},
         {"counts-turns", counts_turns},
         {"gives-up", gives_up},
         {"spins-for-ever", spins_for_ever},

@@ -202,7 +202,7 @@ TEST(each_fault_is_named_and_each_limit_is_exact)
         {LOCKS, "1  1 0 0 0 0 0 0  5*0", no_row},
         {LOCKS, "1  0 0 0 0 0 3 0  5*0", no_row},
         {LOCKS, "1  0 0 0 0 0 0 5  5*0", no_row},
-        {LOCKS, "1  0 37 0 0 0 0 0  5*0", "a lock is of no known kind"},
+        {LOCKS, "1  0 38 0 0 0 0 0  5*0", "a lock is of no known kind"},
         {LOCKS, "1  0 0 0 0 64 0 0  5*0", "a bit lock's bit is out of range"},
         {LOCKS, "1  7*0  8 0 0 0  0", "a lock has an unknown flag"},
         {LOCKS, "1  7*0  0 1 1 2  1 1", "a lock's longest wait is more than its total"},

@@ -9,6 +9,7 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -491,6 +492,75 @@ static void store_arrives_in_time(void)
     both(raise_flag, look_after_a_while);
 }
 
+/* A counter that begins above zero must not be taken for one that unseen code has released. */
+static atomic_int initialized_count = 1;
+static atomic_int *count;
+
+static void count_then_read(void)
+{
+    if (fixed ? LOAD(flag, acquire) : LOAD(flag, relaxed)) {
+        atomic_fetch_add(count, 1);
+        other_payload = payload;
+    }
+}
+
+static void counts_from_initializer(void)
+{
+    count = &initialized_count;
+    both(publish, count_then_read);
+}
+
+static void counts_from_plain_write(void)
+{
+    int *plain = malloc(sizeof *plain);
+
+    *plain = 1;
+    count = (atomic_int *)plain;
+    both(publish, count_then_read);
+    free(plain);
+}
+
+static void reset_then_raise(void)
+{
+    STORE(other_flag, 5, relaxed);
+    fixed ? STORE(flag, 1, release) : STORE(flag, 1, relaxed);
+}
+
+static void swap_once_raised(void)
+{
+    if (LOAD(flag, acquire))
+        assert(atomic_compare_exchange_strong(&other_flag, &(int){5}, 6));
+}
+
+static void swap_misses_store(void)
+{
+    both(reset_then_raise, swap_once_raised);
+}
+
+static union {
+    _Atomic uint32_t whole;
+    _Atomic uint16_t halves[2];
+} word;
+
+static void clear_word(void)
+{
+    payload = 1;
+    STORE(word.whole, 0, release);
+}
+
+static void read_halves(void)
+{
+    (void)LOAD(word.halves[0], relaxed);
+    if (!(fixed ? LOAD(word.halves[1], acquire) : LOAD(word.halves[1], relaxed)))
+        other_payload = payload;
+}
+
+static void mixed_sizes(void)
+{
+    STORE(word.whole, UINT32_MAX, relaxed);
+    both(clear_word, read_halves);
+}
+
 int main(int argc, char **argv)
 {
 #define CASE(function, kind)      \
@@ -526,6 +596,10 @@ int main(int argc, char **argv)
         CASE(reused_memory, "data-race"),
         CASE(huge_access, "data-race"),
         CASE(store_arrives_in_time, "crash"),
+        CASE(counts_from_initializer, "data-race"),
+        CASE(counts_from_plain_write, "data-race"),
+        CASE(swap_misses_store, "crash"),
+        CASE(mixed_sizes, "data-race"),
     };
 
     fixed = argc > 2;

@@ -73,7 +73,7 @@ int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)
     X(read) X(readv) X(recvfrom) X(recvmsg) X(write) X(writev) X(sendto) X(sendmsg) \
     X(timerfd_create) X(timerfd_gettime) X(timerfd_settime) X(getrandom) X(getentropy) \
     X(sem_getvalue) X(sigtimedwait) X(sigsuspend) X(signalfd) X(pthread_sigqueue) X(sigqueue) \
-    X(tgkill)
+    X(tgkill) X(pthread_sigmask) X(sigprocmask) X(pthread_testcancel) X(mmap64) X(dup2) X(dup3)
 
 /* These have an older version too, for a pthread_cond_t of another layout. */
 #define OLD_FUNCTIONS(X) \

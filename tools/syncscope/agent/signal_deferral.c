@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "agent/guard.h"
+#include "agent/real.h"
 
 _Static_assert(NSIG <= 65, "the signals must fit in guard_blocked_signals");
 
@@ -68,9 +69,9 @@ bool signal_defer(int number, const siginfo_t *info, ucontext_t *interrupted)
     sigset_t old;
 
     sigfillset(&all);
-    (void)pthread_sigmask(SIG_BLOCK, &all, &old);
+    (void)REAL(pthread_sigmask)(SIG_BLOCK, &all, &old);
     if (!queue_again(number, info)) {
-        (void)pthread_sigmask(SIG_SETMASK, &old, NULL);
+        (void)REAL(pthread_sigmask)(SIG_SETMASK, &old, NULL);
         return false;
     }
     for (int other = 1; other < NSIG; other++) {

@@ -59,7 +59,7 @@ static __attribute__((noinline)) void resume_fork(void)
     sigset_t all;
 
     sigfillset(&all);
-    (void)pthread_sigmask(SIG_BLOCK, &all, NULL);
+    (void)REAL(pthread_sigmask)(SIG_BLOCK, &all, NULL);
     fork_resume();
     errno = saved_errno;
 }
@@ -243,6 +243,15 @@ bool program_has_handler(bool that_interrupts)
     for (int number = 1; number < NSIG; number++) {
         if (!signal_is_synchronous(number) && number != SIGPIPE &&
             signal_is_handled(number, that_interrupts))
+            return true;
+    }
+    return false;
+}
+
+bool program_has_set_handler(void)
+{
+    for (int number = 1; number < NSIG; number++) {
+        if (atomic_load_explicit(&actions[number].handler, memory_order_relaxed))
             return true;
     }
     return false;

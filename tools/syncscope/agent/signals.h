@@ -31,6 +31,9 @@ bool signal_is_handled(int number, bool that_interrupts);
 /* The same, for any signal that can arrive while every thread is blocked. */
 bool program_has_handler(bool that_interrupts);
 
+/* Whether it has ever set a handler for such a signal. Unlike the above, this is quick. */
+bool program_has_set_handler(void);
+
 /* Whether any of `signals` has ever arrived at the trampoline. Signal 1 is the lowest bit. */
 bool any_signal_has_come(uint64_t signals);
 

@@ -154,8 +154,10 @@ static int conclude_failed(struct exploration *exploration, const struct search_
     const int save_error = errno;
     struct replay replay;
 
-    print_search_failed(search->runs, options->search.is_exhaustive ? NULL : &options->search.seed,
-                        search->unshrunk_count, search->schedule.count, stderr);
+    print_search_failed(
+        search->runs,
+        options->search.is_exhaustive && !search->proof.sampled_runs ? NULL : &options->search.seed,
+        search->unshrunk_count, search->schedule.count, stderr);
     replay_run(&replay, options->command, &search->schedule);
     if (!replay.finding)
         replay.finding = finding_of_failure(

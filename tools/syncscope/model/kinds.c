@@ -42,6 +42,7 @@ static const struct {
     [KIND_FILE_LOCK] = {"file-lock", false},
     [KIND_CHILD] = {"child", true},
     [KIND_DESCRIPTOR] = {"descriptor", true},
+    [KIND_SIGNAL] = {"signal", true},
     [KIND_MEMORY] = {"memory", false},
 };
 

@@ -43,6 +43,7 @@ enum kind {
     KIND_FILE_LOCK,
     KIND_CHILD,
     KIND_DESCRIPTOR, /* one or more, in an explored run */
+    KIND_SIGNAL,     /* any, in an explored run */
     KIND_MEMORY,     /* what the accesses of a data race touch */
     KIND_COUNT,
 };

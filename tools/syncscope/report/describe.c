@@ -108,6 +108,8 @@ const char *describe_object(struct memory_region *memory, const struct finding_o
         return "a child process";
     if (object->kind == KIND_DESCRIPTOR)
         return "a descriptor";
+    if (object->kind == KIND_SIGNAL)
+        return "a signal";
     if (object->kind == KIND_MEMORY)
         return *object->name ? describe_function(memory, object->name)
                              : region_format(memory, "the memory at %s", object->address);

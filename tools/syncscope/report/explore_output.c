@@ -49,7 +49,8 @@ static void print_not_modelled(bool is_instrumented, FILE *out)
 {
     (void)fprintf(out,
                   "  Not modelled: %s;\n  other processes; signals from outside the program.\n",
-                  is_instrumented ? "load buffering; accesses in code that is not instrumented"
+                  is_instrumented ? "load buffering; seq_cst operations out of their order of "
+                                    "execution;\n  accesses in code that is not instrumented"
                                   : "switches outside library calls, data races and weak memory "
                                     "(see\n  -lsyncscope-explore in --help)");
 }
@@ -74,13 +75,16 @@ void print_proof(uint64_t runs, int64_t duration, const struct proof *proof, boo
         "syncscope: the search is exhaustive: no failure in %s (%s). That is a proof for\n"
         "  every order of %s;\n"
         "  every waiter that a wake may take; %s, expiring at any step;\n"
-        "  and one spurious %s in a run.\n",
+        "  and one spurious %s in a run. A loop that only waits counts as blocked%s.\n",
         format_amount(runs, "schedule", "schedules").text, format_time((uint64_t)duration).text,
         is_instrumented
             ? "the threads' accesses and calls; each of the last 16 stores that a load may read"
             : "the threads' library calls",
         conditions->long_timeouts_wait ? "every timeout of under a second" : "every timeout",
-        is_instrumented ? "wake or compare-and-swap failure" : "wake");
+        is_instrumented ? "wake or compare-and-swap failure" : "wake",
+        conditions->long_timeouts_wait
+            ? ",\n  and a longer timeout expires only when every thread is"
+            : "");
     if (!is_instrumented)
         (void)fprintf(
             out,
@@ -96,7 +100,7 @@ void print_proof_unfinished(uint64_t runs, const struct proof *proof, FILE *out)
 {
     static const char *const reasons[LOG_STATE_COUNT] = {
         [LOG_IS_OPEN] = "a run ended without calling exit, or called exec",
-        [LOG_IS_CLOSED] = "it reached the limit of --runs or --time",
+        [LOG_IS_CLOSED] = "it reached the limit of --runs or --time with schedules still to run",
         [LOG_HAS_DIVERGED] = "two runs of one schedule differed. The program depends on something "
                              "else too, such as a file",
         [LOG_HAS_TOO_MANY_STEPS] = "a run took over 50,000 steps. The test is too large, or a loop "
@@ -108,7 +112,7 @@ void print_proof_unfinished(uint64_t runs, const struct proof *proof, FILE *out)
 
     (void)fprintf(out,
                   "syncscope: the exhaustive search did not finish: %s.\nsyncscope: no failure in "
-                  "%s. That is a sample, and no proof.\n",
+                  "%s. That is no proof.\n",
                   reasons[proof->obstacle],
                   format_amount(runs + proof->sampled_runs, "schedule", "schedules").text);
 }

@@ -121,19 +121,19 @@ __asm__(".symver versioned_libc_timer_create, timer_create@@GLIBC_2.34\n"
 WRAP_VERSION()
 #endif
 
-static uint64_t bit_if_handled(int signal)
+static uint64_t bit_of_signal(int signal)
 {
-    return signal_is_handled(signal, false) ? UINT64_C(1) << (signal - 1) : 0;
+    return UINT64_C(1) << (signal - 1);
 }
 
 static uint64_t interval_timer_signal(__itimer_which_t which, int signal)
 {
     struct itimerval left;
 
-    return getitimer(which, &left) == 0 && timerisset(&left.it_value) ? bit_if_handled(signal) : 0;
+    return getitimer(which, &left) == 0 && timerisset(&left.it_value) ? bit_of_signal(signal) : 0;
 }
 
-uint64_t timers_pending_signals(bool spins)
+uint64_t timers_armed_signals(bool spins)
 {
     uint64_t signals = interval_timer_signal(ITIMER_REAL, SIGALRM);
 
@@ -149,7 +149,20 @@ uint64_t timers_pending_signals(bool spins)
              !atomic_load_explicit(&record->counts_processor_time, memory_order_relaxed)) &&
             timer_gettime(atomic_load_explicit(&record->timer, memory_order_relaxed), &left) == 0 &&
             (left.it_value.tv_sec || left.it_value.tv_nsec))
-            signals |= bit_if_handled(signal);
+            signals |= bit_of_signal(signal);
+    }
+    return signals;
+}
+
+uint64_t timers_pending_signals(bool spins)
+{
+    uint64_t signals = 0;
+
+    for (uint64_t rest = timers_armed_signals(spins); rest; rest &= rest - 1) {
+        const int signal = __builtin_ctzll(rest) + 1;
+
+        if (signal_is_handled(signal, false))
+            signals |= bit_of_signal(signal);
     }
     return signals;
 }

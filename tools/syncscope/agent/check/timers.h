@@ -6,9 +6,12 @@
 #include <stdint.h>
 
 /*
- * The signals that an armed timer will send and that the program handles, with signal 1 in the
- * lowest bit. A timer of processor time can expire, and so counts, only if some thread `spins`.
+ * The signals that an armed timer will send, with signal 1 in the lowest bit. A timer of processor
+ * time can expire, and so counts, only if some thread `spins`.
  */
+uint64_t timers_armed_signals(bool spins);
+
+/* Those of them that the program handles. */
 uint64_t timers_pending_signals(bool spins);
 
 /* A child of fork has no timers. */

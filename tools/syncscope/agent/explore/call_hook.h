@@ -9,6 +9,7 @@
 #pragma weak syncscope_explore_store
 #pragma weak syncscope_explore_modify
 #pragma weak syncscope_explore_modified
+#pragma weak syncscope_explore_fails_spuriously
 #pragma weak syncscope_explore_fence
 #pragma weak syncscope_explore_loaded
 #pragma weak syncscope_explore_enter

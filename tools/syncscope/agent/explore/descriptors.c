@@ -163,7 +163,7 @@ int descriptors_await(struct pollfd *descriptors, nfds_t count, int64_t deadline
                       const sigset_t *mask, bool never_restarts)
 {
     for (;;) {
-        pthread_testcancel();
+        REAL(pthread_testcancel)();
         if (are_ready(descriptors, count))
             return 0;
         if (mask && signals_deliver_unmasked(mask))

@@ -14,6 +14,12 @@
 #include "agent/signals.h"
 
 static bool signal_was_sent;
+static uint64_t descriptor_signals;
+
+void ending_note_signal_descriptor(uint64_t signals)
+{
+    descriptor_signals |= signals;
+}
 
 void ending_note_signal_sent(void)
 {
@@ -32,12 +38,21 @@ static uint32_t expected_task_count(void)
     return thread_table.count + main_has_ended + caller_is_extra;
 }
 
+static bool awaits_timer(void)
+{
+    uint64_t awaited = descriptor_signals;
+
+    for (uint32_t i = 0; i < thread_table.count; i++)
+        awaited |= thread_table.alive[i]->awaited_signals;
+    return timers_pending_signals(false) || (timers_armed_signals(false) & awaited);
+}
+
 /* No thread can run. That is a hang only if nothing outside the scheduler can end a wait. */
 static enum ending classify_hang(void)
 {
     if (task_count_is(expected_task_count()) == ANSWER_NO)
         return STOPS_FOR_FOREIGN_THREAD;
-    if (timers_pending_signals(false) || (signal_was_sent && program_has_handler(false)))
+    if (awaits_timer() || (signal_was_sent && program_has_handler(false)))
         return STOPS_FOR_SIGNAL;
     for (uint32_t i = 0; i < thread_table.count; i++) {
         const struct wait_condition *wait = thread_table.alive[i]->wait;

@@ -13,4 +13,7 @@ __attribute__((noreturn)) void end_run(enum ending ending);
 /* One thread has sent another a signal, whose handler might end what looks like a hang. */
 void ending_note_signal_sent(void);
 
+/* The program has a signalfd for those signals. Signal 1 is the lowest bit. */
+void ending_note_signal_descriptor(uint64_t signals);
+
 #endif

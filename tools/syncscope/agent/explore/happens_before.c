@@ -132,9 +132,12 @@ void hb_release_to_unseen_code(const struct vector_clock *released)
 }
 
 /* The calling thread counts only as far as it has been seen to run such code. */
-void hb_join_unseen_writers(struct vector_clock *clock)
+void hb_join_unseen_writers(struct vector_clock *clock, bool may_be_hidden)
 {
-    join_other_threads(clock);
+    if (may_be_hidden) {
+        footprint_cover_all();
+        join_other_threads(clock);
+    }
     clock_join(clock, &unseen_code_clock);
 }
 

@@ -47,8 +47,11 @@ void hb_unseen_code(void);
 /* Such code may acquire this later, in any thread. */
 void hb_release_to_unseen_code(const struct vector_clock *released);
 
-/* Adds to `clock` all that a write by such code may have released, whichever thread made it. */
-void hb_join_unseen_writers(struct vector_clock *clock);
+/*
+ * Adds to `clock` all that a write by such code may have released. With `may_be_hidden`, that
+ * includes threads that were not seen to call it.
+ */
+void hb_join_unseen_writers(struct vector_clock *clock, bool may_be_hidden);
 
 /* Begins a seq_cst access, and returns its number. They are totally ordered as they are made. */
 uint32_t hb_seq_cst_access(void);

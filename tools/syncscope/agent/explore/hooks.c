@@ -71,7 +71,7 @@ void syncscope_explore_access(const volatile void *address, size_t size, enum pl
     begin_event();
     store_buffer_access(address, size, writes);
     if (writes)
-        history_forget((uintptr_t)address, size);
+        history_note_plain_write((uintptr_t)address, size);
     /* A loop that waits may well write to its own local variables. */
     if (writes && !stack_is_own(address)) {
         footprint_write(address, size);
@@ -119,10 +119,24 @@ bool syncscope_explore_store(const volatile void *address, size_t size, const vo
     return is_overwritten;
 }
 
-/* No thread fails spuriously twice in a row, so a loop that retries always gets on. */
-bool syncscope_explore_modify(const volatile void *address, bool is_weak)
+bool syncscope_explore_modify(const volatile void *address, size_t size,
+                              const struct modification *how, void *stale)
 {
-    if (!point(OP_MODIFY, address) || !is_weak || run_is_of_version_1())
+    struct atomic_value read;
+
+    if (!point(OP_MODIFY, address) || run_is_of_version_1())
+        return false;
+    thread_set_in_scheduler(current_thread, true);
+    current_thread->age_of_modified = history_begin_modify(address, size, how, &read);
+    thread_set_in_scheduler(current_thread, false);
+    memcpy(stale, read.words, size);
+    return current_thread->age_of_modified > 0;
+}
+
+/* No thread fails spuriously twice in a row, so a loop that retries always gets on. */
+bool syncscope_explore_fails_spuriously(void)
+{
+    if (!thread_is_controlled() || run_is_of_version_1())
         return false;
     current_thread->has_failed_spuriously =
         !current_thread->has_failed_spuriously && choose_option(OP_PICK_FAILURE, 2);
@@ -130,20 +144,21 @@ bool syncscope_explore_modify(const volatile void *address, bool is_weak)
 }
 
 void syncscope_explore_modified(const volatile void *address, size_t size, const void *before,
-                                bool wrote, int order)
+                                const volatile void *after, int order)
 {
     if (!thread_is_controlled())
         return;
 
     const struct atomic_value old = value_at(before, size);
-    const struct atomic_value new = value_at(address, size);
+    const struct atomic_value new = after ? value_at(after, size) : old;
     note_atomic_write(address, old, new);
     begin_event();
     if (run_is_of_version_1())
         store_buffer_store(address, size, old.words[0], new.words[0], order);
     else
-        history_modify(address, size, old, wrote, order);
-    end_event(address, size, ACCESS_IS_ATOMIC | (wrote ? ACCESS_WRITES : ACCESS_READS), NULL);
+        history_end_modify(address, size, current_thread->age_of_modified, old, after ? &new : NULL,
+                           order);
+    end_event(address, size, ACCESS_IS_ATOMIC | (after ? ACCESS_WRITES : ACCESS_READS), NULL);
 }
 
 /* Only a seq_cst fence is a scheduling point. Stored schedules count their steps on that basis. */
@@ -165,8 +180,10 @@ void syncscope_explore_loaded(void)
 
 void syncscope_explore_enter(const void *caller)
 {
-    if (thread_is_controlled())
+    if (thread_is_controlled()) {
+        control_block->result.ran_instrumented = true;
         instrumented_enter(caller);
+    }
 }
 
 void syncscope_explore_leave(void)

@@ -31,13 +31,23 @@ HOOK bool syncscope_explore_load(const volatile void *address, size_t size, int 
 HOOK bool syncscope_explore_store(const volatile void *address, size_t size, const void *value,
                                   int order);
 
+struct modification {
+    const void *expected; /* NULL unless it is a compare-and-swap */
+    int order, failure_order;
+};
+
 /*
- * Called before and after a read-modify-write, including a compare-and-swap that fails. The first
- * returns whether one that `is_weak` must fail spuriously.
+ * Called before and after a read-modify-write, including a compare-and-swap that fails. If the
+ * first returns true, the operation must be made on the old value in `stale`, and not on the
+ * variable. `after` is NULL if it wrote nothing.
  */
-HOOK bool syncscope_explore_modify(const volatile void *address, bool is_weak);
+HOOK bool syncscope_explore_modify(const volatile void *address, size_t size,
+                                   const struct modification *how, void *stale);
 HOOK void syncscope_explore_modified(const volatile void *address, size_t size, const void *before,
-                                     bool wrote, int order);
+                                     const volatile void *after, int order);
+
+/* Called between those two, for a weak compare-and-swap of the variable itself. */
+HOOK bool syncscope_explore_fails_spuriously(void);
 
 HOOK void syncscope_explore_fence(int order);
 

@@ -6,7 +6,9 @@
 #include "agent/explore/allocation.h"
 #include "agent/explore/happens_before.h"
 #include "agent/explore/library_calls.h"
+#include "agent/explore/loops.h"
 #include "agent/explore/static_calls.h"
+#include "agent/explore/stubs.h"
 #include "base/text.h"
 
 enum code_kind {
@@ -21,6 +23,7 @@ struct code_range {
     struct {
         uintptr_t start, end;
     } key;
+    uintptr_t bss; /* where the variables that begin as zero start */
     enum code_kind kind;
     const struct loaded_module *undiverted; /* an instrumented module that has no stubs yet */
 };
@@ -31,7 +34,7 @@ static struct table ranges = {.row_size = sizeof(struct code_range),
 static const struct link_map *libc, *runtime;
 
 /* Stubs set these. Only one thread runs at a time, so they are about the running one. */
-static volatile bool has_called_unseen, has_called_leaf;
+static volatile bool has_called_unseen, has_called_leaf, has_called_runtime;
 
 /* Some call that may synchronize has no stub, and so is taken to be made at every step. */
 static bool has_hidden_calls;
@@ -86,6 +89,17 @@ static bool may_synchronize(const char *name, uintptr_t target)
            (range->kind == CODE_AGENT && !module_symbol(libc, name, false));
 }
 
+/* Such a function has no order to hide, but may keep state of its own, as rand does. */
+static bool may_write_unseen(const char *name, uintptr_t target)
+{
+    static const char *const stateless[] = {"__errno_location", "__tls_get_addr", "pthread_self",
+                                            NULL};
+    const struct code_range *range = range_at(target);
+
+    return range && (range->kind == CODE_RUNTIME || range->kind == CODE_CXX_RUNTIME) &&
+           link_map_at(target) != runtime && !starts_with_any(name, stateless);
+}
+
 static enum code_kind kind_of(const struct loaded_module *module, const struct link_map *map)
 {
     static const char *const runtimes[] = {"libc.so.",
@@ -124,6 +138,7 @@ static struct code_range range_of(const struct loaded_module *module)
         if (range.key.start == UINTPTR_MAX)
             range.key.start = module->bias + segment->p_vaddr;
         range.key.end = module->bias + segment->p_vaddr + segment->p_memsz;
+        range.bss = module->bias + segment->p_vaddr + segment->p_filesz;
     }
     return range;
 }
@@ -163,6 +178,8 @@ void instrumented_scan(void)
             !library_calls_divert(range->undiverted, uses_got, may_synchronize, &has_called_unseen);
         static_calls_divert(range->undiverted, uses_got, runtime, &has_called_leaf,
                             &has_called_unseen);
+        (void)library_calls_divert(range->undiverted, uses_got, may_write_unseen,
+                                   &has_called_runtime);
         range->undiverted = NULL;
     }
     guard_leave(&guard);
@@ -175,7 +192,9 @@ void instrumented_note_call(void)
         hb_unseen_code();
     else if (has_called_leaf) /* it may be an unlock that is only a store */
         hb_release_to_unseen_code(&current_thread->clock);
-    has_called_unseen = has_called_leaf = false;
+    if (has_called_runtime || has_called_leaf || !HAS_STUBS)
+        loops_note_unseen_code();
+    has_called_unseen = has_called_leaf = has_called_runtime = false;
 }
 
 void instrumented_resume(void)
@@ -189,6 +208,13 @@ uintptr_t instrumented_offset(uintptr_t address)
     const struct code_range *range = range_at(address);
 
     return range && range->kind == CODE_INSTRUMENTED ? address - range->key.start : 0;
+}
+
+bool instrumented_has_initializer(uintptr_t address)
+{
+    const struct code_range *range = range_at(address);
+
+    return range && range->kind == CODE_INSTRUMENTED && address < range->bss;
 }
 
 uint64_t instrumented_site(const void *code)

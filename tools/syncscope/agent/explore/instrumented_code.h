@@ -10,6 +10,7 @@
 #ifndef SYNCSCOPE_AGENT_EXPLORE_INSTRUMENTED_CODE_H
 #define SYNCSCOPE_AGENT_EXPLORE_INSTRUMENTED_CODE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Finds the modules that have been loaded since the last call, and diverts their library calls. */
@@ -32,5 +33,8 @@ uint64_t instrumented_site(const void *code);
 
 /* The address's offset in an instrumented module, or 0 if it is in none. */
 uintptr_t instrumented_offset(uintptr_t address);
+
+/* Whether the address is in the initialized variables of an instrumented module. */
+bool instrumented_has_initializer(uintptr_t address);
 
 #endif

@@ -9,6 +9,7 @@
 enum {
     MAX_VISITS = 256, /* a longer loop is not found */
     READS_KEPT = 16,
+    FAILURES_KEPT = 16,
     AGENTS_STACK = 4096,
 };
 
@@ -29,6 +30,13 @@ static struct history {
      */
     bool hashes_memory;
     uint64_t memory_before, changes;
+
+    /* What other threads do to its stack is taken out of its state, so that its own writes show. */
+    struct own_stack stack; /* as it was when its state was last found */
+    uint64_t stack_when_stopped;
+
+    uint64_t last_state;
+    uint64_t failures[FAILURES_KEPT]; /* states in which it has failed to take a lock, by a hash */
 } histories[MAX_LOGGED_THREADS];
 
 static uint64_t effect_count;
@@ -82,6 +90,28 @@ void loops_note_release(const volatile void *object)
         loops_note_effect(current_thread);
 }
 
+/* Threads that back off from one another's locks can go on for ever, but in the same few states. */
+void loops_note_failed_try(const volatile void *object)
+{
+    if (!running_footprint)
+        return;
+
+    struct history *own = &histories[current_thread->number];
+    uint64_t *failure = &own->failures[(own->last_state >> 32) % FAILURES_KEPT];
+    if (*failure == own->last_state)
+        return;
+    *failure = own->last_state;
+    for (uint32_t i = 0; i < thread_table.count; i++) {
+        const struct explored_thread *thread = thread_table.alive[i];
+        const struct history *history = &histories[thread->number % MAX_LOGGED_THREADS];
+
+        for (uint32_t at = 0; thread != current_thread && at < history->count; at++) {
+            if (history->visits[at].lock == object)
+                loops_note_effect(thread);
+        }
+    }
+}
+
 void loops_note_unseen_code(void)
 {
     if (running_footprint)
@@ -92,6 +122,9 @@ void loops_begin_transition(const struct explored_thread *thread)
 {
     struct history *history = &histories[thread->number];
 
+    if (history->count)
+        history->changes -=
+            hash_of_stopped_stack(thread, history->stack) - history->stack_when_stopped;
     if (history->hashes_memory)
         history->memory_before = hash_of_shared_memory(thread);
 }
@@ -131,24 +164,17 @@ static bool has_visited(const struct history *history, uint64_t state)
     return false;
 }
 
-bool loops_end_transition(const struct explored_thread *self)
+static bool completes_turn(struct history *history, const struct explored_thread *self)
 {
-    struct history *history = &histories[self->number];
-
-    if (history->hashes_memory)
-        history->changes += hash_of_shared_memory(self) - history->memory_before;
-    if (!may_begin_turn(history, self))
-        return false;
-
     /* spins.c has compared the states of a thread that spins, wherever in its loop it then is. */
-    const uint64_t own = self->next.operation == OP_SPIN ? 1 : hash_of_own_state();
+    const uint64_t own = self->next.operation == OP_SPIN ? 1 : hash_of_own_state(&history->stack);
     if (!own)
         return false;
 
     /* One call of the program's may have several steps. */
     const uint64_t state = own + history->changes + self->next.operation;
     const bool repeats = has_visited(history, state);
-    const bool sees_all = history->hashes_memory ||
+    const bool sees_all = (history->hashes_memory && state_hash_is_complete()) ||
                           (control_block->result.links_runtime && !history->ran_unseen_code);
 
     /* If the thread runs again, it must make a whole new turn. */
@@ -156,7 +182,21 @@ bool loops_end_transition(const struct explored_thread *self)
         forget_states(history);
     history->hashes_memory |= repeats && !sees_all;
     add_visit(history, (struct visit){.state = state});
+    history->last_state = state;
     return repeats && sees_all;
+}
+
+bool loops_end_transition(const struct explored_thread *self)
+{
+    struct history *history = &histories[self->number];
+
+    if (history->hashes_memory)
+        history->changes += hash_of_shared_memory(self) - history->memory_before;
+
+    const bool completes = may_begin_turn(history, self) && completes_turn(history, self);
+    if (history->count)
+        history->stack_when_stopped = hash_of_stopped_stack(self, history->stack);
+    return completes;
 }
 
 void loops_clear_stack(void)

@@ -28,6 +28,10 @@ uint64_t loops_effect_count(void);
 void loops_note_acquire(const volatile void *object);
 void loops_note_release(const volatile void *object);
 
+/* It has failed to take a lock. That is an effect of the holder's, whose next turn may be seen too.
+ */
+void loops_note_failed_try(const volatile void *object);
+
 /* The running transition includes code whose writes to memory are not seen. */
 void loops_note_unseen_code(void);
 

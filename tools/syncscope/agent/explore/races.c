@@ -117,12 +117,9 @@ static void on_race(const struct access *earlier, const struct access *later, ui
 static void check_granule(struct granule *granule, uintptr_t address, void *context)
 {
     const struct range_access *range = context;
-    const unsigned from = range->start > address ? (unsigned)(range->start - address) : 0;
-    const unsigned to =
-        range->end - address < GRANULE_SIZE ? (unsigned)(range->end - address) : GRANULE_SIZE;
     struct access now = range->access;
 
-    now.bytes = (uint8_t)((1U << to) - (1U << from));
+    now.bytes = granule_bytes(address, range->start, range->end);
     for (struct access **link = &granule->accesses; *link && !(now.flags & ACCESS_IS_BENIGN);) {
         struct access *earlier = *link;
         const unsigned common = earlier->bytes & now.bytes;

@@ -36,7 +36,7 @@ void repetition_note_lock(void)
         return;
     next_step = run_steps() + STEPS_PER_SAMPLE;
 
-    const uint64_t state = hash_of_own_state() + hash_of_variables();
+    const uint64_t state = hash_of_own_state(&(struct own_stack){0}) + hash_of_variables();
     if (!is_late)
         earlier[earlier_count++] = state;
     else if (verdicts[current_thread->number] != HAS_REPEATED)

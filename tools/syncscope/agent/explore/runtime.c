@@ -82,34 +82,42 @@ HOOK void *__tsan_memset(void *to, int byte, size_t size)
 }
 
 /* The real operations are all seq_cst. Only the agent's memory model makes some appear weaker. */
-#define MODIFY(bits, name, builtin)                                                   \
-    HOOK uint##bits##_t __tsan_atomic##bits##_##name(volatile uint##bits##_t *at,     \
-                                                     uint##bits##_t value, int order) \
-    {                                                                                 \
-        (void)ASK_HOOK(modify, at, false);                                            \
-                                                                                      \
-        const uint##bits##_t old = __atomic_##builtin(at, value, __ATOMIC_SEQ_CST);   \
-        CALL_HOOK(modified, at, sizeof *at, &old, true, base_order(order));           \
-        return old;                                                                   \
+#define MODIFY(bits, name, builtin)                                                     \
+    HOOK uint##bits##_t __tsan_atomic##bits##_##name(volatile uint##bits##_t *at,       \
+                                                     uint##bits##_t value, int order)   \
+    {                                                                                   \
+        const struct modification how = {NULL, base_order(order), base_order(order)};   \
+        uint##bits##_t stale;                                                           \
+        volatile uint##bits##_t *target =                                               \
+            ASK_HOOK(modify, at, sizeof *at, &how, &stale) ? &stale : at;               \
+        const uint##bits##_t old = __atomic_##builtin(target, value, __ATOMIC_SEQ_CST); \
+                                                                                        \
+        CALL_HOOK(modified, at, sizeof *at, &old, target, how.order);                   \
+        return old;                                                                     \
     }
 
-#define COMPARE_EXCHANGE(bits, strength, is_weak)                                                  \
-    HOOK int __tsan_atomic##bits##_compare_exchange_##strength(                                    \
-        volatile uint##bits##_t *at, uint##bits##_t *expected, uint##bits##_t value, int order,    \
-        int failure)                                                                               \
-    {                                                                                              \
-        uint##bits##_t old = *expected;                                                            \
-        bool swapped = false;                                                                      \
-                                                                                                   \
-        if (ASK_HOOK(modify, at, is_weak))                                                         \
-            old = __atomic_load_n(at, __ATOMIC_SEQ_CST);                                           \
-        else                                                                                       \
-            swapped = __atomic_compare_exchange_n(at, &old, value, false, __ATOMIC_SEQ_CST,        \
-                                                  __ATOMIC_SEQ_CST);                               \
-        CALL_HOOK(modified, at, sizeof *at, &old, swapped, base_order(swapped ? order : failure)); \
-        if (!swapped)                                                                              \
-            *expected = old;                                                                       \
-        return swapped;                                                                            \
+#define COMPARE_EXCHANGE(bits, strength, is_weak)                                               \
+    HOOK int __tsan_atomic##bits##_compare_exchange_##strength(                                 \
+        volatile uint##bits##_t *at, uint##bits##_t *expected, uint##bits##_t value, int order, \
+        int failure)                                                                            \
+    {                                                                                           \
+        uint##bits##_t old = *expected;                                                         \
+        const struct modification how = {&old, base_order(order), base_order(failure)};         \
+        uint##bits##_t stale;                                                                   \
+        volatile uint##bits##_t *target =                                                       \
+            ASK_HOOK(modify, at, sizeof *at, &how, &stale) ? &stale : at;                       \
+        bool swapped = false;                                                                   \
+                                                                                                \
+        if ((is_weak) && target == at && ASK_HOOK(fails_spuriously, ))                          \
+            old = __atomic_load_n(at, __ATOMIC_SEQ_CST);                                        \
+        else                                                                                    \
+            swapped = __atomic_compare_exchange_n(target, &old, value, false, __ATOMIC_SEQ_CST, \
+                                                  __ATOMIC_SEQ_CST);                            \
+        CALL_HOOK(modified, at, sizeof *at, &old, swapped ? target : NULL,                      \
+                  swapped ? how.order : how.failure_order);                                     \
+        if (!swapped)                                                                           \
+            *expected = old;                                                                    \
+        return swapped;                                                                         \
     }
 
 #define ATOMICS(bits)                                                                              \

@@ -15,11 +15,21 @@ enum {
     LARGEST_SHADOWED_ACCESS = 64 << 10,
 };
 
-/* Each list belongs to the file that is named. */
+/* The bits that stand for the bytes of the granule at `granule` that lie in a range. */
+static inline uint8_t granule_bytes(uintptr_t granule, uintptr_t start, uintptr_t end)
+{
+    const unsigned from = start > granule ? (unsigned)(start - granule) : 0;
+    const unsigned to = end - granule < GRANULE_SIZE ? (unsigned)(end - granule) : GRANULE_SIZE;
+
+    return (uint8_t)((1U << to) - (1U << from));
+}
+
+/* Each member belongs to the file that is named. */
 struct granule {
     struct access *accesses;     /* races.c */
     struct location *locations;  /* store_history.c: the atomics that begin here */
     struct sync_object *objects; /* happens_before.c */
+    uint8_t written;             /* store_history.c: a bit for each byte that was seen written */
 };
 
 /* A granule never moves. shadow_find() returns NULL where shadow_at() would have to add one. */

@@ -6,6 +6,7 @@
 #include "agent/explore/footprint.h"
 #include "agent/explore/happens_before.h"
 #include "agent/explore/polling.h"
+#include "agent/explore/scheduler.h"
 #include "agent/explore/spins.h"
 #include "agent/explore/wait_condition.h"
 #include "agent/real.h"
@@ -18,24 +19,61 @@ struct pending_signal {
 
 uint32_t signals_sent;
 
+static bool has_signal(uint64_t signals, int number)
+{
+    return signals >> (number - 1) & 1;
+}
+
+uint64_t signal_bits(const sigset_t *set)
+{
+    uint64_t bits = 0;
+
+    for (int number = 1; number < NSIG && number <= 64; number++)
+        bits |= (uint64_t)(sigismember(set, number) == 1) << (number - 1);
+    return bits;
+}
+
 /* glibc blocks every signal in a new thread until it has started, so this waits for that. */
 static bool blocks(const struct explored_thread *thread, int number)
 {
     while (!__atomic_load_n(&control_block->thread_ids[thread->number], __ATOMIC_RELAXED))
         (void)REAL(sched_yield)();
-    return task_blocked_signals(thread_kernel_id(thread)) >> (number - 1) & 1;
+    return has_signal(task_blocked_signals(thread_kernel_id(thread)), number);
 }
 
-/* POSIX lets any thread that does not block it take a signal for the process. */
+static bool accepts(const struct explored_thread *thread, int number)
+{
+    return has_signal(thread->awaited_signals, number) || !blocks(thread, number);
+}
+
+/* POSIX lets any such thread take a signal for the process. Linux prefers the main thread. */
 static struct explored_thread *find_taker(int number)
 {
-    if (!blocks(current_thread, number))
+    if (thread_table.alive[0]->number == 0 && accepts(thread_table.alive[0], number))
+        return thread_table.alive[0];
+    if (accepts(current_thread, number))
         return current_thread;
     for (uint32_t i = 0; i < thread_table.count; i++) {
-        if (!blocks(thread_table.alive[i], number))
+        if (accepts(thread_table.alive[i], number))
             return thread_table.alive[i];
     }
     return NULL;
+}
+
+/* A signal must not overtake one of its own number that is being kept. */
+static bool has_kept(const struct explored_thread *thread, int number)
+{
+    const struct pending_signal *pending = thread->pending_signals;
+
+    while (pending && pending->info.si_signo != number)
+        pending = pending->next;
+    return pending;
+}
+
+static bool must_keep(const struct explored_thread *target, int number)
+{
+    return has_kept(target, number) || has_signal(target->awaited_signals, number) ||
+           (signal_is_handled(number, false) && !blocks(target, number));
 }
 
 /* Only real-time signals queue up. */
@@ -43,11 +81,11 @@ static void keep(struct explored_thread *target, const siginfo_t *info)
 {
     struct pending_signal **link = &target->pending_signals;
 
-    for (; *link; link = &(*link)->next) {
-        if ((*link)->info.si_signo == info->si_signo && info->si_signo < SIGRTMIN)
-            return;
-    }
-    if (target->wait && !thread_can_run(target))
+    if (info->si_signo < SIGRTMIN && has_kept(target, info->si_signo))
+        return;
+    while (*link)
+        link = &(*link)->next;
+    if (target->wait && !thread_can_run(target) && !blocks(target, info->si_signo))
         target->wait->is_cut_short = true;
     *link = allocate_or_stop(sizeof **link);
     (*link)->info = *info;
@@ -69,12 +107,12 @@ bool signals_send(struct explored_thread *target, const siginfo_t *info)
     hb_release_to_unseen_code(&current_thread->clock); /* which calls the handler */
 
     thread_set_in_scheduler(current_thread, true);
-    if (!signal_is_handled(number, false) || (target && blocks(target, number)))
-        target = NULL;
-    else if (!target)
+    if (!target)
         target = find_taker(number);
-    if (target)
+    if (target && must_keep(target, number))
         keep(target, info);
+    else
+        target = NULL;
     signals_sent++;
     thread_set_in_scheduler(current_thread, false);
     if (target == current_thread)
@@ -116,6 +154,24 @@ bool signals_deliver_unmasked(const sigset_t *mask)
     if (has_run)
         signals_note_taken();
     return has_run;
+}
+
+void signals_begin_wait(const sigset_t *blocked, uint64_t awaited, sigset_t *old_mask)
+{
+    (void)REAL(pthread_sigmask)(SIG_BLOCK, blocked, old_mask);
+    current_thread->awaited_signals = awaited & signal_bits(old_mask);
+}
+
+void signals_end_wait(const sigset_t *old_mask)
+{
+    current_thread->awaited_signals = 0;
+    (void)REAL(pthread_sigmask)(SIG_SETMASK, old_mask, NULL);
+}
+
+void signals_point(void)
+{
+    if (thread_is_controlled() && !run_is_of_version_1() && program_has_set_handler())
+        scheduler_point_in_kernel(OP_WAIT, NULL);
 }
 
 void signals_note_taken(void)

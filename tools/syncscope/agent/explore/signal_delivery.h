@@ -29,6 +29,19 @@ bool signals_deliver(void);
 /* Runs the handlers of those in the kernel that `mask` does not block. Returns whether any ran. */
 bool signals_deliver_unmasked(const sigset_t *mask);
 
+/* Signal 1 is the lowest bit. */
+uint64_t signal_bits(const sigset_t *set);
+
+/*
+ * These surround a wait that has a mask of its own, or takes signals without their handlers. No
+ * handler runs for those that are `blocked`, and the thread can take those that are `awaited`.
+ */
+void signals_begin_wait(const sigset_t *blocked, uint64_t awaited, sigset_t *old_mask);
+void signals_end_wait(const sigset_t *old_mask);
+
+/* A step, in a program that has a handler, before a call that changes what a signal would do. */
+void signals_point(void);
+
 /* The calling thread has taken a signal without a handler, as sigwait does. */
 void signals_note_taken(void);
 

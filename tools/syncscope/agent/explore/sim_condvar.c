@@ -12,7 +12,7 @@ static int wait_on(pthread_cond_t *condvar, pthread_mutex_t *mutex, clockid_t cl
     if (!deadline_at(clock, time, &wait.deadline))
         return EINVAL;
     scheduler_point(OP_WAIT, condvar);
-    pthread_testcancel();
+    REAL(pthread_testcancel)();
     lock_note_release(mutex, mutex_may_be_ours(mutex), false);
 
     int error = REAL(pthread_mutex_unlock)(mutex);
@@ -23,7 +23,7 @@ static int wait_on(pthread_cond_t *condvar, pthread_mutex_t *mutex, clockid_t cl
     error = mutex_reacquire(mutex);
     /* POSIX forbids a cancelled waiter to consume a signal, so one that was woken returns. */
     if (!wait.woken)
-        pthread_testcancel();
+        REAL(pthread_testcancel)();
     return error ? error : reason == WAKES_BY_TIMEOUT ? ETIMEDOUT : 0;
 }
 

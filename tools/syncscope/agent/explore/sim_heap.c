@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 
+#include "agent/explore/footprint.h"
 #include "agent/explore/happens_before.h"
 #include "agent/explore/heap_blocks.h"
 #include "agent/explore/instrumented_code.h"
@@ -51,6 +52,7 @@ static void note_freed(void *block, size_t size, const void *caller)
     if (!size)
         return;
     instrumented_note_call();
+    footprint_note(extent_at(block, size, true));
 
     /*
      * A library may free a block once a reference count that was never seen has dropped to zero. If

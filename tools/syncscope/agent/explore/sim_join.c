@@ -29,7 +29,7 @@ static int wait_for_end(pthread_t handle, clockid_t clock, const struct timespec
     if (wait.address == current_thread)
         return EDEADLK;
     while (wait.address && !has_ended(wait.address)) {
-        pthread_testcancel();
+        REAL(pthread_testcancel)();
         if (scheduler_block(&wait) == WAKES_BY_TIMEOUT)
             return ETIMEDOUT;
     }
@@ -97,4 +97,11 @@ WRAPPER int pthread_cancel(pthread_t th)
         }
     }
     return REAL(pthread_cancel)(th);
+}
+
+WRAPPER void pthread_testcancel(void)
+{
+    if (thread_is_controlled() && !run_is_of_version_1())
+        scheduler_point(OP_WAIT, NULL);
+    REAL(pthread_testcancel)();
 }

@@ -29,6 +29,8 @@ static int note_if_acquired(int error, const volatile void *lock, bool shared)
         hb_acquire(lock, shared);
         loops_note_acquire(lock);
         polling_note_lock();
+    } else {
+        loops_note_failed_try(lock);
     }
     return error;
 }

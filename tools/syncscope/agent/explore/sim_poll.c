@@ -1,6 +1,7 @@
 /* The simulated poll, select and epoll. Each waits until its real call would not block. */
 #include "agent/explore/descriptors.h"
 #include "agent/explore/scheduler.h"
+#include "agent/explore/signal_delivery.h"
 #include "agent/explore/spins.h"
 #include "agent/real.h"
 
@@ -18,14 +19,19 @@ static const struct timespec *from_milliseconds(int timeout, struct timespec *ti
 static const struct timespec *await(struct pollfd *descriptors, nfds_t count,
                                     const struct timespec *timeout, const sigset_t *mask)
 {
+    sigset_t old_mask;
     int64_t deadline;
 
     if (descriptors_are_simulated() && descriptors_are_controlled(descriptors, count) &&
         deadline_after(timeout, &deadline)) {
         scheduler_point_in_kernel(OP_WAIT, NULL);
+        if (mask)
+            signals_begin_wait(mask, ~signal_bits(mask), &old_mask);
         timeout = descriptors_await(descriptors, count, deadline, mask, true) == EINTR
                       ? &interrupted
                       : &no_time;
+        if (mask)
+            signals_end_wait(&old_mask);
     }
     if (thread_is_controlled())
         spins_spare_call();

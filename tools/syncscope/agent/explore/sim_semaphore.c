@@ -32,8 +32,11 @@ WRAPPER int sem_trywait(sem_t *sem)
         return REAL(sem_trywait)(sem);
 
     /* A wait that a handler could interrupt is a state of its own. */
-    const bool only_waits = take_will_wait() && running_footprint && !program_has_handler(true);
+    const bool will_wait = take_will_wait();
+    const bool only_waits = will_wait && running_footprint && !program_has_handler(true);
     scheduler_step((struct step){OP_LOCK, sem, .is_ready = only_waits ? has_permit : NULL});
+    if (will_wait && !run_is_of_version_1())
+        REAL(pthread_testcancel)();
     return take_permit(sem);
 }
 
@@ -52,10 +55,13 @@ static int wait_on(sem_t *semaphore, clockid_t clock, const struct timespec *tim
                                   .never_restarts = time != NULL};
     int error = deadline_at(clock, time, &wait.deadline) ? 0 : EINVAL;
 
+    /* A cancellation may have come during the try. */
+    if (!error && !run_is_of_version_1())
+        REAL(pthread_testcancel)();
     while (!error && !has_permit(semaphore)) {
         const enum wake_reason reason = scheduler_block(&wait);
 
-        pthread_testcancel();
+        REAL(pthread_testcancel)();
         error = error_of_wake(reason);
     }
     if (!error)

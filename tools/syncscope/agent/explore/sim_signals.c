@@ -5,6 +5,7 @@
 #include "agent/explore/scheduler.h"
 #include "agent/explore/signal_delivery.h"
 #include "agent/explore/spins.h"
+#include "agent/real.h"
 #include "agent/wrap/wait.h"
 
 /* A schedule of version 1 has no steps for these calls. */
@@ -104,27 +105,20 @@ static int await_signal(int64_t deadline)
                                        .never_restarts = true,
                                        .depends_on = STATE_OF_KERNEL,
                                        .is_open_to_others = may_come_from_child};
-    struct wait wait = {.object = {.address = &signals_sent, .kind = KIND_DESCRIPTOR},
+    struct wait wait = {.object = {.address = &signals_sent, .kind = KIND_SIGNAL},
                         .timed = deadline != NO_DEADLINE};
 
-    pthread_testcancel();
+    REAL(pthread_testcancel)();
     wait_begins(&wait);
     return wait_ends(&wait, CANCELLABLE(&wait, error_of_wake(scheduler_block(&condition))));
 }
 
-WRAPPER int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct timespec *timeout)
+static int take_signal(const sigset_t *wanted, siginfo_t *info, int64_t deadline)
 {
     const int saved_errno = errno;
-    int64_t deadline;
 
-    if (!signals_are_simulated() || !deadline_after(timeout, &deadline))
-        return REAL(sigtimedwait)(set, info, timeout);
-
-    sigset_t wanted = *set;
-    (void)sigdelset(&wanted, TICK_SIGNAL);
-    scheduler_point_in_kernel(OP_WAIT, NULL);
     for (;;) {
-        const int number = REAL(sigtimedwait)(&wanted, info, &(struct timespec){0});
+        const int number = REAL(sigtimedwait)(wanted, info, &(struct timespec){0});
 
         if (number > 0) {
             signals_note_taken();
@@ -136,6 +130,24 @@ WRAPPER int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct time
         if (await_signal(deadline) == EINTR)
             return (int)syscall_failure(EINTR);
     }
+}
+
+WRAPPER int sigtimedwait(const sigset_t *set, siginfo_t *info, const struct timespec *timeout)
+{
+    sigset_t old_mask;
+    int64_t deadline;
+
+    if (!signals_are_simulated() || !deadline_after(timeout, &deadline))
+        return REAL(sigtimedwait)(set, info, timeout);
+
+    sigset_t wanted = *set;
+    (void)sigdelset(&wanted, TICK_SIGNAL);
+    scheduler_point_in_kernel(OP_WAIT, NULL);
+    signals_begin_wait(&wanted, signal_bits(&wanted), &old_mask);
+
+    const int number = take_signal(&wanted, info, deadline);
+    signals_end_wait(&old_mask);
+    return number;
 }
 
 WRAPPER int sigwaitinfo(const sigset_t *set, siginfo_t *info)
@@ -155,11 +167,15 @@ WRAPPER int sigwait(const sigset_t *set, int *sig)
 
 WRAPPER int sigsuspend(const sigset_t *set)
 {
+    sigset_t old_mask;
+
     if (!signals_are_simulated())
         return REAL(sigsuspend)(set);
     scheduler_point_in_kernel(OP_WAIT, NULL);
+    signals_begin_wait(set, ~signal_bits(set), &old_mask);
     while (!signals_deliver_unmasked(set) && await_signal(NO_DEADLINE) != EINTR) {
     }
+    signals_end_wait(&old_mask);
     return (int)syscall_failure(EINTR);
 }
 
@@ -167,8 +183,22 @@ WRAPPER int pause(void)
 {
     sigset_t mask;
 
-    (void)pthread_sigmask(SIG_SETMASK, NULL, &mask);
+    (void)REAL(pthread_sigmask)(SIG_SETMASK, NULL, &mask);
     return sigsuspend(&mask);
+}
+
+WRAPPER int pthread_sigmask(int how, const sigset_t *newmask, sigset_t *oldmask)
+{
+    if (newmask)
+        signals_point();
+    return REAL(pthread_sigmask)(how, newmask, oldmask);
+}
+
+WRAPPER int sigprocmask(int how, const sigset_t *set, sigset_t *oset)
+{
+    if (set)
+        signals_point();
+    return REAL(sigprocmask)(how, set, oset);
 }
 
 WRAPPER int signalfd(int fd, const sigset_t *mask, int flags)
@@ -180,7 +210,9 @@ WRAPPER int signalfd(int fd, const sigset_t *mask, int flags)
     (void)sigdelset(&wanted, TICK_SIGNAL);
 
     const int descriptor = REAL(signalfd)(fd, &wanted, flags);
-    if (descriptor >= 0)
+    if (descriptor >= 0) {
         descriptor_add(descriptor);
+        ending_note_signal_descriptor(signal_bits(&wanted));
+    }
     return descriptor;
 }

@@ -6,6 +6,7 @@
 
 #include "agent/explore/polling.h"
 #include "agent/explore/scheduler.h"
+#include "agent/explore/signal_delivery.h"
 #include "agent/real.h"
 
 static void yield(void)
@@ -27,7 +28,7 @@ int virtual_sleep(clockid_t clock, int flags, const struct timespec *time, struc
     while (virtual_now < sleep.deadline && reason != WAKES_BY_SIGNAL) {
         reason = scheduler_block(&sleep);
         if (reason != WAKES_BY_TIMEOUT)
-            pthread_testcancel();
+            REAL(pthread_testcancel)();
     }
     if (virtual_now >= sleep.deadline)
         return 0;
@@ -88,7 +89,8 @@ WRAPPER int clock_nanosleep(clockid_t clock_id, int flags, const struct timespec
 {
     if (!thread_is_controlled())
         return REAL(clock_nanosleep)(clock_id, flags, req, rem);
-    pthread_testcancel();
+    signals_point();
+    REAL(pthread_testcancel)();
     return virtual_sleep(clock_id, flags, req, rem);
 }
 

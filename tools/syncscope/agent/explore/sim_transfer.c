@@ -64,14 +64,33 @@ WRAPPER int shutdown(int fd, int how)
     return REAL(shutdown)(fd, how);
 }
 
-WRAPPER int close(int fd)
+static void note_closing(int descriptor)
 {
     if (descriptors_are_simulated()) {
-        note_ending(fd);
-        descriptor_remove(fd);
-        timers_close(fd);
+        note_ending(descriptor);
+        descriptor_remove(descriptor);
+        timers_close(descriptor);
     }
+}
+
+WRAPPER int close(int fd)
+{
+    note_closing(fd);
     return REAL(close)(fd);
+}
+
+WRAPPER int dup2(int fd, int fd2)
+{
+    if (fd != fd2)
+        note_closing(fd2);
+    return REAL(dup2)(fd, fd2);
+}
+
+WRAPPER int dup3(int fd, int fd2, int flags)
+{
+    if (fd != fd2)
+        note_closing(fd2);
+    return REAL(dup3)(fd, fd2, flags);
 }
 
 struct transfer {
@@ -184,7 +203,7 @@ static ssize_t transfer(struct transfer call)
     const int saved_errno = errno;
 
     scheduler_point_in_kernel(call.writes ? OP_WAKE : OP_WAIT, NULL);
-    pthread_testcancel();
+    REAL(pthread_testcancel)();
 
     const int status_flags = fcntl(call.descriptor, F_GETFL);
     const ssize_t done = status_flags & O_NONBLOCK || call.flags & MSG_DONTWAIT

@@ -11,6 +11,7 @@
 #ifndef SYNCSCOPE_AGENT_EXPLORE_SIMULATED_H
 #define SYNCSCOPE_AGENT_EXPLORE_SIMULATED_H
 
+#include "agent/explore/footprint.h"
 #include "agent/explore/thread_table.h"
 #include "agent/real.h"
 
@@ -68,6 +69,12 @@ static inline void note_try(bool will_wait)
 {
     if (thread_is_controlled())
         current_thread->tries_before_waiting = will_wait;
+}
+
+static inline void note_lifetime(const volatile void *object)
+{
+    if (thread_is_controlled())
+        footprint_order(object);
 }
 
 /* Whether the try that is being simulated was announced so. */

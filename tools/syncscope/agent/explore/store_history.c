@@ -5,6 +5,7 @@
 #include "agent/explore/explained_stack.h"
 #include "agent/explore/footprint.h"
 #include "agent/explore/happens_before.h"
+#include "agent/explore/instrumented_code.h"
 #include "agent/explore/missing_order.h"
 #include "agent/explore/polling.h"
 #include "agent/explore/trace.h"
@@ -36,6 +37,8 @@ struct location {
     size_t size;
     uint32_t count;
     struct store *stores[MAX_STORES]; /* in modification order. There is always one */
+    bool is_retired; /* some bytes have since been used with another size. The rest keep its release
+                      */
 };
 
 static void free_store(struct store *store)
@@ -65,9 +68,14 @@ static void drop_overlapping(uintptr_t address, size_t size, struct vector_clock
                 link = &location->next;
                 continue;
             }
-            *link = location->next;
             if (released)
                 clock_join(released, &last_store(location)->released);
+            if (released && location->size > size) {
+                location->is_retired = true;
+                link = &location->next;
+                continue;
+            }
+            *link = location->next;
             while (location->count)
                 free_store(location->stores[--location->count]);
             arena_free(location, sizeof *location);
@@ -78,16 +86,25 @@ static void drop_overlapping(uintptr_t address, size_t size, struct vector_clock
 void history_forget_granule(struct granule *granule, uintptr_t address, void *unused)
 {
     (void)unused;
+    granule->written = 0;
     if (granule->locations)
         drop_overlapping(address, GRANULE_SIZE, NULL);
 }
 
-void history_forget(uintptr_t address, size_t size)
+static void mark_written(uintptr_t address, size_t size)
 {
-    if (size > LARGEST_SHADOWED_ACCESS)
+    for (uintptr_t at = address - address % GRANULE_SIZE; at < address + size; at += GRANULE_SIZE)
+        shadow_at(at)->written |= granule_bytes(at, address, address + size);
+}
+
+void history_note_plain_write(uintptr_t address, size_t size)
+{
+    if (size > LARGEST_SHADOWED_ACCESS) {
         shadow_visit(address, size, history_forget_granule, NULL);
-    else
-        drop_overlapping(address, size, NULL);
+        return;
+    }
+    drop_overlapping(address, size, NULL);
+    mark_written(address, size);
 }
 
 static struct location *find_location(const volatile void *address, size_t size)
@@ -95,7 +112,8 @@ static struct location *find_location(const volatile void *address, size_t size)
     const struct granule *granule = shadow_find((uintptr_t)address);
     struct location *location = granule ? granule->locations : NULL;
 
-    while (location && (location->address != (uintptr_t)address || location->size != size))
+    while (location && (location->address != (uintptr_t)address || location->size != size ||
+                        location->is_retired))
         location = location->next;
     return location;
 }
@@ -118,11 +136,21 @@ void history_acquire(const volatile void *address, size_t size)
     thread_set_in_scheduler(current_thread, was_busy);
 }
 
+/* Whether a write that was seen, or the variable's initializer, can account for its value. */
+static bool has_known_writer(uintptr_t address, size_t size)
+{
+    const struct granule *granule = shadow_find(address);
+    const uintptr_t start = address - address % GRANULE_SIZE;
+
+    return (granule && (granule->written & granule_bytes(start, address, address + size))) ||
+           instrumented_has_initializer(address);
+}
+
 /*
  * Returns the variable, whose value in real memory is `value`. A history begins again with that
  * value after a plain write, an access of another size, or a write by code that is not
- * instrumented. It is not known which thread made the last of these, so it counts as a release by
- * any of them.
+ * instrumented. If only the last of these can account for the value, it is not known which thread
+ * wrote it, so it counts as a release by any of them.
  */
 static struct location *locate(const volatile void *address, size_t size, struct atomic_value value)
 {
@@ -136,12 +164,13 @@ static struct location *locate(const volatile void *address, size_t size, struct
     struct store *first = allocate_or_stop(sizeof *first);
     first->value = value;
     if (location || !same_value(value, (struct atomic_value){{0}}))
-        hb_join_unseen_writers(&first->released);
+        hb_join_unseen_writers(&first->released,
+                               location || !has_known_writer((uintptr_t)address, size));
     drop_overlapping((uintptr_t)address, size, &first->released);
 
     struct granule *granule = shadow_at((uintptr_t)address);
     location = allocate_or_stop(sizeof *location);
-    *location = (struct location){granule->locations, (uintptr_t)address, size, 1, {first}};
+    *location = (struct location){granule->locations, (uintptr_t)address, size, 1, {first}, false};
     granule->locations = location;
     return location;
 }
@@ -205,6 +234,13 @@ static void read_store(const struct location *location, uint32_t at, int order)
     missing_order_note_read(&store->origin, &store->released, order_acquires(order));
 }
 
+static void note_stale_read(const struct location *location, uint32_t at)
+{
+    trace_note_unseen_store(&location->stores[at + 1]->origin);
+    location->stores[at + 1]->misses++;
+    current_thread->has_read_stale = true;
+}
+
 struct atomic_value history_load(const volatile void *address, size_t size, int order)
 {
     const struct location *location = locate(address, size, value_at(address, size));
@@ -212,11 +248,8 @@ struct atomic_value history_load(const volatile void *address, size_t size, int 
     const uint32_t older = polling_is_polled(address) ? 0 : last - last_visible(location, order);
     const uint32_t at = last - (older ? choose_option(OP_PICK_VALUE, older + 1) : 0);
 
-    if (at < last) {
-        trace_note_unseen_store(&location->stores[at + 1]->origin);
-        location->stores[at + 1]->misses++;
-        current_thread->has_read_stale = true;
-    }
+    if (at < last)
+        note_stale_read(location, at);
     read_store(location, at, order);
     return location->stores[at]->value;
 }
@@ -233,6 +266,7 @@ static struct store *insert(struct location *location, uint32_t at, struct atomi
     clock_join(&store->released, order_releases(order) ? &self->clock : &self->at_release_fence);
     hb_release_to_unseen_code(&store->released);
     mark_seen(store, order);
+    mark_written(location->address, location->size);
     if (location->count == MAX_STORES) {
         free_store(location->stores[0]);
         for (uint32_t i = 1; i < at; i++)
@@ -268,22 +302,54 @@ bool history_store(const volatile void *address, size_t size, struct atomic_valu
     return choice == 0;
 }
 
-/* As in C++20, only a read-modify-write continues a release sequence. */
-void history_modify(const volatile void *address, size_t size, struct atomic_value before,
-                    bool wrote, int order)
+uint32_t history_begin_modify(const volatile void *address, size_t size,
+                              const struct modification *how, struct atomic_value *read)
 {
-    struct location *location = locate(address, size, before);
-    struct store *previous = last_store(location);
+    const struct location *location = locate(address, size, value_at(address, size));
+    const uint32_t last = location->count - 1;
+    const uint32_t floor_to_write = last_visible(location, how->order);
+    const uint32_t floor_to_fail = last_visible(location, how->failure_order);
+    uint32_t ages[MAX_STORES] = {0};
+    uint32_t count = 1;
 
-    read_store(location, location->count - 1, order);
-    if (!wrote)
+    /* If it writes, it comes just after the store that it reads. Only one operation can. */
+    for (uint32_t at = polling_is_polled(address) ? 0 : last; at-- > 0;) {
+        const bool fails = how->expected &&
+                           !same_value(location->stores[at]->value, value_at(how->expected, size));
+
+        if (fails ? at >= floor_to_fail
+                  : at >= floor_to_write && !location->stores[at + 1]->origin.is_modification)
+            ages[count++] = last - at;
+    }
+
+    const uint32_t age = ages[count > 1 ? choose_option(OP_PICK_VALUE, count) : 0];
+    if (age)
+        note_stale_read(location, last - age);
+    *read = location->stores[last - age]->value;
+    return age;
+}
+
+/* As in C++20, only a read-modify-write continues a release sequence. */
+void history_end_modify(const volatile void *address, size_t size, uint32_t age,
+                        struct atomic_value before, const struct atomic_value *after, int order)
+{
+    struct location *location = locate(address, size, age ? value_at(address, size) : before);
+    /* A handler of a signal from outside may have made the history begin again. */
+    const uint32_t at = age < location->count ? location->count - 1 - age : 0;
+    struct vector_clock released = {0};
+
+    read_store(location, at, order);
+    if (!after)
         return;
     /* A loop that waits for a lock may keep exchanging it with the value that it has. */
     footprint_note(extent_at(address, size, true));
-    if (!same_value(before, value_at(address, size)))
+    if (!same_value(before, *after))
         footprint_write(address, size);
 
-    struct store *store = insert(location, location->count, value_at(address, size), order);
+    clock_join(&released, &location->stores[at]->released); /* insert() may free that store */
+
+    struct store *store = insert(location, at + 1, *after, order);
     store->origin.is_modification = true;
-    clock_join(&store->released, &previous->released);
+    clock_join(&store->released, &released);
+    clock_clear(&released);
 }

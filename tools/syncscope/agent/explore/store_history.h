@@ -14,6 +14,7 @@
 #define SYNCSCOPE_AGENT_EXPLORE_STORE_HISTORY_H
 
 #include "agent/explore/atomic_value.h"
+#include "agent/explore/hooks.h"
 #include "agent/explore/shadow.h"
 
 /* It may make an OP_PICK_VALUE choice, and sets the thread's `has_read_stale` after a stale read.
@@ -27,11 +28,16 @@ struct atomic_value history_load(const volatile void *address, size_t size, int 
 bool history_store(const volatile void *address, size_t size, struct atomic_value value, int order);
 
 /*
- * Call it after the real operation, which read `before`: a read-modify-write reads the last store.
- * `wrote` is false for a compare-and-swap that failed.
+ * Chooses the store that a read-modify-write reads, which may be an OP_PICK_VALUE choice. Returns
+ * its *age*, which is how many stores follow it. Only if that is 0 may real memory be changed. It
+ * needs no new epoch.
  */
-void history_modify(const volatile void *address, size_t size, struct atomic_value before,
-                    bool wrote, int order);
+uint32_t history_begin_modify(const volatile void *address, size_t size,
+                              const struct modification *how, struct atomic_value *read);
+
+/* Call it after the operation. `after` is NULL for a compare-and-swap that failed. */
+void history_end_modify(const volatile void *address, size_t size, uint32_t age,
+                        struct atomic_value before, const struct atomic_value *after, int order);
 
 /* Whether an atomic access of exactly those bytes is the last thing known to have written them. */
 bool history_knows(const volatile void *address, size_t size);
@@ -39,10 +45,10 @@ bool history_knows(const volatile void *address, size_t size);
 /* Acquires the last store to the variable, if it is known. Any controlled thread may call it. */
 void history_acquire(const volatile void *address, size_t size);
 
-/* Drops the history of each variable that overlaps those bytes. Their values are then not known. */
-void history_forget(uintptr_t address, size_t size);
+/* Drops the history of each variable that overlaps those bytes. */
+void history_note_plain_write(uintptr_t address, size_t size);
 
-/* The same for one granule, as a visitor for shadow_visit(). */
+/* The granule has a new use. This is a visitor for shadow_visit(). */
 void history_forget_granule(struct granule *granule, uintptr_t address, void *unused);
 
 #endif

@@ -41,9 +41,11 @@ struct explored_thread {
 
     bool uses_futexes;
     bool tries_before_waiting; /* its next try of a lock is the first half of an untimed wait */
-    struct pending_signal
-        *pending_signals;                /* for signal_delivery.c: those sent to it, oldest first */
     uintptr_t stack_base, stack_pointer; /* the program's frames are between these */
+
+    /* For signal_delivery.c. */
+    struct pending_signal *pending_signals; /* those sent to it, oldest first */
+    uint64_t awaited_signals; /* those that it blocks, but takes in the wait that it is in */
 
     struct step next;
     uint32_t points;              /* how many choices it has come to */
@@ -70,6 +72,7 @@ struct explored_thread {
     struct vector_clock at_acquire_fence; /* what its relaxed loads would give its next one */
     int ignores_accesses;                 /* see syncscope_explore_ignore() */
     bool has_failed_spuriously;           /* in its last weak compare-and-swap */
+    uint32_t age_of_modified;             /* of the store that its last read-modify-write read */
 
     /* For instrumented_code.c. */
     bool is_in_unseen_code;

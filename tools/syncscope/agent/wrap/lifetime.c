@@ -7,6 +7,7 @@
 #define WRAP_DISCARD(name, how, object, parameters, ...) \
     WRAPPER int name parameters                          \
     {                                                    \
+        note_lifetime(object);                           \
         event_discards(object, 1, how);                  \
         return NEXT(name)(__VA_ARGS__);                  \
     }
@@ -31,12 +32,14 @@ WRAP_DISCARD(sem_destroy, DISCARD_DESTROYS, sem, (sem_t *sem), sem)
 
 WRAPPER int pthread_mutex_destroy(pthread_mutex_t *mutex)
 {
+    note_lifetime(mutex);
     event_destroys_mutex(mutex);
     return NEXT(pthread_mutex_destroy)(mutex);
 }
 
 WRAPPER void mtx_destroy(mtx_t *mutex)
 {
+    note_lifetime(mutex);
     event_destroys_mutex(mutex);
     NEXT(mtx_destroy)(mutex);
 }

@@ -18,6 +18,9 @@ static inline any_function_t *next_function(enum real_function which);
 /* The caller is about to try a lock. If that fails and `will_wait`, it waits with no deadline. */
 static inline void note_try(bool will_wait);
 
+/* The caller is about to initialize or destroy the object. */
+static inline void note_lifetime(const volatile void *object);
+
 #ifdef SIMULATION
 #include SIMULATION
 #else
@@ -35,6 +38,11 @@ static inline any_function_t *next_function(enum real_function which)
 static inline void note_try(bool will_wait)
 {
     (void)will_wait;
+}
+
+static inline void note_lifetime(const volatile void *object)
+{
+    (void)object;
 }
 #endif
 

@@ -33,7 +33,7 @@ WRAPPER int sem_wait(sem_t *sem)
 {
     struct wait wait;
 
-    pthread_testcancel();
+    REAL(pthread_testcancel)();
     return must_wait(&wait, sem, true, false)
                ? finish(&wait, CANCELLABLE(&wait, NEXT(sem_wait)(sem)))
                : 0;
@@ -45,7 +45,7 @@ WRAPPER int sem_timedwait(sem_t *sem, const struct timespec *abstime)
     struct wait wait;
 
     if (valid)
-        pthread_testcancel();
+        REAL(pthread_testcancel)();
     return must_wait(&wait, sem, valid, has_deadline(abstime))
                ? finish(&wait, CANCELLABLE(&wait, NEXT(sem_timedwait)(sem, abstime)))
                : 0;
