@@ -9,6 +9,7 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -160,6 +161,29 @@ static void publish_then_overwrite(void)
         atomic_fetch_add_explicit(&flag, 1, memory_order_relaxed);
     else
         STORE(flag, 2, relaxed);
+}
+
+static void publish_by_exchange(void)
+{
+    payload = 1;
+    atomic_exchange_explicit(&flag, 1, fixed ? memory_order_release : memory_order_relaxed);
+}
+
+static void exchange_lacks_release(void)
+{
+    both(publish_by_exchange, consume);
+}
+
+static void reread_and_increment(void)
+{
+    for (int i = 0; i < 8; i++)
+        (void)*(volatile int *)&other_payload;
+    (fixed ? increment_under_lock : increment)();
+}
+
+static void rereads(void)
+{
+    both(reread_and_increment, reread_and_increment);
 }
 
 static void broken_release_sequence(void)
@@ -314,6 +338,21 @@ static void callback_from_plain_library(void)
     both(increment_in_callback, fixed ? increment_in_callback : increment);
 }
 
+static void copy_in_library(void)
+{
+    /* A call through a pointer is not seen, so nothing seems to order the library's copies. */
+    static __typeof__(unseen_copy) *volatile copy = unseen_copy;
+
+    copy(&other_payload, &(int){1}, sizeof other_payload);
+    if (!fixed)
+        increment();
+}
+
+static void plain_library_copies(void)
+{
+    both(copy_in_library, copy_in_library);
+}
+
 static void increment_under_microlock(void)
 {
     static sync_microlock_t lock;
@@ -453,6 +492,75 @@ static void store_arrives_in_time(void)
     both(raise_flag, look_after_a_while);
 }
 
+/* A counter that begins above zero must not be taken for one that unseen code has released. */
+static atomic_int initialized_count = 1;
+static atomic_int *count;
+
+static void count_then_read(void)
+{
+    if (fixed ? LOAD(flag, acquire) : LOAD(flag, relaxed)) {
+        atomic_fetch_add(count, 1);
+        other_payload = payload;
+    }
+}
+
+static void counts_from_initializer(void)
+{
+    count = &initialized_count;
+    both(publish, count_then_read);
+}
+
+static void counts_from_plain_write(void)
+{
+    int *plain = malloc(sizeof *plain);
+
+    *plain = 1;
+    count = (atomic_int *)plain;
+    both(publish, count_then_read);
+    free(plain);
+}
+
+static void reset_then_raise(void)
+{
+    STORE(other_flag, 5, relaxed);
+    fixed ? STORE(flag, 1, release) : STORE(flag, 1, relaxed);
+}
+
+static void swap_once_raised(void)
+{
+    if (LOAD(flag, acquire))
+        assert(atomic_compare_exchange_strong(&other_flag, &(int){5}, 6));
+}
+
+static void swap_misses_store(void)
+{
+    both(reset_then_raise, swap_once_raised);
+}
+
+static union {
+    _Atomic uint32_t whole;
+    _Atomic uint16_t halves[2];
+} word;
+
+static void clear_word(void)
+{
+    payload = 1;
+    STORE(word.whole, 0, release);
+}
+
+static void read_halves(void)
+{
+    (void)LOAD(word.halves[0], relaxed);
+    if (!(fixed ? LOAD(word.halves[1], acquire) : LOAD(word.halves[1], relaxed)))
+        other_payload = payload;
+}
+
+static void mixed_sizes(void)
+{
+    STORE(word.whole, UINT32_MAX, relaxed);
+    both(clear_word, read_halves);
+}
+
 int main(int argc, char **argv)
 {
 #define CASE(function, kind)      \
@@ -471,6 +579,8 @@ int main(int argc, char **argv)
         CASE(no_acquire, "data-race"),
         CASE(misplaced_fence, "data-race"),
         CASE(broken_release_sequence, "data-race"),
+        CASE(exchange_lacks_release, "data-race"),
+        CASE(rereads, "data-race"),
         CASE(races_with_free, "data-race"),
         CASE(uses_after_free, "data-race"),
         CASE(loads_reordered, "crash"),
@@ -480,11 +590,16 @@ int main(int argc, char **argv)
         CASE(declared_benign, "data-race"),
         CASE(lock_in_plain_library, "data-race"),
         CASE(callback_from_plain_library, "data-race"),
+        CASE(plain_library_copies, "data-race"),
         CASE(microlock, "data-race"),
         CASE(once_semaphore_barrier, "data-race"),
         CASE(reused_memory, "data-race"),
         CASE(huge_access, "data-race"),
         CASE(store_arrives_in_time, "crash"),
+        CASE(counts_from_initializer, "data-race"),
+        CASE(counts_from_plain_write, "data-race"),
+        CASE(swap_misses_store, "crash"),
+        CASE(mixed_sizes, "data-race"),
     };
 
     fixed = argc > 2;

@@ -139,7 +139,7 @@ static void trim_stack(struct finding_stack *stack, const struct thread_event *e
 {
     struct finding_stack cursor = *stack;
 
-    if (event->object && kind_is_libsyncs(event->object->kind))
+    if (event->kind == EVENT_BLOCKS || (event->object && kind_is_libsyncs(event->object->kind)))
         drop_innermost(stack, count_libsync_frames(read_frame, &cursor));
     /* The innermost frame of a crash is the trampoline that the signal handler returns to. */
     if (event->kind == EVENT_CRASHES && stack->depth > 0)
@@ -210,7 +210,8 @@ static struct thread_ref decode_thread_ref(struct decoder *decoder, struct threa
 
 static struct thread_event decode_event(struct decoder *decoder, const struct event_record *record)
 {
-    struct thread_event event = {.kind = record->kind, .reads = record->reads != 0};
+    struct thread_event event = {
+        .kind = record->kind, .reads = record->reads != 0, .modifies = record->modifies != 0};
     struct finding_object *object =
         record->lock < decoder->profile.locks.count ? decode_object(decoder, record->lock) : NULL;
 

@@ -99,7 +99,7 @@ static void put_event_heading(FILE *out, struct memory_region *memory,
 
     switch (event->kind) {
     case EVENT_HOLDS:
-        put_line(out, "    holds %s%s, taken at", object, mode);
+        put_line(out, "    holds %s%s%s", object, mode, event->stack.depth ? ", taken at" : "");
         break;
     case EVENT_WAITS_TO_DESTROY:
         put_line(out, "    destroys %s, and must wait for its waiters, at", object);
@@ -126,10 +126,16 @@ static void put_event_heading(FILE *out, struct memory_region *memory,
         put_line(out, "    %s %s, at", describe_access(event->kind), object);
         break;
     case EVENT_LACKS_RELEASE:
-        put_line(out, "    then stores to an atomic without a release, at");
+        put_line(out, "    then %s an atomic without a release, at",
+                 event->modifies ? "modifies" : "stores to");
         break;
     case EVENT_LACKS_ACQUIRE:
-        put_line(out, "    loads that atomic without an acquire, at");
+        put_line(out, "    %s that atomic without an acquire, at",
+                 event->modifies ? "modifies" : "loads");
+        break;
+    case EVENT_ALLOCATES:
+        put_line(out, "    the block was allocated by %s%s", other,
+                 event->stack.depth ? " at" : "");
         break;
     case EVENT_CRASHES:
     case EVENT_LOOPS:
