@@ -92,7 +92,10 @@ static bool notify_observers(struct sync_observed *report)
             continue;
         report->enough = false;
         if (entry == preloaded) {
+            const void *task = sync_preloaded_begin_report();
+
             notify_one_observer(index, entry, report);
+            sync_preloaded_end_report(task);
         } else {
             (void)SYNC_IMPL_FETCH_ADD(&callers[index], 1, SEQ_CST);
             notify_one_observer(index, sync_registry_get(&sync_observer_registry, index), report);

@@ -3,6 +3,7 @@
 #include "copies/forward.h"
 #include "platform/cpu.h"
 #include "platform/platform.h"
+#include "wait/task.h"
 
 /* Left to the dynamic linker, so that even a hidden copy of the library finds a preloaded tool. */
 #pragma weak sync_preloaded_observer
@@ -56,12 +57,32 @@ const struct sync_impl_tool *sync_preloaded_syncscope(void)
                : NULL;
 }
 
+const void *sync_preloaded_begin_report(void)
+{
+    const struct sync_impl_tool *tool = sync_impl_may_be_task() ? sync_preloaded_syncscope() : NULL;
+    const void *task = tool ? sync_current_task().handle : NULL;
+
+    if (task)
+        tool->on_step(task, 0, SYNC_IMPL_TASK_REPORTS, sync_name_get);
+    return task;
+}
+
+void sync_preloaded_end_report(const void *task)
+{
+    if (task)
+        sync_preloaded_syncscope()->on_step(task, 0, SYNC_IMPL_TASK_HAS_REPORTED, sync_name_get);
+}
+
 SYNC_OUT_OF_LINE void sync_impl_checker_tell(const volatile void *object, uint32_t kind,
                                              enum sync_impl_step step)
 {
     SYNC_FORWARD_VOID(sync_impl_checker_tell(object, kind, step));
     const struct sync_impl_tool *tool = sync_preloaded_syncscope();
 
-    if (tool)
+    if (tool) {
+        const void *task = sync_preloaded_begin_report();
+
         tool->on_step(object, kind, step, sync_name_get);
+        sync_preloaded_end_report(task);
+    }
 }

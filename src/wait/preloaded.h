@@ -10,4 +10,11 @@ const sync_observer_t *sync_preloaded_find(void);
 /* At any time: the same if the tool is syncscope, and otherwise NULL. */
 const struct sync_impl_tool *sync_preloaded_syncscope(void);
 
+/*
+ * These surround a report to syncscope, and tell it which task makes the report. The first returns
+ * the task, or NULL if the caller is a plain thread or the tool is not syncscope.
+ */
+const void *sync_preloaded_begin_report(void);
+void sync_preloaded_end_report(const void *task);
+
 #endif

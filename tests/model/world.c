@@ -169,6 +169,16 @@ const sync_observer_t *sync_preloaded_find(void)
     return NULL;
 }
 
+const void *sync_preloaded_begin_report(void)
+{
+    return NULL;
+}
+
+void sync_preloaded_end_report(const void *task)
+{
+    (void)task;
+}
+
 const struct sync_impl_tool *sync_preloaded_syncscope(void)
 {
     return NULL;

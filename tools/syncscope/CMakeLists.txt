@@ -19,7 +19,7 @@ target_link_libraries(syncscope_file PUBLIC syncscope_model PRIVATE ZLIB::ZLIB)
 
 # The parts of the agents that are not interposition. sync-stress and the tests link them too.
 add_library(syncscope_stacks STATIC
-  agent/export.c agent/guard.c agent/intern.c agent/logical.c agent/unwind_cache.c agent/modules.c
+  agent/export.c agent/fiber_map.c agent/guard.c agent/intern.c agent/logical.c agent/unwind_cache.c agent/modules.c
   agent/registry.c agent/stack.c agent/stack_bounds.c agent/tail_call.c)
 target_link_libraries(syncscope_stacks PUBLIC syncscope_model)
 
@@ -27,7 +27,7 @@ add_library(syncscope_profiler STATIC
   agent/profile/aggregate.c agent/profile/contention.c agent/profile/events.c agent/profile/locks.c
   agent/profile/record_table.c agent/profile/release_filter.c agent/profile/relock.c
   agent/profile/retry.c agent/profile/sampler.c agent/profile/skip.c agent/profile/threads.c
-  agent/profile/tree.c agent/profile/waits.c)
+  agent/profile/tree.c agent/profile/waits.c agent/profile/fibers.c)
 target_link_libraries(syncscope_profiler PUBLIC syncscope_analysis syncscope_stacks PRIVATE PkgConfig::URCU)
 
 add_library(syncscope_analysis STATIC
@@ -155,7 +155,7 @@ add_library(syncscope_checker OBJECT
   agent/check/locking.c agent/check/long_waits.c agent/check/misuse.c agent/check/order_findings.c
   agent/check/repeats.c agent/check/second_thread.c agent/check/tasks.c
   agent/check/thread_lifecycle.c agent/check/threads.c agent/check/timers.c agent/check/waiters.c
-  agent/check/waiting.c agent/check/watchdog.c)
+  agent/check/waiting.c agent/check/watchdog.c agent/check/fibers.c)
 target_compile_options(syncscope_checker PRIVATE -O2 -U_FORTIFY_SOURCE)
 target_compile_definitions(syncscope_checker PRIVATE ${oldest_version})
 target_link_libraries(syncscope_checker PUBLIC syncscope_analysis syncscope_order syncscope_stacks)

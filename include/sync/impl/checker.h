@@ -15,7 +15,10 @@ enum sync_impl_step {
     SYNC_IMPL_GIVES_UP,       /* also of a lock that unchecked code took */
     SYNC_IMPL_WAKES,          /* whether or not anyone waits */
     SYNC_IMPL_RELOCKS,        /* an abort follows these two */
-    SYNC_IMPL_DOES_NOT_HOLD
+    SYNC_IMPL_DOES_NOT_HOLD,
+    /* These surround each step or event of a task's (sync/parker.h). The object is the task. */
+    SYNC_IMPL_TASK_REPORTS,
+    SYNC_IMPL_TASK_HAS_REPORTED
 };
 
 /* `kind` is a SYNC_PARK_KIND_. */

@@ -90,6 +90,14 @@ bool event_releases(const struct release *release);
 void event_thread_starts(void);
 
 /*
+ * The events between these two are those of a *fiber*, which is a task of sync/parker.h, and not of
+ * its thread. It may have moved to another thread since its last event. If the first returns false,
+ * there is no room to follow the fiber, and neither its events nor the second call may be made.
+ */
+bool event_fiber_enters(const void *fiber);
+void event_fiber_leaves(const void *fiber);
+
+/*
  * The end of an object's life. Only wrap/lifetime.c and wrap/memory.c emit these three events, so a
  * consumer whose agent is built without those files need not define them.
  */

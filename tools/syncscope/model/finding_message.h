@@ -27,7 +27,7 @@ enum {
 };
 
 struct thread_identity {
-    int32_t id;                  /* the kernel's thread id, or 0 for no thread */
+    int32_t id;                  /* the kernel's thread id; negative for a fiber; 0 for neither */
     char name[THREAD_NAME_SIZE]; /* NUL-terminated */
 };
 

@@ -17,6 +17,8 @@ const char *describe_thread(struct memory_region *memory, const struct thread_re
 {
     if (!thread || (thread->id == 0 && !thread->is_main))
         return "a thread";
+    if (thread->id < 0)
+        return region_format(memory, "fiber 0x%s", thread->name);
     if (thread->is_whole_process && !thread->process)
         return "this process";
     if (thread->is_whole_process || (thread->is_main && thread->process))

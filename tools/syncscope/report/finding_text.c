@@ -183,8 +183,10 @@ static void put_thread_heading(FILE *out, const struct finding_thread *thread, s
     struct memory_region memory = {0};
 
     (void)fputc('\n', out);
-    put_line(out, "  Thread %" PRId32 "%s%s%s%s%s", ref->id,
-             *ref->name ? region_format(&memory, " \"%s\"", ref->name) : "",
+    put_line(out, "  %s%s%s%s%s%s",
+             ref->id < 0 ? region_format(&memory, "Fiber 0x%s", ref->name)
+                         : region_format(&memory, "Thread %" PRId32, ref->id),
+             *ref->name && ref->id >= 0 ? region_format(&memory, " \"%s\"", ref->name) : "",
              ref->is_main ? ", the main thread" : "",
              ref->process ? region_format(&memory, " of process %" PRId32, ref->process) : "",
              states[thread->state],

@@ -8,9 +8,11 @@ enum {
     LONGEST_LEASE = 1500000000, /* sync/hooks.h allows a second */
 };
 
-/* A thread that spins on a held spinlock counts as asleep. */
+/* A thread that spins on a held spinlock counts as asleep, and so does a fiber that waits. */
 static enum task_call current_call(const struct snapshot_thread *thread)
 {
+    if (record_of(thread)->is_fiber)
+        return CALL_FUTEX;
     if (thread->wait.object.kind == KIND_SPINLOCK)
         return history_of(thread)->spinlock_is_held ? CALL_FUTEX : CALL_OTHER;
     return task_state_of(thread->id).call;
@@ -46,9 +48,13 @@ enum answer confirm_all_asleep(const struct thread_snapshot *snapshot, int64_t b
 {
     const uint32_t count = snapshot->threads.count;
     const uint32_t collectors = 1;
-    enum answer answer = task_count_is(thread_snapshot_count_alive(snapshot) + collectors +
-                                       threads_leader_has_ended());
+    uint32_t fibers = 0;
 
+    for (uint32_t row = 0; row < count; row++)
+        fibers += record_of(snapshot_thread_at(snapshot, row))->is_fiber;
+
+    enum answer answer = task_count_is(thread_snapshot_count_alive(snapshot) - fibers + collectors +
+                                       threads_leader_has_ended());
     for (uint32_t row = 0; answer == ANSWER_YES && row < count; row++) {
         if (snapshot_thread_at(snapshot, row)->wait.is_stable)
             answer = is_asleep(snapshot_thread_at(snapshot, row), blocked_time);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "agent/check/crash.h"
+#include "agent/check/fibers.h"
 #include "agent/check/holds.h"
 #include "agent/check/misuse.h"
 #include "agent/check/second_thread.h"
@@ -20,7 +21,7 @@ struct checked_thread *thread_register(void)
         !registry_watch_exit())
         return this_thread;
 
-    struct checked_thread *thread = record_allocate();
+    struct checked_thread *thread = record_allocate(false);
     if (!thread)
         return NULL;
     thread_set_identity(thread, gettid());
@@ -102,10 +103,16 @@ static void drop_parents_holds(struct checked_thread *thread)
 void threads_after_fork(void)
 {
     records_after_fork();
+    fiber_map_after_fork();
     atomic_store_explicit(&leader_has_ended, false, memory_order_relaxed);
     for (struct checked_thread *thread = threads_first(); thread; thread = thread->next) {
         const enum record_state state = record_state(thread);
 
+        /* It is not known which fibers go on in the child. */
+        if (thread->is_fiber) {
+            fiber_forget(thread);
+            continue;
+        }
         drop_parents_holds(thread);
         if (thread == this_thread) {
             thread_set_identity(thread, gettid());

@@ -12,6 +12,7 @@
 #include <sync/microlock.h>
 
 #include "agent/check/hold.h"
+#include "agent/fiber_map.h"
 #include "agent/wait_stack.h"
 
 enum record_state {
@@ -75,7 +76,8 @@ struct checked_thread {
     struct hold *_Atomic holds;
     _Atomic size_t hold_count;
     size_t hold_room;
-    uint64_t holds_hash; /* the sum of hold_hash() over the holds */
+    uint64_t holds_hash;          /* the sum of hold_hash() over the holds */
+    struct call_site *call_sites; /* private to the thread. A fiber borrows its thread's */
 
     /* Private to the thread. */
     void *signal_stack;
@@ -95,9 +97,11 @@ struct checked_thread {
 
     struct wait_history history;
     struct checked_thread *next, *next_free;
+    bool is_fiber; /* a record that is reused keeps this */
+    struct fiber_entry as_fiber;
 
-    /* Private to the thread. It comes last because most of its pages are never touched. */
-    struct call_site call_sites[1 << CALL_SITE_BITS];
+    /* A fiber's record has none of these. Most of their pages are never touched. */
+    struct call_site own_call_sites[];
 };
 
 /* The calling thread's record, or NULL if it has none. */
@@ -110,7 +114,7 @@ extern AGENT_HIDDEN struct checked_thread *_Atomic newest_record;
 struct checked_thread *threads_first(void);
 
 /* A free record, with an empty call-site cache. NULL if there is no memory. */
-struct checked_thread *record_allocate(void);
+struct checked_thread *record_allocate(bool is_fiber);
 
 /* The record must have no holds. */
 void record_free(struct checked_thread *thread);

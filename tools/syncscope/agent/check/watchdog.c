@@ -44,8 +44,8 @@ static void look_for_timers(const struct thread_snapshot *snapshot)
     for (uint32_t row = 0; signals && !watchdog.has_timer && row < snapshot->threads.count; row++) {
         const struct snapshot_thread *thread = snapshot_thread_at(snapshot, row);
 
-        watchdog.has_timer =
-            thread->liveness == THREAD_IS_ALIVE && (signals & ~task_blocked_signals(thread->id));
+        watchdog.has_timer = thread->liveness == THREAD_IS_ALIVE && !record_of(thread)->is_fiber &&
+                             (signals & ~task_blocked_signals(thread->id));
     }
 }
 

@@ -68,7 +68,7 @@ static struct checked_thread *record_for(const struct explored_thread *thread)
     while (record &&
            (record_state(record) == RECORD_FREE || record->who.id != thread_kernel_id(thread)))
         record = record->next;
-    if (!record && thread->ended && (record = record_allocate())) {
+    if (!record && thread->ended && (record = record_allocate(false))) {
         record->who = trace_identity_of(thread->number);
         record_set_state(record, RECORD_EXITED);
     }

@@ -1,7 +1,9 @@
 /* The profiler's entry points for the events of agent/events.h, and its handling of releases. */
 #include "agent/events.h"
 
+#include "agent/fiber_map.h"
 #include "agent/profile/record_table.h"
+#include "agent/profile/recording.h"
 #include "agent/profile/release_filter.h"
 #include "agent/profile/relock.h"
 #include "agent/profile/retry.h"
@@ -16,7 +18,7 @@ enum {
     SAMPLE_INTERVAL_TICKS = 1 << 17
 };
 
-static _Atomic bool recording;
+_Atomic bool profiler_is_recording;
 static AGENT_THREAD_LOCAL uint64_t last_sample_ticks;
 
 /* A cheap clock, with two to four ticks a nanosecond. It takes 12 ns to read, against 32. */
@@ -29,17 +31,11 @@ static uint64_t ticks(void)
 #endif
 }
 
-static bool enter(struct guard *guard)
-{
-    /* Pairs with the release in events_start(). */
-    return atomic_load_explicit(&recording, memory_order_acquire) && guard_enter(guard);
-}
-
 void event_wait_begins(const void *token, const struct wait *wait)
 {
     struct guard guard;
 
-    if (!enter(&guard)) {
+    if (!profiler_enter(&guard)) {
         /*
          * The guard is held if this is a signal handler that could not be deferred. It is held for
          * good if such a handler has left the agent by longjmp.
@@ -58,7 +54,7 @@ bool event_wait_ends(const void *token, enum wait_outcome outcome)
     struct profiled_thread *thread = thread_current();
     struct guard guard;
 
-    if (!thread || !enter(&guard))
+    if (!thread || !profiler_enter(&guard))
         return false;
 
     const bool will_skip = waits_end(thread, token, outcome);
@@ -94,7 +90,7 @@ bool event_releases(const struct release *release)
     if (!is_wanted &&
         (!record || (is_sampled && ticks() - last_sample_ticks < SAMPLE_INTERVAL_TICKS)))
         return is_sampled;
-    if (!enter(&guard))
+    if (!profiler_enter(&guard))
         return is_sampled;
 
     struct profiled_thread *thread = thread_register();
@@ -121,8 +117,8 @@ void events_start(void)
 {
     threads_start();
     registry_on_exit(EXIT_END_WAITS, waits_end_all);
-    /* Pairs with the acquire in enter(). */
-    atomic_store_explicit(&recording, true, memory_order_release);
+    /* Pairs with the acquire in profiler_enter(). */
+    atomic_store_explicit(&profiler_is_recording, true, memory_order_release);
 }
 
 /* No lock is needed across a fork, because the child discards all that the locks protect. */
@@ -137,6 +133,7 @@ void events_resume(void)
 void events_restart(void)
 {
     threads_after_fork();
+    fiber_map_after_fork();
     records_after_fork();
     relock_after_fork();
     retry_after_fork();

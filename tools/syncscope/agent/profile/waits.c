@@ -168,3 +168,9 @@ void waits_end_all(void)
     while (thread && thread->wait_stack.depth)
         end_innermost_wait(thread, WAIT_GAVE_UP);
 }
+
+void waits_drop_all(struct profiled_thread *thread)
+{
+    while (thread->wait_stack.depth)
+        drop_innermost_wait(thread);
+}

@@ -15,4 +15,7 @@ bool waits_end(struct profiled_thread *thread, const void *token, enum wait_outc
 /* Ends the waits that are still open as the thread exits, which means that it was cancelled. */
 void waits_end_all(void);
 
+/* Ends the calling thread's open waits, and counts them as not recorded. */
+void waits_drop_all(struct profiled_thread *thread);
+
 #endif

@@ -5,6 +5,25 @@
 #include "agent/inline_events.h"
 #include "agent/logical.h"
 
+/* A signal handler's reports nest inside those that it interrupts, and are the same fiber's. */
+static AGENT_THREAD_LOCAL struct {
+    unsigned depth;
+    bool is_ignored;
+} fiber_report;
+
+static void on_fiber_step(const void *fiber, enum sync_impl_step step)
+{
+    if (step == SYNC_IMPL_TASK_REPORTS) {
+        if (fiber_report.depth++ == 0)
+            fiber_report.is_ignored = !event_fiber_enters(fiber);
+        return;
+    }
+    if (fiber_report.depth == 1 && !fiber_report.is_ignored)
+        event_fiber_leaves(fiber);
+    if (--fiber_report.depth == 0)
+        fiber_report.is_ignored = false;
+}
+
 static struct object object_of(sync_park_key_t key, const char *name)
 {
     struct object object = {key.address, .name = name};
@@ -18,6 +37,8 @@ static void on_event(void *context, const sync_observer_event_t *event)
     const struct object object = object_of(event->key, event->name);
 
     (void)context;
+    if (fiber_report.is_ignored)
+        return;
     /* Both events of a wait have one address, on the waiter's stack, which serves as its token. */
     if (event->type == SYNC_OBSERVED_WAIT_BEGAN) {
         event_wait_begins(event,
@@ -42,11 +63,15 @@ static bool may_have_unseen_waiters(const struct object *object)
             __atomic_load_n(&condvar->impl_waiters, __ATOMIC_RELAXED));
 }
 
-/* Only code that is built with -DSYNC_CHECKED reports these steps. */
+/* Only code that is built with -DSYNC_CHECKED reports the steps of locks. */
 static void on_step(const volatile void *address, uint32_t kind, enum sync_impl_step step,
                     sync_impl_name_get_t *name_get)
 {
-    if (!(event_subscriptions() & SUBSCRIBE_LIBSYNC_LOCKING))
+    if (step == SYNC_IMPL_TASK_REPORTS || step == SYNC_IMPL_TASK_HAS_REPORTED) {
+        on_fiber_step((const void *)address, step);
+        return;
+    }
+    if (!(event_subscriptions() & SUBSCRIBE_LIBSYNC_LOCKING) || fiber_report.is_ignored)
         return;
 
     char name[SYNC_NAME_SIZE];
