@@ -43,7 +43,7 @@ int64_t model_standby_time(void);
 
 #define MODEL_HERE ((struct model_site){__func__, __FILE__, __LINE__})
 
-/* Under `syncscope explore` the atomics are the library's own. */
+/* Under `syncscope explore` explored/orders.h defines the atomics. */
 #ifndef MODEL_IS_EXPLORED
 #define MODEL_DO(operation, p, value, order) \
     ((__typeof__(*(p)))model_atomic(operation, p, value, __ATOMIC_##order, 0, 0, MODEL_HERE))

@@ -2,13 +2,15 @@ set(sources ${libsync_sources} platform/linux.c)
 list(REMOVE_ITEM sources exports.c)
 list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 list(TRANSFORM scenarios PREPEND ../ OUTPUT_VARIABLE scenario_sources)
-set(options -O1 -DMODEL_IS_EXPLORED -DSYNC_NO_AUTO_MEMBARRIER -include ${CMAKE_CURRENT_SOURCE_DIR}/../hooks.h)
+# The annotations would order each unlock before the next lock, whatever the atomics do.
+set(options -O1 -DMODEL_IS_EXPLORED -DSYNC_NO_AUTO_MEMBARRIER -DSYNC_NO_TSAN_ANNOTATIONS
+            -include ${CMAKE_CURRENT_SOURCE_DIR}/orders.h)
 set(wraps sync_spin_for_lock sync_block_spin sync_platform_now sync_platform_has_one_cpu
           sync_platform_sleep sync_platform_membarrier sync_membarrier_rate_admit sync_membarrier_rate_repay
           sync_streak_earns_bias)
 list(TRANSFORM wraps PREPEND -Wl,--wrap=)
 
-add_library(explored_objects OBJECT main.c runtime.c ../spins.c ${scenario_sources} ${sources})
+add_library(explored_objects OBJECT main.c orders.c runtime.c ../spins.c ${scenario_sources} ${sources})
 target_include_directories(explored_objects PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(explored_objects PRIVATE ${options})
 target_link_libraries(explored_objects PUBLIC libsync::explore)

@@ -5,6 +5,11 @@
  *     sync-explored                 lists them
  *     sync-explored NAME            runs one in the world that it asks for
  *     sync-explored NAME whole      the same, with no spin cut short
+ *
+ * For check-orders:
+ *
+ *     sync-explored --orders                          lists the memory orders
+ *     sync-explored --weaken INDEX ORDER NAME [whole] gives one of them that __ATOMIC_ value
  */
 #include <pthread.h>
 #include <stdio.h>
@@ -13,6 +18,7 @@
 
 #include "../model.h"
 #include "microlock/streak.h"
+#include "orders.h"
 #include "parkinglot/membarrier_rate.h"
 #include "parkinglot/slot.h"
 #include "wait/offer.h"
@@ -24,7 +30,7 @@ enum {
 const struct scenario *model_scenario;
 
 static _Thread_local unsigned own_index;
-static volatile int writers[2], readers[2];
+static volatile int writers[2];
 static volatile uint8_t *freed;
 static int64_t skew;
 
@@ -34,20 +40,21 @@ void model_fail(const char *message, struct model_site site)
     abort();
 }
 
-/* These find accesses that overlap. Relacy also finds those that are merely not ordered. */
+/*
+ * The explorer reports these accesses if they are not ordered. The count also finds those that
+ * overlap, which a membarrier between them would otherwise hide.
+ */
 void model_touch(unsigned variable, struct model_site site)
 {
-    if (writers[variable]++ || readers[variable])
+    if (writers[variable]++)
         model_fail("a write races", site);
     writers[variable]--;
 }
 
 void model_peek(unsigned variable, struct model_site site)
 {
-    (void)__atomic_fetch_add(&readers[variable], 1, __ATOMIC_RELAXED);
     if (writers[variable])
         model_fail("a read races", site);
-    (void)__atomic_fetch_sub(&readers[variable], 1, __ATOMIC_RELAXED);
 }
 
 unsigned model_thread(void)
@@ -73,12 +80,17 @@ __typeof__(sync_membarrier_rate_repay) __wrap_sync_membarrier_rate_repay;
 __typeof__(sync_streak_earns_bias) __wrap_sync_streak_earns_bias;
 
 /* One thread runs at a time, and no switch comes between these accesses. */
-__attribute__((no_sanitize("thread"))) int64_t __wrap_sync_platform_now(void)
+static MODEL_UNSEEN int64_t add_unseen(int64_t *sum, int64_t addend)
 {
+    return *sum += addend;
+}
+
+int64_t __wrap_sync_platform_now(void)
+{
+    const int64_t step = model_scenario && model_has(HASTY) ? SYNC_STARVING_TIME : 0;
     const int64_t now = __real_sync_platform_now();
 
-    skew += model_scenario && (model_scenario->settings & HASTY) ? SYNC_STARVING_TIME : 0;
-    return now + skew;
+    return now + add_unseen(&skew, step);
 }
 
 void __wrap_sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t deadline,
@@ -150,6 +162,15 @@ int main(int argc, char **argv)
         mutex_scenarios, barrier_scenarios,   runtime_scenarios,   NULL};
     static struct scenario chosen;
 
+    if (argc == 2 && strcmp(argv[1], "--orders") == 0) {
+        model_list_orders();
+        return EXIT_SUCCESS;
+    }
+    if (argc > 4 && strcmp(argv[1], "--weaken") == 0) {
+        model_weaken_order(strtoul(argv[2], NULL, 10), (int)strtol(argv[3], NULL, 10));
+        argc -= 3;
+        argv += 3;
+    }
     for (size_t i = 0; tables[i]; i++) {
         for (const struct scenario *row = tables[i]; row->name; row++) {
             if (argc == 1)
