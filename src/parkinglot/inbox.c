@@ -64,7 +64,7 @@ bool sync_inbox_post(struct sync_waiter *waiter, bool alone)
     SYNC_IMPL_STORE(&cell->kind, key.kind, RELEASE);
     SYNC_IMPL_STORE(&cell->waiter, (uintptr_t)waiter, RELAXED);
     SYNC_TELL_TSAN_RELEASE(cell);
-    /* Pairs with the acquires in ticket_in() and take_cell(). */
+    /* Pairs with the acquire of the ticket in ticket_in(). */
     SYNC_IMPL_STORE(&cell->ticket, waiter->ticket, RELEASE);
     return true;
 }
@@ -73,11 +73,11 @@ bool sync_inbox_post(struct sync_waiter *waiter, bool alone)
 static struct sync_waiter *take_cell(struct sync_cell *cell, uint64_t ticket)
 {
     /*
-     * The acquire pairs with the release in sync_inbox_post(). The release pairs with the acquire
-     * in ticket_in(): if we have locked the bucket, a waker that finds the cell taken must see
-     * that. It also keeps our reads of the cell's key ahead of the next post.
+     * The caller has posted this ticket itself, or has acquired it in ticket_in(). If it has locked
+     * the bucket, the fence in sync_bucket_acquire() shows that to a waker that finds the cell
+     * taken.
      */
-    if (!SYNC_IMPL_CAS(&cell->ticket, &ticket, CELL_BUSY, ACQ_REL, RELAXED))
+    if (!SYNC_IMPL_CAS(&cell->ticket, &ticket, CELL_BUSY, RELAXED, RELAXED))
         return NULL;
     SYNC_TELL_TSAN_ACQUIRE(cell);
     return (struct sync_waiter *)SYNC_IMPL_LOAD(&cell->waiter, RELAXED);
@@ -102,7 +102,7 @@ bool sync_inbox_withdraw(struct sync_waiter *waiter)
 /* The ticket of the cell's waiter, if it has one on this key, and otherwise 0. NULL is any key. */
 static uint64_t ticket_in(const struct sync_cell *cell, const sync_park_key_t *key)
 {
-    /* Pairs with the releases in sync_inbox_post(), take_cell() and free_cell(). */
+    /* Pairs with the releases in sync_inbox_post() and free_cell(), and a bucket's fence. */
     const uint64_t ticket = SYNC_IMPL_LOAD(&cell->ticket, ACQUIRE);
 
     if (ticket < FIRST_TICKET)
