@@ -20,8 +20,7 @@ static uint32_t not_quiet(uint32_t state)
 /* A compare-and-swap of the slot from *old to `state`. If it fails, it brings *old up to date. */
 static bool change(size_t slot, uint32_t *old, uint32_t state)
 {
-    /* Pairs with the acquire in sync_slot_read(). */
-    return *old == state || SYNC_IMPL_CAS(&sync_impl_slots[slot], old, state, RELEASE, RELAXED);
+    return *old == state || SYNC_IMPL_CAS(&sync_impl_slots[slot], old, state, RELAXED, RELAXED);
 }
 
 static void clear_bits(size_t slot, uint32_t bits)
@@ -45,6 +44,7 @@ void sync_slot_publish(size_t slot)
             flags |= first->slot_hints & SYNC_SLOT_UNARMED_HINT;
         }
     }
+    /* A sleeper's fence publishes this, or clear_bits() does as it removes a moved waiter's tag. */
     if (filter != SYNC_IMPL_LOAD(&sync_armed_filters[slot], RELAXED))
         SYNC_IMPL_STORE(&sync_armed_filters[slot], filter, RELAXED);
 
@@ -98,10 +98,10 @@ static bool fence_inline_wakers(size_t slot, uint32_t state)
     if (!sync_membarrier_rate_admit(slot))
         return false;
 
-    /* The acquire keeps the membarrier call from moving ahead of this. */
+    /* The membarrier is a full fence in its caller too, so it cannot move ahead of this. */
     const bool is_settler =
         !(state & SYNC_SLOT_SETTLING) &&
-        SYNC_IMPL_CAS(&sync_impl_slots[slot], &state, state | SYNC_SLOT_SETTLING, ACQUIRE, RELAXED);
+        SYNC_IMPL_CAS(&sync_impl_slots[slot], &state, state | SYNC_SLOT_SETTLING, RELAXED, RELAXED);
     const bool fenced = sync_membarrier_call();
     if (is_settler)
         clear_bits(slot, SYNC_SLOT_SETTLING | (fenced ? SYNC_SLOT_UNSETTLED : 0));

@@ -48,7 +48,7 @@ extern __attribute__((visibility("hidden"))) sync_impl_u64 sync_armed_filters[SY
 
 static inline uint32_t sync_slot_read(size_t slot)
 {
-    /* Pairs with the releases in slot.c, which publish the filter and the end of a membarrier. */
+    /* Pairs with the release in slot.c, which publishes the filter and the end of a membarrier. */
     return SYNC_IMPL_LOAD(&sync_impl_slots[slot], ACQUIRE);
 }
 
