@@ -27,8 +27,8 @@ bool sync_lockword_take(const struct sync_lockword *lock, uint64_t seen)
         const uint32_t taken = (uint32_t)sync_impl_bitlock_mask(lock->bit) | lock->extra_bits;
 
         for (uint32_t old = (uint32_t)seen; !sync_lockword_shows_held(lock, old);) {
-            /* A writer's order in sync/impl/reader_shards.h. It also pairs with the last unlock. */
-            if (SYNC_IMPL_CAS((uint32_t *)lock->bit.word, &old, old | taken, SEQ_CST, RELAXED))
+            /* This is only a claim. The step that turns it into a hold acquires. */
+            if (SYNC_IMPL_CAS((uint32_t *)lock->bit.word, &old, old | taken, RELAXED, RELAXED))
                 return true;
         }
         return false;

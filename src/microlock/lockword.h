@@ -106,9 +106,10 @@ static inline bool sync_lockword_try(const struct sync_lockword *lock)
 /* By a thread that gets the lock from an offer, and so not through sync_lockword_take(). */
 static inline void sync_lockword_set_extra_bits(const struct sync_lockword *lock)
 {
-    /* The order is that of a writer in sync/impl/reader_shards.h. */
+    /* Pairs with the acquire of whichever thread next holds the rwlock, since any may end a claim.
+     */
     if (lock->extra_bits)
-        (void)SYNC_IMPL_FETCH_OR((uint32_t *)lock->bit.word, lock->extra_bits, SEQ_CST);
+        (void)SYNC_IMPL_FETCH_OR((uint32_t *)lock->bit.word, lock->extra_bits, RELEASE);
 }
 
 /* Frees the lock, and changes other bits of a bit lock. Its memory may be freed straight after. */

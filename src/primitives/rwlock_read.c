@@ -91,10 +91,10 @@ static inline bool name_group(sync_rwlock_t *lock, uint32_t state, unsigned shar
 {
     while (!(state & SYNC_RW_CLOSED)) {
         /*
-         * The acquire is as in sync_rw_join_count(). The release publishes our entry to the writer
-         * that next sets CLOSED.
+         * The acquire is as in sync_rw_join_count(). The writer that next sets CLOSED comes after
+         * our read in sync_impl_shard_confirm(), and so sees our entry without a release here.
          */
-        if (SYNC_IMPL_CAS(&lock->impl_state, &state, state | sync_impl_shard_bit(shard), ACQ_REL,
+        if (SYNC_IMPL_CAS(&lock->impl_state, &state, state | sync_impl_shard_bit(shard), ACQUIRE,
                           RELAXED)) {
             sync_impl_shard_hold(&lock->impl_state, shard);
             return true;

@@ -43,8 +43,8 @@ static bool retire(struct sync_impl_shard_entry *entry, uintptr_t lock)
 {
     uintptr_t held = lock;
 
-    /* The release pairs with a writer's read of the entry, and the acquire with this release. */
-    if (!SYNC_IMPL_CAS(&entry->word, &held, lock + RETIRED, ACQ_REL, ACQUIRE))
+    /* Pairs with a writer's read of the entry, and with that in retire_or_count(). */
+    if (!SYNC_IMPL_CAS(&entry->word, &held, lock + RETIRED, RELEASE, RELAXED))
         return false;
     if (!sync_impl_nobody_to_wake((const void *)lock))
         sync_impl_rwlock_read_wake((const sync_rwlock_t *)lock);

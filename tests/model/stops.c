@@ -64,9 +64,9 @@ void model_after_write(const volatile void *address, uint64_t bits_set, int orde
 {
     if (!is_stopper() || address != x)
         return;
-    /* A writer of an rwlock takes it with a stronger order, and gets only a claim. */
+    /* A writer of an rwlock takes it with a relaxed order, since it gets only a claim. */
     if (!model_has(MUTEX_AT_X))
-        stopper.took_lock = bits_set && strstr(function, "_take") && order != __ATOMIC_SEQ_CST;
+        stopper.took_lock = bits_set && strstr(function, "_take") && order != __ATOMIC_RELAXED;
     else if (bits_set & SYNC_IMPL_MUTEX_HELD)
         stopper.took_lock = stopper.may_hold = true;
 }
