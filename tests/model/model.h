@@ -52,6 +52,8 @@ enum model_setting {
     FENCES_INLINE = 1 << 14,
     /* Thread 1 queues ahead of the others, as a real-time thread does in libsync-pthread.so. */
     PRIORITIES = 1 << 15,
+    /* Under the explorer, the first membarrier is model_interrupt_thread_0(). */
+    MEMBARRIER_IN_TURNS = 1 << 16,
 };
 
 struct scenario {
@@ -65,13 +67,16 @@ struct scenario {
 /* Each ends in a row with no name. The build reads the names from the starts of the lines. */
 extern const struct scenario core_scenarios[], primitive_scenarios[], embedding_scenarios[];
 extern const struct scenario stopped_scenarios[], mutex_scenarios[], barrier_scenarios[];
-extern const struct scenario runtime_scenarios[]; /* in explored/ */
+extern const struct scenario runtime_scenarios[], directed_scenarios[]; /* in explored/ */
 extern const struct scenario *model_scenario;
 
 static inline bool model_has(unsigned settings)
 {
     return (model_scenario->settings & settings) != 0;
 }
+
+/* In explored/main.c: it is added to the process's id, so that a scenario can act as a child. */
+extern int32_t model_forks;
 
 /* In world.c: run before and after each schedule. */
 void model_begin(void);

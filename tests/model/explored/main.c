@@ -21,6 +21,7 @@
 #include "orders.h"
 #include "parkinglot/membarrier_rate.h"
 #include "parkinglot/slot.h"
+#include "steps.h"
 #include "wait/offer.h"
 
 enum {
@@ -28,6 +29,7 @@ enum {
 };
 
 const struct scenario *model_scenario;
+int32_t model_forks;
 
 static _Thread_local unsigned own_index;
 static volatile int writers[2];
@@ -78,6 +80,9 @@ __typeof__(sync_platform_has_one_cpu) __wrap_sync_platform_has_one_cpu;
 __typeof__(sync_membarrier_rate_admit) __wrap_sync_membarrier_rate_admit;
 __typeof__(sync_membarrier_rate_repay) __wrap_sync_membarrier_rate_repay;
 __typeof__(sync_streak_earns_bias) __wrap_sync_streak_earns_bias;
+__typeof__(sync_streak_admit_bias) __wrap_sync_streak_admit_bias;
+__typeof__(sync_platform_process_id) __real_sync_platform_process_id,
+    __wrap_sync_platform_process_id;
 
 /* One thread runs at a time, and no switch comes between these accesses. */
 static MODEL_UNSEEN int64_t add_unseen(int64_t *sum, int64_t addend)
@@ -102,7 +107,18 @@ void __wrap_sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t
 
 bool __wrap_sync_platform_membarrier(void)
 {
+    static int64_t calls;
+
+    if (model_has(MEMBARRIER_IN_TURNS) && add_unseen(&calls, 1) == 1) {
+        model_interrupt_thread_0();
+        return true;
+    }
     return !model_has(MEMBARRIER_FAILS) && __real_sync_platform_membarrier();
+}
+
+int32_t __wrap_sync_platform_process_id(void)
+{
+    return __real_sync_platform_process_id() + model_forks;
 }
 
 bool __wrap_sync_platform_has_one_cpu(void)
@@ -129,10 +145,17 @@ bool __wrap_sync_streak_earns_bias(const sync_impl_u64 *word, bool is_first_lap)
     return true;
 }
 
+bool __wrap_sync_streak_admit_bias(const sync_impl_u64 *word)
+{
+    (void)word;
+    return true;
+}
+
 static void *run_thread(void *index)
 {
     own_index = (unsigned)(uintptr_t)index;
     model_scenario->threads[own_index]();
+    model_end_steps();
     return NULL;
 }
 
@@ -158,8 +181,9 @@ static void run(void)
 int main(int argc, char **argv)
 {
     static const struct scenario *const tables[] = {
-        core_scenarios,  primitive_scenarios, embedding_scenarios, stopped_scenarios,
-        mutex_scenarios, barrier_scenarios,   runtime_scenarios,   NULL};
+        core_scenarios,    primitive_scenarios, embedding_scenarios,
+        stopped_scenarios, mutex_scenarios,     barrier_scenarios,
+        runtime_scenarios, directed_scenarios,  NULL};
     static struct scenario chosen;
 
     if (argc == 2 && strcmp(argv[1], "--orders") == 0) {

@@ -4,12 +4,19 @@
 #include <string.h>
 
 #include "../model.h"
+#include "steps.h"
 
 extern struct model_order __start_model_orders[], __stop_model_orders[];
 
-MODEL_UNSEEN int model_order_of(const struct model_order *record)
+static MODEL_UNSEEN int read_order(const struct model_order *record)
 {
     return record->order;
+}
+
+int model_order_of(const struct model_order *record)
+{
+    model_reach(record);
+    return read_order(record);
 }
 
 void model_list_orders(void)

@@ -1,6 +1,6 @@
 /*
- * Included ahead of every C file of sync-explored. Each memory order other than relaxed is read from
- * a record of its own, so that check-orders can weaken any one of them without a rebuild.
+ * Included ahead of every C file of sync-explored. Each memory order other than relaxed is read
+ * from a record of its own, so that check-orders can weaken any one of them without a rebuild.
  */
 #ifndef MODEL_EXPLORED_ORDERS_H
 #define MODEL_EXPLORED_ORDERS_H
@@ -31,11 +31,11 @@ void model_list_orders(void);
 /* Changes the order of that record, and of its copies in other object files. */
 void model_weaken_order(size_t index, int order);
 
-#define MODEL_RECORD(operation, order)                                                     \
-    __extension__({                                                                        \
+#define MODEL_RECORD(operation, order)                                                      \
+    __extension__({                                                                         \
         static struct model_order model_record __attribute__((section("model_orders"))) = { \
-            order, __LINE__, __FILE__, __func__, operation};                               \
-        model_order_of(&model_record);                                                     \
+            order, __LINE__, __FILE__, __func__, operation};                                \
+        model_order_of(&model_record);                                                      \
     })
 #define MODEL_RELAXED(operation) __ATOMIC_RELAXED
 #define MODEL_ACQUIRE(operation) MODEL_RECORD(operation, __ATOMIC_ACQUIRE)

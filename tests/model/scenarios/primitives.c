@@ -75,7 +75,7 @@ static void await_ready_once(void)
 
 /* The rwlock. */
 
-static void use_shard(unsigned index)
+void use_shard(unsigned index)
 {
     SYNC_IMPL_STORE(sync_impl_shard_choice(), (uint16_t)((index + 1) * SYNC_IMPL_SHARD_STRIDE),
                     RELAXED);
@@ -117,13 +117,13 @@ void pass_write(void)
     write_unlock();
 }
 
-static void shard_marked(void)
+void shard_marked(void)
 {
     nothing_held();
     pass_shard_0();
 }
 
-static void shard_held(void)
+void shard_held(void)
 {
     nothing_held();
     use_shard(0);

@@ -34,6 +34,7 @@ extern bool ready;
 void none_ready(void), await_ready(void), signal_ready(void), broadcast_ready(void);
 void write_held(void), write_unlock(void), pass_read(void), pass_write(void);
 void count_held(void), read_unlock(void), write_thrice(void), upgrade(void);
+void use_shard(unsigned index), shard_marked(void), shard_held(void);
 void acquire_permit(void), release_permit(void);
 
 #endif
