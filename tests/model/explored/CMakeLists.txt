@@ -23,4 +23,6 @@ add_test(NAME explored/scenarios
 add_test(NAME explored/runtime
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-scenarios ${PROJECT_BINARY_DIR} 500 ^runtime-)
 add_test(NAME explored/orders COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-orders ${PROJECT_BINARY_DIR})
+add_test(NAME explored/orders-can-fail
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-orders-can-fail ${PROJECT_BINARY_DIR})
 set_timeouts(300)
