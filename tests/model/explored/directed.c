@@ -361,6 +361,15 @@ static void fork_at_step_3(void)
     prepare_fork();
 }
 
+/* It stops short of the next bucket, whose fence would hide a weak order. */
+static void withdraw_offer(void)
+{
+    model_step(3);
+    model_step_before(3, "end_offer", "add");
+    model_step_before(6, "try_word", "cas");
+    prepare_fork();
+}
+
 static void offer_and_fork(void)
 {
     model_step(2);
@@ -370,9 +379,15 @@ static void offer_and_fork(void)
     MODEL_ASSERT(!sync_microlock_is_locked(lock));
 }
 
+static void reset_the_rest(void)
+{
+    TOUCH(0);
+}
+
 static void in_child(void)
 {
-    one_queued();
+    untouched();
+    sync_fork_init(reset_the_rest);
     sync_fork_prepare();
     model_forks++;
 }
@@ -393,7 +408,7 @@ static void see_empty_table(void)
 {
     model_step(2);
     sync_table_reset_if_forked();
-    MODEL_ASSERT(!sync_bucket_of(x)->chain);
+    PEEK(0);
 }
 
 static void in_child_without_handlers(void)
@@ -650,15 +665,27 @@ static void hold_until_step_4(void)
     sync_mutex_unlock(MUTEX);
 }
 
-static void disable_at_step_2(void)
+/* The part of sync_membarrier_disable() that concerns biases. */
+static void stop_biases(void)
 {
     model_step(2);
-    sync_membarrier_disable();
+    MODEL_ASSERT(sync_membarrier_forbid() && sync_membarrier_begin_stopping_biases());
+    MODEL_ASSERT(sync_membarrier_call_anyway());
+    sync_membarrier_finish_stopping_biases();
 }
 
-static void revoke_in_turn(void)
+static void see_biased_hold(void)
 {
-    model_step(model_thread() + 1);
+    const uint64_t state = SYNC_IMPL_LOAD(&MUTEX->impl_state, RELAXED);
+
+    model_step(3);
+    sync_membarrier_fence_bias_owners();
+    MODEL_ASSERT(sync_bias_holds(&MUTEX->impl_state, state));
+}
+
+static void revoke_at_step_2(void)
+{
+    model_step(2);
     fail_to_revoke();
 }
 
@@ -702,7 +729,7 @@ const struct scenario directed_scenarios[] = {
     {"order-owners", 0, 0, untouched, {record_and_forget, record_and_forget}},
     {"order-owner-replaced", 0, 0, discarded_while_held, {disown_reused_lock, own_reused_lock}},
     {"order-fork-and-offer", 0, 0, held, {offer_during_fork, wait_until_step_5, fork_at_step_3}},
-    {"order-two-forks", 0, 0, held, {offer_and_fork, wait_until_step_5, fork_at_step_3}},
+    {"order-two-forks", 0, 0, held, {offer_and_fork, wait_until_step_5, withdraw_offer}},
     {"order-child", 0, 0, in_child, {empty_table, see_empty_table}},
     {"order-child-forks", 0, 0, in_child, {empty_table_and_fork, see_empty_table}},
     {"order-raw-child-forks", 0, 0, in_child_without_handlers, {fork_at_step_1, see_own_table}},
@@ -716,8 +743,8 @@ const struct scenario directed_scenarios[] = {
     {"order-entry-cleared", 0, QUIET, shard_held, {leave_at_step_1, write_at_step_2}},
     {"order-entry-retired", 0, QUIET, held_with_transfers_on, {leave_at_step_1, write_at_step_2}},
     {"order-transfers-begin", 0, QUIET | MEMBARRIER_IN_TURNS, three_entries_held, {clear_entry_slowly, leave_in_turn, leave_in_turn}},
-    {"order-biases-stop", 0, QUIET | MEMBARRIER_IN_TURNS, biased, {hold_until_step_4, disable_at_step_2, revoke_in_turn}},
-    {"order-grant", 0, QUIET, past_disable, {grant_at_step_1, revoke_in_turn}},
+    {"order-biases-stop", 0, QUIET | MEMBARRIER_IN_TURNS, biased, {hold_until_step_4, stop_biases, see_biased_hold}},
+    {"order-grant", 0, QUIET, past_disable, {grant_at_step_1, revoke_at_step_2}},
     {"order-regrant", 0, QUIET, biased, {give_up_and_regrant, revoke_across_regrant}},
     {0},
 };

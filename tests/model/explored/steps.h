@@ -4,7 +4,8 @@
  * The explorer does not see these calls, so they make nothing happen before anything.
  *
  * Steps are numbered from 1, and one runs at a time. A thread's step lasts until its next step, or
- * its end. No step may wait for a later one.
+ * its end. No step may wait for a later one. Keep steps short: the threads that wait use up virtual
+ * time, and no read can miss a store that is a millisecond old.
  */
 #ifndef MODEL_EXPLORED_STEPS_H
 #define MODEL_EXPLORED_STEPS_H
