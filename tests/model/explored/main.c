@@ -5,6 +5,11 @@
  *     sync-explored                 lists them
  *     sync-explored NAME            runs one in the world that it asks for
  *     sync-explored NAME whole      the same, with no spin cut short
+ *
+ * For check-orders:
+ *
+ *     sync-explored --orders                          lists the memory orders
+ *     sync-explored --weaken INDEX ORDER NAME [whole] gives one of them that __ATOMIC_ value
  */
 #include <pthread.h>
 #include <stdio.h>
@@ -13,8 +18,10 @@
 
 #include "../model.h"
 #include "microlock/streak.h"
+#include "orders.h"
 #include "parkinglot/membarrier_rate.h"
 #include "parkinglot/slot.h"
+#include "steps.h"
 #include "wait/offer.h"
 
 enum {
@@ -22,9 +29,10 @@ enum {
 };
 
 const struct scenario *model_scenario;
+int32_t model_forks;
 
 static _Thread_local unsigned own_index;
-static volatile int writers[2], readers[2];
+static volatile int writers[2];
 static volatile uint8_t *freed;
 static int64_t skew;
 
@@ -34,20 +42,21 @@ void model_fail(const char *message, struct model_site site)
     abort();
 }
 
-/* These find accesses that overlap. Relacy also finds those that are merely not ordered. */
+/*
+ * The explorer reports these accesses if they are not ordered. The count also finds those that
+ * overlap, which a membarrier between them would otherwise hide.
+ */
 void model_touch(unsigned variable, struct model_site site)
 {
-    if (writers[variable]++ || readers[variable])
+    if (writers[variable]++)
         model_fail("a write races", site);
     writers[variable]--;
 }
 
 void model_peek(unsigned variable, struct model_site site)
 {
-    (void)__atomic_fetch_add(&readers[variable], 1, __ATOMIC_RELAXED);
     if (writers[variable])
         model_fail("a read races", site);
-    (void)__atomic_fetch_sub(&readers[variable], 1, __ATOMIC_RELAXED);
 }
 
 unsigned model_thread(void)
@@ -71,14 +80,22 @@ __typeof__(sync_platform_has_one_cpu) __wrap_sync_platform_has_one_cpu;
 __typeof__(sync_membarrier_rate_admit) __wrap_sync_membarrier_rate_admit;
 __typeof__(sync_membarrier_rate_repay) __wrap_sync_membarrier_rate_repay;
 __typeof__(sync_streak_earns_bias) __wrap_sync_streak_earns_bias;
+__typeof__(sync_streak_admit_bias) __wrap_sync_streak_admit_bias;
+__typeof__(sync_platform_process_id) __real_sync_platform_process_id,
+    __wrap_sync_platform_process_id;
 
 /* One thread runs at a time, and no switch comes between these accesses. */
-__attribute__((no_sanitize("thread"))) int64_t __wrap_sync_platform_now(void)
+static MODEL_UNSEEN int64_t add_unseen(int64_t *sum, int64_t addend)
 {
+    return *sum += addend;
+}
+
+int64_t __wrap_sync_platform_now(void)
+{
+    const int64_t step = model_scenario && model_has(HASTY) ? SYNC_STARVING_TIME : 0;
     const int64_t now = __real_sync_platform_now();
 
-    skew += model_scenario && (model_scenario->settings & HASTY) ? SYNC_STARVING_TIME : 0;
-    return now + skew;
+    return now + add_unseen(&skew, step);
 }
 
 void __wrap_sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t deadline,
@@ -90,7 +107,18 @@ void __wrap_sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t
 
 bool __wrap_sync_platform_membarrier(void)
 {
+    static int64_t calls;
+
+    if (model_has(MEMBARRIER_IN_TURNS) && add_unseen(&calls, 1) == 1) {
+        model_interrupt_thread_0();
+        return true;
+    }
     return !model_has(MEMBARRIER_FAILS) && __real_sync_platform_membarrier();
+}
+
+int32_t __wrap_sync_platform_process_id(void)
+{
+    return __real_sync_platform_process_id() + model_forks;
 }
 
 bool __wrap_sync_platform_has_one_cpu(void)
@@ -117,10 +145,17 @@ bool __wrap_sync_streak_earns_bias(const sync_impl_u64 *word, bool is_first_lap)
     return true;
 }
 
+bool __wrap_sync_streak_admit_bias(const sync_impl_u64 *word)
+{
+    (void)word;
+    return true;
+}
+
 static void *run_thread(void *index)
 {
     own_index = (unsigned)(uintptr_t)index;
     model_scenario->threads[own_index]();
+    model_end_steps();
     return NULL;
 }
 
@@ -146,10 +181,20 @@ static void run(void)
 int main(int argc, char **argv)
 {
     static const struct scenario *const tables[] = {
-        core_scenarios,  primitive_scenarios, embedding_scenarios, stopped_scenarios,
-        mutex_scenarios, barrier_scenarios,   runtime_scenarios,   NULL};
+        core_scenarios,    primitive_scenarios, embedding_scenarios,
+        stopped_scenarios, mutex_scenarios,     barrier_scenarios,
+        runtime_scenarios, directed_scenarios,  NULL};
     static struct scenario chosen;
 
+    if (argc == 2 && strcmp(argv[1], "--orders") == 0) {
+        model_list_orders();
+        return EXIT_SUCCESS;
+    }
+    if (argc > 4 && strcmp(argv[1], "--weaken") == 0) {
+        model_weaken_order(strtoul(argv[2], NULL, 10), (int)strtol(argv[3], NULL, 10));
+        argc -= 3;
+        argv += 3;
+    }
     for (size_t i = 0; tables[i]; i++) {
         for (const struct scenario *row = tables[i]; row->name; row++) {
             if (argc == 1)
