@@ -26,7 +26,7 @@ static bool has_exited(const struct explored_thread *thread)
     clockid_t unused;
 
     return thread->number == 0 ? pthread_getcpuclockid(thread->handle, &unused) != 0
-                               : tgkill(getpid(), thread_kernel_id(thread), 0) != 0;
+                               : tgkill(run_process(), thread_kernel_id(thread), 0) != 0;
 }
 
 void handoff_wait(struct explored_thread *self)

@@ -3,6 +3,7 @@
 #include "agent/explore/scheduler.h"
 #include "agent/explore/sim_heap.h"
 #include "agent/explore/simulated.h"
+#include "agent/explore/stack_pool.h"
 #include "agent/stack_bounds.h"
 
 static void *run_thread(void *argument)
@@ -32,7 +33,7 @@ static int create(pthread_t *handle, const pthread_attr_t *attributes, struct st
      * allocator that would come to scheduling points.
      */
     thread_set_in_scheduler(current_thread, true);
-    const int error = REAL(pthread_create)(handle, attributes, run_thread, thread);
+    const int error = stack_pool_create(handle, attributes, run_thread, thread);
     thread_set_in_scheduler(current_thread, false);
     if (error) {
         thread_table_remove(thread);

@@ -1,1 +1,1 @@
-set(strategies agent/explore/strategy.c)
+set(strategies agent/explore/stack_pool.c agent/explore/strategy.c)

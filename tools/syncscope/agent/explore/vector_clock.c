@@ -20,6 +20,8 @@ static void reserve(struct vector_clock *clock, uint32_t count)
     struct epochs *threads = allocate_or_stop(capacity * sizeof *threads);
     if (clock->threads)
         memcpy(threads, clock->threads, clock->capacity * sizeof *threads);
+    /* These are zero already. But a new page faults twice if it is read before it is written. */
+    memset(threads + clock->capacity, 0, (capacity - clock->capacity) * sizeof *threads);
     arena_free(clock->threads, clock->capacity * sizeof *threads);
     clock->threads = threads;
     clock->capacity = capacity;
