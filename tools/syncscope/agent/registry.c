@@ -29,6 +29,8 @@ static AGENT_THREAD_LOCAL unsigned exit_round;
  */
 static AGENT_THREAD_LOCAL pid_t counted_id;
 
+static AGENT_THREAD_LOCAL uintptr_t own_routine;
+
 static void run_stage(enum exit_stage stage)
 {
     if (exit_handlers[stage])
@@ -126,6 +128,16 @@ void registry_thread_started(void)
 {
     counted_id = gettid();
     (void)registry_watch_exit();
+}
+
+void registry_note_routine(uintptr_t routine)
+{
+    own_routine = routine;
+}
+
+uintptr_t registry_own_routine(void)
+{
+    return own_routine;
 }
 
 static bool caller_is_counted(void)

@@ -14,6 +14,7 @@
 #define SYNCSCOPE_AGENT_REGISTRY_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /*
  * glibc runs key destructors in up to four rounds, and the program's own destructors may use locks.
@@ -66,6 +67,10 @@ bool registry_watch_exit(void);
 void registry_expect_thread(void);
 void registry_cancel_thread(void);
 void registry_thread_started(void);
+
+/* The address of the routine that the program gave the calling thread. It is 0 until noted. */
+void registry_note_routine(uintptr_t routine);
+uintptr_t registry_own_routine(void);
 
 /* Call before the exit system call, which runs no key destructors. Only the count is updated. */
 void registry_exit_without_destructors(void);

@@ -1,1 +1,4 @@
-set(strategies agent/explore/stack_pool.c agent/explore/strategy.c)
+set(strategies
+  agent/explore/census_taker.c agent/explore/priorities.c agent/explore/search_random.c
+  agent/explore/stack_pool.c agent/explore/steering.c agent/explore/strategy.c
+  agent/explore/uniform_sampling.c agent/explore/unusual_wakes.c agent/explore/weak_choices.c)

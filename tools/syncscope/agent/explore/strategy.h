@@ -1,7 +1,8 @@
 /*
  * The randomized searches. Each run draws one algorithm, and its parameters, from its seed. Every
  * algorithm gives the threads priorities and runs the highest that can run. They differ in when
- * the priorities change.
+ * the priorities change. A run's choices depend only on its seed and on the census of the first
+ * run.
  */
 #ifndef SYNCSCOPE_AGENT_EXPLORE_STRATEGY_H
 #define SYNCSCOPE_AGENT_EXPLORE_STRATEGY_H
@@ -9,7 +10,7 @@
 #include "agent/explore/polling.h"
 #include "agent/explore/thread_table.h"
 
-/* `default_choices` estimates how many choices the run will have. */
+/* `default_choices` estimates how many choices the run will have. A seed of 0 means no search. */
 void strategy_start(uint64_t seed, uint32_t default_choices);
 
 void strategy_add_thread(struct explored_thread *thread);
@@ -21,7 +22,7 @@ uint32_t strategy_choose_thread(struct explored_thread *self, enum yield_hint hi
 /* Called in every run, for the thread that is about to take the step in its `next`. */
 void strategy_note_chosen(const struct explored_thread *thread);
 
-/* For OP_PICK_WAITER and OP_PICK_VALUE. Returns a number below `count`. */
+/* For the OP_PICK_ operations. Returns a number below `count`. */
 uint32_t strategy_choose_option(enum operation operation, uint32_t count);
 
 #endif
