@@ -35,8 +35,12 @@ void steering_start(void)
                                            PACE_BY_THREAD_KIND_BY_CODE};
 
     steering.grouping = shares[random_below(sizeof shares / sizeof *shares)];
-    steering.patience = one_in(2) ? 1 + random_below(MAX_PATIENCE) : 0;
-    steering.pace_count = MIN_PACES + (one_in(2) ? random_below(MAX_PACES - MIN_PACES + 1) : 0);
+    steering.patience = one_in(4) ? 1 + random_below(MAX_PATIENCE) : 0;
+    /* Few paces suit a few threads that contend. A crowd needs some code that runs undisturbed. */
+    if (steering.grouping == BY_CODE)
+        steering.pace_count = MAX_PACES;
+    else
+        steering.pace_count = MIN_PACES + (one_in(2) ? random_below(MAX_PACES - MIN_PACES + 1) : 0);
     /* The first powers of two, in a random order. */
     for (uint32_t i = 0; i < steering.pace_count; i++) {
         const uint32_t at = random_below(i + 1);
@@ -56,6 +60,9 @@ static uint64_t code_of(const struct explored_thread *self, uint32_t routine)
 
 void steering_note_arrival(struct explored_thread *self)
 {
+    if (steering.patience && !step_may_read(self->next))
+        return;
+
     const uint32_t routine = place_of((const void *)registry_own_routine());
     const uint64_t who = steering.grouping == BY_THREAD ? self->number : code_of(self, routine);
     const uint64_t what = place_of(self->next.address) * OP_COUNT + self->next.operation;

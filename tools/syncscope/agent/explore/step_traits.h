@@ -17,6 +17,11 @@ static inline bool step_is_use(struct step step)
            step.operation != OP_AFTER;
 }
 
+static inline bool step_may_read(struct step step)
+{
+    return step_is_use(step) && step.operation != OP_WRITE && step.operation != OP_STORE;
+}
+
 /* Two steps conflict if they touch one address and either may write. */
 static inline bool steps_conflict(struct step one, struct step other)
 {
