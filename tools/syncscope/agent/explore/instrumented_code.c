@@ -163,8 +163,11 @@ void instrumented_scan(void)
 {
     struct guard guard;
 
-    if (run_is_of_version_1() || !guard_enter(&guard))
+    if (run_is_of_version_1())
         return;
+
+    /* The guard is held already while the agent starts. */
+    const bool entered = guard_enter(&guard);
     for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next)
         add_module(map);
     for (uint32_t row = 0; row < ranges.count; row++) {
@@ -182,7 +185,8 @@ void instrumented_scan(void)
                                    &has_called_runtime);
         range->undiverted = NULL;
     }
-    guard_leave(&guard);
+    if (entered)
+        guard_leave(&guard);
 }
 
 void instrumented_note_call(void)

@@ -134,10 +134,11 @@ enum wake_reason scheduler_block(struct wait_condition *wait)
     scheduler_point(OP_BLOCK, wait->address);
     self->wait = NULL;
 
-    const enum wake_reason reason = self->wake_reason != WAKES_NORMALLY ? self->wake_reason
-                                    : wait_condition_holds(wait)        ? WAKES_NORMALLY
-                                    : virtual_now >= wait->deadline     ? WAKES_BY_TIMEOUT
-                                                                        : WAKES_SPURIOUSLY;
+    const enum wake_reason reason = self->wake_reason != WAKES_NORMALLY && !wait->woken
+                                        ? self->wake_reason
+                                    : wait_condition_holds(wait)    ? WAKES_NORMALLY
+                                    : virtual_now >= wait->deadline ? WAKES_BY_TIMEOUT
+                                                                    : WAKES_SPURIOUSLY;
     const bool is_cut_short = wait->is_cut_short && !wait->woken;
     const bool restarts = !self->pending_signals || signals_deliver();
 

@@ -44,8 +44,11 @@ bool thread_can_wake(const struct explored_thread *thread, enum wake_reason reas
 {
     const struct wait_condition *wait = thread->wait;
 
+    /* A thread that has been woken may get no processor until its deadline has passed. */
     if (thread_can_run(thread))
-        return reason == WAKES_NORMALLY;
+        return reason == WAKES_NORMALLY ||
+               (reason == WAKES_BY_TIMEOUT && wait && wait->woken && virtual_now < wait->deadline &&
+                wait->deadline != NO_DEADLINE);
     switch (reason) {
     case WAKES_BY_TIMEOUT:
         return wait->deadline != NO_DEADLINE;

@@ -60,6 +60,7 @@ static struct start begin_thread(void *argument)
 
     stack_note_own(start.stack_size);
     registry_thread_started();
+    registry_note_routine((uintptr_t)start.routine);
     event_thread_starts();
     return start;
 }
