@@ -106,7 +106,8 @@ static inline bool sync_lockword_try(const struct sync_lockword *lock)
 /* By a thread that gets the lock from an offer, and so not through sync_lockword_take(). */
 static inline void sync_lockword_set_extra_bits(const struct sync_lockword *lock)
 {
-    /* Pairs with the acquire of the rwlock's next holder, which may be another thread. */
+    /* Pairs with the acquire of the rwlock's next holder. The offer need not have written the word.
+     */
     if (lock->extra_bits)
         (void)SYNC_IMPL_FETCH_OR((uint32_t *)lock->bit.word, lock->extra_bits, RELEASE);
 }

@@ -15,6 +15,9 @@
  * All four steps are sequentially consistent, so the reader sees CLOSED or the writer sees the
  * entry. If the bit of a reader's group is clear, the reader must set it, while CLOSED is clear,
  * before it holds the lock.
+ *
+ * The writer's first step is the one that turns its claim into a hold. Other writes to the word are
+ * weaker, so this relies on C++20's rule that the total order agrees with coherence.
  */
 #ifndef SYNC_IMPL_READER_SHARDS_H
 #define SYNC_IMPL_READER_SHARDS_H

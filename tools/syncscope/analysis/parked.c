@@ -38,14 +38,27 @@ static bool is_own_waiter(const struct libsync_copy *copy, struct futex_sleeper 
              read_word(copy, waiter + layout->waiter_cell)));
 }
 
-/* A condvar's waiter that has been signalled is in its lock's queue too, and waits for that. */
+static enum kind kind_of_waiter(const struct libsync_copy *copy, uint64_t waiter)
+{
+    const struct sync_impl_layout *layout = &copy->layout;
+
+    return kind_of_park_kind(read_u32(copy, waiter + layout->waiter_kind) & layout->kind_mask,
+                             &(uint8_t){0});
+}
+
+/*
+ * A condvar's waiter that has been signalled is in its lock's queue too, and waits for that. Such
+ * a second waiter is always of one of libsync's own kinds. Without that test, the copies of
+ * pointers in an unoptimized frame can look like one.
+ */
 static uint64_t find_waiter(const struct libsync_copy *copy, struct futex_sleeper sleeper)
 {
     const uint64_t own = sleeper.word - copy->layout.waiter_word;
     const uint64_t start = sleeper.stack_pointer - sleeper.stack_pointer % WORD_SIZE;
 
     for (uint64_t at = start; at - start < SEARCHED_STACK; at += WORD_SIZE) {
-        if (at != own && is_own_waiter(copy, sleeper, at))
+        if (at != own && is_own_waiter(copy, sleeper, at) &&
+            kind_of_waiter(copy, at) != KIND_SYNC_PARK)
             return at;
     }
     return is_own_waiter(copy, sleeper, own) ? own : 0;
