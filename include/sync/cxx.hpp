@@ -678,7 +678,13 @@ class condition_variable_any
         return 0;
     }
 
-    /* Returns false if it timed out. The address of `stop` is the waiter's token in the queue. */
+    /* A waiter's token in the queue is the address of its stop_token, or 0. */
+    template <typename Stop> static uintptr_t token_of(const Stop &stop) noexcept
+    {
+        return std::is_same<Stop, never_stops>::value ? 0 : reinterpret_cast<uintptr_t>(&stop);
+    }
+
+    /* Returns false if it timed out. */
     template <typename Lock, typename Stop>
     bool await(Lock &lock, sync_deadline_t deadline, const Stop &stop) noexcept
         SYNC_NO_THREAD_SAFETY_ANALYSIS
@@ -697,8 +703,7 @@ class condition_variable_any
         const auto unlock = [](void *argument) SYNC_NO_THREAD_SAFETY_ANALYSIS {
             static_cast<context *>(argument)->lock.unlock();
         };
-        const sync_park_options_t options = {validate, unlock, nullptr, &wait,
-                                             reinterpret_cast<uintptr_t>(&stop)};
+        const sync_park_options_t options = {validate, unlock, nullptr, &wait, token_of(stop)};
         const sync_park_result_t result = sync_parkinglot_park(key(), &options, deadline, nullptr);
 
         if (result != SYNC_PARK_INVALID)
@@ -721,18 +726,21 @@ class condition_variable_any
     }
 
 #ifdef __cpp_lib_jthread
-    /* The callback does not touch the object or the lock, so a holder may request the stop. */
+    /*
+     * The callback does not touch the object or the lock, so a holder may request the stop. It wakes
+     * every waiter that has been stopped, so that the callbacks of those need not pass over the rest.
+     */
     template <typename Lock, typename Predicate, typename Timed>
     bool await_stoppable(Lock &lock, const std::stop_token &stop, Predicate &is_ready, Timed timed)
     {
-        const std::stop_callback wake(stop, [queue = key(), &stop] {
-            const auto is_ours = [](void *ours, uintptr_t token) {
-                return token == reinterpret_cast<uintptr_t>(ours) ? SYNC_UNPARK_WAKE
-                                                                  : SYNC_UNPARK_SKIP;
+        const std::stop_callback wake(stop, [queue = key()] {
+            const auto is_stopped = [](void *, uintptr_t token) {
+                return token && reinterpret_cast<const std::stop_token *>(token)->stop_requested()
+                           ? SYNC_UNPARK_WAKE
+                           : SYNC_UNPARK_SKIP;
             };
 
-            (void)sync_parkinglot_unpark_filter(queue, is_ours, nullptr,
-                                                const_cast<std::stop_token *>(&stop));
+            (void)sync_parkinglot_unpark_filter(queue, is_stopped, nullptr, nullptr);
         });
 
         return await_predicate(lock, stop, is_ready, timed);

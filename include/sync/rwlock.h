@@ -35,6 +35,7 @@
  *   - A trylock can also fail because a conflicting call is under way in another thread. But a
  *     recursive one does not fail for a thread that holds the lock for reading.
  *   - At least 65,535 read holds fit at once. Past the limit, trylock fails and the others abort.
+ *     With fibers (sync/parker.h), a read lock that is not recursive waits instead.
  *   - The last user may free the lock while another is still inside its unlock call.
  *   - No call allocates, changes errno, is a cancellation point or is async-signal-safe.
  *   - In a file built with -DSYNC_CHECKED, misuse aborts with a message. There, as with a bit lock,

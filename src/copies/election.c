@@ -19,8 +19,11 @@
 
 /* The note's type. Change it with the record, the entry points, or the layout of any object. */
 #ifndef SYNC_COPY_VERSION /* a test builds another */
-#define SYNC_COPY_VERSION 3
+#define SYNC_COPY_VERSION 4
 #endif
+
+_Static_assert(sizeof(struct sync_entry_points) == 91 * sizeof(void (*)(void)),
+               "the entry points have changed, so the version must too");
 
 #define COPY_NOTE_NAME "libsync"
 #define COPY_QUOTE(text) #text

@@ -18,6 +18,8 @@ static _Alignas(SYNC_CACHE_LINE) uint32_t forks_under_way;
 /* The process whose threads the table describes, negated while it empties the table. */
 static int32_t table_owner;
 
+static uint32_t table_generation; /* atomic */
+
 static void (*reset_the_rest)(void);
 
 /*
@@ -51,6 +53,7 @@ static void empty_table(void)
             sync_buckets[slot] = (struct sync_bucket){0};
         sync_slot_forget_waiters(slot);
     }
+    (void)SYNC_IMPL_FETCH_ADD(&table_generation, 1, RELAXED);
     sync_membarrier_forget_callers();
     sync_platform_forget_sleepers();
     reset_the_rest();
@@ -82,6 +85,11 @@ static void own_table(void)
 bool sync_fork_is_under_way(void)
 {
     return SYNC_IMPL_UNLIKELY(SYNC_IMPL_LOAD(&forks_under_way, ACQUIRE) != 0);
+}
+
+uint32_t sync_table_generation(void)
+{
+    return SYNC_IMPL_LOAD(&table_generation, RELAXED);
 }
 
 bool sync_table_is_inherited(void)

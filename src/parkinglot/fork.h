@@ -23,6 +23,9 @@ void sync_table_reset_if_forked(void);
 
 /* The rest are async-signal-safe. */
 
+/* How many times this process and its ancestors have emptied the table. */
+uint32_t sync_table_generation(void);
+
 /* Whether this is a new child that has not yet emptied the table. Such a child has no waiters. */
 bool sync_table_is_inherited(void);
 

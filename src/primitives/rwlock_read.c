@@ -15,6 +15,8 @@
 #include "wait/sleep.h"
 #include "wait/task.h"
 
+#define FIRST_POLL_FOR_ROOM INT64_C(1000000)
+
 void sync_impl_rwlock_read_wake(const sync_rwlock_t *released)
 {
     SYNC_FORWARD_VOID(sync_impl_rwlock_read_wake(released));
@@ -93,10 +95,10 @@ static inline bool name_group(sync_rwlock_t *lock, uint32_t state, unsigned shar
 {
     while (!(state & SYNC_RW_CLOSED)) {
         /*
-         * The acquire is as in sync_rw_join_count(). The release publishes our entry to the writer
-         * that next sets CLOSED.
+         * The acquire is as in sync_rw_join_count(). The writer that next sets CLOSED comes after
+         * our read in sync_impl_shard_confirm(), and so sees our entry without a release here.
          */
-        if (SYNC_IMPL_CAS(&lock->impl_state, &state, state | sync_impl_shard_bit(shard), ACQ_REL,
+        if (SYNC_IMPL_CAS(&lock->impl_state, &state, state | sync_impl_shard_bit(shard), ACQUIRE,
                           RELAXED)) {
             sync_impl_shard_hold(&lock->impl_state, shard, sync_caller_id());
             return true;
@@ -220,6 +222,20 @@ static bool is_held_for_writing(void *lock)
     return sync_rw_mode(lock) == SYNC_RW_WRITE_HOLD;
 }
 
+/*
+ * Only a leak of holds can fill the count with threads, but there may be that many tasks. No unlock
+ * wakes for this, so the caller polls, and less often as time passes.
+ */
+static void await_room_in_count(struct sync_block *block, int64_t began)
+{
+    const int64_t now = sync_platform_now();
+
+    if (is_recursive(block) || !sync_impl_may_be_task())
+        sync_misuse("sync_rwlock_read_lock", lock_to_read(block), -1,
+                    "it is held for reading 65,535 times, which is the limit");
+    sync_task_sleep(sync_earlier(block->deadline, now + (now - began) / 2 + FIRST_POLL_FOR_ROOM));
+}
+
 static bool sleep_until_counted(struct sync_block *block, int64_t began)
 {
     sync_rwlock_t *lock = lock_to_read(block);
@@ -231,8 +247,7 @@ static bool sleep_until_counted(struct sync_block *block, int64_t began)
         const uint32_t state = sync_rw_read(lock);
 
         if (state >= SYNC_RW_READERS && (is_recursive(block) || !(state & SYNC_RW_CLOSED)))
-            sync_misuse("sync_rwlock_read_lock", lock, -1,
-                        "it is held for reading 65,535 times, which is the limit");
+            await_room_in_count(block, began);
         if ((state & SYNC_RW_WRITE_CLAIM) == SYNC_RW_WRITE_CLAIM)
             outwait_claim(lock, state & SYNC_RW_MODE, block->deadline);
         else if (state & SYNC_RW_CLOSED)

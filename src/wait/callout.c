@@ -61,7 +61,7 @@ static uintptr_t *claim_callouts(uintptr_t caller)
         if (SYNC_IMPL_CAS(probe(caller, step), &unused, caller, RELAXED, RELAXED))
             return probe(caller, step);
         if (step == CALLOUT_ENTRIES - 1)
-            sync_platform_nap();
+            sync_task_nap();
     }
 }
 

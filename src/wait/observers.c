@@ -9,6 +9,7 @@
 #include "platform/tsan.h"
 #include "wait/callout.h"
 #include "wait/preloaded.h"
+#include "wait/task.h"
 
 struct sync_registry sync_observer_registry;
 
@@ -131,7 +132,7 @@ bool sync_observer_remove(const sync_observer_t *observer)
     if (index < 0)
         return false;
     while (SYNC_IMPL_LOAD(&callers[index], SEQ_CST) != 0)
-        sync_platform_nap();
+        sync_task_nap();
     SYNC_TELL_TSAN_ACQUIRE(&callers[index]);
     sync_registry_free_index(&sync_observer_registry, index);
     return true;

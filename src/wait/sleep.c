@@ -1,5 +1,6 @@
 #include "wait/sleep.h"
 
+#include "parkinglot/fork.h"
 #include "parkinglot/slot.h"
 #include "platform/assert.h"
 #include "wait/hooks.h"
@@ -28,6 +29,16 @@ static int64_t revoke_expired_leases(const struct sync_waiter *waiters, size_t c
     return next_expiry;
 }
 
+/* Unlike a thread, a task that is parked survives a fork. Its place in the queue does not. */
+static void park_queued_task(struct sync_wakeup *wakeup, struct sync_task task, int64_t deadline)
+{
+    const uint32_t generation = sync_table_generation();
+
+    sync_wakeup_park_task(wakeup, task, deadline);
+    if (sync_table_generation() != generation)
+        sync_platform_die("fork", task.handle, -1, "this task was parked at the fork, and cannot go on in the child");
+}
+
 enum sync_wakeup_state sync_sleep_in_queues(struct sync_wakeup *leader,
                                             const struct sync_waiter *waiters, size_t count,
                                             int64_t deadline)
@@ -48,7 +59,7 @@ enum sync_wakeup_state sync_sleep_in_queues(struct sync_wakeup *leader,
         if (state != SYNC_WAKEUP_SLEEPING || sync_has_passed(deadline))
             return state;
         if (task.handle)
-            sync_wakeup_park_task(leader, task, sync_earlier(deadline, next_expiry));
+            park_queued_task(leader, task, sync_earlier(deadline, next_expiry));
         else
             sync_wakeup_park(leader, sync_earlier(deadline, next_expiry));
     }

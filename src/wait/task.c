@@ -4,6 +4,8 @@
 #include "parkinglot/membarrier.h"
 #include "wait/registry.h"
 
+#define TASK_NAP INT64_C(1000000)
+
 uint8_t sync_impl_has_tasks;
 
 static struct sync_registry parker_registry;
@@ -45,4 +47,25 @@ SYNC_OUT_OF_LINE struct sync_task sync_task_from_parkers(void)
             return (struct sync_task){handle, parker};
     }
     return (struct sync_task){0};
+}
+
+void sync_task_sleep(int64_t deadline)
+{
+    const struct sync_task task = sync_current_task();
+    struct sync_wakeup unshared;
+
+    sync_wakeup_init(&unshared);
+    sync_wakeup_prepare(&unshared);
+    if (task.handle)
+        sync_wakeup_park_task(&unshared, task, deadline);
+    else
+        sync_wakeup_park(&unshared, deadline);
+}
+
+void sync_task_nap(void)
+{
+    if (sync_current_task().handle)
+        sync_task_sleep(sync_platform_now() + TASK_NAP);
+    else
+        sync_platform_nap();
 }

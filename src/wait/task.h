@@ -14,6 +14,12 @@ static inline struct sync_task sync_current_task(void)
     return sync_impl_may_be_task() ? sync_task_from_parkers() : (struct sync_task){0};
 }
 
+/* Sleeps until the deadline at the latest, and lets other tasks have the thread meanwhile. */
+void sync_task_sleep(int64_t deadline);
+
+/* As sync_platform_nap(), for a caller that may be waiting for a task on its own thread. */
+void sync_task_nap(void);
+
 /* As SYNC_IMPL_THREAD_ID(), but a task has an id of its own, which it keeps on any thread. */
 static inline uintptr_t sync_caller_id(void)
 {

@@ -340,6 +340,70 @@ TEST(a_deadline_reaches_the_parker_and_signals_go_in_order)
     assert_succeeds(time_out_on_fibers);
 }
 
+static void meet_other_fibers(void)
+{
+    static sync_latch_t missing = SYNC_LATCH_INIT(FIBERS);
+
+    sync_latch_count_down(&missing, 1);
+    sync_latch_wait(&missing);
+}
+
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void read_past_the_limit(size_t index)
+{
+    unsigned holds = 0;
+
+    if (index == 0) {
+        while (sync_rwlock_read_trylock(&rwlock))
+            holds++;
+        yield_fiber();
+        CHECK(counter == 0);
+    } else {
+        sync_rwlock_read_lock(&rwlock);
+        holds++;
+        counter++;
+    }
+    while (holds--)
+        sync_rwlock_read_unlock(&rwlock);
+    meet_other_fibers();
+}
+
+static void read_on_fibers(void)
+{
+    run_fibers(read_past_the_limit);
+    CHECK(counter == FIBERS - 1);
+}
+
+TEST(a_fiber_waits_for_room_among_the_readers)
+{
+    assert_succeeds(read_on_fibers);
+}
+
+static void park_in_observer(void *unused, const sync_observer_event_t *event)
+{
+    (void)unused;
+    if (event->type == SYNC_OBSERVED_WAIT_BEGAN)
+        yield_fiber();
+}
+
+static void remove_busy_observer(size_t index)
+{
+    static const sync_observer_t observer = {park_in_observer, NULL};
+
+    CHECK(index != 0 || sync_observer_add(&observer));
+    CHECK(index != 1 || sync_observer_remove(&observer));
+    meet_other_fibers();
+}
+
+static void remove_on_fibers(void)
+{
+    run_fibers(remove_busy_observer);
+}
+
+TEST(a_fiber_removes_an_observer_that_another_is_in)
+{
+    assert_succeeds(remove_on_fibers);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -353,6 +417,8 @@ int main(void)
         CASE(a_fiber_runs_no_hooks),
         CASE(eight_parkers_fit),
         CASE(a_deadline_reaches_the_parker_and_signals_go_in_order),
+        CASE(a_fiber_waits_for_room_among_the_readers),
+        CASE(a_fiber_removes_an_observer_that_another_is_in),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
