@@ -727,8 +727,9 @@ class condition_variable_any
 
 #ifdef __cpp_lib_jthread
     /*
-     * The callback does not touch the object or the lock, so a holder may request the stop. It wakes
-     * every waiter that has been stopped, so that the callbacks of those need not pass over the rest.
+     * The callback does not touch the object or the lock, so a holder may request the stop. It
+     * wakes every waiter that has been stopped, so that the callbacks of those need not pass over
+     * the rest.
      */
     template <typename Lock, typename Predicate, typename Timed>
     bool await_stoppable(Lock &lock, const std::stop_token &stop, Predicate &is_ready, Timed timed)

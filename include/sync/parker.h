@@ -15,8 +15,8 @@
  *     preempted inside libsync, nor destroyed while it is parked.
  *   - Park hooks do not run for a task, since its thread does not sleep. Safepoints go by the
  * thread, and their calls block the thread.
- *   - None of the three functions may call libsync, and the scheduler must not call it while it holds
- *     a lock that they take.
+ *   - None of the three functions may call libsync, and the scheduler must not call it while it
+ * holds a lock that they take.
  *   - In a child of fork only the task that forked may go on, unless the process had one thread.
  *
  * Once a process has added a parker, no mutex is biased, and a mutex's lock and an rwlock's read
@@ -51,7 +51,8 @@ typedef struct sync_parker {
     /*
      * Makes the task runnable, without switching to it. Any thread or task may call this, at most
      * once for each parking. The parking and its task last until `park` returns true, and no
-     * longer. It may run with one of libsync's own locks held, so it must not wait for a task. It runs in a signal handler only if the program wakes tasks from one.
+     * longer. It may run with one of libsync's own locks held, so it must not wait for a task. It
+     * runs in a signal handler only if the program wakes tasks from one.
      */
     void (*unpark)(sync_parking_t *parking);
     void *context;

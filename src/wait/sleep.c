@@ -36,7 +36,8 @@ static void park_queued_task(struct sync_wakeup *wakeup, struct sync_task task, 
 
     sync_wakeup_park_task(wakeup, task, deadline);
     if (sync_table_generation() != generation)
-        sync_platform_die("fork", task.handle, -1, "this task was parked at the fork, and cannot go on in the child");
+        sync_platform_die("fork", task.handle, -1,
+                          "this task was parked at the fork, and cannot go on in the child");
 }
 
 enum sync_wakeup_state sync_sleep_in_queues(struct sync_wakeup *leader,

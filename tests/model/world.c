@@ -218,6 +218,11 @@ bool sync_bucket_is_lockable(const struct sync_bucket *bucket)
     return true;
 }
 
+uint32_t sync_table_generation(void)
+{
+    return 0;
+}
+
 bool sync_table_is_inherited(void)
 {
     return false;

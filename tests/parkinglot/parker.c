@@ -358,8 +358,9 @@ static SYNC_NO_THREAD_SAFETY_ANALYSIS void read_past_the_limit(size_t index)
         yield_fiber();
         CHECK(counter == 0);
     } else {
-        sync_rwlock_read_lock(&rwlock);
-        holds++;
+        /* A few holds fit in the shards. */
+        for (; holds < 100; holds++)
+            sync_rwlock_read_lock(&rwlock);
         counter++;
     }
     while (holds--)

@@ -64,8 +64,7 @@ SYNC_API extern uint32_t sync_impl_bias_stopped;
 #pragma weak sync_impl_bias_stopped
 #endif
 
-/* The control blocks of two threads or tasks are at least 32 bytes apart, so these bits differ too.
- */
+/* The ids of two threads or tasks are at least 32 bytes apart, so these bits differ too. */
 SYNC_IMPL_INLINE uint64_t sync_impl_mutex_owner(uintptr_t caller)
 {
     return caller & SYNC_IMPL_MUTEX_THREAD;

@@ -625,7 +625,8 @@ static void leave_in_turn(void)
 
 static void earn_bias(void)
 {
-    SYNC_IMPL_STORE(&MUTEX->impl_state, sync_impl_mutex_caller() - SYNC_IMPL_MUTEX_STREAK_STEP,
+    SYNC_IMPL_STORE(&MUTEX->impl_state,
+                    sync_impl_mutex_owner(SYNC_IMPL_THREAD_ID()) - SYNC_IMPL_MUTEX_STREAK_STEP,
                     RELAXED);
     sync_mutex_lock(MUTEX);
 }

@@ -180,10 +180,11 @@ static void run(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario *const tables[] = {
-        core_scenarios,    primitive_scenarios, embedding_scenarios,
-        stopped_scenarios, mutex_scenarios,     barrier_scenarios,
-task_scenarios,         runtime_scenarios, directed_scenarios,  NULL};
+    static const struct scenario *const tables[] = {core_scenarios,      primitive_scenarios,
+                                                    embedding_scenarios, stopped_scenarios,
+                                                    mutex_scenarios,     barrier_scenarios,
+                                                    task_scenarios,      runtime_scenarios,
+                                                    directed_scenarios,  NULL};
     static struct scenario chosen;
 
     if (argc == 2 && strcmp(argv[1], "--orders") == 0) {
