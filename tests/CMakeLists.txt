@@ -135,9 +135,13 @@ if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=" AND LIBSYNC_BACKEND STREQUAL linux)
     add_test(NAME package/${name} COMMAND ${check}-${name} ${PROJECT_BINARY_DIR})
   endforeach()
   # These need clang, git or Debian's packaging tools.
-  foreach(name headers install fetch single-file tsan)
-    add_extended_test(package/${name} ${check}-${name} ${PROJECT_BINARY_DIR})
-  endforeach()
+  add_extended_test(package/install ${check}-install ${PROJECT_BINARY_DIR})
+  # These compile the sources themselves, so a Debug build would only repeat them.
+  if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+    foreach(name headers fetch single-file tsan)
+      add_extended_test(package/${name} ${check}-${name} ${PROJECT_BINARY_DIR})
+    endforeach()
+  endif()
   # The recorded ABI and the published size hold only for the configuration that is shipped.
   if(CMAKE_BUILD_TYPE STREQUAL RelWithDebInfo AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64
      AND CMAKE_C_COMPILER_ID STREQUAL GNU)

@@ -21,7 +21,8 @@ static bool park(sync_parking_t *parking, sync_deadline_t deadline)
     /* Pairs with the release in unpark(). */
     if (!SYNC_IMPL_LOAD(word_of(parking), ACQUIRE))
         return false;
-    SYNC_IMPL_STORE(word_of(parking), 0, RELAXED); /* Relacy will not see the next one initialized */
+    /* Relacy will not see the next one initialized. */
+    SYNC_IMPL_STORE(word_of(parking), 0, RELAXED);
     return true;
 }
 

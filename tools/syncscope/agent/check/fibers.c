@@ -2,8 +2,6 @@
  * Gives a fiber a record like a thread's, for as long as it holds a lock or waits. During each of
  * its events that record stands in for its thread's.
  */
-#include "agent/check/fibers.h"
-
 #include "agent/check/emit.h"
 #include "agent/check/holds.h"
 #include "agent/check/second_thread.h"
@@ -68,13 +66,6 @@ bool event_fiber_enters(const void *fiber)
     return record;
 }
 
-void fiber_forget(struct checked_thread *record)
-{
-    while (own_hold_count(record))
-        holds_remove(record, &own_holds(record)[own_hold_count(record) - 1]);
-    record_free(record);
-}
-
 void event_fiber_leaves(const void *fiber)
 {
     struct checked_thread *record = this_thread;
@@ -85,9 +76,10 @@ void event_fiber_leaves(const void *fiber)
     this_thread = carrier;
     carrier->has_misused |= record->has_misused;
     if (!own_hold_count(record) && !record->wait_stack.depth) {
-        fiber_forget(record);
+        record_free(record);
     } else if (!fiber_map_put(&record->as_fiber)) {
-        fiber_forget(record);
+        holds_remove_all(record);
+        record_free(record);
         report_limit(CAUSE_MEMORY);
     }
     if (entered)

@@ -131,3 +131,9 @@ struct checked_thread *find_holder(const struct known_object *object, struct hol
     }
     return NULL;
 }
+
+void holds_remove_all(struct checked_thread *thread)
+{
+    while (own_hold_count(thread))
+        holds_remove(thread, &own_holds(thread)[own_hold_count(thread) - 1]);
+}

@@ -71,6 +71,7 @@ struct hold *holds_find(struct checked_thread *thread, const volatile void *addr
 
 /* The last hold is moved into the gap, so the list is not always in order of acquisition. */
 void holds_remove(struct checked_thread *thread, struct hold *hold);
+void holds_remove_all(struct checked_thread *thread);
 
 /*
  * Removes the holds that are invalid, have any of `flags`, or are of `kind` (KIND_COUNT for none).

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "agent/check/crash.h"
-#include "agent/check/fibers.h"
 #include "agent/check/holds.h"
 #include "agent/check/misuse.h"
 #include "agent/check/second_thread.h"
@@ -110,7 +109,8 @@ void threads_after_fork(void)
 
         /* It is not known which fibers go on in the child. */
         if (thread->is_fiber) {
-            fiber_forget(thread);
+            holds_remove_all(thread);
+            record_free(thread);
             continue;
         }
         drop_parents_holds(thread);

@@ -11,6 +11,12 @@ struct atomic_value {
     uint64_t words[2];
 };
 
+/* What a read-modify-write needs to choose the value that it reads. */
+struct modification {
+    const void *expected; /* NULL unless it is a compare-and-swap */
+    int order, failure_order;
+};
+
 /* What real memory has there. This is not an operation of the memory model. */
 static inline struct atomic_value value_at(const volatile void *address, size_t size)
 {

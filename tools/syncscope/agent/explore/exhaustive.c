@@ -1,10 +1,12 @@
 #include "agent/explore/exhaustive.h"
 
+#include "agent/explore/loops.h"
 #include "agent/explore/plan.h"
 #include "agent/explore/state_hash.h"
 #include "agent/explore/wait_condition.h"
 
 struct footprint *running_footprint;
+uint64_t effect_count;
 
 static struct {
     /* The running transition. It goes into the log when it ends, or is compared with the log's. */
@@ -12,7 +14,7 @@ static struct {
     thread_set_t asleep;
     thread_set_t looping;          /* those that have gone round a waiting loop */
     thread_set_t retrying;         /* those that were looping, and read only the latest stores */
-    uint64_t effects_when_retried; /* loops_effect_count() when they began to */
+    uint64_t effects_when_retried; /* effect_count when they began to */
     bool has_been_spurious;        /* a run has at most one spurious wake or failure */
 } run;
 
@@ -67,7 +69,7 @@ static uint32_t pick_spurious(uint32_t count)
 
     if (choice) {
         run.has_been_spurious = true;
-        loops_note_effect(current_thread);
+        footprint_note_effect(current_thread);
     }
     return choice;
 }
@@ -189,10 +191,10 @@ static thread_set_t enable_when_idle(void)
             expiring |= set_of(thread->number);
     }
 
-    const bool has_changed = run.effects_when_retried != loops_effect_count();
+    const bool has_changed = run.effects_when_retried != effect_count;
     run.looping = 0;
     run.retrying = has_changed ? enabled_threads() : 0;
-    run.effects_when_retried = run.retrying ? loops_effect_count() : UINT64_MAX;
+    run.effects_when_retried = run.retrying ? effect_count : UINT64_MAX;
     return run.retrying ? run.retrying : expiring;
 }
 

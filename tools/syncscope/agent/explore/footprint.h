@@ -10,7 +10,7 @@
 
 #include <stddef.h>
 
-#include "agent/explore/loops.h"
+#include "agent/explore/thread_table.h"
 #include "model/footprint.h"
 
 /* These stand for state of the explorer's. */
@@ -28,6 +28,14 @@ static inline const void *state_of_queue(const volatile void *address)
 /* NULL unless transitions are being logged. */
 extern AGENT_HIDDEN struct footprint *running_footprint;
 
+/* How many effects, as loops.h defines them, all threads have had. */
+extern AGENT_HIDDEN uint64_t effect_count;
+
+static inline void footprint_note_effect(struct explored_thread *thread)
+{
+    thread->last_effect = ++effect_count;
+}
+
 static inline struct extent extent_at(const volatile void *address, size_t size, bool is_written)
 {
     return (struct extent){(uintptr_t)address, (uintptr_t)address + size, .is_written = is_written};
@@ -44,12 +52,12 @@ static inline void footprint_read(const volatile void *address, size_t size)
     footprint_note(extent_at(address, size, false));
 }
 
-/* A write that is an effect, as loops.h defines one. */
+/* A write that is an effect. */
 static inline void footprint_write(const volatile void *address, size_t size)
 {
     if (running_footprint) {
         footprint_add(running_footprint, extent_at(address, size, true));
-        loops_note_effect(current_thread);
+        footprint_note_effect(current_thread);
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "agent/explore/allocation.h"
 #include "agent/explore/footprint.h"
+#include "agent/explore/loops.h"
 
 /* A lock, or anything else that has been released. */
 struct sync_object {

@@ -8,6 +8,7 @@
 #include "agent/explore/footprint.h"
 #include "agent/explore/happens_before.h"
 #include "agent/explore/instrumented_code.h"
+#include "agent/explore/loops.h"
 #include "agent/explore/polling.h"
 #include "agent/explore/races.h"
 #include "agent/explore/scheduler.h"

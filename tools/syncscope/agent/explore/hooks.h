@@ -13,6 +13,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "agent/explore/atomic_value.h"
+
 #define HOOK __attribute__((visibility("default")))
 
 enum plain_access {
@@ -30,11 +32,6 @@ HOOK void syncscope_explore_access(const volatile void *address, size_t size,
 HOOK bool syncscope_explore_load(const volatile void *address, size_t size, int order, void *value);
 HOOK bool syncscope_explore_store(const volatile void *address, size_t size, const void *value,
                                   int order);
-
-struct modification {
-    const void *expected; /* NULL unless it is a compare-and-swap */
-    int order, failure_order;
-};
 
 /*
  * Called before and after a read-modify-write, including a compare-and-swap that fails. If the

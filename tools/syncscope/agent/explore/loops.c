@@ -15,6 +15,8 @@ enum {
 
 /* What a thread has done since its last effect. */
 static struct history {
+    uint64_t last_effect;
+
     /* Each is a state that it was in, or else a lock that it still holds. */
     struct visit {
         uint64_t state;
@@ -39,20 +41,16 @@ static struct history {
     uint64_t failures[FAILURES_KEPT]; /* states in which it has failed to take a lock, by a hash */
 } histories[MAX_LOGGED_THREADS];
 
-static uint64_t effect_count;
-
-void loops_note_effect(const struct explored_thread *thread)
+static struct history *history_since_effect(const struct explored_thread *thread)
 {
-    if (running_footprint && thread->number < MAX_LOGGED_THREADS) {
-        histories[thread->number].count = 0;
-        histories[thread->number].ran_unseen_code = false;
-        effect_count++;
+    struct history *history = &histories[thread->number % MAX_LOGGED_THREADS];
+
+    if (history->last_effect != thread->last_effect) {
+        history->last_effect = thread->last_effect;
+        history->count = 0;
+        history->ran_unseen_code = false;
     }
-}
-
-uint64_t loops_effect_count(void)
-{
-    return effect_count;
+    return history;
 }
 
 static void add_visit(struct history *history, struct visit visit)
@@ -72,7 +70,7 @@ static void forget_states(struct history *history)
 void loops_note_acquire(const volatile void *object)
 {
     if (running_footprint)
-        add_visit(&histories[current_thread->number], (struct visit){.lock = object});
+        add_visit(history_since_effect(current_thread), (struct visit){.lock = object});
 }
 
 /*
@@ -84,10 +82,10 @@ void loops_note_release(const volatile void *object)
     if (!running_footprint)
         return;
 
-    struct history *history = &histories[current_thread->number];
+    struct history *history = history_since_effect(current_thread);
     forget_states(history);
     if (!history->count || history->visits[--history->count].lock != object)
-        loops_note_effect(current_thread);
+        footprint_note_effect(current_thread);
 }
 
 /* Threads that back off from one another's locks can go on for ever, but in the same few states. */
@@ -96,18 +94,18 @@ void loops_note_failed_try(const volatile void *object)
     if (!running_footprint)
         return;
 
-    struct history *own = &histories[current_thread->number];
+    struct history *own = history_since_effect(current_thread);
     uint64_t *failure = &own->failures[(own->last_state >> 32) % FAILURES_KEPT];
     if (*failure == own->last_state)
         return;
     *failure = own->last_state;
     for (uint32_t i = 0; i < thread_table.count; i++) {
-        const struct explored_thread *thread = thread_table.alive[i];
-        const struct history *history = &histories[thread->number % MAX_LOGGED_THREADS];
+        struct explored_thread *thread = thread_table.alive[i];
+        const struct history *history = history_since_effect(thread);
 
         for (uint32_t at = 0; thread != current_thread && at < history->count; at++) {
             if (history->visits[at].lock == object)
-                loops_note_effect(thread);
+                footprint_note_effect(thread);
         }
     }
 }
@@ -115,12 +113,12 @@ void loops_note_failed_try(const volatile void *object)
 void loops_note_unseen_code(void)
 {
     if (running_footprint)
-        histories[current_thread->number].ran_unseen_code = true;
+        history_since_effect(current_thread)->ran_unseen_code = true;
 }
 
 void loops_begin_transition(const struct explored_thread *thread)
 {
-    struct history *history = &histories[thread->number];
+    struct history *history = history_since_effect(thread);
 
     if (history->count)
         history->changes -=
@@ -188,7 +186,7 @@ static bool completes_turn(struct history *history, const struct explored_thread
 
 bool loops_end_transition(const struct explored_thread *self)
 {
-    struct history *history = &histories[self->number];
+    struct history *history = history_since_effect(self);
 
     if (history->hashes_memory)
         history->changes += hash_of_shared_memory(self) - history->memory_before;

@@ -19,11 +19,6 @@
 void loops_begin_transition(const struct explored_thread *thread);
 bool loops_end_transition(const struct explored_thread *self);
 
-void loops_note_effect(const struct explored_thread *thread);
-
-/* How many effects all threads have had. */
-uint64_t loops_effect_count(void);
-
 /* The calling thread has taken, or is giving back, a lock or a semaphore's permit. */
 void loops_note_acquire(const volatile void *object);
 void loops_note_release(const volatile void *object);

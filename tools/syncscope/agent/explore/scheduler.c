@@ -7,6 +7,7 @@
 #include "agent/explore/handoff.h"
 #include "agent/explore/happens_before.h"
 #include "agent/explore/instrumented_code.h"
+#include "agent/explore/loops.h"
 #include "agent/explore/plan.h"
 #include "agent/explore/polling.h"
 #include "agent/explore/signal_delivery.h"
@@ -14,6 +15,7 @@
 #include "agent/explore/strategy.h"
 #include "agent/real.h"
 #include "agent/registry.h"
+#include "agent/signals.h"
 #include "agent/stack_bounds.h"
 
 uint32_t scheduler_calls;
@@ -97,6 +99,12 @@ void scheduler_point_in_kernel(enum operation operation, const volatile void *ad
     footprint_read(STATE_OF_TIME, 1);
 }
 
+void scheduler_point_for_signals(void)
+{
+    if (thread_is_controlled() && !run_is_of_version_1() && program_has_set_handler())
+        scheduler_point_in_kernel(OP_WAIT, NULL);
+}
+
 void scheduler_point_at_exit(void)
 {
     if (control_block->conditions.exact_steps && thread_is_controlled() &&
@@ -173,7 +181,7 @@ uint32_t scheduler_wake(enum queue queue, const volatile void *address, uint32_t
         wait->woken = true;
         footprint_write(state_of_queue(address), 1);
         footprint_order(&wait->thread->wait);
-        loops_note_effect(wait->thread);
+        footprint_note_effect(wait->thread);
         /* A condvar's waiter is ordered only by its mutex, since it may wake spuriously. */
         if (queue != QUEUE_CONDVAR)
             hb_hand_over(wait->thread);

@@ -62,4 +62,10 @@ struct explored_thread *scheduler_add_thread(void);
  */
 void scheduler_enter(struct explored_thread *self);
 
+/*
+ * A point before a call that changes what a signal would do, if the program has a handler. Any
+ * thread may call it.
+ */
+void scheduler_point_for_signals(void);
+
 #endif

@@ -6,8 +6,6 @@
 #include "agent/explore/footprint.h"
 #include "agent/explore/happens_before.h"
 #include "agent/explore/polling.h"
-#include "agent/explore/scheduler.h"
-#include "agent/explore/spins.h"
 #include "agent/explore/wait_condition.h"
 #include "agent/real.h"
 #include "agent/signals.h"
@@ -89,7 +87,7 @@ static void keep(struct explored_thread *target, const siginfo_t *info)
         target->wait->is_cut_short = true;
     *link = allocate_or_stop(sizeof **link);
     (*link)->info = *info;
-    loops_note_effect(target);
+    footprint_note_effect(target);
     /* Its handler has to wait for the barrier, so a hang might not be a real one. */
     if (target->wait && target->wait->queue == QUEUE_BARRIER)
         ending_note_signal_sent();
@@ -166,12 +164,6 @@ void signals_end_wait(const sigset_t *old_mask)
 {
     current_thread->awaited_signals = 0;
     (void)REAL(pthread_sigmask)(SIG_SETMASK, old_mask, NULL);
-}
-
-void signals_point(void)
-{
-    if (thread_is_controlled() && !run_is_of_version_1() && program_has_set_handler())
-        scheduler_point_in_kernel(OP_WAIT, NULL);
 }
 
 void signals_note_taken(void)

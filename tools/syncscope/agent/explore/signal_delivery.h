@@ -13,6 +13,9 @@
 
 #include "agent/explore/thread_table.h"
 
+/* The signal of the timer in spins.c. By default gdb passes it on without stopping or printing. */
+#define TICK_SIGNAL SIGVTALRM
+
 /* How many signals the run's threads have sent. A thread that waits for one looks when it changes.
  */
 extern AGENT_HIDDEN uint32_t signals_sent;
@@ -38,9 +41,6 @@ uint64_t signal_bits(const sigset_t *set);
  */
 void signals_begin_wait(const sigset_t *blocked, uint64_t awaited, sigset_t *old_mask);
 void signals_end_wait(const sigset_t *old_mask);
-
-/* A step, in a program that has a handler, before a call that changes what a signal would do. */
-void signals_point(void);
 
 /* The calling thread has taken a signal without a handler, as sigwait does. */
 void signals_note_taken(void);

@@ -34,7 +34,7 @@ static int wait_for_end(pthread_t handle, clockid_t clock, const struct timespec
             return ETIMEDOUT;
     }
     hb_acquire((const void *)handle, false);
-    loops_note_effect(current_thread);
+    footprint_note_effect(current_thread);
     polling_note_progress();
     return 0;
 }
@@ -88,7 +88,7 @@ WRAPPER int pthread_cancel(pthread_t th)
     if (thread_is_controlled()) {
         scheduler_point(OP_WAKE, NULL);
         footprint_cover_all();
-        loops_note_effect(current_thread);
+        footprint_note_effect(current_thread);
 
         struct explored_thread *target = thread_table_find_handle(th);
         if (target && target != current_thread) {

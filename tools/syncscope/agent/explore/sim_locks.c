@@ -13,6 +13,7 @@
 
 #include "agent/explore/footprint.h"
 #include "agent/explore/happens_before.h"
+#include "agent/explore/loops.h"
 #include "agent/explore/polling.h"
 #include "agent/explore/scheduler.h"
 #include "agent/explore/simulated.h"

@@ -1,6 +1,7 @@
 /* Simulated semaphores. The count stays in glibc's object, and a waiter blocks while it is 0. */
 #include "agent/explore/footprint.h"
 #include "agent/explore/happens_before.h"
+#include "agent/explore/loops.h"
 #include "agent/explore/polling.h"
 #include "agent/explore/scheduler.h"
 #include "agent/explore/simulated.h"

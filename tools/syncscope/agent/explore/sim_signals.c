@@ -190,14 +190,14 @@ WRAPPER int pause(void)
 WRAPPER int pthread_sigmask(int how, const sigset_t *newmask, sigset_t *oldmask)
 {
     if (newmask)
-        signals_point();
+        scheduler_point_for_signals();
     return REAL(pthread_sigmask)(how, newmask, oldmask);
 }
 
 WRAPPER int sigprocmask(int how, const sigset_t *set, sigset_t *oset)
 {
     if (set)
-        signals_point();
+        scheduler_point_for_signals();
     return REAL(sigprocmask)(how, set, oset);
 }
 

@@ -6,7 +6,6 @@
 
 #include "agent/explore/polling.h"
 #include "agent/explore/scheduler.h"
-#include "agent/explore/signal_delivery.h"
 #include "agent/real.h"
 
 static void yield(void)
@@ -89,7 +88,7 @@ WRAPPER int clock_nanosleep(clockid_t clock_id, int flags, const struct timespec
 {
     if (!thread_is_controlled())
         return REAL(clock_nanosleep)(clock_id, flags, req, rem);
-    signals_point();
+    scheduler_point_for_signals();
     REAL(pthread_testcancel)();
     return virtual_sleep(clock_id, flags, req, rem);
 }

@@ -15,6 +15,7 @@
 
 #include "agent/explore/exhaustive.h"
 #include "agent/explore/scheduler.h"
+#include "agent/explore/signal_delivery.h"
 #include "agent/modules.h"
 #include "agent/real.h"
 #include "agent/timed_lock.h"

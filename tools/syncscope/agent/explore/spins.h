@@ -7,9 +7,6 @@
 
 #include <signal.h>
 
-/* By default gdb passes this signal on without stopping or printing. */
-#define TICK_SIGNAL SIGVTALRM
-
 /* Starts the timer that samples the running thread. */
 void spins_start(void);
 

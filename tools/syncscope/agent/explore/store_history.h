@@ -14,7 +14,6 @@
 #define SYNCSCOPE_AGENT_EXPLORE_STORE_HISTORY_H
 
 #include "agent/explore/atomic_value.h"
-#include "agent/explore/hooks.h"
 #include "agent/explore/shadow.h"
 
 /* It may make an OP_PICK_VALUE choice, and sets the thread's `has_read_stale` after a stale read.

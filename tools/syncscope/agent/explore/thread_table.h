@@ -61,6 +61,8 @@ struct explored_thread {
     } reads[RECENT_READS];
     uint32_t read_count;
 
+    uint64_t last_effect; /* for loops.c: the effect_count just after it */
+
     _Atomic uint32_t may_run; /* for handoff.c: the futex word on which it sleeps */
     uint32_t plan_cursor;     /* for plan.c: the index of its next deviation */
     int64_t priority;         /* for strategy.c */
