@@ -140,7 +140,7 @@ def blocking_program(rng: random.Random) -> Program:
         ["p{a}", "p{a},W{b}1", "d{a},R{b}", "q{a}"],
         ["rx,Rx,Ry,ox", "wx,Ax,Ay,ox", "rx,Ay,ox"],
     ]
-    pieces = sum(rng.sample(families, rng.choice([1, 2])), [])
+    pieces: list[str] = sum(rng.sample(families, rng.choice([1, 2])), [])
     sizes = rng.choice([[2, 2], [3, 2], [1, 1, 1], [2, 1, 1], [2, 2, 1], [1, 1, 1, 1]])
 
     def piece() -> str:
