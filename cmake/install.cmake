@@ -21,5 +21,10 @@ install(FILES ${PROJECT_SOURCE_DIR}/cmake/libsync-config.cmake
 
 file(RELATIVE_PATH pc_to_includedir
      ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+if(WIN32)
+  set(pc_private_libs "-lsynchronization -lntdll")
+else()
+  set(pc_private_libs -pthread)
+endif()
 configure_file(${PROJECT_SOURCE_DIR}/cmake/sync.pc.in sync.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/sync.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -1,5 +1,4 @@
 /* What the library does when it is loaded and unloaded, and around a fork. */
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,6 +9,7 @@
 #include "parkinglot/fork.h"
 #include "parkinglot/membarrier.h"
 #include "parkinglot/membarrier_switch.h"
+#include "platform/thread.h"
 #include "primitives/once.h"
 #include "runtime/group.h"
 #include "wait/callout.h"
@@ -19,6 +19,7 @@
 
 uint8_t sync_is_primary;
 
+#ifdef __ELF__
 #define LAYOUT_QUOTE(text) #text
 #define LAYOUT_TEXT_OF(macro) LAYOUT_QUOTE(macro)
 
@@ -33,6 +34,7 @@ __asm__(".pushsection .note.libsync, \"a\", %note\n"
         ".long sync_layout - .\n"
         ".popsection");
 /* clang-format on */
+#endif
 
 static void before_fork(void)
 {
@@ -77,7 +79,7 @@ __attribute__((constructor(101))) static void on_load(void)
     }
     SYNC_IMPL_STORE(&sync_is_primary, true, RELAXED);
     sync_fork_init(forget_parents_threads);
-    if (pthread_atfork(before_fork, sync_fork_finish_in_parent, sync_fork_finish_in_child) != 0)
+    if (sync_at_fork(before_fork, sync_fork_finish_in_parent, sync_fork_finish_in_child) != 0)
         sync_platform_die("pthread_atfork", NULL, -1, "out of memory");
     if (membarrier_wanted())
         (void)sync_membarrier_enable();

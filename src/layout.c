@@ -4,11 +4,12 @@
 #include <sync/observer.h>
 
 #include "parkinglot/waiter.h"
+#include "platform/linkage.h"
 #include "wait/keys.h"
 
 _Static_assert(offsetof(struct sync_wakeup, state) == 0, "a leader points at its futex word");
 
-__attribute__((used, visibility("hidden"))) const struct sync_impl_layout sync_layout = {
+__attribute__((used)) SYNC_HIDDEN const struct sync_impl_layout sync_layout = {
     .biases = sync_impl_biases,
     .waiter_word = offsetof(struct sync_waiter, wakeup),
     .waiter_leader = offsetof(struct sync_waiter, leader),

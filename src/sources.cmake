@@ -4,9 +4,8 @@ set(libsync_sources
     init.c
     layout.c
     version.c
-    copies/election.c
-    platform/common.c
     platform/deadline.c
+    platform/portable.c
     parkinglot/bucket.c
     parkinglot/fork.c
     parkinglot/inbox.c
@@ -71,3 +70,10 @@ set(libsync_sources
     runtime/mutator.c
     runtime/monitor.c
     runtime/suspend.c)
+
+# The back ends. With election.c, several copies of the library in a process find each other.
+set(libsync_linux_sources copies/election.c platform/common.c platform/linux.c)
+set(libsync_posix_sources copies/election.c platform/common.c platform/fenced.c platform/posix.c)
+set(libsync_macos_sources copies/alone.c platform/common.c platform/fenced.c platform/macos.c)
+set(libsync_freebsd_sources copies/alone.c platform/common.c platform/fenced.c platform/freebsd.c)
+set(libsync_windows_sources copies/alone.c platform/windows.c platform/windows_thread.c)

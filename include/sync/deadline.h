@@ -1,11 +1,16 @@
 /*
  * Deadlines for the _until calls: absolute, in nanoseconds on CLOCK_MONOTONIC, so that neither a
- * signal nor a change of the wall clock moves them. All the calls are async-signal-safe.
+ * signal nor a change of the wall clock moves them. All the calls are async-signal-safe. On Windows
+ * that clock is QueryPerformanceCounter().
  */
 #ifndef SYNC_DEADLINE_H
 #define SYNC_DEADLINE_H
 
+#ifdef _WIN32
+#include <time.h>
+#else
 #include <pthread.h> /* unlike <time.h>, it defines struct timespec even in strict C99 */
+#endif
 
 #include <sync/impl/base.h>
 

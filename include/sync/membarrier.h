@@ -7,6 +7,9 @@
  * makes the system call fail is handled automatically. Before entering one that kills the process
  * for it, call sync_membarrier_disable().
  *
+ * On Windows the call is FlushProcessWriteBuffers(). It is always off under Wine, on macOS and on
+ * FreeBSD.
+ *
  * Any thread may call these at any time. Only the last two are async-signal-safe.
  */
 #ifndef SYNC_MEMBARRIER_H

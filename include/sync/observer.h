@@ -89,7 +89,9 @@ SYNC_API bool sync_observer_remove(const sync_observer_t *observer);
  * With such a tool, the first few releases after a wait are reported too: the next wait may begin
  * too late for the release that ends it to be reported.
  */
+#ifdef __ELF__
 __attribute__((visibility("default"))) const sync_observer_t *sync_preloaded_observer(void);
+#endif
 
 #define SYNC_NAME_SIZE 56 /* with the final NUL */
 

@@ -142,7 +142,11 @@ SYNC_API sync_unpark_result_t sync_parkinglot_requeue(sync_park_key_t from, sync
                                                       const sync_requeue_options_t *options);
 
 typedef struct sync_parked_thread {
+#ifdef _WIN32
+    uint32_t thread; /* its GetCurrentThreadId() */
+#else
     pthread_t thread;
+#endif
     sync_park_key_t key;
     uintptr_t token;
     sync_deadline_t deadline;

@@ -5,6 +5,7 @@
 #include <sync/all.h>
 
 #include "copies/copies.h"
+#include "platform/linkage.h"
 
 /* Every exported function that is not inline, except those that touch only their arguments. */
 /* clang-format off */
@@ -109,7 +110,7 @@ struct sync_entry_points {
 #undef SYNC_ENTRY_POINT
 
 /* Atomic. It is set once the primary's constructor has run, and never in another copy. */
-extern __attribute__((visibility("hidden"))) uint8_t sync_is_primary;
+extern SYNC_HIDDEN uint8_t sync_is_primary;
 
 static inline const struct sync_entry_points *sync_primary_elsewhere(void)
 {

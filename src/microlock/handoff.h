@@ -12,6 +12,7 @@
 #include "parkinglot/bucket.h"
 #include "parkinglot/slot.h"
 #include "parkinglot/waiter.h"
+#include "platform/linkage.h"
 #include "wait/keys.h"
 
 /* The locks' hints in a slot, which let an unlocker skip the bucket's lock. */
@@ -89,8 +90,7 @@ struct sync_woken_waiter {
     uint32_t unlocks; /* atomic: how many have seen the slot's bit */
 };
 
-extern __attribute__((
-    visibility("hidden"))) struct sync_woken_waiter sync_woken_waiters[SYNC_SLOT_COUNT];
+extern SYNC_HIDDEN struct sync_woken_waiter sync_woken_waiters[SYNC_SLOT_COUNT];
 
 static inline int64_t *sync_lock_woken_at(const volatile void *address)
 {

@@ -2,16 +2,17 @@
 #ifndef SYNC_PARKINGLOT_MEMBARRIER_H
 #define SYNC_PARKINGLOT_MEMBARRIER_H
 
-#include <signal.h>
-
 #include <sync/impl/atomic.h>
 #include <sync/membarrier.h>
+
+#include "platform/linkage.h"
+#include "platform/platform.h"
 
 #define SYNC_MEMBARRIER_REGISTERED 0x1U /* never cleared */
 #define SYNC_MEMBARRIER_ENABLED 0x2U
 #define SYNC_MEMBARRIER_FAILED 0x4U /* never cleared */
 
-extern __attribute__((visibility("hidden"))) uint32_t sync_membarrier_flags;
+extern SYNC_HIDDEN uint32_t sync_membarrier_flags;
 
 /* Whether membarrier is on, so that slots may go quiet. The load orders nothing. */
 static inline bool sync_membarrier_allows_quiet(void)

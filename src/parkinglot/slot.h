@@ -30,6 +30,7 @@
 
 #include "parkinglot/membarrier.h"
 #include "parkinglot/table.h"
+#include "platform/linkage.h"
 #include "platform/platform.h"
 
 #define SYNC_SLOT_QUIET SYNC_IMPL_SLOT_QUIET
@@ -44,7 +45,7 @@
 /* The lowest bit of each tag. */
 #define SYNC_SLOT_EACH_TAG 0x04104100U
 
-extern __attribute__((visibility("hidden"))) sync_impl_u64 sync_armed_filters[SYNC_SLOT_COUNT];
+extern SYNC_HIDDEN sync_impl_u64 sync_armed_filters[SYNC_SLOT_COUNT];
 
 static inline uint32_t sync_slot_read(size_t slot)
 {

@@ -18,6 +18,7 @@
 
 #include "parkinglot/wordlock.h"
 #include "platform/cpu.h"
+#include "platform/linkage.h"
 
 #ifndef SYNC_INBOX_SIZE /* the model check has fewer */
 #define SYNC_INBOX_SIZE 4
@@ -45,7 +46,7 @@ struct sync_bucket {
     struct sync_cell inbox[SYNC_INBOX_SIZE];
 };
 
-extern __attribute__((visibility("hidden"))) struct sync_bucket sync_buckets[SYNC_SLOT_COUNT];
+extern SYNC_HIDDEN struct sync_bucket sync_buckets[SYNC_SLOT_COUNT];
 
 static inline size_t sync_slot_of(const volatile void *address)
 {

@@ -5,7 +5,7 @@
 void sync_waiter_init(struct sync_waiter *waiter, sync_park_key_t key, bool armed, int64_t deadline)
 {
     SYNC_ASSERT(!(key.kind & SYNC_KIND_RECORD));
-    *waiter = (struct sync_waiter){.deadline = deadline, .thread = pthread_self()};
+    *waiter = (struct sync_waiter){.deadline = deadline, .thread = sync_thread_self()};
     sync_node_init(&waiter->node, key, armed);
     sync_wakeup_init(&waiter->wakeup);
     SYNC_IMPL_STORE(&waiter->interrupted, false, RELAXED);

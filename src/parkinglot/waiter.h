@@ -4,6 +4,7 @@
 
 #include "parkinglot/queue.h"
 #include "parkinglot/wakeup.h"
+#include "platform/thread.h"
 
 /* A call for the waker to make if it does not find the waiter parked, to pass the wake on. */
 struct sync_relay {
@@ -36,7 +37,7 @@ struct sync_waiter {
     /* What sync_parkinglot_list() shows. A thread's auxiliary waiters are unlisted. */
     bool unlisted;
     int64_t deadline;
-    pthread_t thread;
+    sync_thread_t thread;
 };
 
 void sync_waiter_init(struct sync_waiter *waiter, sync_park_key_t key, bool armed,
@@ -46,7 +47,11 @@ void sync_waiter_init(struct sync_waiter *waiter, sync_park_key_t key, bool arme
  * The caller's priority in the queue of a lock or a condvar. Only libsync-pthread.so defines this
  * function, since POSIX wakes real-time threads by priority. libsync itself goes by arrival.
  */
+#ifdef __ELF__
 __attribute__((weak, visibility("hidden"))) uint8_t sync_pthread_priority(void);
+#else
+static uint8_t (*const sync_pthread_priority)(void) = NULL;
+#endif
 
 static inline void sync_waiter_set_priority(struct sync_waiter *waiter)
 {

@@ -3,11 +3,13 @@
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
+
+#ifdef __linux__
+#include <sys/syscall.h>
+#endif
 
 #if __has_include(<sys/single_threaded.h>)
 #include <sys/single_threaded.h>
@@ -16,7 +18,6 @@
 #define LIBC_IS_SINGLE_THREADED false
 #endif
 
-#include "platform/cpu.h"
 #include "platform/platform.h"
 
 static int64_t read_system_clock(clockid_t clock)
@@ -36,18 +37,6 @@ int64_t sync_platform_now(void)
 int64_t sync_platform_wall_time(void)
 {
     return read_system_clock(CLOCK_REALTIME);
-}
-
-/*
- * A store buffer drains within a microsecond, and at any interrupt or context switch. The wait is
- * longer than two of the slowest timer ticks.
- */
-void sync_platform_outwait_stores(void)
-{
-    SYNC_FULL_FENCE(); /* with the one below, it orders the caller as membarrier would */
-    for (const int64_t end = sync_platform_now() + 25 * SYNC_MILLISECOND; !sync_has_passed(end);)
-        sync_platform_nap();
-    SYNC_FULL_FENCE();
 }
 
 void sync_platform_block_signals(sigset_t *saved)
@@ -111,10 +100,17 @@ bool sync_platform_call_or_abandon(bool (*call)(void *), void *argument, void (*
 /* The id of a thread's CPU clock is made from its kernel id, and takes no system call to get. */
 uint32_t sync_platform_thread_stamp(void)
 {
+#ifdef __APPLE__
+    uint64_t id = 0;
+
+    (void)pthread_threadid_np(NULL, &id);
+    return (uint32_t)id;
+#else
     clockid_t clock = 0;
 
     (void)pthread_getcpuclockid(pthread_self(), &clock);
     return (uint32_t)clock;
+#endif
 }
 
 bool sync_platform_is_single_threaded(void)
@@ -159,14 +155,4 @@ void sync_platform_print(const char *format, ...)
     (void)!write(STDERR_FILENO, line, length + 1);
     (void)pthread_setcancelstate(cancel_state, &cancel_state);
     errno = saved_errno;
-}
-
-void sync_platform_die(const char *operation, const volatile void *object, int bit,
-                       const char *problem)
-{
-    if (bit < 0)
-        sync_platform_print("%s(%p): %s", operation, (const void *)object, problem);
-    else
-        sync_platform_print("%s(%p, bit %d): %s", operation, (const void *)object, bit, problem);
-    abort();
 }

@@ -32,7 +32,8 @@ static inline void sync_cpu_relax(void)
 
 /* A sequentially consistent fence. Like the atomics layer, the model check replaces it. */
 #ifndef SYNC_FULL_FENCE
-#if defined(__x86_64__) && !defined(SYNC_IMPL_TSAN)
+#if defined(__x86_64__) && !defined(SYNC_IMPL_TSAN) && !defined(_WIN32) /* which has no red zone \
+                                                                         */
 /*
  * clang emits mfence for the builtin, which makes a fenced lock and unlock four times slower. But
  * instrumentation does not see assembly, and `syncscope explore` must see the fence.

@@ -24,6 +24,19 @@ enum {
     MEMBARRIER_OP_REGISTER_PRIVATE_EXPEDITED = 1 << 4,
 };
 
+/* Headers from before Linux 4.3 lack the number, though the kernel that runs may have the call. */
+#if defined(SYS_membarrier)
+#define CALL_MEMBARRIER SYS_membarrier
+#elif defined(__x86_64__) && defined(__LP64__)
+#define CALL_MEMBARRIER 324
+#elif defined(__i386__)
+#define CALL_MEMBARRIER 375
+#elif defined(__aarch64__)
+#define CALL_MEMBARRIER 283
+#else
+#define CALL_MEMBARRIER (-1) /* fails with ENOSYS */
+#endif
+
 /* The kernel's time type belongs to the system call, and need not be libc's time_t. */
 #if !defined(SYS_futex) || (defined(SYS_futex_time64) && SYS_futex == SYS_futex_time64)
 #define CALL_FUTEX SYS_futex_time64
@@ -159,7 +172,7 @@ bool sync_platform_has_one_cpu(void)
 static int membarrier(int operation)
 {
     const int saved_errno = errno;
-    const int error = syscall(SYS_membarrier, operation, 0, 0) == 0 ? 0 : errno;
+    const int error = syscall(CALL_MEMBARRIER, operation, 0, 0) == 0 ? 0 : errno;
 
     errno = saved_errno;
     return error;

@@ -6,6 +6,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#ifdef _WIN32
+#include <sys/types.h>
+
+/* Windows has no asynchronous signals. MinGW has this name only under _POSIX. */
+typedef _sigset_t sigset_t;
+#endif
+
 #define SYNC_NEVER INT64_MAX
 #define SYNC_MICROSECOND INT64_C(1000)
 #define SYNC_MILLISECOND INT64_C(1000000)
@@ -29,6 +36,13 @@ void sync_platform_sleep(const uint32_t *word, uint32_t expected, int64_t deadli
  * early. The thread that it wakes sees all that the caller did before.
  */
 bool sync_platform_wake(const uint32_t *word);
+
+/* Whether a true from sync_platform_wake() proves that this very call woke a sleeper. */
+#if defined(_WIN32) || defined(__APPLE__) || defined(__FreeBSD__)
+#define SYNC_WAKE_IS_EXACT false
+#else
+#define SYNC_WAKE_IS_EXACT true
+#endif
 
 /* Between these, no handler of an asynchronous signal runs on this thread. They nest. */
 void sync_platform_block_signals(sigset_t *saved);

@@ -1,7 +1,7 @@
 /*
  * The platform layer for a system with no futex. Each sleeper waits on a semaphore on its own
  * stack, and is found through a list that its word hashes to. A list is locked only with signals
- * blocked. There is no process-wide fence, so every slot stays fenced.
+ * blocked.
  */
 #include <errno.h>
 #include <pthread.h>
@@ -69,7 +69,7 @@ static void wait_for_post(sem_t *semaphore, int64_t deadline)
         (void)sem_wait(semaphore);
         return;
     }
-#ifdef __GLIBC__
+#if defined(__GLIBC__) && __GLIBC_MINOR__ >= 30
     const struct timespec until = to_timespec(deadline);
 
     (void)sem_clockwait(semaphore, CLOCK_MONOTONIC, &until);
@@ -134,40 +134,8 @@ bool sync_platform_wake(const uint32_t *word)
     return sleeper != NULL;
 }
 
-void sync_platform_nap(void)
-{
-    const struct timespec duration = to_timespec(SYNC_NAP_TIME);
-    const int saved_errno = errno;
-    int cancel_state;
-
-    (void)pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    (void)nanosleep(&duration, NULL);
-    (void)pthread_setcancelstate(cancel_state, &cancel_state);
-    errno = saved_errno;
-}
-
 void sync_platform_forget_sleepers(void)
 {
     for (size_t i = 0; i < WAIT_BUCKET_COUNT; i++)
         wait_buckets[i] = (struct wait_bucket){.lock = PTHREAD_MUTEX_INITIALIZER};
-}
-
-unsigned sync_platform_cpu_count(void)
-{
-    return 1024;
-}
-
-bool sync_platform_has_one_cpu(void)
-{
-    return false;
-}
-
-bool sync_platform_membarrier_register(void)
-{
-    return false;
-}
-
-bool sync_platform_membarrier(void)
-{
-    return false;
 }

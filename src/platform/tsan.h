@@ -9,7 +9,8 @@
 #include <sync/impl/base.h>
 #include <sync/impl/tsan.h>
 
-#ifdef SYNC_IMPL_TSAN
+/* Only ELF lets a weak reference stay undefined without options for the linker. */
+#if defined(SYNC_IMPL_TSAN) || !defined(__ELF__)
 
 #define SYNC_TELL_TSAN_ACQUIRE(address) ((void)0)
 #define SYNC_TELL_TSAN_RELEASE(address) ((void)0)

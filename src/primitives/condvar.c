@@ -18,6 +18,7 @@
 #include "parkinglot/bucket.h"
 #include "parkinglot/slot.h"
 #include "parkinglot/unpark.h"
+#include "platform/thread.h"
 #include "primitives/mutex.h"
 #include "wait/hooks.h"
 #include "wait/keys.h"
@@ -336,9 +337,9 @@ static void relock_with_signal(struct condvar_wait *wait)
 
     wait->block.lease_time = SYNC_LEASE_SIGNAL_TIME;
     sync_lease_begin(&lease, &wait->block);
-    pthread_cleanup_push(sync_lease_abandon, &lease);
+    SYNC_CLEANUP_PUSH(sync_lease_abandon, &lease);
     (void)sync_lock_acquire(&wait->lock, SYNC_NEVER);
-    pthread_cleanup_pop(false);
+    SYNC_CLEANUP_POP();
     (void)sync_lease_end(&lease);
 }
 

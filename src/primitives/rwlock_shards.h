@@ -2,13 +2,14 @@
 #ifndef SYNC_PRIMITIVES_RWLOCK_SHARDS_H
 #define SYNC_PRIMITIVES_RWLOCK_SHARDS_H
 
+#include "platform/linkage.h"
 #include "primitives/rwword.h"
 
 /* Sets how many tiers may come into use. It is called at load time. */
 void sync_rw_set_cpu_count(unsigned count);
 
 /* Atomic: the offset of the last tier that any thread has been given. It only grows. */
-extern __attribute__((visibility("hidden"))) uint32_t sync_rw_last_tier;
+extern SYNC_HIDDEN uint32_t sync_rw_last_tier;
 
 /* Like the entries, it must be read after a writer has set CLOSED: see open_tier(). */
 static inline uint32_t sync_rw_read_last_tier(void)

@@ -18,10 +18,11 @@
 #ifndef SYNC_PRIMITIVES_RWLOCK_TRANSFER_H
 #define SYNC_PRIMITIVES_RWLOCK_TRANSFER_H
 
+#include "platform/linkage.h"
 #include "primitives/rwlock_read.h"
 
 /* Atomic. It is zero until transfers are turned on. */
-extern __attribute__((visibility("hidden"))) uint32_t sync_rw_transfers;
+extern SYNC_HIDDEN uint32_t sync_rw_transfers;
 
 static inline bool sync_rw_transfers_are_on(void)
 {

@@ -216,7 +216,7 @@ static SYNC_OUT_OF_LINE void wake_sleepers(sync_park_key_t key, uint32_t count, 
     sigset_t mask;
 
     if (may_have_sleepers(on_word(key)) && sync_platform_wake((const uint32_t *)key.address))
-        count--;
+        count -= SYNC_WAKE_IS_EXACT; /* or an earlier release may have woken that sleeper */
     if (!(count > 0 && may_have_sleepers(key)) && !may_have_sleepers(sync_release_key(key)))
         return;
     if (sync_table_is_inherited() || !sync_bucket_is_lockable(sync_bucket_of(key.address)))

@@ -1,7 +1,7 @@
 # libsync-pthread.so. It has a copy of the library to itself, so that the park hooks and observers of
 # a program that also uses libsync never run inside a pthread call.
 file(GLOB own_sources CONFIGURE_DEPENDS *.c)
-set(library ${libsync_sources} platform/linux.c copies/alone.c)
+set(library ${libsync_sources} ${libsync_linux_sources} copies/alone.c)
 list(FILTER library EXCLUDE REGEX "^(exports|copies/election)")
 list(TRANSFORM library PREPEND ${PROJECT_SOURCE_DIR}/src/)
 set(sync_pthread_sources ${own_sources} ${library} CACHE INTERNAL "")

@@ -57,7 +57,7 @@ void sync_mutator_call_out(sync_safepoint_function_t *function, void *context,
 static void execute(struct sync_impl_safepoint_call *call)
 {
     sync_safepoint_thread_t *thread = call->thread;
-    struct sync_runtime_self *locals = sync_mutator_locals();
+    struct sync_runtime_locals *locals = sync_mutator_locals();
     sync_safepoint_thread_t *self = locals->mutator;
 
     call->is_begun = thread->impl_is_in_call = locals->is_in_call = true;

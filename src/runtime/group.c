@@ -2,12 +2,12 @@
 #include "runtime/group.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
 
 #include <sync/frames.h>
 
 #include "copies/forward.h"
+#include "platform/thread.h"
 #include "runtime/drain.h"
 #include "runtime/mutator.h"
 #include "runtime/suspend.h"
@@ -16,7 +16,7 @@
  * While a thread is attached, this key's value is its record. The key is created, and the record is
  * linked and unlinked, under the monitor's lock.
  */
-static pthread_key_t exit_key;
+static sync_key_t exit_key;
 static uint8_t has_exit_key; /* atomic */
 
 /*
@@ -40,7 +40,7 @@ sync_safepoint_thread_t *sync_mutator_self(void)
 {
     /* Pairs with the release in detach_when_ended(). */
     sync_safepoint_thread_t *self =
-        SYNC_IMPL_LOAD(&has_exit_key, ACQUIRE) ? pthread_getspecific(exit_key) : NULL;
+        SYNC_IMPL_LOAD(&has_exit_key, ACQUIRE) ? sync_key_get(exit_key) : NULL;
 
     return self && self->impl_group ? self : NULL;
 }
@@ -53,7 +53,7 @@ static bool is_attached(void)
 void sync_mutator_delete_key(void)
 {
     if (!is_exiting && SYNC_IMPL_EXCHANGE(&has_exit_key, false, RELAXED))
-        (void)pthread_key_delete(exit_key);
+        (void)sync_key_delete(exit_key);
 }
 
 static void detach_at_exit(void *self)
@@ -64,7 +64,7 @@ static void detach_at_exit(void *self)
      * libc has cleared the key's value. Set it again, since the thread's waits must be safepoints
      * until it has detached.
      */
-    (void)pthread_setspecific(exit_key, self);
+    (void)sync_key_set(exit_key, self);
     sync_safepoint_detach(self);
 }
 
@@ -101,8 +101,8 @@ static bool detach_when_ended(sync_safepoint_thread_t *self)
     const int saved_errno = errno;
 
     sync_monitor_lock();
-    const bool is_first = !SYNC_IMPL_LOAD(&has_exit_key, RELAXED) &&
-                          pthread_key_create(&exit_key, detach_at_exit) == 0;
+    const bool is_first =
+        !SYNC_IMPL_LOAD(&has_exit_key, RELAXED) && sync_key_create(&exit_key, detach_at_exit) == 0;
     /* Pairs with the acquire in sync_mutator_self(). */
     if (is_first)
         SYNC_IMPL_STORE(&has_exit_key, true, RELEASE);
@@ -110,8 +110,7 @@ static bool detach_when_ended(sync_safepoint_thread_t *self)
     if (is_first)
         (void)atexit(note_atexit);
 
-    const bool is_set =
-        SYNC_IMPL_LOAD(&has_exit_key, ACQUIRE) && pthread_setspecific(exit_key, self) == 0;
+    const bool is_set = SYNC_IMPL_LOAD(&has_exit_key, ACQUIRE) && sync_key_set(exit_key, self) == 0;
     errno = saved_errno;
     return is_set;
 }
@@ -145,7 +144,7 @@ void sync_safepoint_detach(sync_safepoint_thread_t *self)
     unlink_mutator(self);
     sync_monitor_unlock(SYNC_MONITOR_RESUMED); /* it may have had the group stopped */
     sync_runtime_self.mutator = NULL;
-    (void)pthread_setspecific(exit_key, NULL);
+    (void)sync_key_set(exit_key, NULL);
 }
 
 sync_safepoint_thread_t *sync_safepoint_next(const sync_safepoint_group_t *group,

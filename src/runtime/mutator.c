@@ -6,7 +6,9 @@
 #include "wait/callout.h"
 #include "wait/lease.h"
 
-_Thread_local struct sync_runtime_self sync_runtime_self;
+#ifndef _WIN32
+_Thread_local struct sync_runtime_locals sync_runtime_self;
+#endif
 
 uintptr_t sync_mutator_serial(void)
 {

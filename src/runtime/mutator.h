@@ -27,6 +27,8 @@
 
 #include <sync/safepoint.h>
 
+#include "platform/linkage.h"
+#include "platform/thread.h"
 #include "runtime/monitor.h"
 #include "wait/sleep.h"
 #include "wait/sleep_wrapper.h"
@@ -40,25 +42,32 @@
  * The calling thread's own state. Any access to thread-local storage may call malloc, so this must
  * not be used on the path of a lock's wait, which may itself be inside malloc.
  */
-extern __attribute__((visibility("hidden"))) _Thread_local struct sync_runtime_self {
+struct sync_runtime_locals {
     sync_safepoint_thread_t *mutator; /* or NULL */
     struct sync_frames *frames;       /* or NULL */
     uintptr_t serial;                 /* 0 until it is needed */
     uint32_t stops;                   /* its stop_all calls, on any group, that await a restart */
     bool is_in_call;                  /* it is inside a function of sync_safepoint_run() */
-} sync_runtime_self;
+};
+
+#ifdef _WIN32
+_Static_assert(sizeof(struct sync_runtime_locals) <= SYNC_THREAD_LOCALS_SIZE, "it must fit");
+#define sync_runtime_self (*(struct sync_runtime_locals *)sync_thread_locals())
+#else
+extern SYNC_HIDDEN _Thread_local struct sync_runtime_locals sync_runtime_self;
+#endif
 
 /* The caller's record, or NULL if it is not attached. It does not allocate. */
 sync_safepoint_thread_t *sync_mutator_self(void);
 
 /* The caller's sync_runtime_self. If the caller is attached, this does not allocate either. */
-static inline struct sync_runtime_self *sync_mutator_locals(void)
+static inline struct sync_runtime_locals *sync_mutator_locals(void)
 {
     const sync_safepoint_thread_t *self = sync_mutator_self();
 
     if (!self)
         return &sync_runtime_self;
-    return (void *)((char *)self->impl_frames - offsetof(struct sync_runtime_self, frames));
+    return (void *)((char *)self->impl_frames - offsetof(struct sync_runtime_locals, frames));
 }
 
 /*

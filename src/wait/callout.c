@@ -6,13 +6,13 @@
 #include "wait/callout.h"
 
 #include <errno.h>
-#include <pthread.h>
 
 #include <sync/impl/slot.h>
 
 #include "parkinglot/fork.h"
 #include "platform/cpu.h"
 #include "platform/platform.h"
+#include "platform/thread.h"
 #include "wait/task.h"
 
 #ifndef SYNC_CALLOUT_BITS /* the model check has fewer */
@@ -73,7 +73,7 @@ void sync_callout_begin(struct sync_callout *callout, enum sync_callout_kind kin
     callout->saved_errno = errno;
     callout->is_in_task = sync_current_task().handle != NULL;
     if (!callout->is_in_task)
-        (void)pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &callout->cancel_state);
+        SYNC_DISABLE_CANCEL(&callout->cancel_state);
     callout->entry = own_callouts(caller);
     callout->outer = callout->entry ? SYNC_IMPL_LOAD(callout->entry, RELAXED) : 0;
     if (!callout->entry)
@@ -88,7 +88,7 @@ SYNC_OUT_OF_LINE void sync_callout_end(const struct sync_callout *callout)
 
     SYNC_IMPL_STORE(callout->entry, callout->outer, RELAXED);
     if (!callout->is_in_task)
-        (void)pthread_setcancelstate(callout->cancel_state, &ignored);
+        SYNC_RESTORE_CANCEL(callout->cancel_state, &ignored);
     errno = callout->saved_errno;
 }
 

@@ -3,6 +3,7 @@
 #include <sync/hooks.h>
 
 #include "copies/forward.h"
+#include "platform/thread.h"
 #include "wait/callout.h"
 #include "wait/lease.h"
 #include "wait/observers.h"
@@ -99,9 +100,9 @@ static void abandon_hooks(void *argument)
 
 static void run_after_wake_or_exit(struct hooked_sleep *self)
 {
-    pthread_cleanup_push(abandon_hooks, self);
+    SYNC_CLEANUP_PUSH(abandon_hooks, self);
     run_after_wake(self);
-    pthread_cleanup_pop(false);
+    SYNC_CLEANUP_POP();
 }
 
 /* Keeps a hook from holding what the sleep got for ever. Returns whether we still have it. */

@@ -11,9 +11,10 @@
 #include <sync/observer.h>
 
 #include "parkinglot/queue.h"
+#include "platform/linkage.h"
 #include "wait/registry.h"
 
-extern __attribute__((visibility("hidden"))) struct sync_registry sync_observer_registry;
+extern SYNC_HIDDEN struct sync_registry sync_observer_registry;
 
 static inline bool sync_observers_exist(void)
 {

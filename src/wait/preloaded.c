@@ -4,8 +4,12 @@
 #include "platform/cpu.h"
 #include "platform/platform.h"
 
+#ifdef __ELF__
 /* Left to the dynamic linker, so that even a hidden copy of the library finds a preloaded tool. */
 #pragma weak sync_preloaded_observer
+#else
+static const sync_observer_t *(*const sync_preloaded_observer)(void) = NULL;
+#endif
 
 /* What `preloaded_answer` holds in place of the address of an observer. */
 enum {

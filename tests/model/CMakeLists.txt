@@ -4,7 +4,7 @@ find_path(RELACY_INCLUDE_DIR relacy/relacy.hpp REQUIRED)
 include(${PROJECT_SOURCE_DIR}/src/sources.cmake)
 set(modelled ${libsync_sources})
 list(FILTER modelled EXCLUDE REGEX
-     "exports|init|layout|election|platform/|membarrier_rate|fork|names|preloaded|checked|owners|backoff|spin_history|streak|runtime/")
+     "exports|init|layout|platform/|membarrier_rate|fork|names|preloaded|checked|owners|backoff|spin_history|streak|runtime/")
 list(APPEND modelled copies/alone.c)
 set(wraps -Wl,--wrap=sync_spin_for_lock,--wrap=sync_block_spin
           -Wl,--wrap=sync_wordlock_lock,--wrap=sync_wordlock_unlock)

@@ -26,8 +26,16 @@
 /* clang-format on */
 #endif
 
+#if defined(_WIN32) && defined(SYNC_IMPL_BUILD_DLL)
+#define SYNC_API __declspec(dllexport)
+#elif defined(_WIN32)
+/*
+ * Without dllimport, the same object file links to the DLL or to the static library. MinGW's
+ * compilers reach external data through a pointer, which its linkers point into the DLL.
+ */
+#define SYNC_API
+#elif defined(SYNC_IMPL_BUILD_STATIC)
 /* A static copy is hidden, so that the dynamic linker never mixes its symbols with another's. */
-#ifdef SYNC_IMPL_BUILD_STATIC
 #define SYNC_API __attribute__((visibility("hidden")))
 #else
 #define SYNC_API __attribute__((visibility("default")))
@@ -51,7 +59,7 @@
  * For functions that a fast path may call every time, such as notify without membarrier.
  * Bypassing the PLT saves a jump into a shared library.
  */
-#if __has_attribute(noplt)
+#if __has_attribute(noplt) && defined(__ELF__)
 #define SYNC_IMPL_HOT __attribute__((noplt))
 #else
 #define SYNC_IMPL_HOT

@@ -59,7 +59,7 @@ SYNC_API extern uintptr_t sync_impl_biases[SYNC_IMPL_BIAS_WORDS];
 SYNC_API extern uint32_t sync_impl_bias_stopped;
 
 /* Avoids copy relocations, as for sync_impl_slots in sync/impl/slot.h. */
-#if defined(__PIE__) && !defined(SYNC_IMPL_BUILD_STATIC)
+#if defined(__ELF__) && defined(__PIE__) && !defined(SYNC_IMPL_BUILD_STATIC)
 #pragma weak sync_impl_biases
 #pragma weak sync_impl_bias_stopped
 #endif

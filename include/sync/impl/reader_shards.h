@@ -60,7 +60,7 @@ struct __attribute__((aligned(128))) sync_impl_shard_table {
 SYNC_API extern struct sync_impl_shard_table sync_impl_shards;
 
 /* Avoids a copy relocation, as for sync_impl_slots in sync/impl/slot.h. */
-#if defined(__PIE__) && !defined(SYNC_IMPL_BUILD_STATIC)
+#if defined(__ELF__) && defined(__PIE__) && !defined(SYNC_IMPL_BUILD_STATIC)
 #pragma weak sync_impl_shards
 #endif
 

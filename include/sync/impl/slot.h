@@ -28,7 +28,7 @@ SYNC_API extern uint32_t sync_impl_slots[1 << SYNC_IMPL_SLOT_BITS];
 SYNC_API extern uint32_t sync_impl_fences_inline;
 
 /* Without this, gcc uses a copy relocation, and copying the array makes all of it resident. */
-#if defined(__PIE__) && !defined(SYNC_IMPL_BUILD_STATIC)
+#if defined(__ELF__) && defined(__PIE__) && !defined(SYNC_IMPL_BUILD_STATIC)
 #pragma weak sync_impl_slots
 #pragma weak sync_impl_fences_inline
 #endif

@@ -5,7 +5,9 @@
 #ifndef SYNC_IMPL_THREAD_H
 #define SYNC_IMPL_THREAD_H
 
+#ifndef _WIN32
 #include <pthread.h>
+#endif
 
 #include <sync/impl/base.h>
 #include <sync/impl/slot.h>
@@ -19,7 +21,7 @@ SYNC_IMPL_BEGIN
 SYNC_API extern uint8_t sync_impl_has_tasks;
 
 /* Avoids a copy relocation, as for sync_impl_slots in sync/impl/slot.h. */
-#if defined(__PIE__) && !defined(SYNC_IMPL_BUILD_STATIC)
+#if defined(__ELF__) && defined(__PIE__) && !defined(SYNC_IMPL_BUILD_STATIC)
 #pragma weak sync_impl_has_tasks
 #endif
 
@@ -45,6 +47,11 @@ SYNC_IMPL_INLINE uintptr_t sync_impl_thread_pointer(void)
     __asm__("mov {%%fs:0, %0|%0, fs:0}" : "=r"(pointer));
 #elif defined(__linux__) && (defined(__x86_64__) || defined(__aarch64__))
     pointer = (uintptr_t)__builtin_thread_pointer();
+#elif defined(_WIN32) && defined(__x86_64__)
+    /* The thread environment block holds its own address. */
+    __asm__("mov {%%gs:0x30, %0|%0, gs:0x30}" : "=r"(pointer));
+#elif defined(_WIN32)
+#error "On Windows, libsync supports only x86-64"
 #else
     pointer = (uintptr_t)pthread_self();
 #endif

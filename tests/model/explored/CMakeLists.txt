@@ -1,4 +1,4 @@
-set(sources ${libsync_sources} platform/linux.c)
+set(sources ${libsync_sources} ${libsync_linux_sources})
 list(REMOVE_ITEM sources exports.c)
 list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 list(TRANSFORM scenarios PREPEND ../ OUTPUT_VARIABLE scenario_sources)
