@@ -31,13 +31,21 @@ function(add_stress_program name)
   add_executable(${name}
     main.c primitives.c registry.c report.c runner.c watchdog.c workers.c
     locks/broken.c locks/mutex.c locks/real.c scenarios/barrier.c scenarios/bias.c
-    scenarios/condvar.c scenarios/counting.c scenarios/embedding.c scenarios/exclusion.c
-    scenarios/lifetime.c scenarios/parking.c scenarios/priority.c scenarios/process.c
-    scenarios/runtime.c scenarios/rwlock.c scenarios/slots.c scenarios/stopped.c
-    scenarios/waiting.c)
+    scenarios/churn.c scenarios/condvar.c scenarios/counting.c scenarios/embedding.c
+    scenarios/exclusion.c scenarios/lifetime.c scenarios/parking.c scenarios/runtime.c
+    scenarios/rwlock.c scenarios/slots.c scenarios/waiting.c)
+  if(WIN32)
+    target_sources(${name} PRIVATE trial_windows.c)
+    target_link_options(${name} PRIVATE -static) # so that it needs no DLL of MinGW's
+  else()
+    target_sources(${name} PRIVATE trial_posix.c scenarios/process.c)
+  endif()
+  if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+    target_sources(${name} PRIVATE thread_state.c scenarios/priority.c scenarios/stopped.c)
+  endif()
   target_link_libraries(${name} PRIVATE sync_support libsync::sync_static)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  if(NOT LIBSYNC_BACKEND STREQUAL linux)
+  if(LIBSYNC_BACKEND MATCHES "posix|windows")
     target_compile_definitions(${name} PRIVATE STRESS_NO_FUTEX)
   endif()
   if(LIBSYNC_STRESS_MINIMAL)

@@ -1,4 +1,3 @@
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -117,8 +116,6 @@ static int run_all(const struct request *request, struct result *results, size_t
     size_t failed = 0;
     size_t skipped = 0;
 
-    /* If it is inherited as ignored, the trials' exit statuses are thrown away. */
-    (void)signal(SIGCHLD, SIG_DFL);
     print_heading(table, &request->settings);
     for (struct result *result = results; result < results + count; result++) {
         run_scenario(&request->settings, result);

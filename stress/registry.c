@@ -101,12 +101,14 @@ const struct scenario scenarios[] = {
      .summary = "threads walk their frames while others add to them"},
     {"unwinding", stress_unwinding, BYTE,
      .summary = "frames with locks end by a return, a longjmp or a forced return"},
+#ifndef _WIN32
     {"signals", stress_signals, BYTE,
      .summary = "a storm of signals, whose handler uses trylock; errno survives"},
     {"fork", stress_fork, BYTE,
      .summary = "children forked amid contention keep their lock and have no waiters"},
     {"fork-mutex", stress_fork, WORD,
      .summary = "the same with a mutex"},
+#endif
     {"thread-churn", stress_thread_churn, BYTE,
      .summary = "short-lived threads contend, also from a thread-key destructor"},
     {"thread-churn-mutex", stress_thread_churn, WORD,
@@ -119,6 +121,7 @@ const struct scenario scenarios[] = {
      .summary = "streaks earn mutexes their biases, and other threads revoke them"},
     {"bias-disabled", stress_bias_disabled, WORD,
      .summary = "membarrier is turned off while many mutexes are biased"},
+#ifdef __linux__
     {"stopped-world", stress_stopped_world, BYTE,
      .summary = "with all workers held in signal handlers, other objects in their slot work"},
     {"stopped-waiters", stress_stopped_waiters, .primitive = MICROLOCK,
@@ -145,6 +148,7 @@ const struct scenario scenarios[] = {
      .summary = "the same with a semaphore"},
     {"low-priority-rw", stress_low_priority, .primitive = WRITER,
      .summary = "the same with an rwlock's writers"},
+#endif
 #ifndef STRESS_MINIMAL
     {"copies", stress_copies, BYTE,
      .summary = "four copies of libsync share objects, while one is loaded and unloaded"},

@@ -23,39 +23,37 @@ bool is_success(const struct result *result)
     return result->verdict == SKIPPED || (caught_by & 1U << result->verdict);
 }
 
-static void print_shell_word(FILE *file, const char *word)
+/* A quote takes four bytes. Returns the end of what it wrote. */
+static char *put_shell_word(char *end, const char *word)
 {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./";
 
-    if (word[strspn(word, plain)] == '\0') {
-        (void)fputs(word, file);
-        return;
-    }
-    (void)fputc('\'', file);
+    if (word[strspn(word, plain)] == '\0')
+        return end + sprintf(end, "%s", word);
+    *end++ = '\'';
     for (; *word; word++)
-        (void)(*word == '\'' ? fputs("'\\''", file) : fputc(*word, file));
-    (void)fputc('\'', file);
+        end += *word == '\'' ? sprintf(end, "'\\''") : sprintf(end, "%c", *word);
+    *end++ = '\'';
+    return end;
 }
 
 char *rerun_command(const struct settings *settings, const struct result *result)
 {
-    char *command;
-    size_t size;
-    FILE *file = open_memstream(&command, &size);
+    const size_t room_for_options = 256;
+    const char *name = result->scenario->name;
+    char *command = allocate(4 * strlen(settings->program) + strlen(name) + room_for_options, 1);
+    char *end = command;
 
-    if (!file)
-        die(EXIT_FAILURE, "out of memory");
     if (!sync_membarrier_is_enabled())
-        (void)fputs("LIBSYNC_MEMBARRIER=0 ", file);
-    print_shell_word(file, settings->program);
+        end += sprintf(end, "LIBSYNC_MEMBARRIER=0 ");
+    end = put_shell_word(end, settings->program);
     if (settings->self_test)
-        (void)fputs(" --self-test", file);
+        end += sprintf(end, " --self-test");
     else
-        (void)fprintf(file, " --seconds %g", in_seconds(settings->duration));
-    (void)fprintf(file, " --threads %d --seed %" PRIu64 " --watchdog %g %s", settings->threads,
-                  settings->seed, in_seconds(settings->watchdog_timeout), result->scenario->name);
-    (void)fclose(file);
+        end += sprintf(end, " --seconds %g", in_seconds(settings->duration));
+    (void)sprintf(end, " --threads %d --seed %" PRIu64 " --watchdog %g %s", settings->threads,
+                  settings->seed, in_seconds(settings->watchdog_timeout), name);
     return command;
 }
 

@@ -1,15 +1,11 @@
 /* Runs a scenario in a process of its own, so that no crash, hang or seccomp filter spreads. */
-#include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "stress/runner.h"
+#include "stress/trial_process.h"
 
 /* A trial is killed this long after its watchdog was due, since that can be stuck on a bucket. */
 #define KILL_MARGIN (30 * SECOND)
@@ -33,7 +29,7 @@ void end_trial(enum verdict verdict, const char *message)
         _exit(EXIT_FAILURE);
     }
     for (;;)
-        pause();
+        sleep_ns(SECOND);
 }
 
 /* A sanitizer's first report ends the trial, whatever the build's or the user's defaults are. */
@@ -50,17 +46,9 @@ const char *__asan_default_options(void)
     return "detect_stack_use_after_return=1";
 }
 
-static void map_trial_status(int descriptor)
-{
-    trial_status =
-        mmap(NULL, sizeof *trial_status, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-    if (trial_status == MAP_FAILED)
-        die(EXIT_FAILURE, "cannot map a trial's status: %s", strerror(errno));
-}
-
 void be_trial(void)
 {
-    map_trial_status(STDIN_FILENO);
+    join_runner();
 
     const struct settings *settings = &trial_status->settings;
     const struct scenario *scenario = &scenario_table(settings)[trial_status->scenario];
@@ -77,35 +65,6 @@ void be_trial(void)
     exit(EXIT_SUCCESS);
 }
 
-/*
- * Runs this program again, with the shared trial_status as its standard input. A fork alone will
- * not do: in the child jemalloc initializes its mutexes anew, and TSan goes on believing that they
- * are held.
- */
-static pid_t start_trial(const char *program, int status_file, int output)
-{
-    const pid_t child = start_child();
-
-    if (child > 0)
-        return child;
-    if (dup2(status_file, STDIN_FILENO) >= 0 && dup2(output, STDERR_FILENO) >= 0) {
-#ifdef STRESS_MINIMAL /* which has no jemalloc, and may be under an emulator that cannot exec */
-        be_trial();
-#endif
-        execl("/proc/self/exe", program, TRIAL_ARGUMENT, (char *)NULL);
-    }
-    die(EXIT_FAILURE, "cannot start a trial: %s", strerror(errno));
-}
-
-static int create_file(const char *name, size_t size)
-{
-    const int descriptor = memfd_create(name, 0);
-
-    if (descriptor < 0 || ftruncate(descriptor, (off_t)size) != 0)
-        die(EXIT_FAILURE, "cannot create a trial's %s: %s", name, strerror(errno));
-    return descriptor;
-}
-
 static uint64_t count_steps(void)
 {
     uint64_t steps = 0;
@@ -115,19 +74,17 @@ static uint64_t count_steps(void)
     return steps;
 }
 
-/* Returns the wait status. */
-static int await_trial(pid_t child, const char *name, int64_t limit)
+static void await_trial(const char *name, int64_t limit)
 {
     const bool show_progress = isatty(STDERR_FILENO);
     const int64_t tick = 20 * MILLISECOND;
-    int status;
 
-    for (int64_t waited = 0; waitpid(child, &status, WNOHANG) != child; waited += tick) {
+    for (int64_t waited = 0; !trial_has_ended(); waited += tick) {
         if (waited > limit) {
             trial_status->verdict = HUNG;
             (void)snprintf(trial_status->message, sizeof trial_status->message,
                            "it never ended, and the watchdog could not say why");
-            kill(child, SIGKILL);
+            kill_trial();
         }
         if (show_progress && waited % (5 * tick) == 0)
             (void)fprintf(stderr, "\r%s: %.1f s, %" PRIu64 " steps\033[K", name,
@@ -136,22 +93,9 @@ static int await_trial(pid_t child, const char *name, int64_t limit)
     }
     if (show_progress)
         (void)fprintf(stderr, "\r\033[K");
-    return status;
 }
 
-static char *read_all(int descriptor)
-{
-    struct stat status;
-
-    if (fstat(descriptor, &status) != 0)
-        die(EXIT_FAILURE, "fstat: %s", strerror(errno));
-    char *text = allocate((size_t)status.st_size + 1, 1);
-    if (pread(descriptor, text, (size_t)status.st_size, 0) < 0)
-        die(EXIT_FAILURE, "read: %s", strerror(errno));
-    return text;
-}
-
-static void judge(struct result *result, int status)
+static void judge(struct result *result)
 {
     const char *summary = strstr(result->output, "SUMMARY: ");
     const char *report = summary ? summary + strlen("SUMMARY: ") : NULL;
@@ -166,13 +110,8 @@ static void judge(struct result *result, int status)
     } else if (trial_status->verdict != PASSED) {
         result->verdict = (enum verdict)trial_status->verdict;
         (void)snprintf(message, size, "%s", trial_status->message);
-    } else if (WIFSIGNALED(status)) {
+    } else if (describe_crash(message, size)) {
         result->verdict = CRASHED;
-        (void)snprintf(message, size, "killed by signal %d (%s)", WTERMSIG(status),
-                       strsignal(WTERMSIG(status)));
-    } else if (WEXITSTATUS(status) != 0) {
-        result->verdict = CRASHED;
-        (void)snprintf(message, size, "exited with status %d", WEXITSTATUS(status));
     }
 }
 
@@ -186,20 +125,16 @@ void run_scenario(const struct settings *settings, struct result *result)
         result->verdict = SKIPPED;
         return;
     }
-    const int status_file = create_file("status", sizeof *trial_status);
-    const int output = create_file("output", 0);
-    map_trial_status(status_file);
+    prepare_trial();
     trial_status->settings = *settings;
     trial_status->scenario = (size_t)(scenario - scenario_table(settings));
 
-    const int status =
-        await_trial(start_trial(settings->program, status_file, output), scenario->name, limit);
+    start_trial(settings->program);
+    await_trial(scenario->name, limit);
     result->elapsed = now_ns() - start;
     result->steps = count_steps();
     result->membarriers = trial_status->membarriers;
-    result->output = read_all(output);
-    judge(result, status);
-    close(output);
-    close(status_file);
-    munmap(trial_status, sizeof *trial_status);
+    result->output = read_trial_output();
+    judge(result);
+    discard_trial();
 }

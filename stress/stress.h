@@ -86,12 +86,12 @@ uint64_t run_workers(const struct trial *trial, void *shared, step_t *step, chao
 uint64_t steps_of(int index);
 bool has_finished(int index);
 
-/* The kernel's id of the caller, and whether a thread sleeps, as opposed to wanting a processor. */
+/* On Linux: the caller's kernel id, and whether a thread sleeps rather than wants a processor. */
 int thread_id(void);
 bool thread_sleeps(int id);
 
 /* Ends the trial as failed. */
-__attribute__((noreturn, format(printf, 1, 2))) void fail(const char *format, ...);
+__attribute__((noreturn)) PRINTF_LIKE(1, 2) void fail(const char *format, ...);
 #define REQUIRE(condition, ...) ((condition) ? (void)0 : fail(__VA_ARGS__))
 
 static inline uint32_t roll(struct worker *worker, uint32_t sides)

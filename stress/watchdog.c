@@ -43,7 +43,11 @@ static void show_parked_threads(void)
         char name[16] = "?";
         char kind[32];
 
+#ifdef _WIN32
+        (void)snprintf(name, sizeof name, "%u", parked[i].thread);
+#else
         (void)pthread_getname_np(parked[i].thread, name, sizeof name);
+#endif
         describe_kind(parked[i].key.kind, kind, sizeof kind);
         (void)fprintf(stderr, "  %-12s on %s %p%s\n", name, kind,
                       (const void *)parked[i].key.address,

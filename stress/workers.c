@@ -1,15 +1,25 @@
 /* The scenarios' threads, and the operations that they have in common. */
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <sched.h>
 #include <stdarg.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "stress/runner.h"
+
+#ifdef __APPLE__
+/* macOS has no barriers, and a thread can name only itself. These barriers serve once. */
+typedef atomic_uint pthread_barrier_t;
+#define pthread_barrier_init(barrier, attributes, count) atomic_init(barrier, count)
+#define pthread_barrier_destroy(barrier) ((void)0)
+#define pthread_setname_np(thread, name) 0
+
+static void pthread_barrier_wait(pthread_barrier_t *missing)
+{
+    atomic_fetch_sub_explicit(missing, 1, memory_order_relaxed);
+    while (atomic_load_explicit(missing, memory_order_relaxed) > 0)
+        sleep_ns(MILLISECOND);
+}
+#endif
 
 struct worker_pool {
     step_t *step;
@@ -108,26 +118,6 @@ uint64_t run_workers(const struct trial *trial, void *shared, step_t *step, chao
     }
     pthread_barrier_destroy(&pool.all_done);
     return total;
-}
-
-int thread_id(void)
-{
-    return (int)syscall(SYS_gettid);
-}
-
-bool thread_sleeps(int id)
-{
-    char path[48];
-    char status[64] = "";
-
-    (void)snprintf(path, sizeof path, "/proc/self/task/%d/stat", id);
-
-    const int file = open(path, O_RDONLY);
-    REQUIRE(file >= 0 && read(file, status, sizeof status - 1) > 0, "cannot read %s: %s", path,
-            strerror(errno));
-    close(file);
-    /* The state follows the thread's name, which is in parentheses. */
-    return strstr(status, ") S ") != NULL;
 }
 
 void work_for(int64_t duration)

@@ -7,7 +7,6 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "support/system.h"
@@ -54,11 +53,13 @@ int64_t parse_seconds(const char *option, const char *text)
 
 void require_standard_streams(void)
 {
+#ifndef _WIN32 /* where a new file never takes the place of a standard handle */
     /* Read-only, so that a write to a stream that was closed still fails. */
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
         if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != stream)
             die(EXIT_FAILURE, "cannot open /dev/null: %s", strerror(errno));
     }
+#endif
 }
 
 int finish_standard_output(int status)
@@ -66,24 +67,4 @@ int finish_standard_output(int status)
     if (fflush(stdout) != 0 || ferror(stdout))
         die(EXIT_FAILURE, "cannot write to standard output");
     return status;
-}
-
-FILE *open_output(const char *option, const char *path)
-{
-    const int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "w");
-
-    if (!file)
-        die(usage_status, "%s: cannot write '%s': %s", option, path, strerror(errno));
-    return file;
-}
-
-void finish_output(FILE *file, const char *path)
-{
-    struct stat status;
-
-    if (fflush(file) != 0 || ferror(file) || fstat(fileno(file), &status) != 0 ||
-        (S_ISREG(status.st_mode) && ftruncate(fileno(file), ftello(file)) != 0) ||
-        fclose(file) != 0)
-        die(EXIT_FAILURE, "cannot write '%s': %s", path, strerror(errno));
 }

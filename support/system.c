@@ -1,13 +1,10 @@
 #include "support/system.h"
 
 #include <errno.h>
-#include <sched.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 void die(int status, const char *format, ...)
@@ -24,7 +21,7 @@ void die(int status, const char *format, ...)
             *c = '?';
     }
     (void)fflush(stdout);
-    (void)fprintf(stderr, "%s: %s\n", program_invocation_short_name, message);
+    (void)fprintf(stderr, "%s: %s\n", program_name(), message);
     (void)fflush(stderr); /* the program may have given it a buffer */
     _exit(status);
 }
@@ -41,34 +38,6 @@ int64_t clock_ns(clockid_t clock)
 int64_t now_ns(void)
 {
     return clock_ns(CLOCK_MONOTONIC);
-}
-
-void sleep_ns(int64_t duration)
-{
-    const int64_t end = now_ns() + duration;
-    const struct timespec until = {(time_t)(end / SECOND), (long)(end % SECOND)};
-
-    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR) {
-    }
-}
-
-int core_count(void)
-{
-    cpu_set_t cores;
-
-    if (sched_getaffinity(0, sizeof cores, &cores) != 0)
-        die(EXIT_FAILURE, "sched_getaffinity: %s", strerror(errno));
-    return CPU_COUNT(&cores);
-}
-
-void keep_to_one_cpu(void)
-{
-    cpu_set_t one;
-
-    CPU_ZERO(&one);
-    CPU_SET((size_t)sched_getcpu(), &one);
-    if (sched_setaffinity(0, sizeof one, &one) != 0)
-        die(EXIT_FAILURE, "sched_setaffinity: %s", strerror(errno));
 }
 
 void *allocate(size_t count, size_t size)
@@ -98,19 +67,6 @@ void *join_thread(pthread_t thread)
     if (error)
         die(EXIT_FAILURE, "cannot join a thread: %s", strerror(error));
     return result;
-}
-
-pid_t start_child(void)
-{
-    const pid_t parent = getpid();
-
-    (void)fflush(NULL);
-    const pid_t child = fork();
-    if (child < 0)
-        die(EXIT_FAILURE, "fork: %s", strerror(errno));
-    if (child == 0 && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent))
-        _exit(EXIT_FAILURE);
-    return child;
 }
 
 uint64_t next_random(uint64_t *state)

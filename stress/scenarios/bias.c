@@ -1,6 +1,8 @@
 /* A mutex's bias: earned by streaks as in a real program, and outliving membarrier. */
+#ifndef STRESS_MINIMAL
 #include <errno.h>
 #include <sys/syscall.h>
+#endif
 
 #include "stress/runner.h"
 #include "support/sandbox.h"

@@ -49,6 +49,7 @@ void stress_semaphore(const struct trial *trial)
     REQUIRE(left == PERMITS, "%d permits are left of %d", left, PERMITS);
 }
 
+#ifndef _WIN32
 /* Handlers make all the permits, in threads that may be inside any call on the same semaphore. */
 static sync_semaphore_t posted;
 static atomic_uint posts, takes;
@@ -77,6 +78,7 @@ void stress_semaphore_signals(const struct trial *trial)
         takes++;
     REQUIRE(posts == takes, "%u permits were released, but %u acquired", posts, takes);
 }
+#endif
 
 /* A worker posts a batch of jobs, waits for them and frees it. Any worker runs any job. */
 enum {

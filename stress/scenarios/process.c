@@ -1,10 +1,13 @@
-/* Signals, fork, and threads that come and go. */
+/* Signals and fork. */
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#ifdef __linux__
+#include <sys/prctl.h>
+#endif
 
 #include "stress/stress.h"
 
@@ -65,7 +68,9 @@ static _Noreturn void be_child(struct worker *worker)
     const struct lock_type *type = worker->trial->type;
     const uint8_t word = 0;
 
+#ifdef __linux__
     (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
+#endif
     REQUIRE(!type->trylock(&room.lock), "the child lost the lock that it held");
     type->unlock_fair(&room.lock);
     REQUIRE(type->trylock(&room.lock), "the child's lock went to a thread that it does not have");
@@ -105,30 +110,4 @@ static void hold_buckets(struct worker *worker, const pthread_t *workers)
 void stress_fork(const struct trial *trial)
 {
     run_room(trial, &room, fork_step, hold_buckets);
-}
-
-static pthread_key_t exit_key;
-
-static void lock_in_destructor(void *worker)
-{
-    room_step(worker);
-}
-
-static void *live_briefly(void *worker)
-{
-    pthread_setspecific(exit_key, worker);
-    for (uint32_t steps = roll(worker, 8); steps > 0; steps--)
-        room_step(worker);
-    return NULL;
-}
-
-static void thread_churn_step(struct worker *worker)
-{
-    join_thread(start_thread(live_briefly, worker));
-}
-
-void stress_thread_churn(const struct trial *trial)
-{
-    pthread_key_create(&exit_key, lock_in_destructor);
-    run_room(trial, &room, thread_churn_step, NULL);
 }
