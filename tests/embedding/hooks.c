@@ -136,8 +136,10 @@ static void spoil_errno_and_wait(void)
     static const uint8_t constant;
 
     CHECK(!sync_atomic_wait_until_u8(&constant, 0, sync_deadline_after(100 * MICROSECOND)));
+#ifndef _WIN32 /* where libsync knows nothing of cancellation */
     pthread_cancel(pthread_self());
     pthread_testcancel();
+#endif
     errno = ERANGE;
 }
 
@@ -435,6 +437,7 @@ TEST(after_wake_may_end_the_thread)
 {
     struct task task = {pass_lock, &lock};
 
+    needs_posix();
     overtake_once(&task, exit_thread);
     assert_false(finish(&task));
     assert_false(sync_microlock_is_locked(&lock));

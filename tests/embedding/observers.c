@@ -252,6 +252,7 @@ TEST(removal_waits_for_a_call_that_is_under_way_but_not_in_a_child)
 {
     struct task waiter = {pass_lock, &lock}, remover = {.body = remove_stopper};
 
+    needs_posix();
     assert_true(sync_observer_add(&stopper));
     assert_false(sync_observer_add(&stopper));
     sync_microlock_lock(&lock);

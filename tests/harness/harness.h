@@ -29,6 +29,16 @@
             skip();              \
     } while (0)
 
+/*
+ * Skips a test of signals, of a thread that is cancelled or exits inside libsync, or with a child
+ * that must inherit memory.
+ */
+#ifdef _WIN32
+#define needs_posix() skip()
+#else
+#define needs_posix() ((void)0)
+#endif
+
 /* Where in the platform layer a task can be stopped. */
 enum stop {
     NOWHERE,
@@ -58,6 +68,12 @@ struct task {
 extern _Thread_local struct task *this_task;
 
 void start(struct task *task);
+
+pid_t own_thread_id(void);
+bool kernel_says_asleep(pid_t id);
+
+/* Whether an entry of sync_parkinglot_list() is for this task. */
+bool is_entry_of(const sync_parked_thread_t *entry, const struct task *task);
 
 /* Returns once the kernel has put the task to sleep inside libsync. */
 void await_asleep(struct task *task);

@@ -1,9 +1,4 @@
-#include <fcntl.h>
 #include <sched.h>
-#include <signal.h>
-#include <stdio.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "tests/harness/harness.h"
 
@@ -12,7 +7,7 @@ _Thread_local struct task *this_task;
 static void *run(void *argument)
 {
     this_task = argument;
-    this_task->id = gettid();
+    this_task->id = own_thread_id();
     this_task->body(this_task);
     this_task->done = true;
     return NULL;
@@ -23,20 +18,6 @@ void start(struct task *task)
     if (task->deadline.nanoseconds == 0)
         task->deadline = sync_deadline_never();
     task->thread = start_thread(run, task);
-}
-
-static bool kernel_says_asleep(pid_t id)
-{
-    char text[256] = "";
-
-    (void)snprintf(text, sizeof text, "/proc/self/task/%d/stat", id);
-    const int file = open(text, O_RDONLY);
-    const ssize_t length = file < 0 ? -1 : read(file, text, sizeof text - 1);
-    close(file);
-    if (length < 0)
-        return false;
-    text[length] = '\0';
-    return strstr(text, ") S ") != NULL;
 }
 
 void await_asleep(struct task *task)
@@ -57,42 +38,12 @@ void start_asleep(struct task *task)
     await_asleep(task);
 }
 
-static void ignore(int signal)
-{
-    (void)signal;
-}
-
-void interrupt(struct task *task)
-{
-    const struct sigaction action = {.sa_handler = ignore};
-
-    await_asleep(task);
-    const unsigned sleeps = task->sleeps;
-    sigaction(SIGUSR1, &action, NULL);
-    pthread_kill(task->thread, SIGUSR1);
-    while (task->sleeps == sleeps)
-        sched_yield();
-}
-
 void await_stopped(struct task *task)
 {
     while (!task->stopped) {
         CHECK(!task->done);
         sched_yield();
     }
-}
-
-static void stop_in_handler(int signal)
-{
-    (void)signal;
-    stop_here();
-}
-
-void hold_in_handler(struct task *task)
-{
-    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = stop_in_handler}, NULL);
-    pthread_kill(task->thread, SIGUSR2);
-    await_stopped(task);
 }
 
 void resume(struct task *task)

@@ -229,6 +229,7 @@ TEST(an_interrupted_sleep_preserves_errno_and_is_no_cancellation_point)
     assert_true(finish(&waiter));
 }
 
+#ifndef _WIN32
 static volatile sig_atomic_t taken_in_handler;
 
 static SYNC_NO_THREAD_SAFETY_ANALYSIS void try_in_handler(int signal)
@@ -248,6 +249,7 @@ TEST(trylock_works_in_a_signal_handler)
     assert_false(taken_in_handler);
     sync_microlock_unlock(&lock);
 }
+#endif
 
 int main(void)
 {
@@ -264,7 +266,9 @@ int main(void)
         CASE(no_byte_beside_the_lock_is_touched),
         CASE(the_next_owner_may_unmap_the_lock_during_the_unlock),
         CASE(an_interrupted_sleep_preserves_errno_and_is_no_cancellation_point),
+#ifndef _WIN32
         CASE(trylock_works_in_a_signal_handler),
+#endif
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

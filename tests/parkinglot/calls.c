@@ -262,7 +262,7 @@ TEST(list_tells_who_is_parked_on_what)
     park_in_order(tasks, 3);
     assert_int_equal(sync_parkinglot_list(listed, 2), 3);
     for (size_t i = 0; i < 2; i++) {
-        assert_true(pthread_equal(listed[i].thread, tasks[i].thread));
+        assert_true(is_entry_of(&listed[i], &tasks[i]));
         assert_ptr_equal(listed[i].key.address, &here);
         assert_int_equal(listed[i].key.kind, 0);
         assert_int_equal(listed[i].token, i);

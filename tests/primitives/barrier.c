@@ -34,6 +34,7 @@ TEST(the_next_rounds_neither_wait_for_a_stopped_thread_nor_take_its_wake)
 {
     struct task held = ARRIVAL(0), next = ARRIVAL(0);
 
+    needs_posix();
     sync_barrier_init(&barrier, 2);
     start_asleep(&held);
     hold_in_handler(&held);

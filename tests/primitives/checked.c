@@ -107,6 +107,7 @@ static void misuse_mutex(void)
 
 TEST(mutex_misuse)
 {
+    needs_posix();
     for (size_t i = 0; i < COUNT_OF(mutex_misuses); i++) {
         char expected[128];
 
@@ -202,6 +203,7 @@ static void commit_misuse(void)
 
 TEST(rwlock_misuse)
 {
+    needs_posix();
     for (misuse = rwlock_misuses; misuse < rwlock_misuses + COUNT_OF(rwlock_misuses); misuse++) {
         char expected[128];
 

@@ -212,6 +212,7 @@ static SYNC_NO_THREAD_SAFETY_ANALYSIS void add_a_timed_hold(void)
 
 TEST(past_the_limit_trylock_fails_and_the_others_abort)
 {
+    needs_posix();
     add_holds(MOST_HOLDS);
     assert_false(sync_mutex_trylock_recursive(&mutex));
     assert_aborts(

@@ -94,6 +94,7 @@ static void run_and_end_thread(struct task *task)
 
 TEST(a_waiter_takes_over_from_an_init_that_is_cancelled_or_exits)
 {
+    needs_posix();
     for (uint64_t exits = 0; exits <= 1; exits++)
         assert_waiter_takes_over(run_and_end_thread, exits);
 }
@@ -125,6 +126,7 @@ TEST(every_descendant_runs_a_once_that_another_thread_was_running_at_the_fork)
 {
     struct task runner = {run_once, &at_fork, true};
 
+    needs_posix();
     start(&runner);
     await_stopped(&runner);
     assert_passes_in_child(descend);

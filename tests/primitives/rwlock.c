@@ -621,6 +621,7 @@ TEST(a_child_keeps_its_hold_and_drops_the_waiters)
     struct task writers[] = {PASSER(WRITE), PASSER(WRITE)};
     struct task reader = PASSER(READ);
 
+    needs_posix();
     use_fake_clock();
     sync_rwlock_read_lock(&lock);
     start_asleep(&writers[0]);
@@ -640,6 +641,7 @@ TEST(a_child_keeps_its_hold_and_drops_the_waiters)
 
 TEST(a_child_drops_a_writer_that_has_not_woken_to_its_turn)
 {
+    needs_posix();
     use_fake_clock();
     struct task writer = PASSER(WRITE);
 
@@ -669,6 +671,7 @@ TEST(a_waiting_writer_is_dropped_any_number_of_forks_later)
 {
     struct task writer = PASSER(WRITE);
 
+    needs_posix();
     sync_rwlock_read_lock(&lock);
     start_asleep(&writer);
     assert_passes_in_child(fork_on_and_on);
@@ -685,6 +688,7 @@ TEST(a_child_does_not_drop_a_holder_that_once_waited)
 {
     struct task holder = HOLDER(UPGRADABLE);
 
+    needs_posix();
     sync_rwlock_write_lock(&lock);
     start_asleep(&holder);
     sync_rwlock_write_unlock(&lock);

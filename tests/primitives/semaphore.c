@@ -123,6 +123,7 @@ TEST(its_value_counts_a_permit_on_offer_but_no_sleeper)
     assert_true(finish(&taker) && sync_semaphore_tryacquire(&semaphore));
 }
 
+#ifndef _WIN32
 static void release_one(struct task *task)
 {
     task->result = sync_semaphore_release(&semaphore, 1);
@@ -188,6 +189,7 @@ TEST(a_handler_hands_no_permit_to_its_own_thread)
     handler_stays = false;
     assert_true(sync_semaphore_release(&semaphore, 1) && finish(&starving));
 }
+#endif
 
 int main(void)
 {
@@ -200,9 +202,11 @@ int main(void)
         CASE(a_release_with_no_sleeper_makes_no_system_call),
         CASE(a_sleeper_that_was_woken_in_vain_is_offered_the_next_permit),
         CASE(its_value_counts_a_permit_on_offer_but_no_sleeper),
+#ifndef _WIN32
         CASE(a_handler_cannot_hold_a_release_between_its_dequeue_and_its_wake),
         CASE(a_child_hands_no_permit_to_its_parents_sleeper),
         CASE(a_handler_hands_no_permit_to_its_own_thread),
+#endif
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -25,13 +25,12 @@ void launch(struct mutator *mutator)
         sched_yield();
 }
 
-static bool is_queued_for_release(pthread_t thread)
+static bool is_queued_for_release(const struct task *task)
 {
     sync_parked_thread_t parked[16];
 
     for (size_t count = sync_parkinglot_list(parked, COUNT_OF(parked)); count-- > 0;) {
-        if (pthread_equal(parked[count].thread, thread) &&
-            parked[count].key.kind == SYNC_MONITOR_RESUMED)
+        if (is_entry_of(&parked[count], task) && parked[count].key.kind == SYNC_MONITOR_RESUMED)
             return true;
     }
     return false;
@@ -39,7 +38,7 @@ static bool is_queued_for_release(pthread_t thread)
 
 void await_held(struct mutator *mutator)
 {
-    while (!is_queued_for_release(mutator->task.thread)) {
+    while (!is_queued_for_release(&mutator->task)) {
         CHECK(!mutator->task.done);
         sched_yield();
     }

@@ -637,6 +637,7 @@ TEST(a_child_of_fork_has_only_its_own_thread)
 {
     struct mutator worker = MUTATOR(keep_polling);
 
+    needs_posix();
     assert_true(sync_safepoint_attach(&group, &me));
     launch(&worker);
     assert_ok(sync_safepoint_stop_all(&group, NULL, NULL, NEVER));
