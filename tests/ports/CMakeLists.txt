@@ -10,6 +10,7 @@ endif()
 
 if(LIBSYNC_BUILD_TOOLS)
   add_test(NAME stress/scenarios COMMAND sync-stress --seconds 0.1 --seed 1)
+  add_test(NAME stress/self-test COMMAND sync-stress --self-test --seed 1)
 endif()
 
 # The harness needs the linker's --wrap, and knows only these two systems.
