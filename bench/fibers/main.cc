@@ -62,6 +62,7 @@ template <typename Mutex, typename Condvar> double measure(const load &load)
         std::vector<boost::fibers::fiber> own;
 
         boost_parker::attach_thread();
+        own.reserve(static_cast<size_t>(load.fibers_per_thread));
         for (int i = 0; i < load.fibers_per_thread; i++)
             own.emplace_back(run_fiber, first + i);
         for (boost::fibers::fiber &fiber : own)
@@ -70,6 +71,7 @@ template <typename Mutex, typename Condvar> double measure(const load &load)
 
     const auto began = std::chrono::steady_clock::now();
     std::vector<std::thread> threads;
+    threads.reserve(static_cast<size_t>(load.threads));
     for (int i = 0; i < load.threads; i++)
         threads.emplace_back(run_thread, i * load.fibers_per_thread);
     for (std::thread &thread : threads)

@@ -91,7 +91,7 @@ static struct sync_unpark_handle handle_for(struct sync_wakeup *wakeup, uint32_t
     /* Pairs with the release in sync_wakeup_park_task(), whose sequence our change continues. */
     (void)SYNC_IMPL_LOAD(&wakeup->state, ACQUIRE);
     SYNC_TELL_TSAN_ACQUIRE(&wakeup->parked);
-    return (struct sync_unpark_handle){&wakeup->state, NULL, wakeup->parked};
+    return (struct sync_unpark_handle){&wakeup->state, wake_thread, wakeup->parked};
 }
 
 struct sync_unpark_handle sync_wakeup_signal(struct sync_wakeup *wakeup,

@@ -195,7 +195,7 @@ static void works_for_ever(void)
     static volatile long done;
 
     for (;;)
-        LOCKED(&mutex, done += !is_fixed);
+        LOCKED(&mutex, done = done + !is_fixed);
 }
 
 static int pipe_ends[2];

@@ -44,18 +44,21 @@ static bool accepts(const struct explored_thread *thread, int number)
     return has_signal(thread->awaited_signals, number) || !blocks(thread, number);
 }
 
-/* POSIX lets any such thread take a signal for the process. Linux prefers the main thread. */
-static struct explored_thread *find_taker(int number)
+/*
+ * POSIX lets any such thread take a signal for the process, and Linux prefers the main thread.
+ * Returns its number, or one that no thread has.
+ */
+static uint32_t find_taker(int number)
 {
     if (thread_table.alive[0]->number == 0 && accepts(thread_table.alive[0], number))
-        return thread_table.alive[0];
+        return 0;
     if (accepts(current_thread, number))
-        return current_thread;
+        return current_thread->number;
     for (uint32_t i = 0; i < thread_table.count; i++) {
         if (accepts(thread_table.alive[i], number))
-            return thread_table.alive[i];
+            return thread_table.alive[i]->number;
     }
-    return NULL;
+    return UINT32_MAX;
 }
 
 /* A signal must not overtake one of its own number that is being kept. */
@@ -106,17 +109,17 @@ bool signals_send(struct explored_thread *target, const siginfo_t *info)
 
     thread_set_in_scheduler(current_thread, true);
     if (!target)
-        target = find_taker(number);
-    if (target && must_keep(target, number))
+        target = thread_table_find_number(find_taker(number));
+
+    const bool is_kept = target && must_keep(target, number);
+    if (is_kept)
         keep(target, info);
-    else
-        target = NULL;
     signals_sent++;
     thread_set_in_scheduler(current_thread, false);
-    if (target == current_thread)
+    if (current_thread->pending_signals)
         (void)signals_deliver();
     errno = saved_errno;
-    return target != NULL;
+    return is_kept;
 }
 
 /* A handler takes steps of its own, and may leave by longjmp. */
