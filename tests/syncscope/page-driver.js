@@ -268,12 +268,76 @@
                 }
                 search(text);
                 if (time) assertShare($("#matched").textContent, time / root.width);
-                else assert($("#matched").textContent === "No match", `"${text}" matched`);
+                else assert(!$("#matched").textContent.includes("%"), `"${text}" matched`);
                 for (const [call, box] of boxes)
                     assert(box.matches(".match") === matches(call), `highlight of ${call.name}`);
             }
+            assert($("#matched").textContent === "No match", "nonsense matched");
+            search(` ${name} `);
+            assert($(".match"), "spaces around the text spoil a search");
             search("");
             assert(!$(".match") && !visible("#matched"), "the search outlived its text");
+        },
+
+        "Enter goes to a match that is out of sight"() {
+            const root = model();
+            const boxes = assertGraph(root);
+            const zoomed = narrowCall(boxes, root);
+            boxes.get(zoomed).click();
+            const shown = $$(".box").map(box => nameOf(box).toLowerCase());
+            const { name } = [...boxes.keys()].find(call =>
+                !shown.some(other => other.includes(call.name.toLowerCase())));
+            search(name);
+            assert($("#matched").textContent.includes("out of sight"), "no word of it");
+            focus($("#search"));
+            press("Enter");
+            assert($(".match")?.offsetWidth === $("#flame").offsetWidth, "it is not zoomed");
+        },
+
+        "search finds a lock"() {
+            const isFunction = text =>
+                data.frames.some(frame => frame.name.toLowerCase().includes(text.toLowerCase()));
+            const lock = locksOf(false).findLast(({ name }) => /^\w+$/.test(name) && !isFunction(name));
+            search(lock.name);
+            assert(/Matched \d+ lock/.test($("#matched").textContent), "it is not counted");
+            focus($("#search"));
+            press("Enter");
+            assert($("#unfilter").textContent.includes(lock.name), "it is not picked");
+            assert($("[aria-pressed=true]")?.title.includes(lock.name), "its row is not shown");
+        },
+
+        "a picked lock"() {
+            const whole = model().width;
+            const locks = assertRows(false);
+            const i = locks.findIndex(lock => model({ lock }).width);
+            const top = rows()[i].getBoundingClientRect().top;
+            rows()[i].click();
+            assert(Math.abs(rows()[i].getBoundingClientRect().top - top) < 1, "the table moved");
+            assertShare(/\S+ of all/.exec($("#details-figures").textContent)[0],
+                model({ lock: locks[i] }).width / whole);
+            assert($("#details-locks").textContent === `On ${locks[i].name}`, "no name of the lock");
+            press("Escape");
+            assert(!visible("#unfilter"), "Escape did not clear it");
+            assert(Math.abs(rows()[i].getBoundingClientRect().top - top) < 1, "it moved back");
+        },
+
+        async "Back and Forward"() {
+            const travel = steps => new Promise(resolve => {
+                window.addEventListener("popstate", resolve, { once: true });
+                history.go(steps);
+            });
+            const root = model();
+            const boxes = assertGraph(root);
+            const call = narrowCall(boxes, root);
+            boxes.get(call).click();
+            $("#by-waiter").click();
+            $("#show-idle").click();
+            await travel(-2);
+            assertGraph(root, call);
+            assert($("#by-holder").checked && $("#show-contention").checked, "wrong switches");
+            await travel(2);
+            assertGraph(model({ role: 0, idle: true }));
+            assert($("#by-waiter").checked && $("#show-idle").checked, "wrong switches ahead");
         },
 
         "the lock filter"() {
@@ -293,10 +357,10 @@
 
         "sorting"() {
             const keys = {
-                Name: lock => lock.name.toLowerCase(),
+                Name: lock => lock.name,
                 Waits: lock => lock.count,
                 Longest: lock => lock.longest,
-                ...(data.diff && { Change: lock => lock.total - lock.old_total }),
+                ...(data.diff && { Change: lock => Math.abs(lock.total - lock.old_total) }),
                 Total: lock => lock.total,
             };
             // Locks with the same name and printed figures look alike, so numbers are rounded.
@@ -306,7 +370,8 @@
                     heading(title).firstChild.click();
                     const order = ascending ? "ascending" : "descending";
                     assert(heading(title).ariaSort === order, `${title} is not marked ${order}`);
-                    const wanted = locksOf(false).map(key).sort((a, b) => (a > b) - (a < b));
+                    const wanted = locksOf(false).map(key).sort((a, b) =>
+                        title === "Name" ? a.localeCompare(b, "en", { numeric: true }) : a - b);
                     if (!ascending) wanted.reverse();
                     assertRows(false).map(key).forEach((shown, i) =>
                         assert(text(shown) === text(wanted[i]), `${title} is not ${order}`));
@@ -320,9 +385,15 @@
             assert(visible("#pager") === first.length < locksOf(false).length, "wrong pager");
             if (!visible("#pager")) return;
             const totals = locksOf(false).map(lock => lock.total).sort((a, b) => b - a);
+            focus($("#next"));
             $("#next").click();
             rows().forEach((row, i) => assertTime(cell(row, "Total"), totals[first.length + i]));
-            $("#previous").click();
+            while (!$("#next").disabled) {
+                focus($("#next"));
+                $("#next").click();
+            }
+            assert(document.activeElement.closest("#pager"), "the last page lost the focus");
+            while (!$("#previous").disabled) $("#previous").click();
             assert(assertRows(false)[0] === first[0], "the first page did not come back");
         },
 
@@ -354,26 +425,48 @@
                     assert(box.matches(".shrank") === call.change < 0, `shrinkage of ${call.name}`);
                 }
             }
+            assert(/Old contention: /.test($("#summary").textContent), "no totals of the old run");
+            const right = heading("Change").getBoundingClientRect().right;
+            assert(right <= $("#table").getBoundingClientRect().right, "the change is out of sight");
+
+            const gone = data.frames.map(frame => frame.name).filter(name => {
+                search(name);
+                return $("#matched").textContent.includes("only in the old");
+            });
+            assert(gone.length, "the profiles need a function whose waits are gone");
+            search(gone[0]);
+            focus($("#search"));
+            press("Enter");
+            assert($("#widths-old").checked && $(".match"), "Enter did not go to the old profile");
         },
     };
 
-    function attempt(name, check) {
+    async function attempt(name, check) {
         try {
-            check();
+            await check();
         } catch (error) {
             failures.push(`${name}: ${error.message}`);
         }
     }
 
-    window.addEventListener("load", () => {
-        attempt("the first view", () => {
-            data = JSON.parse($("#data").textContent);
-            assertGraph(model({ role: data.by === "waiter" ? 0 : 1, idle: data.idle }));
-        });
+    /** check-page opens the page with no fragment, or with the one that a reload would have. */
+    function checkFirstView() {
+        data = JSON.parse($("#data").textContent);
+        if (data.diff) assert(heading("Change").ariaSort === "descending", "not ranked by change");
+        if (!location.hash)
+            return assertGraph(model({ role: data.by === "waiter" ? 0 : 1, idle: data.idle }));
+        assertGraph(model({ role: 0, idle: true }));
+        assert($("#by-waiter").checked && $("#search").value === "a b", "wrong controls");
+    }
+
+    window.addEventListener("load", async () => {
+        await attempt("the first view", checkFirstView);
         for (const [name, check] of Object.entries(checks)) {
-            attempt(name, () => {
-                for (const id of ["#show-contention", "#by-holder", "#unfilter"]) $(id).click();
-                check();
+            await attempt(name, () => {
+                search("");
+                for (const id of ["#show-contention", "#by-holder", "#widths-new", "#unfilter"])
+                    $(id).click();
+                return check();
             });
         }
 

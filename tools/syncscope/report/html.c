@@ -67,20 +67,30 @@ static json_t *json_of_lock(const struct report *report, const struct named_lock
                      as_json_int(lock->metrics[SIDE_OLD].total));
 }
 
+static json_t *json_of_run(const char *title, const struct profile *profile)
+{
+    return json_sprintf("%s %s, in %s", title, format_time(profile->duration).text,
+                        format_amount(profile->process_count, "process", "processes").text);
+}
+
+static json_t *json_of_waits(const char *title, struct metrics waits)
+{
+    return json_sprintf("%s: %s in %s", title, format_time(waits.total).text,
+                        format_amount(waits.count, "wait", "waits").text);
+}
+
 static json_t *json_of_summary(const struct report *report)
 {
     json_t *lines = json_array();
 
-    append_json(
-        lines,
-        json_sprintf("Ran for %s, in %s", format_time(report->profile->duration).text,
-                     format_amount(report->profile->process_count, "process", "processes").text));
-    for (int idle = 0; idle < 2; idle++)
-        append_json(
-            lines,
-            json_sprintf("%s: %s in %s", idle ? "Idle" : "Contention",
-                         format_time(report->sums[idle][SIDE_NEW].total).text,
-                         format_amount(report->sums[idle][SIDE_NEW].count, "wait", "waits").text));
+    append_json(lines, json_of_run("Ran for", report->profile));
+    append_json(lines, json_of_waits("Contention", report->sums[false][SIDE_NEW]));
+    append_json(lines, json_of_waits("Idle", report->sums[true][SIDE_NEW]));
+    if (report->old_profile) {
+        append_json(lines, json_of_run("The old run took", report->old_profile));
+        append_json(lines, json_of_waits("Old contention", report->sums[false][SIDE_OLD]));
+        append_json(lines, json_of_waits("Old idle", report->sums[true][SIDE_OLD]));
+    }
     return lines;
 }
 

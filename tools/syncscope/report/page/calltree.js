@@ -8,6 +8,7 @@
  * @property {Box | null} parent
  * @property {number} depth
  * @property {Box[]} children Sorted by name, so that boxes keep their order in every view.
+ * @property {Sample[]} samples Those of the current view whose stacks end here.
  * @property {number[]} nodes The profile's nodes that were merged into it.
  * @property {number} count
  * @property {number} total
@@ -19,7 +20,8 @@
 function newBox(name, parent) {
     const depth = parent ? parent.depth + 1 : 0;
     return {
-        name, parent, depth, children: [], nodes: [], count: 0, total: 0, oldCount: 0, oldTotal: 0,
+        name, parent, depth, children: [], samples: [], nodes: [],
+        count: 0, total: 0, oldCount: 0, oldTotal: 0,
     };
 }
 
@@ -33,6 +35,8 @@ class CallTree {
         this.boxOfNode = [];
         this.nodeWidths = new Float64Array(profile.nodes.length);
         this.oldWidths = false;
+        /** The width of all the view's waits, as if no lock had been picked. */
+        this.whole = 0;
 
         /** @type {Map<string, Map<Box, Box>>} By name, then by parent. */
         const merged = new Map();
@@ -51,7 +55,7 @@ class CallTree {
             this.boxOfNode.push(box);
         });
         this.names = [...merged.keys()];
-        for (const box of this.boxes) box.children.sort((a, b) => compare(a.name, b.name));
+        for (const box of this.boxes) box.children.sort((a, b) => compareNames(a.name, b.name));
     }
 
     /**
@@ -62,12 +66,20 @@ class CallTree {
         const { locks, nodes, samples } = this.profile;
         this.oldWidths = view.oldWidths;
         this.nodeWidths.fill(0);
-        for (const box of this.boxes) box.count = box.total = box.oldCount = box.oldTotal = 0;
+        this.whole = 0;
+        for (const box of this.boxes) {
+            box.count = box.total = box.oldCount = box.oldTotal = 0;
+            box.samples = [];
+        }
 
-        for (const [node, lock, role, count, total, oldCount, oldTotal] of samples) {
+        for (const sample of samples) {
+            const [node, lock, role, count, total, oldCount, oldTotal] = sample;
             if ((role === HOLDER) !== view.holders || locks[lock].idle !== view.idle) continue;
+            this.whole += view.oldWidths ? oldTotal : total;
             if (view.lock && view.lock !== locks[lock]) continue;
-            addWaits(this.boxOfNode[node] ?? this.root, { count, total, oldCount, oldTotal });
+            const box = this.boxOfNode[node] ?? this.root;
+            addWaits(box, { count, total, oldCount, oldTotal });
+            box.samples.push(sample);
             if (node >= 0) this.nodeWidths[node] += view.oldWidths ? oldTotal : total;
         }
         for (let i = this.boxes.length - 1; i > 0; i--)
@@ -100,19 +112,38 @@ class CallTree {
     }
 
     /**
-     * The names that contain `text`, and the time under them. Nested matches count once.
+     * The locks of the waits in a box and its callees, each with its time, the greatest first.
+     * @param {Box} top
+     */
+    locks(top) {
+        /** @type {Map<LockStats, number>} */
+        const times = new Map();
+        for (let pending = [top], box; (box = pending.pop()); ) {
+            for (const [, index, , , total, , oldTotal] of box.samples) {
+                const lock = this.profile.locks[index];
+                const time = this.oldWidths ? oldTotal : total;
+                if (time) times.set(lock, (times.get(lock) ?? 0) + time);
+            }
+            for (const child of box.children) if (this.width(child)) pending.push(child);
+        }
+        return [...times].sort((a, b) => b[1] - a[1]);
+    }
+
+    /**
+     * The names that contain `text`, and the outermost boxes that have them, the widest first. In
+     * a diff, those include boxes that only the other profile gives a width.
      * @param {string} text
      */
     search(text) {
-        const wanted = text.toLowerCase();
-        const names = new Set(text ? this.names.filter(n => n.toLowerCase().includes(wanted)) : []);
+        const names = new Set(this.names.filter(name => contains(name, text)));
         const pending = names.size ? [...this.root.children] : [];
-        let time = 0;
+        const boxes = [];
         for (let box; (box = pending.pop()); ) {
-            if (names.has(box.name)) time += this.width(box);
-            else if (this.width(box)) for (const child of box.children) pending.push(child);
+            if (!box.total && !box.oldTotal) continue;
+            if (names.has(box.name)) boxes.push(box);
+            else for (const child of box.children) pending.push(child);
         }
-        return { names, time };
+        return { names, boxes: boxes.sort((a, b) => this.width(b) - this.width(a)) };
     }
 }
 

@@ -41,6 +41,7 @@
  * @property {boolean} idle
  * @property {boolean} oldWidths
  * @property {LockStats | null} lock Null for all locks.
+ * @property {Box | null} zoom Null for the whole graph.
  */
 
 /** The role of a sample that is a holder's stack. Any other sample is a waiter's. */
@@ -51,7 +52,13 @@ function readProfile() {
     return JSON.parse(byId("data").textContent ?? "");
 }
 
-/** @template {string | number} T @param {T} a @param {T} b */
-function compare(a, b) {
-    return a < b ? -1 : a > b ? 1 : 0;
+/** Orders names as people do, so that "lock+120" comes before "lock+1160". */
+const compareNames = new Intl.Collator("en", { numeric: true }).compare;
+
+/**
+ * Whether a name matches a search. Nothing matches an empty one.
+ * @param {string} name @param {string} text
+ */
+function contains(name, text) {
+    return text !== "" && name.toLowerCase().includes(text.toLowerCase());
 }

@@ -1,10 +1,22 @@
 // The panel under the graph, which describes one box.
 
-const MAX_LOCATIONS = 8;
+const MAX_LISTED = 8;
+
+/**
+ * Lists names, and their times too if there are several.
+ * @param {[name: string, time: number][]} entries
+ */
+function formatList(entries) {
+    const listed = entries
+        .slice(0, MAX_LISTED)
+        .map(([name, time]) => (entries.length > 1 ? `${name} (${formatTime(time)})` : name));
+    if (entries.length > MAX_LISTED) listed.push(`${entries.length - MAX_LISTED} more`);
+    return listed.join(" \u00b7 ");
+}
 
 /** @param {CallTree} tree @param {Box} box */
 function showDetails(tree, box) {
-    const share = formatShare(tree.width(box), tree.width(tree.root));
+    const share = formatShare(tree.width(box), tree.whole);
     const figures = tree.profile.diff
         ? [
               `new ${formatTime(box.total)} in ${formatWaits(box.count)}`,
@@ -14,13 +26,10 @@ function showDetails(tree, box) {
           ]
         : [formatTime(box.total), `${share} of all`, formatWaits(box.count)];
 
-    const locations = tree.locations(box);
-    const listed = locations
-        .slice(0, MAX_LOCATIONS)
-        .map(([where, time]) => (locations.length > 1 ? `${where} (${formatTime(time)})` : where));
-    if (locations.length > MAX_LOCATIONS) listed.push(`${locations.length - MAX_LOCATIONS} more`);
+    const locks = formatList(tree.locks(box).map(([lock, time]) => [nameOfLock(lock), time]));
 
     showText("details-name", box.name);
     showText("details-figures", figures.join(" \u00b7 "));
-    showText("details-places", listed.join(" \u00b7 "));
+    showText("details-locks", locks && `On ${locks}`);
+    showText("details-places", formatList(tree.locations(box)));
 }

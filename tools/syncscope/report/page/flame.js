@@ -6,9 +6,11 @@ const MAX_BOXES = 5000;
 const MIN_LABEL_WIDTH = 24;
 
 class Flame {
-    /** @param {CallTree} tree */
-    constructor(tree) {
+    /** @param {CallTree} tree @param {(box: Box) => void} onZoom @param {() => void} onDraw */
+    constructor(tree, onZoom, onDraw) {
         this.tree = tree;
+        this.onZoom = onZoom;
+        this.onDraw = onDraw;
         this.element = byId("flame");
         this.zoomed = tree.root;
         /** The only box that the Tab key stops at. The arrow keys move it. */
@@ -20,13 +22,6 @@ class Flame {
 
         this.element.addEventListener("keydown", event => this.navigate(event));
         this.element.addEventListener("mouseleave", () => showDetails(tree, this.current));
-        byId("search").addEventListener("input", () => this.highlight());
-        byId("reset").addEventListener("click", () => this.zoom(tree.root));
-        document.addEventListener("keydown", event => {
-            // In a search field that has text, Escape is the browser's way to clear it.
-            const clears = event.target === byId("search") && inputById("search").value;
-            if (event.key === "Escape" && !clears && this.zoomed.parent) this.zoom(tree.root);
-        });
         window.addEventListener("resize", () => {
             if (this.element.clientWidth !== this.pixels) this.draw();
         });
@@ -34,19 +29,17 @@ class Flame {
 
     /** @param {View} view */
     show(view) {
-        this.tree.sumWaits(view);
+        const { tree } = this;
+        tree.sumWaits(view);
         this.idle = view.idle;
-        this.zoomed = this.current = this.tree.root;
-        byId("viewport").hidden = byId("details").hidden = !this.tree.width(this.tree.root);
+        this.zoomed = this.current = view.zoom && tree.width(view.zoom) ? view.zoom : tree.root;
+        byId("viewport").hidden = byId("details").hidden = !tree.width(tree.root);
         this.draw();
-        byId("viewport").scrollTop = 0;
+        if (!this.zoomed.parent) byId("viewport").scrollTop = 0;
     }
 
-    /** @param {Box} box */
-    zoom(box) {
-        this.zoomed = this.current = box;
-        this.draw();
-        this.drawn.get(box)?.focus();
+    focusZoomed() {
+        this.drawn.get(this.zoomed)?.focus();
     }
 
     draw() {
@@ -80,7 +73,7 @@ class Flame {
         byId("cut").hidden = !row.length;
         buttonById("reset").disabled = !zoomed.parent;
         this.select(this.drawn.has(this.current) ? this.current : zoomed);
-        this.highlight();
+        this.onDraw();
         if (hadFocus) this.drawn.get(this.current)?.focus({ preventScroll: true });
     }
 
@@ -95,7 +88,7 @@ class Flame {
         button.style.setProperty("--depth", String(box.depth));
         if (this.tree.profile.diff) colourByChange(button, box);
         else colourByName(button, box.name, this.idle);
-        button.onclick = () => this.zoom(box);
+        button.onclick = () => this.onZoom(box);
         button.onfocus = () => this.select(box);
         button.onmouseover = () => showDetails(this.tree, box);
         this.drawn.set(box, button);
@@ -127,16 +120,11 @@ class Flame {
         if (target) this.drawn.get(target)?.focus();
     }
 
-    /** Marks the boxes that match the search. The share also counts boxes that are not drawn. */
-    highlight() {
-        const text = inputById("search").value;
-        const { names, time } = this.tree.search(text);
-        this.element.classList.toggle("searching", text !== "");
+    /** @param {Set<string> | null} names Those that match the search, or null if there is none. */
+    highlight(names) {
+        this.element.classList.toggle("searching", names !== null);
         for (const [box, button] of this.drawn)
-            button.classList.toggle("match", box.parent !== null && names.has(box.name));
-        const share = formatShare(time, this.tree.width(this.tree.root));
-        const result = time ? `Matched ${share} of all (${formatTime(time)})` : "No match";
-        showText("matched", text && result);
+            button.classList.toggle("match", box.parent !== null && !!names?.has(box.name));
     }
 }
 

@@ -21,7 +21,7 @@ function formatCount(count) {
 
 /** @param {number} count */
 function formatWaits(count) {
-    return `${formatCount(count)} ${count === 1 ? "wait" : "waits"}`;
+    return formatAmount(count, "wait", "waits");
 }
 
 /** @param {number} part @param {number} whole */
@@ -38,4 +38,14 @@ function formatChange(now, old) {
     const by = Math.abs(now - old);
     const relative = old === 0 ? "new" : now === 0 ? "gone" : formatShare(by, old);
     return `${sign}${formatTime(by)} (${relative})`;
+}
+
+/** @param {LockStats} lock */
+function nameOfLock(lock) {
+    return lock.name || "(unnamed)";
+}
+
+/** @param {number} count @param {string} one @param {string} many */
+function formatAmount(count, one, many) {
+    return `${formatCount(count)} ${count === 1 ? one : many}`;
 }

@@ -5,9 +5,9 @@ const ROWS_PER_PAGE = 20;
 /**
  * @typedef {object} Column
  * @property {string} title
- * @property {(lock: LockStats) => string | number} key What it sorts by.
+ * @property {(a: LockStats, b: LockStats) => number} compare
  * @property {(lock: LockStats) => HTMLElement} cell
- * @property {boolean} [ascending] The direction of its first sort.
+ * @property {boolean} [isText] It is aligned left, and its first sort is ascending.
  */
 
 /**
@@ -15,13 +15,14 @@ const ROWS_PER_PAGE = 20;
  * @param {(value: number) => string} format @returns {Column}
  */
 function numberColumn(title, key, format) {
-    return { title, key, cell: lock => create("td", format(key(lock))) };
+    const compare = (/** @type {LockStats} */ a, /** @type {LockStats} */ b) => key(a) - key(b);
+    return { title, compare, cell: lock => create("td", format(key(lock))) };
 }
 
 /** @param {LockStats} lock */
 function nameCell(lock) {
-    const cell = create("td");
-    cell.appendChild(create("button", lock.name || "(unnamed)")).title = lock.name;
+    const cell = create("td", "", "text");
+    cell.appendChild(create("button", nameOfLock(lock))).title = lock.name;
     const remarks = [lock.process, lock.sampled ? "sampled" : ""].filter(Boolean);
     if (remarks.length) cell.append(create("small", remarks.join(", ")));
     return cell;
@@ -31,6 +32,11 @@ function nameCell(lock) {
 function changeCell({ total, old_total: old }) {
     const trend = total > old ? "grew" : total < old ? "shrank" : "";
     return create("td", formatChange(total, old), trend);
+}
+
+/** @param {LockStats} lock */
+function sizeOfChange(lock) {
+    return Math.abs(lock.total - lock.old_total);
 }
 
 class LockTable {
@@ -50,36 +56,44 @@ class LockTable {
         this.ascending = false;
 
         const total = numberColumn("Total", lock => lock.total, formatTime);
-        /** @type {Column[]} */
-        const comparison = [
+        /** @type {Column} */
+        const change = {
+            title: "Change", compare: (a, b) => sizeOfChange(a) - sizeOfChange(b), cell: changeCell,
+        };
+        const old = [
             numberColumn("Old waits", lock => lock.old_count, formatCount),
             numberColumn("Old total", lock => lock.old_total, formatTime),
-            { title: "Change", key: lock => lock.total - lock.old_total, cell: changeCell },
         ];
-        /** @type {Column[]} */
+        /** @type {Column[]} The change comes second, so that a phone shows it. */
         this.columns = [
-            { title: "Name", key: l => l.name.toLowerCase(), cell: nameCell, ascending: true },
-            { title: "Kind", key: l => l.kind, cell: l => create("td", l.kind), ascending: true },
+            {
+                title: "Name", compare: (a, b) => compareNames(a.name, b.name), cell: nameCell,
+                isText: true,
+            },
+            ...(profile.diff ? [change] : []),
+            {
+                title: "Kind", compare: (a, b) => compareNames(a.kind, b.kind),
+                cell: lock => create("td", lock.kind, "text kind"), isText: true,
+            },
             numberColumn("Waits", lock => lock.count, formatCount),
             total,
-            ...(profile.diff ? comparison : []),
+            ...(profile.diff ? old : []),
             numberColumn("Share", lock => lock.total, time => formatShare(time, this.total)),
             numberColumn("Mean", lock => (lock.count ? lock.total / lock.count : 0), formatTime),
             numberColumn("Longest", lock => lock.longest, formatTime),
         ];
-        this.sortedBy = total;
+        this.sortedBy = profile.diff ? change : total;
 
         this.headings = this.columns.map(column => {
-            const heading = create("th");
+            const heading = create("th", "", column.isText ? "text" : "");
             heading.appendChild(create("button", column.title)).onclick = () => {
-                this.ascending = column === this.sortedBy ? !this.ascending : !!column.ascending;
+                this.ascending = column === this.sortedBy ? !this.ascending : !!column.isText;
                 this.sortedBy = column;
                 this.sort();
             };
             return heading;
         });
         this.axis = create("th");
-        this.axis.title = "Waits by length";
         byId("columns").append(...this.headings, this.axis);
         byId("previous").onclick = () => this.draw(this.firstRow - ROWS_PER_PAGE);
         byId("next").onclick = () => this.draw(this.firstRow + ROWS_PER_PAGE);
@@ -90,8 +104,8 @@ class LockTable {
         this.locks = this.profile.locks.filter(lock => lock.idle === idle);
         this.total = this.locks.reduce((sum, lock) => sum + lock.total, 0);
         this.buckets = bucketsInUse(this.locks);
-        this.axis.replaceChildren(drawAxis(this.buckets));
-        byId("table").hidden = !this.locks.length;
+        this.axis.replaceChildren(create("div", "Waits by length"), drawAxis(this.buckets));
+        byId("table").hidden = byId("rows-hint").hidden = !this.locks.length;
         byId("pager").hidden = this.locks.length <= ROWS_PER_PAGE;
         showText("locks-title", idle ? "Idle waits" : "Contended locks");
         showText("no-locks", this.locks.length ? "" : "None were recorded.");
@@ -99,9 +113,8 @@ class LockTable {
     }
 
     sort() {
-        const { key } = this.sortedBy;
         const sign = this.ascending ? 1 : -1;
-        this.locks.sort((a, b) => sign * compare(key(a), key(b)) || b.total - a.total);
+        this.locks.sort((a, b) => sign * this.sortedBy.compare(a, b) || b.total - a.total);
         for (const heading of this.headings) heading.removeAttribute("aria-sort");
         const heading = this.headings[this.columns.indexOf(this.sortedBy)];
         heading.setAttribute("aria-sort", this.ascending ? "ascending" : "descending");
@@ -119,8 +132,22 @@ class LockTable {
         const end = firstRow + page.length;
         const [from, to, all] = [firstRow + 1, end, this.locks.length].map(formatCount);
         showText("range", `${from} to ${to} of ${all}`);
-        buttonById("previous").disabled = firstRow === 0;
-        buttonById("next").disabled = end === this.locks.length;
+        const [previous, next] = [buttonById("previous"), buttonById("next")];
+        const focused = document.activeElement;
+        previous.disabled = firstRow === 0;
+        next.disabled = end === this.locks.length;
+        // A button that is disabled drops the focus.
+        if (focused === next && next.disabled) previous.focus();
+        if (focused === previous && previous.disabled) next.focus();
+    }
+
+    /**
+     * Turns to the page that has the lock.
+     * @param {LockStats} lock
+     */
+    reveal(lock) {
+        const row = this.locks.indexOf(lock);
+        if (!this.buttons.has(lock)) this.draw(row - (row % ROWS_PER_PAGE));
     }
 
     /** @param {LockStats} lock */

@@ -31,48 +31,105 @@ function showHeader(profile) {
     byId("diff").hidden = !profile.diff;
 }
 
+/**
+ * Makes a change that may resize the graph, and keeps the table where it is on the screen.
+ * @param {boolean} filters Whether the graph will show only one lock. @param {() => void} change
+ */
+function keepTableStill(filters, change) {
+    const stacks = byId("stacks");
+    const top = () => byId("locks").getBoundingClientRect().top;
+    const before = top();
+    stacks.style.minHeight = filters ? `${stacks.getBoundingClientRect().height}px` : "";
+    change();
+    window.scrollBy(0, top() - before);
+}
+
+/** @type {[id: string, change: Partial<View>][]} */
+const SWITCHES = [
+    ["by-holder", { holders: true }],
+    ["by-waiter", { holders: false }],
+    ["show-contention", { idle: false }],
+    ["show-idle", { idle: true }],
+    ["widths-new", { oldWidths: false }],
+    ["widths-old", { oldWidths: true }],
+];
+
 function start() {
     const profile = readProfile();
-    /** @type {View} */
-    const view = {
-        holders: profile.by !== "waiter", idle: profile.idle, oldWidths: false, lock: null,
-    };
     const tree = new CallTree(profile);
-    const flame = new Flame(tree);
-    const table = new LockTable(profile, lock => {
-        update({ lock: lock === view.lock ? null : lock });
-        byId("stacks").scrollIntoView({ block: "nearest" });
-    });
+    const flame = new Flame(tree, zoom, () => search.show());
+    const table = new LockTable(profile, lock => pick(lock === view.lock ? null : lock));
+    /** @type {Search} */
+    const search = new Search(tree, flame, table);
+    let { view } = readFragment(tree);
 
-    /** @param {Partial<View>} change */
-    function update(change) {
-        Object.assign(view, change);
-        if ("idle" in change) table.show(view.idle);
+    /** @param {View} next */
+    function show(next) {
+        if (next.idle !== view.idle) table.show(next.idle);
+        view = next;
+        for (const [id, change] of SWITCHES) {
+            const [[key, value]] = Object.entries(change);
+            inputById(id).checked = view[/** @type {keyof View} */ (key)] === value;
+        }
+        if (view.lock) table.reveal(view.lock);
+        else byId("stacks").style.minHeight = "";
         table.mark(view.lock);
         flame.show(view);
         showText("stacks-title", titleOf(view));
-        showText("unfilter", view.lock ? `Only ${view.lock.name}` : "");
+        showText("unfilter", view.lock ? `Only ${nameOfLock(view.lock)}` : "");
         showText("no-stacks", tree.width(tree.root) ? "" : explainEmpty(tree, view));
     }
 
-    /** @type {[id: string, checked: boolean, change: Partial<View>][]} */
-    const switches = [
-        ["by-holder", view.holders, { holders: true }],
-        ["by-waiter", !view.holders, { holders: false }],
-        ["show-contention", !view.idle, { idle: false, lock: null }],
-        ["show-idle", view.idle, { idle: true, lock: null }],
-        ["widths-new", true, { oldWidths: false }],
-        ["widths-old", false, { oldWidths: true }],
-    ];
-    for (const [id, checked, change] of switches) {
-        inputById(id).checked = checked;
-        inputById(id).onchange = () => update(change);
+    /**
+     * Any change but a zoom shows the whole graph again.
+     * @param {Partial<View>} change
+     */
+    function navigate(change) {
+        show({ ...view, zoom: null, ...("idle" in change && { lock: null }), ...change });
+        const fragment = fragmentOf(tree, view, search.text);
+        if (fragment !== location.hash) history.pushState(null, "", fragment);
     }
-    byId("unfilter").onclick = () => update({ lock: null });
+
+    /** @param {Box} box */
+    function zoom(box) {
+        navigate({ zoom: box.parent && box });
+        flame.focusZoomed();
+    }
+
+    /** @param {LockStats | null} lock */
+    function pick(lock) {
+        keepTableStill(lock !== null, () => navigate({ lock }));
+    }
+
+    function restore() {
+        const saved = readFragment(tree);
+        search.field.value = saved.search;
+        show(saved.view);
+    }
+
+    for (const [id, change] of SWITCHES) inputById(id).onchange = () => navigate(change);
+    byId("unfilter").onclick = () => navigate({ lock: null });
+    byId("reset").onclick = () => zoom(tree.root);
+    search.field.oninput = () => {
+        search.show();
+        history.replaceState(null, "", fragmentOf(tree, view, search.text));
+    };
+    search.field.onkeydown = event => {
+        const change = event.key === "Enter" && search.next(view);
+        if (change) navigate(change);
+    };
+    document.addEventListener("keydown", event => {
+        // In a search field that has text, Escape is the browser's way to clear it.
+        if (event.key !== "Escape" || (event.target === search.field && search.field.value)) return;
+        if (flame.zoomed.parent) zoom(tree.root);
+        else if (view.lock) pick(null);
+    });
+    window.addEventListener("popstate", restore);
 
     showHeader(profile);
-    update(view);
-    if (profile.by === "lock") byId("locks").scrollIntoView();
+    table.show(view.idle);
+    restore();
+    if (profile.by === "lock" && !location.hash) byId("locks").scrollIntoView();
 }
 
 start();
