@@ -16,7 +16,7 @@ void sync_bucket_acquire(struct sync_bucket *bucket)
         SYNC_IMPL_STORE(&bucket->owner, SYNC_IMPL_THREAD_ID(), RELAXED);
     /*
      * Pairs with the fence in sync_slot_settle(). Either we see a waiter that has just entered the
-     * inbox, or that waiter sees the bucket locked. It is also the release for take_cell().
+     * inbox, or that waiter sees the bucket locked.
      */
     SYNC_FULL_FENCE();
     sync_inbox_move_to_queues(bucket);

@@ -73,11 +73,11 @@ bool sync_inbox_post(struct sync_waiter *waiter, bool alone)
 static struct sync_waiter *take_cell(struct sync_cell *cell, uint64_t ticket)
 {
     /*
-     * The caller has posted this ticket itself, or has acquired it in ticket_in(). If it has locked
-     * the bucket, the fence in sync_bucket_acquire() shows that to a waker that finds the cell
-     * taken.
+     * The caller has posted this ticket itself, or has acquired it in ticket_in(). The release
+     * pairs with that acquire: a semaphore's waiter that finds the one ahead of it gone no longer
+     * stands by for it, and so must see the permit that woke it.
      */
-    if (!SYNC_IMPL_CAS(&cell->ticket, &ticket, CELL_BUSY, RELAXED, RELAXED))
+    if (!SYNC_IMPL_CAS(&cell->ticket, &ticket, CELL_BUSY, RELEASE, RELAXED))
         return NULL;
     SYNC_TELL_TSAN_ACQUIRE(cell);
     return (struct sync_waiter *)SYNC_IMPL_LOAD(&cell->waiter, RELAXED);
@@ -102,7 +102,7 @@ bool sync_inbox_withdraw(struct sync_waiter *waiter)
 /* The ticket of the cell's waiter, if it has one on this key, and otherwise 0. NULL is any key. */
 static uint64_t ticket_in(const struct sync_cell *cell, const sync_park_key_t *key)
 {
-    /* Pairs with the releases in sync_inbox_post() and free_cell(), and a bucket's fence. */
+    /* Pairs with the releases in sync_inbox_post(), take_cell() and free_cell(). */
     const uint64_t ticket = SYNC_IMPL_LOAD(&cell->ticket, ACQUIRE);
 
     if (ticket < FIRST_TICKET)
