@@ -144,3 +144,6 @@ if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=" AND LIBSYNC_BACKEND STREQUAL linux)
 endif()
 
 set_timeouts(120)
+if(TEST package/debian)
+  set_tests_properties(package/debian PROPERTIES TIMEOUT 400) # it builds the tools again
+endif()

@@ -23,12 +23,23 @@ target_compile_options(model_objects PRIVATE -O2 -include ${CMAKE_CURRENT_SOURCE
 add_executable(sync-model)
 target_link_libraries(sync-model PRIVATE model_objects model_relacy ${wraps})
 
+# These run with one preemption fewer than their bound, unless ctest is given -C deep.
+set(slow_scenarios condvar-freed observer-lock observer-removed rwlock-freed-by-writer
+                   rwlock-starving-reader rwlock-transfer-joined rwlock-try rwlock-upgrade-gives-up
+                   rwlock-writer-gives-up)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${scenarios})
 foreach(file ${scenarios})
   file(STRINGS ${file} rows REGEX "^    {\"")
   foreach(row ${rows})
     string(REGEX MATCH "\"(.*)\"" quoted "${row}")
-    add_test(NAME model/${CMAKE_MATCH_1} COMMAND sync-model ${CMAKE_MATCH_1})
+    set(name ${CMAKE_MATCH_1})
+    set(bound)
+    if(name IN_LIST slow_scenarios)
+      string(REGEX MATCH "\", ([0-9])," numbered "${row}")
+      math(EXPR bound "${CMAKE_MATCH_1} - 1")
+      add_test(NAME deep-model/${name} COMMAND sync-model ${name} CONFIGURATIONS deep)
+    endif()
+    add_test(NAME model/${name} COMMAND sync-model ${name} ${bound})
   endforeach()
 endforeach()
 
