@@ -7,6 +7,7 @@
 #include <ucontext.h>
 
 #include "platform/platform.h"
+#include "primitives/rwword.h"
 #include "support/sandbox.h"
 #include "tests/harness/harness.h"
 
@@ -348,23 +349,23 @@ static void meet_other_fibers(void)
     sync_latch_wait(&missing);
 }
 
+/* The first fiber fills the count by hand, since TSan allows a thread only 64 holds. */
 static SYNC_NO_THREAD_SAFETY_ANALYSIS void read_past_the_limit(size_t index)
 {
-    unsigned holds = 0;
+    const unsigned holds = 10; /* more than fit in a shard */
 
     if (index == 0) {
-        while (sync_rwlock_read_trylock(&rwlock))
-            holds++;
+        __atomic_fetch_add(&rwlock.impl_state, SYNC_RW_READERS, __ATOMIC_RELAXED);
         yield_fiber();
         CHECK(counter == 0);
+        __atomic_fetch_sub(&rwlock.impl_state, SYNC_RW_READERS, __ATOMIC_RELAXED);
     } else {
-        /* A few holds fit in the shards. */
-        for (; holds < 100; holds++)
+        for (unsigned i = 0; i < holds; i++)
             sync_rwlock_read_lock(&rwlock);
         counter++;
+        for (unsigned i = 0; i < holds; i++)
+            sync_rwlock_read_unlock(&rwlock);
     }
-    while (holds--)
-        sync_rwlock_read_unlock(&rwlock);
     meet_other_fibers();
 }
 
