@@ -24,9 +24,10 @@ add_executable(sync-model)
 target_link_libraries(sync-model PRIVATE model_objects model_relacy ${wraps})
 
 # These run with one preemption fewer than their bound, unless ctest is given -C deep.
-set(slow_scenarios condvar-freed observer-lock observer-removed rwlock-freed-by-writer
-                   rwlock-starving-reader rwlock-transfer-joined rwlock-try rwlock-upgrade-gives-up
-                   rwlock-writer-gives-up)
+set(slow_scenarios
+  condvar-freed observer-lock observer-removed pair-lock pair-lock-fenced rwlock-freed-by-reader
+  rwlock-freed-by-writer rwlock-starving-reader rwlock-tiers rwlock-timed-reader
+  rwlock-transfer-joined rwlock-try rwlock-upgrade-gives-up rwlock-writer-gives-up)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${scenarios})
 foreach(file ${scenarios})
   file(STRINGS ${file} rows REGEX "^    {\"")
