@@ -15,8 +15,6 @@
 #include "wait/sleep.h"
 #include "wait/task.h"
 
-#define FIRST_POLL_FOR_ROOM INT64_C(1000000)
-
 void sync_impl_rwlock_read_wake(const sync_rwlock_t *released)
 {
     SYNC_FORWARD_VOID(sync_impl_rwlock_read_wake(released));
@@ -233,7 +231,7 @@ static void await_room_in_count(struct sync_block *block, int64_t began)
     if (is_recursive(block) || !sync_impl_may_be_task())
         sync_misuse("sync_rwlock_read_lock", lock_to_read(block), -1,
                     "it is held for reading 65,535 times, which is the limit");
-    sync_task_sleep(sync_earlier(block->deadline, now + (now - began) / 2 + FIRST_POLL_FOR_ROOM));
+    sync_task_sleep(sync_earlier(block->deadline, now + (now - began) / 2 + SYNC_NAP_TIME));
 }
 
 static bool sleep_until_counted(struct sync_block *block, int64_t began)

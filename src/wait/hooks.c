@@ -36,11 +36,7 @@ bool sync_park_hooks_add(const sync_park_hooks_t *hooks)
 bool sync_park_hooks_remove(const sync_park_hooks_t *hooks)
 {
     SYNC_FORWARD(sync_park_hooks_remove(hooks));
-    const int index = sync_registry_remove(&hook_registry, hooks);
-
-    if (index >= 0)
-        sync_registry_free_index(&hook_registry, index);
-    return index >= 0;
+    return sync_registry_remove_and_free(&hook_registry, hooks);
 }
 
 bool sync_hooks_exist(void)

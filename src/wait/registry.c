@@ -69,3 +69,12 @@ void sync_registry_free_index(struct sync_registry *registry, int index)
     /* Pairs with the acquire in sync_registry_add(), which changes the index's generation next. */
     (void)SYNC_IMPL_CAS(&registry->entries[index], &expected, 0, RELEASE, RELAXED);
 }
+
+bool sync_registry_remove_and_free(struct sync_registry *registry, const void *entry)
+{
+    const int index = sync_registry_remove(registry, entry);
+
+    if (index >= 0)
+        sync_registry_free_index(registry, index);
+    return index >= 0;
+}

@@ -43,4 +43,7 @@ int sync_registry_remove(struct sync_registry *registry, const void *entry);
 /* It does nothing unless the index's entry has been removed. */
 void sync_registry_free_index(struct sync_registry *registry, int index);
 
+/* Both steps, for a caller that does not wait for readers. False if the entry was not there. */
+bool sync_registry_remove_and_free(struct sync_registry *registry, const void *entry);
+
 #endif

@@ -4,8 +4,6 @@
 #include "parkinglot/membarrier.h"
 #include "wait/registry.h"
 
-#define TASK_NAP INT64_C(1000000)
-
 uint8_t sync_impl_has_tasks;
 
 static struct sync_registry parker_registry;
@@ -28,11 +26,7 @@ bool sync_parker_add(const sync_parker_t *parker)
 bool sync_parker_remove(const sync_parker_t *parker)
 {
     SYNC_FORWARD(sync_parker_remove(parker));
-    const int index = sync_registry_remove(&parker_registry, parker);
-
-    if (index >= 0)
-        sync_registry_free_index(&parker_registry, index);
-    return index >= 0;
+    return sync_registry_remove_and_free(&parker_registry, parker);
 }
 
 SYNC_OUT_OF_LINE struct sync_task sync_task_from_parkers(void)
@@ -65,7 +59,7 @@ void sync_task_sleep(int64_t deadline)
 void sync_task_nap(void)
 {
     if (sync_current_task().handle)
-        sync_task_sleep(sync_platform_now() + TASK_NAP);
+        sync_task_sleep(sync_platform_now() + SYNC_NAP_TIME);
     else
         sync_platform_nap();
 }
