@@ -152,7 +152,7 @@ static bool is_all_blocked(struct target *target)
 
         if (task_has_ended(task))
             continue;
-        if (!task->has_stayed || task->wait.has_deadline || task->wait.is_shared ||
+        if (!task->has_slept || task->wait.has_deadline || task->wait.is_shared ||
             task->is_reported || task_is_stopped(task))
             return false;
         count++;

@@ -31,6 +31,9 @@
 #define SECOND_LOOK_TIME (300 * MILLISECOND)
 #define CONFIRMING_TIME SECOND
 
+/* A thread that sleeps for this long at a time was only seen running because it had just woken. */
+#define LONG_SLEEP (5 * MILLISECOND)
+
 void inspection_begin(struct inspection *inspection, const char *debug_folder, bool wants_stacks)
 {
     *inspection = (struct inspection){.targets_by_id = POINTER_TABLE,
@@ -95,19 +98,42 @@ static void resolve(struct task *task)
     wait_resolve(task);
 }
 
-/* A thread that mostly runs is to be shown as running, unless it is caught waiting for a lock. */
-static bool catch_waiting(struct task *task)
+/* A thread that was running, or ready to run, when it was first read. */
+struct running_task {
+    struct task *task;
+    uint64_t switches;    /* at the last reading */
+    int64_t asleep_since; /* the first reading of its present sleep, or 0 */
+};
+
+static bool is_in_long_sleep(struct running_task *running, const struct task_state *state)
 {
-    const struct task running = *task;
+    if (state->letter == 'R')
+        running->asleep_since = 0;
+    else if (!running->asleep_since || state->switches != running->switches)
+        running->asleep_since = now_ns();
+    running->switches = state->switches;
+    return running->asleep_since && now_ns() - running->asleep_since >= LONG_SLEEP;
+}
+
+/*
+ * A thread that mostly runs is to be shown as running, unless it is caught waiting for a lock or in
+ * a long sleep. Returns whether it was.
+ */
+static bool catch_waiting(struct running_task *running)
+{
+    struct task *task = running->task;
+    const struct task before = *task;
 
     task->state = live_state(task);
-    if (task->state.call.number == CALL_FUTEX)
+
+    const bool is_asleep = is_in_long_sleep(running, &task->state);
+    if (is_asleep || task->state.call.number == CALL_FUTEX)
         resolve(task);
-    if (task->wait.holders)
+    if (task->wait.holders || (is_asleep && task->state.letter != 'R'))
         return true;
-    task->state = running.state;
-    task->wait = running.wait;
-    task->stack = running.stack;
+    task->state = before.state;
+    task->wait = before.wait;
+    task->stack = before.stack;
     return false;
 }
 
@@ -115,19 +141,19 @@ void look(struct inspection *inspection)
 {
     const bool is_thorough = inspection->wants_stacks && inspection->target_count &&
                              target_is_live(inspection->targets[0]);
-    struct task **running = NULL;
+    struct running_task *running = NULL;
     size_t count = 0;
     struct task *task;
 
     FOR_EACH_TASK (task, inspection) {
         resolve(task);
         if (is_thorough && task->state.letter == 'R')
-            *APPEND(&inspection->memory, running, count) = task;
+            *APPEND(&inspection->memory, running, count) = (struct running_task){task, 0, 0};
     }
     for (const int64_t end = now_ns() + FIRST_LOOK_TIME; count && now_ns() < end;
          sleep_ns(2 * PAUSE_STEP)) {
         for (size_t i = count; i-- > 0;) {
-            if (catch_waiting(running[i]))
+            if (catch_waiting(&running[i]))
                 running[i] = running[--count];
         }
     }
