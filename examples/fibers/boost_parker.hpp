@@ -8,20 +8,23 @@
 
 #include <boost/fiber/condition_variable.hpp>
 #include <boost/fiber/context.hpp>
+#include <boost/fiber/scheduler.hpp>
 
 #include <sync/parker.h>
 
 namespace boost_parker
 {
 
-// To ask Boost for the active fiber would make it set up a scheduler on any thread.
-inline thread_local bool runs_fibers;
+// Null on a thread that runs no fibers. To ask Boost there would make it set up a scheduler.
+inline thread_local boost::fibers::scheduler *own_scheduler;
 
-// A parking's state is 0, this, or the address of a sleeper.
+// A parking's state is 0, one of these, or the address of a timed_sleeper.
 constexpr uintptr_t unparked = 1;
+constexpr uintptr_t suspended = 2;
 
-// Its lock must not be Boost's mutex, which could switch fibers inside unpark().
-struct sleeper {
+// Boost's condvar settles the race between a timeout and a wake. Its lock must not be Boost's
+// mutex, which could switch fibers inside unpark().
+struct timed_sleeper {
     std::mutex lock;
     boost::fibers::condition_variable_any changed;
     bool is_woken = false;
@@ -29,44 +32,62 @@ struct sleeper {
 
 inline void *current_task(void * /*context*/) noexcept
 {
-    return runs_fibers ? boost::fibers::context::active() : nullptr;
+    return own_scheduler ? boost::fibers::context::active() : nullptr;
+}
+
+// Returns the old state. The exchanges of park() and unpark() each release to the other.
+inline uintptr_t exchange_state(sync_parking_t *parking, uintptr_t state) noexcept
+{
+    return __atomic_exchange_n(&parking->state, state, __ATOMIC_ACQ_REL);
+}
+
+inline bool park_until(sync_parking_t *parking, std::chrono::steady_clock::time_point time) noexcept
+{
+    timed_sleeper self;
+    auto address = reinterpret_cast<uintptr_t>(&self);
+    const auto is_woken = [&self] { return self.is_woken; };
+
+    if (exchange_state(parking, address) == unparked)
+        return true;
+
+    // If the sleeper cannot be withdrawn, unpark() has found it and is about to wake it.
+    std::unique_lock<std::mutex> lock(self.lock);
+    if (!self.changed.wait_until(lock, time, is_woken) &&
+        __atomic_compare_exchange_n(&parking->state, &address, 0, false, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED))
+        return false;
+    self.changed.wait(lock, is_woken);
+    return true;
 }
 
 inline bool park(sync_parking_t *parking, sync_deadline_t deadline) noexcept
 {
-    sleeper self;
-    auto address = reinterpret_cast<uintptr_t>(&self);
-    const auto is_woken = [&self] { return self.is_woken; };
+    if (deadline.nanoseconds != sync_deadline_never().nanoseconds)
+        return park_until(parking, std::chrono::steady_clock::time_point{
+                                       std::chrono::nanoseconds(deadline.nanoseconds)});
 
-    // Both this and the exchange in unpark() release to the other.
-    if (__atomic_exchange_n(&parking->state, address, __ATOMIC_ACQ_REL) == unparked)
-        return true;
-
-    std::unique_lock<std::mutex> lock(self.lock);
-    if (deadline.nanoseconds != sync_deadline_never().nanoseconds) {
-        const std::chrono::steady_clock::time_point time{
-            std::chrono::nanoseconds(deadline.nanoseconds)};
-
-        // If the sleeper cannot be withdrawn, unpark() has found it and is about to wake it.
-        if (!self.changed.wait_until(lock, time, is_woken) &&
-            __atomic_compare_exchange_n(&parking->state, &address, 0, false, __ATOMIC_RELAXED,
-                                        __ATOMIC_RELAXED))
-            return false;
-    }
-    self.changed.wait(lock, is_woken);
+    // A wake from another thread can come before we suspend. It then waits in the scheduler's
+    // remote queue, which only this thread reads.
+    if (exchange_state(parking, suspended) != unparked)
+        static_cast<boost::fibers::context *>(parking->task)->suspend();
     return true;
 }
 
 inline void unpark(sync_parking_t *parking) noexcept
 {
-    auto *found = reinterpret_cast<sleeper *>(
-        __atomic_exchange_n(&parking->state, unparked, __ATOMIC_ACQ_REL));
+    auto *fiber = static_cast<boost::fibers::context *>(parking->task);
+    const uintptr_t state = exchange_state(parking, unparked);
 
-    if (found) {
-        const std::lock_guard<std::mutex> guard(found->lock);
+    if (state == suspended && fiber->get_scheduler() == own_scheduler) {
+        own_scheduler->schedule(fiber);
+    } else if (state == suspended) {
+        fiber->get_scheduler()->schedule_from_remote(fiber);
+    } else if (state) {
+        auto *sleeper = reinterpret_cast<timed_sleeper *>(state);
+        const std::lock_guard<std::mutex> guard(sleeper->lock);
 
-        found->is_woken = true;
-        found->changed.notify_one();
+        sleeper->is_woken = true;
+        sleeper->changed.notify_one();
     }
 }
 
@@ -75,8 +96,7 @@ inline void attach_thread()
     static const sync_parker_t parker = {current_task, park, unpark, nullptr};
 
     (void)sync_parker_add(&parker); // it is false for all but the first thread
-    (void)boost::fibers::context::active();
-    runs_fibers = true;
+    own_scheduler = boost::fibers::context::active()->get_scheduler();
 }
 
 } // namespace boost_parker
