@@ -1,10 +1,12 @@
-// Usage: sync-bench-fibers [ROUNDS]
+// Usage: sync-bench-fibers [ROUNDS [LOAD]]
 // Boost's fibers on libsync's lock and condvar, beside the same fibers on Boost's own. The two take
-// turns, and each figure is a median over the rounds. It prints a Markdown table.
+// turns, and each figure is a median over the rounds. It prints a Markdown table. With LOAD, it
+// runs only the load of that name.
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <thread>
 #include <vector>
 
@@ -23,7 +25,9 @@ struct load {
     enum {
         locks, // lock and unlock
         yields_while_holding,
-        takes_turns, // on a condvar, in a ring
+        yields_in_and_between_holds,
+        sleeps_while_holding, // for 100 us, as if for input
+        takes_turns,          // on a condvar, in a ring
     } kind;
 };
 
@@ -33,6 +37,8 @@ constexpr load loads[] = {
     {"yield while holding, 2 fibers", 1, 2, 50000, load::yields_while_holding},
     {"yield while holding, 100 fibers", 1, 100, 1000, load::yields_while_holding},
     {"yield while holding, 2 threads", 2, 8, 5000, load::yields_while_holding},
+    {"yield in and between holds, 8 fibers", 1, 8, 10000, load::yields_in_and_between_holds},
+    {"sleep while holding, 8 fibers", 1, 8, 50, load::sleeps_while_holding},
     {"condvar ping-pong", 1, 2, 50000, load::takes_turns},
     {"condvar ping-pong, 2 threads", 2, 1, 5000, load::takes_turns},
 };
@@ -47,10 +53,15 @@ template <typename Mutex, typename Condvar> double measure(const load &load)
 
     const auto run_fiber = [&](int index) SYNC_NO_THREAD_SAFETY_ANALYSIS {
         for (int i = 0; i < load.operations_per_fiber; i++) {
-            std::unique_lock<Mutex> lock(mutex);
-
-            if (load.kind == load::yields_while_holding)
+            if (load.kind == load::yields_in_and_between_holds)
                 boost::this_fiber::yield();
+
+            std::unique_lock<Mutex> lock(mutex);
+            if (load.kind == load::yields_while_holding ||
+                load.kind == load::yields_in_and_between_holds)
+                boost::this_fiber::yield();
+            if (load.kind == load::sleeps_while_holding)
+                boost::this_fiber::sleep_for(std::chrono::microseconds(100));
             while (load.kind == load::takes_turns && total % fibers != index)
                 changed.wait(lock);
             total++;
@@ -100,13 +111,15 @@ int main(int argc, char **argv)
     for (const load &load : loads) {
         std::vector<double> ours, theirs, ratios;
 
+        if (argc > 2 && std::strcmp(load.name, argv[2]) != 0)
+            continue;
         for (long round = 0; round < rounds; round++) {
             ours.push_back(measure<libsync::mutex, libsync::condition_variable>(load));
             theirs.push_back(
                 measure<boost::fibers::mutex, boost::fibers::condition_variable>(load));
             ratios.push_back(ours.back() / theirs.back());
         }
-        std::printf("| %s | %.2f | %.2f | %.2f |\n", load.name, median(ours), median(theirs),
+        std::printf("| %s | %.3g | %.3g | %.2f |\n", load.name, median(ours), median(theirs),
                     median(ratios));
     }
 }

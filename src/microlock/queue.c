@@ -12,6 +12,7 @@
 #include "parkinglot/slot.h"
 #include "wait/offer.h"
 #include "wait/standby.h"
+#include "wait/task.h"
 
 struct attempt {
     struct sync_lock_waiter self;
@@ -24,6 +25,7 @@ struct attempt {
     bool is_busy;   /* its last spin ended with running threads retaking the lock */
     bool was_woken; /* at some time in this wait */
     bool saw_offer; /* the lock was on offer to another waiter when it last locked the bucket */
+    bool is_task;   /* the owner may be parked on its thread, so it does not spin for an offer */
     bool has_lock;
     bool is_in_inbox; /* it has posted itself there, and has not yet made sure that it has left */
 };
@@ -36,13 +38,23 @@ enum step {
     STAND_BY,      /* behind the first: see wait/standby.h */
 };
 
+static bool may_poll(const struct attempt *attempt, int64_t now)
+{
+    return attempt->is_task && sync_lockword_can_be_marked(attempt->self.lock) &&
+           now - attempt->self.began >= SYNC_LOCK_TASK_POLL_AFTER;
+}
+
 static void spin_as_first(struct attempt *attempt)
 {
-    const int64_t turn_left = attempt->until - sync_platform_now();
-    const int64_t duration = turn_left > SYNC_LOCK_SPIN_TIME ? turn_left : SYNC_LOCK_SPIN_TIME;
-    const enum sync_spin_result result = sync_spin_for_lock(
-        attempt->self.lock, &attempt->self.waiter, sync_time_left(attempt->deadline, duration));
+    const struct sync_lockword *lock = attempt->self.lock;
+    const int64_t now = sync_platform_now();
+    const int64_t turn_left = attempt->until - now;
+    const int64_t duration = sync_time_left(
+        attempt->deadline, turn_left > SYNC_LOCK_SPIN_TIME ? turn_left : SYNC_LOCK_SPIN_TIME);
+    enum sync_spin_result result = sync_spin_for_lock(lock, &attempt->self.waiter, duration);
 
+    if (result == SYNC_SPIN_STALLED && may_poll(attempt, now))
+        result = sync_poll_for_lock(lock, &attempt->self.waiter, duration);
     attempt->has_lock = result == SYNC_SPIN_TAKEN;
     attempt->is_busy = result == SYNC_SPIN_BUSY;
 }
@@ -169,10 +181,10 @@ static enum step choose_as_first(struct attempt *attempt, int64_t now)
         attempt->until = turn;
         return SPIN;
     }
-    self->is_spinning = attempt->is_busy;
+    self->is_spinning = attempt->is_busy && !attempt->is_task;
     if (attempt->is_busy || (attempt->was_woken && now - self->first_since >= SYNC_STARVING_TIME))
         self->waiter.node.slot_hints = SYNC_SLOT_WANTED;
-    return attempt->is_busy ? REQUEST_OFFER : SLEEP;
+    return self->is_spinning ? REQUEST_OFFER : SLEEP;
 }
 
 static enum step choose(struct attempt *attempt, struct sync_handoff *handoff)
@@ -345,6 +357,7 @@ bool sync_lock_wait_in_queue(const struct sync_lockword *lock, int64_t deadline,
         .deadline = deadline,
         .is_busy = busy,
         .was_woken = since != 0,
+        .is_task = sync_current_task().handle != NULL,
     };
 
     sync_waiter_init(&attempt.self.waiter, attempt.key, false, deadline);

@@ -12,6 +12,7 @@
 #include "microlock/tuning.h"
 #include "platform/cpu.h"
 #include "wait/spin_history.h"
+#include "wait/task.h"
 
 struct spin {
     const struct sync_lockword *lock;
@@ -130,4 +131,24 @@ enum sync_spin_result sync_spin_for_lock(const struct sync_lockword *lock,
     if (was_held || result != SYNC_SPIN_TAKEN)
         sync_spin_record(lock->bit.word, result != SYNC_SPIN_STALLED);
     return result;
+}
+
+enum sync_spin_result sync_poll_for_lock(const struct sync_lockword *lock,
+                                         struct sync_waiter *queued, int64_t duration)
+{
+    const int64_t end = sync_platform_now() + duration;
+
+    while (!sync_lockword_try(lock)) {
+        const int64_t now = sync_platform_now();
+
+        if (now >= end)
+            return SYNC_SPIN_BUSY;
+        sync_lockword_mark(lock);
+        sync_task_sleep(now + sync_earlier(SYNC_LOCK_SPIN_TIME, duration));
+        if (sync_waiter_state(queued) == SYNC_WAKEUP_OFFERED)
+            return SYNC_SPIN_OFFERED;
+        if (sync_lockword_read(lock) & SYNC_MICROLOCK_MARK)
+            return sync_lockword_try(lock) ? SYNC_SPIN_TAKEN : SYNC_SPIN_STALLED;
+    }
+    return SYNC_SPIN_TAKEN;
 }

@@ -19,4 +19,11 @@ enum sync_spin_result {
 enum sync_spin_result sync_spin_for_lock(const struct sync_lockword *lock,
                                          struct sync_waiter *queued, int64_t duration);
 
+/*
+ * The same for a task, whose thread may be the one that the owner needs. It parks between its looks
+ * and does not spin. The lock must be one that can be marked.
+ */
+enum sync_spin_result sync_poll_for_lock(const struct sync_lockword *lock,
+                                         struct sync_waiter *queued, int64_t duration);
+
 #endif

@@ -28,6 +28,13 @@
 #define SYNC_LOCK_TURN_TIME (200 * SYNC_MICROSECOND)
 
 /*
+ * A task that was woken in vain, and has waited this long, polls for the rest of the turn. The
+ * owner then has nobody to wake, and runs 15 times as fast if it yields while it holds the lock. An
+ * idle scheduler ends each pause some 50 us late, which a shorter wait would notice.
+ */
+#define SYNC_LOCK_TASK_POLL_AFTER (30 * SYNC_MICROSECOND)
+
+/*
  * Most woken threads run within this. One that has not is often queued behind the lock's owner on
  * its processor, for a time slice. An offer makes the owner sleep. Without it, the longest wait of
  * 16 threads is three times as long.

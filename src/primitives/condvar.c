@@ -269,7 +269,10 @@ static bool condvar_sleep(struct sync_block *block)
     struct condvar_wait *wait = (struct condvar_wait *)block;
 
     SYNC_IMPL_STORE(&wait->waiters[ON_CONDVAR].busy, false, RELAXED);
-    SYNC_IMPL_STORE(&wait->movable, wait->lock.bit.word && !block->observed && !wait->is_wrapped,
+    /* To wake a task preempts nobody, so there is no gain in moving one. */
+    SYNC_IMPL_STORE(&wait->movable,
+                    wait->lock.bit.word && !block->observed && !wait->is_wrapped &&
+                        !sync_current_task().handle,
                     RELAXED);
     return await_signal(wait);
 }
