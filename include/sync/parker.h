@@ -14,9 +14,11 @@
  *   - A task is switched only where it calls its scheduler, or libsync calls `park`. It is never
  *     preempted inside libsync, nor destroyed while it is parked.
  *   - Park hooks do not run for a task, since its thread does not sleep. Safepoints go by the
- * thread, and their calls block the thread.
+ *     thread, and their calls block the thread.
  *   - None of the three functions may call libsync, and the scheduler must not call it while it
- * holds a lock that they take.
+ *     holds a lock that they take.
+ *   - A wait with no deadline may still park with one, as short as 10 us, and no unpark may come.
+ *     The scheduler must end such a park even while it has other tasks to run.
  *   - In a child of fork only the task that forked may go on, unless the process had one thread.
  *
  * Once a process has added a parker, no mutex is biased, and a mutex's lock and an rwlock's read

@@ -11,8 +11,8 @@
 
 #include "microlock/tuning.h"
 #include "platform/cpu.h"
+#include "wait/sleep.h"
 #include "wait/spin_history.h"
-#include "wait/task.h"
 
 struct spin {
     const struct sync_lockword *lock;
@@ -144,7 +144,7 @@ enum sync_spin_result sync_poll_for_lock(const struct sync_lockword *lock,
         if (now >= end)
             return SYNC_SPIN_BUSY;
         sync_lockword_mark(lock);
-        sync_task_sleep(now + sync_earlier(SYNC_LOCK_SPIN_TIME, duration));
+        sync_pause_queued_task(now + sync_earlier(SYNC_LOCK_SPIN_TIME, duration));
         if (sync_waiter_state(queued) == SYNC_WAKEUP_OFFERED)
             return SYNC_SPIN_OFFERED;
         if (sync_lockword_read(lock) & SYNC_MICROLOCK_MARK)

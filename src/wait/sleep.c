@@ -30,14 +30,27 @@ static int64_t revoke_expired_leases(const struct sync_waiter *waiters, size_t c
 }
 
 /* Unlike a thread, a task that is parked survives a fork. Its place in the queue does not. */
+static void check_still_queued(uint32_t generation)
+{
+    if (sync_table_generation() != generation)
+        sync_platform_die("fork", sync_current_task().handle, -1,
+                          "this task was parked at the fork, and cannot go on in the child");
+}
+
 static void park_queued_task(struct sync_wakeup *wakeup, struct sync_task task, int64_t deadline)
 {
     const uint32_t generation = sync_table_generation();
 
     sync_wakeup_park_task(wakeup, task, deadline);
-    if (sync_table_generation() != generation)
-        sync_platform_die("fork", task.handle, -1,
-                          "this task was parked at the fork, and cannot go on in the child");
+    check_still_queued(generation);
+}
+
+void sync_pause_queued_task(int64_t deadline)
+{
+    const uint32_t generation = sync_table_generation();
+
+    sync_task_sleep(deadline);
+    check_still_queued(generation);
 }
 
 enum sync_wakeup_state sync_sleep_in_queues(struct sync_wakeup *leader,

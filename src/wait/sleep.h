@@ -43,6 +43,9 @@ static inline enum sync_wakeup_state sync_sleep_queued(struct sync_waiter *waite
     return sync_sleep_in_queues(&waiter->wakeup, waiter, 1, deadline);
 }
 
+/* As sync_task_sleep(), for a task that keeps its place in a queue. No signal ends the pause. */
+void sync_pause_queued_task(int64_t deadline);
+
 /* A caller's own way to sleep, which libsync-pthread.so has for cancellation and the wall clock. */
 struct sync_sleeper {
     /* Sleeps on a private futex if it is `expected`. Returns false if the caller's time is up. */

@@ -3,9 +3,13 @@
  * blocked its thread would stop them all, and the futex call itself kills the process.
  */
 #include <errno.h>
+#include <signal.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <ucontext.h>
+#include <unistd.h>
 
+#include "microlock/tuning.h"
 #include "platform/platform.h"
 #include "primitives/rwword.h"
 #include "support/sandbox.h"
@@ -341,6 +345,178 @@ TEST(a_deadline_reaches_the_parker_and_signals_go_in_order)
     assert_succeeds(time_out_on_fibers);
 }
 
+/* In the tests of polling, the first fiber owns the lock and the second waits for it. */
+static struct fiber *const poller = &fibers[1];
+static void (*polled_owner)(void);
+static bool poller_got_lock;
+
+static bool is_polling(void)
+{
+    return poller->parked_on && poller->deadline <= sync_platform_now() + SYNC_LOCK_SPIN_TIME;
+}
+
+/* Lets the poller run until it parks again, or ends. */
+static void end_pause(void)
+{
+    if (is_polling()) {
+        advance_clock(sync_time_left(poller->deadline, SYNC_NEVER));
+        poller->parked_on = NULL;
+    }
+    yield_fiber();
+}
+
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void retake(void)
+{
+    sync_microlock_unlock(&lock);
+    sync_microlock_lock(&lock);
+}
+
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void own_or_poll(size_t index)
+{
+    if (index == 0) {
+        sync_microlock_lock(&lock);
+        yield_fiber();
+        advance_clock(SYNC_LOCK_TASK_POLL_AFTER);
+        retake();
+        yield_fiber();
+        CHECK(is_polling() && unparks == 1);
+        polled_owner();
+    } else if (index == 1) {
+        poller_got_lock = sync_microlock_lock_until(&lock, sync_deadline_after(SECOND));
+        if (poller_got_lock)
+            sync_microlock_unlock(&lock);
+    }
+}
+
+static void poll_on_fibers(void)
+{
+    run_fibers(own_or_poll);
+    CHECK(lock.impl_state == 0);
+}
+
+static void assert_polls(void (*owner)(void))
+{
+    polled_owner = owner;
+    assert_succeeds(poll_on_fibers);
+}
+
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void retake_for_a_turn(void)
+{
+    unsigned holds = 0;
+
+    for (; is_polling(); holds++) {
+        CHECK(holds <= 2 * SYNC_LOCK_TURN_TIME / SYNC_LOCK_SPIN_TIME);
+        retake();
+        end_pause();
+    }
+    CHECK(holds >= 5 && unparks == 1);
+    retake();
+    CHECK(poller_got_lock);
+    sync_microlock_unlock(&lock);
+}
+
+TEST(a_fiber_polls_unwoken_and_is_then_offered_the_lock)
+{
+    assert_polls(retake_for_a_turn);
+}
+
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void unlock_in_pause(void)
+{
+    sync_microlock_unlock(&lock);
+    end_pause();
+    CHECK(poller_got_lock && unparks == 1);
+}
+
+TEST(a_polling_fiber_finds_the_lock_free)
+{
+    assert_polls(unlock_in_pause);
+}
+
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void hold_through_pause(void)
+{
+    end_pause();
+    CHECK(poller->parked_on && !is_polling());
+    sync_microlock_unlock(&lock);
+    yield_fiber();
+    CHECK(poller_got_lock);
+}
+
+TEST(a_fiber_stops_polling_behind_a_long_hold)
+{
+    assert_polls(hold_through_pause);
+}
+
+/* The poller joins the queue after its first pause, and can then be offered the lock. */
+static void let_poller_queue(void)
+{
+    retake();
+    end_pause();
+    CHECK(is_polling() && parked_count() == 1);
+}
+
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void offer_in_pause(void)
+{
+    let_poller_queue();
+    sync_microlock_unlock_fair(&lock);
+    CHECK(sync_microlock_is_locked(&lock));
+    end_pause();
+    CHECK(poller_got_lock);
+}
+
+TEST(a_polling_fiber_takes_an_offer)
+{
+    assert_polls(offer_in_pause);
+}
+
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void retake_past_deadline(void)
+{
+    let_poller_queue();
+    retake();
+    advance_clock(SECOND);
+    end_pause();
+    CHECK(poller->has_ended && !poller_got_lock);
+    sync_microlock_unlock(&lock);
+}
+
+TEST(a_polling_fiber_times_out)
+{
+    assert_polls(retake_past_deadline);
+}
+
+static SYNC_NO_THREAD_SAFETY_ANALYSIS void fork_in_pause(void)
+{
+    int status;
+
+    let_poller_queue();
+
+    const pid_t child = fork();
+    if (child == 0) {
+        end_pause();
+        _exit(0);
+    }
+    CHECK(waitpid(child, &status, 0) == child);
+    CHECK(WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT);
+    sync_microlock_unlock(&lock);
+}
+
+static void *do_nothing(void *unused)
+{
+    return unused;
+}
+
+/* The child of a process that has never had a second thread keeps its queues. */
+static void poll_after_a_thread(void)
+{
+    join_thread(start_thread(do_nothing, NULL));
+    poll_on_fibers();
+}
+
+TEST(a_fiber_that_polled_at_a_fork_aborts_in_the_child)
+{
+    polled_owner = fork_in_pause;
+    assert_succeeds(poll_after_a_thread);
+}
+
 static void meet_other_fibers(void)
 {
     static sync_latch_t missing = SYNC_LATCH_INIT(FIBERS);
@@ -419,6 +595,12 @@ int main(void)
         CASE(a_fiber_runs_no_hooks),
         CASE(eight_parkers_fit),
         CASE(a_deadline_reaches_the_parker_and_signals_go_in_order),
+        CASE(a_fiber_polls_unwoken_and_is_then_offered_the_lock),
+        CASE(a_polling_fiber_finds_the_lock_free),
+        CASE(a_fiber_stops_polling_behind_a_long_hold),
+        CASE(a_polling_fiber_takes_an_offer),
+        CASE(a_polling_fiber_times_out),
+        CASE(a_fiber_that_polled_at_a_fork_aborts_in_the_child),
         CASE(a_fiber_waits_for_room_among_the_readers),
         CASE(a_fiber_removes_an_observer_that_another_is_in),
     };
