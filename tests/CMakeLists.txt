@@ -111,6 +111,15 @@ if(NOT CMAKE_C_FLAGS MATCHES "-fsanitize=" AND LIBSYNC_BACKEND STREQUAL linux)
     add_extended_subdirectory(model)
   endif()
 
+  if(TARGET example-boost-fiber AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+    find_package(Boost CONFIG REQUIRED COMPONENTS fiber)
+    add_executable(test-parkinglot-boost parkinglot/boost.cc)
+    target_include_directories(test-parkinglot-boost PRIVATE ${PROJECT_SOURCE_DIR})
+    target_compile_options(test-parkinglot-boost PRIVATE -O0 -g0) # it compiles faster so
+    target_link_libraries(test-parkinglot-boost PRIVATE libsync::sync Boost::fiber)
+    add_extended_test(parkinglot/boost test-parkinglot-boost)
+  endif()
+
   set(check ${CMAKE_CURRENT_SOURCE_DIR}/package/check)
   foreach(name symbols preload)
     add_test(NAME package/${name} COMMAND ${check}-${name} ${PROJECT_BINARY_DIR})

@@ -1,10 +1,19 @@
 // Binds libsync to Boost.Fiber. Each thread that runs fibers calls boost_parker::attach_thread()
 // once, while it holds no lock of libsync's. Its own stack then counts as a fiber too.
+//
+// Boost sets these limits:
+//   - Threads that share or steal fibers must all outlast those fibers.
+//   - Only a thread's dispatcher ends timed parks and delivers wakes from other threads, and the
+//     shared_work scheduler runs it only when no fiber is ready. Fibers that never stop yielding
+//     there can starve a waiter, even one with no deadline.
+//   - Ending a timed park sets up a scheduler on the waker's thread. A thread must not wake a fiber
+//     once that scheduler has been destroyed, as from the destructor of an older thread_local.
 #ifndef EXAMPLES_FIBERS_BOOST_PARKER_HPP
 #define EXAMPLES_FIBERS_BOOST_PARKER_HPP
 
 #include <chrono>
 #include <mutex>
+#include <thread>
 
 #include <boost/fiber/condition_variable.hpp>
 #include <boost/fiber/context.hpp>
@@ -15,12 +24,12 @@
 namespace boost_parker
 {
 
-// Null on a thread that runs no fibers. To ask Boost there would make it set up a scheduler.
-inline thread_local boost::fibers::scheduler *own_scheduler;
+inline thread_local bool is_attached;
 
 // A parking's state is 0, one of these, or the address of a timed_sleeper.
 constexpr uintptr_t unparked = 1;
 constexpr uintptr_t suspended = 2;
+constexpr uintptr_t waking = 3; // another thread is still using the fiber's scheduler
 
 // Boost's condvar settles the race between a timeout and a wake. Its lock must not be Boost's
 // mutex, which could switch fibers inside unpark().
@@ -30,9 +39,18 @@ struct timed_sleeper {
     bool is_woken = false;
 };
 
+// Null on a thread that runs no fibers. To ask Boost there would make it set up a scheduler.
+inline boost::fibers::context *active_fiber() noexcept
+{
+    return is_attached ? boost::fibers::context::active() : nullptr;
+}
+
+// The dispatcher runs the program's code when it frees a stack, but it cannot be suspended.
 inline void *current_task(void * /*context*/) noexcept
 {
-    return own_scheduler ? boost::fibers::context::active() : nullptr;
+    boost::fibers::context *fiber = active_fiber();
+
+    return fiber && !fiber->is_context(boost::fibers::type::dispatcher_context) ? fiber : nullptr;
 }
 
 // Returns the old state. The exchanges of park() and unpark() each release to the other.
@@ -62,6 +80,7 @@ inline bool park_until(sync_parking_t *parking, std::chrono::steady_clock::time_
 
 inline bool park(sync_parking_t *parking, sync_deadline_t deadline) noexcept
 {
+    // On Linux, steady_clock is the clock of libsync's deadlines.
     if (deadline.nanoseconds != sync_deadline_never().nanoseconds)
         return park_until(parking, std::chrono::steady_clock::time_point{
                                        std::chrono::nanoseconds(deadline.nanoseconds)});
@@ -70,7 +89,19 @@ inline bool park(sync_parking_t *parking, sync_deadline_t deadline) noexcept
     // remote queue, which only this thread reads.
     if (exchange_state(parking, suspended) != unparked)
         static_cast<boost::fibers::context *>(parking->task)->suspend();
+    // Pairs with the release in wake_from_remote().
+    while (__atomic_load_n(&parking->state, __ATOMIC_ACQUIRE) == waking)
+        std::this_thread::yield();
     return true;
+}
+
+// Boost notifies the scheduler after it has queued the fiber. If the fiber went on meanwhile, its
+// thread could end and destroy that scheduler.
+inline void wake_from_remote(sync_parking_t *parking, boost::fibers::context *fiber) noexcept
+{
+    __atomic_store_n(&parking->state, waking, __ATOMIC_RELAXED);
+    fiber->get_scheduler()->schedule_from_remote(fiber);
+    __atomic_store_n(&parking->state, unparked, __ATOMIC_RELEASE);
 }
 
 inline void unpark(sync_parking_t *parking) noexcept
@@ -78,10 +109,13 @@ inline void unpark(sync_parking_t *parking) noexcept
     auto *fiber = static_cast<boost::fibers::context *>(parking->task);
     const uintptr_t state = exchange_state(parking, unparked);
 
-    if (state == suspended && fiber->get_scheduler() == own_scheduler) {
-        own_scheduler->schedule(fiber);
-    } else if (state == suspended) {
-        fiber->get_scheduler()->schedule_from_remote(fiber);
+    if (state == suspended) {
+        const boost::fibers::context *waker = active_fiber();
+
+        if (waker && waker->get_scheduler() == fiber->get_scheduler())
+            fiber->get_scheduler()->schedule(fiber);
+        else
+            wake_from_remote(parking, fiber);
     } else if (state) {
         auto *sleeper = reinterpret_cast<timed_sleeper *>(state);
         const std::lock_guard<std::mutex> guard(sleeper->lock);
@@ -96,7 +130,9 @@ inline void attach_thread()
     static const sync_parker_t parker = {current_task, park, unpark, nullptr};
 
     (void)sync_parker_add(&parker); // it is false for all but the first thread
-    own_scheduler = boost::fibers::context::active()->get_scheduler();
+    // Boost allocates its scheduler on first use, which current_task() must not do.
+    (void)boost::fibers::context::active();
+    is_attached = true;
 }
 
 } // namespace boost_parker
