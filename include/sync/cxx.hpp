@@ -16,9 +16,11 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <mutex>
 #include <shared_mutex>
+#include <type_traits>
 #include <utility>
 #if __cplusplus > 201703L && __has_include(<stop_token>)
 #include <stop_token>
@@ -30,6 +32,15 @@
 
 namespace libsync
 {
+
+using std::adopt_lock;
+using std::adopt_lock_t;
+using std::cv_status;
+using std::defer_lock;
+using std::defer_lock_t;
+using std::try_lock;
+using std::try_to_lock;
+using std::try_to_lock_t;
 
 namespace impl
 {
@@ -101,6 +112,14 @@ struct no_completion {
     void operator()() const noexcept
     {
     }
+};
+
+/* A scoped_lock has a mutex_type only if it holds exactly one lock. */
+template <typename... Mutexes> struct scoped_lock_types {
+};
+
+template <typename Mutex> struct scoped_lock_types<Mutex> {
+    using mutex_type = Mutex;
 };
 
 /*
@@ -304,6 +323,27 @@ using timed_mutex = mutex;
 using recursive_timed_mutex = recursive_mutex;
 using shared_timed_mutex = shared_mutex;
 
+/* As std::lock, with overloads that the analysis follows for up to four locks. */
+using std::lock;
+
+template <typename A, typename B>
+void lock(A &a, B &b) SYNC_ACQUIRES(a, b) SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    std::lock(a, b);
+}
+
+template <typename A, typename B, typename C>
+void lock(A &a, B &b, C &c) SYNC_ACQUIRES(a, b, c) SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    std::lock(a, b, c);
+}
+
+template <typename A, typename B, typename C, typename D>
+void lock(A &a, B &b, C &c, D &d) SYNC_ACQUIRES(a, b, c, d) SYNC_NO_THREAD_SAFETY_ANALYSIS
+{
+    std::lock(a, b, c, d);
+}
+
 /* As std::lock_guard. */
 template <typename Mutex>
 class SYNC_IMPL_ANALYSIS(scoped_lockable) lock_guard : public std::lock_guard<Mutex>
@@ -326,7 +366,8 @@ class SYNC_IMPL_ANALYSIS(scoped_lockable) lock_guard : public std::lock_guard<Mu
  * As std::scoped_lock. An attribute cannot name a parameter pack, so the analysis follows up to
  * four locks. `Count` keeps the constructors for those from deducing that there are no Mutexes.
  */
-template <typename... Mutexes> class SYNC_IMPL_ANALYSIS(scoped_lockable) scoped_lock
+template <typename... Mutexes>
+class SYNC_IMPL_ANALYSIS(scoped_lockable) scoped_lock : public impl::scoped_lock_types<Mutexes...>
 {
   public:
     template <typename A, size_t Count = sizeof...(Mutexes),
@@ -362,7 +403,35 @@ template <typename... Mutexes> class SYNC_IMPL_ANALYSIS(scoped_lockable) scoped_
     {
     }
 
-    scoped_lock(std::adopt_lock_t tag, Mutexes &...locks) SYNC_NO_THREAD_SAFETY_ANALYSIS
+    template <typename A, size_t Count = sizeof...(Mutexes),
+              typename = std::enable_if_t<(Count > 0)>>
+    explicit scoped_lock(std::adopt_lock_t tag, A &a) SYNC_REQUIRES(a) : guard(tag, a)
+    {
+    }
+
+    template <typename A, typename B, size_t Count = sizeof...(Mutexes),
+              typename = std::enable_if_t<(Count > 0)>>
+    explicit scoped_lock(std::adopt_lock_t tag, A &a, B &b) SYNC_REQUIRES(a, b) : guard(tag, a, b)
+    {
+    }
+
+    template <typename A, typename B, typename C, size_t Count = sizeof...(Mutexes),
+              typename = std::enable_if_t<(Count > 0)>>
+    explicit scoped_lock(std::adopt_lock_t tag, A &a, B &b, C &c) SYNC_REQUIRES(a, b, c)
+        : guard(tag, a, b, c)
+    {
+    }
+
+    template <typename A, typename B, typename C, typename D, size_t Count = sizeof...(Mutexes),
+              typename = std::enable_if_t<(Count > 0)>>
+    explicit scoped_lock(std::adopt_lock_t tag, A &a, B &b, C &c, D &d) SYNC_REQUIRES(a, b, c, d)
+        : guard(tag, a, b, c, d)
+    {
+    }
+
+    template <size_t Count = sizeof...(Mutexes),
+              typename = std::enable_if_t<Count == 0 || (Count > 4)>>
+    explicit scoped_lock(std::adopt_lock_t tag, Mutexes &...locks) SYNC_NO_THREAD_SAFETY_ANALYSIS
         : guard(tag, locks...)
     {
     }
@@ -919,7 +988,7 @@ template <typename Function, typename... Arguments>
 void call_once(once_flag &flag, Function &&function, Arguments &&...arguments)
 {
     auto call = [&] {
-        std::invoke(std::forward<Function>(function), std::forward<Arguments>(arguments)...);
+        (void)std::invoke(std::forward<Function>(function), std::forward<Arguments>(arguments)...);
     };
 
     (void)sync_once(
