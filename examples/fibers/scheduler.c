@@ -1,3 +1,7 @@
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE /* for pthread_cond_clockwait() */
+#endif
+
 #include "scheduler.h"
 
 #include <pthread.h>

@@ -8,6 +8,12 @@ if(WIN32)
     COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:sync> ${CMAKE_CURRENT_BINARY_DIR})
 endif()
 
+if(WIN32 AND CMAKE_CROSSCOMPILING AND LIBSYNC_INSTALL)
+  add_test(NAME ports/windows-install
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-windows-install ${PROJECT_BINARY_DIR}
+                   ${CMAKE_C_COMPILER} ${CMAKE_OBJDUMP} ${CMAKE_CROSSCOMPILING_EMULATOR})
+endif()
+
 if(LIBSYNC_BUILD_TOOLS)
   add_test(NAME stress/scenarios COMMAND sync-stress --seconds 0.1 --seed 1)
   add_test(NAME stress/self-test COMMAND sync-stress --self-test --seed 1)
