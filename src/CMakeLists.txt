@@ -50,8 +50,11 @@ elseif(NOT APPLE)
   if(NOT CMAKE_SYSTEM_NAME STREQUAL FreeBSD) # zig cc, which builds for it, lacks the option
     target_link_options(sync PRIVATE LINKER:-Bsymbolic-functions)
   endif()
-  target_link_options(sync PRIVATE LINKER:--version-script,${CMAKE_CURRENT_SOURCE_DIR}/libsync.map)
-  set_target_properties(sync PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libsync.map)
+  # Meson passes a subproject's link options on to its users, whose own symbols this would hide.
+  if(NOT DEFINED MESON_PS_LOADED)
+    target_link_options(sync PRIVATE LINKER:--version-script,${CMAKE_CURRENT_SOURCE_DIR}/libsync.map)
+    set_target_properties(sync PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libsync.map)
+  endif()
 endif()
 
 # The preload knows glibc's symbol versions and layouts on these two architectures.
