@@ -420,8 +420,17 @@ TEST(a_fiber_polls_unwoken_and_is_then_offered_the_lock)
     assert_polls(retake_for_a_turn);
 }
 
+/* The poller joins the queue after its first pause, and can then be offered the lock. */
+static void let_poller_queue(void)
+{
+    retake();
+    end_pause();
+    CHECK(is_polling() && parked_count() == 1);
+}
+
 static SYNC_NO_THREAD_SAFETY_ANALYSIS void unlock_in_pause(void)
 {
+    let_poller_queue();
     sync_microlock_unlock(&lock);
     end_pause();
     CHECK(poller_got_lock && unparks == 1);
@@ -434,6 +443,10 @@ TEST(a_polling_fiber_finds_the_lock_free)
 
 static SYNC_NO_THREAD_SAFETY_ANALYSIS void hold_through_pause(void)
 {
+    let_poller_queue();
+    retake();
+    end_pause();
+    CHECK(is_polling());
     end_pause();
     CHECK(poller->parked_on && !is_polling());
     sync_microlock_unlock(&lock);
@@ -444,14 +457,6 @@ static SYNC_NO_THREAD_SAFETY_ANALYSIS void hold_through_pause(void)
 TEST(a_fiber_stops_polling_behind_a_long_hold)
 {
     assert_polls(hold_through_pause);
-}
-
-/* The poller joins the queue after its first pause, and can then be offered the lock. */
-static void let_poller_queue(void)
-{
-    retake();
-    end_pause();
-    CHECK(is_polling() && parked_count() == 1);
 }
 
 static SYNC_NO_THREAD_SAFETY_ANALYSIS void offer_in_pause(void)
