@@ -1,4 +1,5 @@
-// The binding to Boost.Fiber in examples/fibers, at the edges of a scheduler's life.
+// The binding to Boost.Fiber in examples/fibers, where it must work around Boost's schedulers.
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <cstdio>
@@ -6,10 +7,12 @@
 #include <thread>
 
 #include <boost/fiber/algo/round_robin.hpp>
+#include <boost/fiber/algo/shared_work.hpp>
 #include <boost/fiber/fiber.hpp>
 #include <boost/fiber/operations.hpp>
 
 #include <sync/latch.h>
+#include <sync/microlock.h>
 
 #include "examples/fibers/boost_parker.hpp"
 
@@ -88,6 +91,34 @@ void the_dispatcher_is_not_a_task()
     }).join();
 }
 
+// While two fibers keep yielding, shared_work never looks at its timers.
+void a_polling_fiber_is_not_starved()
+{
+    sync_microlock_t lock = SYNC_MICROLOCK_INIT;
+    int unfinished = 2;
+    const auto give_up = std::chrono::steady_clock::now() + 20s;
+    const auto retake = [&] {
+        for (int i = 0; i < 2000; i++) {
+            SYNC_MICROLOCK_GUARD(&lock);
+            boost::this_fiber::yield();
+        }
+        unfinished--;
+    };
+    const auto keep_busy = [&] {
+        while (unfinished > 0) {
+            check(std::chrono::steady_clock::now() < give_up, "a fiber never got the lock");
+            boost::this_fiber::yield();
+        }
+    };
+
+    boost::fibers::use_scheduling_algorithm<boost::fibers::algo::shared_work>();
+    boost_parker::attach_thread(boost_parker::timers::only_when_idle);
+
+    using boost::fibers::fiber;
+    for (fiber &each : std::array{fiber(retake), fiber(retake), fiber(keep_busy), fiber(keep_busy)})
+        each.join();
+}
+
 } // namespace
 
 int main()
@@ -96,4 +127,5 @@ int main()
     a_thread_ends_once_a_plain_thread_wakes_it(sync_deadline_never());
     a_thread_ends_once_a_plain_thread_wakes_it(sync_deadline_after(60'000'000'000));
     the_dispatcher_is_not_a_task();
+    a_polling_fiber_is_not_starved();
 }
