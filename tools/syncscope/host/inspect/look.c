@@ -105,14 +105,16 @@ struct running_task {
     int64_t asleep_since; /* the first reading of its present sleep, or 0 */
 };
 
-static bool is_in_long_sleep(struct running_task *running, const struct task_state *state)
+/* `began` is from before the state was read, since we too may be preempted at any point. */
+static bool is_in_long_sleep(struct running_task *running, const struct task_state *state,
+                             int64_t began)
 {
     if (state->letter == 'R')
         running->asleep_since = 0;
     else if (!running->asleep_since || state->switches != running->switches)
         running->asleep_since = now_ns();
     running->switches = state->switches;
-    return running->asleep_since && now_ns() - running->asleep_since >= LONG_SLEEP;
+    return running->asleep_since && began - running->asleep_since >= LONG_SLEEP;
 }
 
 /*
@@ -123,10 +125,11 @@ static bool catch_waiting(struct running_task *running)
 {
     struct task *task = running->task;
     const struct task before = *task;
+    const int64_t began = now_ns();
 
     task->state = live_state(task);
 
-    const bool is_asleep = is_in_long_sleep(running, &task->state);
+    const bool is_asleep = is_in_long_sleep(running, &task->state, began);
     if (is_asleep || task->state.call.number == CALL_FUTEX)
         resolve(task);
     if (task->wait.holders || (is_asleep && task->state.letter != 'R'))
