@@ -298,19 +298,22 @@ static bool read_once(struct task *task, struct futex_wait futex)
 /* The kernel clears a word of a thread's control block when the thread ends. It was once its id. */
 static bool read_join(struct task *task, struct futex_wait futex)
 {
-    struct task *joined = NULL;
+    struct target *target = task->target;
+    uint64_t block = 0;
 
     if (!task->wait.is_shared || !futex.expected)
         return false;
-    (void)find_thread_pointers(task->target);
-    for (uint64_t at = futex.word & ~(uint64_t)15; !joined && futex.word - at < CONTROL_BLOCK_SIZE;
+    for (uint64_t at = futex.word & ~(uint64_t)15; !block && futex.word - at < CONTROL_BLOCK_SIZE;
          at -= 16)
-        joined = target_task_by_pointer(task->target, at);
-    if (!joined)
+        block = is_thread_pointer(target, at) ? at : 0;
+    if (!block)
         return false;
     task->wait.kind = KIND_JOIN;
     task->wait.is_shared = false;
-    task->wait.holders = holders_of_task(joined);
+
+    /* A thread that is not on the list cannot be part of a hang yet, so the wait has no edge. */
+    struct task *joined = target_task_by_pointer(target, block);
+    task->wait.holders = joined ? holders_of_task(joined) : NULL;
     return true;
 }
 

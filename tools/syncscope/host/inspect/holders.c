@@ -1,11 +1,13 @@
 #include "host/inspect/holders.h"
 
 #include "host/inspect/live.h"
+#include "host/inspect/memory.h"
 #include "host/inspect/neighbours.h"
 
 enum {
     /* Half of the smallest usual pid_max. An id further on may be from before the ids wrapped. */
-    LATER_IDS = 16384
+    LATER_IDS = 16384,
+    CANARY = 0x28, /* in a control block. It is the same in all the threads of a process */
 };
 
 struct holders_row {
@@ -182,6 +184,24 @@ bool find_thread_pointers(struct target *target)
         target->lacks_pointer |= !task->thread_pointer && !task_has_ended(task);
     }
     return !target->lacks_pointer;
+}
+
+bool is_thread_pointer(struct target *target, uint64_t address)
+{
+    (void)find_thread_pointers(target);
+    if (target_task_by_pointer(target, address))
+        return true;
+    if (!memory_has_control_block(target, address))
+        return false;
+
+    /* Other objects may point at themselves in the same way. */
+    for (size_t i = 0; i < target->task_count; i++) {
+        const uint64_t known = target->tasks[i]->thread_pointer;
+
+        if (memory_has_control_block(target, known))
+            return memory_word(target, known + CANARY) == memory_word(target, address + CANARY);
+    }
+    return false;
 }
 
 /* A new thread may have the pointer of one that has ended. It then has the table's row. */

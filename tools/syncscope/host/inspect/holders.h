@@ -66,6 +66,9 @@ struct holders *holders_by_pointer(struct task *waiter, uint64_t owner);
 /* Gives every task its thread pointer. Returns false if some task's cannot be found. */
 bool find_thread_pointers(struct target *target);
 
+/* It also knows that of a thread which has ended, or has started since the list was read. */
+bool is_thread_pointer(struct target *target, uint64_t address);
+
 /* Either may be NULL. */
 bool same_holders(const struct holders *one, const struct holders *other);
 
