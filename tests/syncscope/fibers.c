@@ -63,12 +63,24 @@ static void wait_for_ever(void *unused)
     abort();
 }
 
-/* The first fiber holds the lock for 100 ms, during which all the others wait on one thread. */
+/* Whichever fiber gets the lock ends with it held. */
+static void lock_and_end(void *unused)
+{
+    (void)unused;
+    sync_mutex_lock(&locks[0]);
+}
+
+/* The first fiber holds the lock until all the others wait on its thread, and for 100 ms more. */
 static void wait_for_slow_holder(void *argument)
 {
+    static _Atomic unsigned arrived;
+
+    arrived++;
     sync_mutex_lock(&locks[0]);
+    while (arrived < MANY)
+        fiber_yield();
     if (!argument)
-        (void)sync_semaphore_acquire_until(&never_released, sync_deadline_after(100000000));
+        (void)!sync_semaphore_acquire_until(&never_released, sync_deadline_after(100000000));
     sync_mutex_unlock(&locks[0]);
 }
 
@@ -84,6 +96,7 @@ int main(int argc, char **argv)
         {"migrates", hold_across_yields, 3, MANY},
         {"inverts", take_both, 1, 2},
         {"stuck", wait_for_ever, 2, 1},
+        {"abandons", lock_and_end, 1, 2},
         {"contends", wait_for_slow_holder, 1, MANY},
     };
 

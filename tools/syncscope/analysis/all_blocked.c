@@ -5,8 +5,9 @@ bool all_threads_are_blocked(const struct thread_snapshot *snapshot)
 {
     for (uint32_t row = 0; row < snapshot->threads.count; row++) {
         const struct snapshot_thread *thread = snapshot_thread_at(snapshot, row);
+        const bool is_fiber_that_only_holds = thread->id < 0 && !thread->wait.id;
 
-        if (thread->liveness == THREAD_IS_ALIVE &&
+        if (thread->liveness == THREAD_IS_ALIVE && !is_fiber_that_only_holds &&
             (!thread->wait.is_stable || thread->wait.has_deadline))
             return false;
     }

@@ -5,7 +5,10 @@
 #include "analysis/wait_graph.h"
 #include "model/finding_kinds.h"
 
-/* Whether every thread that is alive is in a stable wait with no deadline. */
+/*
+ * Whether every thread that is alive is in a stable wait with no deadline. A fiber that is in no
+ * wait does not count, since it needs a thread to run it.
+ */
 bool all_threads_are_blocked(const struct thread_snapshot *snapshot);
 
 struct all_blocked {

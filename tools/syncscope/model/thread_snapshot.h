@@ -74,7 +74,7 @@ enum liveness {
 /* A thread that is alive, or that is gone and has left a lock held. */
 struct snapshot_thread {
     uint64_t key; /* unique in the snapshot, and otherwise up to the filler */
-    int32_t id;   /* the kernel's, or 0 if it is not known */
+    int32_t id;   /* the kernel's; 0 if it is not known; negative for a fiber */
     enum liveness liveness;
     struct resource handle; /* what a thread that joins it waits for */
     struct snapshot_wait wait;
