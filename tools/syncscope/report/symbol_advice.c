@@ -9,7 +9,7 @@ enum {
 };
 
 struct advised_module {
-    uint64_t key; /* a hash of its path */
+    uint64_t key; /* a hash of its file's name, since links may give one file several paths */
     const char *path;
     bool has_lines;
 };
@@ -35,8 +35,9 @@ void symbol_advice_add(struct symbol_advice *advice, const struct finding *findi
             if (is_systems(frame->module))
                 continue;
 
-            const uint32_t row = row_of(
-                &advice->modules, &(uint64_t){hash_bytes(frame->module, strlen(frame->module))});
+            const char *name = base_name(frame->module);
+            const uint32_t row =
+                row_of(&advice->modules, &(uint64_t){hash_bytes(name, strlen(name))});
             struct advised_module *module = table_row(&advice->modules, row);
             module->path = frame->module;
             module->has_lines |= frame->line != 0;
