@@ -8,11 +8,6 @@
 
 #define TASK_PARKED (SYNC_WAKEUP_SLEEPING | SYNC_WAKEUP_PARKED)
 
-struct sync_parked_task {
-    sync_parking_t parking;
-    const sync_parker_t *parker;
-};
-
 enum sync_wakeup_state sync_wakeup_state(struct sync_wakeup *wakeup)
 {
     /* Pairs with the release in sync_wakeup_signal(). */
@@ -50,9 +45,10 @@ static SYNC_OUT_OF_LINE int exchange_errno(int value)
     return old;
 }
 
-void sync_wakeup_park_task(struct sync_wakeup *wakeup, struct sync_task task, int64_t deadline)
+SYNC_OUT_OF_LINE void sync_wakeup_park_task(struct sync_wakeup *wakeup, struct sync_task task,
+                                            int64_t deadline)
 {
-    struct sync_parked_task parked = {{task.handle, 0}, task.parker};
+    struct sync_parked_task parked = {{task.handle, 0}, task.parker, __builtin_frame_address(0)};
     uint32_t state = SYNC_WAKEUP_SLEEPING;
 
     wakeup->parked = &parked;

@@ -25,6 +25,13 @@ struct sync_task {
     const sync_parker_t *parker;
 };
 
+/* It is on the task's stack for as long as the task parks. */
+struct sync_parked_task {
+    sync_parking_t parking;
+    const sync_parker_t *parker;
+    const void *frame; /* only for syncscope, which cannot know where a scheduler saves registers */
+};
+
 /* As sync_platform_wake(). */
 typedef bool sync_thread_waker_t(const uint32_t *word);
 

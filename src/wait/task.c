@@ -5,6 +5,7 @@
 #include "wait/registry.h"
 
 uint8_t sync_impl_has_tasks;
+uint8_t sync_has_had_parker;
 
 static struct sync_registry parker_registry;
 
@@ -18,6 +19,7 @@ bool sync_parker_add(const sync_parker_t *parker)
     if (!parker || !parker->current_task || !parker->park || !parker->unpark)
         sync_platform_die(__func__, parker, -1, "the parker lacks one of its three functions");
     SYNC_IMPL_STORE(&sync_impl_has_tasks, true, RELAXED);
+    SYNC_IMPL_STORE(&sync_has_had_parker, true, RELAXED);
     /* A bias goes by the thread, and its inline path has no other test. */
     (void)sync_membarrier_begin_stopping_biases();
     return sync_registry_add(&parker_registry, parker);

@@ -5,6 +5,10 @@
 #include <sync/impl/thread.h>
 
 #include "parkinglot/wakeup.h"
+#include "platform/linkage.h"
+
+/* Atomic, and only for syncscope. Unlike sync_impl_has_tasks, it stays 0 in a secondary copy. */
+extern SYNC_HIDDEN uint8_t sync_has_had_parker;
 
 struct sync_task sync_task_from_parkers(void);
 

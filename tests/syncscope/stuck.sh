@@ -34,6 +34,16 @@ start() {
     done
 }
 
+# Usage: start_ready COMMAND...
+# As start(), but it waits until the command has printed a line.
+start_ready() {
+    stop
+    rm -f ready && mkfifo ready
+    setsid "$@" >ready &
+    program=$!
+    read -r <ready || fail "$* has ended"
+}
+
 # Prints the kinds in report.json, in the form in which a case gives them.
 kinds() {
     jq --raw-output '[.findings[].kind, "note:" + .notes[].kind] | if . == [] then "clean" else join(",") end' report.json

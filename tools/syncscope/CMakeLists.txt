@@ -70,9 +70,9 @@ set(agent_folder ${CMAKE_INSTALL_LIBDIR}/syncscope)
 file(RELATIVE_PATH agent_from_bindir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/syncscope)
 cmake_path(SET built_agent_folder NORMALIZE ${PROJECT_BINARY_DIR}/bin/${agent_from_bindir})
 
-set(inspector activity calls checked child_waits command core diagnose explain file_lock_waits glibc_waits hangs holders
-  infer library_waits libsync_waits live look memory modules names neighbours overview pipe_waits python
-  python_objects python_waits references sample target unwind waits watch x86_64)
+set(inspector activity calls checked child_waits command core diagnose explain fibers file_lock_waits glibc_waits
+  hangs holders infer library_waits libsync_copy libsync_waits live look memory modules names neighbours overview
+  pipe_waits python python_objects python_waits references sample target unwind waits watch x86_64)
 list(TRANSFORM inspector REPLACE ".+" "host/inspect/\\0.c")
 
 add_executable(syncscope ${inspector}

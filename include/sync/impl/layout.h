@@ -13,7 +13,7 @@
 #include <stdint.h>
 
 #define SYNC_IMPL_LAYOUT_NOTE "libsync-layout"
-#define SYNC_IMPL_LAYOUT_VERSION 1
+#define SYNC_IMPL_LAYOUT_VERSION 2
 
 struct sync_impl_layout {
     const uintptr_t *biases; /* sync_impl_biases */
@@ -34,6 +34,27 @@ struct sync_impl_layout {
 
     /* sync_name_get(), for a tool inside the process. A static copy need not export it. */
     bool (*name_get)(const volatile void *object, char *text);
+
+    /* The rest leads to the tasks that are parked, which no system call shows. */
+    const uint8_t *has_had_parker;
+    const void *buckets;
+    uint32_t bucket_count;
+    uint16_t bucket_size;
+    uint16_t bucket_chain; /* a pointer to the first node of its first queue, or NULL */
+    uint16_t bucket_inbox; /* an array of cells */
+    uint16_t cell_count, cell_size;
+    uint16_t cell_waiter; /* a pointer, which may be stale */
+
+    /* A node is a waiter, or else a record, which has only these, an address, a kind and `queued`.
+     */
+    uint16_t node_next_queue; /* in a queue's first node: the first of the next queue, or NULL */
+    uint16_t node_next;       /* a queue is circular */
+    uint32_t record_flag;     /* the bit of a record's kind */
+
+    uint32_t task_is_parked; /* the value of a wakeup's word for as long as a task parks on it */
+    uint16_t wakeup_parked;  /* from that word: a pointer to a record with the next two */
+    uint16_t parked_task;    /* what the parker's current_task() gave */
+    uint16_t parked_frame;   /* the frame pointer of the function that has called the parker */
 };
 
 #endif

@@ -64,16 +64,11 @@ static uint64_t find_waiter(const struct libsync_copy *copy, struct futex_sleepe
     return is_own_waiter(copy, sleeper, own) ? own : 0;
 }
 
-bool parked_find_wait(const struct libsync_copy *copy, struct futex_sleeper sleeper,
-                      struct parked_wait *wait)
+void parked_read_wait(const struct libsync_copy *copy, uint64_t waiter, struct parked_wait *wait)
 {
     const struct sync_impl_layout *layout = &copy->layout;
-    const uint64_t waiter = find_waiter(copy, sleeper);
-
-    if (!waiter)
-        return false;
-
     const uint32_t kind = read_u32(copy, waiter + layout->waiter_kind) & layout->kind_mask;
+
     *wait = (struct parked_wait){
         .waiter = waiter,
         .address = read_word(copy, waiter + layout->waiter_address),
@@ -81,7 +76,16 @@ bool parked_find_wait(const struct libsync_copy *copy, struct futex_sleeper slee
         .has_deadline = read_u64(copy, waiter + layout->waiter_deadline) != INT64_MAX,
     };
     wait->kind = kind_of_park_kind(kind, &wait->bit);
-    return true;
+}
+
+bool parked_find_wait(const struct libsync_copy *copy, struct futex_sleeper sleeper,
+                      struct parked_wait *wait)
+{
+    const uint64_t waiter = find_waiter(copy, sleeper);
+
+    if (waiter)
+        parked_read_wait(copy, waiter, wait);
+    return waiter != 0;
 }
 
 /* sync/impl/bias.h describes the word. */

@@ -33,11 +33,14 @@ struct parked_wait {
     bool reads, has_deadline;
 };
 
+/* For a waiter whose address is known. */
+void parked_read_wait(const struct libsync_copy *copy, uint64_t waiter, struct parked_wait *wait);
+
 /* Returns false if that copy of libsync is not what has put the thread to sleep. */
 bool parked_find_wait(const struct libsync_copy *copy, struct futex_sleeper sleeper,
                       struct parked_wait *wait);
 
-/* The SYNC_IMPL_MUTEX_THREAD bits of the thread pointer of a sync_mutex_t's owner, or 0. */
+/* The SYNC_IMPL_MUTEX_THREAD bits of the thread pointer or task that owns a sync_mutex_t, or 0. */
 uint64_t parked_mutex_owner(const struct libsync_copy *copy, uint64_t mutex);
 
 #endif

@@ -117,7 +117,7 @@ static int on_wake(void *context)
     supervisor_retire_ended(&check->supervisor);
 
     const bool was_blocked = findings->blocked;
-    hang_detector_poll(&check->hang_detector, &check->blocked, findings);
+    hang_detector_poll(&check->hang_detector, &check->blocked, &check->watch, findings);
     if (findings->blocked && !was_blocked)
         watch_guess_cause(&check->watch, findings);
 

@@ -128,7 +128,7 @@ static void report_process(struct all_blocked *period, struct findings *findings
 }
 
 void hang_detector_poll(struct hang_detector *detector, struct blocked *blocked,
-                        struct findings *findings)
+                        struct watch *watch, struct findings *findings)
 {
     if (!blocked->has_news || now_ns() < detector->next_scan)
         return;
@@ -136,6 +136,7 @@ void hang_detector_poll(struct hang_detector *detector, struct blocked *blocked,
     const int64_t began = now_ns();
     const struct scan scan = scan_processes(blocked, findings);
     const bool run_hangs = confirm_hang(detector, blocked, scan);
+    bool has_looked = false;
 
     detector->next_scan = began + SCAN_PERIOD;
     blocked->has_news = false;
@@ -144,6 +145,12 @@ void hang_detector_poll(struct hang_detector *detector, struct blocked *blocked,
             continue;
         if (scan.note_cause && process->all_blocked.is_noted)
             detector->next_scan = began + IDLE_SCAN_PERIOD;
+        if (run_hangs && !process->all_blocked.is_reported) {
+            if (!has_looked)
+                watch_look_now(watch, findings);
+            has_looked = true;
+            process->all_blocked.is_reported = watch_has_explained(watch, process->id);
+        }
         report_process(&process->all_blocked, findings, scan.note_cause, run_hangs);
     }
 }

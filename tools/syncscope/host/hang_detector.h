@@ -10,6 +10,7 @@
 #define SYNCSCOPE_HOST_HANG_DETECTOR_H
 
 #include "host/blocked.h"
+#include "host/inspect/watch.h"
 
 /* All zero is ready. */
 struct hang_detector {
@@ -20,8 +21,10 @@ struct hang_detector {
 /*
  * Call often; it limits its own rate. If the run hangs, it adds a finding for each process whose
  * threads are all blocked. Otherwise such a process gets a note once the stall time has passed.
+ *
+ * The cause may be a hang that only `watch` can see, which is then the finding instead.
  */
 void hang_detector_poll(struct hang_detector *detector, struct blocked *blocked,
-                        struct findings *findings);
+                        struct watch *watch, struct findings *findings);
 
 #endif

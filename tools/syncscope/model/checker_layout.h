@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 #define CHECKER_LAYOUT_NOTE "syncscope-check"
-#define CHECKER_LAYOUT_VERSION 1
+#define CHECKER_LAYOUT_VERSION 2
 
 /* Each number is the offset of that field in that record, or the record's size. */
 struct checker_layout {
@@ -19,6 +19,7 @@ struct checker_layout {
     struct {
         uint32_t next, state, id, holds, hold_count, wait_depth, waits;
         uint32_t alive, exited, lost; /* the values of `state` */
+        uint32_t fiber;               /* a pointer, which is NULL in a thread's record */
     } thread;
     struct {
         uint32_t size, address, mode;

@@ -118,6 +118,23 @@ static size_t chain_length(const struct summary *summary)
                                           : summary->finding->thread_count;
 }
 
+/* Among the first `count` threads. */
+static size_t count_fibers(const struct summary *summary, size_t count)
+{
+    size_t fibers = 0;
+
+    for (size_t i = 0; i < count && has_thread(summary, i); i++)
+        fibers += summary->finding->threads[i].ref.id < 0;
+    return fibers;
+}
+
+static const char *plural_of(const struct summary *summary, size_t count)
+{
+    const size_t fibers = count_fibers(summary, count);
+
+    return fibers == 0 ? "threads" : fibers == count ? "fibers" : "threads and fibers";
+}
+
 static void put_deadlock(struct summary *summary)
 {
     const size_t count = chain_length(summary);
@@ -129,7 +146,8 @@ static void put_deadlock(struct summary *summary)
             thread_text(summary, 0), object_text(summary, 0, EVENT_WAITS),
             object_text(summary, 1, EVENT_WAITS), thread_text(summary, 1));
     } else if (count > MAX_SPELLED_OUT_CYCLE) {
-        PUT(summary, "%s threads %swait for one another in a ring", format_count(count).text,
+        PUT(summary, "%s %s %swait for one another in a ring", format_count(count).text,
+            plural_of(summary, count),
             summary->finding->note_cause == CAUSE_INFERRED ? "probably " : "");
     } else {
         for (size_t i = 0; i < count; i++) {
@@ -193,12 +211,15 @@ struct stack_count {
 /*
  * The likely root of a hang is a wait that no particular thread is responsible for. A wait for a
  * lock is likelier than one for work, and a wait of few threads likelier than that of a whole pool.
+ * Where there are fibers, a wait for work that is not libsync's is most likely their scheduler's.
  */
 static size_t find_root_wait(const struct summary *summary)
 {
     struct table stacks = TABLE_OF(struct stack_count);
     size_t root = SIZE_MAX;
     size_t best = SIZE_MAX;
+    const size_t count = summary->finding->thread_count;
+    const bool has_fibers = count_fibers(summary, count) > 0;
 
     for (int pass = 0; pass < 2; pass++) {
         for (size_t i = 0; has_thread(summary, i); i++) {
@@ -210,7 +231,10 @@ static size_t find_root_wait(const struct summary *summary)
             const uint32_t row = row_of(&stacks, &(uint64_t){(uintptr_t)wait->stack.frames});
             struct stack_count *stack = table_row(&stacks, row);
             const bool is_for_work = !wait->object || kind_is_idle(wait->object->kind);
-            const size_t rank = stack->count + (is_for_work ? summary->finding->thread_count : 0);
+            const bool is_schedulers = has_fibers && is_for_work &&
+                                       !(wait->object && kind_is_libsyncs(wait->object->kind));
+            const size_t rank =
+                stack->count + (is_for_work ? count : 0) + (is_schedulers ? count : 0);
             stack->count += pass == 0;
             if (pass == 1 && rank < best) {
                 best = rank;
@@ -386,7 +410,10 @@ static void put_chain(struct summary *summary)
         PUT(summary, "%s%s%s", list_separator(i, count),
             i > MAX_SPELLED_OUT_CYCLE ? "in the end " : "", thread_text(summary, i));
         if (i == 0 && more)
-            PUT(summary, ", like %s,", format_amount(more, "other thread", "other threads").text);
+            PUT(summary, ", like %s,",
+                summary->finding->threads->ref.id < 0
+                    ? format_amount(more, "other", "others").text
+                    : format_amount(more, "other thread", "other threads").text);
         PUT(summary, " %s", describe_activity(&summary->memory, event));
         if (event->other && has_thread(summary, i + 1) &&
             summary->finding->threads[i + 1].state != FINDING_THREAD_ALIVE)

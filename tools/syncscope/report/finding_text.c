@@ -164,7 +164,7 @@ static void put_event(FILE *out, const struct finding_thread *thread,
 
     put_event_heading(out, &memory, event,
                       is_unnamed ? "a thread that is gone"
-                      : is_self  ? "this thread"
+                      : is_self  ? (thread->ref.id < 0 ? "this fiber" : "this thread")
                                  : describe_others(&memory, event));
     put_stack(out, &event->stack);
     if (waits_for_unknown_libsync_holder(event))
@@ -267,7 +267,8 @@ static bool are_in_one_group(const struct finding_thread *one, const struct find
     const struct thread_event *second = &other->events[other->event_count - 1];
 
     return first->kind == second->kind && first->stack.frames == second->stack.frames &&
-           one->event_count == other->event_count && one->is_idle == other->is_idle;
+           one->event_count == other->event_count && one->is_idle == other->is_idle &&
+           (one->ref.id < 0) == (other->ref.id < 0);
 }
 
 void print_other_threads(const struct finding *all, FILE *out)

@@ -5,6 +5,7 @@
 
 #include "host/inspect/calls.h"
 #include "host/inspect/checked.h"
+#include "host/inspect/fibers.h"
 #include "host/inspect/holders.h"
 #include "host/inspect/memory.h"
 #include "host/inspect/names.h"
@@ -40,14 +41,16 @@ static struct thread_ref ref_of_process(struct target *target)
 static struct thread_ref ref_of(struct task *task)
 {
     struct target *target = task->target;
-    const char *python_name = python_thread_name(task);
-    struct thread_ref ref = {task->id,
-                             names_copy(target->inspection, python_name ? python_name : task->name),
-                             .is_main = task->id == target->id};
+    const char *python_name = task->fiber ? NULL : python_thread_name(task);
+    struct thread_ref ref = {
+        task->id,
+        task->fiber ? task->name
+                    : names_copy(target->inspection, python_name ? python_name : task->name),
+        .is_main = task->id == target->id};
 
     if (spans_processes(target->inspection)) {
         ref.process = target->id;
-        ref.is_alone = target->task_count == 1;
+        ref.is_alone = target->task_count == 1 && !task->fiber;
         ref.program = names_copy(target->inspection, target->program);
     }
     return ref;
@@ -55,6 +58,9 @@ static struct thread_ref ref_of(struct task *task)
 
 static struct finding_stack stack_of(struct task *task)
 {
+    if (task->fiber)
+        return fiber_named_stack(task);
+
     const struct logical_stack logical = python_stack(task);
 
     return names_of_stack(task->target, task_stack(task), &logical);
@@ -197,9 +203,10 @@ static struct thread_event *list_holds(struct finding_thread *thread, struct tar
 struct finding_thread task_as_thread(struct task *task, const struct task *next)
 {
     struct finding_thread thread = {.ref = ref_of(task)};
-    struct thread_event *events = list_holds(&thread, task->target, task->inner_id);
+    struct thread_event *events = list_holds(&thread, task->target, checked_id_of(task));
 
-    events[thread.event_count++] = task_activity(task, next);
+    if (!task_is_unseen(task))
+        events[thread.event_count++] = task_activity(task, next);
     return thread;
 }
 

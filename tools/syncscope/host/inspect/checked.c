@@ -1,5 +1,6 @@
 #include "host/inspect/checked.h"
 
+#include "host/inspect/fibers.h"
 #include "host/inspect/holders.h"
 #include "host/inspect/memory.h"
 #include "host/inspect/modules.h"
@@ -18,6 +19,7 @@ struct recorded_thread {
     uint64_t address;
     pid_t id;
     enum liveness liveness;
+    uint64_t fiber; /* or 0 */
 };
 
 struct recorded_hold {
@@ -30,6 +32,7 @@ struct checked {
     bool has_agent, is_read;
     struct checker_layout layout;
     struct table threads; /* by id */
+    struct table fibers;  /* by fiber_key() */
     struct table holds;   /* by address */
     struct memory_region memory;
 };
@@ -83,10 +86,13 @@ static void read_records(struct target *target, struct checked *checked)
             (struct recorded_thread){record, (pid_t)memory_u32(target, record + layout->thread.id),
                                      state == layout->thread.exited ? THREAD_HAS_EXITED
                                      : state == layout->thread.lost ? THREAD_LOST_IN_FORK
-                                                                    : THREAD_IS_ALIVE};
+                                                                    : THREAD_IS_ALIVE,
+                                     memory_word(target, record + layout->thread.fiber)};
         if (thread->liveness == THREAD_IS_ALIVE && state != layout->thread.alive)
             continue;
         pointer_table_set(&checked->threads, (uint64_t)thread->id, thread);
+        if (thread->fiber)
+            pointer_table_set(&checked->fibers, fiber_key(thread->fiber), thread);
         for (size_t i = count_holds(target, thread); budget && i-- > 0; budget--) {
             struct recorded_hold hold = {.thread = thread};
 
@@ -106,7 +112,8 @@ static struct checked *checked_of(struct target *target)
         const struct modules *modules = modules_of(target);
         struct checked *checked = region_allocate(&target->inspection->memory, 1, sizeof *checked);
 
-        *checked = (struct checked){.threads = POINTER_TABLE, .holds = POINTER_TABLE};
+        *checked = (struct checked){
+            .threads = POINTER_TABLE, .fibers = POINTER_TABLE, .holds = POINTER_TABLE};
         for (size_t i = 0; i < modules->count && !checked->has_agent; i++) {
             uint32_t version = 0;
             const uint64_t layout =
@@ -129,6 +136,7 @@ void checked_forget(struct target *target)
     if (!target->checked)
         return;
     table_clear(&target->checked->threads);
+    table_clear(&target->checked->fibers);
     table_clear(&target->checked->holds);
     region_free(&target->checked->memory);
     target->checked->is_read = false;
@@ -141,11 +149,22 @@ static const struct recorded_thread *record_of(struct target *target, pid_t inne
     return checked ? pointer_table_get(&checked->threads, (uint64_t)inner_id) : NULL;
 }
 
+pid_t checked_id_of(struct task *task)
+{
+    if (!task->fiber)
+        return task->inner_id;
+
+    const struct checked *checked = checked_of(task->target);
+    const struct recorded_thread *record =
+        checked ? pointer_table_get(&checked->fibers, fiber_key(task->fiber->handle)) : NULL;
+    return record ? record->id : 0;
+}
+
 /* Returns false if the agent knows of no wait. */
 static bool read_open_wait(struct task *task, struct checked_hold *lock)
 {
     struct target *target = task->target;
-    const struct recorded_thread *thread = record_of(target, task->inner_id);
+    const struct recorded_thread *thread = record_of(target, checked_id_of(task));
     const struct checker_layout *layout = &target->checked->layout;
     const uint32_t depth =
         thread ? memory_u32(target, thread->address + layout->thread.wait_depth) : 0;
@@ -170,11 +189,11 @@ bool checked_read_wait(struct task *task)
 }
 
 /* A thread that upgrades its hold on a libsync rwlock waits only for the others. */
-static bool is_in_the_way(const struct task *task, const struct recorded_hold *held)
+static bool is_in_the_way(struct task *task, const struct recorded_hold *held)
 {
     return held->hold.kind == task->wait.kind && held->hold.bit == task->wait.bit &&
            !(held->hold.reads && task->wait.reads) &&
-           !(task->wait.kind == KIND_SYNC_RWLOCK && held->thread->id == task->inner_id);
+           !(task->wait.kind == KIND_SYNC_RWLOCK && held->thread->id == checked_id_of(task));
 }
 
 static const struct recorded_hold *holds_on_lock_of(struct task *task)
@@ -202,7 +221,9 @@ void checked_add_holders(struct task *task)
 
     struct holders *holders = holders_shared(task->target->inspection, key, &is_new);
     for (; is_new && held && holders->liveness == THREAD_IS_ALIVE; held = held->next) {
-        struct task *holder = target_task_by_id(task->target, held->thread->id);
+        struct task *holder = held->thread->fiber
+                                  ? fiber_at(task->target, held->thread->fiber)
+                                  : target_task_by_id(task->target, held->thread->id);
 
         if (!is_in_the_way(task, held))
             continue;

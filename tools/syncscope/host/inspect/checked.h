@@ -28,6 +28,9 @@ bool checked_sees_edge(struct task *task);
 /* Whether the process has set an alarm, which /proc does not show. */
 bool checked_has_alarm(struct target *target);
 
+/* The id by which the agent knows a thread or a fiber. It is 0 for a fiber that it does not. */
+pid_t checked_id_of(struct task *task);
+
 /* Lists up to `room` holds of the thread with that id, which may be gone. Returns how many it has.
  */
 size_t checked_holds(struct target *target, pid_t inner_id, struct checked_hold *holds,

@@ -83,7 +83,11 @@ static bool has_stall_note(const struct findings *findings, const struct task *t
 
     for (uint32_t row = 0;
          !findings->is_inspection && (note = findings_next_shown(findings, &row));) {
-        if (note->kind == NOTE_STALL && note->thread_count && note->threads->ref.id == task->id)
+        const struct thread_ref *waiter =
+            note->kind == NOTE_STALL && note->thread_count ? &note->threads->ref : NULL;
+
+        if (waiter && (task->fiber ? waiter->id < 0 && strcmp(waiter->name, task->name) == 0
+                                   : waiter->id == task->id))
             return true;
     }
     return false;
@@ -104,7 +108,7 @@ static int compare_stalls(const void *left, const void *right)
 
     return one->waiters != other->waiters
                ? (one->waiters < other->waiters) - (one->waiters > other->waiters)
-               : one->first->id - other->first->id;
+               : abs(one->first->id) - abs(other->first->id);
 }
 
 /* One note stands for all who wait for one object. Those with the most waiters are noted. */
@@ -145,11 +149,10 @@ static bool is_all_blocked(struct target *target)
 {
     const uint64_t stop_signals = 1U << SIGHUP | 1U << SIGQUIT | 1U << SIGTERM |
                                   (python_is_in(target) ? 0 : 1U << SIGINT) | 1U << SIGALRM;
+    const struct task *task;
     size_t count = 0;
 
-    for (size_t i = 0; i < target->task_count; i++) {
-        const struct task *task = target->tasks[i];
-
+    for (size_t i = 0; (task = target_task_at(target, i)); i++) {
         if (task_has_ended(task))
             continue;
         if (!task->has_slept || task->wait.has_deadline || task->wait.is_shared ||
@@ -177,12 +180,13 @@ static void list_gaps(struct target *target, FILE *text, size_t *count)
                 region_format(memory, "process %d \"%s\" cannot be read: %s", target->id,
                               target->program, target->refusal));
     if (target->has_unknown_libsync)
-        add_gap(
-            text, count,
-            region_format(
-                memory,
-                "process %d waits in another version of libsync. Use the syncscope of that version",
-                target->id));
+        add_gap(text, count,
+                region_format(
+                    memory,
+                    "process %d has another version of libsync. Use the syncscope of that version",
+                    target->id));
+    if (target->fiber_gap)
+        add_gap(text, count, target->fiber_gap);
     if (target->python && target->python->is_present && !target->python->is_known)
         add_gap(
             text, count,

@@ -141,9 +141,13 @@ struct finding *explain_main_thread(const struct inspection *inspection)
 
 struct finding *explain_all_blocked(struct target *target)
 {
-    struct task **tasks = allocate_array(target->task_count, sizeof(struct task *));
+    struct task **tasks =
+        allocate_array(target->task_count + target->fiber_count, sizeof(struct task *));
     size_t count = 0;
 
+    /* The fibers come first, since the threads may only be waiting for one to run. */
+    for (; count < target->fiber_count; count++)
+        tasks[count] = target->fibers[count];
     for (size_t i = 0; i < target->task_count; i++) {
         if (!task_has_ended(target->tasks[i]))
             tasks[count++] = target->tasks[i];

@@ -10,6 +10,7 @@
 
 #include "analysis/deadlock.h"
 #include "analysis/knots.h"
+#include "host/inspect/fibers.h"
 #include "host/inspect/holders.h"
 
 struct graph_node {
@@ -70,7 +71,7 @@ static void add_holders(struct hang_search *search, struct holders *holders)
         }
         add_edge(search, clause,
                  !holder->task ? holder->target->node
-                 : task_has_ended(holder->task)
+                 : task_has_ended(holder->task) || task_is_unseen(holder->task)
                      ? add_node(search, (struct graph_node){0}, QUORUM_ALL, THREAD_IS_ALIVE)
                      : holder->task->node);
     }
@@ -94,7 +95,9 @@ static void build_graph(struct hang_search *search)
             add_node(search, (struct graph_node){.process = inspection->targets[i]}, QUORUM_ANY,
                      THREAD_IS_ALIVE);
     FOR_EACH_TASK (task, inspection) {
-        add_edge(search, task->target->node, task->node);
+        /* A fiber can do nothing for another process unless some thread runs it. */
+        if (!task->fiber)
+            add_edge(search, task->target->node, task->node);
         if (!task->wait.holders)
             continue;
         if (task->wait.holders->node == NO_ROW)

@@ -119,11 +119,13 @@ static void visit_task(struct inference *inference, struct task *task)
     inference->task = task;
     inference->suspicion =
         waits_for_lock(task) ? SUSPECT_WAITS_IN_WITH_BLOCK : SUSPECT_IN_WITH_BLOCK;
-    python_visit_references(task, PYTHON_OPERANDS, note_reference, inference);
+    if (!task->fiber)
+        python_visit_references(task, PYTHON_OPERANDS, note_reference, inference);
     inference->suspicion = waits_for_lock(task) ? SUSPECT_WAITS_FOR_LOCK
                            : task->wait.exists && task->wait.kind == KIND_JOIN ? SUSPECT_JOINS
                                                                                : SUSPECT_REFERS;
-    python_visit_references(task, PYTHON_LOCALS, note_reference, inference);
+    if (!task->fiber)
+        python_visit_references(task, PYTHON_LOCALS, note_reference, inference);
     for (size_t frame = 0; frame < task_stack(task)->depth; frame++)
         frame_visit_references(task, frame, inference->has_global, note_reference, inference);
 }
@@ -163,21 +165,19 @@ static void share_known_holders(struct target *target)
 void infer_holders(struct target *target)
 {
     struct inference inference = {POINTER_TABLE, .lowest = UINT64_MAX};
-    bool all_wait = true;
+    bool all_wait = !target->has_parker; /* a fiber that is not parked in libsync is not seen */
+    struct task *task;
 
     share_known_holders(target);
-    for (size_t i = 0; i < target->task_count; i++) {
-        struct task *task = target->tasks[i];
-
+    for (size_t i = 0; (task = target_task_at(target, i)); i++) {
         if (needs_guess(task))
             want_lock_of(&inference, task);
         all_wait &=
             task_has_ended(task) || needs_guess(task) || (task->wait.holders && task->has_stayed);
     }
-    for (size_t i = 0; inference.wanted.count && i < target->task_count; i++)
-        visit_task(&inference, target->tasks[i]);
-    for (size_t i = 0; i < target->task_count; i++) {
-        struct task *task = target->tasks[i];
+    for (size_t i = 0; inference.wanted.count && (task = target_task_at(target, i)); i++)
+        visit_task(&inference, task);
+    for (size_t i = 0; (task = target_task_at(target, i)); i++) {
         struct wanted_lock *lock =
             needs_guess(task) ? pointer_table_get(&inference.wanted, task->wait.address) : NULL;
 

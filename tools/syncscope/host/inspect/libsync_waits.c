@@ -1,6 +1,8 @@
 /* The waits of libsync and libsync-pthread.so. */
 #include "analysis/parked.h"
+#include "host/inspect/fibers.h"
 #include "host/inspect/holders.h"
+#include "host/inspect/libsync_copy.h"
 #include "host/inspect/memory.h"
 #include "host/inspect/modules.h"
 #include "host/inspect/unwind.h"
@@ -10,11 +12,6 @@ enum {
     PTHREAD_MUTEX_OWNER = 8, /* libsync-pthread.so keeps thread ids at these offsets */
     PTHREAD_RWLOCK_WRITER = 4,
 };
-
-static bool read_target(void *target, uint64_t address, void *bytes, size_t size)
-{
-    return memory_read(target, address, bytes, size);
-}
 
 static void describe_as_pthread(struct task *task)
 {
@@ -31,7 +28,35 @@ static void describe_as_pthread(struct task *task)
         wait->kind = wait->kind == KIND_SYNC_CONDVAR ? KIND_CONDVAR : KIND_BARRIER;
     }
     wait->is_in_parking_lot = true;
-    wait->holders = owner ? holders_by_id(task, (pid_t)memory_u32(task->target, owner)) : NULL;
+    /* A thread's id may stand for any of the fibers that it has run. */
+    wait->holders =
+        owner && !task->fiber ? holders_by_id(task, (pid_t)memory_u32(task->target, owner)) : NULL;
+}
+
+/* Where there are fibers, an owner that is no thread is a fiber, parked or not. */
+static struct holders *holders_of_mutex(struct task *waiter, uint64_t owner)
+{
+    struct target *target = waiter->target;
+
+    fibers_find(target);
+    if (!owner || !target->has_parker || is_thread_pointer(target, owner))
+        return holders_by_pointer(waiter, owner);
+
+    const struct holders_key key = {KIND_SYNC_MUTEX, 0, owner, (uint64_t)target->id};
+    bool is_new;
+    struct holders *holders = holders_shared(target->inspection, key, &is_new);
+    if (is_new)
+        holders_add(holders, (struct holder){target, fiber_at(target, owner), 0});
+    return holders;
+}
+
+/* By the end of a long walk of the parking lot, a fiber may have got the mutex that it waited for.
+ */
+static uint64_t owner_of_mutex(const struct task *task, const struct libsync_copy *copy)
+{
+    return task->fiber && task->fiber->round == task->target->inspection->round
+               ? task->fiber->owner
+               : parked_mutex_owner(copy, task->wait.address);
 }
 
 static void describe(struct task *task, const struct libsync_copy *copy,
@@ -50,7 +75,7 @@ static void describe(struct task *task, const struct libsync_copy *copy,
     if (is_pthread)
         describe_as_pthread(task);
     else if (wait->kind == KIND_SYNC_MUTEX)
-        wait->holders = holders_by_pointer(task, parked_mutex_owner(copy, wait->address));
+        wait->holders = holders_of_mutex(task, owner_of_mutex(task, copy));
 }
 
 /* The copy of libsync that the thread sleeps in is the one that has called syscall(). */
@@ -68,17 +93,13 @@ bool read_libsync_wait(struct task *task, struct futex_wait futex)
 {
     struct target *target = task->target;
     const struct target_module *module = futex.is_glibcs ? NULL : calling_module(task);
-    uint32_t version = 0;
-    const uint64_t layout =
-        module ? module_note_target(module, SYNC_IMPL_LAYOUT_NOTE, &version) : 0;
-    struct libsync_copy copy = {.read = read_target, .process = target};
+    struct libsync_copy copy;
     struct parked_wait parked;
 
-    target->has_unknown_libsync |=
-        layout ? version != SYNC_IMPL_LAYOUT_VERSION : module_is_named(module, "libsync.so");
-    if (version != SYNC_IMPL_LAYOUT_VERSION ||
-        !memory_read(target, layout, &copy.layout, sizeof copy.layout))
+    if (!module || !read_libsync_copy(module, &copy)) {
+        target->has_unknown_libsync |= module_is_named(module, "libsync.so");
         return false;
+    }
     (void)find_thread_pointers(target);
 
     const struct futex_sleeper sleeper = {task->thread_pointer, task_sp(task), futex.word};
@@ -86,4 +107,12 @@ bool read_libsync_wait(struct task *task, struct futex_wait futex)
         return false;
     describe(task, &copy, &parked, module_is_named(module, "libsync-pthread.so"));
     return true;
+}
+
+void read_fiber_wait(struct task *task)
+{
+    const struct fiber *fiber = task->fiber;
+
+    task->wait.exists = true;
+    describe(task, &fiber->lot->copy, &fiber->wait, fiber->lot->is_pthread);
 }

@@ -12,6 +12,7 @@
 
 #include "base/text.h"
 #include "host/inspect/calls.h"
+#include "host/inspect/fibers.h"
 #include "host/inspect/memory.h"
 #include "host/inspect/unwind.h"
 #include "host/inspect/x86_64.h"
@@ -76,7 +77,8 @@ static struct task_state state_from(const struct task *task, const char *status)
 
 struct task_state live_state(const struct task *task)
 {
-    return state_from(task, procfs_status(task->target->id, task->id));
+    return task->fiber ? fiber_state(task)
+                       : state_from(task, procfs_status(task->target->id, task->id));
 }
 
 bool states_are_in_same_call(const struct task_state *one, const struct task_state *other)

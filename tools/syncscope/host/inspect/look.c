@@ -7,6 +7,7 @@
 #include "host/debug_files.h"
 #include "host/inspect/calls.h"
 #include "host/inspect/checked.h"
+#include "host/inspect/fibers.h"
 #include "host/inspect/holders.h"
 #include "host/inspect/live.h"
 #include "host/inspect/memory.h"
@@ -50,6 +51,7 @@ void inspection_end(struct inspection *inspection, struct memory_region *keeper)
         struct target *target = inspection->targets[i];
 
         checked_forget(target);
+        fibers_free(target);
         python_free(target->python);
         modules_free(target->modules);
         table_clear(&target->tasks_by_id);
@@ -91,7 +93,8 @@ void look_add_family(struct inspection *inspection, pid_t id, bool itself)
 
 static void resolve(struct task *task)
 {
-    if (task->target->inspection->wants_stacks && target_is_live(task->target))
+    fibers_find(task->target);
+    if (task->target->inspection->wants_stacks && target_is_live(task->target) && !task->fiber)
         live_capture_stack(task);
     else if (task->target->inspection->wants_stacks)
         (void)task_stack(task);

@@ -59,7 +59,7 @@ void frame_visit_references(struct task *task, size_t frame, bool in_code_too,
             visit(context, registers->values[number]);
     }
     for (uint64_t at = 0; at < size && at < MAX_SCANNED_FRAME; at += 8)
-        visit(context, memory_word(task->target, self->sp + at));
+        visit(context, memory_word(task->target, self->sp + stack->sp_offset + at));
 
     const struct code_references *code =
         in_code_too && !self->is_signal_frame ? references_before(task->target, self->pc) : NULL;

@@ -128,7 +128,9 @@ struct task *next_task(struct task_iterator *iterator)
             if (!task_has_ended(task))
                 return task;
         }
-        iterator->task = 0;
+        if (iterator->fiber < target->fiber_count)
+            return target->fibers[iterator->fiber++];
+        iterator->task = iterator->fiber = 0;
     }
     return NULL;
 }

@@ -1,6 +1,7 @@
 /*
  * A process as an inspection sees it, from /proc (live.h) or from a core file (core.h). It is
- * called a target, and each of its threads a task. Nothing that is read from one is trusted.
+ * called a target, and each of its threads and parked fibers (fibers.h) a task. Nothing that is
+ * read from one is trusted.
  */
 #ifndef SYNCSCOPE_HOST_INSPECT_TARGET_H
 #define SYNCSCOPE_HOST_INSPECT_TARGET_H
@@ -46,6 +47,7 @@ struct native_stack {
     struct native_frame *frames; /* innermost first */
     size_t depth;
     bool is_complete;
+    uint64_t sp_offset; /* to add to each frame's `sp`, since fibers that are alike share frames */
 };
 
 /* What a task waits for. */
@@ -66,8 +68,9 @@ struct task_wait {
 
 struct task {
     struct target *target;
-    pid_t id;       /* in our PID namespace */
-    pid_t inner_id; /* in its own, which is what its locks record */
+    pid_t id;            /* in our PID namespace. A fiber's is negative, and is made up */
+    pid_t inner_id;      /* in its own, which is what its locks record. A fiber's is 0 */
+    struct fiber *fiber; /* NULL for a thread */
     const char *name;
     struct task_state state;
     uint64_t thread_pointer; /* or 0. See target_task_by_pointer() */
@@ -105,12 +108,18 @@ struct target {
     const char *refusal;      /* why it cannot be read, or NULL. It then has no tasks */
     bool is_forked;           /* it has come from fork, and has not called exec since */
     bool is_descendant;       /* of a process that the inspection began with, or is one itself */
-    bool has_unknown_libsync; /* a thread sleeps in one whose layout is of another version */
+    bool has_unknown_libsync; /* it has one whose layout is of another version */
     uint64_t caught_signals;  /* bit N stands for signal N */
 
     struct task **tasks; /* the main thread is first, even if it has ended */
     size_t task_count;
     struct table tasks_by_id, tasks_by_pointer;
+
+    /* See fibers_find(). The fibers are not among the tasks above. */
+    struct task **fibers;
+    size_t fiber_count;
+    bool has_parker;
+    const char *fiber_gap; /* why some parked fibers may be missing, or NULL */
 
     struct target_mapping *mappings; /* sorted */
     size_t mapping_count;
@@ -127,6 +136,7 @@ struct target {
     struct modules *modules;
     struct python *python;
     struct checked *checked;
+    struct fiber_search *fiber_search;
     struct table absl_queues;  /* for library_waits.c: from a waiter's record to its mutex */
     unsigned listed_in_round;  /* when holders.c last looked for new threads */
     size_t tasks_with_pointer; /* how many of the first tasks have been asked for theirs */
@@ -164,6 +174,15 @@ static inline bool task_has_ended(const struct task *task)
 static inline bool task_is_stopped(const struct task *task)
 {
     return task->state.letter == 'T' || task->state.letter == 't';
+}
+
+/* The target's threads, and then its parked fibers. NULL after the last. */
+static inline struct task *target_task_at(const struct target *target, size_t index)
+{
+    if (index < target->task_count)
+        return target->tasks[index];
+    index -= target->task_count;
+    return index < target->fiber_count ? target->fibers[index] : NULL;
 }
 
 /* Adds a task that has only its ids. */
@@ -210,6 +229,7 @@ struct inspection {
     struct names *names;
     struct table holders;
     unsigned round; /* how often those have been dropped */
+    pid_t last_fiber_id;
 
     struct memory_region memory;
     struct memory_region report_memory; /* the names and stacks that its findings point to */
@@ -221,10 +241,10 @@ struct target *inspection_add_target(struct inspection *inspection, pid_t id);
 /* NULL if it has not been added. */
 struct target *inspection_find_target(const struct inspection *inspection, pid_t id);
 
-/* Visits the tasks of every target. Start with only `inspection` set. */
+/* Visits the threads and parked fibers of every target. Start with only `inspection` set. */
 struct task_iterator {
     const struct inspection *inspection;
-    size_t target, task;
+    size_t target, task, fiber;
 };
 
 /* NULL after the last. It leaves out the tasks that have ended. */

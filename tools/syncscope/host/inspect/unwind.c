@@ -236,6 +236,22 @@ static bool attach(struct target *target)
     return modules->is_attached;
 }
 
+/* A fiber's stack begins with a return address that its scheduler has made up, and no call has. */
+static void end_at_entry(struct target *target, struct native_stack *stack)
+{
+    for (size_t i = 1; i < stack->depth && !stack->is_complete; i++) {
+        const uint64_t address = stack->frames[i].pc + 1;
+
+        if (stack->frames[i].is_signal_frame)
+            return;
+        if (module_at(target, address) &&
+            !code_is_return_address(target, address, &(uint64_t){0})) {
+            stack->depth = i + 1;
+            stack->is_complete = true;
+        }
+    }
+}
+
 void task_unwind(struct task *task, struct stack_copy copy)
 {
     task->is_unwound = true;
@@ -247,10 +263,12 @@ void task_unwind(struct task *task, struct stack_copy copy)
     unwinding.copy = copy;
     unwinding.copy_address = task_sp(task);
     unwinding.depth = 0;
-    task->stack.is_complete = unwind(task->target->modules->session, task->id);
+    task->stack.is_complete = unwind(task->target->modules->session, task->target->reader);
     task->stack.depth = unwinding.depth;
     task->stack.frames = region_copy(&task->target->inspection->memory, unwinding.frames,
                                      unwinding.depth * sizeof *unwinding.frames);
+    if (task->target->has_parker)
+        end_at_entry(task->target, &task->stack);
 }
 
 const struct native_stack *task_stack(struct task *task)

@@ -65,7 +65,10 @@ static bool is_frozen(const struct task *task)
 void wait_resolve(struct task *task)
 {
     task->wait = (struct task_wait){0};
-    if (task->state.call.number == CALL_FUTEX) {
+    if (task->fiber) {
+        read_fiber_wait(task);
+        checked_add_holders(task);
+    } else if (task->state.call.number == CALL_FUTEX) {
         read_futex_wait(task);
         checked_add_holders(task);
     } else if (target_is_live(task->target) && !task_is_stopped(task)) {

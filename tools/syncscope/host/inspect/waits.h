@@ -29,6 +29,9 @@ bool read_libsync_wait(struct task *task, struct futex_wait futex);
 bool read_glibc_wait(struct task *task, struct futex_wait futex);
 bool read_library_wait(struct task *task, struct futex_wait futex);
 
+/* For a fiber that is parked. */
+void read_fiber_wait(struct task *task);
+
 /* These are for a live task in any other call. They leave the wait alone if it is not theirs. */
 void read_pipe_wait(struct task *task);
 void read_child_wait(struct task *task);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "host/inspect/activity.h"
+#include "host/inspect/calls.h"
 #include "host/inspect/checked.h"
 #include "host/inspect/diagnose.h"
 #include "host/inspect/explain.h"
@@ -28,8 +29,10 @@ static uint64_t key_of(const struct hang *hang)
     uint64_t key = 0;
 
     for (size_t i = 0; i < hang->cycle_length; i++) {
-        const uint64_t parts[] = {(uint64_t)hang->tasks[i]->id, task_sp(hang->tasks[i]),
-                                  hang->tasks[i]->wait.address};
+        const struct task *task = hang->tasks[i];
+        /* A fiber's id differs from one look to the next. */
+        const uint64_t parts[] = {(uint64_t)(task->fiber ? task->target->id : task->id),
+                                  task_sp(task), task->wait.address};
 
         key += hash_bytes(parts, sizeof parts);
     }
@@ -49,6 +52,21 @@ static bool is_news(const struct watch *watch, const struct hang *hang)
     return is_ours && !is_agents && !pointer_table_get(&watch->reported, key_of(hang));
 }
 
+static bool is_within_one_process(const struct hang *hang)
+{
+    for (size_t i = 0; i < hang->task_count; i++) {
+        if (hang->tasks[i]->target != hang->tasks[0]->target ||
+            hang->tasks[i]->state.call.number != CALL_FUTEX)
+            return false;
+    }
+    return true;
+}
+
+bool watch_has_explained(const struct watch *watch, pid_t process)
+{
+    return watch->explained.count && pointer_table_get(&watch->explained, (uint64_t)process);
+}
+
 static bool skip_unless_news(void *context, const struct hang *hang)
 {
     struct watch *watch = context;
@@ -56,6 +74,8 @@ static bool skip_unless_news(void *context, const struct hang *hang)
     if (!is_news(watch, hang))
         return true;
     pointer_table_set(&watch->reported, key_of(hang), watch);
+    if (is_within_one_process(hang))
+        pointer_table_set(&watch->explained, (uint64_t)hang->tasks[0]->target->id, watch);
     return false;
 }
 
@@ -63,7 +83,7 @@ static void look_at_program(struct watch *watch, struct inspection *inspection,
                             const struct findings *findings, bool wants_stacks)
 {
     if (!watch->reported.row_size)
-        watch->reported = POINTER_TABLE;
+        watch->reported = watch->explained = POINTER_TABLE;
     inspection_begin(inspection, findings->options.debug_folder, wants_stacks);
     look_add_family(inspection, getpid(), false);
     look(inspection);
@@ -88,6 +108,18 @@ static bool seems_to_hang(struct watch *watch, const struct findings *findings)
     return any;
 }
 
+void watch_look_now(struct watch *watch, struct findings *findings)
+{
+    struct inspection inspection;
+
+    if (!seems_to_hang(watch, findings))
+        return;
+    look_at_program(watch, &inspection, findings, true);
+    look_again(&inspection);
+    diagnose_hangs(&inspection, findings, skip_unless_news, watch);
+    inspection_end(&inspection, &findings->memory);
+}
+
 int watch_poll(struct watch *watch, struct findings *findings)
 {
     if (!watch->next_look)
@@ -95,14 +127,7 @@ int watch_poll(struct watch *watch, struct findings *findings)
     if (now_ns() >= watch->next_look) {
         const int64_t used = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
-        if (seems_to_hang(watch, findings)) {
-            struct inspection inspection;
-
-            look_at_program(watch, &inspection, findings, true);
-            look_again(&inspection);
-            diagnose_hangs(&inspection, findings, skip_unless_news, watch);
-            inspection_end(&inspection, &findings->memory);
-        }
+        watch_look_now(watch, findings);
 
         const int64_t pause = PAUSE_PER_LOOK_TIME * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - used);
         watch->next_look = now_ns() + (pause > LOOK_PERIOD ? pause : LOOK_PERIOD);

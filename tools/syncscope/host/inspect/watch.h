@@ -10,11 +10,18 @@
 /* All zero is ready. */
 struct watch {
     int64_t next_look;
-    struct table reported; /* the waits of the hangs that have been reported */
+    struct table reported;  /* the waits of the hangs that have been reported */
+    struct table explained; /* by id, the processes of which watch_has_explained() is true */
 };
 
 /* Call often; it limits its own rate. Returns how many milliseconds it can do without a call. */
 int watch_poll(struct watch *watch, struct findings *findings);
+
+/* What watch_poll() does when its time has come. */
+void watch_look_now(struct watch *watch, struct findings *findings);
+
+/* Whether it has reported a hang among the locks of that one process, which nothing can end. */
+bool watch_has_explained(const struct watch *watch, pid_t process);
 
 /*
  * Adds the `timeout` finding, which has every thread's state, and whatever else an inspection
