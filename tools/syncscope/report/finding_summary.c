@@ -212,6 +212,7 @@ struct stack_count {
  * The likely root of a hang is a wait that no particular thread is responsible for. A wait for a
  * lock is likelier than one for work, and a wait of few threads likelier than that of a whole pool.
  * Where there are fibers, a wait for work that is not libsync's is most likely their scheduler's.
+ * That ranks even below a wait for a fiber, which may have ended or be waiting unseen.
  */
 static size_t find_root_wait(const struct summary *summary)
 {
@@ -225,6 +226,10 @@ static size_t find_root_wait(const struct summary *summary)
         for (size_t i = 0; has_thread(summary, i); i++) {
             const struct thread_event *wait = event_of(summary, i, EVENT_WAITS);
 
+            if (wait && wait->other && wait->other->id < 0 && 2 * count < best) {
+                best = 2 * count;
+                root = i;
+            }
             if (!wait || wait->other)
                 continue;
 
