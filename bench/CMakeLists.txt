@@ -72,6 +72,9 @@ foreach(library sync sync_static)
   target_link_libraries(subject-${library} PRIVATE sync_support libsync::${library})
 endforeach()
 
+add_executable(subject-shapes syncscope/shapes.c)
+target_link_libraries(subject-shapes PRIVATE libsync::sync)
+
 # What bench/syncscope/run-check checks, and its peer.
 add_executable(subject-locks syncscope/locks.c)
 target_link_libraries(subject-locks PRIVATE sync_support)

@@ -10,7 +10,7 @@ pkg_check_modules(URCU REQUIRED IMPORTED_TARGET liburcu-bp)
 
 add_library(syncscope_model STATIC
   base/arena.c model/decode.c model/encode.c model/kinds.c model/merge.c model/profile.c
-  base/proc.c base/table.c)
+  model/timeline.c base/proc.c base/table.c)
 target_include_directories(syncscope_model PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(syncscope_model PUBLIC libsync::sync_static)
 
@@ -19,20 +19,21 @@ target_link_libraries(syncscope_file PUBLIC syncscope_model PRIVATE ZLIB::ZLIB)
 
 # The parts of the agents that are not interposition. sync-stress and the tests link them too.
 add_library(syncscope_stacks STATIC
-  agent/export.c agent/fiber_map.c agent/guard.c agent/intern.c agent/logical.c agent/unwind_cache.c agent/modules.c
-  agent/registry.c agent/stack.c agent/stack_bounds.c agent/tail_call.c)
+  agent/dynamic_symbols.c agent/export.c agent/fiber_map.c agent/guard.c agent/intern.c
+  agent/logical.c agent/modules.c agent/registry.c agent/sandbox.c agent/stack.c
+  agent/stack_bounds.c agent/tail_call.c agent/unwind_cache.c)
 target_link_libraries(syncscope_stacks PUBLIC syncscope_model)
 
-add_library(syncscope_profiler STATIC
-  agent/profile/aggregate.c agent/profile/contention.c agent/profile/events.c agent/profile/locks.c
-  agent/profile/record_table.c agent/profile/release_filter.c agent/profile/relock.c
-  agent/profile/retry.c agent/profile/sampler.c agent/profile/skip.c agent/profile/threads.c
-  agent/profile/tree.c agent/profile/waits.c agent/profile/fibers.c)
+set(profiler abseil aggregate aliases contention event_log events fibers hold_timer locks own_memory
+  python recognize record_table release_filter releases relock retry sampler skip thread_clock
+  threads tree waits)
+list(TRANSFORM profiler REPLACE ".+" "agent/profile/\\0.c")
+add_library(syncscope_profiler STATIC ${profiler})
 target_link_libraries(syncscope_profiler PUBLIC syncscope_analysis syncscope_stacks PRIVATE PkgConfig::URCU)
 
 add_library(syncscope_analysis STATIC
   analysis/all_blocked.c analysis/blame.c analysis/deadlock.c analysis/knots.c
-  analysis/parked.c analysis/wait_graph.c model/thread_snapshot.c)
+  analysis/parked.c analysis/python_layout.c analysis/wait_graph.c model/thread_snapshot.c)
 target_link_libraries(syncscope_analysis PUBLIC syncscope_model)
 
 add_library(syncscope_order STATIC
@@ -43,14 +44,21 @@ target_link_libraries(syncscope_order PUBLIC syncscope_model)
 # The libraries from here to the executable are the command's. They call malloc, and exit if it
 # fails, so no agent may link them.
 add_library(syncscope_results STATIC
-  model/alloc.c model/finding.c model/finding_kinds.c model/frame_origin.c model/report.c)
+  model/alloc.c model/finding.c model/finding_kinds.c model/frame_origin.c model/futex_signs.c
+  model/report.c)
 target_link_libraries(syncscope_results PUBLIC syncscope_model)
 
 include(analysis/libsync_functions.cmake)
 add_library(syncscope_aggregate STATIC
-  analysis/aggregate.c analysis/call_tree.c analysis/libsync_frames.c analysis/rank.c)
+  analysis/aggregate.c analysis/call_tree.c analysis/futex_use.c analysis/holder_facts.c
+  analysis/libsync_frames.c analysis/naming.c analysis/rank.c analysis/spans.c)
 target_include_directories(syncscope_aggregate SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
-target_link_libraries(syncscope_aggregate PUBLIC syncscope_results)
+target_link_libraries(syncscope_aggregate PUBLIC syncscope_results PRIVATE syncscope_trace)
+
+add_library(syncscope_trace STATIC
+  analysis/trace/causes.c analysis/trace/gains.c analysis/trace/history.c
+  analysis/trace/simulation.c analysis/trace/workload.c)
+target_link_libraries(syncscope_trace PUBLIC syncscope_results)
 
 add_subdirectory(report)
 
@@ -75,18 +83,21 @@ set(inspector activity calls checked child_waits command core diagnose explain f
   pipe_waits python python_objects python_waits references sample target unwind waits watch x86_64)
 list(TRANSFORM inspector REPLACE ".+" "host/inspect/\\0.c")
 
-add_executable(syncscope ${inspector}
+set(recorder command lasting_holders process_trace recording sampler task_stack watched)
+list(TRANSFORM recorder REPLACE ".+" "host/profile/\\0.c")
+
+add_executable(syncscope ${inspector} ${recorder}
   cli/check.c cli/explore.c cli/inspect.c cli/main.c cli/options.c cli/profile.c cli/report.c
   host/attachable.c host/blocked.c host/check.c host/children.c host/coverage.c host/descendants.c
   host/dpor.c host/event_loop.c host/explore.c
   host/files.c host/foreground.c host/hang_detector.c
-  host/json_file.c host/mailboxes.c host/process_state.c host/procfs.c host/profile.c
-  host/receiver.c host/recording.c host/replay.c host/report.c host/schedule.c host/schedule_file.c
+  host/json_file.c host/mailboxes.c host/process_state.c host/procfs.c
+  host/receiver.c host/replay.c host/report.c host/schedule.c host/schedule_file.c
   host/search.c host/shrink.c host/signal_relay.c host/spawn.c host/supervisor.c host/watchdog.c
   host/worker.c
   host/build_report.c)
 target_link_libraries(syncscope PRIVATE syncscope_aggregate syncscope_analysis syncscope_file
-  syncscope_findings syncscope_report syncscope_symbols sync_support ZLIB::ZLIB)
+  syncscope_findings syncscope_report syncscope_symbols syncscope_trace sync_support ZLIB::ZLIB)
 target_compile_definitions(syncscope PRIVATE
   SYNCSCOPE_VERSION="${PROJECT_VERSION}" AGENTS_FROM_BINDIR="${agent_from_bindir}")
 set_target_properties(syncscope PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
@@ -109,7 +120,7 @@ endif()
 # that folder of agent/. See agent/inline_events.h.
 function(add_agent name consumer)
   add_library(${name} MODULE ${ARGN}
-    agent/attach.c agent/bypass.c agent/channel.c agent/collector.c agent/dynamic_symbols.c
+    agent/attach.c agent/bypass.c agent/channel.c agent/collector.c
     agent/fork.c agent/glibc.c
     agent/process.c agent/real.c agent/signal_deferral.c agent/signals.c agent/unwind_tables.c
     agent/wrap/barrier.c agent/wrap/condvar.c agent/wrap/dlclose.c agent/wrap/exec.c agent/wrap/exit.c
@@ -145,7 +156,8 @@ set_target_properties(signal-witness PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${built
 add_dependencies(syncscope signal-witness)
 install(TARGETS signal-witness DESTINATION ${agent_folder})
 
-add_agent(syncscope-agent profile agent/profile/consumer.c agent/profile/lock_sites.c)
+add_agent(syncscope-agent profile agent/foreign_symbols.c agent/profile/consumer.c
+  agent/profile/lock_sites.c agent/profile/openmp.c agent/wrap/prctl.c)
 target_link_libraries(syncscope-agent PRIVATE syncscope_profiler)
 
 add_library(syncscope_checker OBJECT
@@ -163,7 +175,7 @@ target_link_libraries(syncscope_checker PUBLIC syncscope_analysis syncscope_orde
 set(lifetime_wrappers agent/wrap/lifetime.c agent/wrap/memory.c)
 
 add_agent(syncscope-check-agent check ${lifetime_wrappers} agent/check/consumer.c
-  agent/check/alarms.c agent/check/foreign_locks.c agent/check/foreign_symbols.c agent/check/layout.c)
+  agent/check/alarms.c agent/check/foreign_locks.c agent/foreign_symbols.c agent/check/layout.c)
 target_link_libraries(syncscope-check-agent PRIVATE syncscope_checker)
 
 include(agent/explore/strategies.cmake)

@@ -41,7 +41,7 @@ _syncscope() {
     FILE | OLD) _filedir ;;
     DIR) _filedir -d ;;
     FORMAT) _syncscope_words "text json folded pprof html" ;;
-    VIEW) _syncscope_words "holder waiter" ;;
+    VIEW) _syncscope_words "holder waiter lock cause" ;;
     ?*) ;;
     *)
         if [[ $cur == -* ]]; then

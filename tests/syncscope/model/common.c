@@ -63,7 +63,7 @@ static uint32_t any_string(struct profile *p)
 }
 
 /*
- * Decoding adds the "=NAME" string that version 1 stores for a logical module. It is added here
+ * Decoding adds the "=NAME" string that the format stores for a logical module. It is added here
  * too, so that a profile equals its decoded copy. format.c tests a profile that lacks it.
  */
 static void add_module(struct profile *p)
@@ -97,6 +97,48 @@ static void add_wait(struct profile *p, struct lock *lock, uint32_t row)
         const struct sample_key key = {below(p->nodes.count), row, role};
 
         metrics_add(&profile_sample(p, table_intern(&p->samples, &key))->metrics, wait);
+    }
+}
+
+static void add_holds(struct profile *p, unsigned rows)
+{
+    for (uint32_t n = below(rows + 1); n > 0; n--) {
+        struct hold_site *site = profile_add_hold_site(
+            p, (struct hold_site_key){below(p->nodes.count), below(p->locks.count)});
+
+        site->holds = (struct metrics){number(30), number(48)};
+        site->longest = number(64);
+        site->idle_waiting = number(46);
+        site->sampled_waiting = site->idle_waiting + number(46);
+        site->gain.least = number(46);
+        site->gain.most = site->gain.least + number(46);
+        site->gain.doubt = below(DOUBT_COUNT);
+    }
+    for (uint32_t n = below(rows + 1); n > 0; n--) {
+        const struct hold_cause_key key = {{below(p->nodes.count), below(p->locks.count)},
+                                           optional(&p->locks),
+                                           below(ACTIVITY_COUNT),
+                                           below(p->nodes.count)};
+
+        profile_hold_cause(p, table_intern(&p->causes, &key))->time = number(48);
+    }
+}
+
+static void add_timeline(struct profile *p, unsigned rows)
+{
+    for (uint32_t n = 1 + below(rows + 1); n > 0; n--) {
+        const struct thread_key key = {below(p->processes.count), 1 + below(1 << 22)};
+        const uint32_t name = any_string(p);
+
+        profile_thread(p, table_intern(&p->threads, &key))->name = name;
+    }
+    for (uint32_t n = below(rows + 1); n > 0; n--) {
+        const uint64_t contended = number(46);
+
+        assert_true(timeline_add(
+            &p->timeline, &(struct span){number(62), contended + number(46), number(48), contended,
+                                         below(p->threads.count), below(p->locks.count),
+                                         below(p->nodes.count), below(SPAN_TYPE_COUNT)}));
     }
 }
 
@@ -145,6 +187,17 @@ struct profile random_profile(uint64_t seed, unsigned rows)
         label->file = any_string(p);
         label->line = (uint32_t)number(30);
     }
+    p->processors = number(20);
+    p->delay = number(48);
+    for (uint32_t n = below(rows + 1); n > 0; n--) {
+        const struct unseen_wait_key key = {below(p->nodes.count)};
+
+        profile_unseen_wait(p, table_intern(&p->unseen_waits, &key))->time = number(48);
+    }
+    if (p->locks.count) {
+        add_holds(p, rows);
+        add_timeline(p, rows);
+    }
     return profile;
 }
 
@@ -153,6 +206,12 @@ static bool same_rows(const struct table *a, const struct table *b)
 {
     return a->count == b->count &&
            (!a->count || memcmp(a->rows, b->rows, (size_t)a->count * a->row_size) == 0);
+}
+
+static bool same_timelines(const struct timeline *a, const struct timeline *b)
+{
+    return a->count == b->count && a->floor == b->floor &&
+           (!a->count || memcmp(a->spans, b->spans, a->count * sizeof *a->spans) == 0);
 }
 
 bool profiles_equal(const struct profile *a, const struct profile *b)
@@ -165,5 +224,8 @@ bool profiles_equal(const struct profile *a, const struct profile *b)
     return same && same_rows(&a->modules, &b->modules) && same_rows(&a->frames, &b->frames) &&
            same_rows(&a->nodes, &b->nodes) && same_rows(&a->processes, &b->processes) &&
            same_rows(&a->locks, &b->locks) && same_rows(&a->samples, &b->samples) &&
-           same_rows(&a->missed_programs, &b->missed_programs) && same_rows(&a->labels, &b->labels);
+           same_rows(&a->missed_programs, &b->missed_programs) &&
+           same_rows(&a->labels, &b->labels) && same_rows(&a->hold_sites, &b->hold_sites) &&
+           same_rows(&a->causes, &b->causes) && same_rows(&a->unseen_waits, &b->unseen_waits) &&
+           same_rows(&a->threads, &b->threads) && same_timelines(&a->timeline, &b->timeline);
 }

@@ -14,6 +14,13 @@ enum part {
     SAMPLES,
     MISSED,
     LABELS,
+    FIRST_OF_VERSION_2,
+    SETTINGS = FIRST_OF_VERSION_2,
+    HOLD_SITES,
+    CAUSES,
+    UNSEEN_WAITS,
+    THREADS,
+    SPANS,
     PARTS
 };
 
@@ -28,6 +35,12 @@ static const char *const example[PARTS] = {
     [SAMPLES] = "1  3 0 1 2 300",
     [MISSED] = "1  2",
     [LABELS] = "1  0 0x1234 63 1 2 77",
+    [SETTINGS] = "8 50 60",
+    [HOLD_SITES] = "1  3 0  0 400 350  90 80  10 20 4",
+    [CAUSES] = "1  3 0 1 1 2 70",
+    [UNSEEN_WAITS] = "1  2 30",
+    [THREADS] = "1  0 43 2",
+    [SPANS] = "1  2 0 0 3 100 200 300 150",
 };
 
 static void append_number(struct buffer *body, uint64_t value)
@@ -38,11 +51,11 @@ static void append_number(struct buffer *body, uint64_t value)
 }
 
 /* The example with other numbers for one part. "N*" repeats the next number N times. */
-static struct buffer body_with(enum part changed, const char *numbers)
+static struct buffer body_with(enum part changed, const char *numbers, enum part end)
 {
     struct buffer body = {0};
 
-    for (enum part part = 0; part < PARTS; part++) {
+    for (enum part part = 0; part < end; part++) {
         for (char *next = (char *)(part == changed ? numbers : example[part]); *next;) {
             uint64_t value = strtoull(next, &next, 0), times = 1;
 
@@ -67,7 +80,7 @@ static void check_verdict(const void *bytes, size_t size, const char *expected)
     profile_free(&p);
 }
 
-TEST(version_1_keeps_its_meaning)
+TEST(each_version_keeps_its_meaning)
 {
     const struct lock lock = {
         {.address = 0x4000, .name = 2, .pool = NO_ROW, .kind = KIND_SYNC_BITLOCK, .bit = 63},
@@ -75,7 +88,7 @@ TEST(version_1_keeps_its_meaning)
         {3, 900},
         600,
         {[7] = 2, [9] = 1}};
-    struct buffer body = body_with(PARTS, NULL), again = {0};
+    struct buffer body = body_with(PARTS, NULL, FIRST_OF_VERSION_2), again = {0};
     struct profile p, expected;
 
     assert_true(profile_init(&p) && profile_init(&expected));
@@ -103,7 +116,28 @@ TEST(version_1_keeps_its_meaning)
     label->file = 2;
     label->line = 77;
 
-    assert_null(profile_decode(&p, body.bytes, body.size));
+    assert_null(profile_decode_version(&p, body.bytes, body.size, 1));
+    assert_true(profiles_equal(&p, &expected));
+    buffer_free(&body);
+    profile_free(&p);
+
+    const struct hold_site site = {{3, 0}, {0, 400}, 350, 90, 80, {10, 20, DOUBT_UNSEEN_HOLDS}};
+    const struct hold_cause_key cause = {{3, 0}, 0, ACTIVITY_BLOCKED, 2};
+    expected.processors = 8;
+    expected.delay = 50;
+    expected.timeline.floor = 60;
+    *profile_add_hold_site(&expected, site.key) = site;
+    profile_hold_cause(&expected, table_intern(&expected.causes, &cause))->time = 70;
+    profile_unseen_wait(&expected,
+                        table_intern(&expected.unseen_waits, &(struct unseen_wait_key){2}))
+        ->time = 30;
+    profile_thread(&expected, table_intern(&expected.threads, &(struct thread_key){0, 43}))->name =
+        2;
+    assert_true(
+        timeline_add(&expected.timeline, &(struct span){100, 200, 300, 150, 0, 0, 3, SPAN_HOLD}));
+    body = body_with(PARTS, NULL, PARTS);
+    assert_true(profile_init(&p));
+    assert_null(profile_decode_version(&p, body.bytes, body.size, 2));
     assert_true(profiles_equal(&p, &expected));
     profile_encode(&expected, &again);
     assert_int_equal(again.size, body.size);
@@ -123,13 +157,14 @@ static uint32_t add_logical_module(struct profile *p, const char *file, const ch
     return table_intern(&p->modules, &key);
 }
 
-TEST(version_1_stores_a_logical_module_in_the_build_id)
+TEST(a_logical_module_is_stored_in_the_build_id)
 {
     /* Two modules share "=f", which the encoder must add once. "=g" is there already. */
     static const char expected[] = "\6\1a\1f\1b\1g\2=g\2=f"
                                    "\0\0\0\0\0\0\0"
                                    "\3\1\6\0\0\3\6\0\0\1\5\0\0"
-                                   "\0\0\0\0\0\0\0";
+                                   "\0\0\0\0\0\0\0"
+                                   "\0\0\0\0\0\0\0\0";
     struct buffer body = {0};
     struct profile p, decoded;
 
@@ -172,6 +207,7 @@ TEST(each_fault_is_named_and_each_limit_is_exact)
     const char *const no_row = "it refers to a row that is not there";
     const char *const too_many = "a table has more rows than the format allows";
     const char *const too_much = "its counts or times add up to more than 63 bits";
+    const char *const too_great = "a part is more than its whole";
     const struct {
         enum part part;
         const char *numbers, *fault;
@@ -183,7 +219,7 @@ TEST(each_fault_is_named_and_each_limit_is_exact)
         {STRINGS, "2  1 97  4096", "a string is cut short"},
         {STRINGS, "2  1 97  2 97 0", "a string is cut short"},
         {STRINGS, "2  1 97  1 97", "a row is there twice"},
-        {SUMMARY, "8 1 0 0 0 0 0", "it has an unknown flag"},
+        {SUMMARY, "64 1 0 0 0 0 0", "it has an unknown flag"},
         {SUMMARY, "0 3 0 0 0 0 0", no_row},
         {SUMMARY, "0 1 0x7fffffffffffffff 1 0 0 0", too_much},
         {SUMMARY, "0 1 0 0 0 0x7ffffffffffffffa 0", ""},
@@ -220,12 +256,33 @@ TEST(each_fault_is_named_and_each_limit_is_exact)
         {LABELS, "1  0 0 64 0 0 0", "a label is inlined too deeply"},
         {LABELS, "1  0 0 0 0 0 0x7fffffff", "a line number is out of range"},
         {LABELS, "2  0 0 0 1 1 1  0 0 0 2 2 2", "a row is there twice"},
-        {LABELS, "", "a table runs past the end"},
-        {LABELS, "0  0", "there are bytes after the last table"},
+        {SETTINGS, "0x7fffffff 0 0", "the number of processors is out of range"},
+        {HOLD_SITES, "1  4 0  8*0", no_row},
+        {HOLD_SITES, "1  0 1  8*0", no_row},
+        {HOLD_SITES, "1  0 0  0 0 0  1 2  0 0 0", too_great},
+        {HOLD_SITES, "1  0 0  0 0 0  0 0  2 1 0", too_great},
+        {HOLD_SITES, "1  0 0  7*0 9", "a gain has no known doubt"},
+        {CAUSES, "1  0 0 2 0 0 0", no_row},
+        {CAUSES, "1  0 0 0 0 4 0", no_row},
+        {CAUSES, "1  0 0 0 5 0 0", "a cause has no known activity"},
+        {CAUSES, "1  5*0 0x7fffffffffffffff", too_much},
+        {UNSEEN_WAITS, "1  4 0", no_row},
+        {THREADS, "1  1 0 0", no_row},
+        {THREADS, "1  0 0x7fffffff 0", "a thread id is out of range"},
+        {SPANS, "0x40001", too_many},
+        {SPANS, "0x40000  0x200000*0", ""},
+        {SPANS, "1  3 7*0", "a span has no known type"},
+        {SPANS, "1  0 1 6*0", no_row},
+        {SPANS, "1  0 0 1 5*0", no_row},
+        {SPANS, "1  0 0 0 4 4*0", no_row},
+        {SPANS, "1  4*0 0x7fffffffffffffff 1 0 0", too_much},
+        {SPANS, "1  4*0 0 1 0 2", too_great},
+        {SPANS, "", "a table runs past the end"},
+        {SPANS, "0  0", "there are bytes after the last table"},
     };
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct buffer body = body_with(cases[i].part, cases[i].numbers);
+        struct buffer body = body_with(cases[i].part, cases[i].numbers, PARTS);
 
         check_verdict(body.bytes, body.size, cases[i].fault);
         buffer_free(&body);
@@ -233,13 +290,31 @@ TEST(each_fault_is_named_and_each_limit_is_exact)
     check_verdict("\x80\x80\x80\x80\x80\x80\x80\x80\x80\x02", 10, "a number has more than 64 bits");
 }
 
+TEST(a_full_timeline_sheds_its_shortest_spans)
+{
+    struct timeline timeline = {0};
+    size_t longer = 0;
+
+    for (uint64_t i = 0; i < 3 * MAX_SPANS; i++)
+        assert_true(timeline_add(&timeline,
+                                 &(struct span){.duration = i % 100000, .blame = i ? 0 : 1 << 30}));
+    for (uint64_t i = 0; i < 3 * MAX_SPANS; i++)
+        longer += i % 100000 >= timeline.floor;
+    assert_in_range(timeline.count, MAX_SPANS / 3, MAX_SPANS);
+    assert_int_equal(timeline.capacity, MAX_SPANS);
+    assert_int_equal(timeline.count, longer + 1);
+    assert_int_equal(timeline.spans[0].blame, 1 << 30);
+    timeline_free(&timeline);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        CASE(version_1_keeps_its_meaning),
-        CASE(version_1_stores_a_logical_module_in_the_build_id),
+        CASE(each_version_keeps_its_meaning),
+        CASE(a_logical_module_is_stored_in_the_build_id),
         CASE(the_name_of_a_logical_module_is_not_a_string_of_the_file),
         CASE(each_fault_is_named_and_each_limit_is_exact),
+        CASE(a_full_timeline_sheds_its_shortest_spans),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

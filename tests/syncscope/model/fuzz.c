@@ -11,10 +11,10 @@
 #include "model/file.h"
 #include "model/format.h"
 
-static const char version_1[12] = "\x89SYNCP\r\n\1\0\0";
+static const char version_2[12] = "\x89SYNCP\r\n\2\0\0";
 
 enum {
-    HEADER_SIZE = sizeof version_1 + 2 * sizeof(uint32_t),
+    HEADER_SIZE = sizeof version_2 + 2 * sizeof(uint32_t),
 };
 
 static bool is_optional(uint64_t row, const struct table *table)
@@ -54,12 +54,37 @@ static void check_code(const struct profile *p)
     }
 }
 
+static void check_trace(const struct profile *p)
+{
+    for (uint32_t i = 0; i < p->hold_sites.count; i++) {
+        const struct hold_site *site = profile_hold_site(p, i);
+
+        assert(site->key.node < p->nodes.count && site->key.lock < p->locks.count);
+        assert(site->idle_waiting <= site->sampled_waiting && site->gain.least <= site->gain.most);
+    }
+    for (uint32_t i = 0; i < p->causes.count; i++) {
+        const struct hold_cause_key key = profile_hold_cause(p, i)->key;
+
+        assert(key.holder.node < p->nodes.count && key.holder.lock < p->locks.count);
+        assert(is_optional(key.via, &p->locks) && key.node < p->nodes.count);
+    }
+    for (uint32_t i = 0; i < p->unseen_waits.count; i++)
+        assert(profile_unseen_wait(p, i)->key.node < p->nodes.count);
+    for (size_t i = 0; i < p->timeline.count; i++) {
+        const struct span *span = &p->timeline.spans[i];
+
+        assert(span->thread < p->threads.count && span->lock < p->locks.count);
+        assert(span->node < p->nodes.count && span->duration <= INT64_MAX - span->begin);
+    }
+}
+
 /* What format.h promises of a decoded profile. Returns the sum that a merge must keep. */
 static struct metrics check_guarantees(const struct profile *p)
 {
     struct metrics sum = {0};
 
     check_code(p);
+    check_trace(p);
     assert(p->command < p->strings.count);
     for (uint32_t i = 0; i < p->processes.count; i++)
         assert(profile_process(p, i)->key.command < p->strings.count);
@@ -140,13 +165,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 
     is_readable("", 0, bytes, size);
     /* A mutated file has the wrong checksum, so retry its body with a matching header. */
-    if (size >= HEADER_SIZE && memcmp(bytes, version_1, sizeof version_1) == 0) {
+    if (size >= HEADER_SIZE && memcmp(bytes, version_2, sizeof version_2) == 0) {
         bytes += HEADER_SIZE;
         size -= HEADER_SIZE;
     }
     const uint32_t size_and_crc[] = {htole32((uint32_t)size),
                                      htole32((uint32_t)crc32(0, bytes, (uInt)size))};
-    memcpy(mempcpy(header, version_1, sizeof version_1), size_and_crc, sizeof size_and_crc);
+    memcpy(mempcpy(header, version_2, sizeof version_2), size_and_crc, sizeof size_and_crc);
 
     assert(profile_init(&p));
     const bool valid = !profile_decode(&p, bytes, size);

@@ -51,7 +51,7 @@ static uint32_t gnu_hash(const char *name)
     return hash;
 }
 
-void *module_symbol(const struct link_map *module, const char *name, bool is_old)
+static const ElfW(Sym) * find_symbol(const struct link_map *module, const char *name, bool is_old)
 {
     const struct {
         uint32_t bucket_count, first_symbol, filter_size, filter_shift;
@@ -72,9 +72,23 @@ void *module_symbol(const struct link_map *module, const char *name, bool is_old
          at = hashes[at - table->first_symbol] % 2 ? 0 : at + 1) {
         if (symbols[at].st_shndx != SHN_UNDEF && strcmp(strings + symbols[at].st_name, name) == 0 &&
             (versions && (versions[at] & VERSION_IS_HIDDEN)) == is_old)
-            return (void *)(module->l_addr + symbols[at].st_value);
+            return &symbols[at];
     }
     return NULL;
+}
+
+void *module_symbol(const struct link_map *module, const char *name, bool is_old)
+{
+    const ElfW(Sym) *symbol = find_symbol(module, name, is_old);
+
+    return symbol ? (void *)(module->l_addr + symbol->st_value) : NULL;
+}
+
+size_t module_symbol_size(const struct link_map *module, const char *name)
+{
+    const ElfW(Sym) *symbol = find_symbol(module, name, false);
+
+    return symbol ? symbol->st_size : 0;
 }
 
 const struct link_map *link_map_at(uintptr_t address)

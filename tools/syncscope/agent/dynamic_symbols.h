@@ -30,4 +30,7 @@ const char *module_needed(const struct link_map *module, size_t index);
 /* Its own definition, in the default version or with `is_old` in another. NULL if it has none. */
 void *module_symbol(const struct link_map *module, const char *name, bool is_old);
 
+/* The size of that definition in the default version, or 0. */
+size_t module_symbol_size(const struct link_map *module, const char *name);
+
 #endif

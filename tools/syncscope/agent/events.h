@@ -38,10 +38,11 @@ struct lock_mode {
 
 struct wait {
     struct object object;
-    int64_t began;                   /* nanoseconds on the monotonic clock, or 0 for now */
-    uint32_t expected;               /* for a futex, the value that keeps the waiter asleep */
-    const volatile void *mutex;      /* for a pthread condvar, the mutex that the wait unlocks */
-    uintptr_t thread;                /* for a join, the pthread_t of the target */
+    int64_t began;              /* nanoseconds on the monotonic clock, or 0 for now */
+    uint32_t expected;          /* for a futex, the value that keeps the waiter asleep */
+    uint32_t vector_size;       /* if not 0, the object's address is that of futex_waitv's array */
+    const volatile void *mutex; /* for a pthread condvar, the mutex that the wait unlocks */
+    uintptr_t thread;           /* for a join, the pthread_t of the target */
     const struct timespec *deadline; /* for a timed wait on a pthread condvar */
     clockid_t clock;                 /* the clock of `deadline` */
     bool timed;
@@ -84,10 +85,11 @@ struct release {
 bool event_releases(const struct release *release);
 
 /*
- * Called on a new thread, before its start routine. It is omitted for threads that libc starts for
- * itself.
+ * The first is called before a thread is created, and the second on that thread, before its start
+ * routine, with the same token. They are omitted for threads that libc starts for itself.
  */
-void event_thread_starts(void);
+void event_creates_thread(const void *token);
+void event_thread_starts(const void *token);
 
 /*
  * The events between these two are those of a *fiber*, which is a task of sync/parker.h, and not of

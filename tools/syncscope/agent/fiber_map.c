@@ -45,6 +45,20 @@ bool fiber_map_take(const void *fiber, struct fiber_entry **entry)
     return true;
 }
 
+void fiber_map_visit(void (*visit)(void *context, struct fiber_entry *entry), void *context)
+{
+    for (size_t lock = 0; lock < LOCK_COUNT && atomic_load_explicit(&is_used, memory_order_relaxed);
+         lock++) {
+        if (!timed_lock(&locks[lock]))
+            continue;
+        for (size_t chain = lock; chain < 1 << CHAIN_BITS; chain += LOCK_COUNT) {
+            for (struct fiber_entry *entry = chains[chain]; entry; entry = entry->next)
+                visit(context, entry);
+        }
+        timed_unlock(&locks[lock]);
+    }
+}
+
 void fiber_map_after_fork(void)
 {
     memset(locks, 0, sizeof locks);

@@ -18,6 +18,9 @@ bool fiber_map_put(struct fiber_entry *entry);
 /* Removes the fiber's entry, and sets `*entry` to it, or to NULL if there is none. */
 bool fiber_map_take(const void *fiber, struct fiber_entry **entry);
 
+/* Calls `visit` on each entry, which cannot be removed meanwhile. */
+void fiber_map_visit(void (*visit)(void *context, struct fiber_entry *entry), void *context);
+
 /* In a child of fork: forgets every entry. */
 void fiber_map_after_fork(void);
 

@@ -73,6 +73,8 @@ enum subscription {
     SUBSCRIBE_LIBSYNC_WAITS = 1 << 2,
     /* Every lock, unlock, wake and misuse in a checked build of libsync. */
     SUBSCRIBE_LIBSYNC_LOCKING = 1 << 3,
+    /* The system calls futex_waitv, futex_wait and futex_wake. */
+    SUBSCRIBE_NEW_FUTEX_CALLS = 1 << 4,
 };
 
 /* A constant: the union of the consumer's subscriptions. */

@@ -30,8 +30,7 @@ static const char *intern_name(const char *name, size_t size)
     return entry ? entry->key : NULL;
 }
 
-/* Copies the names, since the runtime may free them. Returns NULL if there is no memory. */
-static const struct loaded_module *module_of_function(const char *function, const char *file)
+const struct loaded_module *module_of_function(const char *function, const char *file)
 {
     static struct intern_set functions;
     const size_t whole_length = strnlen(file, MAX_STRING_LENGTH);

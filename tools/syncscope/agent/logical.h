@@ -21,6 +21,9 @@ static inline bool has_logical_frames(void)
     return SYNC_IMPL_UNLIKELY(logical_frames != NULL) && logical_frames->impl_count != 0;
 }
 
+/* Copies the names, since the runtime may free them. Returns NULL if there is no memory. */
+const struct loaded_module *module_of_function(const char *function, const char *file);
+
 /*
  * Writes the innermost logical frames, outermost first, into the entries just before `end`. It uses
  * at most `room` entries, which must be 1 or more, and returns how many. If frames are left out,

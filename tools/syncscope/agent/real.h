@@ -21,6 +21,7 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/random.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -73,7 +74,8 @@ int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)
     X(read) X(readv) X(recvfrom) X(recvmsg) X(write) X(writev) X(sendto) X(sendmsg) \
     X(timerfd_create) X(timerfd_gettime) X(timerfd_settime) X(getrandom) X(getentropy) \
     X(sem_getvalue) X(sigtimedwait) X(sigsuspend) X(signalfd) X(pthread_sigqueue) X(sigqueue) \
-    X(tgkill) X(pthread_sigmask) X(sigprocmask) X(pthread_testcancel) X(mmap64) X(dup2) X(dup3)
+    X(tgkill) X(pthread_sigmask) X(sigprocmask) X(pthread_testcancel) X(mmap64) X(dup2) X(dup3) \
+    X(prctl)
 
 /* These have an older version too, for a pthread_cond_t of another layout. */
 #define OLD_FUNCTIONS(X) \

@@ -204,6 +204,16 @@ static __attribute__((noinline)) const struct stack *unwind(const uintptr_t *slo
     return stack;
 }
 
+const struct stack *stack_with_frames(const struct stack *native, const struct code_address *frames,
+                                      size_t depth)
+{
+    return intern_add(&stacks,
+                      &(struct stack){.handler_depth = native->handler_depth,
+                                      .may_be_in_handler = native->may_be_in_handler,
+                                      .interrupts_wrapper = native->interrupts_wrapper},
+                      sizeof *native, frames, depth * sizeof *frames);
+}
+
 /*
  * Appends the runtime's logical frames as the innermost ones. If the result is too deep, the
  * outermost C frames are cut. If there is no memory, `native` is returned.
@@ -232,12 +242,7 @@ static __attribute__((noinline)) const struct stack *add_logical_frames(const st
         *outermost = (struct code_address){0};
     }
 
-    const struct stack *stack =
-        intern_add(&stacks,
-                   &(struct stack){.handler_depth = native->handler_depth,
-                                   .may_be_in_handler = native->may_be_in_handler,
-                                   .interrupts_wrapper = native->interrupts_wrapper},
-                   sizeof *stack, outermost, (size_t)(end - outermost) * sizeof *first);
+    const struct stack *stack = stack_with_frames(native, outermost, (size_t)(end - outermost));
     if (start != first)
         arena_free(start, room);
     return stack ? stack : native;

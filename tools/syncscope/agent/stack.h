@@ -47,6 +47,10 @@ const struct stack *stack_capture(uintptr_t taken_at);
  */
 const struct stack *stack_capture_site(const uintptr_t *slot, struct site_key *site_key);
 
+/* A stack with those frames, outermost first, in place of `native`. NULL if there is no memory. */
+const struct stack *stack_with_frames(const struct stack *native, const struct code_address *frames,
+                                      size_t depth);
+
 /* Frees the calling thread's unwind cache. */
 void stack_free_cache(void);
 

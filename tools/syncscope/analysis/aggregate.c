@@ -4,11 +4,13 @@
 #include <stdlib.h>
 
 #include "analysis/call_tree.h"
+#include "analysis/futex_use.h"
+#include "analysis/holder_facts.h"
+#include "analysis/spans.h"
 #include "model/alloc.h"
 
 /* What the samples of one of the profile's locks add up to. */
 struct lock_totals {
-    uint32_t named_lock; /* its row in the report */
     uint32_t top_waiter; /* the call that waited longest for it, or NO_ROW */
     uint64_t top_waiter_time;
     struct metrics blamed;   /* the waits whose holder was seen */
@@ -16,39 +18,10 @@ struct lock_totals {
     struct metrics weights;  /* the sum of its ROLE_ESTIMATE samples */
 };
 
-/* The profile that is being added to the report. */
-struct source {
-    struct report *report;
-    const struct profile *profile;
-    enum side side;
-    uint32_t *node_calls;      /* the report's call for each node */
-    uint32_t *sample_calls;    /* and for each sample */
-    struct lock_totals *locks; /* for each lock */
-};
-
-static uint32_t unseen_holder(struct report *report, const struct lock *lock)
-{
-    return add_placeholder_call(report,
-                                lock_is_idle(lock) ? "[waker not seen]" : "[holder not seen]");
-}
-
-static uint32_t call_of(const struct source *source, const struct sample_key *sample)
-{
-    const struct lock *lock = profile_lock(source->profile, sample->lock);
-    const uint32_t call = source->node_calls[sample->node];
-
-    if (call == NO_ROW)
-        return sample->role == ROLE_WAITER ? add_placeholder_call(source->report, "[no stack]")
-                                           : unseen_holder(source->report, lock);
-    return lock->key.kind >= FIRST_SYNC_KIND && !node_is_logical(source->profile, sample->node)
-               ? skip_libsync_calls(source->report, call)
-               : call;
-}
-
 /* A lock that has no name is named after the function that waited longest for it. */
-static uint32_t name_lock(const struct source *source, const struct lock_key *key, uint32_t waiter)
+static uint32_t name_lock(const struct naming *naming, const struct lock_key *key, uint32_t waiter)
 {
-    struct report *report = source->report;
+    struct report *report = naming->report;
     const char *function =
         waiter == NO_ROW
             ? "?"
@@ -56,15 +29,17 @@ static uint32_t name_lock(const struct source *source, const struct lock_key *ke
                   report,
                   report_location(report, report_program_call(report, waiter))->key.function);
 
+    if (key->kind == KIND_PYTHON_GIL)
+        return string_of(report->profile, "the GIL");
     if (key->name)
-        return string_copy(report->profile, source->profile, key->name);
+        return string_copy(report->profile, naming->profile, key->name);
     if (key->module != NO_ROW) {
         const struct label *label =
-            profile_find_label(source->profile, key->module, key->address, 0);
+            profile_find_label(naming->profile, key->module, key->address, 0);
 
         return label
-                   ? string_copy(report->profile, source->profile, label->name)
-                   : string_of_address(report->profile, source->profile, key->module, key->address);
+                   ? string_copy(report->profile, naming->profile, label->name)
+                   : string_of_address(report->profile, naming->profile, key->module, key->address);
     }
     if (key->kind == KIND_JOIN)
         return string_of_format(report->profile, "threads joined in %s", function);
@@ -76,25 +51,15 @@ static uint32_t name_lock(const struct source *source, const struct lock_key *ke
     return string_of_format(report->profile, "0x%" PRIx64 ", in %s", key->address, function);
 }
 
-static uint32_t name_process(const struct source *source, uint32_t process)
+static uint32_t name_process(const struct naming *naming, uint32_t process)
 {
-    const struct process_key key = profile_process(source->profile, process)->key;
-    const char *command = profile_string(source->profile, key.command);
+    const struct process_key key = profile_process(naming->profile, process)->key;
+    const char *command = profile_string(naming->profile, key.command);
 
-    if (source->report->old_profile || source->profile->processes.count == 1)
+    if (naming->report->old_profile || naming->profile->processes.count == 1)
         return 0;
-    return key.id ? string_of_format(source->report->profile, "%s[%" PRIu32 "]", command, key.id)
-                  : string_of_format(source->report->profile, "%s[many]", command);
-}
-
-static void add_attribution(const struct source *source, struct attribution_key key,
-                            struct metrics metrics)
-{
-    const uint32_t row = row_of(&source->report->attributions, &key);
-
-    metrics_add(&((struct attribution *)table_row(&source->report->attributions, row))
-                     ->metrics[source->side],
-                metrics);
+    return key.id ? string_of_format(naming->report->profile, "%s[%" PRIu32 "]", command, key.id)
+                  : string_of_format(naming->report->profile, "%s[many]", command);
 }
 
 static uint64_t subtract_or_zero(uint64_t whole, uint64_t part)
@@ -102,23 +67,27 @@ static uint64_t subtract_or_zero(uint64_t whole, uint64_t part)
     return whole > part ? whole - part : 0;
 }
 
-static void add_lock(const struct source *source, const struct lock *lock,
-                     struct lock_totals *totals)
+static void add_lock(const struct naming *naming, uint32_t row, struct lock_totals *totals)
 {
-    struct report *report = source->report;
-    struct named_lock_key key = {name_lock(source, &lock->key, totals->top_waiter),
-                                 name_process(source, lock->key.process), lock->key.kind,
-                                 lock_is_idle(lock)};
+    const struct lock *lock = profile_lock(naming->profile, row);
+    struct report *report = naming->report;
+    const struct futex_sign *sign =
+        lock->key.kind == KIND_FUTEX ? futex_sign_of(report, totals->top_waiter) : NULL;
+    const bool is_refined = sign && sign->kind != KIND_FUTEX;
+    struct named_lock_key key = {name_lock(naming, &lock->key, totals->top_waiter),
+                                 name_process(naming, lock->key.process),
+                                 is_refined ? sign->kind : lock->key.kind,
+                                 is_refined ? kind_is_idle(sign->kind) : lock_is_idle(lock)};
 
     if (key.kind == KIND_SYNC_BITLOCK && lock->key.pool == NO_ROW)
         key.name = string_of_format(report->profile, "%s, bit %" PRIu32,
                                     report_string(report, key.name), lock->key.bit);
-    totals->named_lock = row_of(&report->locks, &key);
+    naming->locks[row] = row_of(&report->locks, &key);
 
-    struct named_lock *named = table_row(&report->locks, totals->named_lock);
-    metrics_add(&named->metrics[source->side], lock->waits);
-    metrics_add(&report->sums[key.idle][source->side], lock->waits);
-    if (source->side == SIDE_NEW) {
+    struct named_lock *named = table_row(&report->locks, naming->locks[row]);
+    metrics_add(&named->metrics[naming->side], lock->waits);
+    metrics_add(&report->sums[key.idle][naming->side], lock->waits);
+    if (naming->side == SIDE_NEW) {
         named->sampled |= (lock->flags & LOCK_SAMPLED) != 0;
         if (lock->longest > named->longest)
             named->longest = lock->longest;
@@ -130,8 +99,9 @@ static void add_lock(const struct source *source, const struct lock *lock,
                                         subtract_or_zero(lock->waits.total, totals->blamed.total)};
     if (totals->unblamed.total && !totals->weights.total)
         add_attribution(
-            source,
-            (struct attribution_key){unseen_holder(report, lock), totals->named_lock, ROLE_HOLDER},
+            naming,
+            (struct attribution_key){call_in_role(naming, COMPLETE_ROOT, row, ROLE_HOLDER),
+                                     naming->locks[row], ROLE_HOLDER},
             totals->unblamed);
 }
 
@@ -151,36 +121,37 @@ static uint64_t take_share(uint64_t *left, uint64_t *weight_left, uint64_t weigh
     return share;
 }
 
-static void sum_samples(const struct source *source)
+static void sum_samples(const struct naming *naming, struct lock_totals *locks)
 {
-    const struct profile *profile = source->profile;
+    const struct profile *profile = naming->profile;
 
     for (uint32_t i = 0; i < profile->locks.count; i++)
-        source->locks[i].top_waiter = NO_ROW;
+        locks[i].top_waiter = NO_ROW;
     for (uint32_t i = 0; i < profile->samples.count; i++) {
         const struct sample *sample = profile_sample(profile, i);
-        struct lock_totals *totals = &source->locks[sample->key.lock];
+        struct lock_totals *totals = &locks[sample->key.lock];
 
-        source->sample_calls[i] = call_of(source, &sample->key);
         if (sample->key.role == ROLE_HOLDER) {
             metrics_add(&totals->blamed, sample->metrics);
         } else if (sample->key.role == ROLE_ESTIMATE) {
             metrics_add(&totals->weights, sample->metrics);
         } else if (sample->metrics.total >= totals->top_waiter_time) {
-            totals->top_waiter = source->sample_calls[i];
+            totals->top_waiter =
+                call_in_role(naming, sample->key.node, sample->key.lock, ROLE_WAITER);
             totals->top_waiter_time = sample->metrics.total;
         }
     }
 }
 
 /* A lock's unblamed waits are divided among its ROLE_ESTIMATE samples, in proportion. */
-static void attribute_samples(const struct source *source)
+static void attribute_samples(const struct naming *naming, struct lock_totals *locks)
 {
-    for (uint32_t i = 0; i < source->profile->samples.count; i++) {
-        const struct sample *sample = profile_sample(source->profile, i);
-        struct lock_totals *totals = &source->locks[sample->key.lock];
-        struct attribution_key key = {source->sample_calls[i], totals->named_lock,
-                                      sample->key.role};
+    for (uint32_t i = 0; i < naming->profile->samples.count; i++) {
+        const struct sample *sample = profile_sample(naming->profile, i);
+        struct lock_totals *totals = &locks[sample->key.lock];
+        struct attribution_key key = {
+            call_in_role(naming, sample->key.node, sample->key.lock, (enum role)sample->key.role),
+            naming->locks[sample->key.lock], sample->key.role};
         struct metrics metrics = sample->metrics;
 
         if (key.role == ROLE_ESTIMATE) {
@@ -190,7 +161,7 @@ static void attribute_samples(const struct source *source)
             metrics.total =
                 take_share(&totals->unblamed.total, &totals->weights.total, metrics.total);
         }
-        add_attribution(source, key, metrics);
+        add_attribution(naming, key, metrics);
     }
 }
 
@@ -215,22 +186,24 @@ static uint64_t count_incomplete_waits(const struct profile *profile)
 void aggregate_profile(struct report *report, enum side side)
 {
     const struct profile *profile = side == SIDE_NEW ? report->profile : report->old_profile;
-    const struct source source = {
-        .report = report,
-        .profile = profile,
-        .side = side,
-        .node_calls = add_call_tree(report, profile),
-        .sample_calls = allocate_array(profile->samples.count, sizeof *source.sample_calls),
-        .locks = allocate_array(profile->locks.count, sizeof *source.locks),
-    };
+    const struct naming naming = {report, profile, side, add_call_tree(report, profile),
+                                  allocate_array(profile->locks.count, sizeof *naming.locks)};
+    struct lock_totals *locks = allocate_array(profile->locks.count, sizeof *locks);
 
-    sum_samples(&source);
+    sum_samples(&naming, locks);
     for (uint32_t i = 0; i < profile->locks.count; i++)
-        add_lock(&source, profile_lock(profile, i), &source.locks[i]);
-    attribute_samples(&source);
-    if (side == SIDE_NEW)
+        add_lock(&naming, i, &locks[i]);
+    attribute_samples(&naming, locks);
+    add_causes(&naming);
+    if (side == SIDE_NEW) {
         report->incomplete = count_incomplete_waits(profile);
-    free(source.node_calls);
-    free(source.sample_calls);
-    free(source.locks);
+        add_unexplained_waits(&naming);
+        if (profile->processors)
+            add_holder_facts(&naming);
+        if (report->options.wants_spans)
+            add_spans(&naming);
+    }
+    free(naming.calls);
+    free(naming.locks);
+    free(locks);
 }

@@ -11,9 +11,12 @@ static bool is_runtime(const struct report *report, const struct location *locat
 {
     const char *file = report_string(report, location->key.file);
     const char *function = report_string(report, location->key.function);
+    const char *module = report_string(report, location->module);
 
-    return is_language_runtime(function, file) ||
-           starts_with(base_name(report_string(report, location->module)), "libc.so");
+    return is_language_runtime(function, file) || starts_with(function, "absl::") ||
+           strcmp(function, DROPS_GIL) == 0 || is_lock_library(module) ||
+           starts_with(base_name(module), "libc.so") ||
+           starts_with(base_name(module), "libglib-2.0.") || starts_with(module, "linux-vdso");
 }
 
 static uint32_t add_call(struct report *report, uint32_t caller, struct location location)
@@ -33,10 +36,44 @@ static uint32_t add_call(struct report *report, uint32_t caller, struct location
     return row_of(&report->calls, &(struct call_key){caller, row});
 }
 
+uint32_t add_remark_call(struct report *report, uint32_t caller, const char *name)
+{
+    return add_call(report, caller,
+                    (struct location){.key.function = string_of(report->profile, name)});
+}
+
 uint32_t add_placeholder_call(struct report *report, const char *name)
 {
-    return add_call(report, NO_ROW,
-                    (struct location){.key.function = string_of(report->profile, name)});
+    return add_remark_call(report, NO_ROW, name);
+}
+
+static bool takes_lock(const char *function)
+{
+    static const char *const verbs[] = {"lock",       "Lock",    "lock_shared",
+                                        "ReaderLock", "acquire", "__gthread_mutex_lock"};
+    const char *colon = strrchr(function, ':');
+
+    for (size_t i = 0; i < sizeof verbs / sizeof *verbs; i++) {
+        if (strcmp(colon ? colon + 1 : function, verbs[i]) == 0)
+            return true;
+    }
+    return false;
+}
+
+uint32_t skip_locking_calls(const struct report *report, uint32_t innermost)
+{
+    bool has_taken_lock = false;
+
+    for (uint32_t call = innermost; call != NO_ROW; call = report_call(report, call)->caller) {
+        const struct location *location = report_location(report, call);
+        const bool takes =
+            !location->is_logical && takes_lock(report_string(report, location->key.function));
+
+        if (!takes && !location->is_runtime)
+            return has_taken_lock ? call : innermost;
+        has_taken_lock |= takes;
+    }
+    return innermost;
 }
 
 static bool is_call_to(const struct report *report, uint32_t call, uint32_t function)
@@ -80,7 +117,8 @@ static uint32_t add_frame(struct report *report, const struct profile *profile, 
             location.key.line = label->line;
             location.key.inlined = level > 0;
         }
-        if (!location.key.function)
+        location.is_unnamed = !location.key.function;
+        if (location.is_unnamed)
             location.key.function =
                 string_of_address(report->profile, profile, frame.module, frame.address);
         if (folds)
@@ -129,7 +167,7 @@ static bool *find_ends_in_libsync(const struct profile *profile)
 
         while (node_is_logical(profile, node))
             node = profile_node(profile, node)->key.parent;
-        ends[node] |= profile_lock(profile, sample.lock)->key.kind >= FIRST_SYNC_KIND;
+        ends[node] |= kind_is_libsyncs(profile_lock(profile, sample.lock)->key.kind);
     }
     return ends;
 }

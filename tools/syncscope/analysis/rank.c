@@ -19,13 +19,14 @@ static int compare_entries(const void *left, const void *right)
     const struct ranked_entry *a = left;
     const struct ranked_entry *b = right;
 
+    if (a->idle_waiting != b->idle_waiting)
+        return a->idle_waiting < b->idle_waiting ? 1 : -1;
     if (change_of(a->metrics) != change_of(b->metrics))
         return change_of(a->metrics) < change_of(b->metrics) ? 1 : -1;
     return (a->key.row > b->key.row) - (a->key.row < b->key.row);
 }
 
-static void add_attribution(struct table *entries, const struct attribution *attribution,
-                            enum view by)
+static void add_to_entry(struct table *entries, const struct attribution *attribution, enum view by)
 {
     const uint32_t row =
         row_of(entries, &(struct ranked_entry_key){by == BY_LOCK ? attribution->key.lock
@@ -62,13 +63,18 @@ static struct ranking rank(const struct report *report, enum view by, bool idle)
 
         if (attribution->key.role == role_in_view(by) &&
             report_lock(report, attribution->key.lock)->key.idle == idle)
-            add_attribution(&entries, attribution, by);
+            add_to_entry(&entries, attribution, by);
     }
 
     struct ranking ranking = {allocate_array(entries.count, sizeof(struct ranked_entry)), 0};
     for (uint32_t i = 0; i < entries.count; i++) {
-        const struct ranked_entry *entry = table_row(&entries, i);
+        struct ranked_entry *entry = table_row(&entries, i);
+        const struct holder_facts *facts =
+            by == BY_HOLDER && !idle && report_has_idle_waiting(report)
+                ? report_holder_facts(report, entry->key.row)
+                : NULL;
 
+        entry->idle_waiting = facts ? facts->idle_waiting : 0;
         if (entry->metrics[SIDE_NEW].total || entry->metrics[SIDE_OLD].total ||
             entry->metrics[SIDE_NEW].count)
             ranking.entries[ranking.count++] = *entry;

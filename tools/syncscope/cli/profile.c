@@ -3,16 +3,18 @@
 
 #include "cli/commands.h"
 #include "cli/options.h"
-#include "host/profile.h"
+#include "host/profile/command.h"
 
 static const char usage[] =
     "Usage: syncscope profile [OPTION]... -- PROGRAM [ARGUMENT]...\n"
-    "Runs PROGRAM, and records each wait on a pthread, C11, futex or libsync object in it and\n"
-    "its children. Then prints the ten stacks that made other threads wait longest.\n"
+    "Runs PROGRAM, and records each wait for a lock in it and its children. Then prints the\n"
+    "ten holders that cost the most, what they were doing, and what shorter holds would gain.\n"
     "The file can be reported on while the program runs.\n"
     "\n"
     "  -o, --output FILE    (default " DEFAULT_PROFILE "; the last one is kept as " DEFAULT_PROFILE
     ".old)\n"
+    "  --timeline           also keep each wait and hold, for the html and perfetto reports\n"
+    "  --delay SECONDS      leave out the start of the run, such as a warm-up\n"
     "  --keep-recursion     keep every frame of a function that calls itself\n"
     "  --memory-limit MIB   for the agent, in each process (default 1024)\n"
     "  -q, --quiet          print only errors, and programs that were not recorded\n"
@@ -28,12 +30,16 @@ static const char usage[] =
 enum {
     OPTION_KEEP_RECURSION = FIRST_LONG_OPTION,
     OPTION_MEMORY_LIMIT,
+    OPTION_TIMELINE,
+    OPTION_DELAY,
 };
 
 static const struct option long_options[] = {
     {"output", required_argument, NULL, 'o'},
     {"keep-recursion", no_argument, NULL, OPTION_KEEP_RECURSION},
     {"memory-limit", required_argument, NULL, OPTION_MEMORY_LIMIT},
+    {"timeline", no_argument, NULL, OPTION_TIMELINE},
+    {"delay", required_argument, NULL, OPTION_DELAY},
     {"quiet", no_argument, NULL, 'q'},
     {"help", no_argument, NULL, 'h'},
     {0},
@@ -56,6 +62,12 @@ int profile_command(int argc, char **argv)
             break;
         case OPTION_MEMORY_LIMIT:
             options.memory_limit = parse_memory_limit(optarg);
+            break;
+        case OPTION_TIMELINE:
+            options.has_timeline = true;
+            break;
+        case OPTION_DELAY:
+            options.delay = parse_seconds("--delay", optarg);
             break;
         case 'q':
             options.quiet = true;

@@ -17,6 +17,7 @@ static const char usage[] =
     "  --by VIEW          holder: whose stack caused the waiting (the default)\n"
     "                     waiter: whose stack waited\n"
     "                     lock:   each lock, with a histogram of its waits\n"
+    "                     cause:  where holders spent the time for which others waited\n"
     "  --idle             show waits for work or for events, on condvars, semaphores,\n"
     "                     barriers and joins, and not contention\n"
     "  --diff OLD         show what has changed since the profile OLD\n"
@@ -53,7 +54,7 @@ static const struct option long_options[] = {
 };
 
 static const char *const view_names[] = {
-    [BY_WAITER] = "waiter", [BY_HOLDER] = "holder", [BY_LOCK] = "lock", NULL};
+    [BY_WAITER] = "waiter", [BY_HOLDER] = "holder", [BY_LOCK] = "lock", [BY_CAUSE] = "cause", NULL};
 static const char *const format_names[] = {"text", "json", "folded", "pprof", "html", NULL};
 static report_writer_t *const writers[] = {write_text, write_json, write_folded, write_pprof,
                                            write_html};
@@ -80,7 +81,8 @@ int report_command(int argc, char **argv)
                 writers[choose("--format", format_names, "text, json, folded, pprof or html")];
             break;
         case OPTION_BY:
-            request.options.by = (enum view)choose("--by", view_names, "holder, waiter or lock");
+            request.options.by =
+                (enum view)choose("--by", view_names, "holder, waiter, lock or cause");
             break;
         case OPTION_IDLE:
             request.options.idle = true;
@@ -104,8 +106,11 @@ int report_command(int argc, char **argv)
     }
     if (argc - optind > 1)
         die(EXIT_SYNCSCOPE_FAILED, "report takes one profile; see 'syncscope report --help'");
+    if (request.options.by == BY_CAUSE && request.options.idle)
+        die(EXIT_SYNCSCOPE_FAILED, "--by cause is about holders, and idle waits have none");
     request.paths[SIDE_NEW] = optind < argc ? argv[optind] : DEFAULT_PROFILE;
     request.options.by_function = request.write == write_folded;
+    request.options.wants_spans = request.write == write_html;
     if (request.options.top == 0)
         request.options.top = SIZE_MAX;
     report_run(&request);

@@ -128,17 +128,32 @@ static void keep_labels_of_lost_modules(struct profile *profile)
     table_clear(&stored);
 }
 
+static int find_no_debug_file(Dwfl_Module *module, void **user_data, const char *name,
+                              Dwarf_Addr base, const char *file, const char *link, GElf_Word crc,
+                              char **found)
+{
+    (void)module, (void)user_data, (void)name, (void)base, (void)file, (void)link, (void)crc,
+        (void)found;
+    return -1;
+}
+
 void symbolize_profile(struct profile *profile, struct symbol_options options)
 {
+    static const Dwfl_Callbacks without_debug_file = {.find_debuginfo = find_no_debug_file};
     struct open_module *opened = allocate_array(profile->modules.count, sizeof *opened);
     char *search_path = debug_search_path(options.debug_folder);
     const Dwfl_Callbacks callbacks = {.find_debuginfo = options.is_urgent ? find_debug_file_urgently
                                                                           : find_debug_file,
                                       .debuginfo_path = &search_path};
 
-    for (uint32_t i = 0; i < profile->modules.count; i++)
-        profile_module(profile, i)->state =
-            open_module(&opened[i], profile, &profile_module(profile, i)->key, &callbacks);
+    for (uint32_t i = 0; i < profile->modules.count; i++) {
+        struct module *module = profile_module(profile, i);
+        const bool is_brief =
+            options.libc_exports_only && is_libc(profile_string(profile, module->key.path));
+
+        module->state = open_module(&opened[i], profile, &module->key,
+                                    is_brief ? &without_debug_file : &callbacks);
+    }
     keep_labels_of_lost_modules(profile);
     for (uint32_t i = 0; options.skip_libc && i < profile->modules.count; i++) {
         if (is_libc(profile_string(profile, profile_module(profile, i)->key.path)))

@@ -7,6 +7,7 @@
 struct symbol_options {
     const char *debug_folder; /* searched before the system's, or NULL */
     bool skip_libc;           /* its debug file takes 80 ms to decompress */
+    bool libc_exports_only;   /* for the same reason, but it names what the library itself can */
     bool is_urgent;           /* someone is waiting for the result, so make no long download */
 };
 

@@ -128,7 +128,7 @@ static void get_module(struct reader *in)
     key.size = get(in);
     key.modified = get(in);
 
-    /* This is how version 1 stores a logical module. See struct logical_id in encode.c. */
+    /* This is how the format stores a logical module. See struct logical_id in encode.c. */
     const char *build_id = profile_string(in->profile, key.build_id);
     if (*build_id == '=') {
         key.kind = MODULE_LOGICAL;
@@ -252,6 +252,92 @@ static void get_label(struct reader *in)
     label->line = get_below(in, INT32_MAX, "a line number is out of range");
 }
 
+static struct hold_site_key get_hold_site_key(struct reader *in)
+{
+    const uint32_t node = get_row(in, &in->profile->nodes);
+
+    return (struct hold_site_key){node, get_row(in, &in->profile->locks)};
+}
+
+static void get_hold_site(struct reader *in)
+{
+    const struct hold_site_key key = get_hold_site_key(in);
+    struct hold_site *site = add_row(in, &in->profile->hold_sites, &key);
+
+    if (!site)
+        return;
+    site->holds = get_metrics(in);
+    site->longest = get(in);
+    site->sampled_waiting = get_summed(in, &in->times);
+    site->idle_waiting = get(in);
+    site->gain.least = get(in);
+    site->gain.most = get_summed(in, &in->times);
+    site->gain.doubt = get_below(in, DOUBT_COUNT, "a gain has no known doubt");
+    if (site->idle_waiting > site->sampled_waiting || site->gain.least > site->gain.most)
+        refuse(in, "a part is more than its whole");
+}
+
+static void get_cause(struct reader *in)
+{
+    struct hold_cause_key key;
+
+    key.holder = get_hold_site_key(in);
+    key.via = get_optional_row(in, &in->profile->locks);
+    key.activity = get_below(in, ACTIVITY_COUNT, "a cause has no known activity");
+    key.node = get_row(in, &in->profile->nodes);
+
+    struct hold_cause *cause = add_row(in, &in->profile->causes, &key);
+    if (cause)
+        cause->time = get_summed(in, &in->times);
+}
+
+static void get_unseen_wait(struct reader *in)
+{
+    const struct unseen_wait_key key = {get_row(in, &in->profile->nodes)};
+    struct unseen_wait *wait = add_row(in, &in->profile->unseen_waits, &key);
+
+    if (wait)
+        wait->time = get_summed(in, &in->times);
+}
+
+static void get_thread(struct reader *in)
+{
+    struct thread_key key;
+
+    key.process = get_row(in, &in->profile->processes);
+    key.id = get_below(in, INT32_MAX, "a thread id is out of range");
+
+    struct thread *thread = add_row(in, &in->profile->threads, &key);
+    if (thread)
+        thread->name = get_string_number(in);
+}
+
+static void get_spans(struct reader *in)
+{
+    struct timeline *timeline = &in->profile->timeline;
+    const uint32_t count = get_row_count(in, MAX_SPANS);
+
+    if (!timeline_reserve(timeline, count))
+        refuse(in, decode_no_memory);
+    while (timeline->count < count && !in->error) {
+        struct span *span = &timeline->spans[timeline->count++];
+        uint64_t clock = 0;
+
+        span->type = get_below(in, SPAN_TYPE_COUNT, "a span has no known type");
+        span->thread = get_row(in, &in->profile->threads);
+        span->lock = get_row(in, &in->profile->locks);
+        span->node = get_row(in, &in->profile->nodes);
+        span->begin = get_summed(in, &clock);
+        span->duration = get_summed(in, &in->times);
+        span->blame = get_summed(in, &in->times);
+        span->contended = get(in);
+        if (span->duration > INT64_MAX - clock)
+            refuse(in, "its counts or times add up to more than 63 bits");
+        if (span->contended > span->duration)
+            refuse(in, "a part is more than its whole");
+    }
+}
+
 static void get_table(struct reader *in, uint32_t most, void (*get_one)(struct reader *in))
 {
     for (uint32_t left = get_row_count(in, most); left > 0 && !in->error; left--)
@@ -272,7 +358,20 @@ static void get_summary(struct reader *in)
     profile->unfinished = get_summed(in, &in->counts);
 }
 
-const char *profile_decode(struct profile *profile, const unsigned char *bytes, size_t size)
+static void get_parts_of_version_2(struct reader *in)
+{
+    in->profile->processors = get_below(in, INT32_MAX, "the number of processors is out of range");
+    in->profile->delay = get_summed(in, &in->times);
+    in->profile->timeline.floor = get(in);
+    get_table(in, MAX_ROWS, get_hold_site);
+    get_table(in, MAX_ROWS, get_cause);
+    get_table(in, MAX_ROWS, get_unseen_wait);
+    get_table(in, MAX_ROWS, get_thread);
+    get_spans(in);
+}
+
+const char *profile_decode_version(struct profile *profile, const unsigned char *bytes, size_t size,
+                                   uint32_t version)
 {
     struct reader in = {.profile = profile, .next = bytes, .end = bytes + size};
 
@@ -287,6 +386,8 @@ const char *profile_decode(struct profile *profile, const unsigned char *bytes, 
     get_table(&in, MAX_ROWS, get_sample);
     get_table(&in, MAX_ROWS, get_missed_program);
     get_table(&in, MAX_ROWS, get_label);
+    if (version >= 2)
+        get_parts_of_version_2(&in);
     if (in.next != in.end)
         refuse(&in, "there are bytes after the last table");
     return in.error;

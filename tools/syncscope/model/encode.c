@@ -80,7 +80,7 @@ static void put_string(struct buffer *out, const void *text, size_t length)
 }
 
 /*
- * Version 1 of the format has no field for a module's kind. It stores a logical module as one whose
+ * The format has no field for a module's kind. It stores a logical module as one whose
  * build id is "=" followed by the function's name, and get_module() in decode.c undoes that. A
  * profile need not contain those strings, so the encoder writes them after the profile's own.
  */
@@ -236,6 +236,70 @@ static void put_labels(struct buffer *out, const struct profile *profile)
     }
 }
 
+static void put_holds(struct buffer *out, const struct profile *profile)
+{
+    put(out, profile->hold_sites.count);
+    for (uint32_t i = 0; i < profile->hold_sites.count; i++) {
+        const struct hold_site *site = profile_hold_site(profile, i);
+
+        put(out, site->key.node);
+        put(out, site->key.lock);
+        put(out, site->holds.count);
+        put(out, site->holds.total);
+        put(out, site->longest);
+        put(out, site->sampled_waiting);
+        put(out, site->idle_waiting);
+        put(out, site->gain.least);
+        put(out, site->gain.most);
+        put(out, site->gain.doubt);
+    }
+    put(out, profile->causes.count);
+    for (uint32_t i = 0; i < profile->causes.count; i++) {
+        const struct hold_cause *cause = profile_hold_cause(profile, i);
+
+        put(out, cause->key.holder.node);
+        put(out, cause->key.holder.lock);
+        put_optional(out, cause->key.via);
+        put(out, cause->key.activity);
+        put(out, cause->key.node);
+        put(out, cause->time);
+    }
+}
+
+static void put_unseen_waits(struct buffer *out, const struct profile *profile)
+{
+    put(out, profile->unseen_waits.count);
+    for (uint32_t i = 0; i < profile->unseen_waits.count; i++) {
+        put(out, profile_unseen_wait(profile, i)->key.node);
+        put(out, profile_unseen_wait(profile, i)->time);
+    }
+}
+
+static void put_timeline(struct buffer *out, const struct profile *profile)
+{
+    const struct timeline *timeline = &profile->timeline;
+
+    put(out, profile->threads.count);
+    for (uint32_t i = 0; i < profile->threads.count; i++) {
+        put(out, profile_thread(profile, i)->key.process);
+        put(out, profile_thread(profile, i)->key.id);
+        put(out, profile_thread(profile, i)->name);
+    }
+    put(out, timeline->count);
+    for (size_t i = 0; i < timeline->count; i++) {
+        const struct span *span = &timeline->spans[i];
+
+        put(out, span->type);
+        put(out, span->thread);
+        put(out, span->lock);
+        put(out, span->node);
+        put(out, span->begin);
+        put(out, span->duration);
+        put(out, span->blame);
+        put(out, span->contended);
+    }
+}
+
 void profile_encode(const struct profile *profile, struct buffer *out)
 {
     struct logical_ids ids = {.rows = TABLE_OF(struct logical_id)};
@@ -248,6 +312,12 @@ void profile_encode(const struct profile *profile, struct buffer *out)
         put_waits(out, profile);
         put_missed_programs(out, profile);
         put_labels(out, profile);
+        put(out, profile->processors);
+        put(out, profile->delay);
+        put(out, profile->timeline.floor);
+        put_holds(out, profile);
+        put_unseen_waits(out, profile);
+        put_timeline(out, profile);
     } else {
         out->failed = true;
     }

@@ -11,10 +11,6 @@
 #include "base/replace_file.h"
 #include "model/format.h"
 
-enum {
-    FORMAT_VERSION = 1
-};
-
 static const char magic[8] = {'\x89', 'S', 'Y', 'N', 'C', 'P', '\r', '\n'};
 
 /* The start of the file. Its numbers are little-endian. */
@@ -104,7 +100,8 @@ static bool read_file(struct profile *profile, FILE *file, struct file_error *er
         return fail(error, "%s", strerror(ENOMEM));
 
     const bool whole = read_body(file, &header, body, error);
-    const char *fault = whole ? profile_decode(profile, body, header.body_size) : NULL;
+    const char *fault =
+        whole ? profile_decode_version(profile, body, header.body_size, header.version) : NULL;
     arena_free(body, header.body_size);
     return fault ? fail(error, "%s%s", fault == decode_no_memory ? "" : "corrupt: ", fault) : whole;
 }
@@ -151,9 +148,26 @@ static bool is_within_limits(const struct profile *profile, size_t size)
     for (uint32_t i = 0; i < profile->samples.count; i++)
         overflow |=
             __builtin_add_overflow(times, profile_sample(profile, i)->metrics.total, &times);
+    for (uint32_t i = 0; i < profile->hold_sites.count; i++) {
+        const struct hold_site *site = profile_hold_site(profile, i);
+
+        overflow |= __builtin_add_overflow(times, site->holds.total, &times) ||
+                    __builtin_add_overflow(times, site->sampled_waiting, &times) ||
+                    __builtin_add_overflow(times, site->gain.most, &times);
+    }
+    for (uint32_t i = 0; i < profile->causes.count; i++)
+        overflow |= __builtin_add_overflow(times, profile_hold_cause(profile, i)->time, &times);
+    for (uint32_t i = 0; i < profile->unseen_waits.count; i++)
+        overflow |= __builtin_add_overflow(times, profile_unseen_wait(profile, i)->time, &times);
+    for (size_t i = 0; i < profile->timeline.count; i++)
+        overflow |= __builtin_add_overflow(times, profile->timeline.spans[i].duration, &times) ||
+                    __builtin_add_overflow(times, profile->timeline.spans[i].blame, &times);
+    overflow |= __builtin_add_overflow(times, profile->delay, &times);
     return !overflow && size <= MAX_BODY_SIZE && profile->locks.count <= MAX_LOCKS &&
            profile->nodes.count <= MAX_ROWS && profile->samples.count <= MAX_ROWS &&
-           profile->labels.count <= MAX_ROWS;
+           profile->labels.count <= MAX_ROWS && profile->hold_sites.count <= MAX_ROWS &&
+           profile->causes.count <= MAX_ROWS && profile->unseen_waits.count <= MAX_ROWS &&
+           profile->threads.count <= MAX_ROWS;
 }
 
 bool profile_write(const struct profile *profile, const char *path, struct file_error *error)

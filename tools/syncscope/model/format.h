@@ -8,6 +8,7 @@
 #include "model/profile.h"
 
 enum {
+    FORMAT_VERSION = 2,
     MAX_BODY_SIZE = 256 << 20,
     MAX_ROWS = 1 << 24,
     MAX_LOCKS = 1 << 20,
@@ -31,7 +32,14 @@ void profile_encode(const struct profile *profile, struct buffer *out);
  * After NULL, every row number in it is valid, every stack is within MAX_STACK_DEPTH, and no sum of
  * its counts or times reaches 2^63.
  */
-const char *profile_decode(struct profile *profile, const unsigned char *bytes, size_t size);
+const char *profile_decode_version(struct profile *profile, const unsigned char *bytes, size_t size,
+                                   uint32_t version);
+
+static inline const char *profile_decode(struct profile *profile, const unsigned char *bytes,
+                                         size_t size)
+{
+    return profile_decode_version(profile, bytes, size, FORMAT_VERSION);
+}
 
 /* The one result of profile_decode() that does not mean that the bytes are damaged. */
 extern const char decode_no_memory[];

@@ -28,7 +28,7 @@ enum kind {
     KIND_SYNC_PARK, /* a program's own use of the parking lot */
     KIND_SYNC_MUTEX,
     KIND_SYNC_BARRIER,
-    KIND_STATIC_GUARD, /* this and the rest occur only in findings */
+    KIND_STATIC_GUARD,
     KIND_ABSL_MUTEX,
     KIND_GLIB_MUTEX,
     KIND_FUTURE,
@@ -57,6 +57,12 @@ static inline bool kind_is_libsyncs(enum kind kind)
 static inline bool kind_is_foreign(enum kind kind)
 {
     return kind >= KIND_STATIC_GUARD && kind <= KIND_GLIB_MUTEX;
+}
+
+/* Whether the profiler sees such a lock being taken, and not only being waited for. */
+static inline bool kind_has_timed_holds(enum kind kind)
+{
+    return kind <= KIND_ONCE || kind == KIND_OPENMP_LOCK;
 }
 
 /* The kind of libsync's object that has waiters of that SYNC_PARK_KIND_. It sets *bit too. */

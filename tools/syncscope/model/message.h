@@ -23,7 +23,8 @@ enum setting {
     SETTING_SECRET,
     SETTING_MEMORY_LIMIT, /* in bytes */
     SETTING_KEEP_RECURSION,
-    SETTING_STALL, /* in nanoseconds */
+    SETTING_RECORD_FROM, /* for the profiler: nanoseconds on the monotonic clock, or 0 */
+    SETTING_STALL,       /* in nanoseconds */
     /* The command's process id times 2^32, plus its descriptor for the control_block.h memory. */
     SETTING_CONTROL_BLOCK,
     SETTING_COUNT,
@@ -37,6 +38,8 @@ enum message_type {
     MESSAGE_SPAWNED,
     /* The two profile bodies of a struct snapshot. The first is empty if it has not changed. */
     MESSAGE_SNAPSHOT,
+    /* Two arrays of struct trace_event: what is new, and the waits that are under way. */
+    MESSAGE_TRACE,
     MESSAGE_EXIT, /* everything has been sent, and the program is about to end */
     /* Only the checker sends the rest. finding_message.h describes their parts. */
     MESSAGE_FINDING,
@@ -53,7 +56,7 @@ enum message_type {
 struct message_header {
     uint32_t type;
     int32_t process; /* that the message is about */
-    /* These three are for MESSAGE_SNAPSHOT. */
+    /* These three are for MESSAGE_SNAPSHOT and MESSAGE_TRACE. */
     int64_t start_time; /* of the agent, which tells apart the programs that one process runs */
     uint32_t sequence;  /* since one agent's snapshots may arrive out of order */
     uint32_t forked;    /* the sender is a child of fork, and so has sent no MESSAGE_LOADED */

@@ -16,6 +16,10 @@ bool profile_init(struct profile *profile)
         .samples = TABLE_OF(struct sample),
         .missed_programs = TABLE_OF(struct missed_program),
         .labels = TABLE_OF(struct label),
+        .hold_sites = TABLE_OF(struct hold_site),
+        .causes = TABLE_OF(struct hold_cause),
+        .unseen_waits = TABLE_OF(struct unseen_wait),
+        .threads = TABLE_OF(struct thread),
     };
     for (uint32_t root = 0; root < ROOT_COUNT; root++) {
         if (table_intern(&profile->nodes, &(struct node_key){NO_ROW, NO_ROW - root}) == NO_ROW)
@@ -40,6 +44,11 @@ void profile_free(struct profile *profile)
     table_clear(&profile->samples);
     table_clear(&profile->missed_programs);
     table_clear(&profile->labels);
+    table_clear(&profile->hold_sites);
+    table_clear(&profile->causes);
+    table_clear(&profile->unseen_waits);
+    table_clear(&profile->threads);
+    timeline_free(&profile->timeline);
 }
 
 static size_t stored_length(const char *text, size_t length)
@@ -101,4 +110,14 @@ bool lock_is_idle(const struct lock *lock)
 {
     return lock->key.kind == KIND_FUTEX ? !futex_is_lock(lock->flags)
                                         : kind_is_idle(lock->key.kind);
+}
+
+struct hold_site *profile_add_hold_site(struct profile *profile, struct hold_site_key key)
+{
+    const uint32_t count = profile->hold_sites.count;
+    const uint32_t row = table_intern(&profile->hold_sites, &key);
+
+    if (row == count)
+        profile_hold_site(profile, row)->gain.doubt = DOUBT_NOT_ESTIMATED;
+    return row == NO_ROW ? NULL : profile_hold_site(profile, row);
 }

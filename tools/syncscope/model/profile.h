@@ -18,6 +18,7 @@ enum {
     MAX_STACK_DEPTH = 1024,
     MAX_INLINE_DEPTH = 64,
     MAX_STRING_LENGTH = 4096,
+    MAX_SPANS = 1 << 18,
     HISTOGRAM_BUCKETS = 48, /* bucket b counts waits from 2^b ns up to twice that */
 };
 
@@ -135,6 +136,9 @@ enum role {
      */
     ROLE_ESTIMATE,
     ROLE_COUNT,
+    /* These two are never in a profile's samples. */
+    ROLE_CAUSE = ROLE_COUNT, /* in a report: where a holder spent the time. See struct hold_cause */
+    ROLE_TIMED_HOLD,         /* in an agent: the metrics are those of holds, and not of waits */
 };
 
 /*
@@ -149,6 +153,109 @@ struct sample {
         uint64_t role;
     } key;
     struct metrics metrics;
+};
+
+/* The innermost frame of a holder that had not unlocked. The rest is where that thread was. */
+#define REMARK_STILL_HOLDS "[still holds it]"
+#define REMARK_PROBABLY_HOLDS "[probably still holds it]"
+
+/* Why the gain from a shorter hold is not known more exactly. Files store the numbers. */
+enum doubt {
+    DOUBT_NONE,
+    DOUBT_NOT_ESTIMATED, /* it is not one of the chief holders, or the run is not over */
+    DOUBT_TOO_MANY_EVENTS,
+    DOUBT_NO_EXIT,
+    DOUBT_UNSEEN_HOLDS,
+    DOUBT_UNSEEN_WAKES,
+    DOUBT_REPLAY_DIFFERS,
+    DOUBT_LOCK_POLICY,
+    DOUBT_OTHER_PROCESSES,
+    DOUBT_COUNT,
+};
+
+/* How much sooner the run would end if some holds took half as long. */
+struct gain {
+    uint64_t least, most;
+    uint64_t doubt; /* an enum doubt: the chief reason for the difference between the two */
+};
+
+/* What is known of the holds of one lock that one stack ends, beyond the waits that they caused. */
+struct hold_site {
+    struct hold_site_key {
+        uint32_t node, lock;
+    } key;
+    /* For a kind without kind_has_timed_holds(), only the parts during which a thread waited. */
+    struct metrics holds;
+    uint64_t longest;
+    /* The waiting at the moments that were sampled, and the part of it that left a CPU idle. */
+    uint64_t sampled_waiting, idle_waiting;
+    struct gain gain;
+};
+
+/* What a holder was doing. Files store the numbers. */
+enum activity {
+    /* With these, a cause's stack is where the holder was. */
+    ACTIVITY_RUNNING,
+    ACTIVITY_BLOCKED,
+    /* With these, it is only where the hold ended. */
+    ACTIVITY_RUNNING_UNSEEN, /* the kernel gave no stack */
+    ACTIVITY_PREEMPTED,
+    ACTIVITY_UNKNOWN,
+    ACTIVITY_COUNT,
+};
+
+/*
+ * A part of the waiting that a holder was blamed for, by what the holder was doing meanwhile. If it
+ * was waiting for another lock, this is what the holder at the end of that chain was doing.
+ */
+struct hold_cause {
+    struct hold_cause_key {
+        struct hold_site_key holder;
+        uint32_t via;      /* the last lock of the chain, or NO_ROW if there is no chain */
+        uint32_t activity; /* an enum activity */
+        uint64_t node;
+    } key;
+    uint64_t time;
+};
+
+/* Time for which threads were blocked on a futex or a file lock, unseen by the agent. */
+struct unseen_wait {
+    struct unseen_wait_key {
+        uint64_t node;
+    } key;
+    uint64_t time;
+};
+
+struct thread {
+    struct thread_key {
+        uint32_t process, id;
+    } key;
+    uint32_t name; /* a string, which may be empty */
+};
+
+/* Files store the numbers. */
+enum span_type {
+    SPAN_WAIT,        /* that a release ended */
+    SPAN_FAILED_WAIT, /* it timed out, was interrupted, or had not ended */
+    SPAN_HOLD,        /* for an idle wait, the signal that ended it, which takes no time */
+    SPAN_TYPE_COUNT,
+};
+
+/* One wait or hold in the timeline. */
+struct span {
+    uint64_t begin, duration; /* `begin` is counted from the profile's `started` */
+    /* For a hold: the waiting that it was blamed for, and for how long before its end that arose.
+     */
+    uint64_t blame, contended;
+    uint32_t thread, lock, node;
+    uint32_t type; /* an enum span_type */
+};
+
+/* The spans are in no order. All zero is empty. */
+struct timeline {
+    struct span *spans;
+    size_t count, capacity;
+    uint64_t floor; /* spans that matter less than this were left out: see timeline_add() */
 };
 
 /* A program that was started during the run, and did not load the agent. */
@@ -176,7 +283,10 @@ enum profile_flags {
     PROFILE_RUNNING = 1,         /* it was written while some process still ran */
     PROFILE_KEEPS_RECURSION = 2, /* recursive calls were not folded */
     PROFILE_CUT_SHORT = 4,       /* some process ended without sending the last of its waits */
-    ALL_PROFILE_FLAGS = 7,
+    PROFILE_HAS_TIMELINE = 8,
+    PROFILE_UNSAMPLED = 16,         /* the command could not look at some process's threads */
+    PROFILE_NO_RUNNING_STACKS = 32, /* it could not get the stacks of threads that were running */
+    ALL_PROFILE_FLAGS = 63,
 };
 
 struct profile {
@@ -187,8 +297,11 @@ struct profile {
     uint64_t process_count; /* `processes` has only those that waited */
     uint64_t dropped;       /* waits that could not be recorded */
     uint64_t unfinished;    /* waits that had not ended, and are counted up to the profile's end */
+    uint64_t processors;    /* that the program could use. 0 in a file of version 1 */
+    uint64_t delay;         /* for how long the program ran unrecorded, before `started` */
     struct table strings, modules, frames, nodes, processes, locks, samples, missed_programs,
-        labels;
+        labels, hold_sites, causes, unseen_waits, threads;
+    struct timeline timeline;
 };
 
 /* Returns false if there is no memory. profile_free() must follow either way. */
@@ -200,6 +313,19 @@ uint32_t profile_intern_string(struct profile *profile, const char *text, size_t
 
 /* The same, but returns NO_ROW if the profile does not have the string already. */
 uint32_t profile_find_string(const struct profile *profile, const char *text, size_t length);
+
+/*
+ * Adds a span, unless both its duration and its blame are below the floor. The floor rises as need
+ * be to stay within MAX_SPANS. Returns false if there is no memory.
+ */
+bool timeline_add(struct timeline *timeline, const struct span *span);
+
+/* Makes room for `count` spans in all. Returns false if there is no memory. */
+bool timeline_reserve(struct timeline *timeline, size_t count);
+void timeline_free(struct timeline *timeline);
+
+/* Adds one stack of `from`, and returns its node in `into`. NO_ROW if memory runs out. */
+uint32_t profile_copy_stack(struct profile *into, const struct profile *from, uint32_t node);
 
 /* NULL if there is none. */
 const struct label *profile_find_label(const struct profile *profile, uint32_t module,
@@ -222,6 +348,14 @@ static inline bool futex_is_lock(uint32_t flags)
 }
 
 bool lock_is_idle(const struct lock *lock);
+
+static inline bool hold_site_has_gain(const struct hold_site *site)
+{
+    return site->gain.doubt != DOUBT_NOT_ESTIMATED;
+}
+
+/* Finds the row or adds it. Returns NULL if there is no memory. */
+struct hold_site *profile_add_hold_site(struct profile *profile, struct hold_site_key key);
 
 static inline unsigned histogram_bucket(uint64_t time)
 {
@@ -255,6 +389,10 @@ PROFILE_ACCESSOR(lock, locks)
 PROFILE_ACCESSOR(sample, samples)
 PROFILE_ACCESSOR(missed_program, missed_programs)
 PROFILE_ACCESSOR(label, labels)
+PROFILE_ACCESSOR(hold_site, hold_sites)
+PROFILE_ACCESSOR(hold_cause, causes)
+PROFILE_ACCESSOR(unseen_wait, unseen_waits)
+PROFILE_ACCESSOR(thread, threads)
 
 /* `module` may be NO_ROW. */
 static inline bool module_is_logical(const struct profile *profile, uint64_t module)

@@ -16,6 +16,7 @@ void report_init(struct report *report, struct profile *profile, const struct pr
         .locks = TABLE_OF(struct named_lock),
         .attributions = TABLE_OF(struct attribution),
         .notes = TABLE_OF(struct report_note),
+        .holders = TABLE_OF(struct holder_facts),
     };
 }
 
@@ -26,6 +27,10 @@ void report_free(struct report *report)
     table_clear(&report->locks);
     table_clear(&report->attributions);
     table_clear(&report->notes);
+    table_clear(&report->holders);
+    free(report->causes);
+    free(report->unexplained);
+    free(report->spans);
     for (enum view view = 0; view < VIEW_COUNT; view++) {
         free(report->rankings[false][view].entries);
         free(report->rankings[true][view].entries);
@@ -39,4 +44,18 @@ uint32_t report_program_call(const struct report *report, uint32_t call)
             return at;
     }
     return call;
+}
+
+const struct holder_facts *report_holder_facts(const struct report *report, uint64_t call)
+{
+    const uint32_t row = table_find(&report->holders, &(struct holder_facts_key){call});
+
+    return row == NO_ROW ? NULL : table_row(&report->holders, row);
+}
+
+/* The middle is then within 5 points of either end, which leaves 5 for the simulation's error. */
+bool report_gain_is_known(const struct report *report, struct gain gain)
+{
+    return gain.doubt != DOUBT_NOT_ESTIMATED &&
+           gain.most - gain.least <= report->profile->duration / 10;
 }

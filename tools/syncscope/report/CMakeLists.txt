@@ -29,7 +29,8 @@ set_property(DIRECTORY APPEND PROPERTY
 
 add_library(syncscope_report STATIC
   describe.c escape.c finding_json.c finding_summary.c finding_text.c folded.c html.c json.c notes.c
-  explore_output.c inspect_output.c pprof.c profile_json.c profile_text.c run_output.c schedule_text.c
+  explore_output.c inspect_output.c holder_text.c pprof.c profile_json.c profile_names.c
+  profile_text.c run_output.c schedule_text.c
   symbol_advice.c units.c
   ${generated}/page.c ${generated}/pprof.pb-c.c)
 target_include_directories(syncscope_report SYSTEM PRIVATE ${generated})

@@ -97,7 +97,7 @@ static json_t *json_of_summary(const struct report *report)
 static json_t *json_of_report(const struct report *report)
 {
     static const char *const views[] = {
-        [BY_WAITER] = "waiter", [BY_HOLDER] = "holder", [BY_LOCK] = "lock"};
+        [BY_WAITER] = "waiter", [BY_HOLDER] = "holder", [BY_LOCK] = "lock", [BY_CAUSE] = "cause"};
     json_t *locks = json_array();
     json_t *samples = json_array();
 
@@ -106,6 +106,8 @@ static json_t *json_of_report(const struct report *report)
     for (uint32_t i = 0; i < report->attributions.count; i++) {
         const struct attribution *attribution = table_row(&report->attributions, i);
 
+        if (attribution->key.role == ROLE_CAUSE)
+            continue;
         append_json(samples, pack_json("[IIIIIII]", as_json_int(attribution->key.call),
                                        as_json_int(attribution->key.lock),
                                        as_json_int(attribution->key.role),

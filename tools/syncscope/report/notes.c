@@ -50,6 +50,48 @@ static void note_losses(struct report *report, const struct profile *profile)
              where);
 }
 
+/* The timeline also lacks the short events that the agent's rate limit left out. */
+static void note_timeline(struct report *report)
+{
+    const struct timeline *timeline = &report->profile->timeline;
+    struct metrics all = report->sums[false][SIDE_NEW], kept = {0};
+
+    metrics_add(&all, report->sums[true][SIDE_NEW]);
+    for (size_t i = 0; i < timeline->count; i++) {
+        if (timeline->spans[i].type != SPAN_HOLD)
+            metrics_add(&kept, (struct metrics){1, timeline->spans[i].duration});
+    }
+    if (kept.count < all.count)
+        NOTE(report, "The timeline lacks %s of %s, with %s of the waiting time.",
+             format_count(all.count - kept.count).text,
+             format_amount(all.count, "wait", "waits").text,
+             format_share(all.total > kept.total ? all.total - kept.total : 0, all.total).text);
+    if (timeline->floor)
+        NOTE(report, "The timeline was full, so it dropped waits and holds of under %s.",
+             format_time(timeline->floor).text);
+}
+
+static void note_sampling(struct report *report)
+{
+    const struct profile *profile = report->profile;
+    bool lacks_stacks = false;
+
+    for (uint32_t i = 0; i < profile->causes.count; i++)
+        lacks_stacks |= profile_hold_cause(profile, i)->key.activity == ACTIVITY_RUNNING_UNSEEN;
+    if (profile->flags & PROFILE_UNSAMPLED)
+        NOTE(report,
+             "Some threads could not be sampled, so what holders did, and blocking that the agent "
+             "cannot see, are missing. `syncscope inspect PID` says what denies access.");
+    if (lacks_stacks && (profile->flags & PROFILE_NO_RUNNING_STACKS))
+        NOTE(report, "The kernel refused perf events, so holders that were running have no stacks. "
+                     "`sysctl kernel.perf_event_paranoid=2` allows them.");
+    if (profile->delay && profile->duration)
+        NOTE(report, "The first %s of the run were left out.", format_time(profile->delay).text);
+    else if (profile->delay)
+        NOTE(report, "NOT RECORDED: the delay of %s had not passed.",
+             format_time(profile->delay).text);
+}
+
 void note_missing_data(struct report *report)
 {
     const struct profile *profile = report->profile;
@@ -59,6 +101,9 @@ void note_missing_data(struct report *report)
     note_losses(report, profile);
     if (report->old_profile)
         note_losses(report, report->old_profile);
+    note_sampling(report);
+    if (profile->flags & PROFILE_HAS_TIMELINE)
+        note_timeline(report);
     if (profile->flags & PROFILE_RUNNING)
         NOTE(report, "The program was still running when this was written.");
     if (profile->unfinished)

@@ -1,4 +1,5 @@
 /* A report as JSON. docs/report.md describes the fields. */
+#include "report/holder_text.h"
 #include "report/json.h"
 #include "report/writers.h"
 
@@ -42,6 +43,75 @@ static json_t *json_of_locations(const struct report *report)
     return locations;
 }
 
+static json_t *json_of_frames(const struct report *report, json_t *locations, uint64_t innermost)
+{
+    json_t *frames = json_array();
+
+    for (uint32_t call = (uint32_t)innermost; call != NO_ROW;
+         call = report_call(report, call)->caller)
+        append_json(frames,
+                    json_incref(json_array_get(locations, report_call(report, call)->location)));
+    return frames;
+}
+
+static json_t *json_of_holds(const struct hold_times *holds)
+{
+    return holds->sum.count ? pack_json("{sI sI sI sb}", "count", as_json_int(holds->sum.count),
+                                        "total_ns", as_json_int(holds->sum.total), "max_ns",
+                                        as_json_int(holds->longest), "partial", holds->is_partial)
+                            : json_null();
+}
+
+static json_t *json_of_gain(const struct report *report, struct gain gain)
+{
+    const bool is_known = report_gain_is_known(report, gain);
+
+    if (gain.doubt == DOUBT_NOT_ESTIMATED)
+        return json_null();
+    return pack_json("{so sI sI ss?}", "estimate_ns",
+                     is_known ? json_integer(as_json_int(gain.least + (gain.most - gain.least) / 2))
+                              : json_null(),
+                     "least_ns", as_json_int(gain.least), "most_ns", as_json_int(gain.most),
+                     "doubt", is_known ? NULL : doubt_text((enum doubt)gain.doubt));
+}
+
+static json_t *json_of_facts(const struct report *report, json_t *locations,
+                             const struct holder_facts *facts)
+{
+    json_t *causes = json_array();
+
+    for (uint32_t i = 0; i < facts->cause_count; i++) {
+        const struct named_cause *cause = &report->causes[facts->first_cause + i];
+
+        append_json(causes, pack_json("{sI ss so so}", "total_ns", as_json_int(cause->time),
+                                      "activity", activity_name(cause->activity), "via",
+                                      cause->via == NO_ROW
+                                          ? json_null()
+                                          : json_of_string(
+                                                report, report_lock(report, cause->via)->key.name),
+                                      "stack", json_of_frames(report, locations, cause->call)));
+    }
+    return pack_json("{so so so so}", "cpu_idle_ns",
+                     report_has_idle_waiting(report)
+                         ? json_integer(as_json_int(facts->idle_waiting))
+                         : json_null(),
+                     "holds", json_of_holds(&facts->holds), "gain",
+                     json_of_gain(report, facts->gain), "causes", causes);
+}
+
+static json_t *json_of_unexplained(const struct report *report, json_t *locations)
+{
+    json_t *stacks = json_array();
+
+    for (size_t i = 0; i < report->unexplained_count; i++)
+        append_json(stacks,
+                    pack_json("{sI so}", "total_ns", as_json_int(report->unexplained[i].time),
+                              "stack",
+                              json_of_frames(report, locations, report->unexplained[i].key.call)));
+    return pack_json("{sI so}", "total_ns", as_json_int(report->unexplained_time), "waiters",
+                     stacks);
+}
+
 static json_t *json_of_stacks(const struct report *report, json_t *locations, enum view by,
                               bool idle)
 {
@@ -50,20 +120,18 @@ static json_t *json_of_stacks(const struct report *report, json_t *locations, en
 
     for (size_t i = 0; i < ranking.count; i++) {
         const struct ranked_entry *entry = &ranking.entries[i];
-        json_t *frames = json_array();
+        const struct holder_facts *facts =
+            by == BY_HOLDER && !idle ? report_holder_facts(report, entry->key.row) : NULL;
+        json_t *stack = with_metrics(
+            report, entry->metrics,
+            pack_json("{so si so}", "lock",
+                      json_of_string(report, report_lock(report, entry->top_counterpart)->key.name),
+                      "lock_count", entry->counterpart_count, "stack",
+                      json_of_frames(report, locations, entry->key.row)));
 
-        for (uint32_t call = (uint32_t)entry->key.row; call != NO_ROW;
-             call = report_call(report, call)->caller)
-            append_json(frames, json_incref(json_array_get(locations,
-                                                           report_call(report, call)->location)));
-        append_json(
-            stacks,
-            with_metrics(
-                report, entry->metrics,
-                pack_json(
-                    "{so si so}", "lock",
-                    json_of_string(report, report_lock(report, entry->top_counterpart)->key.name),
-                    "lock_count", entry->counterpart_count, "stack", frames)));
+        if (facts)
+            merge_json(stack, json_of_facts(report, locations, facts));
+        append_json(stacks, stack);
     }
     return stacks;
 }
@@ -83,14 +151,14 @@ static json_t *json_of_locks(const struct report *report, bool idle)
                             pack_json("{sI sI}", "from_ns", as_json_int(UINT64_C(1) << bucket),
                                       "count", as_json_int(lock->histogram[bucket])));
         }
-        append_json(
-            locks,
-            with_metrics(report, lock->metrics,
-                         pack_json("{sI so ss so sb so}", "max_ns", as_json_int(lock->longest),
-                                   "name", json_of_string(report, lock->key.name), "kind",
-                                   kind_name(lock->key.kind), "process",
-                                   string_or_null(report, lock->key.process), "sampled",
-                                   lock->sampled, "histogram", histogram)));
+        append_json(locks, with_metrics(report, lock->metrics,
+                                        pack_json("{sI so ss so sb so so}", "max_ns",
+                                                  as_json_int(lock->longest), "name",
+                                                  json_of_string(report, lock->key.name), "kind",
+                                                  kind_name(lock->key.kind), "process",
+                                                  string_or_null(report, lock->key.process),
+                                                  "sampled", lock->sampled, "histogram", histogram,
+                                                  "holds", json_of_holds(&lock->holds))));
     }
     return locks;
 }
@@ -122,6 +190,8 @@ void write_json(const struct report *report, FILE *out)
         "incomplete", as_json_int(report->incomplete), "not_recorded", missed, "notes",
         json_of_notes(report), "contention", json_of_section(report, locations, false), "idle",
         json_of_section(report, locations, true));
+    merge_json(root, pack_json("{so sI}", "unexplained", json_of_unexplained(report, locations),
+                               "delay_ns", as_json_int(profile->delay)));
     /* As ASCII, so that no control character reaches a terminal. */
     (void)json_dumpf(root, out, JSON_INDENT(1) | JSON_ENSURE_ASCII);
     (void)fputc('\n', out);

@@ -1,71 +1,19 @@
 /* A report as text: the totals, the top entries of one view, and the notes. */
-#include <inttypes.h>
-
-#include "base/text.h"
-#include "model/frame_origin.h"
-#include "report/describe.h"
-#include "report/escape.h"
+#include "report/holder_text.h"
+#include "report/profile_names.h"
 #include "report/units.h"
 #include "report/writers.h"
 
-#define PRINT(...) (void)fprintf(out, __VA_ARGS__)
+enum {
+    SHOWN_UNEXPLAINED = 3,
+    /* Less unexplained blocking than this many nanoseconds gets no line of its own. */
+    LEAST_UNEXPLAINED = 1000000,
+};
 
-static void put_name(const struct report *report, FILE *out, uint64_t string)
+static bool shows_idle_waiting(const struct report *report)
 {
-    put_escaped(out, report_string(report, string), ESCAPE_CONTROLS);
-}
-
-static void put_location(const struct report *report, FILE *out, uint32_t call)
-{
-    const struct location *location = report_location(report, call);
-
-    put_function(out, report_string(report, location->key.function));
-    if (location->key.file) {
-        PRINT("  ");
-        put_escaped(out, base_name(report_string(report, location->key.file)), ESCAPE_CONTROLS);
-    }
-    if (location->key.line)
-        PRINT(":%" PRIu32, location->key.line);
-    PRINT("%s\n", location->key.inlined ? " (inlined)" : "");
-}
-
-/* Skips the outer frames that every thread has: libc's, and the entry point that calls libc. */
-static uint32_t outermost_program_call(const struct report *report, uint32_t call)
-{
-    uint32_t outermost = call;
-    bool after_libc = false;
-
-    for (; call != NO_ROW; call = report_call(report, call)->caller) {
-        const struct location *location = report_location(report, call);
-        const bool is_entry = report_call(report, call)->caller == NO_ROW && after_libc;
-
-        after_libc = is_libc(report_string(report, location->module));
-        if (!is_entry && !after_libc)
-            outermost = call;
-    }
-    return outermost;
-}
-
-static void put_stack(const struct report *report, FILE *out, uint32_t call)
-{
-    call = report_program_call(report, call);
-
-    const uint32_t end = report_call(report, outermost_program_call(report, call))->caller;
-    for (size_t shown = 0; call != end && shown < report->options.depth; shown++) {
-        PRINT("        ");
-        put_location(report, out, call);
-        call = report_call(report, call)->caller;
-    }
-}
-
-static void put_lock(const struct report *report, FILE *out, uint32_t row)
-{
-    const struct named_lock *lock = report_lock(report, row);
-
-    put_name(report, out, lock->key.name);
-    PRINT(" (%s%s", kind_name(lock->key.kind), lock->key.process ? " in " : "");
-    put_name(report, out, lock->key.process);
-    PRINT(")");
+    return report->options.by == BY_HOLDER && !report->options.idle &&
+           report_has_idle_waiting(report);
 }
 
 static void put_histogram(FILE *out, const struct named_lock *lock)
@@ -109,7 +57,8 @@ static void put_lock_details(const struct report *report, FILE *out,
     }
     if (!waits.count || report->old_profile)
         return;
-    PRINT("        mean %s, longest %s\n", format_time(waits.total / waits.count).text,
+    put_hold_times(out, &lock->holds);
+    PRINT("        waits: mean %s, longest %s\n", format_time(waits.total / waits.count).text,
           format_time(lock->longest).text);
     put_histogram(out, lock);
 }
@@ -127,7 +76,10 @@ static void put_entry(const struct report *report, FILE *out, const struct ranke
     else
         PRINT("%3zu %7s %9s %11s  ", rank,
               format_share(now.total, report->sums[report->options.idle][SIDE_NEW].total).text,
-              format_time(now.total).text, format_count(now.count).text);
+              format_time(now.total).text,
+              report->options.by == BY_CAUSE ? "-" : format_count(now.count).text);
+    if (shows_idle_waiting(report))
+        PRINT("%8s  ", format_time(entry->idle_waiting).text);
     put_lock(report, out,
              report->options.by == BY_LOCK ? (uint32_t)entry->key.row : entry->top_counterpart);
     if (report->options.by != BY_LOCK && entry->counterpart_count > 1)
@@ -137,6 +89,20 @@ static void put_entry(const struct report *report, FILE *out, const struct ranke
         put_lock_details(report, out, entry);
     else
         put_stack(report, out, (uint32_t)entry->key.row);
+
+    const struct holder_facts *facts = report_holder_facts(report, entry->key.row);
+    if (facts && report->options.by == BY_HOLDER && !report->options.idle && !report->old_profile)
+        put_holder_facts(report, out, facts);
+}
+
+static bool may_hide_contention(const struct report *report, int side)
+{
+    const struct profile *profile = side == SIDE_NEW ? report->profile : report->old_profile;
+
+    return (profile->flags & PROFILE_UNSAMPLED) || profile->unseen_waits.count ||
+           profile->dropped || profile->missed_programs.count ||
+           (profile->delay && !profile->duration) ||
+           (side == SIDE_NEW && report->unexplained_time >= LEAST_UNEXPLAINED);
 }
 
 static void put_sum(const struct report *report, FILE *out, const char *title, bool idle)
@@ -150,7 +116,7 @@ static void put_sum(const struct report *report, FILE *out, const char *title, b
             PRINT("%s in %s", format_time(sums[side].total).text,
                   format_amount(sums[side].count, "wait", "waits").text);
         else
-            PRINT("none");
+            PRINT("%s", idle || !may_hide_contention(report, side) ? "none" : "not known");
     }
     if (sums[SIDE_OLD].total)
         PRINT(" (%+.1f%%)",
@@ -169,15 +135,40 @@ static void put_heading(const struct report *report, FILE *out)
     PRINT("\n");
     put_sum(report, out, "Contention:  ", false);
     put_sum(report, out, "Idle waits:  ", true);
+    if (report->unexplained_time >= LEAST_UNEXPLAINED)
+        PRINT("Unexplained: %s of blocking, which may be contention\n",
+              format_time(report->unexplained_time).text);
+}
+
+static void put_unexplained(const struct report *report, FILE *out)
+{
+    if (report->unexplained_time < LEAST_UNEXPLAINED || report->old_profile)
+        return;
+    PRINT("\nWhere threads were blocked on a futex or a file lock of no known kind:\n");
+    for (size_t i = 0; i < report->unexplained_count && i < SHOWN_UNEXPLAINED; i++) {
+        const struct unexplained_wait *wait = &report->unexplained[i];
+        const uint32_t own = report_program_call(report, (uint32_t)wait->key.call);
+        uint32_t callee = NO_ROW;
+
+        for (uint32_t call = (uint32_t)wait->key.call; call != own;
+             call = report_call(report, call)->caller)
+            callee = call;
+        PRINT("%3zu %7s %9s%s", i + 1, format_share(wait->time, report->unexplained_time).text,
+              format_time(wait->time).text, callee == NO_ROW ? "" : "  in ");
+        if (callee != NO_ROW)
+            put_callee(report, out, report_location(report, callee)->key.function);
+        PRINT("\n");
+        put_stack(report, out, own);
+    }
 }
 
 void write_text(const struct report *report, FILE *out)
 {
     static const char *const titles[2][VIEW_COUNT] = {
         {"Where threads waited for a lock", "Holders that made threads wait, where they unlocked",
-         "Locks that threads waited for"},
+         "Locks that threads waited for", "Where holders spent the time for which others waited"},
         {"Where threads were idle", "Wakers that idle threads waited for",
-         "What idle threads waited on"},
+         "What idle threads waited on", ""},
     };
     const struct report_options *options = &report->options;
     const struct ranking ranking = report_ranking(report);
@@ -186,8 +177,9 @@ void write_text(const struct report *report, FILE *out)
     put_heading(report, out);
     if (ranking.count)
         PRINT("\n%s:\n%s\n", titles[options->idle][options->by],
-              report->old_profile ? "  #    change    before       now  lock"
-                                  : "  #   share      time       waits  lock");
+              report->old_profile          ? "  #    change    before       now  lock"
+              : shows_idle_waiting(report) ? "  #   share      time       waits  CPU idle  lock"
+                                           : "  #   share      time       waits  lock");
     for (size_t i = 0; i < ranking.count; i++) {
         if (i < options->top)
             put_entry(report, out, &ranking.entries[i], i + 1);
@@ -197,6 +189,7 @@ void write_text(const struct report *report, FILE *out)
     if (ranking.count > options->top)
         PRINT("    and %s more, with %s in all\n", format_count(ranking.count - options->top).text,
               format_time(rest).text);
+    put_unexplained(report, out);
     for (uint32_t i = 0; i < report->notes.count; i++) {
         PRINT("%sNote: ", i == 0 ? "\n" : "");
         put_name(report, out, report_note(report, i));

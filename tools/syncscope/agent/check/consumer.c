@@ -6,9 +6,9 @@
 #include "agent/check/alarms.h"
 #include "agent/check/checker.h"
 #include "agent/check/emit.h"
-#include "agent/check/foreign_symbols.h"
 #include "agent/check/repeats.h"
 #include "agent/check/watchdog.h"
+#include "agent/foreign_symbols.h"
 #include "agent/glibc.h"
 #include "agent/real.h"
 

@@ -2,28 +2,9 @@
  * Wrappers that record who holds a C++ static's guard, an Abseil mutex or a GLib mutex. Those
  * libraries sleep through syscall(), so wrap/syscall.c reports the waits.
  */
-#include "agent/check/foreign_symbols.h"
 #include "agent/check/holds.h"
+#include "agent/foreign_symbols.h"
 #include "agent/wrap/wait.h"
-
-/* Every function here takes at most three words, and gives at most one. */
-typedef uintptr_t foreign_call_t(void *first, void *second, uintptr_t third);
-
-static uintptr_t succeed(void *first, void *second, uintptr_t third)
-{
-    (void)first, (void)second, (void)third;
-    return true;
-}
-
-/* A program that tests for a library by a weak reference would have made no call without it. */
-static foreign_call_t *real_or_nothing(const char *name, void *caller)
-{
-    any_function_t *function = foreign_function(name, (uintptr_t)caller);
-
-    return function ? (foreign_call_t *)function : succeed;
-}
-
-#define FOREIGN(name) real_or_nothing(name, __builtin_return_address(0))
 
 static void forget_wanted_lock(void *unused)
 {
@@ -58,14 +39,9 @@ static bool is_held(const void *lock, struct lock_mode *mode)
     return hold != NULL;
 }
 
-#define DEFINE(function, symbol)                                                            \
-    WRAPPER uintptr_t function(void *first, void *second, uintptr_t third) __asm__(symbol); \
-    uintptr_t function(void *first, __attribute__((unused)) void *second,                   \
-                       __attribute__((unused)) uintptr_t third)
-
 /* `succeeded` is an expression of `result`, whose upper bits mean nothing if it is a bool. */
 #define WRAP_LOCK(function, symbol, succeeded, ...)                                            \
-    DEFINE(function, symbol)                                                                   \
+    DEFINE_FOREIGN(function, symbol)                                                           \
     {                                                                                          \
         const uintptr_t result = call_wanting(FOREIGN(symbol), first, LOCK_MODE(__VA_ARGS__)); \
                                                                                                \
@@ -75,7 +51,7 @@ static bool is_held(const void *lock, struct lock_mode *mode)
     }
 
 #define WRAP_UNLOCK(function, symbol, ...)                  \
-    DEFINE(function, symbol)                                \
+    DEFINE_FOREIGN(function, symbol)                        \
     {                                                       \
         event_unlock_begins(first, LOCK_MODE(__VA_ARGS__)); \
         return FOREIGN(symbol)(first, second, third);       \
@@ -83,7 +59,7 @@ static bool is_held(const void *lock, struct lock_mode *mode)
 
 /* For a wait on a condition, during which `lock` is not held. */
 #define WRAP_WAIT(function, symbol, lock, kind)                         \
-    DEFINE(function, symbol)                                            \
+    DEFINE_FOREIGN(function, symbol)                                    \
     {                                                                   \
         struct lock_mode mode = LOCK_MODE(kind);                        \
         const bool was_held = is_held(lock, &mode);                     \

@@ -167,7 +167,12 @@ __attribute__((noinline)) bool event_releases(const struct release *release)
     return true;
 }
 
-void event_thread_starts(void)
+void event_creates_thread(const void *token)
+{
+    (void)token;
+}
+
+void event_thread_starts(__attribute__((unused)) const void *token)
 {
     struct guard guard;
 

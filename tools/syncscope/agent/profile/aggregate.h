@@ -5,12 +5,16 @@
 #ifndef SYNCSCOPE_AGENT_PROFILE_AGGREGATE_H
 #define SYNCSCOPE_AGENT_PROFILE_AGGREGATE_H
 
-#include "model/profile.h"
+#include "model/format.h"
 
 struct aggregate {
     struct profile ended;   /* every wait that has ended, and every holder, since the start */
     struct profile ongoing; /* the waits that were open at the last update, timed up to then */
     bool changed;           /* set when `ended` changes; the caller clears it */
+    /* Arrays of struct trace_event: what the last update took, and the waits that were then open.
+     */
+    struct buffer events, open_waits;
+    struct table rows; /* from the address of a stack or a lock to its row in `ended` */
     uint32_t process_id;
     const char *command;
 };

@@ -45,7 +45,7 @@ static struct attribution attribute(const struct contention_record *record,
 static bool has_stale_blame(const struct contention_record *record, enum kind kind, int64_t now)
 {
     /* libsync soon stops reporting releases when nobody waits, so that holder may be long gone. */
-    if (kind >= FIRST_SYNC_KIND && now - record->account.updated > STALE_AFTER)
+    if (kind_is_libsyncs(kind) && now - record->account.updated > STALE_AFTER)
         return true;
     /* The address has been reused for another kind of object. */
     return record->known_lock && kind_of(record->known_lock) != kind;
@@ -63,6 +63,10 @@ void contention_join(struct wait_entry *entry, const struct wait *wait)
     if (record->account.waiters == 0) {
         if (has_stale_blame(record, kind, entry->began))
             blame_discard_all(&record->account);
+        if (record->known_lock != entry->lock)
+            record->taken_at = 0;
+        if (!record->account.pending_time)
+            record->waited_since = entry->began;
         record->known_lock = entry->lock;
     }
     /* These are in the cache line that every release reads, so avoid writing them. */
@@ -122,14 +126,17 @@ static struct attribution settle_wait(struct contention_record *record,
     }
 
     const struct metrics blame = {is_pending, blame_take_time(&record->account)};
+    const enum kind kind = kind_of(entry->lock);
     struct attribution attribution = {0};
 
+    record->waited_since = now;
+    record->taken_at = kind == KIND_FUTEX || kind == KIND_PYTHON_GIL ? now : 0;
     if (saw_holder(record, entry, now))
         attribution = attribute(record, record->last_holder, blame, now);
     else if (record->sampler.stride)
         attribution = attribute(record, &unseen_holder, blame, now);
     /* Reporting the release about doubles a libsync hand-off. Skipping waits do not pay that. */
-    if (kind_of(entry->lock) >= FIRST_SYNC_KIND)
+    if (kind_is_libsyncs(kind))
         attribution.skipped /= 2;
     return attribution;
 }
@@ -196,15 +203,24 @@ struct release_result contention_release(struct contention_record *record,
 
     const int64_t now = monotonic_now();
     const struct metrics blame = blame_release(&record->account, now);
-    struct release_result result = {.time = now};
+    const int64_t since = blame.total && record->waited_since < now ? record->waited_since : now;
+    struct release_result result = {
+        .time = now,
+        .contended_since = since,
+        .held_since = record->taken_at && record->taken_at < since ? record->taken_at : since};
 
     if (record->known_lock)
         result.attribution = attribute(record, holder, blame, now);
+    record->waited_since = now;
+    record->taken_at = 0;
     record->release_count++;
     if (record_may_have_skippers(record, record->last_release) &&
         now - record->last_release >= LONG_HOLD)
         long_holds_add(&record->long_holds, (struct long_hold){holder, record->last_release, now});
-    record_set_watch(record, next_watch(record, release->object.kind, now));
+    record_set_watch(
+        record,
+        next_watch(record, record->known_lock ? kind_of(record->known_lock) : release->object.kind,
+                   now));
     result.samples_releases = record->watch == WATCH_SAMPLES;
     record->last_holder = holder;
     record->last_release = now;
@@ -212,6 +228,16 @@ struct release_result contention_release(struct contention_record *record,
         wake_condvar(record, release, &result);
     record_unlock(record);
     return result;
+}
+
+struct known_lock *contention_lock_of(struct contention_record *record, const struct object *object)
+{
+    if (!record_lock_for(record, object))
+        return NULL;
+
+    struct known_lock *lock = record->known_lock;
+    record_unlock(record);
+    return lock && kind_of(lock) == object->kind ? lock : NULL;
 }
 
 size_t contention_blame_long_holds(const struct object *object, const struct wait_entry *entry,

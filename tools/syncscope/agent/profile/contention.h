@@ -60,7 +60,9 @@ struct leave_result contention_leave(const struct wait_entry *entry, enum wait_o
 struct release_result {
     struct attribution attribution;
     int64_t time;
-    bool samples_releases; /* the value for event_releases() to return */
+    int64_t contended_since; /* when the blame began to add up */
+    int64_t held_since;      /* the hold began no later than this */
+    bool samples_releases;   /* the value for event_releases() to return */
     /* For a pthread condvar. */
     const volatile void *wanted_mutex; /* the caller holds it and woken waiters want it, or NULL */
     uint32_t woken_before, woken;      /* how many waiters were woken before this call, and now */
@@ -69,6 +71,11 @@ struct release_result {
 /* `record` comes from record_find(). The result is all zero if it has been reassigned since. */
 struct release_result contention_release(struct contention_record *record,
                                          const struct release *release, const struct stack *holder);
+
+/* What the profile calls the object, which the caller is releasing. NULL if it has no name there.
+ */
+struct known_lock *contention_lock_of(struct contention_record *record,
+                                      const struct object *object);
 
 /* A hold of at least this many nanoseconds is remembered for the waits that skip the record. */
 enum {

@@ -1,35 +1,21 @@
-/* The profiler's entry points for the events of agent/events.h, and its handling of releases. */
+/* The profiler's entry points for the events of agent/events.h. */
 #include "agent/events.h"
 
 #include "agent/fiber_map.h"
+#include "agent/profile/hold_timer.h"
 #include "agent/profile/record_table.h"
 #include "agent/profile/recording.h"
-#include "agent/profile/release_filter.h"
+#include "agent/profile/releases.h"
 #include "agent/profile/relock.h"
 #include "agent/profile/retry.h"
 #include "agent/profile/skip.h"
+#include "agent/profile/thread_clock.h"
 #include "agent/profile/threads.h"
 #include "agent/profile/waits.h"
 #include "agent/registry.h"
-#include "agent/timed_lock.h"
-
-/* Where releases are sampled, a thread reports at most one in this many ticks: about 50 us. */
-enum {
-    SAMPLE_INTERVAL_TICKS = 1 << 17
-};
 
 _Atomic bool profiler_is_recording;
-static AGENT_THREAD_LOCAL uint64_t last_sample_ticks;
-
-/* A cheap clock, with two to four ticks a nanosecond. It takes 12 ns to read, against 32. */
-static uint64_t ticks(void)
-{
-#if defined(__x86_64__) || defined(__i386__)
-    return __builtin_ia32_rdtsc();
-#else
-    return 3 * (uint64_t)monotonic_now();
-#endif
-}
+int64_t profiler_counts_from;
 
 void event_wait_begins(const void *token, const struct wait *wait)
 {
@@ -62,55 +48,36 @@ bool event_wait_ends(const void *token, enum wait_outcome outcome)
     return will_skip;
 }
 
-/* Returns whether the object's releases are now sampled. */
-static bool blame_release_of(struct profiled_thread *thread, struct contention_record *record,
-                             const struct release *release)
-{
-    const struct release_result result =
-        contention_release(record, release, stack_capture(release->taken_at));
-    struct known_lock *lock = result.attribution.lock;
-
-    thread_add_blame(thread, &result.attribution);
-    if (result.wanted_mutex)
-        relock_note_signal(record, &result);
-    if (lock && result.samples_releases)
-        lock_set_flag(lock, LOCK_SAMPLED);
-    if (lock && release->object.kind == KIND_FUTEX)
-        retry_note_futex_wake(release->object.address, lock);
-    return result.samples_releases;
-}
-
 bool event_releases(const struct release *release)
 {
-    struct contention_record *record = record_find(&release->object);
-    const bool is_wanted = is_wanted_mutex(release->object.address);
-    bool is_sampled = record && record_samples_releases(record);
-    struct guard guard;
+    struct release of_alias = {0};
 
-    if (!is_wanted &&
-        (!record || (is_sampled && ticks() - last_sample_ticks < SAMPLE_INTERVAL_TICKS)))
-        return is_sampled;
-    if (!profiler_enter(&guard))
-        return is_sampled;
-
-    struct profiled_thread *thread = thread_register();
-    if (thread && is_wanted) {
-        const struct attribution blame = relock_note_unlock(release);
-
-        thread_add_blame(thread, &blame);
-    }
-    if (thread && record) {
-        is_sampled = blame_release_of(thread, record, release);
-        if (is_sampled)
-            last_sample_ticks = ticks();
-    }
-    guard_leave(&guard);
-    return is_sampled;
+    if (alias_find(release->object.address, &of_alias.object))
+        (void)releases_note(&of_alias);
+    return releases_note(release);
 }
 
-/* A thread is not registered until it has something to record. */
-void event_thread_starts(void)
+static void log_moment(enum trace_type type, const void *token)
 {
+    struct guard guard;
+
+    if (!profiler_enter(&guard))
+        return;
+
+    struct profiled_thread *thread = thread_register();
+    if (thread)
+        thread_log_moment(thread, type, (uintptr_t)token);
+    guard_leave(&guard);
+}
+
+void event_creates_thread(const void *token)
+{
+    log_moment(TRACE_RELEASE, token);
+}
+
+void event_thread_starts(const void *token)
+{
+    log_moment(TRACE_THREAD_STARTS, token);
 }
 
 void events_start(void)
@@ -138,4 +105,8 @@ void events_restart(void)
     relock_after_fork();
     retry_after_fork();
     skips_after_fork();
+    aliases_after_fork();
+    event_logs_after_fork();
+    hold_timer_after_fork();
+    thread_clock_after_fork();
 }

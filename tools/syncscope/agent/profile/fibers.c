@@ -1,4 +1,5 @@
-/* Keeps a fiber's open waits between its events, and lends them to whichever thread runs it. */
+#include "agent/profile/fibers.h"
+
 #include "agent/events.h"
 #include "agent/fiber_map.h"
 #include "agent/profile/recording.h"
@@ -40,7 +41,9 @@ bool event_fiber_enters(const void *fiber)
     const bool can_follow = thread && !thread->wait_stack.depth && fiber_map_take(fiber, &entry);
     if (entry)
         lend_waits((struct profiled_fiber *)entry, thread);
-    if (!can_follow)
+    if (can_follow)
+        thread->runs_fiber = true;
+    else
         threads_count_dropped(1);
     guard_leave(&guard);
     return can_follow;
@@ -72,9 +75,30 @@ void event_fiber_leaves(const void *fiber)
     struct profiled_thread *thread = thread_current();
     struct guard guard;
 
+    if (thread)
+        thread->runs_fiber = false;
     if (!thread || !thread->wait_stack.depth || !profiler_enter(&guard))
         return;
     if (!take_waits_back(fiber, thread))
         waits_drop_all(thread);
     guard_leave(&guard);
+}
+
+struct wait_visitor {
+    void (*visit)(void *context, const struct open_wait *wait);
+    void *context;
+};
+
+static void visit_fiber(void *context, struct fiber_entry *entry)
+{
+    const struct wait_visitor *visitor = context;
+    const struct profiled_fiber *fiber = (struct profiled_fiber *)entry;
+
+    for (unsigned level = 0; level < fiber->wait_stack.depth; level++)
+        visitor->visit(visitor->context, &fiber->waits[level]);
+}
+
+void fibers_visit_waits(void (*visit)(void *context, const struct open_wait *wait), void *context)
+{
+    fiber_map_visit(visit_fiber, &(struct wait_visitor){visit, context});
 }

@@ -1,16 +1,18 @@
 /*
  * The profiler's handlers for agent/inline_events.h, which includes this file. The profiler does
- * not track who holds a lock, so most of them are empty.
+ * not track who holds every lock, so most of them are empty.
  */
 #ifndef SYNCSCOPE_AGENT_PROFILE_HANDLERS_H
 #define SYNCSCOPE_AGENT_PROFILE_HANDLERS_H
 
+#include "agent/glibc.h"
+#include "agent/profile/hold_timer.h"
 #include "agent/profile/lock_sites.h"
 #include "agent/profile/release_filter.h"
 
 INLINE_EVENT unsigned event_subscriptions(void)
 {
-    return SUBSCRIBE_LIBSYNC_WAITS;
+    return SUBSCRIBE_LIBSYNC_WAITS | SUBSCRIBE_NEW_FUTEX_CALLS;
 }
 
 INLINE_EVENT void event_lock_begins(const volatile void *lock)
@@ -31,7 +33,7 @@ INLINE_EVENT uintptr_t event_lock_site(const volatile void *lock)
 
 INLINE_EVENT enum release_filter event_release_filter(const volatile void *object, enum kind kind)
 {
-    const uint32_t watch = release_watch(object);
+    const uint32_t watch = release_watch(object) | (hold_may_be_timed(object) ? WATCH_ALL : 0);
 
     (void)kind;
     return !watch ? RELEASES_NONE : watch % WATCH_SAMPLES ? RELEASES_ALL : RELEASES_THAT_WAKE;
@@ -39,7 +41,9 @@ INLINE_EVENT enum release_filter event_release_filter(const volatile void *objec
 
 INLINE_EVENT int event_lock_ends(const volatile void *lock, struct lock_mode mode, int error)
 {
-    (void)lock, (void)mode;
+    if (SYNC_IMPL_UNLIKELY(error == 0 && hold_timer_is_due()) &&
+        !(mode.kind == KIND_MUTEX && mutex_is_held_twice(lock)))
+        return hold_timer_start(lock, mode);
     return error;
 }
 
@@ -61,7 +65,8 @@ INLINE_EVENT int event_unlock_ends(const volatile void *lock, struct lock_mode m
 
 INLINE_EVENT void event_condvar_relocks(const volatile void *mutex)
 {
-    (void)mutex;
+    if (hold_timer_is_due())
+        (void)hold_timer_start(mutex, (struct lock_mode){.kind = KIND_MUTEX});
 }
 
 INLINE_EVENT void event_lock_is_misused(const volatile void *lock, struct lock_mode mode,

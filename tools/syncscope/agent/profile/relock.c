@@ -37,13 +37,14 @@ void relock_note_signal(struct contention_record *condvar, const struct release_
     set_wanted(condvar, result->wanted_mutex, since);
 }
 
-struct attribution relock_note_unlock(const struct release *release)
+struct attribution relock_note_unlock(const struct release *release, int64_t *since)
 {
     const volatile void *mutex = release->object.address;
     const int64_t now = monotonic_now();
     struct attribution blame = {0};
 
     wanted_mutex = NULL;
+    *since = wanted.since;
     if (now - wanted.since < SHORTEST_DELAY)
         return blame;
     blame.metrics = contention_delay_woken(wanted.condvar, mutex, wanted.since, now);

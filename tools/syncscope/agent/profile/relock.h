@@ -17,8 +17,9 @@ void relock_note_return(struct contention_record *condvar, const volatile void *
 /* The calling thread has signalled the condvar, and `result` has a wanted mutex. */
 void relock_note_signal(struct contention_record *condvar, const struct release_result *result);
 
-/* The calling thread is about to unlock the wanted mutex. Returns its blame. */
-struct attribution relock_note_unlock(const struct release *release);
+/* The calling thread is about to unlock the wanted mutex. Returns its blame, and gives
+ * the time since which that has been adding up. */
+struct attribution relock_note_unlock(const struct release *release, int64_t *since);
 
 void relock_after_fork(void);
 

@@ -30,7 +30,7 @@ static int64_t at_most(int64_t value, int64_t most)
 
 void sampler_note_join(struct sampler *sampler, enum kind kind, int64_t now)
 {
-    const int64_t interval = kind >= FIRST_SYNC_KIND ? LIBSYNC_WAIT_INTERVAL : WAIT_INTERVAL;
+    const int64_t interval = kind_is_libsyncs(kind) ? LIBSYNC_WAIT_INTERVAL : WAIT_INTERVAL;
     const uint32_t least_stride = (uint32_t)(JOIN_INTERVAL / interval / 2);
 
     sampler_expire_stride(sampler, now);

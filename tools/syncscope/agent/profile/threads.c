@@ -7,6 +7,8 @@
 #include <signal.h>
 #include <urcu/rculist.h>
 
+#include "agent/profile/recording.h"
+#include "agent/profile/thread_clock.h"
 #include "agent/registry.h"
 #include "agent/timed_lock.h"
 #include "base/arena.h"
@@ -57,7 +59,8 @@ void thread_add_blame_locked(struct profiled_thread *thread, const struct attrib
 {
     const struct metrics metrics = blame->metrics;
 
-    if (!blame->holder || !blame->lock || !(metrics.count || metrics.total))
+    if (!blame->holder || !blame->lock || !(metrics.count || metrics.total) ||
+        (profiler_counts_from && monotonic_now() < profiler_counts_from))
         return;
     (void)tree_add_blame(&thread->tree, blame->holder, blame->lock, ROLE_HOLDER, metrics);
     if (blame->skipped)
@@ -72,6 +75,42 @@ void thread_add_blame(struct profiled_thread *thread, const struct attribution *
         return;
     sync_microlock_lock(&thread->lock);
     thread_add_blame_locked(thread, blame);
+    sync_microlock_unlock(&thread->lock);
+}
+
+struct logged_event event_of_wait(const struct profiled_thread *thread,
+                                  const struct open_wait *wait, struct thread_time end,
+                                  enum wait_outcome outcome)
+{
+    const enum kind kind = wait->object.kind;
+
+    return (struct logged_event){
+        {wait->began, end,
+         .object = kind == KIND_JOIN ? wait->joined : (uintptr_t)wait->object.address,
+         .thread = thread->id, .type = TRACE_WAIT, .kind = (uint8_t)kind,
+         .flags = (uint8_t)((wait->reads ? TRACE_READS : 0) |
+                            (outcome == WAIT_DONE ? 0 : TRACE_FAILED))},
+        wait->stack,
+        wait->entry.lock};
+}
+
+void thread_log_locked(struct profiled_thread *thread, struct logged_event event)
+{
+    event.event.thread = thread->id;
+    if (thread->runs_fiber)
+        thread->log.has_gap = true;
+    else
+        event_log_add(&thread->log, &event);
+}
+
+void thread_log_moment(struct profiled_thread *thread, enum trace_type type, uintptr_t object)
+{
+    const struct thread_time now = thread_clock_read(monotonic_now());
+
+    sync_microlock_lock(&thread->lock);
+    thread_log_locked(thread,
+                      (struct logged_event){.event = {now, now, object, .contended_since = now.now,
+                                                      .type = (uint8_t)type, .kind = KIND_JOIN}});
     sync_microlock_unlock(&thread->lock);
 }
 
@@ -100,6 +139,7 @@ static void retire(struct list_entry *entry)
     threads_count_dropped(tree_drain(&entry->thread.tree, tree_absorb,
                                      entry->last_walk == threads.walk ? &threads.finished_late
                                                                       : &threads.finished.tree));
+    event_log_move(&threads.finished.log, &entry->thread.log);
     sync_microlock_unlock(&threads.finished.lock);
     tree_free(&entry->thread.tree);
     sync_microlock_unlock(&entry->thread.lock);
@@ -123,8 +163,10 @@ static void on_thread_exit(void)
     struct list_entry *entry = self;
 
     self = NULL;
-    if (entry)
-        retire(entry);
+    if (!entry)
+        return;
+    thread_log_moment(&entry->thread, TRACE_THREAD_ENDS, (uintptr_t)pthread_self());
+    retire(entry);
 }
 
 void threads_after_fork(void)
@@ -155,6 +197,7 @@ struct profiled_thread *thread_register(void)
     if (!entry)
         return NULL;
     tree_init(&entry->thread.tree);
+    entry->thread.id = own_thread_id();
 
     const sigset_t mask = block_signals();
     sync_microlock_lock(&threads.lock);

@@ -84,6 +84,14 @@ bool tree_add_blame(struct tree *tree, const struct stack *stack, const struct k
     return add(tree, &key, blame, 0);
 }
 
+bool tree_add_hold(struct tree *tree, const struct stack *stack, const struct known_lock *lock,
+                   uint64_t time, uint32_t weight)
+{
+    const struct tree_sample_key key = {(uintptr_t)stack, (uintptr_t)lock, ROLE_TIMED_HOLD, 0};
+
+    return add(tree, &key, (struct metrics){weight, weight * time}, time);
+}
+
 uint64_t tree_drain(struct tree *tree, tree_sink_t *sink, void *context)
 {
     uint64_t lost = 0;

@@ -43,6 +43,10 @@ bool tree_add_wait(struct tree *tree, const struct stack *stack, const struct kn
 bool tree_add_blame(struct tree *tree, const struct stack *stack, const struct known_lock *lock,
                     enum role role, struct metrics blame);
 
+/* Adds a hold that stands for `weight` of the same length. */
+bool tree_add_hold(struct tree *tree, const struct stack *stack, const struct known_lock *lock,
+                   uint64_t time, uint32_t weight);
+
 /*
  * Undoes an earlier tree_add_wait(). If that has been drained, the metrics go negative by wrapping.
  */

@@ -1,9 +1,12 @@
 /* Pushes and pops a thread's open waits, and records each one as it ends. */
 #include "agent/profile/waits.h"
 
+#include "agent/profile/recognize.h"
+#include "agent/profile/recording.h"
 #include "agent/profile/relock.h"
 #include "agent/profile/retry.h"
 #include "agent/profile/skip.h"
+#include "agent/profile/thread_clock.h"
 #include "agent/profile/threads.h"
 #include "agent/timed_lock.h"
 
@@ -46,7 +49,12 @@ static void end_skipping_wait(struct profiled_thread *thread, const struct open_
     wait_stack_pop(&thread->wait_stack);
     thread_flush_deferred(thread);
 
-    const int64_t time = monotonic_now() - wait->entry.began;
+    const int64_t now = monotonic_now();
+    const int64_t time = now - wait->entry.began;
+    if (time >= LONG_EVENT)
+        thread_log_locked(thread, event_of_wait(thread, wait, thread_clock_read(now), outcome));
+    if (time < 0)
+        outcome = WAIT_VOID;
     if (outcome != WAIT_VOID) {
         thread->deferred.stack = wait->stack;
         thread->deferred.lock = wait->entry.lock;
@@ -63,14 +71,21 @@ static void end_joined_wait(struct profiled_thread *thread, const struct open_wa
     const struct known_lock *lock = wait->entry.lock;
     const bool will_skip = skip_is_due();
     const struct leave_result left = contention_leave(&wait->entry, outcome, will_skip);
-    const uint64_t whole = (uint64_t)(left.ended - wait->entry.began);
+    const bool counts = left.ended >= wait->entry.began;
+    const uint64_t whole = counts ? (uint64_t)(left.ended - wait->entry.began) : 0;
     const uint64_t relock = left.relock_time < whole ? left.relock_time : whole;
     const uint64_t time = whole - relock + wait->earlier;
+    const struct thread_time end = thread_clock_read(left.ended);
 
     sync_microlock_lock(&thread->lock);
     wait_stack_pop(&thread->wait_stack);
     thread_add_blame_locked(thread, &left.attribution);
-    const bool recorded = outcome != WAIT_VOID && add_wait(thread, wait->stack, lock, time);
+    /* The last thread to reach a barrier does not wait, but a replay must know that it came. */
+    if (outcome != WAIT_VOID || wait->object.kind == KIND_BARRIER)
+        thread_log_locked(thread, event_of_wait(thread, wait, end, outcome));
+
+    const bool recorded =
+        counts && outcome != WAIT_VOID && add_wait(thread, wait->stack, lock, time);
     if (recorded && wait->earlier)
         tree_retract_wait(&thread->tree, wait->stack, lock, wait->earlier);
     if (relock)
@@ -88,6 +103,10 @@ static void end_innermost_wait(struct profiled_thread *thread, enum wait_outcome
 {
     const struct open_wait *wait = &thread->waits[wait_stack_top(&thread->wait_stack)];
 
+    aliases_remove(&wait->aliases);
+    /* A thread that waits for the GIL wakes now and then to ask for it, and never gives up. */
+    if (wait->object.kind == KIND_PYTHON_GIL && outcome == WAIT_GAVE_UP)
+        outcome = WAIT_INTERRUPTED;
     (wait->skips_record ? end_skipping_wait : end_joined_wait)(thread, wait, outcome);
 }
 
@@ -107,31 +126,46 @@ static bool can_nest(const struct profiled_thread *thread, const void *token,
 {
     const unsigned outer = wait_stack_top(&thread->wait_stack);
 
-    return thread->waits[outer].object.kind >= FIRST_SYNC_KIND
+    return kind_is_libsyncs(thread->waits[outer].object.kind)
                ? wait_stack_encloses(&thread->wait_stack, token)
                : stack->may_be_in_handler && token != thread->wait_stack.tokens[outer];
 }
 
-bool waits_begin(const void *token, const struct wait *wait)
+/* On some processors OpenMP's runtime sleeps through syscall(), inside a wait that is counted. */
+static bool is_part_of_open_wait(const struct profiled_thread *thread, const struct wait *wait)
 {
-    struct open_wait open = {
-        .object = wait->object,
-        .mutex = wait->mutex,
-        .entry.began = (wait->began ? wait->began : monotonic_now()) - UNTIMED_OVERHEAD,
-    };
+    return wait->object.kind == KIND_FUTEX && thread->wait_stack.depth &&
+           thread->waits[wait_stack_top(&thread->wait_stack)].object.kind == KIND_OPENMP_LOCK;
+}
+
+bool waits_begin(const void *token, const struct wait *reported)
+{
+    const int64_t began = reported->began ? reported->began : monotonic_now();
     struct profiled_thread *thread = thread_register();
+    struct wait recognized = *reported;
+    const struct wait *wait = &recognized;
+    struct open_wait open = {.joined = wait->thread, .reads = wait->reads};
 
     if (!thread || !(open.stack = stack_capture(0)))
         return false;
+    if (is_part_of_open_wait(thread, wait))
+        return true;
     while (thread->wait_stack.depth && !can_nest(thread, token, open.stack))
         drop_innermost_wait(thread);
     if (wait_stack_is_full(&thread->wait_stack))
         return false;
+    recognize_wait(token, &recognized, &open.stack, &open.aliases);
+    open.object = wait->object;
     open.object.name = NULL;
-    if ((open.entry.lock = skip_find(&wait->object)))
-        open.skips_record = skip_take(&wait->object, open.entry.began);
-    else if (!(open.entry.lock = lock_identify(wait, open.stack)))
+    open.mutex = wait->mutex;
+    open.entry.began =
+        began > profiler_counts_from ? began - UNTIMED_OVERHEAD : profiler_counts_from;
+    if ((open.entry.lock = skip_find(&wait->object))) {
+        open.skips_record = skip_take(&wait->object, began);
+    } else if (!(open.entry.lock = lock_identify(wait, open.stack))) {
+        aliases_remove(&open.aliases);
         return false;
+    }
     if (wait->object.address && !open.skips_record) {
         const struct known_lock *own = open.entry.lock;
 
@@ -141,6 +175,8 @@ bool waits_begin(const void *token, const struct wait *wait)
         if (open.entry.lock != own)
             open.earlier = 0;
     }
+    /* This comes after the join, which must not be late for the release. */
+    open.began = thread_clock_read(began);
 
     sync_microlock_lock(&thread->lock);
     thread_flush_deferred(thread);

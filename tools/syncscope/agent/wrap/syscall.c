@@ -7,16 +7,20 @@
 
 #include "agent/collector.h"
 #include "agent/registry.h"
+#include "agent/sandbox.h"
 #include "agent/wrap/wait.h"
+
+/* These have the same numbers on every processor, and older headers lack them. */
+enum {
+    CALL_FUTEX_WAITV = 449,
+    CALL_FUTEX_WAKE = 454,
+    CALL_FUTEX_WAIT = 455,
+};
 
 #define NEXT_SYSCALL() CALL_SYSCALL(next_function(REAL_syscall))
 
-SLOW_PATH long wait_on(SYSCALL_PARAMETERS, enum kind kind)
+static long wait_in_call(SYSCALL_PARAMETERS, struct wait wait)
 {
-    struct wait wait = {{(void *)a, kind, .shared = !(b & FUTEX_PRIVATE_FLAG)},
-                        .expected = (uint32_t)c,
-                        .timed = d != 0};
-
     /* libstdc++ leaves the private flag off for a guard, although no other process has one. */
     if (wanted_lock.address)
         wait = (struct wait){{wanted_lock.address, .kind = wanted_lock.mode.kind},
@@ -27,6 +31,33 @@ SLOW_PATH long wait_on(SYSCALL_PARAMETERS, enum kind kind)
     /* EAGAIN means that the word changed before the thread slept. Count it as a short wait. */
     (void)wait_ends(&wait, result >= 0 || errno == EAGAIN ? 0 : errno);
     return result;
+}
+
+SLOW_PATH long wait_on(SYSCALL_PARAMETERS, enum kind kind)
+{
+    return wait_in_call(SYSCALL_ARGUMENTS,
+                        (struct wait){{(void *)a, kind, .shared = !(b & FUTEX_PRIVATE_FLAG)},
+                                      .expected = (uint32_t)c,
+                                      .timed = d != 0});
+}
+
+/* The calls of Linux 5.16 and 6.7, whose flags are in other places. */
+SLOW_PATH long new_futex_call(SYSCALL_PARAMETERS)
+{
+    if (guard_is_held)
+        return NEXT_SYSCALL();
+    if (number == CALL_FUTEX_WAKE) {
+        report_release((void *)a, KIND_FUTEX);
+        return NEXT_SYSCALL();
+    }
+    if (number == CALL_FUTEX_WAIT)
+        return wait_in_call(SYSCALL_ARGUMENTS, (struct wait){{(void *)a, KIND_FUTEX,
+                                                              .shared = !(d & FUTEX_PRIVATE_FLAG)},
+                                                             .expected = (uint32_t)b,
+                                                             .timed = e != 0});
+    return wait_in_call(SYSCALL_ARGUMENTS, (struct wait){{(void *)a, .kind = KIND_FUTEX},
+                                                         .vector_size = (uint32_t)b,
+                                                         .timed = d != 0});
 }
 
 /* libsync marks its own futex waits in an argument that the kernel ignores. */
@@ -85,5 +116,10 @@ long wrap_syscall(SYSCALL_PARAMETERS)
 {
     if (number == SYS_futex)
         return futex_call(SYSCALL_ARGUMENTS);
+    if ((event_subscriptions() & SUBSCRIBE_NEW_FUTEX_CALLS) &&
+        (number == CALL_FUTEX_WAITV || number == CALL_FUTEX_WAKE || number == CALL_FUTEX_WAIT))
+        return new_futex_call(SYSCALL_ARGUMENTS);
+    if (number == SYS_seccomp || number == SYS_prctl)
+        sandbox_note_call(number, a);
     return number == SYS_exit ? exit_thread(SYSCALL_ARGUMENTS) : NEXT_SYSCALL();
 }

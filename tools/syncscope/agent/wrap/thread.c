@@ -28,6 +28,7 @@ static struct start *prepare(any_function_t *routine, void *argument,
     if (start) {
         *start = (struct start){routine, argument, stack_size_of(attributes)};
         registry_expect_thread();
+        event_creates_thread(start);
     }
     return start;
 }
@@ -61,7 +62,7 @@ static struct start begin_thread(void *argument)
     stack_note_own(start.stack_size);
     registry_thread_started();
     registry_note_routine((uintptr_t)start.routine);
-    event_thread_starts();
+    event_thread_starts(argument);
     return start;
 }
 

@@ -13,13 +13,17 @@ enum {
     CALL_WRITEV = 20,
     CALL_NANOSLEEP = 35,
     CALL_WAIT4 = 61,
+    CALL_SEMOP = 65,
     CALL_FCNTL = 72,
     CALL_FLOCK = 73,
     CALL_FUTEX = 202,
     CALL_RESTART = 219, /* goes on with a timed call, after the process was stopped */
+    CALL_SEMTIMEDOP = 220,
     CALL_CLOCK_NANOSLEEP = 230,
     CALL_WAITID = 247,
     CALL_OPENAT = 257,
+    CALL_FUTEX_WAITV = 449,
+    CALL_FUTEX_WAIT = 455,
 };
 
 /* NULL for one that seldom blocks. */

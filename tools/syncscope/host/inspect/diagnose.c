@@ -188,13 +188,12 @@ static void list_gaps(struct target *target, FILE *text, size_t *count)
     if (target->fiber_gap)
         add_gap(text, count, target->fiber_gap);
     if (target->python && target->python->is_present && !target->python->is_known)
-        add_gap(
-            text, count,
-            region_format(
-                memory,
-                "the frames and locks of process %d's Python are not known. They are for 3.11 and "
-                "3.13 to 3.15, when built with the GIL",
-                target->id));
+        add_gap(text, count,
+                region_format(
+                    memory,
+                    "the frames and locks of process %d's Python are not known. They are for 3.11 "
+                    "to 3.15, when built with the GIL",
+                    target->id));
     for (size_t i = 0; target->modules && i < target->modules->count; i++) {
         const struct target_module *module = &target->modules->list[i];
 

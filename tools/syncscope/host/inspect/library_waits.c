@@ -11,42 +11,14 @@
 #include "host/inspect/names.h"
 #include "host/inspect/unwind.h"
 #include "host/inspect/waits.h"
-#include "support/system.h"
+#include "model/futex_signs.h"
 
 enum {
     FRAMES_TO_READ = 10,
-    ANY_VALUE = 0,
 
     ABSL_HAS_WAITERS = 4, /* in a Mutex's word, whose upper bits then point at a waiter */
     ABSL_LOW_BITS = 0xff, /* a thread's record is aligned to leave these free */
     ABSL_STACK_SIZE = 2048,
-};
-
-/* The first row that matches any of the innermost frames decides. */
-static const struct {
-    const char *function; /* a part of its name, or NULL to go by the module */
-    const char *module;
-    uint32_t expected; /* or ANY_VALUE */
-    enum kind kind;
-} signs[] = {
-    {"__cxa_guard_acquire", .kind = KIND_STATIC_GUARD},
-    {"__atomic_futex_unsigned", .kind = KIND_FUTURE},
-    {"::Condvar::wait", .kind = KIND_CONDVAR},
-    {"::Mutex::lock_contended", .kind = KIND_RUST_LOCK},
-    {"::Mutex>::lock_contended", .kind = KIND_RUST_LOCK},
-    {"::Condvar>::wait", .kind = KIND_CONDVAR},
-    {"::read_contended", .kind = KIND_RUST_LOCK},
-    {"::write_contended", .kind = KIND_RUST_LOCK},
-    {"::Once::call", .kind = KIND_ONCE},
-    {"::Once>::call", .kind = KIND_ONCE},
-    {"::CondVar::Wait", .kind = KIND_CONDVAR},
-    {"::Mutex::Await", .kind = KIND_CONDVAR},
-    {"::Mutex::LockWhen", .kind = KIND_CONDVAR},
-    {"::Mutex::LockSlow", .kind = KIND_ABSL_MUTEX},
-    {"g_cond_wait", .kind = KIND_CONDVAR},
-    {NULL, "libglib-2.0", 2, KIND_GLIB_MUTEX},
-    {NULL, "libgomp", UINT32_MAX, KIND_OPENMP_LOCK},
-    {NULL, "libgomp", ANY_VALUE, KIND_OPENMP_BARRIER},
 };
 
 static bool frame_shows(struct task *task, size_t frame, size_t sign)
@@ -54,22 +26,24 @@ static bool frame_shows(struct task *task, size_t frame, size_t sign)
     const uint64_t pc = task->stack.frames[frame].pc;
 
     /* A module counts only if it has made the call, itself or through syscall(). */
-    return signs[sign].function
-               ? names_include(task->target, pc, signs[sign].function)
-               : frame < 2 && module_is_named(module_at(task->target, pc), signs[sign].module);
+    return futex_signs[sign].function ? names_include(task->target, pc, futex_signs[sign].function)
+                                      : frame < 2 && module_is_named(module_at(task->target, pc),
+                                                                     futex_signs[sign].module);
 }
 
+/* The first sign that any of the innermost frames shows decides. */
 static enum kind kind_from_stack(struct task *task, uint32_t expected)
 {
     const size_t depth = task_stack(task)->depth;
 
-    for (size_t sign = 0; sign < COUNT_OF(signs); sign++) {
-        for (size_t frame = 0; frame < depth && frame < FRAMES_TO_READ &&
-                               !task->stack.frames[frame].is_signal_frame &&
-                               (!signs[sign].expected || signs[sign].expected == expected);
+    for (size_t sign = 0; sign < futex_sign_count; sign++) {
+        for (size_t frame = 0;
+             frame < depth && frame < FRAMES_TO_READ &&
+             !task->stack.frames[frame].is_signal_frame &&
+             (!futex_signs[sign].expected || futex_signs[sign].expected == expected);
              frame++) {
             if (frame_shows(task, frame, sign))
-                return signs[sign].kind;
+                return futex_signs[sign].kind;
         }
     }
     return KIND_FUTEX;

@@ -38,6 +38,8 @@ static void read_call(const struct task *task, struct task_state *state)
     char text[256];
 
     (void)proc_read_task_file(task->target->id, task->id, "syscall", text, sizeof text);
+    if (starts_with(text, "running"))
+        state->letter = 'R';
     state->call = proc_parse_syscall(text);
 
     char *last = strrchr(text, ' ');
@@ -79,6 +81,16 @@ struct task_state live_state(const struct task *task)
 {
     return task->fiber ? fiber_state(task)
                        : state_from(task, procfs_status(task->target->id, task->id));
+}
+
+struct task_state live_call(const struct task *task)
+{
+    struct task_state state = {.letter = 'Z'};
+
+    read_call(task, &state);
+    if (state.registers.known)
+        state.letter = 'S';
+    return state;
 }
 
 bool states_are_in_same_call(const struct task_state *one, const struct task_state *other)

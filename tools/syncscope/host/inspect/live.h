@@ -13,6 +13,9 @@ bool live_add_new_tasks(struct target *target);
 /* Where the task is now. */
 struct task_state live_state(const struct task *task);
 
+/* Only its call and its registers, which are quicker to read. Its letter is R, S, or else Z. */
+struct task_state live_call(const struct task *task);
+
 /* Whether the task was blocked in one call, from the same place, both times. */
 bool states_are_in_same_call(const struct task_state *one, const struct task_state *other);
 

@@ -90,6 +90,16 @@ bool memory_read(struct target *target, uint64_t address, void *bytes, size_t si
     return true;
 }
 
+static bool read_of_target(void *target, uint64_t address, void *bytes, size_t size)
+{
+    return memory_read(target, address, bytes, size);
+}
+
+struct memory_reader memory_of_target(struct target *target)
+{
+    return (struct memory_reader){read_of_target, target};
+}
+
 uint64_t memory_word(struct target *target, uint64_t address)
 {
     uint64_t word;

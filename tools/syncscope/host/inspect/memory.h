@@ -2,6 +2,7 @@
 #ifndef SYNCSCOPE_HOST_INSPECT_MEMORY_H
 #define SYNCSCOPE_HOST_INSPECT_MEMORY_H
 
+#include "analysis/memory_reader.h"
 #include "host/inspect/target.h"
 
 enum {
@@ -10,6 +11,8 @@ enum {
 
 /* Returns false, and gives zeros, unless all of it can be read. */
 bool memory_read(struct target *target, uint64_t address, void *bytes, size_t size);
+
+struct memory_reader memory_of_target(struct target *target);
 
 /* These give 0 for memory that cannot be read. */
 uint64_t memory_word(struct target *target, uint64_t address);

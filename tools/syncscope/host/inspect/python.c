@@ -13,7 +13,6 @@ enum {
     METHOD_SELF = 24,
     MARK_FRAME = 8, /* in 3.11's _PyCFrame */
     MARK_PREVIOUS = 16,
-    REFERENCE_TAGS = 3, /* from 3.14 on, the low bits of a pointer in a frame */
 };
 
 static void list_threads(struct target *target, struct python *python)
@@ -58,8 +57,9 @@ struct python *python_of(struct target *target)
         if (python->is_present)
             python->version = memory_u32(target, module_export(module, "Py_Version"));
     }
-    python->is_known = python->is_present && python_read_layout(target, python->runtime,
-                                                                python->version, &python->layout);
+    python->is_known =
+        python->is_present && python_read_layout(memory_of_target(target), python->runtime,
+                                                 python->version, &python->layout);
     if (python->is_known)
         list_threads(target, python);
     return python;
@@ -80,37 +80,26 @@ static const struct finding_frame *place_of(struct target *target, uint64_t code
     struct finding_frame *place = pointer_table_get(&python->code, code);
     char text[PYTHON_TEXT_SIZE];
 
-    if (place || !python_has_type(target, code, "code"))
+    if (place || !python_is_code(memory_of_target(target), &python->layout, code))
         return place;
     place = region_allocate(&target->inspection->memory, 1, sizeof *place);
     *place = (struct finding_frame){.module = "", .is_logical = true};
     place->function =
         names_copy(target->inspection,
-                   python_text(target, &python->layout,
+                   python_text(memory_of_target(target), &python->layout,
                                memory_word(target, code + python->layout.code.name), text));
     place->file =
         names_copy(target->inspection,
-                   python_text(target, &python->layout,
+                   python_text(memory_of_target(target), &python->layout,
                                memory_word(target, code + python->layout.code.file), text));
     pointer_table_set(&python->code, code, place);
     return place;
 }
 
-static uint64_t current_frame_field(const struct task *task)
+static uint64_t state_of(const struct task *task)
 {
-    const struct python *python = python_of(task->target);
-    const uint64_t state = (uintptr_t)pointer_table_get(&python->threads, (uint64_t)task->inner_id);
-
-    return state ? memory_word(task->target, state + python->layout.thread.frame) : 0;
-}
-
-static uint64_t innermost_frame(const struct task *task)
-{
-    const uint64_t field = current_frame_field(task);
-
-    return field && task->target->python->layout.minor == 11
-               ? memory_word(task->target, field + MARK_FRAME)
-               : field;
+    return (uintptr_t)pointer_table_get(&python_of(task->target)->threads,
+                                        (uint64_t)task->inner_id);
 }
 
 bool python_next_frame(struct python_frames *frames)
@@ -120,13 +109,14 @@ bool python_next_frame(struct python_frames *frames)
     struct python_frame *frame = &frames->frame;
 
     while (frames->count < MAX_STACK_DEPTH) {
-        frame->address = frames->count++
-                             ? memory_word(target, frame->address + layout->frame.previous)
-                             : innermost_frame(frames->task);
+        frame->address =
+            frames->count++
+                ? memory_word(target, frame->address + layout->frame.previous)
+                : python_innermost_frame(memory_of_target(target), layout, state_of(frames->task));
         if (!frame->address)
             return false;
-        frame->code =
-            memory_word(target, frame->address + layout->frame.code) & ~(uint64_t)REFERENCE_TAGS;
+        frame->code = memory_word(target, frame->address + layout->frame.code) &
+                      ~(uint64_t)PYTHON_REFERENCE_TAGS;
 
         const struct finding_frame *place = place_of(target, frame->code);
         if (place) {
@@ -147,7 +137,7 @@ bool python_frame_is(const struct python_frame *frame, const char *function)
 uint64_t python_self(struct target *target, const struct python_frame *frame)
 {
     return memory_word(target, frame->address + target->python->layout.frame.locals) &
-           ~(uint64_t)REFERENCE_TAGS;
+           ~(uint64_t)PYTHON_REFERENCE_TAGS;
 }
 
 /*
@@ -160,7 +150,10 @@ struct logical_stack python_stack(struct task *task)
     const struct python_layout *layout = &python_of(target)->layout;
     struct python_frames frames = {.task = task};
     struct logical_stack stack = {0};
-    uint64_t next_mark = layout->minor == 11 ? current_frame_field(task) : 0, mark = 0;
+    uint64_t next_mark = layout->minor == 11 && state_of(task)
+                             ? memory_word(target, state_of(task) + layout->thread.frame)
+                             : 0;
+    uint64_t mark = 0;
 
     for (size_t marked = 0;; frames.entry = 0) {
         const bool has_frame = python_next_frame(&frames);
@@ -177,7 +170,7 @@ struct logical_stack python_stack(struct task *task)
             python_frame_is(&frames.frame, "Thread._bootstrap"))
             continue;
         frames.frame.place.line =
-            python_line(target, layout, frames.frame.code,
+            python_line(memory_of_target(target), layout, frames.frame.code,
                         memory_word(target, frames.frame.address + layout->frame.instruction));
         *APPEND(&target->inspection->memory, stack.frames, stack.depth) =
             (struct logical_frame){frames.frame.place, mark};
@@ -201,8 +194,8 @@ const char *python_thread_name(struct task *task)
     const struct python_layout *layout = &target->python->layout;
     char name[PYTHON_TEXT_SIZE];
 
-    return thread && *python_text(target, layout, python_attribute(target, layout, thread, "_name"),
-                                  name)
+    return thread && *python_text(memory_of_target(target), layout,
+                                  python_attribute(target, layout, thread, "_name"), name)
                ? region_format(&target->inspection->memory, "%s", name)
                : NULL;
 }
@@ -225,11 +218,12 @@ void python_visit_references(struct task *task, enum python_slots slots, referen
         for (uint64_t i = slots == PYTHON_OPERANDS ? locals : 0; i < end && i < MAX_SLOTS; i++) {
             const uint64_t object =
                 memory_word(target, frames.frame.address + layout->frame.locals + 8 * i) &
-                ~(uint64_t)REFERENCE_TAGS;
+                ~(uint64_t)PYTHON_REFERENCE_TAGS;
 
-            visit(context, python_has_type(target, object, "builtin_function_or_method")
-                               ? memory_word(target, object + METHOD_SELF)
-                               : object);
+            visit(context,
+                  python_has_type(memory_of_target(target), object, "builtin_function_or_method")
+                      ? memory_word(target, object + METHOD_SELF)
+                      : object);
         }
     }
 }

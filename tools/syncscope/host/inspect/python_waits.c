@@ -13,7 +13,6 @@ enum {
     GIL_CONDVAR = 32,
     CONDVAR_SIZE = 48,
 
-    LOCK_STATE = 16, /* a pointer to a semaphore, or from 3.13 on a byte */
     LOCK_HAS_SLEEPERS = 3,
     RLOCK_OWNER = 24,
     SEARCHED_STACK = 2048,
@@ -46,12 +45,11 @@ static bool read_gil_wait(struct task *task, const struct python *python, uint64
 
 static bool is_awaited_lock(struct target *target, uint64_t object, uint64_t word)
 {
-    const uint64_t state = memory_word(target, object + LOCK_STATE);
+    const uint64_t state = memory_word(target, object + PYTHON_LOCK_STATE);
 
     return (state == word ||
-            (target->python->layout.minor > 11 && (state & 0xff) == LOCK_HAS_SLEEPERS)) &&
-           (python_has_type(target, object, "_thread.lock") ||
-            python_has_type(target, object, "_thread.RLock"));
+            (target->python->layout.minor > 12 && (state & 0xff) == LOCK_HAS_SLEEPERS)) &&
+           python_is_lock(memory_of_target(target), object);
 }
 
 /* The C functions of the call have a pointer to the lock's object, or to its state. */
@@ -62,8 +60,8 @@ static uint64_t find_lock(struct task *task, uint64_t word)
 
         if (is_awaited_lock(task->target, pointer, word))
             return pointer;
-        if (is_awaited_lock(task->target, pointer - LOCK_STATE, word))
-            return pointer - LOCK_STATE;
+        if (is_awaited_lock(task->target, pointer - PYTHON_LOCK_STATE, word))
+            return pointer - PYTHON_LOCK_STATE;
     }
     return 0;
 }
@@ -124,7 +122,8 @@ static bool read_import_lock(struct task *task, const struct python_frame *frame
     if (strcmp(frame->place.function, "_ModuleLock.acquire") != 0 ||
         !strstr(frame->place.file, "importlib"))
         return false;
-    python_text(target, layout, python_attribute(target, layout, lock, "name"), module);
+    python_text(memory_of_target(target), layout, python_attribute(target, layout, lock, "name"),
+                module);
     task->wait.kind = KIND_PYTHON_LOCK;
     task->wait.address = lock;
     task->wait.name = region_format(&target->inspection->report_memory, "\"import %s\"", module);
@@ -144,7 +143,8 @@ static const char *global_name(struct task *task, uint64_t lock)
         const uint64_t globals = memory_word(target, frames.frame.address + layout->frame.globals);
 
         if (globals != searched)
-            python_text(target, layout, python_key_of(target, layout, globals, lock), name);
+            python_text(memory_of_target(target), layout,
+                        python_key_of(target, layout, globals, lock), name);
         searched = globals;
     }
     return *name ? region_format(&target->inspection->report_memory, "%s", name) : NULL;
@@ -175,7 +175,7 @@ static bool read_lock_wait(struct task *task, uint64_t word)
     }
     task->wait.kind = KIND_PYTHON_LOCK;
     task->wait.name = global_name(task, lock);
-    if (python_has_type(target, lock, "_thread.RLock"))
+    if (python_has_type(memory_of_target(target), lock, "_thread.RLock"))
         task->wait.holders = holders_by_pointer(task, memory_word(target, lock + RLOCK_OWNER));
     return true;
 }

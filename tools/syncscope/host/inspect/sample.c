@@ -16,27 +16,25 @@
 enum {
     COPIED_STACK = 28 << 10,
     RING_SIZE = 32 << 10,
-    /* Together the rings stay within the 516 KiB that any user may lock for each CPU. */
-    TASKS_AT_ONCE = 14,
     /* ax, bx, cx, dx, si, di, bp, sp and ip, and then r8 to r15, as the kernel numbers them. */
     SAMPLED_REGISTERS = 0xff01ff,
 };
 
-#define SAMPLE_PERIOD (50 * MICROSECOND)
+#define SAMPLE_PERIOD (20 * MICROSECOND)
 /* A thread that shares its processor with many others may take this long to get a turn. */
 #define BATCH_TIME (100 * MILLISECOND)
 #define TOTAL_TIME (400 * MILLISECOND)
 
 struct sample_record {
     struct perf_event_header header;
-    uint64_t abi, registers[REGISTER_COUNT];
+    uint64_t time, abi, registers[REGISTER_COUNT];
     uint64_t stack_size;
     unsigned char stack[COPIED_STACK];
     uint64_t copied_size;
 };
 
 struct sampling {
-    struct task *task;
+    struct running_sample *sample;
     int event;
     struct perf_event_mmap_page *ring;
 };
@@ -53,9 +51,12 @@ static int open_event(pid_t thread, bool in_kernel_too)
                                     .size = sizeof event,
                                     .config = PERF_COUNT_SW_CPU_CLOCK,
                                     .sample_period = SAMPLE_PERIOD,
-                                    .sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+                                    .sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER |
+                                                   PERF_SAMPLE_STACK_USER,
                                     .disabled = true,
                                     .exclude_kernel = !in_kernel_too,
+                                    .use_clockid = true,
+                                    .clockid = CLOCK_MONOTONIC,
                                     .wakeup_events = 1,
                                     .sample_regs_user = SAMPLED_REGISTERS,
                                     .sample_stack_user = COPIED_STACK};
@@ -63,8 +64,9 @@ static int open_event(pid_t thread, bool in_kernel_too)
     return (int)syscall(SYS_perf_event_open, &event, thread, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-static bool begin(struct sampling *sampling, struct task *task)
+static bool begin(struct sampling *sampling, struct running_sample *sample)
 {
+    const struct task *task = sample->task;
     struct inspection *inspection = task->target->inspection;
     int event = open_event(task->id, true);
 
@@ -80,13 +82,14 @@ static bool begin(struct sampling *sampling, struct task *task)
             (void)close(event);
         return false;
     }
-    *sampling = (struct sampling){task, event, ring};
+    *sampling = (struct sampling){sample, event, ring};
     (void)ioctl(event, PERF_EVENT_IOC_REFRESH, 1); /* one sample, and then it turns itself off */
     return true;
 }
 
-static void unwind_sample(struct task *task, const struct sample_record *record)
+static void unwind_sample(struct running_sample *sample, const struct sample_record *record)
 {
+    struct task *task = sample->task;
     static const unsigned char dwarf_numbers[REGISTER_COUNT] = {0, 3, 2,  1,  4,  5,  6,  7, 16,
                                                                 8, 9, 10, 11, 12, 13, 14, 15};
     struct registers *registers = &task->state.registers;
@@ -97,43 +100,60 @@ static void unwind_sample(struct task *task, const struct sample_record *record)
     for (size_t i = 0; i < REGISTER_COUNT; i++)
         registers->values[dwarf_numbers[i]] = record->registers[i];
     registers->known = (1U << REGISTER_COUNT) - 1;
+    sample->time = (int64_t)record->time;
     memory_forget(task->target->inspection);
     task_unwind(task, (struct stack_copy){record->stack, record->copied_size});
 }
 
-static void finish(const struct sampling *batch, size_t count)
+static void finish(const struct sampling *sampling, int64_t deadline)
 {
-    const int64_t deadline = now_ns() + BATCH_TIME;
+    const int64_t left = deadline - now_ns();
+    uint64_t time_run = 0;
 
-    for (const struct sampling *sampling = batch; sampling < batch + count; sampling++) {
-        const int64_t left = deadline - now_ns();
+    (void)ppoll(&(struct pollfd){sampling->event, POLLIN, 0}, 1,
+                &(struct timespec){.tv_nsec = left > 0 ? left : 0}, NULL);
+    /* Pairs with the kernel's barrier before it advances the head. */
+    if (__atomic_load_n(&sampling->ring->data_head, __ATOMIC_ACQUIRE) >=
+        sizeof(struct sample_record))
+        unwind_sample(sampling->sample, (void *)((char *)sampling->ring + getpagesize()));
+    else if (read(sampling->event, &time_run, sizeof time_run) == sizeof time_run)
+        sampling->sample->has_run = time_run != 0;
+    (void)munmap(sampling->ring, mapping_size());
+    (void)close(sampling->event);
+}
 
-        (void)poll(&(struct pollfd){sampling->event, POLLIN, 0}, 1,
-                   left > 0 ? (int)(left / MILLISECOND) : 0);
-        /* Pairs with the kernel's barrier before it advances the head. */
-        if (__atomic_load_n(&sampling->ring->data_head, __ATOMIC_ACQUIRE) >=
-            sizeof(struct sample_record))
-            unwind_sample(sampling->task, (void *)((char *)sampling->ring + getpagesize()));
-        (void)munmap(sampling->ring, mapping_size());
-        (void)close(sampling->event);
+void sample_tasks(struct running_sample *samples, size_t count, int64_t duration)
+{
+    struct sampling batch[TASKS_AT_ONCE];
+    size_t begun = 0;
+
+    for (struct running_sample *sample = samples; sample < samples + count; sample++) {
+        sample->time = 0;
+        sample->has_run = true;
+        if (!sample->task->target->inspection->no_sample)
+            begun += begin(&batch[begun], sample);
     }
+
+    const int64_t deadline = now_ns() + duration;
+    for (size_t i = 0; i < begun; i++)
+        finish(&batch[i], deadline);
 }
 
 void sample_running_tasks(struct inspection *inspection)
 {
     const int64_t deadline = now_ns() + TOTAL_TIME;
-    struct sampling batch[TASKS_AT_ONCE];
+    struct running_sample batch[TASKS_AT_ONCE];
     size_t count = 0;
     struct task *task;
 
     FOR_EACH_TASK (task, inspection) {
-        if (task->state.registers.known || inspection->no_sample || now_ns() > deadline)
+        if (task->state.registers.known || now_ns() > deadline)
             continue;
-        count += begin(&batch[count], task);
+        batch[count++].task = task;
         if (count == TASKS_AT_ONCE) {
-            finish(batch, count);
+            sample_tasks(batch, count, BATCH_TIME);
             count = 0;
         }
     }
-    finish(batch, count);
+    sample_tasks(batch, count, BATCH_TIME);
 }

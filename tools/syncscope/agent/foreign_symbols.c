@@ -2,7 +2,7 @@
  * A lookup must not take the loader's locks. A wrapper's caller may hold a lock that the loader's
  * holder needs, or be in a child of fork that has lost that holder.
  */
-#include "agent/check/foreign_symbols.h"
+#include "agent/foreign_symbols.h"
 
 #include <errno.h>
 #include <string.h>
@@ -144,4 +144,17 @@ any_function_t *foreign_function(const char *name, uintptr_t caller)
         *entry = found;
     }
     return (any_function_t *)(uintptr_t)found.function;
+}
+
+static uintptr_t succeed(void *first, void *second, uintptr_t third)
+{
+    (void)first, (void)second, (void)third;
+    return true;
+}
+
+foreign_call_t *foreign_call(const char *name, uintptr_t caller)
+{
+    any_function_t *function = foreign_function(name, caller);
+
+    return function ? (foreign_call_t *)function : succeed;
 }

@@ -1,12 +1,14 @@
 /* The handlers that `syncscope profile` gives the supervisor, which write the profile's file. */
-#include "host/profile.h"
+#include "host/profile/command.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 
 #include "host/build_report.h"
 #include "host/files.h"
-#include "host/recording.h"
+#include "host/profile/recording.h"
+#include "host/profile/sampler.h"
 #include "host/spawn.h"
 #include "host/supervisor.h"
 #include "host/symbols.h"
@@ -21,6 +23,8 @@ enum {
     /* The least time between writes. The file lags by this, plus the agent's own period. */
     WRITE_PERIOD_MS = 100,
     PENDING_TIMEOUT_MS = WRITE_PERIOD_MS / 4, /* while there is data that the file lacks */
+    /* A timeline can be large, so a write is then followed by a pause this many times as long. */
+    PAUSE_PER_WRITE = 50,
     SUMMARY_STACKS = 10,
     SUMMARY_FRAMES = 3,
 };
@@ -29,29 +33,33 @@ struct profiling {
     struct profile_options options;
     struct supervisor supervisor;
     struct recording recording;
-    int64_t started, started_monotonic;
+    struct sampler sampler;
+    int64_t started; /* since the Unix epoch, after any delay */
+    int64_t ended;   /* on the monotonic clock: when the last process did, or 0 */
     int64_t next_write;
     bool has_saved;
     bool write_failed; /* the last write did, and the user has been told */
 };
 
 /* Initializes `profile` with all that is known of the run so far. */
-static void build_profile(const struct profiling *run, struct profile *profile)
+static void build_profile(struct profiling *run, struct profile *profile)
 {
     const struct coverage *coverage = &run->supervisor.coverage;
     char *command = quoted_words((const char *const *)run->options.command);
 
     recording_merge(&run->recording, profile);
-    profile->flags = (coverage->lacks_exit_message ? PROFILE_CUT_SHORT : 0) |
-                     (run->supervisor.loop.children.any_left ? PROFILE_RUNNING : 0) |
-                     (run->options.keep_recursion ? PROFILE_KEEPS_RECURSION : 0);
+    profile->flags |= (coverage->lacks_exit_message ? PROFILE_CUT_SHORT : 0) |
+                      (run->supervisor.loop.children.any_left ? PROFILE_RUNNING : 0) |
+                      (run->options.keep_recursion ? PROFILE_KEEPS_RECURSION : 0);
     profile->process_count = coverage->loaded_count + run->recording.forked_count;
     for (size_t i = 0; i < coverage->missed_count; i++)
         (void)row_of(&profile->missed_programs,
                      &(struct missed_program_key){string_of(profile, coverage->missed[i])});
     profile->command = string_of(profile, command);
     profile->started = (uint64_t)run->started;
-    profile->duration = (uint64_t)(now_ns() - run->started_monotonic);
+    profile->duration =
+        (uint64_t)later((run->ended ? run->ended : now_ns()) - run->recording.settings.from, 0);
+    profile->delay = (uint64_t)run->options.delay;
     free(command);
 }
 
@@ -80,7 +88,10 @@ static void on_start(void *context)
 
 static void on_message(void *context, const struct message *message)
 {
-    recording_take(&((struct profiling *)context)->recording, message);
+    struct profiling *run = context;
+
+    sampler_take(&run->sampler, message);
+    recording_take(&run->recording, message);
 }
 
 static void on_process_end(void *context, pid_t process)
@@ -96,6 +107,8 @@ static bool has_unsaved_data(const struct profiling *run)
 static void update_file(struct profiling *run)
 {
     supervisor_retire_ended(&run->supervisor);
+
+    const int64_t began = now_ns();
     /* If no agent ever loads, the last run's file must be left as it is. */
     if (has_unsaved_data(run) && run->supervisor.coverage.loaded_count > 0) {
         struct profile profile;
@@ -105,17 +118,28 @@ static void update_file(struct profiling *run)
         profile_free(&profile);
     }
     run->recording.changed = run->supervisor.coverage.changed = false;
-    run->next_write = now_ns() + WRITE_PERIOD_MS * MILLISECOND;
+
+    const int64_t now = now_ns();
+    run->next_write = now + later(WRITE_PERIOD_MS * MILLISECOND,
+                                  run->options.has_timeline ? PAUSE_PER_WRITE * (now - began) : 0);
 }
 
 static int on_wake(void *context)
 {
     struct profiling *run = context;
+    const struct children *children = &run->supervisor.loop.children;
 
+    if (children->program_has_ended && !run->recording.program_ended)
+        run->recording.program_ended = now_ns();
     /* When no process is left, save_with_symbols() is about to write the file anyway. */
-    if (run->supervisor.loop.children.any_left && now_ns() >= run->next_write)
+    if (!children->any_left) {
+        run->ended = now_ns();
+        return 0;
+    }
+    if (now_ns() >= run->next_write)
         update_file(run);
-    return has_unsaved_data(run) ? PENDING_TIMEOUT_MS : IDLE_TIMEOUT_MS;
+    return (int)earlier(sampler_run(&run->sampler, &run->recording),
+                        has_unsaved_data(run) ? PENDING_TIMEOUT_MS : IDLE_TIMEOUT_MS);
 }
 
 /* Symbols are stored now, while the program's files are still the ones that ran. */
@@ -126,7 +150,8 @@ static void save_with_symbols(struct profiling *run, bool prints_summary)
     build_profile(run, &profile);
     /* Symbols can take seconds, and the user may kill the command meanwhile. */
     save(run, &profile);
-    symbolize_profile(&profile, (struct symbol_options){.skip_libc = true, .is_urgent = true});
+    symbolize_profile(&profile,
+                      (struct symbol_options){.libc_exports_only = true, .is_urgent = true});
     save(run, &profile);
     if (prints_summary) {
         struct report report;
@@ -160,6 +185,15 @@ static void on_all_end(void *context)
     save_with_symbols(context, false);
 }
 
+static uint32_t count_processors(void)
+{
+    cpu_set_t allowed;
+
+    return (uint32_t)(sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                          ? CPU_COUNT(&allowed)
+                          : sysconf(_SC_NPROCESSORS_ONLN));
+}
+
 void profile_run(const struct profile_options *options)
 {
     static const struct supervisor_ops ops = {
@@ -180,9 +214,14 @@ void profile_run(const struct profile_options *options)
     if (!options->backup_path && !may_replace(options->path, CONTENT_PROFILE))
         die(EXIT_SYNCSCOPE_FAILED, "will not write over %s: it is not a profile", options->path);
     run.options = *options;
-    run.started = clock_ns(CLOCK_REALTIME);
-    run.started_monotonic = now_ns();
-    recording_init(&run.recording);
+    run.started = clock_ns(CLOCK_REALTIME) + options->delay;
+
+    const int64_t from = now_ns() + options->delay;
+    settings[SETTING_RECORD_FROM] = options->delay ? (uint64_t)from : 0;
+    recording_init(&run.recording,
+                   (struct trace_settings){from, count_processors(), options->has_timeline});
+    sampler_init(&run.sampler, from);
     supervise(&run.supervisor, options->command, settings, &ops, &run);
+    sampler_free(&run.sampler);
     recording_free(&run.recording);
 }

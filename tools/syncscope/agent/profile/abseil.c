@@ -1,0 +1,69 @@
+/*
+ * An Abseil thread sleeps on a word in a record of its own, PerThreadSynch, whatever it waits for.
+ * The record points to a SynchWaitParams on the thread's stack, which points back, and that shows
+ * whose futex this is. Neither names the mutex. That is the one, of all that the stack points to,
+ * whose circular queue has the record.
+ */
+#include "agent/profile/abseil.h"
+
+#include "agent/profile/own_memory.h"
+
+enum {
+    RECORD_ALIGNMENT = 256,
+    FIRST_FUTEX_OFFSET = 48, /* the futex follows the record, whose size has varied */
+    LAST_FUTEX_OFFSET = 96,
+    MUTEX_HAS_WAITERS = 4, /* in a Mutex's word, whose upper bits then point to a record */
+    MAX_CALL_SIZE = 4096,  /* of the frames between the parameters and the system call */
+    MAX_QUEUE_LENGTH = 1 << 16,
+};
+
+struct waiter_record {
+    uintptr_t next, skip;
+    uint64_t flags, state;
+    uintptr_t parameters;
+};
+
+struct wait_parameters {
+    uintptr_t how, condition;
+    int64_t timeout;
+    uintptr_t condvars_mutex, record;
+};
+
+/* Abseil never frees a record, so the links are safe to follow while other threads change them. */
+static bool is_in_queue_with(const struct waiter_record *own, uintptr_t other)
+{
+    uintptr_t record = (uintptr_t)own;
+
+    for (unsigned steps = 0; record && record != other && steps < MAX_QUEUE_LENGTH; steps++) {
+        record = __atomic_load_n(&((const struct waiter_record *)record)->next, __ATOMIC_RELAXED);
+        if (record == (uintptr_t)own)
+            return false;
+    }
+    return record == other;
+}
+
+static bool is_awaited_mutex(const void *own, uintptr_t address)
+{
+    uintptr_t word;
+
+    return own_memory_read(address, &word, sizeof word) && (word & MUTEX_HAS_WAITERS) &&
+           word >= RECORD_ALIGNMENT && is_in_queue_with(own, word - word % RECORD_ALIGNMENT);
+}
+
+const void *abseil_awaited_mutex(const void *token, const struct wait *wait)
+{
+    static AGENT_THREAD_LOCAL uint32_t hint;
+    const uintptr_t offset = (uintptr_t)wait->object.address % RECORD_ALIGNMENT;
+    const uintptr_t own = (uintptr_t)wait->object.address - offset;
+    struct waiter_record record;
+    struct wait_parameters parameters;
+
+    if (wait->expected != 0 || offset < FIRST_FUTEX_OFFSET || offset > LAST_FUTEX_OFFSET ||
+        !own_memory_read(own, &record, sizeof record) ||
+        record.parameters - (uintptr_t)token > MAX_CALL_SIZE ||
+        !own_memory_read(record.parameters, &parameters, sizeof parameters) ||
+        parameters.record != own || parameters.condition || parameters.condvars_mutex)
+        return NULL;
+    return (const void *)find_on_stack(record.parameters, is_awaited_mutex, (const void *)own,
+                                       &hint);
+}

@@ -1,0 +1,128 @@
+#include "host/profile/sampler.h"
+
+#include <stdlib.h>
+
+#include "host/descendants.h"
+#include "host/profile/watched.h"
+#include "support/system.h"
+
+enum {
+    /* The sampler gets one part in this many of a processor: while locks are contended, and not. */
+    BUSY_SHARE = 50,
+    QUIET_SHARE = 250,
+};
+
+/* Its first tick opens the program's files, which takes several milliseconds. */
+#define MOST_CREDIT (25 * MILLISECOND)
+#define SHORTEST_PERIOD (2 * MILLISECOND)
+#define LONGEST_PERIOD (500 * MILLISECOND)
+/* To wake the command costs the thread that it displaces about this much. */
+#define WAKE_COST (10 * MICROSECOND)
+/* A child of fork sends no message until it waits, so it has to be searched for. */
+#define FIRST_SEARCH (50 * MILLISECOND)
+#define LONGEST_SEARCH_PERIOD (2 * SECOND)
+
+struct sampled_process {
+    struct sampled_process *next;
+    struct watched_process watched;
+};
+
+void sampler_init(struct sampler *sampler, int64_t from)
+{
+    *sampler = (struct sampler){NULL, from, from, from, from + FIRST_SEARCH, MOST_CREDIT};
+}
+
+static void remove_process(struct sampled_process **link)
+{
+    struct sampled_process *process = *link;
+
+    *link = process->next;
+    watched_forget(&process->watched);
+    free(process);
+}
+
+void sampler_free(struct sampler *sampler)
+{
+    while (sampler->processes)
+        remove_process(&sampler->processes);
+}
+
+static struct watched_process *find_or_add(struct sampler *sampler, pid_t id)
+{
+    struct sampled_process *process = sampler->processes;
+
+    while (process && process->watched.id != id)
+        process = process->next;
+    if (!process) {
+        process = allocate(1, sizeof *process);
+        *process = (struct sampled_process){sampler->processes, {.id = id}};
+        sampler->processes = process;
+    }
+    return &process->watched;
+}
+
+void sampler_take(struct sampler *sampler, const struct message *message)
+{
+    if (message->header.type == MESSAGE_LOADED)
+        watched_forget(find_or_add(sampler, message->sender));
+    else if (message->header.type == MESSAGE_TRACE)
+        (void)find_or_add(sampler, message->sender);
+}
+
+static void search(struct sampler *sampler, int64_t now)
+{
+    size_t count;
+    struct descendant *descendants = list_descendants(&count);
+
+    for (size_t i = 0; i < count; i++) {
+        if (!descendants[i].is_zombie)
+            (void)find_or_add(sampler, descendants[i].id);
+    }
+    free(descendants);
+    sampler->next_search = now + earlier(now - sampler->started, LONGEST_SEARCH_PERIOD);
+}
+
+static void tick(struct sampler *sampler, struct recording *recording, int64_t now)
+{
+    struct sampling_round round = {&recording->sampled,
+                                   .tick = {now, (uint64_t)(now - sampler->last_tick), 0}};
+
+    if (now >= sampler->next_search)
+        search(sampler, now);
+    for (struct sampled_process **link = &sampler->processes; *link;) {
+        struct watched_process *process = &(*link)->watched;
+        struct process_trace *trace = recording_find_trace(recording, process->id, process->target);
+
+        round.samples = trace ? &trace->samples : NULL;
+        round.names = trace && recording->settings.has_timeline ? &trace->names : NULL;
+        if (watched_sample(process, &round))
+            link = &(*link)->next;
+        else
+            remove_process(link);
+    }
+    recording_add_tick(recording, &round.tick);
+}
+
+/* The period is random, so that the samples cannot fall into step with the program. */
+int sampler_run(struct sampler *sampler, struct recording *recording)
+{
+    const int64_t now = now_ns();
+
+    if (now >= sampler->next_tick) {
+        const int64_t share = recording_is_contended(recording, now) ? BUSY_SHARE : QUIET_SHARE;
+        const int64_t used = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+        tick(sampler, recording, now);
+        sampler->credit =
+            earlier(sampler->credit + (now - sampler->last_tick) / share, MOST_CREDIT) -
+            (clock_ns(CLOCK_THREAD_CPUTIME_ID) - used) - WAKE_COST;
+        sampler->last_tick = now;
+
+        const int64_t period =
+            earlier(later(-sampler->credit * share, SHORTEST_PERIOD), LONGEST_PERIOD);
+        sampler->next_tick = now_ns() + period / 2 +
+                             (int64_t)((hash_bytes(&now, sizeof now) >> 32) % (uint64_t)period);
+    }
+    return (int)earlier((later(sampler->next_tick - now_ns(), 0) + MILLISECOND - 1) / MILLISECOND,
+                        1000);
+}
