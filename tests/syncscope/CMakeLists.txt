@@ -13,6 +13,7 @@ add_tool_unit_test(sampler sampler.c syncscope_profiler sync_support)
 add_tool_unit_test(order order.c syncscope_order sync_support)
 # It must link no code of the agent.
 add_tool_unit_test(analysis analysis.c syncscope_analysis sync_support)
+add_tool_unit_test(trace trace.c syncscope_trace sync_support)
 add_tool_unit_test(proc proc.c syncscope_model sync_support)
 
 function(add_check name)
@@ -55,13 +56,16 @@ if(TARGET syncscope-agent AND CMAKE_BUILD_TYPE STREQUAL RelWithDebInfo)
   endforeach()
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
     add_subdirectory(stuck)
-    foreach(name stuck inspect inspect-fibers timeout)
+    add_executable(holds known/holds.c)
+    target_link_libraries(holds PRIVATE sync_support)
+    foreach(name holds stuck inspect inspect-fibers timeout)
       add_check(${name} ${PROJECT_BINARY_DIR})
     endforeach()
     add_extended_test(syncscope/inspect-fibers-limit ${CMAKE_CURRENT_SOURCE_DIR}/check-inspect-fibers
                       ${PROJECT_BINARY_DIR} limit)
     add_extended_check(cores ${PROJECT_BINARY_DIR})     # needs gcore
     add_extended_check(languages ${PROJECT_BINARY_DIR}) # needs Python, Rust, Abseil and GLib
+    add_extended_check(known-answers ${PROJECT_BINARY_DIR}) # needs the same
     add_extended_check(recipes ${PROJECT_BINARY_DIR})   # needs Rust, GoogleTest, libuv and GLib
     add_extended_check(healthy ${PROJECT_BINARY_DIR})   # needs memcached, Redis, Java and Python
   endif()

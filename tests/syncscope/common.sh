@@ -54,6 +54,15 @@ require() {
     fail "after ${recorded-the last run}, not true: $1"
 }
 
+# Usage: shows PATTERN...
+# The last output has a match for each, in which \n matches a line break.
+shows() {
+    local pattern
+    for pattern; do
+        grep -Pzq -- "$pattern" output || fail "no '$pattern' in: $(cat output)"
+    done
+}
+
 # Usage: await_report JQ-CONDITION
 # Waits until the condition holds for a program that is still running, or the test times out.
 await_report() {

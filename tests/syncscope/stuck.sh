@@ -62,15 +62,6 @@ expect_report() {
     fi
 }
 
-# Usage: shows PATTERN...
-# The last output has a match for each, in which \n matches a line break.
-shows() {
-    local pattern
-    for pattern; do
-        grep -Pzq -- "$pattern" output || fail "no '$pattern' in: $(cat output)"
-    done
-}
-
 # Usage: run_job FOLDER COMMAND... It runs in the background, and so has its own $program.
 run_job() {
     program=

@@ -51,7 +51,7 @@ target_link_libraries(syncscope_results PUBLIC syncscope_model)
 include(analysis/libsync_functions.cmake)
 add_library(syncscope_aggregate STATIC
   analysis/aggregate.c analysis/call_tree.c analysis/futex_use.c analysis/holder_facts.c
-  analysis/libsync_frames.c analysis/naming.c analysis/rank.c analysis/spans.c)
+  analysis/holder_groups.c analysis/libsync_frames.c analysis/naming.c analysis/rank.c analysis/spans.c)
 target_include_directories(syncscope_aggregate SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(syncscope_aggregate PUBLIC syncscope_results PRIVATE syncscope_trace)
 

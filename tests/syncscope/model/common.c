@@ -110,6 +110,7 @@ static void add_holds(struct profile *p, unsigned rows)
         site->longest = number(64);
         site->idle_waiting = number(46);
         site->sampled_waiting = site->idle_waiting + number(46);
+        site->samples = number(30);
         site->gain.least = number(46);
         site->gain.most = site->gain.least + number(46);
         site->gain.doubt = below(DOUBT_COUNT);

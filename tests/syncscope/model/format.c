@@ -36,7 +36,7 @@ static const char *const example[PARTS] = {
     [MISSED] = "1  2",
     [LABELS] = "1  0 0x1234 63 1 2 77",
     [SETTINGS] = "8 50 60",
-    [HOLD_SITES] = "1  3 0  0 400 350  90 80  10 20 4",
+    [HOLD_SITES] = "1  3 0  0 400 350  90 80 0  10 20 4",
     [CAUSES] = "1  3 0 1 1 2 70",
     [UNSEEN_WAITS] = "1  2 30",
     [THREADS] = "1  0 43 2",
@@ -121,7 +121,7 @@ TEST(each_version_keeps_its_meaning)
     buffer_free(&body);
     profile_free(&p);
 
-    const struct hold_site site = {{3, 0}, {0, 400}, 350, 90, 80, {10, 20, DOUBT_UNSEEN_HOLDS}};
+    const struct hold_site site = {{3, 0}, {0, 400}, 350, 90, 80, 0, {10, 20, DOUBT_UNSEEN_HOLDS}};
     const struct hold_cause_key cause = {{3, 0}, 0, ACTIVITY_BLOCKED, 2};
     expected.processors = 8;
     expected.delay = 50;
@@ -257,11 +257,11 @@ TEST(each_fault_is_named_and_each_limit_is_exact)
         {LABELS, "1  0 0 0 0 0 0x7fffffff", "a line number is out of range"},
         {LABELS, "2  0 0 0 1 1 1  0 0 0 2 2 2", "a row is there twice"},
         {SETTINGS, "0x7fffffff 0 0", "the number of processors is out of range"},
-        {HOLD_SITES, "1  4 0  8*0", no_row},
-        {HOLD_SITES, "1  0 1  8*0", no_row},
-        {HOLD_SITES, "1  0 0  0 0 0  1 2  0 0 0", too_great},
-        {HOLD_SITES, "1  0 0  0 0 0  0 0  2 1 0", too_great},
-        {HOLD_SITES, "1  0 0  7*0 9", "a gain has no known doubt"},
+        {HOLD_SITES, "1  4 0  9*0", no_row},
+        {HOLD_SITES, "1  0 1  9*0", no_row},
+        {HOLD_SITES, "1  0 0  0 0 0  1 2 0  0 0 0", too_great},
+        {HOLD_SITES, "1  0 0  0 0 0  0 0 0  2 1 0", too_great},
+        {HOLD_SITES, "1  0 0  8*0 9", "a gain has no known doubt"},
         {CAUSES, "1  0 0 2 0 0 0", no_row},
         {CAUSES, "1  0 0 0 0 4 0", no_row},
         {CAUSES, "1  0 0 0 5 0 0", "a cause has no known activity"},

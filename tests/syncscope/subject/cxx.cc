@@ -31,6 +31,17 @@ template <typename Lock, Lock &lock> __attribute__((noinline)) void serve_slowly
     pthread_join(customer.thread, nullptr);
 }
 
+std::mutex safe;
+waiter thief = {Customer<std::mutex, safe>::queue};
+
+// Its unlock is a tail call, so the frame that stands for it is the one that took the lock.
+__attribute__((noinline)) void lock_up()
+{
+    const std::lock_guard<std::mutex> guard(safe);
+
+    start_waiter(&thief);
+}
+
 __attribute__((noinline)) void await_delivery()
 {
     delivery.get_future().wait();
@@ -45,6 +56,8 @@ int main()
     alarm(60);
     shop::serve_slowly<std::mutex, shop::till>();
     shop::serve_slowly<std::shared_mutex, shop::stock>();
+    shop::lock_up();
+    pthread_join(shop::thief.thread, nullptr);
     start_waiter(&clerk);
     shop::delivery.set_value();
     pthread_join(clerk.thread, nullptr);

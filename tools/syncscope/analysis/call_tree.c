@@ -117,8 +117,7 @@ static uint32_t add_frame(struct report *report, const struct profile *profile, 
             location.key.line = label->line;
             location.key.inlined = level > 0;
         }
-        location.is_unnamed = !location.key.function;
-        if (location.is_unnamed)
+        if (!location.key.function)
             location.key.function =
                 string_of_address(report->profile, profile, frame.module, frame.address);
         if (folds)

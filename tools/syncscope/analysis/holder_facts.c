@@ -172,20 +172,10 @@ static void add_times(struct hold_times *times, const struct hold_site *site, en
     times->is_partial |= !kind_has_timed_holds(kind);
 }
 
-/* A compiler may copy an unlock. To halve both gains at least the greater, and at most the sum. */
-static void add_gain(struct gain *sum, struct gain more)
-{
-    if (sum->doubt == DOUBT_NOT_ESTIMATED || more.most - more.least > sum->most - sum->least)
-        sum->doubt = more.doubt;
-    sum->least = sum->least > more.least ? sum->least : more.least;
-    sum->most += more.most;
-}
-
 static void add_sites(const struct naming *naming, struct holder_sums *sums)
 {
     const struct profile *profile = naming->profile;
     struct report *report = naming->report;
-    bool *has_added_gain = allocate_array(profile->nodes.count, sizeof *has_added_gain);
 
     for (uint32_t i = 0; i < profile->hold_sites.count; i++) {
         const struct hold_site *site = profile_hold_site(profile, i);
@@ -199,14 +189,12 @@ static void add_sites(const struct naming *naming, struct holder_sums *sums)
 
         struct holder_facts *facts = facts_of(report, attribution_at(report, row)->key.call);
         add_times(&facts->holds, site, lock->key.kind);
+        facts->samples += site->samples;
         sums[row].sampled_waiting += site->sampled_waiting;
         sums[row].idle_waiting += site->idle_waiting;
-        /* All the sites of one node have the gain from halving them all. */
-        if (hold_site_has_gain(site) && !has_added_gain[site->key.node])
-            add_gain(&facts->gain, site->gain);
-        has_added_gain[site->key.node] |= hold_site_has_gain(site);
+        if (hold_site_has_gain(site))
+            facts->gain = site->gain;
     }
-    free(has_added_gain);
 }
 
 /* A holder with no sample of its own is taken to be like the rest, and without any all is idle. */

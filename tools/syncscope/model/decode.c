@@ -270,6 +270,7 @@ static void get_hold_site(struct reader *in)
     site->longest = get(in);
     site->sampled_waiting = get_summed(in, &in->times);
     site->idle_waiting = get(in);
+    site->samples = get_summed(in, &in->counts);
     site->gain.least = get(in);
     site->gain.most = get_summed(in, &in->times);
     site->gain.doubt = get_below(in, DOUBT_COUNT, "a gain has no known doubt");

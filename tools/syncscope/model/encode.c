@@ -249,6 +249,7 @@ static void put_holds(struct buffer *out, const struct profile *profile)
         put(out, site->longest);
         put(out, site->sampled_waiting);
         put(out, site->idle_waiting);
+        put(out, site->samples);
         put(out, site->gain.least);
         put(out, site->gain.most);
         put(out, site->gain.doubt);

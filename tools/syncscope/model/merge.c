@@ -107,18 +107,6 @@ static struct hold_site_key renumber_site(const struct merge *merge, struct hold
     return (struct hold_site_key){merge->nodes[old.node], merge->locks[old.lock]};
 }
 
-/* To halve both sets of holds gains at least the greater, and at most the sum. */
-static void merge_gain(struct hold_site *site, const struct hold_site *old)
-{
-    if (!hold_site_has_gain(site)) {
-        site->gain = old->gain;
-    } else if (hold_site_has_gain(old)) {
-        site->gain.least = site->gain.least > old->gain.least ? site->gain.least : old->gain.least;
-        site->gain.most += old->gain.most;
-        site->gain.doubt = DOUBT_OTHER_PROCESSES;
-    }
-}
-
 static uint32_t merge_hold_site(const struct merge *merge, uint32_t number)
 {
     const struct hold_site *old = profile_hold_site(merge->from, number);
@@ -131,7 +119,7 @@ static uint32_t merge_hold_site(const struct merge *merge, uint32_t number)
         site->longest = old->longest;
     site->sampled_waiting += old->sampled_waiting;
     site->idle_waiting += old->idle_waiting;
-    merge_gain(site, old);
+    site->samples += old->samples;
     return (uint32_t)(site - profile_hold_site(merge->into, 0));
 }
 
@@ -223,7 +211,8 @@ uint32_t profile_copy_stack(struct profile *into, const struct profile *from, ui
     return node;
 }
 
-bool profile_merge(struct profile *into, const struct profile *from, bool pooled)
+bool profile_merge_mapped(struct profile *into, const struct profile *from, bool pooled,
+                          struct row_map *map)
 {
     struct merge merge = {.into = into, .from = from, .pooled = pooled};
     const struct {
@@ -255,6 +244,10 @@ bool profile_merge(struct profile *into, const struct profile *from, bool pooled
             ok = (numbers[row] = steps[step].merge_row(&merge, row)) != NO_ROW;
     }
     ok = ok && merge_timeline(&merge);
+    for (uint32_t row = 0; ok && map && row < from->nodes.count; row++)
+        map->nodes[row] = merge.nodes[row];
+    for (uint32_t row = 0; ok && map && row < from->locks.count; row++)
+        map->locks[row] = merge.locks[row];
     for (size_t step = 0; step < step_count; step++)
         arena_free(*steps[step].numbers, steps[step].count * sizeof(uint32_t));
     into->dropped += from->dropped;

@@ -189,7 +189,8 @@ struct hold_site {
     uint64_t longest;
     /* The waiting at the moments that were sampled, and the part of it that left a CPU idle. */
     uint64_t sampled_waiting, idle_waiting;
-    struct gain gain;
+    uint64_t samples; /* of threads' stacks, on which its causes rest */
+    struct gain gain; /* from halving the holds of all sites whose stacks have the same lines */
 };
 
 /* What a holder was doing. Files store the numbers. */
@@ -331,12 +332,25 @@ uint32_t profile_copy_stack(struct profile *into, const struct profile *from, ui
 const struct label *profile_find_label(const struct profile *profile, uint32_t module,
                                        uint64_t address, uint32_t level);
 
+/* For each node and each lock of one profile, its row in another. The caller provides the arrays.
+ */
+struct row_map {
+    uint32_t *nodes, *locks;
+};
+
 /*
  * Adds the waits of `from`, and its counts of dropped and unfinished ones. With `pooled`, its
  * processes are summed with the others of the same command, and its locks that are not global go
- * into pools. Labels and missed programs are left out. Returns false if there is no memory.
+ * into pools. Labels, missed programs and gains are left out. It fills in `map` unless that is
+ * NULL. Returns false if there is no memory.
  */
-bool profile_merge(struct profile *into, const struct profile *from, bool pooled);
+bool profile_merge_mapped(struct profile *into, const struct profile *from, bool pooled,
+                          struct row_map *map);
+
+static inline bool profile_merge(struct profile *into, const struct profile *from, bool pooled)
+{
+    return profile_merge_mapped(into, from, pooled, NULL);
+}
 
 /*
  * Waits on a futex count as idle unless it behaves like a lock: its waiters all expect the same

@@ -25,7 +25,6 @@ struct location {
         uint32_t inlined;        /* the function was inlined into its caller */
     } key;
     bool is_runtime;  /* in a language's standard library, and so not the program's own code */
-    bool is_unnamed;  /* no symbol covers it, so its function is given as an address */
     bool is_logical;  /* from sync/frames.h, and so in no module */
     uint32_t module;  /* a string */
     uint64_t address; /* of one of the call instructions at this location */
@@ -83,6 +82,7 @@ struct holder_facts {
     } key;
     struct hold_times holds;
     uint64_t idle_waiting; /* the part of its blame that left a processor idle */
+    uint64_t samples;      /* on which its causes rest */
     struct gain gain;
     uint32_t first_cause, cause_count; /* its rows in the report's `causes` */
 };

@@ -1,6 +1,7 @@
 #include "report/holder_text.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "model/alloc.h"
 #include "report/profile_names.h"
@@ -81,43 +82,63 @@ static void put_gain(const struct report *report, FILE *out, struct gain gain)
 struct cause_group {
     struct cause_group_key {
         uint32_t activity, via;
-        uint32_t function, callee; /* strings: the program's own, and what it called in a library */
+        /* Strings: the functions that are shown, and what the first has called in a library. */
+        uint32_t functions[CAUSE_FRAMES], callee;
     } key;
-    uint32_t call; /* the program's own, in the greatest of its causes */
+    uint32_t calls[CAUSE_FRAMES]; /* those of the greatest of its causes. The last may be NO_ROW */
     uint64_t time;
 };
 
-/* The innermost frame that has a source line, or failing that a name, and is not a runtime's. */
+/* The innermost frame of the program's own that has a source line, if any has one. */
 static uint32_t own_call(const struct report *report, uint32_t innermost)
 {
-    uint32_t named = NO_ROW;
-
     for (uint32_t call = innermost; call != NO_ROW; call = report_call(report, call)->caller) {
         const struct location *location = report_location(report, call);
 
         if (!location->is_runtime && location->key.file)
             return call;
-        if (!location->is_runtime && !location->is_unnamed && named == NO_ROW &&
-            report_call(report, call)->caller != NO_ROW)
-            named = call;
     }
-    return named == NO_ROW ? report_program_call(report, innermost) : named;
+    return report_program_call(report, innermost);
+}
+
+/* From the program's innermost call out to the holder's function, with recursion left out. */
+static void choose_calls(const struct report *report, const struct named_cause *cause,
+                         uint32_t calls[CAUSE_FRAMES])
+{
+    const uint32_t last =
+        report_location(report, report_program_call(report, cause->holder))->key.function;
+    const bool has_place = cause->activity <= ACTIVITY_BLOCKED;
+    uint32_t call = has_place || cause->via != NO_ROW ? own_call(report, cause->call) : NO_ROW;
+
+    for (size_t shown = 0; shown < CAUSE_FRAMES; shown++) {
+        const bool is_shown =
+            call != NO_ROW && (shown == 0 || !report_location(report, call)->is_runtime);
+        const uint32_t function = is_shown ? report_location(report, call)->key.function : last;
+
+        calls[shown] = is_shown ? call : NO_ROW;
+        if (function == last || !has_place)
+            call = NO_ROW;
+        while (call != NO_ROW && report_location(report, call)->key.function == function)
+            call = report_call(report, call)->caller;
+    }
 }
 
 static void add_to_group(const struct report *report, struct table *groups,
                          const struct named_cause *cause)
 {
-    const uint32_t own = own_call(report, cause->call);
-    struct cause_group_key key = {cause->activity, cause->via,
-                                  report_location(report, own)->key.function, 0};
+    struct cause_group fresh = {.key = {.activity = cause->activity, .via = cause->via}};
 
-    for (uint32_t call = cause->call; cause->activity <= ACTIVITY_BLOCKED && call != own;
+    choose_calls(report, cause, fresh.calls);
+    for (size_t i = 0; i < CAUSE_FRAMES && fresh.calls[i] != NO_ROW; i++)
+        fresh.key.functions[i] = report_location(report, fresh.calls[i])->key.function;
+    for (uint32_t call = cause->call; cause->activity <= ACTIVITY_BLOCKED && call != fresh.calls[0];
          call = report_call(report, call)->caller)
-        key.callee = report_location(report, call)->key.function;
+        fresh.key.callee = report_location(report, call)->key.function;
 
-    const uint32_t row = row_of(groups, &key);
+    const uint32_t row = row_of(groups, &fresh.key);
     struct cause_group *group = table_row(groups, row);
-    group->call = group->time ? group->call : own;
+    if (!group->time)
+        *group = fresh;
     group->time += cause->time;
 }
 
@@ -127,21 +148,18 @@ static int compare_groups(const void *left, const void *right)
     const struct cause_group *b = right;
 
     return a->time != b->time ? (a->time < b->time) - (a->time > b->time)
-                              : (a->call > b->call) - (a->call < b->call);
+                              : memcmp(&a->key, &b->key, sizeof a->key);
 }
 
-static void put_group(const struct report *report, FILE *out, const struct cause_group *group,
-                      uint32_t holder)
+static void put_group(const struct report *report, FILE *out, const struct cause_group *group)
 {
     static const char *const verbs[ACTIVITY_COUNT] = {
         [ACTIVITY_RUNNING] = "running",        [ACTIVITY_BLOCKED] = "blocked",
         [ACTIVITY_RUNNING_UNSEEN] = "running", [ACTIVITY_PREEMPTED] = "preempted",
         [ACTIVITY_UNKNOWN] = "not sampled",
     };
-    const uint32_t last =
-        report_location(report, report_program_call(report, holder))->key.function;
     const bool has_place = group->key.activity <= ACTIVITY_BLOCKED;
-    uint32_t call = has_place || group->key.via != NO_ROW ? group->call : NO_ROW;
+    const uint32_t call = group->calls[0];
 
     if (group->key.via != NO_ROW) {
         PRINT("waiting for ");
@@ -154,18 +172,9 @@ static void put_group(const struct report *report, FILE *out, const struct cause
     if (group->key.activity == ACTIVITY_UNKNOWN && call == NO_ROW)
         PRINT(": hand-offs, and short holds");
     PRINT("%s\n", call == NO_ROW ? "" : has_place ? ", at" : ", before it unlocked at");
-    for (size_t shown = 0; call != NO_ROW && shown < (has_place ? CAUSE_FRAMES : 1); shown++) {
-        const struct location *location = report_location(report, call);
-
-        if (shown > 0 && location->is_runtime)
-            break;
+    for (size_t i = 0; i < CAUSE_FRAMES && group->calls[i] != NO_ROW; i++) {
         PRINT("                 ");
-        put_location(report, out, call);
-        if (location->key.function == last)
-            break;
-        while (call != NO_ROW &&
-               report_location(report, call)->key.function == location->key.function)
-            call = report_call(report, call)->caller;
+        put_location(report, out, group->calls[i]);
     }
 }
 
@@ -183,14 +192,15 @@ static void put_causes(const struct report *report, FILE *out, const struct hold
         total += causes[i].time;
     }
     qsort(groups.rows, groups.count, groups.row_size, compare_groups);
-    PRINT("        while others waited, it was:\n");
+    PRINT("        while others waited (%s), it was:\n",
+          format_amount(facts->samples, "sample", "samples").text);
     for (uint32_t row = 0; row < groups.count && row < SHOWN_CAUSES; row++) {
         const struct cause_group *group = table_row(&groups, row);
 
         if (row > 0 && percent(group->time, total) < LEAST_SHOWN_PERCENT)
             break;
         PRINT("         %3.0f%%  ", percent(group->time, total));
-        put_group(report, out, group, (uint32_t)facts->key.call);
+        put_group(report, out, group);
     }
     table_clear(&groups);
 }

@@ -91,12 +91,12 @@ static json_t *json_of_facts(const struct report *report, json_t *locations,
                                                 report, report_lock(report, cause->via)->key.name),
                                       "stack", json_of_frames(report, locations, cause->call)));
     }
-    return pack_json("{so so so so}", "cpu_idle_ns",
-                     report_has_idle_waiting(report)
-                         ? json_integer(as_json_int(facts->idle_waiting))
-                         : json_null(),
-                     "holds", json_of_holds(&facts->holds), "gain",
-                     json_of_gain(report, facts->gain), "causes", causes);
+    return pack_json(
+        "{so so so so sI}", "cpu_idle_ns",
+        report_has_idle_waiting(report) ? json_integer(as_json_int(facts->idle_waiting))
+                                        : json_null(),
+        "holds", json_of_holds(&facts->holds), "gain", json_of_gain(report, facts->gain), "causes",
+        causes, "samples", as_json_int(facts->samples));
 }
 
 static json_t *json_of_unexplained(const struct report *report, json_t *locations)

@@ -4,8 +4,8 @@
 
 enum {
     /* An event costs the agent and the command about 0.5 us together. */
-    SHORT_EVENT_INTERVAL = 100000,
-    BURST = 1000,
+    SHORT_EVENT_INTERVAL = 250000,
+    BURST = 400,
     CHUNK_EVENTS = 19, /* which fill 2 KiB */
     MEMORY_SHARE = 32, /* the logs of a process take at most one part in this many of its limit */
 };

@@ -7,12 +7,16 @@
 #include "base/table.h"
 
 enum {
-    /* Timing a hold takes 100 to 300 ns. Holds that come closer together than this are sampled. */
-    TIMING_INTERVAL = 20000,
-    BURST = 500,
-    MEAN_STRIDE = 64,
-    /* A thread that is much faster than the interval gets a longer stride, up to this. */
-    LONGEST_STRIDE = 8192,
+    /*
+     * Timing a hold takes 0.2 to 1 us, and many threads may share a processor. So a thread times
+     * one hold in this many nanoseconds, and beyond that as many as its long holds pay for.
+     */
+    TIMING_INTERVAL = 500000,
+    PAYMENT_PER_HELD = 32,
+    BURST = 200,
+    /* The bounds on the mean number of holds from one that is timed to the next. */
+    SHORTEST_STRIDE = 16,
+    LONGEST_STRIDE = 1 << 14,
     MAX_TIMED_HOLDS = 6,
 };
 
@@ -20,6 +24,7 @@ AGENT_THREAD_LOCAL struct hold_filter hold_filter;
 
 static AGENT_THREAD_LOCAL struct {
     int64_t last_start;
+    int64_t paid;    /* by the long holds since then */
     int64_t debt;    /* a token bucket: each timed hold adds an interval, and time pays it off */
     uint32_t stride; /* the number of holds since the last one that was timed, counting this one */
     bool samples;
@@ -45,21 +50,36 @@ static void choose_stride(int64_t now)
 {
     const int64_t elapsed = now - timer.last_start;
     const int64_t interval = elapsed / (timer.stride ? timer.stride : 1);
+    const int64_t income = elapsed + timer.paid;
 
-    timer.debt = (timer.debt > elapsed ? timer.debt - elapsed : 0) + TIMING_INTERVAL;
-    timer.samples =
-        timer.samples ? interval < TIMING_INTERVAL : timer.debt > BURST * TIMING_INTERVAL;
+    timer.debt = (timer.debt > income ? timer.debt - income : 0) + TIMING_INTERVAL;
+    timer.samples = timer.samples ? interval + timer.paid < TIMING_INTERVAL
+                                  : timer.debt > BURST * TIMING_INTERVAL;
     timer.stride = 1;
     if (timer.samples) {
-        const int64_t wanted = 4 * TIMING_INTERVAL / (interval + 1);
-        const int64_t mean = wanted < MEAN_STRIDE      ? MEAN_STRIDE
+        const int64_t wanted = 2 * TIMING_INTERVAL / (interval + 1);
+        const int64_t mean = wanted < SHORTEST_STRIDE  ? SHORTEST_STRIDE
                              : wanted < LONGEST_STRIDE ? wanted
                                                        : LONGEST_STRIDE;
 
         timer.stride += (uint32_t)(hash_bytes(&now, sizeof now) >> 32) % (2 * (uint32_t)mean);
     }
+    timer.paid = 0;
     timer.last_start = now;
     hold_filter.untimed_left = (int32_t)timer.stride - 1;
+}
+
+static bool take_hold(const volatile void *lock, struct timed_hold *hold)
+{
+    for (unsigned at = timer.count; at-- > 0;) {
+        if (timer.holds[at].lock == lock) {
+            *hold = timer.holds[at];
+            remove_hold(at);
+            update_filter();
+            return true;
+        }
+    }
+    return false;
 }
 
 int hold_timer_start(const volatile void *lock, struct lock_mode mode)
@@ -75,32 +95,29 @@ int hold_timer_start(const volatile void *lock, struct lock_mode mode)
     const uint32_t weight = timer.stride ? timer.stride : 1;
     const bool is_sample = timer.samples;
     choose_stride(now);
-    (void)hold_timer_stop(lock, &stale);
-    /* With one thread there is nobody to hold up, and no collector to send the trace. */
-    if (registry_thread_count() > 1) {
-        if (timer.count == MAX_TIMED_HOLDS)
-            remove_hold(0);
+    (void)take_hold(lock, &stale);
+    if (timer.count == MAX_TIMED_HOLDS)
+        remove_hold(0);
 
-        struct timed_hold *hold = &timer.holds[timer.count++];
-        *hold = (struct timed_hold){lock, thread_clock_read(now), weight, mode.reads, is_sample};
-        update_filter();
-        hold->since.now = monotonic_now(); /* which leaves out our own work */
-    }
+    /* A thread that is alone keeps the hold only in case it starts another before the unlock. */
+    const bool is_cheap = is_sample || registry_thread_count() <= 1;
+    struct timed_hold *hold = &timer.holds[timer.count++];
+    *hold = (struct timed_hold){lock, (is_cheap ? thread_clock_peek : thread_clock_read)(now),
+                                weight, mode.reads, is_sample};
+    update_filter();
+    hold->since.now = monotonic_now(); /* which leaves out our own work */
     guard_leave(&guard);
     return 0;
 }
 
-bool hold_timer_stop(const volatile void *lock, struct timed_hold *hold)
+int64_t hold_timer_stop(const volatile void *lock, struct timed_hold *hold)
 {
-    for (unsigned at = timer.count; at-- > 0;) {
-        if (timer.holds[at].lock == lock) {
-            *hold = timer.holds[at];
-            remove_hold(at);
-            update_filter();
-            return true;
-        }
-    }
-    return false;
+    if (!take_hold(lock, hold))
+        return 0;
+
+    const int64_t now = monotonic_now();
+    timer.paid += PAYMENT_PER_HELD * (now - hold->since.now);
+    return now;
 }
 
 void hold_timer_after_fork(void)

@@ -1,6 +1,6 @@
 /*
- * Times holds from their start. A thread that takes locks rarely times every hold. One that takes
- * them often times a random sample, so that it pays little more than a countdown. All state is
+ * Times holds from their start. A thread whose holds are few or long times them all. One that makes
+ * many short ones times a random sample, so that it pays little more than a countdown. All state is
  * thread-local.
  */
 #ifndef SYNCSCOPE_AGENT_PROFILE_HOLD_TIMER_H
@@ -35,8 +35,9 @@ struct timed_hold {
     bool reads, is_sample;
 };
 
-/* Inside the guard: ends the timing of the lock's hold. Returns false if it was not being timed. */
-bool hold_timer_stop(const volatile void *lock, struct timed_hold *hold);
+/* Inside the guard: ends the timing of the lock's hold, and returns the time. 0 if there is none.
+ */
+int64_t hold_timer_stop(const volatile void *lock, struct timed_hold *hold);
 
 void hold_timer_after_fork(void);
 

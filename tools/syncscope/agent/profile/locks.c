@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#include "model/profile.h"
-
 static struct intern_set locks;
 
 /* How many locks each stack was the first to wait for. The key is the address of the stack. */

@@ -9,6 +9,7 @@
 
 #include "agent/events.h"
 #include "agent/stack.h"
+#include "model/profile.h"
 
 /*
  * A stack may be the first to wait for this many distinct locks. Any more are merged into one
@@ -52,6 +53,11 @@ static inline struct known_lock *lock_identify_mutex(const volatile void *mutex,
 static inline uint32_t lock_flags(const struct known_lock *lock)
 {
     return atomic_load_explicit(&lock->flags, memory_order_relaxed);
+}
+
+static inline bool lock_is_hot(const struct known_lock *lock)
+{
+    return lock && (lock_flags(lock) & LOCK_SAMPLED);
 }
 
 static inline void lock_set_flag(struct known_lock *lock, uint32_t flag)

@@ -9,6 +9,7 @@
 #include "agent/profile/retry.h"
 #include "agent/profile/thread_clock.h"
 #include "agent/profile/threads.h"
+#include "agent/registry.h"
 #include "agent/timed_lock.h"
 
 enum {
@@ -118,14 +119,18 @@ static void record_hold(struct profiled_thread *thread, const struct release *re
     const bool counts = logged->lock && event->end.now >= profiler_counts_from &&
                         (kind_has_timed_holds(kind) ? hold->timed.lock != NULL
                                                     : kind == KIND_FUTEX || !kind_is_idle(kind));
+    const bool is_traced = event->end.now - event->begin.now >= LONG_EVENT ||
+                           (!lock_is_hot(logged->lock) && (!hold->timed.is_sample || event->blame));
     event->kind = (uint8_t)kind;
-    event->end = thread_clock_read(event->end.now);
+    if (is_traced)
+        event->end = thread_clock_read(event->end.now);
     sync_microlock_lock(&thread->lock);
     if (counts)
         (void)tree_add_hold(&thread->tree, logged->stack, logged->lock,
                             (uint64_t)(event->end.now - event->begin.now),
                             hold->timed.lock ? hold->timed.weight : 1);
-    thread_log_locked(thread, *logged);
+    if (is_traced)
+        thread_log_locked(thread, *logged);
     sync_microlock_unlock(&thread->lock);
 }
 
@@ -153,10 +158,11 @@ bool releases_note(const struct release *release)
 
     struct ending_hold hold = {
         .logged.event = {.object = (uintptr_t)address, .type = TRACE_RELEASE}};
-    if (hold_timer_stop(address, &hold.timed))
-        hold.logged.event.end.now = monotonic_now();
+    hold.logged.event.end.now = hold_timer_stop(address, &hold.timed);
 
-    struct profiled_thread *thread = thread_register();
+    /* A thread that is alone holds up nobody, and has no collector to send its trace. */
+    struct profiled_thread *thread =
+        record || is_wanted || registry_thread_count() > 1 ? thread_register() : NULL;
     if (thread && is_wanted)
         blame_relock(thread, release, &hold);
     if (thread && is_due) {

@@ -48,11 +48,16 @@ static void update(int64_t now)
     last.preemptions = usage.ru_nivcsw;
 }
 
+struct thread_time thread_clock_peek(int64_t now)
+{
+    return (struct thread_time){now, last.time.blocked, last.time.preempted};
+}
+
 struct thread_time thread_clock_read(int64_t now)
 {
     if (now - last.time.now >= UPDATE_INTERVAL)
         update(now);
-    return (struct thread_time){now, last.time.blocked, last.time.preempted};
+    return thread_clock_peek(now);
 }
 
 void thread_clock_after_fork(void)

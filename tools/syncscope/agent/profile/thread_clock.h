@@ -13,6 +13,9 @@
 /* `now` is the present time on the monotonic clock. */
 struct thread_time thread_clock_read(int64_t now);
 
+/* The same with the figures as they are, for a hot lock, where a system call would cause waits. */
+struct thread_time thread_clock_peek(int64_t now);
+
 /* In a child of fork, whose thread's counters start again. */
 void thread_clock_after_fork(void);
 

@@ -75,13 +75,15 @@ static void end_joined_wait(struct profiled_thread *thread, const struct open_wa
     const uint64_t whole = counts ? (uint64_t)(left.ended - wait->entry.began) : 0;
     const uint64_t relock = left.relock_time < whole ? left.relock_time : whole;
     const uint64_t time = whole - relock + wait->earlier;
-    const struct thread_time end = thread_clock_read(left.ended);
+    /* The last thread to reach a barrier does not wait, but a simulation must know that it came. */
+    const bool is_traced = (outcome != WAIT_VOID || wait->object.kind == KIND_BARRIER) &&
+                           (!lock_is_hot(lock) || left.ended - wait->began.now >= LONG_EVENT);
+    const struct thread_time end = (is_traced ? thread_clock_read : thread_clock_peek)(left.ended);
 
     sync_microlock_lock(&thread->lock);
     wait_stack_pop(&thread->wait_stack);
     thread_add_blame_locked(thread, &left.attribution);
-    /* The last thread to reach a barrier does not wait, but a replay must know that it came. */
-    if (outcome != WAIT_VOID || wait->object.kind == KIND_BARRIER)
+    if (is_traced)
         thread_log_locked(thread, event_of_wait(thread, wait, end, outcome));
 
     const bool recorded =
@@ -176,7 +178,7 @@ bool waits_begin(const void *token, const struct wait *reported)
             open.earlier = 0;
     }
     /* This comes after the join, which must not be late for the release. */
-    open.began = thread_clock_read(began);
+    open.began = (lock_is_hot(open.entry.lock) ? thread_clock_peek : thread_clock_read)(began);
 
     sync_microlock_lock(&thread->lock);
     thread_flush_deferred(thread);

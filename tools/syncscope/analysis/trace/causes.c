@@ -31,6 +31,7 @@ struct analyzer {
     /* The hold whose blame is being divided, and how many threads waited for it on average. */
     struct hold_site_key holder;
     double waiters;
+    uint64_t sample_count; /* how many have fallen into it */
 };
 
 struct interval {
@@ -91,6 +92,7 @@ static void add_own_time(struct analyzer *analyzer, const struct trace_event *ho
 
         ((struct part_sample *)table_row(&analyzer->part_samples, found))->weight += weight;
         part->sampled += weight;
+        analyzer->sample_count++;
     }
 }
 
@@ -183,6 +185,8 @@ static void analyze_hold(struct analyzer *analyzer, const struct trace_event *ho
     add_idle_waiting(analyzer, hold, site);
     /* Blame from before a timed hold began is that of a hand-off, or of holds that were missed. */
     divide_hold(analyzer, hold, NO_ROW, overlap(contended, hold->begin.now, hold->end.now), 0);
+    site->samples += analyzer->sample_count;
+    analyzer->sample_count = 0;
 }
 
 static void divide_parts(const struct analyzer *analyzer)

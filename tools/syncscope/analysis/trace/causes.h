@@ -15,7 +15,7 @@
 
 struct hold_analysis {
     struct table causes; /* of struct hold_cause */
-    struct table sites;  /* of struct hold_site, with only its longest hold and its idle waiting */
+    struct table sites;  /* of struct hold_site, without sums of holds, and without gains */
 };
 
 struct hold_analysis hold_analysis_empty(void);

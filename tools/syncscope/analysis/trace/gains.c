@@ -14,10 +14,12 @@ enum {
     COVERAGE = 90,
     /* A gain that cannot be this many percent of the run is not worth a simulation. */
     LEAST_SIMULATED = 1,
+    /* Nor is one of which this many percent of the run depend on what the trace lacks. */
+    MOST_UNSEEN = 25,
     POLICIES = 2, /* see `hands_over` */
 };
 
-/* What is known of all the holds that end at one node. */
+/* What is known of all the holds that end at one group of nodes. */
 struct holder {
     uint32_t node;
     int64_t blame, waits;
@@ -34,11 +36,13 @@ struct lock_totals {
 
 struct estimator {
     struct profile *profile;
+    const uint32_t *groups;
     const struct history *history;
     int64_t span;
     struct holder *holders; /* for each node */
     struct lock_totals *locks;
-    struct workload workload;
+    bool has_exit;
+    struct workload workload; /* all zero until it is needed */
     int64_t
         replays[POLICIES]; /* the simulated length of the run as it was, or 0 if it is not close */
 };
@@ -51,7 +55,7 @@ static void sum_profile(const struct estimator *estimator)
         estimator->holders[node].node = node;
     for (uint32_t row = 0; row < profile->samples.count; row++) {
         const struct sample *sample = profile_sample(profile, row);
-        struct holder *holder = &estimator->holders[sample->key.node];
+        struct holder *holder = &estimator->holders[estimator->groups[sample->key.node]];
 
         if (sample->key.role != ROLE_WAITER && sample->key.node >= ROOT_COUNT &&
             !lock_is_idle(profile_lock(profile, sample->key.lock))) {
@@ -62,11 +66,11 @@ static void sum_profile(const struct estimator *estimator)
     for (uint32_t row = 0; row < profile->hold_sites.count; row++) {
         const struct hold_site *site = profile_hold_site(profile, row);
 
-        estimator->holders[site->key.node].held += (int64_t)site->holds.total;
+        estimator->holders[estimator->groups[site->key.node]].held += (int64_t)site->holds.total;
     }
 }
 
-static void sum_trace(const struct estimator *estimator)
+static void sum_trace(struct estimator *estimator)
 {
     const struct history *history = estimator->history;
 
@@ -74,6 +78,7 @@ static void sum_trace(const struct estimator *estimator)
         const struct trace_event *event = &history->events[row];
         const int64_t duration = event->end.now - event->begin.now;
 
+        estimator->has_exit |= event->type == TRACE_PROCESS_ENDS;
         if (event->type <= TRACE_RELEASE && event->lock < estimator->profile->locks.count)
             *(event->type == TRACE_WAIT ? &estimator->locks[event->lock].waited
                                         : &estimator->locks[event->lock].held) += duration;
@@ -93,6 +98,7 @@ static int64_t unseen_gain(const struct estimator *estimator, const struct holde
     const struct profile *profile = estimator->profile;
     const int64_t held = later(holder->held, holder->traced);
     const bool is_covered = holder->traced_whole / COVERAGE >= held / 100;
+    bool *is_counted = allocate_array(profile->locks.count, sizeof *is_counted);
     int64_t unseen = held - holder->traced, waits = 0;
 
     for (uint32_t row = 0; row < profile->hold_sites.count; row++) {
@@ -100,14 +106,16 @@ static int64_t unseen_gain(const struct estimator *estimator, const struct holde
         const struct lock *lock = profile_lock(profile, key.lock);
         const struct lock_totals *totals = &estimator->locks[key.lock];
 
-        if (key.node != holder->node)
+        if (estimator->groups[key.node] != holder->node || is_counted[key.lock])
             continue;
+        is_counted[key.lock] = true;
         waits += later((int64_t)lock->waits.total - totals->waited, 0);
         /* Unless its holds were timed, it may have been held whenever nobody waited for it. */
         if (!kind_has_timed_holds(lock->key.kind) || !holder->held ||
             (!is_covered && holder->traced > holder->held / 2))
             unseen += later(estimator->span - totals->held, 0);
     }
+    free(is_counted);
     return earlier(unseen, estimator->span) / 2 + earlier(waits, holder->blame);
 }
 
@@ -195,40 +203,49 @@ static bool simulate_range(const struct estimator *estimator, const struct holde
     return true;
 }
 
-static struct gain estimate(const struct estimator *estimator, const struct holder *holder)
+/* The first call makes the workload, and simulates it as it was. */
+static void replay(struct estimator *estimator)
+{
+    const struct workload *workload = &estimator->workload;
+
+    if (workload->threads)
+        return;
+    estimator->workload = workload_of(estimator->history);
+    for (int policy = 0; policy < POLICIES; policy++) {
+        const int64_t end = simulate(
+            workload, (struct scenario){estimator->history->processors, NO_ROW, policy, NULL});
+
+        if (end && llabs(end - workload->end) <=
+                       (workload->end - workload->start) / 100 * REPLAY_TOLERANCE)
+            estimator->replays[policy] = end - workload->start;
+    }
+}
+
+static struct gain estimate(struct estimator *estimator, const struct holder *holder)
 {
     /* No path through the run can lose more than half of the holds, and the waits for them. */
     const int64_t bound =
         holder->traced / 2 + earlier(holder->blame, holder->waits * LONGEST_LATENCY);
+    const int64_t unseen = unseen_gain(estimator, holder);
     struct range range = {0};
 
-    if (!estimator->history)
+    if (!estimator->history) {
         widen(&range, bound, DOUBT_TOO_MANY_EVENTS);
-    else if (!estimator->workload.end)
-        widen(&range, bound, DOUBT_NO_EXIT);
-    else if (bound < estimator->span / 100 * LEAST_SIMULATED)
+    } else if (bound < estimator->span / 100 * LEAST_SIMULATED ||
+               unseen > estimator->span / 100 * MOST_UNSEEN) {
         range.most = bound;
-    else if (!simulate_range(estimator, holder, bound, &range))
-        widen(&range, bound, DOUBT_REPLAY_DIFFERS);
-    widen(&range, range.most + unseen_gain(estimator, holder),
+    } else if (!estimator->has_exit) {
+        widen(&range, bound, DOUBT_NO_EXIT);
+    } else {
+        replay(estimator);
+        if (!simulate_range(estimator, holder, bound, &range))
+            widen(&range, bound, DOUBT_REPLAY_DIFFERS);
+    }
+    widen(&range, range.most + unseen,
           estimator->history ? DOUBT_UNSEEN_HOLDS : DOUBT_TOO_MANY_EVENTS);
     range.most = earlier(range.most, estimator->span);
     return (struct gain){(uint64_t)earlier(range.least, range.most), (uint64_t)range.most,
                          range.doubt};
-}
-
-static void replay(struct estimator *estimator)
-{
-    const struct workload *workload = &estimator->workload;
-    const int64_t length = workload->end - workload->start;
-
-    for (int policy = 0; workload->end && policy < POLICIES; policy++) {
-        const int64_t end = simulate(
-            workload, (struct scenario){estimator->history->processors, NO_ROW, policy, NULL});
-
-        if (end && llabs(end - workload->end) <= length / 100 * REPLAY_TOLERANCE)
-            estimator->replays[policy] = end - workload->start;
-    }
 }
 
 static int compare_holders(const void *left, const void *right)
@@ -239,33 +256,20 @@ static int compare_holders(const void *left, const void *right)
     return (a->blame < b->blame) - (a->blame > b->blame);
 }
 
-/* Every holder needs a site for each of its locks, even if none of its holds was timed. */
-static void add_missing_sites(struct profile *profile)
-{
-    for (uint32_t row = 0; row < profile->samples.count; row++) {
-        const struct sample_key key = profile_sample(profile, row)->key;
-
-        if (key.role == ROLE_HOLDER && key.node >= ROOT_COUNT &&
-            !lock_is_idle(profile_lock(profile, key.lock)))
-            require_memory(
-                profile_add_hold_site(profile, (struct hold_site_key){key.node, key.lock}));
-    }
-}
-
-void estimate_gains(struct profile *profile, const struct history *history, int64_t span)
+void estimate_gains(struct profile *profile, const uint32_t *groups, const struct history *history,
+                    int64_t span)
 {
     struct estimator estimator = {
-        profile, history, span, allocate_array(profile->nodes.count, sizeof *estimator.holders),
+        profile,
+        groups,
+        history,
+        span,
+        allocate_array(profile->nodes.count, sizeof *estimator.holders),
         .locks = allocate_array(profile->locks.count, sizeof *estimator.locks)};
 
-    add_missing_sites(profile);
     sum_profile(&estimator);
     sum_trace(&estimator);
     qsort(estimator.holders, profile->nodes.count, sizeof *estimator.holders, compare_holders);
-    if (history && estimator.holders->blame) {
-        estimator.workload = workload_of(history);
-        replay(&estimator);
-    }
     for (const struct holder *holder = estimator.holders;
          holder < estimator.holders + earlier(ESTIMATED_HOLDERS, profile->nodes.count) &&
          holder->blame;
@@ -273,7 +277,7 @@ void estimate_gains(struct profile *profile, const struct history *history, int6
         const struct gain gain = estimate(&estimator, holder);
 
         for (uint32_t row = 0; row < profile->hold_sites.count; row++) {
-            if (profile_hold_site(profile, row)->key.node == holder->node)
+            if (groups[profile_hold_site(profile, row)->key.node] == holder->node)
                 profile_hold_site(profile, row)->gain = gain;
         }
     }

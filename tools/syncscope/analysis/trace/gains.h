@@ -13,9 +13,11 @@ enum {
 };
 
 /*
- * Sets the gains of the chief holders in `profile`, whose rows the history refers to. `span` is for
- * how long the process was recorded. `history` is NULL if the run was too long to keep.
+ * Sets the gains of the chief holders in `profile`. The history is of one of its processes, or NULL
+ * if that was too long to keep, and `span` is for how long that was recorded. The nodes that have
+ * the same number in `groups` are one holder, and the history must refer to them by that number.
  */
-void estimate_gains(struct profile *profile, const struct history *history, int64_t span);
+void estimate_gains(struct profile *profile, const uint32_t *groups, const struct history *history,
+                    int64_t span);
 
 #endif

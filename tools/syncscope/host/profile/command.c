@@ -152,6 +152,7 @@ static void save_with_symbols(struct profiling *run, bool prints_summary)
     save(run, &profile);
     symbolize_profile(&profile,
                       (struct symbol_options){.libc_exports_only = true, .is_urgent = true});
+    recording_estimate(&run->recording, &profile);
     save(run, &profile);
     if (prints_summary) {
         struct report report;

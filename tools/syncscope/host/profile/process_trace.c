@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/holder_groups.h"
 #include "analysis/trace/gains.h"
 #include "host/profile/lasting_holders.h"
 #include "host/profile/watched.h"
@@ -19,6 +20,8 @@ enum {
 };
 
 #define LASTING_WAIT (500 * MILLISECOND)
+/* Less waiting than this in one message, which is 1% of the time between two, is no contention. */
+#define LEAST_CONTENTION (4 * MILLISECOND)
 
 void process_trace_init(struct process_trace *trace, pid_t process,
                         const struct trace_settings *settings)
@@ -155,6 +158,7 @@ void process_trace_take(struct process_trace *trace, const struct message *messa
     const uint64_t *sizes = message->header.sizes;
     const int64_t now = now_ns();
     struct trace_event event;
+    int64_t waiting = 0;
 
     trace->open_waits.size = 0;
     for (uint64_t at = 0; at + sizeof event <= sizes[0] + sizes[1]; at += sizeof event) {
@@ -166,12 +170,14 @@ void process_trace_take(struct process_trace *trace, const struct message *messa
         if (event.end.now < trace->settings->from)
             continue;
         if (event.type == TRACE_WAIT && (event.flags & TRACE_IS_LOCK))
-            trace->last_contention = now;
+            waiting += earlier(event.end.now - event.begin.now, SECOND);
         if (at < sizes[0])
             take_event(trace, &event);
         else
             buffer_append(&trace->open_waits, &event, sizeof event);
     }
+    if (waiting >= LEAST_CONTENTION)
+        trace->last_contention = now;
     empty_window_if_full(trace);
     look_for_lasting_holders(trace, sampled, now);
 }
@@ -202,6 +208,7 @@ static void export_sites(struct profile *profile, const struct table *sites)
         site->longest = site->longest > found->longest ? site->longest : found->longest;
         site->sampled_waiting += found->sampled_waiting;
         site->idle_waiting += found->idle_waiting;
+        site->samples += found->samples;
     }
 }
 
@@ -307,12 +314,33 @@ void process_trace_export(struct process_trace *trace, struct profile *profile,
     }
     export_sites(profile, &trace->earlier.sites);
     export_sites(profile, &trace->latest.sites);
-    if (has_ended && trace->last_event)
-        estimate_gains(profile, trace->is_whole ? &history : NULL,
-                       trace->last_event - trace->first_event);
     export_causes(profile, &trace->earlier.causes, sampled);
     export_causes(profile, &trace->latest.causes, sampled);
     export_lasting_holders(trace, profile, sampled);
     if (trace->settings->has_timeline)
         export_timeline(trace, profile);
+}
+
+void process_trace_renumber(struct process_trace *trace, const struct profile *profile,
+                            struct row_map map)
+{
+    struct trace_event *events = (void *)trace->events.bytes;
+
+    for (size_t i = 0; i < trace->events.size / sizeof *events; i++) {
+        events[i].node = events[i].node < profile->nodes.count ? map.nodes[events[i].node] : NO_ROW;
+        events[i].lock = events[i].lock < profile->locks.count ? map.locks[events[i].lock] : NO_ROW;
+    }
+}
+
+void process_trace_estimate(struct process_trace *trace, struct profile *profile)
+{
+    const struct history history = history_of(trace);
+    struct trace_event *events = (void *)trace->events.bytes;
+    uint32_t *groups = group_holders(profile);
+
+    for (size_t i = 0; i < history.event_count; i++)
+        events[i].node = events[i].node < profile->nodes.count ? groups[events[i].node] : NO_ROW;
+    estimate_gains(profile, groups, trace->is_whole ? &history : NULL,
+                   trace->last_event - trace->first_event);
+    free(groups);
 }

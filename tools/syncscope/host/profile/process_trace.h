@@ -46,10 +46,17 @@ void process_trace_take(struct process_trace *trace, const struct message *messa
 void process_trace_add_tick(struct process_trace *trace, const struct tick *tick);
 
 /*
- * Adds what the trace shows to the agent's profile of the waits that have ended. Gains are
- * estimated only if `has_ended`. Before that, the rest may be some seconds old.
+ * Adds what the trace shows to the agent's profile of the waits that have ended. Unless the process
+ * `has_ended`, that may be some seconds old.
  */
 void process_trace_export(struct process_trace *trace, struct profile *profile,
                           const struct profile *sampled, bool has_ended);
+
+/* Makes the window's events refer to the rows that those of `profile` have got in another. */
+void process_trace_renumber(struct process_trace *trace, const struct profile *profile,
+                            struct row_map map);
+
+/* Sets the gains in a profile that has its labels, and whose rows the window's events refer to. */
+void process_trace_estimate(struct process_trace *trace, struct profile *profile);
 
 #endif

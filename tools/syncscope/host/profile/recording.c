@@ -13,8 +13,8 @@ enum {
      * that keeps starting others does not keep growing.
      */
     MAX_SEPARATE_PROCESSES = 64,
-    /* A process's gain is the run's only if it ended within this many percent of the run's end. */
-    LAST_PROCESS_MARGIN = 5,
+    /* Other processes may have this many percent of the run's end, and of its contention. */
+    OTHERS_MARGIN = 5,
 };
 
 #define CONTENTION_LIFETIME SECOND
@@ -136,13 +136,35 @@ void recording_take(struct recording *recording, const struct message *message)
     }
 }
 
-static bool has_gains(const struct profile *profile)
+static uint64_t contention_of(const struct profile *profile)
 {
-    for (uint32_t row = 0; row < profile->hold_sites.count; row++) {
-        if (hold_site_has_gain(profile_hold_site(profile, row)))
-            return true;
+    uint64_t time = 0;
+
+    for (uint32_t row = 0; row < profile->locks.count; row++)
+        time +=
+            lock_is_idle(profile_lock(profile, row)) ? 0 : profile_lock(profile, row)->waits.total;
+    return time;
+}
+
+/* Only the chief process's trace is kept for the estimates. */
+static void merge_ended(struct recording *recording, struct agent_snapshot *snapshot,
+                        const struct profile *profile, bool pooled)
+{
+    const uint64_t contention = contention_of(profile);
+    struct row_map map = {allocate_array(profile->nodes.count, sizeof *map.nodes),
+                          allocate_array(profile->locks.count, sizeof *map.locks)};
+
+    require_memory(profile_merge_mapped(&recording->ended, profile, pooled, &map));
+    recording->ended_contention += contention;
+    if (contention > recording->chief_contention) {
+        if (recording->chief)
+            free_snapshot(recording->chief);
+        recording->chief = snapshot;
+        recording->chief_contention = contention;
+        process_trace_renumber(&snapshot->trace, profile, map);
     }
-    return false;
+    free(map.nodes);
+    free(map.locks);
 }
 
 /* Returns whether the snapshot had any waits. It is of a process that has ended if `into` is. */
@@ -158,19 +180,17 @@ static bool merge_snapshot(struct recording *recording, struct profile *into,
         if (bytes->size == 0)
             continue;
         require_memory(profile_init(&profile));
+
         /* A program can corrupt its agent's memory. Drop only that body, and keep the others. */
-        if (profile_decode(&profile, bytes->bytes, bytes->size)) {
-            into->dropped++;
-        } else {
-            if (i == 0)
-                process_trace_export(&snapshot->trace, &profile, &recording->sampled,
-                                     into == &recording->ended);
+        const bool is_damaged = profile_decode(&profile, bytes->bytes, bytes->size) != NULL;
+        const bool has_ended = into == &recording->ended;
+        into->dropped += is_damaged;
+        if (!is_damaged && i == 0)
+            process_trace_export(&snapshot->trace, &profile, &recording->sampled, has_ended);
+        if (!is_damaged && i == 0 && has_ended)
+            merge_ended(recording, snapshot, &profile, pooled);
+        else if (!is_damaged)
             require_memory(profile_merge(into, &profile, pooled));
-        }
-        if (has_gains(&profile)) {
-            recording->estimated_count++;
-            recording->estimated_until = snapshot->trace.last_event;
-        }
         waited |= profile.locks.count > 0;
         profile_free(&profile);
     }
@@ -189,25 +209,10 @@ void recording_end_process(struct recording *recording, pid_t process)
         }
         waited |= merge_snapshot(recording, &recording->ended, snapshot, pooled);
         *link = snapshot->next;
-        free_snapshot(snapshot);
+        if (snapshot != recording->chief)
+            free_snapshot(snapshot);
     }
     recording->ended_count += waited;
-}
-
-/* If other processes went on, they may have kept the run from ending any sooner. */
-static void doubt_gains(const struct recording *recording, struct profile *whole)
-{
-    const int64_t end = recording->program_ended;
-    const int64_t margin = (end - recording->settings.from) / 100 * LAST_PROCESS_MARGIN + EXIT_TIME;
-
-    if (recording->estimated_count <= 1 && end && llabs(end - recording->estimated_until) <= margin)
-        return;
-    for (uint32_t row = 0; row < whole->hold_sites.count; row++) {
-        struct gain *gain = &profile_hold_site(whole, row)->gain;
-
-        if (gain->least)
-            *gain = (struct gain){0, gain->most, DOUBT_OTHER_PROCESSES};
-    }
 }
 
 static void add_unseen_waits(struct profile *whole, const struct profile *sampled)
@@ -230,10 +235,35 @@ void recording_merge(struct recording *recording, struct profile *whole)
     for (struct agent_snapshot *one = recording->latest; one; one = one->next)
         (void)merge_snapshot(recording, whole, one, false);
     add_unseen_waits(whole, &recording->sampled);
-    doubt_gains(recording, whole);
     whole->flags =
         recording->sampled.flags | (recording->settings.has_timeline ? PROFILE_HAS_TIMELINE : 0);
     whole->processors = recording->settings.processors;
+}
+
+/* If other processes did much of the run's work, they may keep it from ending any sooner. */
+static bool is_chief_the_run(const struct recording *recording)
+{
+    const struct process_trace *chief = &recording->chief->trace;
+    const int64_t end = recording->program_ended;
+    const int64_t margin = (end - recording->settings.from) / 100 * OTHERS_MARGIN + EXIT_TIME;
+
+    return llabs(end - chief->last_event) <= margin &&
+           recording->ended_contention - recording->chief_contention <=
+               recording->ended_contention / 100 * OTHERS_MARGIN;
+}
+
+/* The ended processes were merged first, so their rows have the same numbers in `whole`. */
+void recording_estimate(struct recording *recording, struct profile *whole)
+{
+    if (!recording->chief || !recording->chief->trace.last_event)
+        return;
+    process_trace_estimate(&recording->chief->trace, whole);
+    for (uint32_t row = 0; !is_chief_the_run(recording) && row < whole->hold_sites.count; row++) {
+        struct hold_site *site = profile_hold_site(whole, row);
+
+        if (hold_site_has_gain(site))
+            site->gain = (struct gain){0, site->gain.most, DOUBT_OTHER_PROCESSES};
+    }
 }
 
 void recording_free(struct recording *recording)
@@ -242,6 +272,8 @@ void recording_free(struct recording *recording)
         next = snapshot->next;
         free_snapshot(snapshot);
     }
+    if (recording->chief)
+        free_snapshot(recording->chief);
     profile_free(&recording->ended);
     profile_free(&recording->sampled);
 }

@@ -10,9 +10,9 @@
 struct recording {
     struct trace_settings settings;
     struct profile sampled; /* the sampler's stacks, with its unseen waits and its flags */
-    /* Of the processes with gains: how many there are, and when the last had its last event. */
-    unsigned estimated_count;
-    int64_t estimated_until;
+    /* Of the processes that have ended, the one with the most contention, or NULL. */
+    struct agent_snapshot *chief;
+    uint64_t chief_contention, ended_contention;
     int64_t program_ended;         /* or 0. The caller sets it */
     struct profile ended;          /* the processes that have ended, merged */
     unsigned ended_count;          /* how many of those had any waits */
@@ -42,5 +42,8 @@ void recording_end_process(struct recording *recording, pid_t process);
 
 /* Initializes `whole` with the data of all processes, ended or not. */
 void recording_merge(struct recording *recording, struct profile *whole);
+
+/* Adds the gains to such a profile, once it has its labels. */
+void recording_estimate(struct recording *recording, struct profile *whole);
 
 #endif

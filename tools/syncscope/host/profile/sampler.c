@@ -1,8 +1,8 @@
 #include "host/profile/sampler.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
-#include "host/descendants.h"
 #include "host/profile/watched.h"
 #include "support/system.h"
 
@@ -10,17 +10,21 @@ enum {
     /* The sampler gets one part in this many of a processor: while locks are contended, and not. */
     BUSY_SHARE = 50,
     QUIET_SHARE = 250,
+    /* A tick that finds a processor idle takes little from the program, and is charged this part.
+     */
+    IDLE_DISCOUNT = 6,
 };
 
-/* Its first tick opens the program's files, which takes several milliseconds. */
-#define MOST_CREDIT (25 * MILLISECOND)
+#define MOST_CREDIT MILLISECOND
+/* A tick that opens the program's files takes longer than this, and must not stop the sampling. */
+#define MOST_CHARGED_EARLY MILLISECOND
+#define EARLY_TIME (100 * MILLISECOND)
 #define SHORTEST_PERIOD (2 * MILLISECOND)
 #define LONGEST_PERIOD (500 * MILLISECOND)
 /* To wake the command costs the thread that it displaces about this much. */
 #define WAKE_COST (10 * MICROSECOND)
 /* A child of fork sends no message until it waits, so it has to be searched for. */
-#define FIRST_SEARCH (50 * MILLISECOND)
-#define LONGEST_SEARCH_PERIOD (2 * SECOND)
+#define SEARCH_PERIOD (50 * MILLISECOND)
 
 struct sampled_process {
     struct sampled_process *next;
@@ -29,7 +33,7 @@ struct sampled_process {
 
 void sampler_init(struct sampler *sampler, int64_t from)
 {
-    *sampler = (struct sampler){NULL, from, from, from, from + FIRST_SEARCH, MOST_CREDIT};
+    *sampler = (struct sampler){NULL, from, from, from, from, MOST_CREDIT};
 }
 
 static void remove_process(struct sampled_process **link)
@@ -69,20 +73,33 @@ void sampler_take(struct sampler *sampler, const struct message *message)
         (void)find_or_add(sampler, message->sender);
 }
 
-static void search(struct sampler *sampler, int64_t now)
+static void add_children(struct sampler *sampler, pid_t parent)
 {
-    size_t count;
-    struct descendant *descendants = list_descendants(&count);
+    char text[4096];
+    const size_t length = proc_read_task_file(parent, parent, "children", text, sizeof text);
 
-    for (size_t i = 0; i < count; i++) {
-        if (!descendants[i].is_zombie)
-            (void)find_or_add(sampler, descendants[i].id);
+    /* Each id is followed by a space, unless it has been cut off. */
+    for (const char *at = text; at < text + length;) {
+        const pid_t child = (pid_t)proc_parse_number(&at, 10);
+
+        if (!child || *at++ != ' ')
+            break;
+        (void)find_or_add(sampler, child);
     }
-    free(descendants);
-    sampler->next_search = now + earlier(now - sampler->started, LONGEST_SEARCH_PERIOD);
 }
 
-static void tick(struct sampler *sampler, struct recording *recording, int64_t now)
+/* It finds the children of main threads, and orphans, and goes one generation deeper each time. */
+static void search(struct sampler *sampler, int64_t now)
+{
+    for (const struct sampled_process *process = sampler->processes; process;
+         process = process->next)
+        add_children(sampler, process->watched.id);
+    add_children(sampler, getpid());
+    sampler->next_search = now + SEARCH_PERIOD;
+}
+
+/* Returns whether some processor was idle. */
+static bool tick(struct sampler *sampler, struct recording *recording, int64_t now)
 {
     struct sampling_round round = {&recording->sampled,
                                    .tick = {now, (uint64_t)(now - sampler->last_tick), 0}};
@@ -101,6 +118,7 @@ static void tick(struct sampler *sampler, struct recording *recording, int64_t n
             remove_process(link);
     }
     recording_add_tick(recording, &round.tick);
+    return round.tick.running < recording->settings.processors;
 }
 
 /* The period is random, so that the samples cannot fall into step with the program. */
@@ -111,11 +129,12 @@ int sampler_run(struct sampler *sampler, struct recording *recording)
     if (now >= sampler->next_tick) {
         const int64_t share = recording_is_contended(recording, now) ? BUSY_SHARE : QUIET_SHARE;
         const int64_t used = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        const int64_t discount = tick(sampler, recording, now) ? IDLE_DISCOUNT : 1;
+        const int64_t cost = (clock_ns(CLOCK_THREAD_CPUTIME_ID) - used) / discount + WAKE_COST;
 
-        tick(sampler, recording, now);
         sampler->credit =
             earlier(sampler->credit + (now - sampler->last_tick) / share, MOST_CREDIT) -
-            (clock_ns(CLOCK_THREAD_CPUTIME_ID) - used) - WAKE_COST;
+            (now - sampler->started < EARLY_TIME ? earlier(cost, MOST_CHARGED_EARLY) : cost);
         sampler->last_tick = now;
 
         const int64_t period =

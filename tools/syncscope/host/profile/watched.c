@@ -43,6 +43,8 @@ struct watched_thread {
         uint64_t id;
     } key;
     uint64_t turns;
+    struct task_state
+        known_wait; /* the last call that was in a wrapper, so as not to unwind again */
     uint32_t node;
     enum blocking blocking;
 };
@@ -145,12 +147,17 @@ static void add_sample(const struct sampling_round *round, const struct task *ta
 static void unwind_blocked(struct watched_process *process, const struct sampling_round *round,
                            struct task *task, struct watched_thread *thread)
 {
+    thread->blocking = BLOCKING_IN_KNOWN_WAIT;
+    if (states_are_in_same_call(&thread->known_wait, &task->state))
+        return;
     memory_forget(&process->inspection);
     task_unwind(task, (struct stack_copy){0});
     note_unwind(process, task);
     thread->blocking = blocking_of(task);
-    if (thread->blocking == BLOCKING_IN_KNOWN_WAIT)
+    if (thread->blocking == BLOCKING_IN_KNOWN_WAIT) {
+        thread->known_wait = task->state;
         return;
+    }
     thread->node = node_of(round, task);
     if (turns_of(task) != thread->turns)
         thread->blocking = BLOCKING_UNKNOWN;
@@ -167,7 +174,8 @@ static void sample_unless_running(struct watched_process *process, struct sampli
     const int64_t time = now_ns();
 
     if (!turns || turns != thread->turns || thread->blocking == BLOCKING_UNKNOWN) {
-        *thread = (struct watched_thread){thread->key, .turns = turns};
+        thread->turns = turns;
+        thread->blocking = BLOCKING_UNKNOWN;
         task->state = live_call(task);
         if (task->state.letter == 'S')
             unwind_blocked(process, round, task, thread);
@@ -233,6 +241,16 @@ static bool are_names_due(struct watched_process *process, bool has_new_threads,
     return is_due;
 }
 
+/* The folder of a process's threads has a link for each, and two more. 0 if it has gone. */
+static size_t count_threads(pid_t process)
+{
+    char path[PROC_PATH_SIZE];
+    struct stat folder;
+
+    (void)snprintf(path, sizeof path, "/proc/%d/task", process);
+    return stat(path, &folder) == 0 && folder.st_nlink > 2 ? folder.st_nlink - 2 : 0;
+}
+
 static bool sample_threads(struct watched_process *process, struct sampling_round *round)
 {
     struct target *target = process->target;
@@ -241,7 +259,7 @@ static bool sample_threads(struct watched_process *process, struct sampling_roun
     size_t count = 0, ended = 0;
     bool has_lost_reader = false;
 
-    if (!live_add_new_tasks(target))
+    if (count_threads(process->id) != process->living && !live_add_new_tasks(target))
         return false;
 
     const bool reads_names =
@@ -263,6 +281,7 @@ static bool sample_threads(struct watched_process *process, struct sampling_roun
     sample_running(process, round, running, count);
 
     const bool is_alive = ended < target->task_count;
+    process->living = target->task_count - ended;
     if (process->unwinds > MAX_UNWINDS || ended > MAX_ENDED_THREADS || has_lost_reader ||
         (process->has_unknown_code &&
          round->tick.time - process->inspected_at > LEAST_INSPECTION_TIME))
@@ -270,22 +289,12 @@ static bool sample_threads(struct watched_process *process, struct sampling_roun
     return is_alive;
 }
 
-/* The folder of a process's threads has a link for each, and two more. */
-static bool has_one_thread(pid_t process)
-{
-    char path[PROC_PATH_SIZE];
-    struct stat folder;
-
-    (void)snprintf(path, sizeof path, "/proc/%d/task", process);
-    return stat(path, &folder) != 0 || folder.st_nlink <= 3;
-}
-
 bool watched_sample(struct watched_process *process, struct sampling_round *round)
 {
     char text[256];
 
     /* Most processes have one thread and never wait for a lock, and are not worth inspecting. */
-    if (!process->target && has_one_thread(process->id)) {
+    if (!process->target && count_threads(process->id) <= 1) {
         if (!proc_read_task_file(process->id, process->id, "syscall", text, sizeof text))
             return false;
 

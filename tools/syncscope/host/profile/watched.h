@@ -16,6 +16,7 @@ struct watched_process {
     struct inspection inspection; /* it is started afresh now and then, to bound its memory */
     struct target *target;        /* or NULL, while there is no inspection */
     struct table threads;
+    size_t living; /* how many of the threads were, at the last tick */
     unsigned unwinds;
     int64_t inspected_at, named_at;
     bool has_unknown_code; /* some stack has ended in code that was loaded after the inspection */
