@@ -17,6 +17,8 @@ enum {
     RELEASES_BEFORE_SAMPLING = 2,
     /* Where a release can go unseen, what a record knew this long ago is no longer trusted. */
     STALE_AFTER = 1000000,
+    /* A woken thread that has a processor runs well within this. */
+    LONGEST_WAKE = 1000000,
 };
 
 /*
@@ -63,12 +65,14 @@ void contention_join(struct wait_entry *entry, const struct wait *wait)
     if (record->account.waiters == 0) {
         if (has_stale_blame(record, kind, entry->began))
             blame_discard_all(&record->account);
-        if (record->known_lock != entry->lock)
-            record->taken_at = 0;
+        if (record->known_lock != entry->lock || kind_is_libsyncs(kind))
+            record->held_since = 0;
         if (!record->account.pending_time)
             record->waited_since = entry->began;
         record->known_lock = entry->lock;
     }
+    if (!record->held_since)
+        record->held_since = entry->began;
     /* These are in the cache line that every release reads, so avoid writing them. */
     if (record->shared != wait->object.shared || record->mutex != wait->mutex) {
         record->shared = wait->object.shared;
@@ -110,6 +114,14 @@ static bool blames_next_release(const struct contention_record *record, enum wai
     return outcome == WAIT_GAVE_UP && !kind_is_idle(kind);
 }
 
+/* For a lock that a waiter has just got. A futex lock and the GIL wake at its unlock in any case.
+ */
+static bool is_next_release_seen(const struct contention_record *record, enum kind kind)
+{
+    return record->watch == WATCH_ALL &&
+           (record->account.waiters || kind == KIND_FUTEX || kind == KIND_PYTHON_GIL);
+}
+
 /* Attributes the hand-off to the last holder. If the wait failed, discards its blame instead. */
 static struct attribution settle_wait(struct contention_record *record,
                                       const struct wait_entry *entry, enum wait_outcome outcome,
@@ -130,7 +142,7 @@ static struct attribution settle_wait(struct contention_record *record,
     struct attribution attribution = {0};
 
     record->waited_since = now;
-    record->taken_at = kind == KIND_FUTEX || kind == KIND_PYTHON_GIL ? now : 0;
+    record->held_since = is_next_release_seen(record, kind) ? now : 0;
     if (saw_holder(record, entry, now))
         attribution = attribute(record, record->last_holder, blame, now);
     else if (record->sampler.stride)
@@ -195,6 +207,23 @@ static void wake_condvar(struct contention_record *record, const struct release 
     result->wanted_mutex = result->woken && release->holds(record->mutex) ? record->mutex : NULL;
 }
 
+/*
+ * With some kinds, neither a thread that retakes the lock nor a woken waiter that then sleeps again
+ * is seen. If that waiter has still not got the lock long after, that is taken to have happened.
+ */
+static int64_t start_of_hold(const struct contention_record *record, int64_t now)
+{
+    const enum kind kind = record->known_lock ? kind_of(record->known_lock) : KIND_MUTEX;
+    const bool was_retaken =
+        (kind_is_libsyncs(kind) || kind == KIND_PYTHON_LOCK) && record->account.waiters &&
+        record->last_releaser == __builtin_thread_pointer() &&
+        record->waited_since == record->last_release && now - record->last_release >= LONGEST_WAKE;
+
+    return was_retaken                                      ? record->last_release
+           : record->held_since && record->held_since < now ? record->held_since
+                                                            : now;
+}
+
 struct release_result contention_release(struct contention_record *record,
                                          const struct release *release, const struct stack *holder)
 {
@@ -205,14 +234,12 @@ struct release_result contention_release(struct contention_record *record,
     const struct metrics blame = blame_release(&record->account, now);
     const int64_t since = blame.total && record->waited_since < now ? record->waited_since : now;
     struct release_result result = {
-        .time = now,
-        .contended_since = since,
-        .held_since = record->taken_at && record->taken_at < since ? record->taken_at : since};
+        .time = now, .contended_since = since, .held_since = start_of_hold(record, now)};
 
     if (record->known_lock)
         result.attribution = attribute(record, holder, blame, now);
     record->waited_since = now;
-    record->taken_at = 0;
+    record->held_since = 0;
     record->release_count++;
     if (record_may_have_skippers(record, record->last_release) &&
         now - record->last_release >= LONG_HOLD)
@@ -224,6 +251,7 @@ struct release_result contention_release(struct contention_record *record,
     result.samples_releases = record->watch == WATCH_SAMPLES;
     record->last_holder = holder;
     record->last_release = now;
+    record->last_releaser = __builtin_thread_pointer();
     if (release->holds && record->mutex)
         wake_condvar(record, release, &result);
     record_unlock(record);

@@ -61,8 +61,12 @@ struct release_result {
     struct attribution attribution;
     int64_t time;
     int64_t contended_since; /* when the blame began to add up */
-    int64_t held_since;      /* the hold began no later than this */
-    bool samples_releases;   /* the value for event_releases() to return */
+    /*
+     * The hold began no later than this. That may be after the blame began, since a lock lies free
+     * while its woken waiter is on the way, and any other thread may pass through it meanwhile.
+     */
+    int64_t held_since;
+    bool samples_releases; /* the value for event_releases() to return */
     /* For a pthread condvar. */
     const volatile void *wanted_mutex; /* the caller holds it and woken waiters want it, or NULL */
     uint32_t woken_before, woken;      /* how many waiters were woken before this call, and now */

@@ -25,8 +25,9 @@ struct contention_record {
     struct blame_account account;
     const struct stack *last_holder;
     int64_t last_release;
-    int64_t waited_since; /* when the pending blame began to add up */
-    int64_t taken_at;     /* when a waiter got it, if its next release is sure to be seen; or 0 */
+    const void *last_releaser; /* a thread pointer */
+    int64_t waited_since;      /* when the pending blame began to add up */
+    int64_t held_since; /* the next release that is seen ends a hold at least this old; or 0 */
     struct known_lock *known_lock; /* what the object is called in the profile */
 
     struct sampler sampler;

@@ -95,14 +95,14 @@ static bool measure_hold(struct ending_hold *hold)
         event->begin = hold->timed.since;
         event->flags = (uint8_t)(TRACE_TIMED | (hold->timed.is_sample ? 0 : TRACE_ALL_TIMED) |
                                  (hold->timed.reads ? TRACE_READS : 0));
-    } else if (!event->begin.now || event->begin.now > event->contended_since) {
+    } else if (!event->begin.now) {
         event->begin.now = event->contended_since;
     }
 
     const int64_t duration = event->end.now - event->begin.now;
     if (!hold->logged.lock)
         return duration >= SHORTEST_UNCONTENDED_HOLD;
-    return hold->timed.lock || duration > 0;
+    return hold->timed.lock || duration > 0 || event->blame;
 }
 
 static void record_hold(struct profiled_thread *thread, const struct release *release,
@@ -116,7 +116,8 @@ static void record_hold(struct profiled_thread *thread, const struct release *re
 
     const enum kind kind = logged->lock ? lock_identity(logged->lock)->kind : release->object.kind;
     /* A lock's holds are either all measured from their start, or all from their first waiter. */
-    const bool counts = logged->lock && event->end.now >= profiler_counts_from &&
+    const bool counts = logged->lock && event->end.now > event->begin.now &&
+                        event->end.now >= profiler_counts_from &&
                         (kind_has_timed_holds(kind) ? hold->timed.lock != NULL
                                                     : kind == KIND_FUTEX || !kind_is_idle(kind));
     const bool is_traced = event->end.now - event->begin.now >= LONG_EVENT ||
