@@ -79,9 +79,8 @@ if(TARGET syncscope-agent AND CMAKE_BUILD_TYPE STREQUAL RelWithDebInfo)
   add_extended_check(replays ${PROJECT_BINARY_DIR})  # needs clang and gdb
   add_extended_check(servers ${PROJECT_BINARY_DIR})  # needs Redis, memcached and other programs
   add_extended_check(programs ${PROJECT_BINARY_DIR}) # needs Go, memcached and pigz
-  set(fixtures ${CMAKE_CURRENT_SOURCE_DIR}/fixtures)
-  add_extended_check(page $<TARGET_FILE:syncscope>   # needs Chromium
-                     ${fixtures}/version-1.prof ${fixtures}/version-1-older.prof)
+  add_extended_check(page ${PROJECT_BINARY_DIR})     # needs Chromium
+  add_extended_check(perfetto ${PROJECT_BINARY_DIR}) # needs Chromium and Python
 endif()
 
 set_timeouts(180)

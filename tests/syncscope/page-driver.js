@@ -55,12 +55,76 @@
         $("#search").dispatchEvent(new Event("input", { bubbles: true }));
     }
 
+    /** Drags across a chart, between two shares of its width. */
+    function drag(chart, from, to) {
+        const { left, width } = chart.getBoundingClientRect();
+        for (const [type, at] of [["pointerdown", from], ["pointermove", to], ["pointerup", to]])
+            chart.dispatchEvent(new PointerEvent(type, { clientX: left + at * width, bubbles: true }));
+    }
+
+    function travel(steps) {
+        return new Promise(resolve => {
+            window.addEventListener("popstate", resolve, { once: true });
+            history.go(steps);
+        });
+    }
+
+    /** WCAG's contrast ratio of an element's text, as it is drawn on the section behind it. */
+    function contrastOf(element) {
+        const context = document.createElement("canvas").getContext("2d");
+        const style = getComputedStyle(element);
+        const [darker, lighter] = [style.color, style.backgroundColor].map(colour => {
+            const behind = getComputedStyle(element.closest("section")).backgroundColor;
+            for (const [fill, alpha] of [[behind, 1], [colour, style.opacity]]) {
+                Object.assign(context, { fillStyle: fill, globalAlpha: alpha });
+                context.fillRect(0, 0, 1, 1);
+            }
+            const [r, g, b] = [...context.getImageData(0, 0, 1, 1).data].map(byte => byte / 255)
+                .map(c => (c <= 0.04045 ? c / 12.92 : ((c + 0.055) / 1.055) ** 2.4));
+            return 0.2126 * r + 0.7152 * g + 0.0722 * b;
+        }).sort((a, b) => a - b);
+        return (lighter + 0.05) / (darker + 0.05);
+    }
+
     // What the page should show
 
     const locksOf = idle => data.locks.filter(lock => lock.idle === idle);
 
+    function chosenSpan() {
+        return new URLSearchParams(location.hash.slice(1)).get("span")?.split("-").map(Number);
+    }
+
+    /** The samples of a part of the timeline: one for each wait or hold in it. */
+    function samplesIn({ span: [from, to] = [0, data.timeline.duration], thread = null }) {
+        const samples = [];
+        for (const [role, list, size] of [[0, data.timeline.waits, 5], [1, data.timeline.holds, 6]]) {
+            for (let i = 0; i < list.length; i += size) {
+                const [begin, length, owner, lock, node, blame = length] = list.slice(i, i + size);
+                const overlap = Math.min(begin + length, to) - Math.max(begin, from);
+                if ((length ? overlap <= 0 : overlap < 0) || (thread ?? owner) !== owner) continue;
+                const time = Math.round(length ? (blame * overlap) / length : blame);
+                samples.push([node, lock, role, 1, time, 0, 0]);
+            }
+        }
+        return samples;
+    }
+
+    /** Checks both graphs and the table against a part of the timeline. */
+    function assertPart(part, idle = false) {
+        const samples = samplesIn(part);
+        for (const role of [1, 0]) {
+            $(role ? "#by-holder" : "#by-waiter").click();
+            assertGraph(model({ role, idle, samples }));
+        }
+        const locks = locksOf(idle).map(lock => {
+            const times = samples.filter(s => !s[2] && data.locks[s[1]] === lock).map(s => s[4]);
+            return { ...lock, count: times.length, total: sum(times), longest: Math.max(...times) };
+        });
+        assertRows(idle, locks.filter(lock => lock.count));
+    }
+
     /** Returns the root of the expected graph. */
-    function model({ role = 1, idle = false, lock = null, old = false } = {}) {
+    function model({ role = 1, idle = false, lock = null, old = false, samples = data.samples } = {}) {
         const call = (name, parent) =>
             ({ name, parent, children: new Map(), places: [], width: 0, count: 0, change: 0 });
         const root = call("all", null);
@@ -72,7 +136,7 @@
             calls.push(parent.children.get(name));
             calls.at(-1).places.push(place);
         }
-        for (const [node, index, sampleRole, count, total, , oldTotal] of data.samples) {
+        for (const [node, index, sampleRole, count, total, , oldTotal] of samples) {
             if (sampleRole !== role || data.locks[index].idle !== idle) continue;
             if (lock && lock !== data.locks[index]) continue;
             for (let at = calls[node] ?? root; at; at = at.parent) {
@@ -126,9 +190,9 @@
     }
 
     /** Checks the figures of the visible rows, and returns their locks. */
-    function assertRows(idle) {
-        const unseen = new Set(locksOf(idle));
-        const whole = sum(locksOf(idle).map(lock => lock.total));
+    function assertRows(idle, locks = locksOf(idle)) {
+        const unseen = new Set(locks);
+        const whole = sum(locks.map(lock => lock.total));
         assert(rows().length >= Math.min(unseen.size, 10), "rows are missing");
         return rows().map(row => {
             // Names need not be unique, so a row may stand for any lock that has its figures.
@@ -154,6 +218,10 @@
         assertTime(cell(row, "Mean"), lock.count && lock.total / lock.count);
         assertTime(cell(row, "Longest"), lock.longest);
         assertShare(cell(row, "Share"), whole && lock.total / whole);
+        if (lock.holds.count && !data.diff) {
+            assertTime(cell(row, "Mean hold"), lock.holds.total / lock.holds.count);
+            assertTime(cell(row, "Longest hold"), lock.holds.longest);
+        }
         if (!data.diff) return;
         const change = lock.total - lock.old_total;
         assertTime(cell(row, "Old total"), lock.old_total);
@@ -164,14 +232,15 @@
     function assertOnlyText() {
         const allowed = new Set(("html head meta title style script body header noscript main " +
             "section nav h1 h2 p ul li code div span i small fieldset label input output button " +
-            "table thead tbody tr th td").split(" "));
+            "table thead tbody tr th td svg path").split(" "));
         for (const element of $$("*")) {
             assert(allowed.has(element.localName), `a stray ${element.localName} element`);
             assert(!element.getAttributeNames().some(name => /^(on|src|href)/.test(name)),
                 `a stray attribute on ${element.localName}`);
         }
         assert(document.scripts.length === 3, "a script besides the data, the page and the driver");
-        const texts = $$(".box, td button, li, #command, #details > *, #unfilter");
+        const texts = $$(".box, td button, li, #command, #details > *, #unfilter, " +
+            "#chosen, .lane code, .holder > *");
         assert(texts.every(element => !element.children.length), "a name became markup");
     }
 
@@ -231,8 +300,8 @@
                     assert($("#details-name").textContent === call.name, "wrong name");
                     assertTime(figures.replace(/^new /, ""), call.width);
                     assertShare(/\S+ of all/.exec(figures)[0], call.width / root.width);
-                    assert(figures.includes(` ${call.count.toLocaleString("en-US")} wait`),
-                        "wrong count");
+                    const count = ` ${call.count.toLocaleString("en-US")} wait`;
+                    assert(figures.includes(count) || !call.count, "wrong count");
                     const places = $("#details-places").textContent;
                     assert(!call.parent || call.places.some(p => places.includes(p)), "no place");
                     assert(!$("#details-name").children.length, "a name became markup");
@@ -297,7 +366,8 @@
         "search finds a lock"() {
             const isFunction = text =>
                 data.frames.some(frame => frame.name.toLowerCase().includes(text.toLowerCase()));
-            const lock = locksOf(false).findLast(({ name }) => /^\w+$/.test(name) && !isFunction(name));
+            const lock = locksOf(false).findLast(({ name }) =>
+                /^[\w+]+$/.test(name) && !isFunction(name));
             search(lock.name);
             assert(/Matched \d+ lock/.test($("#matched").textContent), "it is not counted");
             focus($("#search"));
@@ -322,10 +392,6 @@
         },
 
         async "Back and Forward"() {
-            const travel = steps => new Promise(resolve => {
-                window.addEventListener("popstate", resolve, { once: true });
-                history.go(steps);
-            });
             const root = model();
             const boxes = assertGraph(root);
             const call = narrowCall(boxes, root);
@@ -383,6 +449,7 @@
         "paging"() {
             const first = assertRows(false);
             assert(visible("#pager") === first.length < locksOf(false).length, "wrong pager");
+            assert(visible("#pager") || !data.timeline, "the profile needs more than a page of locks");
             if (!visible("#pager")) return;
             const totals = locksOf(false).map(lock => lock.total).sort((a, b) => b - a);
             focus($("#next"));
@@ -414,6 +481,49 @@
             });
         },
 
+        "the contrast of ancestors"() {
+            const root = model();
+            const boxes = assertGraph(root);
+            boxes.get(narrowCall(boxes, root)).click();
+            assert($(".ancestor"), "there are none");
+            for (const text of ["", "no such function"]) {
+                search(text);
+                for (const ratio of $$(".ancestor").map(contrastOf))
+                    assert(ratio >= 4.5, `it is ${ratio.toFixed(2)}:1`);
+            }
+        },
+
+        "causes"() {
+            $("#by-cause").click();
+            assert(model({ role: 3 }).width === model().width, "they do not add up to the holders");
+            assertGraph(model({ role: 3 }));
+            assert(!$("#details-figures").textContent.includes("wait"), "they have a count");
+            $("#show-idle").click();
+            assert($("#by-cause").disabled && $("#by-holder").checked, "idle waits have causes");
+        },
+
+        "the list of holders"() {
+            assert(visible("#holders") === !!data.timeline, "only the new profile has hold times");
+            $$(".holder").forEach((entry, i) => {
+                const [, total, idle] = /^(.*) of waiting .* of which (.*) left/.exec(
+                    entry.querySelector("div").textContent);
+                assertTime(total, data.holders[i].total);
+                assertTime(idle, data.holders[i].cpu_idle);
+            });
+            if (!data.timeline) return;
+            assert(/holds?: mean .*if halved: /.test($("#holders").textContent), "no times or gain");
+            $("#by-waiter").click();
+            $(".holder button").click();
+            assert($("#details-name").textContent === $(".holder button").textContent, "no zoom");
+        },
+
+        "the way to a timeline"() {
+            assert(visible("#time") === !!data.timeline, "wrong section");
+            assert(visible("#no-timeline") === !data.timeline, "wrong advice");
+            assert($("#no-timeline").textContent.includes("--timeline") ===
+                (!data.timeline && !data.diff), "wrong words");
+        },
+
         "the diff"() {
             assert(visible("#legend") === data.diff, "wrong legend");
             assert(!!heading("Change") === data.diff, "wrong columns");
@@ -441,6 +551,88 @@
         },
     };
 
+    const timelineChecks = {
+        "the charts"() {
+            const { duration, threads } = data.timeline;
+            const times = threads.map((_, thread) =>
+                model({ role: 0, samples: samplesIn({ thread }) }).width).sort((a, b) => b - a);
+            const lanes = () => $$("#lanes button span").map(time => time.textContent);
+            const perPage = lanes().length;
+            lanes().forEach((text, i) => assertTime(text, times[i]));
+            assert($("#lanes").textContent.includes("<img src=x>\\xff"), "a thread lost its name");
+            assertOnlyText();
+
+            const path = $("#lanes path");
+            const columns = path.ownerSVGElement.viewBox.baseVal.width;
+            const filled = Array.from({ length: columns },
+                (_, x) => path.isPointInFill(new DOMPoint(x + 0.5, 0.5)));
+            assert(Math.abs(sum(filled) - (columns * times[0]) / duration) <= 2, "a wrong lane");
+            $("#next-threads").click();
+            lanes().forEach((text, i) => assertTime(text, times[perPage + i]));
+            $("#previous-threads").click();
+        },
+
+        "dragging"() {
+            const { duration } = data.timeline;
+            drag($("#overview"), 0.5, 0.5);
+            assert(!chosenSpan(), "a click chose a span");
+            drag($("#overview"), 0.8, 0.4);
+            const [from, to] = chosenSpan();
+            assert(Math.abs(from / duration - 0.4) + Math.abs(to / duration - 0.8) < 0.01, "no span");
+            assert(Math.abs($(".brush").offsetWidth / $("#overview").offsetWidth - 0.4) < 0.01,
+                "the span is not marked");
+            assertPart({ span: [from, to] });
+            drag($("#lanes .chart"), 0.5, 2);
+            assert(chosenSpan()[0] > from && chosenSpan()[1] === to, "a lane did not narrow it");
+            assertPart({ span: chosenSpan() });
+            $("#show-idle").click();
+            assertPart({ span: chosenSpan() }, true);
+            $("#show-contention").click();
+            $("#by-cause").click();
+            assertGraph(model({ role: 3 }));
+            assert($("#part-remark").textContent.includes("cannot be filtered"), "no word of it");
+            press("Escape");
+            assert(!chosenSpan() && !$(".brush") && !visible("#part-remark"), "Escape left it");
+            assertRows(false);
+        },
+
+        "choosing a span by keyboard"() {
+            const steps = [["Right", 0, 0.1], ["Right", 0.05, 0.15], ["Down", 0, 0.2],
+                ["Right", 0.1, 0.3], ["Up", 0.15, 0.25], ["Left", 0.1, 0.2]];
+            focus($("#overview"));
+            for (const [key, ...ends] of steps) {
+                press(`Arrow${key}`);
+                ends.forEach((end, i) => assert(
+                    Math.abs(chosenSpan()[i] - end * data.timeline.duration) < 9, `after ${key}`));
+            }
+            assertPart({ span: chosenSpan() });
+        },
+
+        async "choosing a thread"() {
+            const button = $$("#lanes button")[1];
+            const thread = data.timeline.threads.findIndex(({ id }) => button.title.endsWith(` ${id}`));
+            button.click();
+            assert(button.ariaPressed === "true", "it is not marked");
+            assertPart({ thread });
+            assertShare(/\S+ of all/.exec($("#details-figures").textContent)[0],
+                model({ role: 0, samples: samplesIn({ thread }) }).width / model({ role: 0 }).width);
+            drag($("#overview"), 0, 0.3);
+            const span = chosenSpan();
+            press("Escape");
+            assertGraph(model({ role: 0 }));
+            await travel(-1);
+            assertPart({ thread, span });
+        },
+
+        "dropped waits"() {
+            drag($("#overview"), 0, 1);
+            const kept = samplesIn({}).filter(s => !s[2] && !data.locks[s[1]].idle).length;
+            const dropped = sum(locksOf(false).map(lock => lock.count)) - kept;
+            assert(dropped > 0, "check-page did not drop one");
+            assert($("#part-remark").textContent.includes(`dropped ${dropped} wait`), "no word of it");
+        },
+    };
+
     async function attempt(name, check) {
         try {
             await check();
@@ -453,6 +645,10 @@
     function checkFirstView() {
         data = JSON.parse($("#data").textContent);
         if (data.diff) assert(heading("Change").ariaSort === "descending", "not ranked by change");
+        if (data.timeline) {
+            assert($("#by-cause").checked && $(".brush"), "the fragment was not restored");
+            return assert($("#chosen").textContent.endsWith("by thread"), "a thread from nowhere");
+        }
         if (!location.hash)
             return assertGraph(model({ role: data.by === "waiter" ? 0 : 1, idle: data.idle }));
         assertGraph(model({ role: 0, idle: true }));
@@ -461,21 +657,24 @@
 
     window.addEventListener("load", async () => {
         await attempt("the first view", checkFirstView);
-        for (const [name, check] of Object.entries(checks)) {
+        const all = { ...checks, ...(data.timeline && timelineChecks) };
+        for (const [name, check] of Object.entries(all)) {
             await attempt(name, () => {
                 search("");
-                for (const id of ["#show-contention", "#by-holder", "#widths-new", "#unfilter"])
-                    $(id).click();
+                for (const id of ["show-contention", "by-holder", "widths-new", "unfilter", "clear-part"])
+                    $(`#${id}`).click();
                 return check();
             });
         }
 
         const verdict = document.createElement("pre");
+        const scheme = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+        const kind = data.diff ? "diff" : data.timeline ? "timeline" : "plain";
         verdict.id = "verdict";
         // A failure may quote a name, which must not be able to forge a line.
         verdict.textContent =
             failures.map(text => `failed: ${text.replace(/\s/g, " ").slice(0, 300)}`).join("\n") ||
-            `all checks passed on a ${data.diff ? "diff" : "plain"} page`;
+            `all checks passed on a ${scheme} ${kind} page`;
         document.documentElement.replaceChildren(verdict);
     });
 })();

@@ -40,7 +40,7 @@ _syncscope() {
     case $(awk -v option="$prev" '$1 == option { print $2 }' <<<"$options") in
     FILE | OLD) _filedir ;;
     DIR) _filedir -d ;;
-    FORMAT) _syncscope_words "text json folded pprof html" ;;
+    FORMAT) _syncscope_words "text json folded pprof html perfetto" ;;
     VIEW) _syncscope_words "holder waiter lock cause" ;;
     ?*) ;;
     *)

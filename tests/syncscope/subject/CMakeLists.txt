@@ -5,7 +5,7 @@ set_source_files_properties(bare.c PROPERTIES COMPILE_OPTIONS
 
 pkg_check_modules(URCU REQUIRED IMPORTED_TARGET liburcu-bp)
 add_library(subject_objects OBJECT
-  awkward.c bare.c blocking.c idle.c locks.c main.c process.c stacks.c)
+  awkward.c bare.c blocking.c idle.c locks.c main.c process.c stacks.c timeline.c)
 target_link_libraries(subject_objects PUBLIC sync_support PkgConfig::URCU)
 
 add_executable(subject)

@@ -21,8 +21,8 @@ NAMED void hold_against(void (*wait)(void))
 
 int main(int argc, char **argv)
 {
-    const struct subject_case *const lists[] = {lock_cases, idle_cases, stack_cases, process_cases,
-                                                awkward_cases};
+    const struct subject_case *const lists[] = {lock_cases,    idle_cases,    stack_cases,
+                                                process_cases, awkward_cases, timeline_cases};
 
     alarm(60);
     for (size_t i = 0; argc > 1 && i < COUNT_OF(lists); i++) {

@@ -31,7 +31,7 @@ struct subject_case {
 
 /* Each list ends with a null name. */
 extern const struct subject_case lock_cases[], idle_cases[], stack_cases[], process_cases[],
-    awkward_cases[];
+    awkward_cases[], timeline_cases[];
 
 extern pthread_mutex_t plain_mutex;
 

@@ -15,7 +15,7 @@ static const char usage[] =
     "  check     run a program, and explain its deadlocks, hangs and misused locks\n"
     "  explore   run a test under many schedules, and save one that makes it fail\n"
     "  profile   run a program, and record its waits in a file\n"
-    "  report    show a recorded file as text, JSON, folded stacks, pprof or a web page\n"
+    "  report    show a recorded file as text, a web page, or data for other tools\n"
     "\n"
     "  -h, --help      this text; each command has its own\n"
     "  -V, --version\n"

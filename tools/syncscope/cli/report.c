@@ -13,7 +13,8 @@ static const char usage[] =
     "Shows a profile that 'syncscope profile' wrote, or is still writing.\n"
     "The default FILE is " DEFAULT_PROFILE ".\n"
     "\n"
-    "  --format FORMAT    text (the default), json, folded, pprof or html\n"
+    "  --format FORMAT    text (the default), json, folded, pprof, html, or\n"
+    "                     perfetto, which needs 'syncscope profile --timeline'\n"
     "  --by VIEW          holder: whose stack caused the waiting (the default)\n"
     "                     waiter: whose stack waited\n"
     "                     lock:   each lock, with a histogram of its waits\n"
@@ -30,7 +31,8 @@ static const char usage[] =
     "  syncscope report syncscope.prof --by lock\n"
     "  syncscope report syncscope.prof --format html -o waits.html\n"
     "  syncscope report after.prof --diff before.prof\n"
-    "  syncscope report syncscope.prof --format pprof -o waits.pb.gz\n";
+    "  syncscope report syncscope.prof --format pprof -o waits.pb.gz\n"
+    "  syncscope report syncscope.prof --format perfetto -o waits.pftrace\n";
 
 enum {
     OPTION_FORMAT = FIRST_LONG_OPTION,
@@ -55,9 +57,10 @@ static const struct option long_options[] = {
 
 static const char *const view_names[] = {
     [BY_WAITER] = "waiter", [BY_HOLDER] = "holder", [BY_LOCK] = "lock", [BY_CAUSE] = "cause", NULL};
-static const char *const format_names[] = {"text", "json", "folded", "pprof", "html", NULL};
-static report_writer_t *const writers[] = {write_text, write_json, write_folded, write_pprof,
-                                           write_html};
+static const char *const format_names[] = {"text", "json",     "folded", "pprof",
+                                           "html", "perfetto", NULL};
+static report_writer_t *const writers[] = {write_text,  write_json, write_folded,
+                                           write_pprof, write_html, write_perfetto};
 
 /* The index of `optarg` in `names`. `choices` lists them for the error message. */
 static size_t choose(const char *option, const char *const *names, const char *choices)
@@ -77,8 +80,8 @@ int report_command(int argc, char **argv)
     for (int option; (option = next_option(argc, argv, ":ho:", long_options)) != -1;) {
         switch (option) {
         case OPTION_FORMAT:
-            request.write =
-                writers[choose("--format", format_names, "text, json, folded, pprof or html")];
+            request.write = writers[choose("--format", format_names,
+                                           "text, json, folded, pprof, html or perfetto")];
             break;
         case OPTION_BY:
             request.options.by =
@@ -108,9 +111,12 @@ int report_command(int argc, char **argv)
         die(EXIT_SYNCSCOPE_FAILED, "report takes one profile; see 'syncscope report --help'");
     if (request.options.by == BY_CAUSE && request.options.idle)
         die(EXIT_SYNCSCOPE_FAILED, "--by cause is about holders, and idle waits have none");
+    if (request.write == write_perfetto && request.paths[SIDE_OLD])
+        die(EXIT_SYNCSCOPE_FAILED, "--format perfetto shows one run, so it cannot take --diff");
     request.paths[SIDE_NEW] = optind < argc ? argv[optind] : DEFAULT_PROFILE;
     request.options.by_function = request.write == write_folded;
-    request.options.wants_spans = request.write == write_html;
+    request.options.wants_spans = request.write == write_perfetto ||
+                                  (request.write == write_html && !request.paths[SIDE_OLD]);
     if (request.options.top == 0)
         request.options.top = SIZE_MAX;
     report_run(&request);

@@ -25,7 +25,7 @@ static void read_profile(struct profile *profile, const char *path, const char *
 }
 
 /*
- * A report can be in any of five formats, so an earlier one cannot be recognized, and -o may
+ * A report can be in any of six formats, so an earlier one cannot be recognized, and -o may
  * replace any file. The exceptions are the records of a run, which may never recur.
  */
 static void require_no_stored_data(const char *output)
@@ -47,13 +47,14 @@ static void write_report(const struct report_request *request, const struct repo
 
     if (!out)
         die(EXIT_SYNCSCOPE_FAILED, "%s: %s", name, strerror(errno));
-    if (request->write == write_pprof && isatty(fileno(out)))
-        die(EXIT_SYNCSCOPE_FAILED, "pprof's format is binary; name a file with -o");
+    if ((request->write == write_pprof || request->write == write_perfetto) && isatty(fileno(out)))
+        die(EXIT_SYNCSCOPE_FAILED, "%s's format is binary; name a file with -o",
+            request->write == write_pprof ? "pprof" : "Perfetto");
     request->write(report, out);
     if (fflush(out) != 0 || ferror(out) || fclose(out) != 0)
         die(EXIT_SYNCSCOPE_FAILED, "%s: %s", name, strerror(errno));
-    /* Folded stacks are the one format that has no place for the notes. */
-    if (request->write == write_folded)
+    /* Folded stacks have no place for the notes, and in a trace they are easy to miss. */
+    if (request->write == write_folded || request->write == write_perfetto)
         print_report_notes(report, stderr);
 }
 
@@ -65,6 +66,10 @@ void report_run(const struct report_request *request)
 
     for (int side = 0; side < count; side++)
         read_profile(&profiles[side], request->paths[side], request->output);
+    if (request->write == write_perfetto && !(profiles[SIDE_NEW].flags & PROFILE_HAS_TIMELINE))
+        die(EXIT_SYNCSCOPE_FAILED,
+            "%s has no timeline; record one with 'syncscope profile --timeline'",
+            request->paths[SIDE_NEW]);
     if (request->output)
         require_no_stored_data(request->output);
     for (int side = 0; side < count; side++)

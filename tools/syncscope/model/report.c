@@ -2,6 +2,11 @@
 
 #include <stdlib.h>
 
+enum {
+    /* Less unexplained blocking than this many nanoseconds is not mentioned. */
+    LEAST_UNEXPLAINED = 1000000,
+};
+
 void report_init(struct report *report, struct profile *profile, const struct profile *old_profile,
                  struct report_options options)
 {
@@ -58,4 +63,19 @@ bool report_gain_is_known(const struct report *report, struct gain gain)
 {
     return gain.doubt != DOUBT_NOT_ESTIMATED &&
            gain.most - gain.least <= report->profile->duration / 10;
+}
+
+bool report_has_unexplained(const struct report *report)
+{
+    return report->unexplained_time >= LEAST_UNEXPLAINED;
+}
+
+bool report_may_hide_contention(const struct report *report, int side)
+{
+    const struct profile *profile = side == SIDE_NEW ? report->profile : report->old_profile;
+
+    return (profile->flags & PROFILE_UNSAMPLED) || profile->unseen_waits.count ||
+           profile->dropped || profile->missed_programs.count ||
+           (profile->delay && !profile->duration) ||
+           (side == SIDE_NEW && report_has_unexplained(report));
 }

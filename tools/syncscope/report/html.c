@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "model/alloc.h"
-#include "report/json.h"
+#include "report/html_parts.h"
 #include "report/units.h"
 #include "report/writers.h"
 
@@ -57,14 +57,16 @@ static json_t *json_of_lock(const struct report *report, const struct named_lock
         used--;
     for (int bucket = 0; bucket < used; bucket++)
         append_json(histogram, json_integer(as_json_int(lock->histogram[bucket])));
-    return pack_json("{so ss so sb sb sI sI sI so sI sI}", "name",
-                     json_of_string(report, lock->key.name), "kind", kind_name(lock->key.kind),
-                     "process", json_of_string(report, lock->key.process), "idle", lock->key.idle,
-                     "sampled", lock->sampled, "count", as_json_int(lock->metrics[SIDE_NEW].count),
-                     "total", as_json_int(lock->metrics[SIDE_NEW].total), "longest",
-                     as_json_int(lock->longest), "histogram", histogram, "old_count",
-                     as_json_int(lock->metrics[SIDE_OLD].count), "old_total",
-                     as_json_int(lock->metrics[SIDE_OLD].total));
+    return pack_json(
+        "{so ss so sb sb sI sI sI so sI sI s{sI sI sI sb}}", "name",
+        json_of_string(report, lock->key.name), "kind", kind_name(lock->key.kind), "process",
+        json_of_string(report, lock->key.process), "idle", lock->key.idle, "sampled", lock->sampled,
+        "count", as_json_int(lock->metrics[SIDE_NEW].count), "total",
+        as_json_int(lock->metrics[SIDE_NEW].total), "longest", as_json_int(lock->longest),
+        "histogram", histogram, "old_count", as_json_int(lock->metrics[SIDE_OLD].count),
+        "old_total", as_json_int(lock->metrics[SIDE_OLD].total), "holds", "count",
+        as_json_int(lock->holds.sum.count), "total", as_json_int(lock->holds.sum.total), "longest",
+        as_json_int(lock->holds.longest), "partial", lock->holds.is_partial);
 }
 
 static json_t *json_of_run(const char *title, const struct profile *profile)
@@ -73,8 +75,14 @@ static json_t *json_of_run(const char *title, const struct profile *profile)
                         format_amount(profile->process_count, "process", "processes").text);
 }
 
-static json_t *json_of_waits(const char *title, struct metrics waits)
+static json_t *json_of_waits(const struct report *report, const char *title, bool idle, int side)
 {
+    const struct metrics waits = report->sums[idle][side];
+
+    if (!waits.count)
+        return json_sprintf("%s: %s", title,
+                            idle || !report_may_hide_contention(report, side) ? "none"
+                                                                              : "not known");
     return json_sprintf("%s: %s in %s", title, format_time(waits.total).text,
                         format_amount(waits.count, "wait", "waits").text);
 }
@@ -84,12 +92,15 @@ static json_t *json_of_summary(const struct report *report)
     json_t *lines = json_array();
 
     append_json(lines, json_of_run("Ran for", report->profile));
-    append_json(lines, json_of_waits("Contention", report->sums[false][SIDE_NEW]));
-    append_json(lines, json_of_waits("Idle", report->sums[true][SIDE_NEW]));
+    append_json(lines, json_of_waits(report, "Contention", false, SIDE_NEW));
+    append_json(lines, json_of_waits(report, "Idle", true, SIDE_NEW));
+    if (report_has_unexplained(report))
+        append_json(lines, json_sprintf("Unexplained: %s of blocking, which may be contention",
+                                        format_time(report->unexplained_time).text));
     if (report->old_profile) {
         append_json(lines, json_of_run("The old run took", report->old_profile));
-        append_json(lines, json_of_waits("Old contention", report->sums[false][SIDE_OLD]));
-        append_json(lines, json_of_waits("Old idle", report->sums[true][SIDE_OLD]));
+        append_json(lines, json_of_waits(report, "Old contention", false, SIDE_OLD));
+        append_json(lines, json_of_waits(report, "Old idle", true, SIDE_OLD));
     }
     return lines;
 }
@@ -106,8 +117,6 @@ static json_t *json_of_report(const struct report *report)
     for (uint32_t i = 0; i < report->attributions.count; i++) {
         const struct attribution *attribution = table_row(&report->attributions, i);
 
-        if (attribution->key.role == ROLE_CAUSE)
-            continue;
         append_json(samples, pack_json("[IIIIIII]", as_json_int(attribution->key.call),
                                        as_json_int(attribution->key.lock),
                                        as_json_int(attribution->key.role),
@@ -116,12 +125,14 @@ static json_t *json_of_report(const struct report *report)
                                        as_json_int(attribution->metrics[SIDE_OLD].count),
                                        as_json_int(attribution->metrics[SIDE_OLD].total)));
     }
-    return pack_json("{so so so sb ss sb so so so so}", "command",
+    return pack_json("{so so so sb ss sb so so so so sb so so}", "command",
                      json_of_string(report, report->profile->command), "summary",
                      json_of_summary(report), "notes", json_of_notes(report), "diff",
                      report->old_profile != NULL, "by", views[report->options.by], "idle",
                      report->options.idle, "frames", json_of_frames(report), "nodes",
-                     json_of_nodes(report), "locks", locks, "samples", samples);
+                     json_of_nodes(report), "locks", locks, "samples", samples,
+                     "may_hide_contention", report_may_hide_contention(report, SIDE_NEW), "holders",
+                     json_of_page_holders(report), "timeline", json_of_page_timeline(report));
 }
 
 /* Escapes every "<", so that a name cannot close the script element or open an HTML comment. */

@@ -6,8 +6,6 @@
 
 enum {
     SHOWN_UNEXPLAINED = 3,
-    /* Less unexplained blocking than this many nanoseconds gets no line of its own. */
-    LEAST_UNEXPLAINED = 1000000,
 };
 
 static bool shows_idle_waiting(const struct report *report)
@@ -95,16 +93,6 @@ static void put_entry(const struct report *report, FILE *out, const struct ranke
         put_holder_facts(report, out, facts);
 }
 
-static bool may_hide_contention(const struct report *report, int side)
-{
-    const struct profile *profile = side == SIDE_NEW ? report->profile : report->old_profile;
-
-    return (profile->flags & PROFILE_UNSAMPLED) || profile->unseen_waits.count ||
-           profile->dropped || profile->missed_programs.count ||
-           (profile->delay && !profile->duration) ||
-           (side == SIDE_NEW && report->unexplained_time >= LEAST_UNEXPLAINED);
-}
-
 static void put_sum(const struct report *report, FILE *out, const char *title, bool idle)
 {
     const struct metrics *sums = report->sums[idle];
@@ -116,7 +104,7 @@ static void put_sum(const struct report *report, FILE *out, const char *title, b
             PRINT("%s in %s", format_time(sums[side].total).text,
                   format_amount(sums[side].count, "wait", "waits").text);
         else
-            PRINT("%s", idle || !may_hide_contention(report, side) ? "none" : "not known");
+            PRINT("%s", idle || !report_may_hide_contention(report, side) ? "none" : "not known");
     }
     if (sums[SIDE_OLD].total)
         PRINT(" (%+.1f%%)",
@@ -135,14 +123,14 @@ static void put_heading(const struct report *report, FILE *out)
     PRINT("\n");
     put_sum(report, out, "Contention:  ", false);
     put_sum(report, out, "Idle waits:  ", true);
-    if (report->unexplained_time >= LEAST_UNEXPLAINED)
+    if (report_has_unexplained(report))
         PRINT("Unexplained: %s of blocking, which may be contention\n",
               format_time(report->unexplained_time).text);
 }
 
 static void put_unexplained(const struct report *report, FILE *out)
 {
-    if (report->unexplained_time < LEAST_UNEXPLAINED || report->old_profile)
+    if (!report_has_unexplained(report) || report->old_profile)
         return;
     PRINT("\nWhere threads were blocked on a futex or a file lock of no known kind:\n");
     for (size_t i = 0; i < report->unexplained_count && i < SHOWN_UNEXPLAINED; i++) {

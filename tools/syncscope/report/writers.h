@@ -9,6 +9,6 @@
 /* The caller checks `out` for errors. */
 typedef void report_writer_t(const struct report *report, FILE *out);
 
-report_writer_t write_text, write_json, write_folded, write_pprof, write_html;
+report_writer_t write_text, write_json, write_folded, write_pprof, write_html, write_perfetto;
 
 #endif

@@ -35,7 +35,7 @@ class CallTree {
         this.boxOfNode = [];
         this.nodeWidths = new Float64Array(profile.nodes.length);
         this.oldWidths = false;
-        /** The width of all the view's waits, as if no lock had been picked. */
+        /** The width of all the view's waits, as if no lock, span or thread had been picked. */
         this.whole = 0;
 
         /** @type {Map<string, Map<Box, Box>>} By name, then by parent. */
@@ -60,10 +60,10 @@ class CallTree {
 
     /**
      * Sets each box's figures to the waits of `view` that are in it or in its callees.
-     * @param {View} view
+     * @param {View} view @param {Sample[]} samples
      */
-    sumWaits(view) {
-        const { locks, nodes, samples } = this.profile;
+    sumWaits(view, samples) {
+        const { locks, nodes } = this.profile;
         this.oldWidths = view.oldWidths;
         this.nodeWidths.fill(0);
         this.whole = 0;
@@ -72,10 +72,12 @@ class CallTree {
             box.samples = [];
         }
 
+        for (const [, lock, role, , total, , oldTotal] of this.profile.samples)
+            if (role === view.role && locks[lock].idle === view.idle)
+                this.whole += view.oldWidths ? oldTotal : total;
         for (const sample of samples) {
             const [node, lock, role, count, total, oldCount, oldTotal] = sample;
-            if ((role === HOLDER) !== view.holders || locks[lock].idle !== view.idle) continue;
-            this.whole += view.oldWidths ? oldTotal : total;
+            if (role !== view.role || locks[lock].idle !== view.idle) continue;
             if (view.lock && view.lock !== locks[lock]) continue;
             const box = this.boxOfNode[node] ?? this.root;
             addWaits(box, { count, total, oldCount, oldTotal });

@@ -14,17 +14,25 @@ function formatList(entries) {
     return listed.join(" \u00b7 ");
 }
 
+/**
+ * Causes have no counts, and nor have the holders in a part of the timeline.
+ * @param {number} total @param {number} count
+ */
+function formatTimeInWaits(total, count) {
+    return formatTime(total) + (total && !count ? "" : ` in ${formatWaits(count)}`);
+}
+
 /** @param {CallTree} tree @param {Box} box */
 function showDetails(tree, box) {
     const share = formatShare(tree.width(box), tree.whole);
     const figures = tree.profile.diff
         ? [
-              `new ${formatTime(box.total)} in ${formatWaits(box.count)}`,
-              `old ${formatTime(box.oldTotal)} in ${formatWaits(box.oldCount)}`,
+              `new ${formatTimeInWaits(box.total, box.count)}`,
+              `old ${formatTimeInWaits(box.oldTotal, box.oldCount)}`,
               `change ${formatChange(box.total, box.oldTotal)}`,
               `${share} of all ${tree.oldWidths ? "old" : "new"}`,
           ]
-        : [formatTime(box.total), `${share} of all`, formatWaits(box.count)];
+        : [formatTime(box.total), `${share} of all`, ...(box.count ? [formatWaits(box.count)] : [])];
 
     const locks = formatList(tree.locks(box).map(([lock, time]) => [nameOfLock(lock), time]));
 

@@ -33,3 +33,17 @@ function showText(id, text) {
     byId(id).textContent = text;
     byId(id).hidden = !text;
 }
+
+/**
+ * Enables a pager's two buttons or not. One that is disabled would drop the focus, so it passes it.
+ * @param {string} previousId @param {boolean} hasPrevious
+ * @param {string} nextId @param {boolean} hasNext
+ */
+function enablePager(previousId, hasPrevious, nextId, hasNext) {
+    const [previous, next] = [buttonById(previousId), buttonById(nextId)];
+    const focused = document.activeElement;
+    previous.disabled = !hasPrevious;
+    next.disabled = !hasNext;
+    if (focused === next && next.disabled) previous.focus();
+    if (focused === previous && previous.disabled) next.focus();
+}

@@ -27,10 +27,10 @@ class Flame {
         });
     }
 
-    /** @param {View} view */
-    show(view) {
+    /** @param {View} view @param {Sample[]} samples */
+    show(view, samples) {
         const { tree } = this;
-        tree.sumWaits(view);
+        tree.sumWaits(view, samples);
         this.idle = view.idle;
         this.zoomed = this.current = view.zoom && tree.width(view.zoom) ? view.zoom : tree.root;
         byId("viewport").hidden = byId("details").hidden = !tree.width(tree.root);

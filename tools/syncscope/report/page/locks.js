@@ -34,6 +34,16 @@ function changeCell({ total, old_total: old }) {
     return create("td", formatChange(total, old), trend);
 }
 
+/** @param {string} title @param {(holds: LockStats["holds"]) => number} key @returns {Column} */
+function holdColumn(title, key) {
+    const time = (/** @type {LockStats} */ { holds }) => (holds.count ? key(holds) : 0);
+    return {
+        ...numberColumn(title, time, formatTime),
+        cell: lock => create("td",
+            lock.holds.count ? formatTime(time(lock)) + (lock.holds.partial ? "*" : "") : "-"),
+    };
+}
+
 /** @param {LockStats} lock */
 function sizeOfChange(lock) {
     return Math.abs(lock.total - lock.old_total);
@@ -50,6 +60,8 @@ class LockTable {
         this.picked = null;
         /** @type {Map<LockStats, Element | null>} */
         this.buttons = new Map();
+        /** @type {Map<LockStats, LockStats> | null} For a part of the timeline, the figures there. */
+        this.parts = null;
         this.buckets = bucketsInUse([]);
         this.total = 0;
         this.firstRow = 0;
@@ -64,6 +76,11 @@ class LockTable {
             numberColumn("Old waits", lock => lock.old_count, formatCount),
             numberColumn("Old total", lock => lock.old_total, formatTime),
         ];
+        const holds = [
+            holdColumn("Mean hold", ({ total, count }) => total / count),
+            holdColumn("Longest hold", ({ longest }) => longest),
+        ];
+        const hasHolds = !profile.diff && profile.locks.some(lock => lock.holds.count);
         /** @type {Column[]} The change comes second, so that a phone shows it. */
         this.columns = [
             {
@@ -81,6 +98,7 @@ class LockTable {
             numberColumn("Share", lock => lock.total, time => formatShare(time, this.total)),
             numberColumn("Mean", lock => (lock.count ? lock.total / lock.count : 0), formatTime),
             numberColumn("Longest", lock => lock.longest, formatTime),
+            ...(hasHolds ? holds : []),
         ];
         this.sortedBy = profile.diff ? change : total;
 
@@ -99,22 +117,39 @@ class LockTable {
         byId("next").onclick = () => this.draw(this.firstRow + ROWS_PER_PAGE);
     }
 
-    /** @param {boolean} idle */
-    show(idle) {
-        this.locks = this.profile.locks.filter(lock => lock.idle === idle);
-        this.total = this.locks.reduce((sum, lock) => sum + lock.total, 0);
-        this.buckets = bucketsInUse(this.locks);
+    /** @param {LockStats} lock */
+    figures(lock) {
+        return this.parts?.get(lock) ?? lock;
+    }
+
+    /** @param {boolean} idle @param {Map<LockStats, LockStats> | null} parts */
+    show(idle, parts) {
+        this.parts = parts;
+        this.locks = this.profile.locks.filter(
+            lock => lock.idle === idle && (!parts || parts.has(lock)));
+        this.total = this.locks.reduce((sum, lock) => sum + this.figures(lock).total, 0);
+        this.buckets = bucketsInUse(this.locks.map(lock => this.figures(lock)));
+        const hasHolds = !this.profile.diff && this.locks.some(lock => lock.holds.count);
+        const isPartial = hasHolds && this.locks.some(lock => lock.holds.partial);
+        showText("holds-remark", [
+            hasHolds && parts ? "Hold times are those of all threads in the whole run." : "",
+            isPartial ? "* These holds were timed from their first waiter." : "",
+        ].join(" ").trim());
         this.axis.replaceChildren(create("div", "Waits by length"), drawAxis(this.buckets));
         byId("table").hidden = byId("rows-hint").hidden = !this.locks.length;
         byId("pager").hidden = this.locks.length <= ROWS_PER_PAGE;
         showText("locks-title", idle ? "Idle waits" : "Contended locks");
-        showText("no-locks", this.locks.length ? "" : "None were recorded.");
+        const none = parts ? "The chosen part of the timeline has none." : "None were recorded.";
+        showText("no-locks", this.locks.length ? "" : none);
         this.sort();
     }
 
     sort() {
         const sign = this.ascending ? 1 : -1;
-        this.locks.sort((a, b) => sign * this.sortedBy.compare(a, b) || b.total - a.total);
+        this.locks.sort((first, second) => {
+            const [a, b] = [this.figures(first), this.figures(second)];
+            return sign * this.sortedBy.compare(a, b) || b.total - a.total;
+        });
         for (const heading of this.headings) heading.removeAttribute("aria-sort");
         const heading = this.headings[this.columns.indexOf(this.sortedBy)];
         heading.setAttribute("aria-sort", this.ascending ? "ascending" : "descending");
@@ -132,13 +167,7 @@ class LockTable {
         const end = firstRow + page.length;
         const [from, to, all] = [firstRow + 1, end, this.locks.length].map(formatCount);
         showText("range", `${from} to ${to} of ${all}`);
-        const [previous, next] = [buttonById("previous"), buttonById("next")];
-        const focused = document.activeElement;
-        previous.disabled = firstRow === 0;
-        next.disabled = end === this.locks.length;
-        // A button that is disabled drops the focus.
-        if (focused === next && next.disabled) previous.focus();
-        if (focused === previous && previous.disabled) next.focus();
+        enablePager("previous", firstRow > 0, "next", end < this.locks.length);
     }
 
     /**
@@ -147,14 +176,15 @@ class LockTable {
      */
     reveal(lock) {
         const row = this.locks.indexOf(lock);
-        if (!this.buttons.has(lock)) this.draw(row - (row % ROWS_PER_PAGE));
+        if (row >= 0 && !this.buttons.has(lock)) this.draw(row - (row % ROWS_PER_PAGE));
     }
 
     /** @param {LockStats} lock */
     drawRow(lock) {
         const row = create("tr");
-        row.append(...this.columns.map(column => column.cell(lock)));
-        row.appendChild(create("td")).append(drawHistogram(lock.histogram, this.buckets));
+        const figures = this.figures(lock);
+        row.append(...this.columns.map(column => column.cell(figures)));
+        row.appendChild(create("td")).append(drawHistogram(figures.histogram, this.buckets));
         row.onclick = () => this.onPick(lock);
         this.buttons.set(lock, row.querySelector("button"));
         return row;

@@ -2,7 +2,9 @@
 // one script, and only this one runs anything, so its name must sort last.
 
 /** @param {View} view */
-function titleOf({ holders, idle }) {
+function titleOf({ role, idle }) {
+    const holders = role === HOLDER;
+    if (role === CAUSE) return "Where holders spent the time";
     if (idle) return holders ? "Who ended the idle waits" : "Who sat idle";
     return holders ? "Who made others wait" : "Who waited";
 }
@@ -15,11 +17,17 @@ function explainEmpty({ profile, root }, view) {
     if (root.oldTotal) return "Only the old profile has such waits. Choose Old widths.";
     if (root.total) return "Only the new profile has such waits. Choose New widths.";
     if (profile.locks.some(lock => lock.idle === view.idle)) {
-        const role = view.holders ? "holder" : "waiter";
-        return `No ${role} stacks were recorded${view.lock ? " for this lock" : ""}.`;
+        const stacks = `${ROLE_NAMES.get(view.role)} stacks`;
+        const lock = view.lock ? " for this lock" : "";
+        if (choosesPart(view) && view.role !== CAUSE)
+            return `The chosen part of the timeline has no ${stacks}${lock}.`;
+        return `No ${stacks} were recorded${lock}.`;
     }
     if (view.idle) return "No idle waits were recorded.";
-    return `No lock was contended.${profile.locks.length ? " Choose Idle for other waits." : ""}`;
+    const verdict = profile.may_hide_contention
+        ? "Whether any lock was contended is not known."
+        : "No lock was contended.";
+    return `${verdict}${profile.locks.length ? " Choose Idle for other waits." : ""}`;
 }
 
 /** @param {Profile} profile */
@@ -29,6 +37,10 @@ function showHeader(profile) {
     byId("summary").append(...profile.summary.map(line => create("li", line)));
     byId("notes").append(...profile.notes.map(line => create("li", line)));
     byId("diff").hidden = !profile.diff;
+    byId("time").hidden = !profile.timeline;
+    showText("no-timeline", profile.timeline ? "" : profile.diff
+        ? "A diff has no timeline, so it cannot be filtered by time or by thread."
+        : "To see waiting over time and by thread, record with syncscope profile --timeline.");
 }
 
 /**
@@ -46,8 +58,9 @@ function keepTableStill(filters, change) {
 
 /** @type {[id: string, change: Partial<View>][]} */
 const SWITCHES = [
-    ["by-holder", { holders: true }],
-    ["by-waiter", { holders: false }],
+    ["by-holder", { role: HOLDER }],
+    ["by-waiter", { role: WAITER }],
+    ["by-cause", { role: CAUSE }],
     ["show-contention", { idle: false }],
     ["show-idle", { idle: true }],
     ["widths-new", { oldWidths: false }],
@@ -61,12 +74,25 @@ function start() {
     const table = new LockTable(profile, lock => pick(lock === view.lock ? null : lock));
     /** @type {Search} */
     const search = new Search(tree, flame, table);
+    const timeline = profile.timeline && new Timeline(profile, profile.timeline);
+    const charts = timeline && new Charts(timeline, navigate);
     let { view } = readFragment(tree);
+    let tableKey = "";
+    /** @type {Part | null} */
+    let part = null;
 
     /** @param {View} next */
     function show(next) {
-        if (next.idle !== view.idle) table.show(next.idle);
+        const key = JSON.stringify([next.idle, next.span, next.thread]);
         view = next;
+        if (key !== tableKey) {
+            tableKey = key;
+            part = timeline && choosesPart(view) ? timeline.part(view) : null;
+            table.show(view.idle, part && part.locks);
+        }
+        charts?.show(view);
+        inputById("by-cause").disabled = view.idle;
+        byId("holders").hidden = view.idle || !profile.holders.length;
         for (const [id, change] of SWITCHES) {
             const [[key, value]] = Object.entries(change);
             inputById(id).checked = view[/** @type {keyof View} */ (key)] === value;
@@ -74,7 +100,8 @@ function start() {
         if (view.lock) table.reveal(view.lock);
         else byId("stacks").style.minHeight = "";
         table.mark(view.lock);
-        flame.show(view);
+        flame.show(view, part && view.role !== CAUSE ? part.samples : profile.samples);
+        showText("part-remark", timeline && part ? timeline.explainPart(view) : "");
         showText("stacks-title", titleOf(view));
         showText("unfilter", view.lock ? `Only ${nameOfLock(view.lock)}` : "");
         showText("no-stacks", tree.width(tree.root) ? "" : explainEmpty(tree, view));
@@ -85,7 +112,8 @@ function start() {
      * @param {Partial<View>} change
      */
     function navigate(change) {
-        show({ ...view, zoom: null, ...("idle" in change && { lock: null }), ...change });
+        const next = { ...view, zoom: null, ...("idle" in change && { lock: null }), ...change };
+        show(next.idle && next.role === CAUSE ? { ...next, role: HOLDER } : next);
         const fragment = fragmentOf(tree, view, search.text);
         if (fragment !== location.hash) history.pushState(null, "", fragment);
     }
@@ -123,11 +151,15 @@ function start() {
         if (event.key !== "Escape" || (event.target === search.field && search.field.value)) return;
         if (flame.zoomed.parent) zoom(tree.root);
         else if (view.lock) pick(null);
+        else if (choosesPart(view)) navigate({ span: null, thread: null });
     });
     window.addEventListener("popstate", restore);
 
     showHeader(profile);
-    table.show(view.idle);
+    showHolders(tree, box => {
+        navigate({ role: HOLDER, lock: null, span: null, thread: null, zoom: box });
+        flame.focusZoomed();
+    });
     restore();
     if (profile.by === "lock" && !location.hash) byId("locks").scrollIntoView();
 }
