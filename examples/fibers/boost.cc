@@ -36,7 +36,7 @@ void add_one() SYNC_NO_THREAD_SAFETY_ANALYSIS
 void run_fibers(int count)
 {
     boost::fibers::use_scheduling_algorithm<boost::fibers::algo::shared_work>();
-    boost_parker::attach_thread(boost_parker::timers::only_when_idle);
+    boost_parker::attach_thread();
     for (int i = 0; i < count; i++) {
         boost::fibers::fiber([] {
             for (int round = 0; round < rounds; round++)

@@ -4,7 +4,7 @@
 // Boost sets these limits:
 //   - Threads that share or steal fibers must all outlast those fibers.
 //   - The shared_work scheduler ends timed parks, and delivers wakes from other threads, only when
-//     no fiber is ready. With it, call attach_thread(timers::only_when_idle).
+//     no fiber is ready. That holds for Boost's own mutex and condvar too.
 //   - Ending a timed park sets up a scheduler on the waker's thread. A thread must not wake a fiber
 //     once that scheduler has been destroyed, as from the destructor of an older thread_local.
 #ifndef EXAMPLES_FIBERS_BOOST_PARKER_HPP
@@ -23,14 +23,7 @@
 namespace boost_parker
 {
 
-// When the thread's scheduler looks at its timers.
-enum class timers {
-    in_every_round,
-    only_when_idle,
-};
-
 inline thread_local bool is_attached;
-inline thread_local timers own_timers;
 
 // A fiber that polls for a lock parks for no longer than this, and no unlock will wake it.
 constexpr std::chrono::microseconds longest_poll{10};
@@ -70,8 +63,8 @@ inline uintptr_t exchange_state(sync_parking_t *parking, uintptr_t state) noexce
 
 inline bool park_until(sync_parking_t *parking, std::chrono::steady_clock::time_point time) noexcept
 {
-    if (own_timers == timers::only_when_idle &&
-        time <= std::chrono::steady_clock::now() + longest_poll) {
+    // A poller stays ready, because shared_work would not end its park while other fibers yield.
+    if (time <= std::chrono::steady_clock::now() + longest_poll) {
         static_cast<boost::fibers::context *>(parking->task)->yield();
         // Pairs with the exchange in unpark().
         return __atomic_load_n(&parking->state, __ATOMIC_ACQUIRE) == unparked;
@@ -141,7 +134,7 @@ inline void unpark(sync_parking_t *parking) noexcept
     }
 }
 
-inline void attach_thread(timers kind = timers::in_every_round)
+inline void attach_thread()
 {
     static const sync_parker_t parker = {current_task, park, unpark, nullptr};
 
@@ -149,7 +142,6 @@ inline void attach_thread(timers kind = timers::in_every_round)
     // Boost allocates its scheduler on first use, which current_task() must not do.
     (void)boost::fibers::context::active();
     is_attached = true;
-    own_timers = kind;
 }
 
 } // namespace boost_parker

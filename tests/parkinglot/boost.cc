@@ -112,7 +112,7 @@ void a_polling_fiber_is_not_starved()
     };
 
     boost::fibers::use_scheduling_algorithm<boost::fibers::algo::shared_work>();
-    boost_parker::attach_thread(boost_parker::timers::only_when_idle);
+    boost_parker::attach_thread();
 
     using boost::fibers::fiber;
     for (fiber &each : std::array{fiber(retake), fiber(retake), fiber(keep_busy), fiber(keep_busy)})
