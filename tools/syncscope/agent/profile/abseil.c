@@ -14,7 +14,7 @@ enum {
     LAST_FUTEX_OFFSET = 96,
     MUTEX_HAS_WAITERS = 4, /* in a Mutex's word, whose upper bits then point to a record */
     MAX_CALL_SIZE = 4096,  /* of the frames between the parameters and the system call */
-    MAX_QUEUE_LENGTH = 1 << 16,
+    MAX_STEPS = 1024,      /* along a queue. Each takes a system call */
 };
 
 struct waiter_record {
@@ -29,17 +29,39 @@ struct wait_parameters {
     uintptr_t condvars_mutex, record;
 };
 
-/* Abseil never frees a record, so the links are safe to follow while other threads change them. */
-static bool is_in_queue_with(const struct waiter_record *own, uintptr_t other)
+/* Returns false unless there is a record at `address`, and its thread is waiting. */
+static bool read_waiter(uintptr_t address, struct waiter_record *record)
 {
-    uintptr_t record = (uintptr_t)own;
+    struct wait_parameters parameters;
 
-    for (unsigned steps = 0; record && record != other && steps < MAX_QUEUE_LENGTH; steps++) {
-        record = __atomic_load_n(&((const struct waiter_record *)record)->next, __ATOMIC_RELAXED);
-        if (record == (uintptr_t)own)
+    return own_memory_read(address, record, sizeof *record) &&
+           own_memory_read(record->parameters, &parameters, sizeof parameters) &&
+           parameters.record == address;
+}
+
+/*
+ * A mutex points to its last waiter, and the caller is usually at one end of the queue. Another
+ * library's data can look like a record, so no link is trusted.
+ */
+static bool is_in_queue_with(uintptr_t own, uintptr_t last)
+{
+    struct waiter_record waiter;
+    uintptr_t record = own;
+
+    if (last == own)
+        return true;
+    if (!read_waiter(last, &waiter))
+        return false;
+    if (waiter.next == own)
+        return true;
+    for (unsigned steps = 0; record != last; steps++) {
+        if (steps == MAX_STEPS ||
+            !own_memory_read(record + offsetof(struct waiter_record, next), &record,
+                             sizeof record) ||
+            record == own)
             return false;
     }
-    return record == other;
+    return true;
 }
 
 static bool is_awaited_mutex(const void *own, uintptr_t address)
@@ -47,7 +69,8 @@ static bool is_awaited_mutex(const void *own, uintptr_t address)
     uintptr_t word;
 
     return own_memory_read(address, &word, sizeof word) && (word & MUTEX_HAS_WAITERS) &&
-           word >= RECORD_ALIGNMENT && is_in_queue_with(own, word - word % RECORD_ALIGNMENT);
+           word >= RECORD_ALIGNMENT &&
+           is_in_queue_with((uintptr_t)own, word - word % RECORD_ALIGNMENT);
 }
 
 const void *abseil_awaited_mutex(const void *token, const struct wait *wait)
