@@ -149,8 +149,8 @@ static const std::map<std::string, lock_kind> kinds = {
      [](const section &body, int) {
          omp_set_nest_lock(&openmp_nest_lock);
          omp_set_nest_lock(&openmp_nest_lock);
-         body();
          omp_unset_nest_lock(&openmp_nest_lock);
+         body();
          omp_unset_nest_lock(&openmp_nest_lock);
      }},
     {"waitv", with_vector_lock},

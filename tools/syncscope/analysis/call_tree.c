@@ -76,6 +76,33 @@ uint32_t skip_locking_calls(const struct report *report, uint32_t innermost)
     return innermost;
 }
 
+/* GCC and Clang each move the body of a parallel region to a function with such a name. */
+static bool is_parallel_region(const struct report *report, uint32_t call)
+{
+    const char *function = report_string(report, report_location(report, call)->key.function);
+
+    return strstr(function, "._omp_fn.") || strstr(function, ".omp_outlined");
+}
+
+uint32_t cut_at_parallel_region(struct report *report, uint32_t innermost)
+{
+    uint32_t call = innermost;
+    size_t depth = 1;
+
+    for (; call != NO_ROW && !is_parallel_region(report, call); depth++)
+        call = report_call(report, call)->caller;
+    if (call == NO_ROW)
+        return innermost;
+
+    uint32_t *locations = allocate_array(depth, sizeof *locations);
+    for (size_t i = 0; i < depth; i++, innermost = report_call(report, innermost)->caller)
+        locations[i] = report_call(report, innermost)->location;
+    for (call = NO_ROW; depth > 0;)
+        call = row_of(&report->calls, &(struct call_key){call, locations[--depth]});
+    free(locations);
+    return call;
+}
+
 static bool is_call_to(const struct report *report, uint32_t call, uint32_t function)
 {
     return call != NO_ROW && report_location(report, call)->key.function == function;

@@ -25,6 +25,12 @@ uint32_t add_remark_call(struct report *report, uint32_t caller, const char *nam
  */
 uint32_t skip_locking_calls(const struct report *report, uint32_t innermost);
 
+/*
+ * The same stack without the callers of its OpenMP region, if it is in one. Only the thread that
+ * began the region has those, and they would set it apart from the rest of its team.
+ */
+uint32_t cut_at_parallel_region(struct report *report, uint32_t innermost);
+
 /* For a stack that ends inside libsync: the call with which the program entered the library. */
 uint32_t skip_libsync_calls(const struct report *report, uint32_t innermost);
 

@@ -33,7 +33,8 @@ uint32_t call_in_role(const struct naming *naming, uint32_t node, uint32_t lock,
     if (role != ROLE_WAITER && profile_lock(naming->profile, lock)->key.kind == KIND_PYTHON_GIL &&
         node_is_logical(naming->profile, node))
         return add_remark_call(report, call, DROPS_GIL);
-    return role == ROLE_WAITER ? call : skip_locking_calls(report, call);
+    return role == ROLE_WAITER ? call
+                               : cut_at_parallel_region(report, skip_locking_calls(report, call));
 }
 
 uint32_t call_of_node(const struct naming *naming, uint32_t node)

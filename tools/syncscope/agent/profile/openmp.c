@@ -115,8 +115,18 @@ DEFINE_FOREIGN(wrap_llvm_end, "__kmpc_end_critical")
     return FOREIGN("__kmpc_end_critical")(first, second, third);
 }
 
+/* The runtime tells the depth of a hold only to a call that deepens it. */
+static bool is_held_twice(foreign_call_t *test, foreign_call_t *unset, void *nest_lock)
+{
+    const int depth = (int)test(nest_lock, NULL, 0);
+
+    if (depth != 0)
+        (void)unset(nest_lock, NULL, 0);
+    return depth > 2;
+}
+
 /* A test gives the depth of the hold, or 0. `suffix` is Fortran's underscore, or nothing. */
-#define WRAP_LOCK(type, suffix)                                                                    \
+#define WRAP_LOCK(type, suffix, nests)                                                             \
     DEFINE_FOREIGN(wrap_set_##type##suffix, "omp_set_" #type #suffix)                              \
     {                                                                                              \
         event_lock_begins(first);                                                                  \
@@ -129,11 +139,15 @@ DEFINE_FOREIGN(wrap_llvm_end, "__kmpc_end_critical")
                                                                                                    \
     DEFINE_FOREIGN(wrap_unset_##type##suffix, "omp_unset_" #type #suffix)                          \
     {                                                                                              \
-        report_release(first, KIND_OPENMP_LOCK);                                                   \
-        return FOREIGN("omp_unset_" #type #suffix)(first, NULL, 0);                                \
+        foreign_call_t *unset = FOREIGN("omp_unset_" #type #suffix);                               \
+                                                                                                   \
+        if (event_release_filter(first, KIND_OPENMP_LOCK) != RELEASES_NONE &&                      \
+            !((nests) && is_held_twice(FOREIGN("omp_test_" #type #suffix), unset, first)))         \
+            report_release(first, KIND_OPENMP_LOCK);                                               \
+        return unset(first, NULL, 0);                                                              \
     }
 
-WRAP_LOCK(lock, )
-WRAP_LOCK(lock, _)
-WRAP_LOCK(nest_lock, )
-WRAP_LOCK(nest_lock, _)
+WRAP_LOCK(lock, , false)
+WRAP_LOCK(lock, _, false)
+WRAP_LOCK(nest_lock, , true)
+WRAP_LOCK(nest_lock, _, true)
