@@ -48,8 +48,8 @@ static void compute(int thread, int64_t time)
 
 static void sample(int thread, int64_t time, enum activity activity, uint32_t node, bool sleeps)
 {
-    samples[history.sample_count++] =
-        (struct thread_sample){time, MILLISECOND, thread, node, (uint8_t)activity, sleeps};
+    samples[history.sample_count++] = (struct thread_sample){
+        time, MILLISECOND, thread, node, (uint8_t)activity, .sleeps = sleeps};
 }
 
 static void block(int thread, int64_t time, bool sleeps)
@@ -266,6 +266,31 @@ TEST(a_sleep_that_ends_long_after_them_is_not)
     CHECK_GAIN(0, 0, DOUBT_NONE);
 }
 
+/* Each round takes 10 + 10 ms, and would take as long if its sleep were until a deadline. */
+TEST(a_thread_may_keep_to_a_schedule)
+{
+    int64_t free_at = 0;
+
+    for (int round = 0; round < 50; round++) {
+        hold(MAIN, LOCK, STUDIED, &free_at);
+        block(MAIN, 10, false);
+    }
+    end_process();
+    CHECK_GAIN(0, 25, DOUBT_UNSEEN_WAKES);
+}
+
+TEST(spinning_at_a_barrier_is_not_work)
+{
+    run_workers(4, 25, 0);
+    for (int i = 0; i < 1000; i++) {
+        sample(MAIN, clocks[MAIN].now, ACTIVITY_RUNNING, 0, false);
+        samples[i].spins = true;
+        compute(MAIN, 1);
+    }
+    join_workers(4);
+    CHECK_GAIN(0, 50, DOUBT_UNSEEN_WAKES);
+}
+
 TEST(a_run_that_the_simulation_cannot_repeat_has_no_estimate)
 {
     history.processors = 1;
@@ -307,10 +332,11 @@ TEST(random_runs_are_simulated_to_their_end)
         struct workload workload = workload_of(&history);
         for (int policy = 0; policy < 2; policy++) {
             /* The real run took the locks in one order, and that was no better than first come. */
-            assert_in_range(simulate(&workload, (struct scenario){8, NO_ROW, policy, NULL}),
+            assert_in_range(simulate(&workload, (struct scenario){8, NO_ROW, .hands_over = policy}),
                             EPOCH + 200 * 10 * MILLISECOND / 2, workload.end);
-            assert_in_range(simulate(&workload, (struct scenario){8, STUDIED, policy, NULL}),
-                            EPOCH + 200 * 5 * MILLISECOND / 2, workload.end);
+            assert_in_range(
+                simulate(&workload, (struct scenario){8, STUDIED, .hands_over = policy}),
+                EPOCH + 200 * 5 * MILLISECOND / 2, workload.end);
         }
         workload_free(&workload);
     }
@@ -381,6 +407,8 @@ int main(void)
         CASE(a_wait_for_input_may_hide_a_dependency),
         CASE(a_sleep_that_ends_just_after_the_holds_may_be_polling),
         CASE(a_sleep_that_ends_long_after_them_is_not),
+        CASE(a_thread_may_keep_to_a_schedule),
+        CASE(spinning_at_a_barrier_is_not_work),
         CASE(a_run_that_the_simulation_cannot_repeat_has_no_estimate),
         CASE(nor_has_one_with_no_exit_or_no_whole_trace_or_untimed_holds),
         CASE(random_runs_are_simulated_to_their_end),

@@ -1,6 +1,7 @@
 /* Usage: holds CASE. Programs whose holders spend their time in known ways. See check-holds. */
 #include <errno.h>
 #include <linux/filter.h>
+#include <linux/futex.h>
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <semaphore.h>
@@ -9,10 +10,12 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "support/system.h"
@@ -198,7 +201,7 @@ static void never_unlocks(void)
     pass_through(&outer);
 }
 
-static void sandboxed(void)
+static void install_filter(void)
 {
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
@@ -212,7 +215,40 @@ static void sandboxed(void)
         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT_OF(rules), rules}) !=
             0)
         die(1, "no filter: %s", strerror(errno));
-    refill();
+}
+
+NAMED(sandboxed, install_filter(); refill())
+
+static void launcher(void)
+{
+    install_filter();
+    execl("/proc/self/exe", "holds", "refill", NULL);
+    die(1, "no exec: %s", strerror(errno));
+}
+
+/* Its futex and its stack point to each other as those of a waiter in Abseil do. */
+static void lookalike(void)
+{
+    static _Alignas(256) volatile uintptr_t record[9] = {12345};
+    static uintptr_t mutex = 0x1004;
+    volatile uintptr_t frame[6] = {(uintptr_t)&mutex, [5] = (uintptr_t)record};
+
+    record[4] = (uintptr_t)&frame[1];
+    (void)syscall(SYS_futex, &record[8], FUTEX_WAIT_PRIVATE, 0, &(struct timespec){.tv_nsec = 1});
+    record[4] = 0;
+}
+
+NAMED(brief_hold, hold_against(&outer, 1, quick_read))
+
+static void processes(void)
+{
+    for (int i = 0; i < 20; i++) {
+        if (fork() == 0) {
+            brief_hold();
+            exit(0);
+        }
+        (void)wait(NULL);
+    }
 }
 
 int main(int argc, char **argv)
@@ -224,7 +260,9 @@ int main(int argc, char **argv)
                  {"fragile", fragile},     {"ranking", ranking},
                  {"saturated", saturated}, {"stream", stream},
                  {"warm-up", warm_up},     {"never-unlocks", never_unlocks},
-                 {"sandboxed", sandboxed}};
+                 {"sandboxed", sandboxed}, {"launcher", launcher},
+                 {"refill", refill},       {"lookalike", lookalike},
+                 {"processes", processes}};
 
     sem_init(&is_held, 0, 0);
     for (size_t i = 0; argc == 2 && i < COUNT_OF(cases); i++) {

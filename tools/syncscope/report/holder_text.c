@@ -33,7 +33,7 @@ const char *doubt_text(enum doubt doubt)
         [DOUBT_TOO_MANY_EVENTS] = "the run could not be kept whole for a simulation",
         [DOUBT_NO_EXIT] = "the process did not end by calling exit",
         [DOUBT_UNSEEN_HOLDS] = "some of its holds or waits were not timed",
-        [DOUBT_UNSEEN_WAKES] = "threads waited for input or polled, perhaps for each other",
+        [DOUBT_UNSEEN_WAKES] = "threads polled, or waited for input or for a deadline",
         [DOUBT_REPLAY_DIFFERS] = "a simulation of the run did not take as long as the run did",
         [DOUBT_LOCK_POLICY] = "it depends on which waiter gets the lock next",
         [DOUBT_OTHER_PROCESSES] = "the end of the run may depend on other processes",

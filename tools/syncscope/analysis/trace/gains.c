@@ -42,6 +42,7 @@ struct estimator {
     struct holder *holders; /* for each node */
     struct lock_totals *locks;
     bool has_exit;
+    int64_t spinning;         /* at barriers that the trace lacks. A simulation takes it for work */
     struct workload workload; /* all zero until it is needed */
     int64_t
         replays[POLICIES]; /* the simulated length of the run as it was, or 0 if it is not close */
@@ -67,6 +68,21 @@ static void sum_profile(const struct estimator *estimator)
         const struct hold_site *site = profile_hold_site(profile, row);
 
         estimator->holders[estimator->groups[site->key.node]].held += (int64_t)site->holds.total;
+    }
+}
+
+static void sum_spinning(struct estimator *estimator)
+{
+    const struct history *history = estimator->history;
+    const struct profile *profile = estimator->profile;
+
+    for (size_t row = 0; history && row < history->sample_count; row++)
+        estimator->spinning +=
+            history->samples[row].spins ? (int64_t)history->samples[row].weight : 0;
+    for (uint32_t row = 0; row < profile->locks.count; row++) {
+        if (profile_lock(profile, row)->key.kind == KIND_OPENMP_LOCK &&
+            (profile->flags & (PROFILE_NO_RUNNING_STACKS | PROFILE_UNSAMPLED)))
+            estimator->spinning = estimator->span;
     }
 }
 
@@ -164,13 +180,17 @@ struct range {
     enum doubt doubt;
 };
 
-static void widen(struct range *range, int64_t most, enum doubt doubt)
+/* Makes the range include `gain`. */
+static void widen(struct range *range, int64_t gain, enum doubt doubt)
 {
-    if (most - range->most > range->widest) {
-        range->widest = most - range->most;
+    const int64_t added = later(gain - range->most, range->least - gain);
+
+    if (added > range->widest) {
+        range->widest = added;
         range->doubt = doubt;
     }
-    range->most = later(range->most, most);
+    range->least = earlier(range->least, gain);
+    range->most = later(range->most, gain);
 }
 
 /* Returns false if no simulation came to an end. */
@@ -178,7 +198,7 @@ static bool simulate_range(const struct estimator *estimator, const struct holde
                            int64_t bound, struct range *range)
 {
     const struct workload *workload = &estimator->workload;
-    struct scenario scenario = {estimator->history->processors, holder->node, false, NULL};
+    struct scenario scenario = {estimator->history->processors, .halved = holder->node};
     int64_t gains[POLICIES] = {0}, gain = bound;
 
     const bool overtakes = simulate_gain(estimator, scenario, &gains[0]);
@@ -200,6 +220,15 @@ static bool simulate_range(const struct estimator *estimator, const struct holde
     (void)simulate_gain(estimator, scenario, &gain);
     widen(range, earlier(gain, bound), DOUBT_UNSEEN_WAKES);
     free(pollers);
+
+    scenario.pollers = NULL;
+    scenario.keeps_pace = true;
+    gain = 0;
+    (void)simulate_gain(estimator, scenario, &gain);
+    widen(range, gain, DOUBT_UNSEEN_WAKES);
+    widen(range, later(range->least - estimator->spinning, 0), DOUBT_UNSEEN_WAKES);
+    widen(range, earlier(range->most + estimator->spinning, later(bound, range->most)),
+          DOUBT_UNSEEN_WAKES);
     return true;
 }
 
@@ -212,8 +241,8 @@ static void replay(struct estimator *estimator)
         return;
     estimator->workload = workload_of(estimator->history);
     for (int policy = 0; policy < POLICIES; policy++) {
-        const int64_t end = simulate(
-            workload, (struct scenario){estimator->history->processors, NO_ROW, policy, NULL});
+        const int64_t end = simulate(workload, (struct scenario){estimator->history->processors,
+                                                                 NO_ROW, .hands_over = policy});
 
         if (end && llabs(end - workload->end) <=
                        (workload->end - workload->start) / 100 * REPLAY_TOLERANCE)
@@ -269,6 +298,7 @@ void estimate_gains(struct profile *profile, const uint32_t *groups, const struc
 
     sum_profile(&estimator);
     sum_trace(&estimator);
+    sum_spinning(&estimator);
     qsort(estimator.holders, profile->nodes.count, sizeof *estimator.holders, compare_holders);
     for (const struct holder *holder = estimator.holders;
          holder < estimator.holders + earlier(ESTIMATED_HOLDERS, profile->nodes.count) &&

@@ -22,7 +22,8 @@ struct thread_sample {
     int32_t thread;
     uint32_t node;    /* in the sampler's own profile. Only for an activity that has a stack */
     uint8_t activity; /* an enum activity */
-    bool sleeps;      /* it was blocked for a set time, and so not until some input came */
+    bool sleeps;      /* it was blocked for a set time, and not until some input or deadline */
+    bool spins;       /* it was running in OpenMP's runtime, and so most likely at a barrier */
 };
 
 struct history {

@@ -185,7 +185,11 @@ static double sleep_of(const struct simulation *run, uint32_t number, const stru
 {
     const struct simulated_thread *thread = &run->threads[number];
     const bool *pollers = run->scenario.pollers;
+    const double to_real_end = (double)(step->time - run->workload->start) - run->now;
 
+    if (run->scenario.keeps_pace && run->workload->threads[number].may_be_paced &&
+        step->doubtful_sleep > 0 && to_real_end > (double)step->sleep)
+        return to_real_end;
     if (thread->halved_holds || (pollers && pollers[number] && !thread->holds))
         return (double)step->sleep / 2;
     return (double)step->sleep - (pollers ? (double)step->doubtful_sleep / 2 : 0);

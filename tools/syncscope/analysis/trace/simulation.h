@@ -13,6 +13,7 @@ struct scenario {
     bool hands_over; /* an unlock gives the lock to its first waiter, so that nobody can overtake */
     /* Doubtful sleeps take half as long too, and so do all sleeps of the threads flagged here. */
     const bool *pollers; /* one for each thread, or NULL to keep every sleep */
+    bool keeps_pace; /* a doubtful sleep ends no sooner than it did, as one for a deadline would */
 };
 
 /* When the process would end. 0 if it never would, since its threads block each other. */

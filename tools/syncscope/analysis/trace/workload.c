@@ -7,6 +7,8 @@
 enum {
     /* A release is timed before it is made, so it can end a wait that began this much later. */
     RELEASE_SLACK = 20000,
+    /* Any thread blocks briefly for page faults and the like: under this percentage of its life. */
+    STRAY_BLOCKING = 2,
 };
 
 /* An object that some event shows to be a lock. */
@@ -161,7 +163,7 @@ static struct time_index index_points(const struct builder *builder)
     return points;
 }
 
-/* Of the samples of the thread that were blocked, the share that were not in a sleep. */
+/* Of the thread's blocked samples, the share that were not in a sleep of a set length. */
 static double doubtful_share(const struct builder *builder, uint64_t thread)
 {
     const struct time_index *samples = &builder->samples;
@@ -319,13 +321,19 @@ static void add_thread(struct builder *builder, const struct time_entry *first,
     struct workload_thread *thread = &workload->threads[workload->thread_count++];
     struct walk walk = {first, end, first, .doubtful_share = doubtful_share(builder, first->key)};
 
-    *thread = (struct workload_thread){&workload->steps[workload->step_count], 0, first->time};
+    *thread =
+        (struct workload_thread){&workload->steps[workload->step_count], .start = first->time};
     for (; walk.at < end; walk.at++) {
         pass_time(&walk, time_of_point(builder, &walk));
         if (add_point(builder, &walk, point_of(builder, walk.at)) && walk.at == first)
             thread->start = workload->start;
     }
     thread->step_count = (size_t)(&workload->steps[workload->step_count] - thread->steps);
+
+    int64_t doubtful = 0;
+    for (size_t i = 0; i < thread->step_count; i++)
+        doubtful += thread->steps[i].doubtful_sleep;
+    thread->may_be_paced = doubtful > (end[-1].time - first->time) / 100 * STRAY_BLOCKING;
 }
 
 struct workload workload_of(const struct history *history)

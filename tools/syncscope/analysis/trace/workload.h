@@ -27,7 +27,7 @@ enum operation {
 /* A thread computes, then sleeps, and then makes the operation. */
 struct step {
     int64_t work, sleep;
-    /* The part of the sleep that may have been a wait for another thread, by some unseen means. */
+    /* The part of the sleep that may have been a wait: for a deadline, input or another thread. */
     int64_t doubtful_sleep;
     int64_t time;    /* when it made the operation in the real run */
     int64_t latency; /* for a gate: from its opening until this thread went on */
@@ -41,6 +41,7 @@ struct workload_thread {
     const struct step *steps;
     size_t step_count;
     int64_t start; /* the time of its first step. One that was seen to start awaits a gate first */
+    bool may_be_paced; /* its doubtful sleeps are too much of the run to be noise */
 };
 
 struct workload {

@@ -60,16 +60,30 @@ static struct history history_of(const struct process_trace *trace)
                             trace->settings->processors};
 }
 
+size_t process_trace_window_size(const struct process_trace *trace)
+{
+    return trace->events.size + trace->samples.size + trace->ticks.size;
+}
+
+void process_trace_empty_window(struct process_trace *trace)
+{
+    const struct history history = history_of(trace);
+
+    analyze_holds(&trace->earlier, &history);
+    hold_analysis_free(&trace->latest);
+    buffer_free(&trace->events);
+    buffer_free(&trace->samples);
+    buffer_free(&trace->ticks);
+    trace->is_whole = false;
+}
+
 static void empty_window_if_full(struct process_trace *trace)
 {
     const struct history history = history_of(trace);
 
-    if (history.event_count < MAX_EVENTS && history.sample_count + history.tick_count < MAX_SAMPLES)
-        return;
-    analyze_holds(&trace->earlier, &history);
-    hold_analysis_free(&trace->latest);
-    trace->events.size = trace->samples.size = trace->ticks.size = 0;
-    trace->is_whole = false;
+    if (history.event_count >= MAX_EVENTS ||
+        history.sample_count + history.tick_count >= MAX_SAMPLES)
+        process_trace_empty_window(trace);
 }
 
 void process_trace_add_tick(struct process_trace *trace, const struct tick *tick)
@@ -100,8 +114,7 @@ static bool is_hold(const struct trace_event *event)
 static void add_span(struct timeline *timeline, const struct trace_event *event, int64_t from)
 {
     const bool is_release = event->type == TRACE_RELEASE;
-    const int64_t begin =
-        is_release && !is_hold(event) ? event->end.now : later(event->begin.now, from);
+    const int64_t begin = is_release && !is_hold(event) ? event->end.now : event->begin.now;
     const int64_t contended =
         is_release ? event->end.now - later(event->contended_since, begin) : 0;
 
@@ -121,7 +134,7 @@ static void take_event(struct process_trace *trace, const struct trace_event *ev
     if (trace->settings->has_timeline)
         add_span(&trace->timeline, event, trace->settings->from);
     if (!trace->first_event || event->begin.now < trace->first_event)
-        trace->first_event = later(event->begin.now, trace->settings->from);
+        trace->first_event = event->begin.now;
     trace->last_event = later(trace->last_event, event->end.now);
 }
 
@@ -169,6 +182,8 @@ void process_trace_take(struct process_trace *trace, const struct message *messa
         }
         if (event.end.now < trace->settings->from)
             continue;
+        /* What came before the profile began must not count towards a gain. */
+        event.begin.now = later(event.begin.now, trace->settings->from);
         if (event.type == TRACE_WAIT && (event.flags & TRACE_IS_LOCK))
             waiting += earlier(event.end.now - event.begin.now, SECOND);
         if (at < sizes[0])

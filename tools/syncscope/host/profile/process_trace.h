@@ -45,6 +45,11 @@ void process_trace_take(struct process_trace *trace, const struct message *messa
 
 void process_trace_add_tick(struct process_trace *trace, const struct tick *tick);
 
+size_t process_trace_window_size(const struct process_trace *trace); /* in bytes */
+
+/* Analyzes the window and frees it, as if it were full. */
+void process_trace_empty_window(struct process_trace *trace);
+
 /*
  * Adds what the trace shows to the agent's profile of the waits that have ended. Unless the process
  * `has_ended`, that may be some seconds old.

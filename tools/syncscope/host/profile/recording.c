@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "analysis/holder_groups.h"
+#include "analysis/trace/gains.h"
 #include "model/alloc.h"
 #include "model/format.h"
 #include "support/system.h"
@@ -15,6 +17,7 @@ enum {
     MAX_SEPARATE_PROCESSES = 64,
     /* Other processes may have this many percent of the run's end, and of its contention. */
     OTHERS_MARGIN = 5,
+    MAX_WINDOWS_SIZE = 128 << 20, /* of all processes together, in bytes */
 };
 
 #define CONTENTION_LIFETIME SECOND
@@ -84,6 +87,25 @@ static void free_snapshot(struct agent_snapshot *snapshot)
     free(snapshot);
 }
 
+static void limit_windows(struct recording *recording)
+{
+    for (;;) {
+        struct process_trace *largest = NULL;
+        size_t total = 0;
+
+        for (struct agent_snapshot *one = recording->latest; one; one = one->next) {
+            const size_t size = process_trace_window_size(&one->trace);
+
+            if (!largest || size > process_trace_window_size(largest))
+                largest = &one->trace;
+            total += size;
+        }
+        if (total <= MAX_WINDOWS_SIZE)
+            return;
+        process_trace_empty_window(largest);
+    }
+}
+
 /* A process that has sent nothing for a while has no agent, or no waits, and needs no samples. */
 void recording_add_tick(struct recording *recording, const struct tick *tick)
 {
@@ -98,6 +120,7 @@ void recording_add_tick(struct recording *recording, const struct tick *tick)
         process_trace_add_tick(&snapshot->trace, tick);
         link = &snapshot->next;
     }
+    limit_windows(recording);
     recording->changed |= recording->sampled.unseen_waits.count > 0;
 }
 
@@ -252,18 +275,30 @@ static bool is_chief_the_run(const struct recording *recording)
                recording->ended_contention / 100 * OTHERS_MARGIN;
 }
 
+/* No one trace can be simulated, so the gains are bounded by the holds of all the processes. */
+static void bound_gains(struct profile *whole)
+{
+    uint32_t *groups = group_holders(whole);
+
+    estimate_gains(whole, groups, NULL, (int64_t)whole->duration);
+    free(groups);
+    for (uint32_t row = 0; row < whole->hold_sites.count; row++) {
+        struct hold_site *site = profile_hold_site(whole, row);
+
+        if (hold_site_has_gain(site))
+            site->gain.doubt = DOUBT_OTHER_PROCESSES;
+    }
+}
+
 /* The ended processes were merged first, so their rows have the same numbers in `whole`. */
 void recording_estimate(struct recording *recording, struct profile *whole)
 {
     if (!recording->chief || !recording->chief->trace.last_event)
         return;
-    process_trace_estimate(&recording->chief->trace, whole);
-    for (uint32_t row = 0; !is_chief_the_run(recording) && row < whole->hold_sites.count; row++) {
-        struct hold_site *site = profile_hold_site(whole, row);
-
-        if (hold_site_has_gain(site))
-            site->gain = (struct gain){0, site->gain.most, DOUBT_OTHER_PROCESSES};
-    }
+    if (is_chief_the_run(recording))
+        process_trace_estimate(&recording->chief->trace, whole);
+    else
+        bound_gains(whole);
 }
 
 void recording_free(struct recording *recording)

@@ -13,6 +13,7 @@ enum {
     /* A tick that finds a processor idle takes little from the program, and is charged this part.
      */
     IDLE_DISCOUNT = 6,
+    MAX_INSPECTED = 256, /* processes at once. A small one takes 0.6 MB */
 };
 
 #define MOST_CREDIT MILLISECOND
@@ -103,19 +104,26 @@ static bool tick(struct sampler *sampler, struct recording *recording, int64_t n
 {
     struct sampling_round round = {&recording->sampled,
                                    .tick = {now, (uint64_t)(now - sampler->last_tick), 0}};
+    size_t inspected = 0;
 
     if (now >= sampler->next_search)
         search(sampler, now);
+    for (const struct sampled_process *one = sampler->processes; one; one = one->next)
+        inspected += one->watched.target != NULL;
     for (struct sampled_process **link = &sampler->processes; *link;) {
         struct watched_process *process = &(*link)->watched;
         struct process_trace *trace = recording_find_trace(recording, process->id, process->target);
 
         round.samples = trace ? &trace->samples : NULL;
         round.names = trace && recording->settings.has_timeline ? &trace->names : NULL;
-        if (watched_sample(process, &round))
+        round.is_full = inspected >= MAX_INSPECTED;
+        inspected -= process->target != NULL;
+        if (watched_sample(process, &round)) {
+            inspected += process->target != NULL;
             link = &(*link)->next;
-        else
+        } else {
             remove_process(link);
+        }
     }
     recording_add_tick(recording, &round.tick);
     return round.tick.running < recording->settings.processors;

@@ -28,6 +28,7 @@ enum {
 #define RUNNING_TIME (300 * MICROSECOND)
 #define LEAST_INSPECTION_TIME (500 * MILLISECOND)
 #define NAME_LIFETIME (500 * MILLISECOND)
+#define ROUND_SLEEP (50 * MICROSECOND)
 
 enum blocking {
     BLOCKING_UNKNOWN, /* it was running, or has woken since */
@@ -83,13 +84,43 @@ static bool is_in_wrapper(struct task *task)
     return false;
 }
 
+static bool is_openmp_frame(struct task *task, size_t at)
+{
+    const struct target_module *module = module_at(task->target, task->stack.frames[at].pc);
+
+    return module_is_named(module, "libgomp") || module_is_named(module, "libomp") ||
+           module_is_named(module, "libiomp");
+}
+
 static bool is_in_openmp(struct task *task)
 {
     for (size_t at = 0; at < task->stack.depth && at < 2; at++) {
-        if (module_is_named(module_at(task->target, task->stack.frames[at].pc), "libgomp"))
+        if (is_openmp_frame(task, at))
             return true;
     }
     return false;
+}
+
+/* The runtime yields as it spins. It also calls the program, so its callee must be libc. */
+static bool spins_at_barrier(struct task *task)
+{
+    const size_t callees =
+        task->stack.depth &&
+        module_is_named(module_at(task->target, task->stack.frames[0].pc), "libc.so");
+
+    return callees < task->stack.depth && is_openmp_frame(task, callees) && !is_in_wrapper(task);
+}
+
+/* A sleep whose length is no round number has most likely been worked out from a deadline. */
+static bool sleeps_for_set_time(struct task *task)
+{
+    const struct proc_syscall *call = &task->state.call;
+    const bool has_clock = call->number == CALL_CLOCK_NANOSLEEP;
+    int64_t length[2]; /* seconds and nanoseconds */
+
+    return !(has_clock && (call->arguments[1] & TIMER_ABSTIME)) &&
+           memory_read(task->target, call->arguments[has_clock ? 2 : 0], length, sizeof length) &&
+           length[1] % ROUND_SLEEP == 0;
 }
 
 static enum blocking blocking_of(struct task *task)
@@ -97,7 +128,7 @@ static enum blocking blocking_of(struct task *task)
     const struct proc_syscall *call = &task->state.call;
 
     if (call->number == CALL_NANOSLEEP || call->number == CALL_CLOCK_NANOSLEEP)
-        return BLOCKING_ASLEEP;
+        return sleeps_for_set_time(task) ? BLOCKING_ASLEEP : BLOCKING_OTHERWISE;
     if (!may_await_lock(call))
         return BLOCKING_OTHERWISE;
     if (is_futex_call(call) && (call->arguments[4] == SYNC_IMPL_FUTEX_MARK || is_in_wrapper(task)))
@@ -207,7 +238,8 @@ static void sample_running(struct watched_process *process, struct sampling_roun
         if (one->time) {
             note_unwind(process, one->task);
             sample = (struct thread_sample){one->time, .node = node_of(round, one->task),
-                                            .activity = ACTIVITY_RUNNING};
+                                            .activity = ACTIVITY_RUNNING,
+                                            .spins = spins_at_barrier(one->task)};
         }
         /* Without a stack, it may have blocked since, and only have seemed to be preempted. */
         if (one->time || process->inspection.no_sample || live_call(one->task).letter == 'R')
@@ -294,13 +326,15 @@ bool watched_sample(struct watched_process *process, struct sampling_round *roun
     char text[256];
 
     /* Most processes have one thread and never wait for a lock, and are not worth inspecting. */
-    if (!process->target && count_threads(process->id) <= 1) {
+    if (!process->target && (round->is_full || count_threads(process->id) <= 1)) {
         if (!proc_read_task_file(process->id, process->id, "syscall", text, sizeof text))
             return false;
 
         const struct proc_syscall call = proc_parse_syscall(text);
         round->tick.running += *text == 'r';
-        if (!may_await_lock(&call))
+        if (round->is_full && (may_await_lock(&call) || count_threads(process->id) > 1))
+            round->stacks->flags |= PROFILE_UNSAMPLED;
+        if (round->is_full || !may_await_lock(&call))
             return true;
     }
     if (!process->target) {

@@ -26,6 +26,7 @@ struct watched_process {
 struct sampling_round {
     struct profile *stacks; /* it also gets the unseen waits, and the flags for what was refused */
     struct tick tick;
+    bool is_full; /* no further process may be inspected */
     /* These two are for one process, and may be NULL. */
     struct buffer *samples; /* of struct thread_sample */
     struct table *names;    /* of struct thread_name */
