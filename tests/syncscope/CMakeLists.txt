@@ -15,6 +15,9 @@ add_tool_unit_test(order order.c syncscope_order sync_support)
 add_tool_unit_test(analysis analysis.c syncscope_analysis sync_support)
 add_tool_unit_test(trace trace.c syncscope_trace sync_support)
 add_tool_unit_test(proc proc.c syncscope_model sync_support)
+add_tool_unit_test(processors processors.c syncscope_model sync_support)
+target_sources(test-syncscope-processors PRIVATE
+               ${PROJECT_SOURCE_DIR}/tools/syncscope/host/profile/processors.c)
 
 function(add_check name)
   add_test(NAME syncscope/${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-${name} ${ARGN})

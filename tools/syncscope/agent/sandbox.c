@@ -18,23 +18,11 @@ void sandbox_note_call(long number, long argument)
         atomic_store_explicit(&is_on, true, memory_order_relaxed);
 }
 
-/* A number that grows with each filter, or `if_unknown`. Before Linux 5.9 only the first counts. */
-static uint64_t filtering_of(pid_t process, pid_t thread, uint64_t if_unknown)
+void sandbox_note_inherited(uint64_t commands_filters)
 {
-    char status[4096];
+    const uint64_t own = proc_count_filters(gettid());
 
-    (void)proc_read_task_file(process, thread, "status", status, sizeof status);
-    if (!*proc_status_field(status, "Seccomp"))
-        return if_unknown;
-    return proc_status_number(status, "Seccomp", 10) +
-           proc_status_number(status, "Seccomp_filters", 10);
-}
-
-void sandbox_note_inherited(pid_t command)
-{
-    const uint64_t own = filtering_of(PROC_SELF, gettid(), UINT64_MAX);
-
-    if (own && (!command || own > filtering_of(command, command, 0)))
+    if (own == UNKNOWN_FILTERS || own > commands_filters)
         atomic_store_explicit(&is_on, true, memory_order_relaxed);
 }
 

@@ -7,16 +7,14 @@
 #define SYNCSCOPE_AGENT_SANDBOX_H
 
 #include <stdbool.h>
-#include <sys/types.h>
+#include <stdint.h>
 
 /* Call it before a system call is passed on, with its number and its first argument. */
 void sandbox_note_call(long number, long argument);
 
-/*
- * Call it after an exec. A filter that the command has too, such as a container's, does not count.
- * `command` is 0 if its id is not known.
+/* Call it after an exec. A filter that the command has too, such as a container's, does not count.
  */
-void sandbox_note_inherited(pid_t command);
+void sandbox_note_inherited(uint64_t commands_filters);
 
 bool sandbox_is_on(void);
 

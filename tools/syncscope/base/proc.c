@@ -117,6 +117,16 @@ uint64_t proc_status_number(const char *status, const char *name, unsigned base)
     return proc_parse_number(&value, base);
 }
 
+uint64_t proc_count_filters(pid_t thread)
+{
+    char status[4096];
+
+    if (!proc_read_task_file(PROC_SELF, thread, "status", status, sizeof status))
+        return UNKNOWN_FILTERS;
+    return proc_status_number(status, "Seccomp", 10) +
+           proc_status_number(status, "Seccomp_filters", 10);
+}
+
 /* The text begins "ID (NAME) STATE", and the name may itself contain parentheses. */
 char proc_parse_state(const char *stat)
 {

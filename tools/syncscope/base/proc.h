@@ -66,6 +66,14 @@ const char *proc_status_field(const char *status, const char *name);
 /* 0 if there is no such field. */
 uint64_t proc_status_number(const char *status, const char *name, unsigned base);
 
+#define UNKNOWN_FILTERS UINT64_MAX
+
+/*
+ * A number that grows with each seccomp filter of one of the caller's own threads. Before Linux 5.9
+ * only the first counts.
+ */
+uint64_t proc_count_filters(pid_t thread);
+
 /*
  * The file "stat". Returns the letter of the thread's state, such as 'S', or '\0' if it has none.
  */

@@ -24,6 +24,7 @@ enum setting {
     SETTING_MEMORY_LIMIT, /* in bytes */
     SETTING_KEEP_RECURSION,
     SETTING_RECORD_FROM, /* for the profiler: nanoseconds on the monotonic clock, or 0 */
+    SETTING_FILTERS,     /* for the profiler: the command's proc_count_filters() */
     SETTING_STALL,       /* in nanoseconds */
     /* The command's process id times 2^32, plus its descriptor for the control_block.h memory. */
     SETTING_CONTROL_BLOCK,

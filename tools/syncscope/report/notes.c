@@ -81,7 +81,8 @@ static void note_sampling(struct report *report)
     if (profile->flags & PROFILE_UNSAMPLED)
         NOTE(report,
              "Some threads could not be sampled, so what holders did, and blocking that the agent "
-             "cannot see, are missing. `syncscope inspect PID` says what denies access.");
+             "cannot see, are missing. Either over 256 processes had threads at once, or "
+             "access was denied, as `syncscope inspect PID` would explain.");
     if (lacks_stacks && (profile->flags & PROFILE_NO_RUNNING_STACKS))
         NOTE(report, "The kernel refused perf events, so holders that were running have no stacks. "
                      "`sysctl kernel.perf_event_paranoid=2` allows them.");

@@ -1,7 +1,6 @@
 /* The profiler's side of agent/consumer.h: sends the process's profile to the command. */
 #include "agent/consumer.h"
 
-#include <sys/shm.h>
 #include <unistd.h>
 
 #include "agent/channel.h"
@@ -85,19 +84,11 @@ void consumer_report(enum report_reason reason)
         channel_announce(MESSAGE_EXIT, sender.header.process, NULL);
 }
 
-/* The command has created the mailbox. 0 if another user or namespace hides that. */
-static pid_t find_command(const uint64_t settings[SETTING_COUNT])
-{
-    struct shmid_ds segment;
-
-    return shmctl((int)settings[SETTING_SEGMENT], IPC_STAT, &segment) == 0 ? segment.shm_cpid : 0;
-}
-
 bool consumer_init(const uint64_t settings[SETTING_COUNT], const char *program, bool forked)
 {
     if (!forked) {
         foreign_symbols_start();
-        sandbox_note_inherited(find_command(settings));
+        sandbox_note_inherited(settings[SETTING_FILTERS]);
     }
     event_logs_limit((size_t)settings[SETTING_MEMORY_LIMIT]);
     profiler_counts_from = (int64_t)settings[SETTING_RECORD_FROM];

@@ -1,10 +1,11 @@
 /* The handlers that `syncscope profile` gives the supervisor, which write the profile's file. */
 #include "host/profile/command.h"
 
-#include <sched.h>
 #include <stdlib.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
+#include "base/proc.h"
 #include "host/build_report.h"
 #include "host/files.h"
 #include "host/profile/recording.h"
@@ -186,15 +187,6 @@ static void on_all_end(void *context)
     save_with_symbols(context, false);
 }
 
-static uint32_t count_processors(void)
-{
-    cpu_set_t allowed;
-
-    return (uint32_t)(sched_getaffinity(0, sizeof allowed, &allowed) == 0
-                          ? CPU_COUNT(&allowed)
-                          : sysconf(_SC_NPROCESSORS_ONLN));
-}
-
 void profile_run(const struct profile_options *options)
 {
     static const struct supervisor_ops ops = {
@@ -208,7 +200,8 @@ void profile_run(const struct profile_options *options)
     };
     static struct profiling run;
     uint64_t settings[SETTING_COUNT] = {[SETTING_MEMORY_LIMIT] = options->memory_limit,
-                                        [SETTING_KEEP_RECURSION] = options->keep_recursion};
+                                        [SETTING_KEEP_RECURSION] = options->keep_recursion,
+                                        [SETTING_FILTERS] = proc_count_filters(getpid())};
 
     spawn_prepare(options->command[0]);
     require_writable(options->path);
@@ -219,9 +212,10 @@ void profile_run(const struct profile_options *options)
 
     const int64_t from = now_ns() + options->delay;
     settings[SETTING_RECORD_FROM] = options->delay ? (uint64_t)from : 0;
-    recording_init(&run.recording,
-                   (struct trace_settings){from, count_processors(), options->has_timeline});
     sampler_init(&run.sampler, from);
+    recording_init(&run.recording,
+                   (struct trace_settings){from, processors_count(&run.sampler.processors),
+                                           options->has_timeline});
     supervise(&run.supervisor, options->command, settings, &ops, &run);
     sampler_free(&run.sampler);
     recording_free(&run.recording);

@@ -34,7 +34,7 @@ struct sampled_process {
 
 void sampler_init(struct sampler *sampler, int64_t from)
 {
-    *sampler = (struct sampler){NULL, from, from, from, from, MOST_CREDIT};
+    *sampler = (struct sampler){NULL, from, from, from, from, .credit = MOST_CREDIT};
 }
 
 static void remove_process(struct sampled_process **link)
@@ -102,7 +102,7 @@ static void search(struct sampler *sampler, int64_t now)
 /* Returns whether some processor was idle. */
 static bool tick(struct sampler *sampler, struct recording *recording, int64_t now)
 {
-    struct sampling_round round = {&recording->sampled,
+    struct sampling_round round = {&recording->sampled, &sampler->processors,
                                    .tick = {now, (uint64_t)(now - sampler->last_tick), 0}};
     size_t inspected = 0;
 
@@ -125,6 +125,7 @@ static bool tick(struct sampler *sampler, struct recording *recording, int64_t n
             remove_process(link);
         }
     }
+    recording->settings.processors = processors_count(&sampler->processors);
     recording_add_tick(recording, &round.tick);
     return round.tick.running < recording->settings.processors;
 }

@@ -2,12 +2,14 @@
 #ifndef SYNCSCOPE_HOST_PROFILE_SAMPLER_H
 #define SYNCSCOPE_HOST_PROFILE_SAMPLER_H
 
+#include "host/profile/processors.h"
 #include "host/profile/recording.h"
 
 struct sampler {
     struct sampled_process *processes;
     int64_t started, last_tick, next_tick, next_search;
     int64_t credit; /* a token bucket, in nanoseconds of processor time */
+    struct processors processors;
 };
 
 /* The first tick is at `from`. */

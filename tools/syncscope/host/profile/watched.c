@@ -307,6 +307,8 @@ static bool sample_threads(struct watched_process *process, struct sampling_roun
         if (reads_names && !task_has_ended(task))
             read_name(task, round->names);
         round->tick.running += task->state.letter == 'R';
+        if (task->state.letter == 'R')
+            processors_note_thread(round->processors, task->id);
         if (task->state.letter == 'R' && round->samples && count < TASKS_AT_ONCE)
             running[count++].task = task;
     }
@@ -342,6 +344,7 @@ bool watched_sample(struct watched_process *process, struct sampling_round *roun
         process->target = live_target(&process->inspection, process->id);
         process->threads = TABLE_OF(struct watched_thread);
         process->inspected_at = round->tick.time;
+        processors_note_process(round->processors, process->id);
     }
     if (process->target->refusal)
         round->stacks->flags |= PROFILE_UNSAMPLED;

@@ -8,6 +8,7 @@
 
 #include "analysis/trace/history.h"
 #include "host/inspect/target.h"
+#include "host/profile/processors.h"
 #include "model/format.h"
 
 /* To begin, set only `id`. */
@@ -25,6 +26,7 @@ struct watched_process {
 /* What one tick gathers, from all processes. */
 struct sampling_round {
     struct profile *stacks; /* it also gets the unseen waits, and the flags for what was refused */
+    struct processors *processors;
     struct tick tick;
     bool is_full; /* no further process may be inspected */
     /* These two are for one process, and may be NULL. */
