@@ -57,6 +57,7 @@ static bool has_stale_blame(const struct contention_record *record, enum kind ki
 void contention_join(struct wait_entry *entry, const struct wait *wait)
     SYNC_NO_THREAD_SAFETY_ANALYSIS
 {
+    const bool is_pooled = lock_identity(entry->lock)->pool;
     struct contention_record *record = entry->record = record_acquire(&wait->object);
     const enum kind kind = wait->object.kind;
 
@@ -87,7 +88,7 @@ void contention_join(struct wait_entry *entry, const struct wait *wait)
     if (record->sampler.stride)
         record->last_sampled_join = entry->began;
     entry->release_count = record->release_count;
-    if (lock_identity(entry->lock)->pool && kind_of(record->known_lock) == kind)
+    if (is_pooled && kind_of(record->known_lock) == kind)
         entry->lock = record->known_lock;
     record_unlock(record);
 }
