@@ -65,7 +65,9 @@ inline bool park_until(sync_parking_t *parking, std::chrono::steady_clock::time_
 {
     // A poller stays ready, because shared_work would not end its park while other fibers yield.
     if (time <= std::chrono::steady_clock::now() + longest_poll) {
-        static_cast<boost::fibers::context *>(parking->task)->yield();
+        do
+            static_cast<boost::fibers::context *>(parking->task)->yield();
+        while (std::chrono::steady_clock::now() < time);
         // Pairs with the exchange in unpark().
         return __atomic_load_n(&parking->state, __ATOMIC_ACQUIRE) == unparked;
     }
