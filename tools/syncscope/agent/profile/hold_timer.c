@@ -14,6 +14,8 @@ enum {
     TIMING_INTERVAL = 500000,
     PAYMENT_PER_HELD = 32,
     BURST = 200,
+    /* Once it samples, it times one in this many. Each lengthens a short hold several times. */
+    SAMPLING_INTERVAL = 4000000,
     /* The bounds on the mean number of holds from one that is timed to the next. */
     SHORTEST_STRIDE = 16,
     LONGEST_STRIDE = 1 << 14,
@@ -57,7 +59,7 @@ static void choose_stride(int64_t now)
                                   : timer.debt > BURST * TIMING_INTERVAL;
     timer.stride = 1;
     if (timer.samples) {
-        const int64_t wanted = 2 * TIMING_INTERVAL / (interval + 1);
+        const int64_t wanted = SAMPLING_INTERVAL / (interval + 1);
         const int64_t mean = wanted < SHORTEST_STRIDE  ? SHORTEST_STRIDE
                              : wanted < LONGEST_STRIDE ? wanted
                                                        : LONGEST_STRIDE;
@@ -118,6 +120,11 @@ int64_t hold_timer_stop(const volatile void *lock, struct timed_hold *hold)
     const int64_t now = monotonic_now();
     timer.paid += PAYMENT_PER_HELD * (now - hold->since.now);
     return now;
+}
+
+bool hold_timer_samples(void)
+{
+    return timer.samples;
 }
 
 void hold_timer_after_fork(void)

@@ -39,6 +39,9 @@ struct timed_hold {
  */
 int64_t hold_timer_stop(const volatile void *lock, struct timed_hold *hold);
 
+/* Whether the thread makes so many short holds that it times only a sample of them. */
+bool hold_timer_samples(void);
+
 void hold_timer_after_fork(void);
 
 #endif

@@ -120,11 +120,13 @@ static void record_hold(struct profiled_thread *thread, const struct release *re
                         event->end.now >= profiler_counts_from &&
                         (kind_has_timed_holds(kind) ? hold->timed.lock != NULL
                                                     : kind == KIND_FUTEX || !kind_is_idle(kind));
-    const bool is_traced = event->end.now - event->begin.now >= LONG_EVENT ||
-                           (!lock_is_hot(logged->lock) && (!hold->timed.is_sample || event->blame));
+    const bool is_long = event->end.now - event->begin.now >= LONG_EVENT;
+    const bool is_traced =
+        is_long || (!lock_is_hot(logged->lock) && (!hold->timed.is_sample || event->blame));
     event->kind = (uint8_t)kind;
     if (is_traced)
-        event->end = thread_clock_read(event->end.now);
+        event->end = (is_long || !hold_timer_samples() ? thread_clock_read
+                                                       : thread_clock_peek)(event->end.now);
     sync_microlock_lock(&thread->lock);
     if (counts)
         (void)tree_add_hold(&thread->tree, logged->stack, logged->lock,

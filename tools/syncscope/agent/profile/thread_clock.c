@@ -13,6 +13,7 @@ enum {
 static AGENT_THREAD_LOCAL struct {
     struct thread_time time; /* at the last update. `now` is 0 before the first */
     int64_t processor_time;
+    int64_t assumed; /* the part of `time.blocked` that has been added since, with no update */
     long blocks, preemptions;
 } last;
 
@@ -35,15 +36,17 @@ static void update(int64_t now)
     if (sandbox_is_on() || getrusage(RUSAGE_THREAD, &usage) != 0)
         return;
 
-    const bool has_blocked = usage.ru_nvcsw != last.blocks;
-    const int64_t if_running = last.processor_time + (now - last.time.now);
-    last.processor_time = !last.time.now || has_blocked || usage.ru_nivcsw != last.preemptions
-                              ? read_processor_time()
-                              : if_running;
+    const bool has_blocked = usage.ru_nvcsw > last.blocks;
+    const int64_t if_running = last.processor_time + (now - last.time.now) - last.assumed;
+    last.processor_time =
+        !last.time.now || last.assumed || has_blocked || usage.ru_nivcsw != last.preemptions
+            ? read_processor_time()
+            : if_running;
     if (last.time.now && if_running > last.processor_time)
         *(has_blocked ? &last.time.blocked : &last.time.preempted) +=
             if_running - last.processor_time;
     last.time.now = now;
+    last.assumed = 0;
     last.blocks = usage.ru_nvcsw;
     last.preemptions = usage.ru_nivcsw;
 }
@@ -60,7 +63,20 @@ struct thread_time thread_clock_read(int64_t now)
     return thread_clock_peek(now);
 }
 
+struct thread_time thread_clock_assume_blocked(int64_t since, int64_t now)
+{
+    const int64_t blocked = now - (since > last.time.now ? since : last.time.now);
+
+    if (last.time.now && blocked > 0) {
+        last.time.blocked += blocked;
+        last.assumed += blocked;
+        last.blocks++;
+    }
+    return thread_clock_peek(now);
+}
+
 void thread_clock_after_fork(void)
 {
     last.time = (struct thread_time){0};
+    last.assumed = 0;
 }

@@ -16,6 +16,9 @@ struct thread_time thread_clock_read(int64_t now);
 /* The same with the figures as they are, for a hot lock, where a system call would cause waits. */
 struct thread_time thread_clock_peek(int64_t now);
 
+/* The same at the end of a wait, which is taken to have been one sleep from `since` on. */
+struct thread_time thread_clock_assume_blocked(int64_t since, int64_t now);
+
 /* In a child of fork, whose thread's counters start again. */
 void thread_clock_after_fork(void);
 

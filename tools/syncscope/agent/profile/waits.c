@@ -1,6 +1,7 @@
 /* Pushes and pops a thread's open waits, and records each one as it ends. */
 #include "agent/profile/waits.h"
 
+#include "agent/profile/hold_timer.h"
 #include "agent/profile/recognize.h"
 #include "agent/profile/recording.h"
 #include "agent/profile/relock.h"
@@ -39,6 +40,16 @@ static void blame_long_holds(struct profiled_thread *thread, const struct open_w
 }
 
 /*
+ * The thread now holds the lock. If its holds are short, a system call would make this one several
+ * times as long, and could get it preempted. That slowed memcached by about 3%.
+ */
+static struct thread_time time_after_wait(const struct open_wait *wait, int64_t now, bool is_traced)
+{
+    return is_traced && !hold_timer_samples() ? thread_clock_read(now)
+                                              : thread_clock_assume_blocked(wait->began.now, now);
+}
+
+/*
  * This runs while a hot lock is held, where any delay causes more waits. So it defers the update of
  * the tree.
  */
@@ -52,7 +63,8 @@ static void end_skipping_wait(struct profiled_thread *thread, const struct open_
     const int64_t now = monotonic_now();
     const int64_t time = now - wait->entry.began;
     if (time >= LONG_EVENT)
-        thread_log_locked(thread, event_of_wait(thread, wait, thread_clock_read(now), outcome));
+        thread_log_locked(thread,
+                          event_of_wait(thread, wait, time_after_wait(wait, now, true), outcome));
     if (time < 0)
         outcome = WAIT_VOID;
     if (outcome != WAIT_VOID) {
@@ -78,7 +90,7 @@ static void end_joined_wait(struct profiled_thread *thread, const struct open_wa
     /* The last thread to reach a barrier does not wait, but a simulation must know that it came. */
     const bool is_traced = (outcome != WAIT_VOID || wait->object.kind == KIND_BARRIER) &&
                            (!lock_is_hot(lock) || left.ended - wait->began.now >= LONG_EVENT);
-    const struct thread_time end = (is_traced ? thread_clock_read : thread_clock_peek)(left.ended);
+    const struct thread_time end = time_after_wait(wait, left.ended, is_traced);
 
     sync_microlock_lock(&thread->lock);
     wait_stack_pop(&thread->wait_stack);

@@ -8,10 +8,10 @@
 #include "base/proc.h"
 #include "base/text.h"
 
-/* The file's first or second number. 0 if it is missing, "max" or negative. */
-static uint64_t read_number(const char *folder, const char *name, bool second)
+/* The number that is the file's nth field, from 0. It is 0 if it is missing, "max" or negative. */
+static uint64_t read_number(const char *folder, const char *name, int field)
 {
-    char path[PATH_MAX + 32], text[64] = "";
+    char path[PATH_MAX + 32], text[96] = "";
     const char *at = text;
 
     (void)snprintf(path, sizeof path, "%s/%s", folder, name);
@@ -21,16 +21,25 @@ static uint64_t read_number(const char *folder, const char *name, bool second)
         return 0;
     (void)!fgets(text, sizeof text, file);
     (void)fclose(file);
+    for (; field > 0 && *at; at++)
+        field -= *at == ' ';
+    return proc_parse_number(&at, 10);
+}
 
-    const uint64_t first = proc_parse_number(&at, 10);
-    return second ? proc_parse_number(&at, 10) : first;
+/* The kernel's count of runnable threads includes the caller. */
+bool machine_has_idle_processor(void)
+{
+    static long online;
+
+    online = online ? online : sysconf(_SC_NPROCESSORS_ONLN);
+    return read_number("/proc", "loadavg", 3) <= (uint64_t)online;
 }
 
 static uint64_t quota_of(const char *folder, bool is_version_2)
 {
-    const uint64_t time = read_number(folder, is_version_2 ? "cpu.max" : "cpu.cfs_quota_us", false);
+    const uint64_t time = read_number(folder, is_version_2 ? "cpu.max" : "cpu.cfs_quota_us", 0);
     const uint64_t period =
-        read_number(folder, is_version_2 ? "cpu.max" : "cpu.cfs_period_us", is_version_2);
+        read_number(folder, is_version_2 ? "cpu.max" : "cpu.cfs_period_us", is_version_2 ? 1 : 0);
 
     return time && period ? (time - 1) / period + 1 : UINT32_MAX;
 }

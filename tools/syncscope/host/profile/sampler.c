@@ -127,7 +127,7 @@ static bool tick(struct sampler *sampler, struct recording *recording, int64_t n
     }
     recording->settings.processors = processors_count(&sampler->processors);
     recording_add_tick(recording, &round.tick);
-    return round.tick.running < recording->settings.processors;
+    return round.tick.running < recording->settings.processors && machine_has_idle_processor();
 }
 
 /* The period is random, so that the samples cannot fall into step with the program. */
