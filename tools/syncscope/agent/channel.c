@@ -170,3 +170,8 @@ void channel_end_finding(void)
     if (mailbox)
         atomic_fetch_sub_explicit(&mailbox->unsent_findings, 1, memory_order_release);
 }
+
+struct waiter_count *channel_waiter_count(void)
+{
+    return mailbox ? &mailbox->waiters : NULL;
+}

@@ -8,6 +8,7 @@
 #include <stdbool.h>
 
 #include "model/message.h"
+#include "model/waiter_count.h"
 
 /*
  * Call inside the guard. `given` must stay valid. If no mailbox can be reached, every send fails.
@@ -31,5 +32,8 @@ void channel_announce(enum message_type type, int32_t process, const char *text)
  */
 void channel_begin_finding(void);
 void channel_end_finding(void);
+
+/* NULL if there is no mailbox. */
+struct waiter_count *channel_waiter_count(void);
 
 #endif

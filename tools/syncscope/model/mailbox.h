@@ -22,6 +22,8 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include "model/waiter_count.h"
+
 enum {
     MAILBOX_CELLS = 512,
     CHUNK_CAPACITY = 8000,
@@ -50,6 +52,7 @@ struct mailbox {
      * zero, a finding was lost. */
     _Atomic uint32_t unsent_findings;
     _Atomic uint32_t states[MAILBOX_CELLS]; /* each is an enum cell_state */
+    struct waiter_count waiters;
     struct cell {
         struct chunk_header header;
         unsigned char bytes[CHUNK_CAPACITY];

@@ -92,6 +92,7 @@ bool consumer_init(const uint64_t settings[SETTING_COUNT], const char *program, 
     }
     event_logs_limit((size_t)settings[SETTING_MEMORY_LIMIT]);
     profiler_counts_from = (int64_t)settings[SETTING_RECORD_FROM];
+    profiler_waiters = channel_waiter_count();
     sender = (struct sender){.header = {.type = MESSAGE_SNAPSHOT,
                                         .process = getpid(),
                                         .start_time = monotonic_now(),

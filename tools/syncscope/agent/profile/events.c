@@ -16,6 +16,7 @@
 
 _Atomic bool profiler_is_recording;
 int64_t profiler_counts_from;
+struct waiter_count *profiler_waiters;
 
 void event_wait_begins(const void *token, const struct wait *wait)
 {

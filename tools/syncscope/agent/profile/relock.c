@@ -1,7 +1,9 @@
 /* Tracks the one mutex that the calling thread holds against a condvar's woken waiters. */
 #include "agent/profile/relock.h"
 
+#include "agent/profile/recording.h"
 #include "agent/profile/release_filter.h"
+#include "agent/profile/thread_clock.h"
 #include "agent/timed_lock.h"
 
 /* A woken thread takes about half of this to start running, so a shorter hold is no delay. */
@@ -15,9 +17,16 @@ static AGENT_THREAD_LOCAL struct {
     int64_t since;
 } wanted;
 
+static void set_wanted_mutex(const volatile void *mutex)
+{
+    if (!mutex != !wanted_mutex)
+        waiter_count_add(profiler_waiters, own_thread_id(), mutex ? 1 : -1);
+    wanted_mutex = mutex;
+}
+
 static void set_wanted(struct contention_record *condvar, const volatile void *mutex, int64_t since)
 {
-    wanted_mutex = mutex;
+    set_wanted_mutex(mutex);
     wanted.condvar = condvar;
     wanted.since = since;
 }
@@ -43,7 +52,7 @@ struct attribution relock_note_unlock(const struct release *release, int64_t *si
     const int64_t now = monotonic_now();
     struct attribution blame = {0};
 
-    wanted_mutex = NULL;
+    set_wanted_mutex(NULL);
     *since = wanted.since;
     if (now - wanted.since < SHORTEST_DELAY)
         return blame;

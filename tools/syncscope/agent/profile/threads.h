@@ -24,6 +24,7 @@ struct open_wait {
     struct thread_time began; /* as the trace has it, whatever the profile counts from */
     uintptr_t joined;         /* for a join, the pthread_t of the target */
     bool reads;
+    bool is_counted;   /* in `profiler_waiters` */
     bool skips_record; /* see skip.h */
     uint64_t earlier;  /* if it is a retry, the time recorded for the wait so far; or else 0 */
 };

@@ -118,6 +118,8 @@ static void end_innermost_wait(struct profiled_thread *thread, enum wait_outcome
     const struct open_wait *wait = &thread->waits[wait_stack_top(&thread->wait_stack)];
 
     aliases_remove(&wait->aliases);
+    if (wait->is_counted)
+        waiter_count_add(profiler_waiters, thread->id, -1);
     /* A thread that waits for the GIL wakes now and then to ask for it, and never gives up. */
     if (wait->object.kind == KIND_PYTHON_GIL && outcome == WAIT_GAVE_UP)
         outcome = WAIT_INTERRUPTED;
@@ -150,6 +152,12 @@ static bool is_part_of_open_wait(const struct profiled_thread *thread, const str
 {
     return wait->object.kind == KIND_FUTEX && thread->wait_stack.depth &&
            thread->waits[wait_stack_top(&thread->wait_stack)].object.kind == KIND_OPENMP_LOCK;
+}
+
+static bool may_be_lock(const struct open_wait *wait)
+{
+    return wait->object.kind == KIND_FUTEX ? !(lock_flags(wait->entry.lock) & LOCK_VALUE_VARIED)
+                                           : !kind_is_idle(wait->object.kind);
 }
 
 bool waits_begin(const void *token, const struct wait *reported)
@@ -191,6 +199,9 @@ bool waits_begin(const void *token, const struct wait *reported)
     }
     /* This comes after the join, which must not be late for the release. */
     open.began = (lock_is_hot(open.entry.lock) ? thread_clock_peek : thread_clock_read)(began);
+    open.is_counted = !thread->runs_fiber && may_be_lock(&open);
+    if (open.is_counted)
+        waiter_count_add(profiler_waiters, thread->id, 1);
 
     sync_microlock_lock(&thread->lock);
     thread_flush_deferred(thread);

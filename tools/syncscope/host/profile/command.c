@@ -139,8 +139,9 @@ static int on_wake(void *context)
     }
     if (now_ns() >= run->next_write)
         update_file(run);
-    return (int)earlier(sampler_run(&run->sampler, &run->recording),
-                        has_unsaved_data(run) ? PENDING_TIMEOUT_MS : IDLE_TIMEOUT_MS);
+    return (int)earlier(
+        sampler_run(&run->sampler, &run->recording, &run->supervisor.loop.receiver.mailboxes),
+        has_unsaved_data(run) ? PENDING_TIMEOUT_MS : IDLE_TIMEOUT_MS);
 }
 
 /* Symbols are stored now, while the program's files are still the ones that ran. */

@@ -2,17 +2,18 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/proc.h"
 #include "base/text.h"
 
-/* The number that is the file's nth field, from 0. It is 0 if it is missing, "max" or negative. */
-static uint64_t read_number(const char *folder, const char *name, int field)
+/* The number that is the file's nth field, from 0. It is 0 if it is missing or is "max". */
+static double read_number(const char *folder, const char *name, int field)
 {
-    char path[PATH_MAX + 32], text[96] = "";
-    const char *at = text;
+    char path[PATH_MAX + 32], text[64] = "";
+    char *at = text;
 
     (void)snprintf(path, sizeof path, "%s/%s", folder, name);
 
@@ -23,25 +24,22 @@ static uint64_t read_number(const char *folder, const char *name, int field)
     (void)fclose(file);
     for (; field > 0 && *at; at++)
         field -= *at == ' ';
-    return proc_parse_number(&at, 10);
+    return strtod(at, NULL);
 }
 
-/* The kernel's count of runnable threads includes the caller. */
-bool machine_has_idle_processor(void)
+int64_t machine_idle_time(void)
 {
-    static long online;
-
-    online = online ? online : sysconf(_SC_NPROCESSORS_ONLN);
-    return read_number("/proc", "loadavg", 3) <= (uint64_t)online;
+    return (int64_t)(read_number("/proc", "uptime", 1) * 1e9);
 }
 
 static uint64_t quota_of(const char *folder, bool is_version_2)
 {
-    const uint64_t time = read_number(folder, is_version_2 ? "cpu.max" : "cpu.cfs_quota_us", 0);
-    const uint64_t period =
-        read_number(folder, is_version_2 ? "cpu.max" : "cpu.cfs_period_us", is_version_2 ? 1 : 0);
+    const int64_t time =
+        (int64_t)read_number(folder, is_version_2 ? "cpu.max" : "cpu.cfs_quota_us", 0);
+    const int64_t period = (int64_t)read_number(
+        folder, is_version_2 ? "cpu.max" : "cpu.cfs_period_us", is_version_2 ? 1 : 0);
 
-    return time && period ? (time - 1) / period + 1 : UINT32_MAX;
+    return time > 0 && period > 0 ? (uint64_t)((time - 1) / period + 1) : UINT32_MAX;
 }
 
 /* Each line is "NUMBER:CONTROLLERS:PATH". That of version 2 names no controller. */

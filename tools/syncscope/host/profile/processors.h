@@ -3,7 +3,6 @@
 #define SYNCSCOPE_HOST_PROFILE_PROCESSORS_H
 
 #include <sched.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 /* To begin, set all to zero. */
@@ -18,8 +17,8 @@ void processors_note_process(struct processors *processors, pid_t process);
 /* Until a thread has been noted, it goes by the caller's own affinity. */
 uint32_t processors_count(const struct processors *processors);
 
-/* Whether a processor of the machine would be idle if the caller were not running. */
-bool machine_has_idle_processor(void);
+/* The time for which the machine's processors have been idle, summed, in steps of 10 ms. */
+int64_t machine_idle_time(void);
 
 /*
  * The least quota, in processors and rounded up, of the cgroups that `membership` lists and of
