@@ -14,6 +14,9 @@ add_tool_unit_test(order order.c syncscope_order sync_support)
 # It must link no code of the agent.
 add_tool_unit_test(analysis analysis.c syncscope_analysis sync_support)
 add_tool_unit_test(trace trace.c syncscope_trace sync_support)
+add_tool_unit_test(sampling-plan sampling_plan.c syncscope_model sync_support)
+target_sources(test-syncscope-sampling-plan PRIVATE
+               ${PROJECT_SOURCE_DIR}/tools/syncscope/host/profile/sampling_plan.c)
 add_tool_unit_test(proc proc.c syncscope_model sync_support)
 add_tool_unit_test(processors processors.c syncscope_model sync_support)
 target_sources(test-syncscope-processors PRIVATE

@@ -83,7 +83,8 @@ set(inspector activity calls checked child_waits command core diagnose explain f
   pipe_waits python python_objects python_waits references sample target unwind waits watch x86_64)
 list(TRANSFORM inspector REPLACE ".+" "host/inspect/\\0.c")
 
-set(recorder command lasting_holders process_trace processors recording sampler task_stack watched)
+set(recorder command lasting_holders process_trace processors recording sampler sampling_plan
+  task_stack watched)
 list(TRANSFORM recorder REPLACE ".+" "host/profile/\\0.c")
 
 add_executable(syncscope ${inspector} ${recorder}

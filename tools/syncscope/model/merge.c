@@ -179,6 +179,16 @@ static bool merge_timeline(const struct merge *merge)
     return true;
 }
 
+/* The loader knows a library by the name of a link, and /proc by that of its file. */
+static uint32_t intern_by_build_id(struct profile *profile, const struct module_key *module)
+{
+    for (uint32_t row = 0; module->build_id && row < profile->modules.count; row++) {
+        if (profile_module(profile, row)->key.build_id == module->build_id)
+            return row;
+    }
+    return table_intern(&profile->modules, module);
+}
+
 static uint32_t copy_frame(struct profile *into, const struct profile *from, uint32_t frame)
 {
     struct frame_key key = profile_frame(from, frame)->key;
@@ -189,7 +199,7 @@ static uint32_t copy_frame(struct profile *into, const struct profile *from, uin
         if ((module.path = copy_string(into, from, module.path)) == NO_ROW ||
             (module.build_id = copy_string(into, from, module.build_id)) == NO_ROW ||
             (module.function = copy_string(into, from, module.function)) == NO_ROW ||
-            (key.module = table_intern(&into->modules, &module)) == NO_ROW)
+            (key.module = intern_by_build_id(into, &module)) == NO_ROW)
             return NO_ROW;
     }
     return table_intern(&into->frames, &key);

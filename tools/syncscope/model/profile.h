@@ -363,6 +363,12 @@ static inline bool futex_is_lock(uint32_t flags)
 
 bool lock_is_idle(const struct lock *lock);
 
+/* Whether the program ended before its delay did. */
+static inline bool profile_missed_the_run(const struct profile *profile)
+{
+    return profile->delay && !profile->duration;
+}
+
 static inline bool hold_site_has_gain(const struct hold_site *site)
 {
     return site->gain.doubt != DOUBT_NOT_ESTIMATED;

@@ -70,12 +70,13 @@ bool report_has_unexplained(const struct report *report)
     return report->unexplained_time >= LEAST_UNEXPLAINED;
 }
 
-bool report_may_hide_contention(const struct report *report, int side)
+bool report_may_hide_waits(const struct report *report, bool idle, int side)
 {
     const struct profile *profile = side == SIDE_NEW ? report->profile : report->old_profile;
 
+    if (idle)
+        return profile_missed_the_run(profile);
     return (profile->flags & PROFILE_UNSAMPLED) || profile->unseen_waits.count ||
-           profile->dropped || profile->missed_programs.count ||
-           (profile->delay && !profile->duration) ||
+           profile->dropped || profile->missed_programs.count || profile_missed_the_run(profile) ||
            (side == SIDE_NEW && report_has_unexplained(report));
 }

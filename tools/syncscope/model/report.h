@@ -223,8 +223,8 @@ bool report_gain_is_known(const struct report *report, struct gain gain);
 /* Whether there is enough unexplained blocking to mention. */
 bool report_has_unexplained(const struct report *report);
 
-/* Whether that enum side may have had contention that was not recorded. */
-bool report_may_hide_contention(const struct report *report, int side);
+/* Whether that enum side may have had such waits that were not recorded. */
+bool report_may_hide_waits(const struct report *report, bool idle, int side);
 
 /* The text of a note, as a string. */
 static inline uint64_t report_note(const struct report *report, uint32_t note)

@@ -1,7 +1,8 @@
 /*
  * How many threads are waiting for locks, in memory that the profiler's agents share with the
- * command. It only tells the command when a sample is worth most, so every access is relaxed. A
- * process that ends during a wait leaves the count too high, which only wastes samples.
+ * command. It only tells the command when a sample is worth most, so every access is relaxed. The
+ * count stays too high after an exit, an exec or a longjmp during a wait. The command then samples
+ * all moments alike.
  */
 #ifndef SYNCSCOPE_MODEL_WAITER_COUNT_H
 #define SYNCSCOPE_MODEL_WAITER_COUNT_H

@@ -48,7 +48,7 @@ void put_hold_times(FILE *out, const struct hold_times *times)
         return;
     PRINT("        %s%s: mean %s, longest %s\n",
           format_amount(times->sum.count, "hold", "holds").text,
-          times->is_partial ? ", timed from their first waiter" : "",
+          times->is_partial ? ", timed from the first waiter" : "",
           format_time(times->sum.total / times->sum.count).text, format_time(times->longest).text);
 }
 
@@ -192,8 +192,11 @@ static void put_causes(const struct report *report, FILE *out, const struct hold
         total += causes[i].time;
     }
     qsort(groups.rows, groups.count, groups.row_size, compare_groups);
-    PRINT("        while others waited (%s), it was:\n",
-          format_amount(facts->samples, "sample", "samples").text);
+    if (facts->samples)
+        PRINT("        while others waited (%s), it was:\n",
+              format_amount(facts->samples, "sample", "samples").text);
+    else
+        PRINT("        while others waited, it was:\n");
     for (uint32_t row = 0; row < groups.count && row < SHOWN_CAUSES; row++) {
         const struct cause_group *group = table_row(&groups, row);
 
@@ -205,9 +208,12 @@ static void put_causes(const struct report *report, FILE *out, const struct hold
     table_clear(&groups);
 }
 
-void put_holder_facts(const struct report *report, FILE *out, const struct holder_facts *facts)
+void put_holder_facts(const struct report *report, FILE *out, const struct holder_facts *facts,
+                      uint64_t blame)
 {
     put_hold_times(out, &facts->holds);
-    put_gain(report, out, facts->gain);
+    /* The range for a holder that made hardly anyone wait only shows what was not timed. */
+    if (report_gain_is_known(report, facts->gain) || percent(blame, report->profile->duration) >= 1)
+        put_gain(report, out, facts->gain);
     put_causes(report, out, facts);
 }

@@ -8,7 +8,8 @@
 #include "model/report.h"
 
 void put_hold_times(FILE *out, const struct hold_times *times);
-void put_holder_facts(const struct report *report, FILE *out, const struct holder_facts *facts);
+void put_holder_facts(const struct report *report, FILE *out, const struct holder_facts *facts,
+                      uint64_t blame);
 
 /* These are also for other formats. */
 const char *activity_name(enum activity activity);

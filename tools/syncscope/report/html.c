@@ -81,8 +81,7 @@ static json_t *json_of_waits(const struct report *report, const char *title, boo
 
     if (!waits.count)
         return json_sprintf("%s: %s", title,
-                            idle || !report_may_hide_contention(report, side) ? "none"
-                                                                              : "not known");
+                            report_may_hide_waits(report, idle, side) ? "not known" : "none");
     return json_sprintf("%s: %s in %s", title, format_time(waits.total).text,
                         format_amount(waits.count, "wait", "waits").text);
 }
@@ -125,14 +124,14 @@ static json_t *json_of_report(const struct report *report)
                                        as_json_int(attribution->metrics[SIDE_OLD].count),
                                        as_json_int(attribution->metrics[SIDE_OLD].total)));
     }
-    return pack_json("{so so so sb ss sb so so so so sb so so}", "command",
-                     json_of_string(report, report->profile->command), "summary",
-                     json_of_summary(report), "notes", json_of_notes(report), "diff",
-                     report->old_profile != NULL, "by", views[report->options.by], "idle",
-                     report->options.idle, "frames", json_of_frames(report), "nodes",
-                     json_of_nodes(report), "locks", locks, "samples", samples,
-                     "may_hide_contention", report_may_hide_contention(report, SIDE_NEW), "holders",
-                     json_of_page_holders(report), "timeline", json_of_page_timeline(report));
+    return pack_json(
+        "{so so so sb ss sb so so so so sb so so}", "command",
+        json_of_string(report, report->profile->command), "summary", json_of_summary(report),
+        "notes", json_of_notes(report), "diff", report->old_profile != NULL, "by",
+        views[report->options.by], "idle", report->options.idle, "frames", json_of_frames(report),
+        "nodes", json_of_nodes(report), "locks", locks, "samples", samples, "may_hide_contention",
+        report_may_hide_waits(report, false, SIDE_NEW), "holders", json_of_page_holders(report),
+        "timeline", json_of_page_timeline(report));
 }
 
 /* Escapes every "<", so that a name cannot close the script element or open an HTML comment. */

@@ -10,7 +10,8 @@ enum {
 };
 
 /* The causes are left out, since the page has a graph of them. */
-static json_t *json_of_facts(const struct report *report, const struct holder_facts *facts)
+static json_t *json_of_facts(const struct report *report, const struct holder_facts *facts,
+                             uint64_t blame)
 {
     struct holder_facts brief = *facts;
     char *text;
@@ -19,7 +20,7 @@ static json_t *json_of_facts(const struct report *report, const struct holder_fa
 
     require_memory(out);
     brief.cause_count = 0;
-    put_holder_facts(report, out, &brief);
+    put_holder_facts(report, out, &brief, blame);
     require_memory(fclose(out) == 0);
 
     json_t *lines = json_of_text(text);
@@ -47,7 +48,8 @@ json_t *json_of_page_holders(const struct report *report)
                               report_has_idle_waiting(report)
                                   ? json_integer(as_json_int(entry->idle_waiting))
                                   : json_null(),
-                              "facts", json_of_facts(report, facts)));
+                              "facts",
+                              json_of_facts(report, facts, entry->metrics[SIDE_NEW].total)));
     }
     return holders;
 }

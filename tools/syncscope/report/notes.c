@@ -4,6 +4,10 @@
 #include "model/alloc.h"
 #include "report/units.h"
 
+enum {
+    FEW_SAMPLES = 100 /* with fewer, a share can be over 10 points out */
+};
+
 /* A note that is there already is not added again. */
 #define NOTE(report, ...)          \
     (void)row_of(&(report)->notes, \
@@ -48,6 +52,12 @@ static void note_losses(struct report *report, const struct profile *profile)
              "Cut short%s: a process was killed, or ended without exit or _exit. Under a second of "
              "its waits is missing, or all of them if it had one thread.",
              where);
+    if (profile_missed_the_run(profile))
+        NOTE(report, "NOT RECORDED%s: the delay of %s had not passed.", where,
+             format_time(profile->delay).text);
+    else if (profile->delay)
+        NOTE(report, "The first %s of the run were left out%s.", format_time(profile->delay).text,
+             where);
 }
 
 /* The timeline also lacks the short events that the agent's rate limit left out. */
@@ -75,7 +85,10 @@ static void note_sampling(struct report *report)
 {
     const struct profile *profile = report->profile;
     bool lacks_stacks = false;
+    uint64_t samples = 0;
 
+    for (uint32_t i = 0; i < profile->hold_sites.count; i++)
+        samples += profile_hold_site(profile, i)->samples;
     for (uint32_t i = 0; i < profile->causes.count; i++)
         lacks_stacks |= profile_hold_cause(profile, i)->key.activity == ACTIVITY_RUNNING_UNSEEN;
     if (profile->flags & PROFILE_UNSAMPLED)
@@ -86,11 +99,9 @@ static void note_sampling(struct report *report)
     if (lacks_stacks && (profile->flags & PROFILE_NO_RUNNING_STACKS))
         NOTE(report, "The kernel refused perf events, so holders that were running have no stacks. "
                      "`sysctl kernel.perf_event_paranoid=2` allows them.");
-    if (profile->delay && profile->duration)
-        NOTE(report, "The first %s of the run were left out.", format_time(profile->delay).text);
-    else if (profile->delay)
-        NOTE(report, "NOT RECORDED: the delay of %s had not passed.",
-             format_time(profile->delay).text);
+    if (report->options.by == BY_CAUSE && profile->causes.count && samples < FEW_SAMPLES)
+        NOTE(report, "These shares rest on only %s. A longer run gives more.",
+             format_amount(samples, "sample", "samples").text);
 }
 
 void note_missing_data(struct report *report)

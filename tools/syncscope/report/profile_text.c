@@ -90,7 +90,7 @@ static void put_entry(const struct report *report, FILE *out, const struct ranke
 
     const struct holder_facts *facts = report_holder_facts(report, entry->key.row);
     if (facts && report->options.by == BY_HOLDER && !report->options.idle && !report->old_profile)
-        put_holder_facts(report, out, facts);
+        put_holder_facts(report, out, facts, now.total);
 }
 
 static void put_sum(const struct report *report, FILE *out, const char *title, bool idle)
@@ -104,9 +104,10 @@ static void put_sum(const struct report *report, FILE *out, const char *title, b
             PRINT("%s in %s", format_time(sums[side].total).text,
                   format_amount(sums[side].count, "wait", "waits").text);
         else
-            PRINT("%s", idle || !report_may_hide_contention(report, side) ? "none" : "not known");
+            PRINT("%s", report_may_hide_waits(report, idle, side) ? "not known" : "none");
     }
-    if (sums[SIDE_OLD].total)
+    if (sums[SIDE_OLD].total &&
+        (sums[SIDE_NEW].count || !report_may_hide_waits(report, idle, SIDE_NEW)))
         PRINT(" (%+.1f%%)",
               100.0 * (double)sums[SIDE_NEW].total / (double)sums[SIDE_OLD].total - 100);
     PRINT("\n");

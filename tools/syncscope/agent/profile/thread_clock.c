@@ -37,13 +37,13 @@ static void update(int64_t now)
         return;
 
     const bool has_blocked = usage.ru_nvcsw > last.blocks;
+    const bool was_preempted = usage.ru_nivcsw != last.preemptions;
     const int64_t if_running = last.processor_time + (now - last.time.now) - last.assumed;
-    last.processor_time =
-        !last.time.now || last.assumed || has_blocked || usage.ru_nivcsw != last.preemptions
-            ? read_processor_time()
-            : if_running;
+    last.processor_time = !last.time.now || last.assumed || has_blocked || was_preempted
+                              ? read_processor_time()
+                              : if_running;
     if (last.time.now && if_running > last.processor_time)
-        *(has_blocked ? &last.time.blocked : &last.time.preempted) +=
+        *(has_blocked || !was_preempted ? &last.time.blocked : &last.time.preempted) +=
             if_running - last.processor_time;
     last.time.now = now;
     last.assumed = 0;

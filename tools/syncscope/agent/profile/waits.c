@@ -90,7 +90,9 @@ static void end_joined_wait(struct profiled_thread *thread, const struct open_wa
     /* The last thread to reach a barrier does not wait, but a simulation must know that it came. */
     const bool is_traced = (outcome != WAIT_VOID || wait->object.kind == KIND_BARRIER) &&
                            (!lock_is_hot(lock) || left.ended - wait->began.now >= LONG_EVENT);
-    const struct thread_time end = time_after_wait(wait, left.ended, is_traced);
+    const struct thread_time end = outcome == WAIT_VOID && !is_traced
+                                       ? thread_clock_peek(left.ended)
+                                       : time_after_wait(wait, left.ended, is_traced);
 
     sync_microlock_lock(&thread->lock);
     wait_stack_pop(&thread->wait_stack);

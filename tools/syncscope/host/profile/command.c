@@ -176,6 +176,8 @@ static int on_program_end(void *context)
 
     supervisor_require_agent(&run->supervisor, "recorded");
     save_with_symbols(run, !run->options.quiet);
+    if (run->options.quiet && !children->any_left && now_ns() < run->recording.settings.from)
+        (void)fputs("syncscope: NOT RECORDED: the program ended before the delay did.\n", stderr);
     if (run->options.quiet) /* otherwise the summary has named them */
         print_missed_programs(coverage->missed, coverage->missed_count, "NOT RECORDED", stderr);
     else if (!run->write_failed)

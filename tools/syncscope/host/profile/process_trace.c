@@ -20,8 +20,6 @@ enum {
 };
 
 #define LASTING_WAIT (500 * MILLISECOND)
-/* Less waiting than this in one message, which is 1% of the time between two, is no contention. */
-#define LEAST_CONTENTION (4 * MILLISECOND)
 
 void process_trace_init(struct process_trace *trace, pid_t process,
                         const struct trace_settings *settings)
@@ -171,7 +169,6 @@ void process_trace_take(struct process_trace *trace, const struct message *messa
     const uint64_t *sizes = message->header.sizes;
     const int64_t now = now_ns();
     struct trace_event event;
-    int64_t waiting = 0;
 
     trace->open_waits.size = 0;
     for (uint64_t at = 0; at + sizeof event <= sizes[0] + sizes[1]; at += sizeof event) {
@@ -184,15 +181,11 @@ void process_trace_take(struct process_trace *trace, const struct message *messa
             continue;
         /* What came before the profile began must not count towards a gain. */
         event.begin.now = later(event.begin.now, trace->settings->from);
-        if (event.type == TRACE_WAIT && (event.flags & TRACE_IS_LOCK))
-            waiting += earlier(event.end.now - event.begin.now, SECOND);
         if (at < sizes[0])
             take_event(trace, &event);
         else
             buffer_append(&trace->open_waits, &event, sizeof event);
     }
-    if (waiting >= LEAST_CONTENTION)
-        trace->last_contention = now;
     empty_window_if_full(trace);
     look_for_lasting_holders(trace, sampled, now);
 }

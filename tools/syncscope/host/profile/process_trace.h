@@ -21,7 +21,7 @@ struct process_trace {
     struct buffer events, samples, ticks; /* the window: the arrays of a struct history */
     struct buffer open_waits;             /* of struct trace_event */
     bool is_whole;                        /* the window has all of the run */
-    int64_t first_event, last_event, last_contention;
+    int64_t first_event, last_event;
 
     struct hold_analysis earlier; /* of the windows that have been emptied */
     struct hold_analysis latest;  /* of this one, as it was at some moment */

@@ -52,7 +52,8 @@ uint32_t cgroup_quota(const char *membership, const char *root)
         const char *path = strchr(at + 1, ':');
         char folder[PATH_MAX];
 
-        if (!path || !(is_version_2 || starts_with(at, ":cpu:") || starts_with(at, ":cpu,")))
+        if (!path || !(is_version_2 || starts_with(at, ":cpu:") || starts_with(at, ":cpu,") ||
+                       starts_with(at, ":cpuacct,cpu:")))
             continue;
         /* A container may show its cgroup's whole path, but mount that cgroup as the root. */
         for (int length = (int)strcspn(++path, "\n"); length >= 0; length--) {

@@ -20,7 +20,7 @@ enum {
     MAX_WINDOWS_SIZE = 128 << 20, /* of all processes together, in bytes */
 };
 
-#define CONTENTION_LIFETIME SECOND
+#define SILENCE_LIMIT SECOND
 #define EXIT_TIME (20 * MILLISECOND)
 
 /* The latest snapshot from one agent, still encoded. A process gets a new agent at each exec. */
@@ -112,7 +112,7 @@ void recording_add_tick(struct recording *recording, const struct tick *tick)
     for (struct agent_snapshot **link = &recording->latest, *snapshot; (snapshot = *link);) {
         const struct tick *first = (const void *)snapshot->trace.ticks.bytes;
 
-        if (!snapshot->start_time && first && tick->time - first->time > CONTENTION_LIFETIME) {
+        if (!snapshot->start_time && first && tick->time - first->time > SILENCE_LIMIT) {
             *link = snapshot->next;
             free_snapshot(snapshot);
             continue;
@@ -122,15 +122,6 @@ void recording_add_tick(struct recording *recording, const struct tick *tick)
     }
     limit_windows(recording);
     recording->changed |= recording->sampled.unseen_waits.count > 0;
-}
-
-bool recording_is_contended(const struct recording *recording, int64_t now)
-{
-    int64_t last = recording->settings.from;
-
-    for (const struct agent_snapshot *one = recording->latest; one; one = one->next)
-        last = later(last, one->trace.last_contention);
-    return now - last < CONTENTION_LIFETIME;
 }
 
 void recording_take(struct recording *recording, const struct message *message)

@@ -34,9 +34,6 @@ struct process_trace *recording_find_trace(struct recording *recording, pid_t pr
 
 void recording_add_tick(struct recording *recording, const struct tick *tick);
 
-/* Whether threads have lately waited for locks, or it is too soon to tell. */
-bool recording_is_contended(const struct recording *recording, int64_t now);
-
 /* Call after the process's last message, so that its snapshots can be merged and freed. */
 void recording_end_process(struct recording *recording, pid_t process);
 

@@ -7,22 +7,9 @@
 #include "support/system.h"
 
 enum {
-    /* Each stratum gets one part in this many of a processor. */
-    WAITING_SHARE = 100,
-    QUIET_SHARE = 250,
-    /* While a processor is idle, work takes little from the program, and is charged this part. */
-    IDLE_DISCOUNT = 10,
-    MAX_INSPECTED = 256, /* processes at once. A small one takes 0.6 MB */
+    MAX_INSPECTED = 256 /* processes at once. A small one takes 0.6 MB */
 };
 
-#define MOST_CREDIT MILLISECOND
-/* A tick that opens the program's files takes longer than this, and must not stop the sampling. */
-#define MOST_CHARGED_EARLY MILLISECOND
-#define EARLY_TIME (100 * MILLISECOND)
-#define SHORTEST_PERIOD (2 * MILLISECOND)
-#define LONGEST_PERIOD (500 * MILLISECOND)
-/* To wake the command, with its caches cold, costs the thread that it displaces about this much. */
-#define WAKE_COST (30 * MICROSECOND)
 #define IDLE_WINDOW (50 * MILLISECOND)
 /* A child of fork sends no message until it waits, so it has to be searched for. */
 #define SEARCH_PERIOD (50 * MILLISECOND)
@@ -34,15 +21,8 @@ struct sampled_process {
 
 void sampler_init(struct sampler *sampler, int64_t from)
 {
-    *sampler = (struct sampler){NULL,
-                                from,
-                                from,
-                                from,
-                                from,
-                                .quiet.credit = MOST_CREDIT,
-                                .waiting.credit = MOST_CREDIT,
-                                .idle_time = machine_idle_time(),
-                                .idle_read_at = now_ns()};
+    *sampler = (struct sampler){NULL, sampling_plan_start(from), from,
+                                .idle_time = machine_idle_time(), .idle_read_at = now_ns()};
 }
 
 static void remove_process(struct sampled_process **link)
@@ -107,7 +87,8 @@ static void search(struct sampler *sampler, int64_t now)
     sampler->next_search = now + SEARCH_PERIOD;
 }
 
-static void tick(struct sampler *sampler, struct recording *recording, int64_t now, int64_t weight)
+/* Returns whether the program was using all its processors. */
+static bool tick(struct sampler *sampler, struct recording *recording, int64_t now, int64_t weight)
 {
     struct sampling_round round = {&recording->sampled, &sampler->processors,
                                    .tick = {now, (uint64_t)weight, 0}};
@@ -134,6 +115,7 @@ static void tick(struct sampler *sampler, struct recording *recording, int64_t n
     }
     recording->settings.processors = processors_count(&sampler->processors);
     recording_add_tick(recording, &round.tick);
+    return round.tick.running >= recording->settings.processors;
 }
 
 static bool is_any_waiting(const struct mailboxes *mailboxes)
@@ -146,7 +128,7 @@ static bool is_any_waiting(const struct mailboxes *mailboxes)
 }
 
 /* Other programs count too: a server's load often comes from the same machine. */
-static int64_t find_discount(struct sampler *sampler, int64_t now)
+static bool is_machine_busy(struct sampler *sampler, int64_t now)
 {
     if (now - sampler->idle_read_at >= IDLE_WINDOW) {
         const int64_t idle_time = machine_idle_time();
@@ -156,53 +138,27 @@ static int64_t find_discount(struct sampler *sampler, int64_t now)
         sampler->idle_time = idle_time;
         sampler->idle_read_at = now;
     }
-    return sampler->machine_is_busy ? 1 : IDLE_DISCOUNT;
+    return sampler->machine_is_busy;
 }
 
-static void poll_once(struct sampler *sampler, struct recording *recording, struct stratum *stratum,
-                      int64_t now)
-{
-    const int64_t elapsed = now - sampler->last_poll;
-    const int64_t discount = find_discount(sampler, now);
-
-    sampler->last_poll = now;
-    sampler->quiet.credit = earlier(sampler->quiet.credit + elapsed / QUIET_SHARE, MOST_CREDIT);
-    sampler->waiting.credit =
-        earlier(sampler->waiting.credit + elapsed / WAITING_SHARE, MOST_CREDIT);
-    stratum->unsampled += elapsed;
-    /* A poll that finds a waiter is never wasted. Its debt only puts off the next poll. */
-    if (stratum == &sampler->quiet && stratum->credit < 0) {
-        sampler->waiting.credit -= WAKE_COST / discount;
-        return;
-    }
-
-    const int64_t used = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    tick(sampler, recording, now, stratum->unsampled);
-
-    const int64_t cost = (clock_ns(CLOCK_THREAD_CPUTIME_ID) - used + WAKE_COST) / discount;
-    stratum->unsampled = 0;
-    stratum->credit -=
-        now - sampler->started < EARLY_TIME ? earlier(cost, MOST_CHARGED_EARLY) : cost;
-}
-
-/* The period is random, so that the samples cannot fall into step with the program. */
 int sampler_run(struct sampler *sampler, struct recording *recording,
                 const struct mailboxes *mailboxes)
 {
+    struct sampling_plan *plan = &sampler->plan;
     const int64_t now = now_ns();
 
-    if (now >= sampler->next_poll) {
-        const bool is_waiting = is_any_waiting(mailboxes);
+    if (now >= plan->next_poll) {
+        const bool is_waiting = is_any_waiting(mailboxes), is_busy = is_machine_busy(sampler, now);
+        const int64_t weight = sampling_plan_poll(plan, now, is_waiting, is_busy);
 
-        poll_once(sampler, recording, is_waiting ? &sampler->waiting : &sampler->quiet, now);
+        if (weight) {
+            const int64_t used = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+            const bool is_saturated = tick(sampler, recording, now, weight);
 
-        const int64_t until_credit = is_waiting || recording_is_contended(recording, now)
-                                         ? -sampler->waiting.credit * WAITING_SHARE
-                                         : -sampler->quiet.credit * QUIET_SHARE;
-        const int64_t period = earlier(later(until_credit, SHORTEST_PERIOD), LONGEST_PERIOD);
-        sampler->next_poll = now_ns() + period / 2 +
-                             (int64_t)((hash_bytes(&now, sizeof now) >> 32) % (uint64_t)period);
+            sampling_plan_charge(plan, is_waiting, clock_ns(CLOCK_THREAD_CPUTIME_ID) - used,
+                                 is_busy || is_saturated);
+        }
     }
-    return (int)earlier((later(sampler->next_poll - now_ns(), 0) + MILLISECOND - 1) / MILLISECOND,
+    return (int)earlier((later(plan->next_poll - now_ns(), 0) + MILLISECOND - 1) / MILLISECOND,
                         1000);
 }

@@ -98,7 +98,7 @@ class Charts {
         const peak = Math.max(...levels);
         this.overview.replaceChildren(drawLevels(levels, peak));
         showText("peak", peak < NO_LEVEL
-            ? "No thread waited" : `Threads waiting, at most ${Number(peak.toPrecision(2))}`);
+            ? "No thread waited" : `Mean number of threads waiting, up to ${Number(peak.toPrecision(2))}`);
     }
 
     /** @param {View} view */

@@ -4,6 +4,7 @@
 function showHolders({ profile, boxOfNode }, onPick) {
     for (const holder of profile.holders) {
         const { name, place } = profile.frames[profile.nodes[holder.node][1]];
+        const caller = boxOfNode[holder.node].parent;
         const lock = nameOfLock(profile.locks[holder.lock]);
         const more = holder.lock_count > 1 ? ` and ${formatCount(holder.lock_count - 1)} more` : "";
         const idle = holder.cpu_idle === null
@@ -13,7 +14,7 @@ function showHolders({ profile, boxOfNode }, onPick) {
 
         entry.appendChild(create("button", name)).onclick = () => onPick(boxOfNode[holder.node]);
         entry.append(
-            create("small", place),
+            create("small", caller?.parent ? `${place}, from ${caller.name}` : place),
             create("div", `${formatTime(holder.total)} of waiting for ${lock}${more}${idle}`),
             ...facts.map(line => create("div", line)));
     }
