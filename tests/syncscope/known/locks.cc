@@ -177,7 +177,7 @@ static void await_conditions()
     });
 
     for (int i = 0; i < 2; i++) {
-        usleep(200000);
+        usleep(i == 0 ? 200000 : 100000); // a stripped library has no name for the first wait
 
         const absl::MutexLock guard(&abseil_mutex);
         stage++;

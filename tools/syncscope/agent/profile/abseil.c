@@ -73,7 +73,7 @@ static bool is_awaited_mutex(const void *own, uintptr_t address)
            is_in_queue_with((uintptr_t)own, word - word % RECORD_ALIGNMENT);
 }
 
-const void *abseil_awaited_mutex(const void *token, const struct wait *wait)
+struct object abseil_awaited_object(const void *token, const struct wait *wait)
 {
     static AGENT_THREAD_LOCAL uint32_t hint;
     const uintptr_t offset = (uintptr_t)wait->object.address % RECORD_ALIGNMENT;
@@ -85,8 +85,12 @@ const void *abseil_awaited_mutex(const void *token, const struct wait *wait)
         !own_memory_read(own, &record, sizeof record) ||
         record.parameters - (uintptr_t)token > MAX_CALL_SIZE ||
         !own_memory_read(record.parameters, &parameters, sizeof parameters) ||
-        parameters.record != own || parameters.condition || parameters.condvars_mutex)
-        return NULL;
-    return (const void *)find_on_stack(record.parameters, is_awaited_mutex, (const void *)own,
-                                       &hint);
+        parameters.record != own)
+        return (struct object){0};
+    if (parameters.condition || parameters.condvars_mutex)
+        return (struct object){.address = wait->object.address, .kind = KIND_CONDVAR};
+
+    const uintptr_t mutex =
+        find_on_stack(record.parameters, is_awaited_mutex, (const void *)own, &hint);
+    return (struct object){.address = (const void *)mutex, .kind = KIND_ABSL_MUTEX};
 }

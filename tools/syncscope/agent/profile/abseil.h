@@ -5,9 +5,10 @@
 #include "agent/events.h"
 
 /*
- * For a wait on a futex, whose token is `token`: returns the mutex that the thread waits to lock.
- * NULL if it is no such wait, as when it is for a condition. Call it inside the guard.
+ * For a wait on a futex, whose token is `token`: returns the mutex that the thread waits to lock,
+ * or the futex as a condvar if it waits for a condition. The address is NULL if the wait is not
+ * Abseil's. Call it inside the guard.
  */
-const void *abseil_awaited_mutex(const void *token, const struct wait *wait);
+struct object abseil_awaited_object(const void *token, const struct wait *wait);
 
 #endif

@@ -55,7 +55,9 @@ void recognize_wait(const void *token, struct wait *wait, const struct stack **s
     if (wait->vector_size) {
         recognize_vector(wait, aliases);
     } else if (wait->object.kind == KIND_FUTEX) {
-        replace_object(wait, abseil_awaited_mutex(token, wait), KIND_ABSL_MUTEX, aliases);
+        const struct object awaited = abseil_awaited_object(token, wait);
+
+        replace_object(wait, awaited.address, awaited.kind, aliases);
     } else if (wait->object.kind == KIND_SEMAPHORE) {
         *stack = python_frames_or(native);
         replace_object(wait, python_awaited_lock(native, *stack, token, wait), KIND_PYTHON_LOCK,
