@@ -52,7 +52,7 @@ TEST(the_phases_of_an_occasional_hold_get_their_true_shares)
         const int64_t waited = outcome.weights[0] + outcome.weights[1];
         const int64_t truth = 100 * load->first / (load->first + load->second);
 
-        assert_in_range(100 * outcome.weights[0] / waited, truth - 4, truth + 4);
+        assert_in_range(100 * outcome.weights[0], (truth - 4) * waited, (truth + 4) * waited);
         assert_in_range(100 * waited / (RUN_TIME / load->cycle * (load->first + load->second)), 90,
                         110);
     }
