@@ -16,6 +16,8 @@ def work(number):
     return number
 
 
+# Between two pools, the main thread would otherwise be the only one.
+threading.Thread(target=threading.Event().wait, daemon=True).start()
 print("ready", flush=True)
 while True:
     with concurrent.futures.ThreadPoolExecutor(8) as pool:

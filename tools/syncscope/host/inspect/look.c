@@ -143,6 +143,17 @@ static bool catch_waiting(struct running_task *running)
     return false;
 }
 
+/* A thread that has been read may be waiting for one that started after the threads were listed. */
+static void add_late_threads(struct target *target)
+{
+    const size_t known = target->task_count;
+
+    if (target->refusal || !target_is_live(target) || !live_add_new_tasks(target))
+        return;
+    for (size_t i = known, count = target->task_count; i < count; i++)
+        resolve(target->tasks[i]);
+}
+
 void look(struct inspection *inspection)
 {
     const bool is_thorough = inspection->wants_stacks && inspection->target_count &&
@@ -163,6 +174,8 @@ void look(struct inspection *inspection)
                 running[i] = running[--count];
         }
     }
+    for (size_t i = 0, targets = inspection->target_count; is_thorough && i < targets; i++)
+        add_late_threads(inspection->targets[i]);
 }
 
 static bool writes_to_glibc_rwlock(const struct task *task)
