@@ -60,7 +60,8 @@ NAMED void short_hold(lock_kind with_lock, int round, int64_t *began, int64_t *e
 }
 
 static std::mutex standard_mutex;
-static absl::Mutex abseil_mutex;
+// NOLINTNEXTLINE(cert-err58-cpp): this constructor runs at compile time
+static absl::Mutex abseil_mutex(absl::kConstInit);
 static GMutex glib_mutex;
 static GRecMutex glib_recursive_mutex;
 static GRWLock glib_rwlock;
@@ -94,73 +95,78 @@ template <int Round> static void initialize_once(const section &body)
     (void)done;
 }
 
-static const std::map<std::string, lock_kind> kinds = {
-    {"std",
-     [](const section &body, int) {
-         const std::lock_guard<std::mutex> guard(standard_mutex);
-         body();
-     }},
-    {"absl",
-     [](const section &body, int) {
-         const absl::MutexLock guard(&abseil_mutex);
-         body();
-     }},
-    {"glib",
-     [](const section &body, int) {
-         g_mutex_lock(&glib_mutex);
-         body();
-         g_mutex_unlock(&glib_mutex);
-     }},
-    {"glib-recursive",
-     [](const section &body, int) {
-         g_rec_mutex_lock(&glib_recursive_mutex);
-         body();
-         g_rec_mutex_unlock(&glib_recursive_mutex);
-     }},
-    {"glib-rwlock",
-     [](const section &body, int) {
-         g_rw_lock_writer_lock(&glib_rwlock);
-         body();
-         g_rw_lock_writer_unlock(&glib_rwlock);
-     }},
-    {"glib-bit",
-     [](const section &body, int) {
-         g_bit_lock(&glib_bits, 3);
-         body();
-         g_bit_unlock(&glib_bits, 3);
-     }},
-    {"critical",
-     [](const section &body, int) {
+static lock_kind kind_named(const char *name)
+{
+    const std::map<std::string, lock_kind> kinds = {
+        {"std",
+         [](const section &body, int) {
+             const std::lock_guard<std::mutex> guard(standard_mutex);
+             body();
+         }},
+        {"absl",
+         [](const section &body, int) {
+             const absl::MutexLock guard(&abseil_mutex);
+             body();
+         }},
+        {"glib",
+         [](const section &body, int) {
+             g_mutex_lock(&glib_mutex);
+             body();
+             g_mutex_unlock(&glib_mutex);
+         }},
+        {"glib-recursive",
+         [](const section &body, int) {
+             g_rec_mutex_lock(&glib_recursive_mutex);
+             body();
+             g_rec_mutex_unlock(&glib_recursive_mutex);
+         }},
+        {"glib-rwlock",
+         [](const section &body, int) {
+             g_rw_lock_writer_lock(&glib_rwlock);
+             body();
+             g_rw_lock_writer_unlock(&glib_rwlock);
+         }},
+        {"glib-bit",
+         [](const section &body, int) {
+             g_bit_lock(&glib_bits, 3);
+             body();
+             g_bit_unlock(&glib_bits, 3);
+         }},
+        {"critical",
+         [](const section &body, int) {
 #pragma omp critical
-         body();
-     }},
-    {"named-critical",
-     [](const section &body, int) {
+             body();
+         }},
+        {"named-critical",
+         [](const section &body, int) {
 #pragma omp critical(tally)
-         body();
-     }},
-    {"omp-lock",
-     [](const section &body, int) {
-         omp_set_lock(&openmp_lock);
-         body();
-         omp_unset_lock(&openmp_lock);
-     }},
-    {"omp-nest-lock",
-     [](const section &body, int) {
-         omp_set_nest_lock(&openmp_nest_lock);
-         omp_set_nest_lock(&openmp_nest_lock);
-         omp_unset_nest_lock(&openmp_nest_lock);
-         body();
-         omp_unset_nest_lock(&openmp_nest_lock);
-     }},
-    {"waitv", with_vector_lock},
-    {"static",
-     [](const section &body, int round) {
-         void (*const statics[rounds])(const section &) = {initialize_once<0>, initialize_once<1>,
-                                                           initialize_once<2>, initialize_once<3>};
-         statics[round](body);
-     }},
-};
+             body();
+         }},
+        {"omp-lock",
+         [](const section &body, int) {
+             omp_set_lock(&openmp_lock);
+             body();
+             omp_unset_lock(&openmp_lock);
+         }},
+        {"omp-nest-lock",
+         [](const section &body, int) {
+             omp_set_nest_lock(&openmp_nest_lock);
+             omp_set_nest_lock(&openmp_nest_lock);
+             omp_unset_nest_lock(&openmp_nest_lock);
+             body();
+             omp_unset_nest_lock(&openmp_nest_lock);
+         }},
+        {"waitv", with_vector_lock},
+        {"static",
+         [](const section &body, int round) {
+             void (*const statics[rounds])(const section &) = {
+                 initialize_once<0>, initialize_once<1>, initialize_once<2>, initialize_once<3>};
+             statics[round](body);
+         }},
+    };
+
+    return kinds.at(name);
+}
 
 // Abseil's waits for a condition sleep on the same word as its waits for a lock, and are idle.
 static void await_conditions()
@@ -196,7 +202,7 @@ int main(int argc, char **argv)
         return 0;
     }
 
-    const lock_kind kind = kinds.at(argv[1]);
+    const lock_kind kind = kind_named(argv[1]);
     omp_init_lock(&openmp_lock);
     omp_init_nest_lock(&openmp_nest_lock);
     sem_init(&is_held, 0, 0);
