@@ -90,7 +90,7 @@ list(TRANSFORM recorder REPLACE ".+" "host/profile/\\0.c")
 add_executable(syncscope ${inspector} ${recorder}
   cli/check.c cli/explore.c cli/inspect.c cli/main.c cli/options.c cli/profile.c cli/report.c
   host/attachable.c host/blocked.c host/check.c host/children.c host/coverage.c host/descendants.c
-  host/dpor.c host/event_loop.c host/explore.c
+  host/corpus.c host/dpor.c host/event_loop.c host/explore.c
   host/files.c host/foreground.c host/hang_detector.c
   host/json_file.c host/mailboxes.c host/process_state.c host/procfs.c
   host/receiver.c host/replay.c host/report.c host/schedule.c host/schedule_file.c

@@ -6,6 +6,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include <sync/condvar.h>
+#include <sync/microlock.h>
+
+#include "host/corpus.h"
 #include "host/dpor.h"
 #include "host/shrink.h"
 #include "host/worker.h"
@@ -24,22 +28,23 @@ enum {
     RUNS_TO_TEST_ASSUMPTION = 200,
 };
 
-/*
- * The workers, each with a thread of the command's that feeds it runs. The atomics publish no other
- * data, and so are relaxed: the jobs' results are read only after their threads are joined.
- */
+/* The workers, each with a thread of the command's that feeds it runs. */
 struct pool {
     char **command;
     const struct search_options *options;
     struct job *jobs;
     unsigned job_count;
     int64_t began;
-    struct request request; /* what all runs after run 0 have in common */
-    _Atomic uint64_t *progress;
-    _Atomic uint64_t next_run;
-    _Atomic uint64_t end;   /* the lowest run that has not passed, or else the number to make */
-    _Atomic bool has_spins; /* some run has met a spin loop */
+    _Atomic uint64_t *progress; /* it publishes no other data, and so is relaxed */
     struct proof proof;
+
+    /* While several jobs are running, the lock guards the rest. */
+    sync_microlock_t lock;
+    sync_condvar_t run_ended;
+    struct request request; /* what all runs after run 0 have in common */
+    uint64_t next_run;
+    uint64_t end; /* the lowest run that has not passed, or else the number to make */
+    struct corpus *corpus;
 };
 
 struct job {
@@ -57,47 +62,60 @@ static uint64_t seed_of(uint64_t search_seed, uint64_t run)
     return next_random(&state) | 1;
 }
 
-static void end_search_at(struct pool *pool, uint64_t run)
-{
-    uint64_t end = atomic_load_explicit(&pool->end, memory_order_relaxed);
-
-    while (run < end && !atomic_compare_exchange_weak_explicit(
-                            &pool->end, &end, run, memory_order_relaxed, memory_order_relaxed)) {
-    }
-}
-
 static bool has_time_left(const struct pool *pool)
 {
     return !pool->options->time || now_ns() - pool->began < pool->options->time;
+}
+
+/* Gives the job the next run, and its worker the plan. Returns false if there is none. */
+static bool begin_run(struct job *job, struct request *request)
+{
+    struct pool *pool = job->pool;
+
+    sync_microlock_lock(&pool->lock);
+    while (pool->next_run < pool->end && !corpus_is_ready_for(pool->corpus, pool->next_run))
+        sync_condvar_wait(&pool->run_ended, &pool->lock);
+
+    const bool has_run = pool->next_run < pool->end && has_time_left(pool);
+    if (has_run) {
+        const struct prefix prefix = corpus_begin_run(pool->corpus, pool->next_run);
+
+        job->last_run = pool->next_run++;
+        *request = pool->request;
+        request->seed = seed_of(pool->options->seed, job->last_run);
+        request->planned_steps = prefix.steps;
+        worker_set_plan(&job->worker, prefix.deviations, prefix.count);
+    }
+    sync_microlock_unlock(&pool->lock);
+    return has_run;
 }
 
 /*
  * A failure stops only the runs with higher numbers. Those with lower ones are finished, so that
  * the outcome does not depend on the number of jobs.
  */
+static void end_run(struct job *job)
+{
+    struct pool *pool = job->pool;
+    const struct control_block *control = job->worker.control;
+
+    sync_microlock_lock(&pool->lock);
+    corpus_end_run(pool->corpus, job->last_run, control);
+    pool->request.has_spins |= control->result.has_spins;
+    if (!run_has_passed(&control->result) && job->last_run < pool->end)
+        pool->end = job->last_run;
+    sync_microlock_unlock(&pool->lock);
+    sync_condvar_broadcast(&pool->run_ended);
+    atomic_fetch_add_explicit(pool->progress, 1, memory_order_relaxed);
+}
+
 static void *run_job(void *argument)
 {
     struct job *job = argument;
-    struct pool *pool = job->pool;
-    const struct result *result = &job->worker.control->result;
 
     worker_pin_thread(&job->worker);
-    while (has_time_left(pool)) {
-        const uint64_t run = atomic_fetch_add_explicit(&pool->next_run, 1, memory_order_relaxed);
-        struct request request = pool->request;
-
-        if (run >= atomic_load_explicit(&pool->end, memory_order_relaxed))
-            break;
-        request.seed = seed_of(pool->options->seed, run);
-        request.has_spins = atomic_load_explicit(&pool->has_spins, memory_order_relaxed);
+    for (struct request request; begin_run(job, &request); end_run(job))
         worker_run(&job->worker, request);
-        job->last_run = run;
-        if (result->has_spins)
-            atomic_store_explicit(&pool->has_spins, true, memory_order_relaxed);
-        if (!run_has_passed(result))
-            end_search_at(pool, run);
-        atomic_fetch_add_explicit(pool->progress, 1, memory_order_relaxed);
-    }
     return NULL;
 }
 
@@ -121,7 +139,7 @@ static void *run_exhaustive_job(void *argument)
         job->last_run = run;
         atomic_store_explicit(pool->progress, run + 1, memory_order_relaxed);
         if (!run_has_passed(&control->result)) {
-            end_search_at(pool, run);
+            pool->end = run;
             break;
         }
         control->conditions.exact_steps = 0;
@@ -203,8 +221,8 @@ static void make_first_run(struct pool *pool)
 static struct job *make_runs(struct pool *pool, void *(*run)(void *job), unsigned job_count,
                              uint64_t first, uint64_t end)
 {
-    atomic_store_explicit(&pool->next_run, first, memory_order_relaxed);
-    atomic_store_explicit(&pool->end, end, memory_order_relaxed);
+    pool->next_run = first;
+    pool->end = end;
     for (unsigned i = 0; i < job_count; i++) {
         if (i > 0) {
             pool->jobs[i].worker.control->census = pool->jobs[0].worker.control->census;
@@ -214,7 +232,7 @@ static struct job *make_runs(struct pool *pool, void *(*run)(void *job), unsigne
     }
     join_jobs_showing_progress(pool, job_count, end);
     for (unsigned i = 0; i < job_count; i++) {
-        if (pool->jobs[i].last_run == atomic_load_explicit(&pool->end, memory_order_relaxed))
+        if (pool->jobs[i].last_run == pool->end)
             return &pool->jobs[i];
     }
     return NULL;
@@ -243,7 +261,6 @@ static struct job *make_other_runs(struct pool *pool, const struct result *first
     pool->request = (struct request){.default_choices = first->choices,
                                      .max_steps = SPARE_STEPS + STEPS_FACTOR * first->steps,
                                      .has_spins = first->has_spins};
-    atomic_init(&pool->has_spins, first->has_spins);
     return pool->options->is_exhaustive
                ? try_to_prove(pool, first->ran_instrumented)
                : make_runs(pool, run_job, pool->job_count, 1, pool->options->runs);
@@ -267,7 +284,8 @@ static void take_last_run(struct search_result *search, struct worker *worker)
 struct search_result search_run(char **command, const struct search_options *options,
                                 _Atomic uint64_t *progress)
 {
-    struct pool pool = {command, options, .progress = progress};
+    struct pool pool = {command, options, .progress = progress,
+                        .corpus = corpus_new(options->seed)};
 
     open_jobs(&pool);
     pool.began = now_ns();
@@ -291,5 +309,6 @@ struct search_result search_run(char **command, const struct search_options *opt
     if (ending_job)
         take_last_run(&search, &ending_job->worker);
     close_jobs(&pool);
+    corpus_free(pool.corpus);
     return search;
 }

@@ -1,7 +1,8 @@
 /*
  * Runs a program under many schedules, and shrinks the first that fails. Run 0 follows the default
  * policy. Each later run gets a seed that depends only on the search's seed and the run's number.
- * In an exhaustive search, dpor.h chooses the runs that follow run 0.
+ * It may begin with a prefix from corpus.h. In an exhaustive search, dpor.h chooses the runs that
+ * follow run 0.
  */
 #ifndef SYNCSCOPE_HOST_SEARCH_H
 #define SYNCSCOPE_HOST_SEARCH_H

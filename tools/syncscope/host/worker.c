@@ -154,7 +154,7 @@ void worker_start_server(struct worker *worker, char **command)
 
 void worker_run(struct worker *worker, struct request request)
 {
-    request.plan_count = request.seed ? 0 : worker->control->request.plan_count;
+    request.plan_count = worker->control->request.plan_count;
     worker->control->request = request;
     worker->control->result = (struct result){0};
     watchdog_reset(&worker->watchdog);
@@ -186,7 +186,8 @@ static int by_thread_and_point(const void *left, const void *right)
 
 void worker_set_plan(struct worker *worker, const struct deviation *deviations, uint32_t count)
 {
-    memmove(worker->control->plan, deviations, count * sizeof *deviations);
+    if (count > 0)
+        memmove(worker->control->plan, deviations, count * sizeof *deviations);
     qsort(worker->control->plan, count, sizeof *deviations, by_thread_and_point);
     worker->control->request.plan_count = count;
 }

@@ -31,7 +31,8 @@ void worker_open(struct worker *worker, int cpu, struct conditions conditions);
 /* Kills a fork server, along with any processes that its runs have left, and frees the block. */
 void worker_close(struct worker *worker);
 
-/* Sets the deviations that a run follows if its request has no seed. */
+/* Sets the deviations that a run follows: to its end, or for its `planned_steps` if it has a seed.
+ */
 void worker_set_plan(struct worker *worker, const struct deviation *deviations, uint32_t count);
 
 /*

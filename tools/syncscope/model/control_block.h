@@ -21,6 +21,7 @@ enum {
     MAX_EXPLORED_THREADS = 4096, /* that one run may start */
     MAX_DEVIATIONS = 1 << 18,    /* after this many, a run follows the default policy */
     MAX_SUPPRESSED_RACES = 1024,
+    MAX_REACHED_STATES = 1024, /* a run reports only its first ones */
     SCHEDULE_VERSION = 2,
 };
 
@@ -95,6 +96,7 @@ struct conditions {
 struct request {
     uint64_t seed;            /* for a random search, or 0 to follow the plan */
     uint32_t plan_count;      /* the number of deviations in the plan */
+    uint32_t planned_steps;   /* a random search follows the plan for this many steps first */
     uint32_t default_choices; /* `choices` in the result of a run with no deviation */
     uint32_t max_steps;
     bool is_exhaustive; /* it follows and extends the log, and has neither seed nor plan */
@@ -134,6 +136,7 @@ struct result {
     int32_t status;       /* from wait(2) */
     uint32_t choices;     /* the scheduling points at which more than one thread could run */
     uint32_t taken_count; /* the number of deviations in `taken` */
+    uint32_t state_count; /* the number of entries in `states` */
     uint32_t thread_count;
     uint32_t last_progress; /* the last step that changed something, or used a new address */
     uint32_t race; /* for ENDS_IN_RACE: a hash of both stacks and of the variable, below 2^31 */
@@ -142,6 +145,12 @@ struct result {
     bool has_spins, has_forked;
     bool ran_instrumented; /* some instrumented code has run */
     bool links_runtime;    /* libsyncscope-explore.so is loaded */
+};
+
+/* The values of all the program's atomic variables, just after one of them has changed. */
+struct reached_state {
+    uint32_t hash;
+    uint32_t step;
 };
 
 enum worker_state {
@@ -159,6 +168,7 @@ struct control_block {
     struct request request;
     struct result result;
     struct census census; /* the first run fills it in, and the command copies it to every worker */
+    struct reached_state states[MAX_REACHED_STATES];
     int32_t thread_ids[MAX_EXPLORED_THREADS]; /* the kernel's ids, by thread number */
     struct deviation plan[MAX_DEVIATIONS];    /* to follow, sorted by thread and point */
     struct deviation taken[MAX_DEVIATIONS];   /* that the run made, in order */

@@ -64,7 +64,8 @@ static struct explored_thread *chosen_thread(uint32_t choice)
 
 static bool is_searching(void)
 {
-    return control_block->request.seed && plan_may_deviate();
+    return control_block->request.seed && run_steps() > control_block->request.planned_steps &&
+           plan_may_deviate();
 }
 
 struct explored_thread *choose_thread(struct explored_thread *self)

@@ -11,6 +11,7 @@
 #include "agent/explore/loops.h"
 #include "agent/explore/polling.h"
 #include "agent/explore/races.h"
+#include "agent/explore/reached_states.h"
 #include "agent/explore/scheduler.h"
 #include "agent/explore/store_buffer.h"
 #include "agent/explore/store_history.h"
@@ -59,6 +60,7 @@ static void note_atomic_write(const volatile void *address, struct atomic_value 
     if (!same_value(before, after)) {
         polling_note_progress();
         uninstrumented_note_change(address);
+        reached_states_note_change(address, after);
     }
 }
 
