@@ -8,14 +8,14 @@
 enum {
     MAX_ENTRIES = 1024, /* after that, a new one replaces one at random */
     MAX_PREFIX_DEVIATIONS = 1024,
-    VISIT_COUNTS = 1 << 22, /* states with the same hash share one */
-    /* Of so many random entries, the one whose state has been visited least is followed. */
-    CANDIDATES = 4,
+    VISIT_COUNTS = 1 << 22, /* hashes that are equal modulo this share one */
+    /* Of so many random entries, the one whose hash has been visited least is followed. */
+    CANDIDATES = 16,
 };
 
 struct entry {
     struct prefix prefix;
-    uint32_t state; /* the index of its count of visits */
+    uint32_t hash; /* below VISIT_COUNTS */
 };
 
 /* What a run has reported, until the corpus takes it in. */
@@ -26,12 +26,17 @@ struct outcome {
     struct deviation deviations[MAX_PREFIX_DEVIATIONS];
 };
 
-struct corpus {
-    uint64_t random;
+/* The entries that one feature has earned. */
+struct collection {
     uint32_t entry_count;
     struct entry entries[MAX_ENTRIES];
-    struct outcome outcomes[CORPUS_LAG];
     uint16_t visits[VISIT_COUNTS];
+};
+
+struct corpus {
+    uint64_t random;
+    struct outcome outcomes[CORPUS_LAG];
+    struct collection collections[FEATURE_COUNT];
 };
 
 struct corpus *corpus_new(uint64_t seed)
@@ -44,8 +49,10 @@ struct corpus *corpus_new(uint64_t seed)
 
 void corpus_free(struct corpus *corpus)
 {
-    for (uint32_t i = 0; i < corpus->entry_count; i++)
-        free(corpus->entries[i].prefix.deviations);
+    for (int feature = 0; feature < FEATURE_COUNT; feature++) {
+        for (uint32_t i = 0; i < corpus->collections[feature].entry_count; i++)
+            free(corpus->collections[feature].entries[i].prefix.deviations);
+    }
     free(corpus);
 }
 
@@ -55,62 +62,66 @@ static uint32_t draw_below(struct corpus *corpus, uint32_t bound)
 }
 
 /* Returns whether it is the first visit. */
-static bool visit(struct corpus *corpus, uint32_t state)
+static bool visit(struct collection *collection, uint32_t hash)
 {
-    if (corpus->visits[state] < UINT16_MAX)
-        corpus->visits[state]++;
-    return corpus->visits[state] == 1;
+    if (collection->visits[hash] < UINT16_MAX)
+        collection->visits[hash]++;
+    return collection->visits[hash] == 1;
 }
 
-static void add_entry(struct corpus *corpus, const struct outcome *outcome,
-                      struct reached_state reached)
+static void add_entry(struct corpus *corpus, struct collection *collection,
+                      const struct outcome *outcome, uint32_t step, uint32_t hash)
 {
     uint32_t count = 0;
 
-    while (count < outcome->deviation_count && outcome->deviations[count].step <= reached.step)
+    while (count < outcome->deviation_count && outcome->deviations[count].step <= step)
         count++;
     if (count == MAX_PREFIX_DEVIATIONS)
         return;
 
     struct entry *entry =
-        &corpus->entries[corpus->entry_count < MAX_ENTRIES ? corpus->entry_count++
-                                                           : draw_below(corpus, MAX_ENTRIES)];
+        &collection
+             ->entries[collection->entry_count < MAX_ENTRIES ? collection->entry_count++
+                                                             : draw_below(corpus, MAX_ENTRIES)];
     free(entry->prefix.deviations);
-    *entry = (struct entry){{reached.step, count, allocate(count + 1, sizeof(struct deviation))},
-                            reached.hash % VISIT_COUNTS};
+    *entry = (struct entry){{step, count, allocate(count + 1, sizeof(struct deviation))}, hash};
     memcpy(entry->prefix.deviations, outcome->deviations, count * sizeof(struct deviation));
 }
 
 /*
- * One new state is often followed by many, as when it has a counter in it. So the nth of a run gets
+ * One new hash is often followed by many, as when a counter is involved. So the nth of a run gets
  * an entry with a chance of one in n.
  */
-static void take_in(struct corpus *corpus, const struct outcome *outcome)
+static void take_in(struct corpus *corpus, const struct outcome *outcome, int feature)
 {
-    uint32_t new_states = 0;
+    struct collection *collection = &corpus->collections[feature];
+    uint32_t new_hashes = 0;
 
     for (uint32_t i = 0; i < outcome->state_count; i++) {
-        const struct reached_state reached = outcome->states[i];
+        const struct reached_state *reached = &outcome->states[i];
+        const uint32_t hash = reached->hashes[feature] % VISIT_COUNTS;
 
-        if (reached.step > outcome->prefix_steps && visit(corpus, reached.hash % VISIT_COUNTS) &&
-            draw_below(corpus, ++new_states) == 0)
-            add_entry(corpus, outcome, reached);
+        if (reached->step > outcome->prefix_steps && visit(collection, hash) &&
+            draw_below(corpus, ++new_hashes) == 0)
+            add_entry(corpus, collection, outcome, reached->step, hash);
     }
 }
 
 static struct prefix choose_prefix(struct corpus *corpus)
 {
+    struct collection *collection = &corpus->collections[draw_below(corpus, FEATURE_COUNT)];
     const struct entry *rarest = NULL;
 
-    if (corpus->entry_count == 0 || draw_below(corpus, 2) == 0)
+    if (collection->entry_count == 0 || draw_below(corpus, 2) == 0)
         return (struct prefix){0};
     for (int i = 0; i < CANDIDATES; i++) {
-        const struct entry *entry = &corpus->entries[draw_below(corpus, corpus->entry_count)];
+        const struct entry *entry =
+            &collection->entries[draw_below(corpus, collection->entry_count)];
 
-        if (!rarest || corpus->visits[entry->state] < corpus->visits[rarest->state])
+        if (!rarest || collection->visits[entry->hash] < collection->visits[rarest->hash])
             rarest = entry;
     }
-    (void)visit(corpus, rarest->state);
+    (void)visit(collection, rarest->hash);
     return rarest->prefix;
 }
 
@@ -123,7 +134,8 @@ struct prefix corpus_begin_run(struct corpus *corpus, uint64_t run)
 {
     struct outcome *outcome = &corpus->outcomes[run % CORPUS_LAG];
 
-    take_in(corpus, outcome);
+    for (int feature = 0; feature < FEATURE_COUNT; feature++)
+        take_in(corpus, outcome, feature);
 
     const struct prefix prefix = choose_prefix(corpus);
     outcome->is_awaited = true;

@@ -3,7 +3,7 @@
  *
  * A deep bug needs several unlikely choices in a row, and each of them tends to leave the program's
  * atomic variables in a state that few runs reach. The corpus keeps the start of each schedule that
- * reached a new state. Half of the later runs follow one of those prefixes, and search on from its
+ * reached a new one. Half of the later runs follow one of those prefixes, and search on from its
  * end, so the choices need not all be made in one run.
  *
  * A run's prefix depends only on the runs that are at least CORPUS_LAG before it, taken in order.

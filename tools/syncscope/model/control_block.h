@@ -147,9 +147,18 @@ struct result {
     bool links_runtime;    /* libsyncscope-explore.so is loaded */
 };
 
-/* The values of all the program's atomic variables, just after one of them has changed. */
+/*
+ * Two hashes of a change of an atomic variable. The first is new far less often, which singles out
+ * a rare step of a protocol among the many states that counters make.
+ */
+enum feature {
+    FEATURE_CHANGE, /* the variable, with its old and its new value */
+    FEATURE_STATE,  /* the new values of all atomic variables */
+    FEATURE_COUNT,
+};
+
 struct reached_state {
-    uint32_t hash;
+    uint32_t hashes[FEATURE_COUNT];
     uint32_t step;
 };
 

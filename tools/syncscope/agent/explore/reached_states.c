@@ -35,7 +35,9 @@ void reached_states_note_change(const volatile void *address, struct atomic_valu
     hash = random_join_keys(hash, repeatable_part(value.words[1]));
     hash = random_join_keys(hash, 0);
     state += (uint32_t)hash - hashes[place];
-    hashes[place] = (uint32_t)hash;
     control_block->states[result->state_count++] =
-        (struct reached_state){(uint32_t)random_join_keys(state, place), run_steps()};
+        (struct reached_state){{[FEATURE_CHANGE] = (uint32_t)random_join_keys(hashes[place], hash),
+                                [FEATURE_STATE] = (uint32_t)random_join_keys(state, place)},
+                               run_steps()};
+    hashes[place] = (uint32_t)hash;
 }
