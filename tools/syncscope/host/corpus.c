@@ -8,9 +8,10 @@
 enum {
     MAX_ENTRIES = 1024, /* after that, a new one replaces one at random */
     MAX_PREFIX_DEVIATIONS = 1024,
-    VISIT_COUNTS = 1 << 22, /* hashes that are equal modulo this share one */
+    VISIT_COUNTS = 1 << 20, /* hashes that are equal modulo this share one */
     /* Of so many random entries, the one whose hash has been visited least is followed. */
     CANDIDATES = 16,
+    SHORTEST_ROUND = 2500, /* in runs. Most bugs that need a corpus take one to two thousand */
 };
 
 struct entry {
@@ -35,6 +36,8 @@ struct collection {
 
 struct corpus {
     uint64_t random;
+    uint64_t round_began, round_ends; /* as numbers of runs */
+    uint64_t luby_index, luby_term;
     struct outcome outcomes[CORPUS_LAG];
     struct collection collections[FEATURE_COUNT];
 };
@@ -47,13 +50,40 @@ struct corpus *corpus_new(uint64_t seed)
     return corpus;
 }
 
-void corpus_free(struct corpus *corpus)
+static void empty(struct corpus *corpus)
 {
     for (int feature = 0; feature < FEATURE_COUNT; feature++) {
-        for (uint32_t i = 0; i < corpus->collections[feature].entry_count; i++)
-            free(corpus->collections[feature].entries[i].prefix.deviations);
+        struct collection *collection = &corpus->collections[feature];
+
+        for (uint32_t i = 0; i < collection->entry_count; i++)
+            free(collection->entries[i].prefix.deviations);
+        if (collection->entry_count > 0)
+            memset(collection, 0, sizeof *collection);
     }
+}
+
+void corpus_free(struct corpus *corpus)
+{
+    empty(corpus);
     free(corpus);
+}
+
+/*
+ * A hash earns only one entry, whose prefix may be a dead end for a reason that no hash shows. So
+ * the corpus is emptied after each round. Their lengths go 1, 1, 2, 1, 1, 2, 4 and so on, which is
+ * within a logarithmic factor of the best restarts for any program (Luby et al. 1993).
+ */
+static void begin_round(struct corpus *corpus, uint64_t run)
+{
+    empty(corpus);
+    if ((corpus->luby_index & -corpus->luby_index) == corpus->luby_term) {
+        corpus->luby_index++;
+        corpus->luby_term = 1;
+    } else {
+        corpus->luby_term *= 2;
+    }
+    corpus->round_began = run;
+    corpus->round_ends = run + corpus->luby_term * SHORTEST_ROUND;
 }
 
 static uint32_t draw_below(struct corpus *corpus, uint32_t bound)
@@ -134,7 +164,10 @@ struct prefix corpus_begin_run(struct corpus *corpus, uint64_t run)
 {
     struct outcome *outcome = &corpus->outcomes[run % CORPUS_LAG];
 
-    for (int feature = 0; feature < FEATURE_COUNT; feature++)
+    if (run >= corpus->round_ends)
+        begin_round(corpus, run);
+    for (int feature = 0; feature < FEATURE_COUNT && run - corpus->round_began >= CORPUS_LAG;
+         feature++)
         take_in(corpus, outcome, feature);
 
     const struct prefix prefix = choose_prefix(corpus);
