@@ -377,8 +377,8 @@ TEST(blame_passes_along_a_chain_and_is_divided_by_the_samples)
     sample(3, EPOCH + 35 * MILLISECOND, ACTIVITY_RUNNING, 9, false);
     /* One processor is idle at the first tick, none at the second, and many at the third. */
     for (uint32_t i = 0; i < 3; i++)
-        ticks[history.tick_count++] =
-            (struct tick){EPOCH + i * 10 * MILLISECOND, MILLISECOND, (uint32_t[]){7, 9, 1}[i]};
+        ticks[history.tick_count++] = (struct tick){EPOCH + i * 10 * MILLISECOND, MILLISECOND,
+                                                    (uint32_t[]){7, 9, 1}[i], true};
 
     analyze_holds(&analysis, &history);
     assert_int_equal(analysis.causes.count, 3);
@@ -390,6 +390,30 @@ TEST(blame_passes_along_a_chain_and_is_divided_by_the_samples)
     assert_int_equal(site->samples, 4);
     assert_int_equal(site->sampled_waiting, 6 * MILLISECOND);
     assert_int_equal(site->idle_waiting, 3 * MILLISECOND);
+    hold_analysis_free(&analysis);
+}
+
+TEST(holds_between_ticks_go_by_the_ticks_with_a_waiter)
+{
+    struct hold_analysis analysis = hold_analysis_empty();
+    const struct thread_time begin = clocks[2];
+
+    compute(2, 10);
+
+    struct trace_event *event = add(2, begin, TRACE_RELEASE, KIND_MUTEX, LOCK);
+    event->node = STUDIED;
+    event->contended_since = EPOCH;
+    event->blame = 40 * MILLISECOND;
+    /* While a thread waited, two processors were idle for half of the time, and else none. */
+    ticks[history.tick_count++] = (struct tick){EPOCH + 20 * MILLISECOND, MILLISECOND, 6, true};
+    ticks[history.tick_count++] = (struct tick){EPOCH + 30 * MILLISECOND, MILLISECOND, 20, true};
+    ticks[history.tick_count++] = (struct tick){EPOCH + 40 * MILLISECOND, MILLISECOND, 0, false};
+
+    analyze_holds(&analysis, &history);
+
+    const struct hold_site *site = table_row(&analysis.sites, 0);
+    assert_int_equal(site->sampled_waiting, 40 * MILLISECOND);
+    assert_int_equal(site->idle_waiting, 10 * MILLISECOND);
     hold_analysis_free(&analysis);
 }
 
@@ -413,6 +437,7 @@ int main(void)
         CASE(nor_has_one_with_no_exit_or_no_whole_trace_or_untimed_holds),
         CASE(random_runs_are_simulated_to_their_end),
         CASE(blame_passes_along_a_chain_and_is_divided_by_the_samples),
+        CASE(holds_between_ticks_go_by_the_ticks_with_a_waiter),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -28,6 +28,7 @@ struct analyzer {
     const struct history *history;
     struct time_index waits, releases, samples, ticks;
     struct table parts, part_samples;
+    double usual_running; /* see usual_running() */
     /* The hold whose blame is being divided, and how many threads waited for it on average. */
     struct hold_site_key holder;
     double waiters;
@@ -149,24 +150,32 @@ static void divide_hold(struct analyzer *analyzer, const struct trace_event *hol
 
 /* A waiter that spins wastes a processor just as one that leaves it idle does. */
 static void add_idle_waiting(const struct analyzer *analyzer, const struct trace_event *hold,
-                             struct hold_site *site)
+                             struct hold_site *site, double running, double time)
 {
-    const struct time_index *ticks = &analyzer->ticks;
     const double processors = analyzer->history->processors;
     const bool spins = hold->kind == KIND_SPINLOCK || hold->kind == KIND_OPENMP_LOCK;
+    const double busy = spins && running > analyzer->waiters + 1 ? running - analyzer->waiters
+                        : spins && running > 1                   ? 1
+                                                                 : running;
+    const double idle = busy < processors ? processors - busy : 0;
 
+    site->sampled_waiting += (uint64_t)(analyzer->waiters * time);
+    site->idle_waiting += (uint64_t)((idle < analyzer->waiters ? idle : analyzer->waiters) * time);
+}
+
+static void sample_idle_waiting(const struct analyzer *analyzer, const struct trace_event *hold,
+                                struct hold_site *site)
+{
+    const struct time_index *ticks = &analyzer->ticks;
+
+    if (analyzer->usual_running >= 0)
+        add_idle_waiting(analyzer, hold, site, analyzer->usual_running,
+                         (double)(hold->end.now - hold->contended_since));
     for (size_t at = time_index_find(ticks, 0, hold->contended_since);
          at < ticks->count && ticks->entries[at].time < hold->end.now; at++) {
         const struct tick *tick = &analyzer->history->ticks[ticks->entries[at].row];
-        const double busy = spins && tick->running > analyzer->waiters + 1
-                                ? tick->running - analyzer->waiters
-                            : spins && tick->running > 1 ? 1
-                                                         : tick->running;
-        const double idle = busy < processors ? processors - busy : 0;
 
-        site->sampled_waiting += (uint64_t)(analyzer->waiters * (double)tick->weight);
-        site->idle_waiting += (uint64_t)((idle < analyzer->waiters ? idle : analyzer->waiters) *
-                                         (double)tick->weight);
+        add_idle_waiting(analyzer, hold, site, tick->running, (double)tick->weight);
     }
 }
 
@@ -182,7 +191,7 @@ static void analyze_hold(struct analyzer *analyzer, const struct trace_event *ho
     struct hold_site *site = table_row(&analyzer->out->sites, row);
     if (duration > site->longest)
         site->longest = duration;
-    add_idle_waiting(analyzer, hold, site);
+    sample_idle_waiting(analyzer, hold, site);
     /* Blame from before a timed hold began is that of a hand-off, or of holds that were missed. */
     divide_hold(analyzer, hold, NO_ROW, overlap(contended, hold->begin.now, hold->end.now), 0);
     site->samples += analyzer->sample_count;
@@ -220,6 +229,32 @@ static bool is_blamed_hold(const struct trace_event *event)
            ((event->flags & TRACE_IS_LOCK) || event->kind == KIND_FUTEX);
 }
 
+/*
+ * Few of a hot lock's holds are traced, and no tick may fall into any. Returns the mean number of
+ * processors in use while a thread waited, to go by instead; or -1 if it is needless or unknown.
+ */
+static double usual_running(const struct history *history, const struct time_index *ticks)
+{
+    double sum = 0, weight = 0;
+
+    for (size_t row = 0; row < history->event_count; row++) {
+        const struct trace_event *hold = &history->events[row];
+
+        if (is_blamed_hold(hold) &&
+            time_index_last(ticks, 0, hold->contended_since, hold->end.now - 1) != NO_ROW)
+            return -1;
+    }
+    for (size_t row = 0; row < history->tick_count; row++) {
+        const struct tick *tick = &history->ticks[row];
+
+        if (tick->has_waiter) {
+            sum += (double)tick->weight * (double)earlier(tick->running, history->processors);
+            weight += (double)tick->weight;
+        }
+    }
+    return weight > 0 ? sum / weight : -1;
+}
+
 void analyze_holds(struct hold_analysis *analysis, const struct history *history)
 {
     struct analyzer analyzer = {analysis,
@@ -231,6 +266,7 @@ void analyze_holds(struct hold_analysis *analysis, const struct history *history
                                 TABLE_OF(struct part),
                                 .part_samples = TABLE_OF(struct part_sample)};
 
+    analyzer.usual_running = usual_running(history, &analyzer.ticks);
     for (size_t row = 0; row < history->event_count; row++) {
         if (is_blamed_hold(&history->events[row]))
             analyze_hold(&analyzer, &history->events[row]);

@@ -13,6 +13,7 @@ struct tick {
     int64_t time;
     uint64_t weight;  /* the time that it stands for */
     uint32_t running; /* how many threads of all the processes were running, or were ready to */
+    bool has_waiter;  /* some thread was waiting for a lock */
 };
 
 /* What one thread was doing at a tick, if it was in no wait that the agent knows of. */

@@ -88,14 +88,13 @@ static void search(struct sampler *sampler, int64_t now)
 }
 
 /* Returns whether the program was using all its processors. */
-static bool tick(struct sampler *sampler, struct recording *recording, int64_t now, int64_t weight)
+static bool tick(struct sampler *sampler, struct recording *recording, struct tick due)
 {
-    struct sampling_round round = {&recording->sampled, &sampler->processors,
-                                   .tick = {now, (uint64_t)weight, 0}};
+    struct sampling_round round = {&recording->sampled, &sampler->processors, .tick = due};
     size_t inspected = 0;
 
-    if (now >= sampler->next_search)
-        search(sampler, now);
+    if (due.time >= sampler->next_search)
+        search(sampler, due.time);
     for (const struct sampled_process *one = sampler->processes; one; one = one->next)
         inspected += one->watched.target != NULL;
     for (struct sampled_process **link = &sampler->processes; *link;) {
@@ -153,7 +152,8 @@ int sampler_run(struct sampler *sampler, struct recording *recording,
 
         if (weight) {
             const int64_t used = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-            const bool is_saturated = tick(sampler, recording, now, weight);
+            const bool is_saturated = tick(
+                sampler, recording, (struct tick){now, (uint64_t)weight, .has_waiter = is_waiting});
 
             sampling_plan_charge(plan, is_waiting, clock_ns(CLOCK_THREAD_CPUTIME_ID) - used,
                                  is_busy || is_saturated);
