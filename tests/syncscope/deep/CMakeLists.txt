@@ -7,7 +7,7 @@ foreach(name late_wake stacks two_stage)
   target_link_libraries(deep-${name} PRIVATE Threads::Threads)
 endforeach()
 
-foreach(name chosen_stores long_race one_order reorder safe_stack two_stage)
+foreach(name chosen_stores heartbeat long_race one_order reorder safe_stack two_stage)
   add_executable(deep-${name}-instrumented ${name}.c)
   target_link_libraries(deep-${name}-instrumented PRIVATE libsync::explore Threads::Threads)
 endforeach()

@@ -1,11 +1,15 @@
 /*
  * Two threads take 24 turns, and the program fails in just one of their 2.7 million orders. Each
- * further turn in that order leaves the variables in a new state, so a search with feedback finds it.
+ * further turn in that order leaves the variables in a new state, so a search with feedback finds
+ * it.
+ *
+ * A kernel thread id, which differs in every run, must neither mislead that search nor change it.
  */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
     TURNS = 24,
@@ -14,7 +18,7 @@ enum {
 /* For each turn, the thread that must take it. Each has half of them. */
 static const uint32_t failing_order = 0x1b96e2;
 
-static atomic_uint turns, turns_in_order;
+static atomic_uint turns, turns_in_order, last_to_end;
 
 static void *take_turns(void *self)
 {
@@ -24,6 +28,7 @@ static void *take_turns(void *self)
         if ((failing_order >> turn & 1) == (uintptr_t)self)
             (void)atomic_compare_exchange_strong(&turns_in_order, &turn, turn + 1);
     }
+    last_to_end = (unsigned)gettid() << 1;
     return NULL;
 }
 

@@ -54,7 +54,7 @@ struct job {
     uint64_t last_run;
 };
 
-/* It is never 0, which would mean to follow a plan. */
+/* It is never 0, which would mean not to search. */
 static uint64_t seed_of(uint64_t search_seed, uint64_t run)
 {
     uint64_t state = next_random(&search_seed) + run;
@@ -78,7 +78,8 @@ static bool begin_run(struct job *job, struct request *request)
 
     const bool has_run = pool->next_run < pool->end && has_time_left(pool);
     if (has_run) {
-        const struct prefix prefix = corpus_begin_run(pool->corpus, pool->next_run);
+        const struct prefix prefix =
+            corpus_begin_run(pool->corpus, pool->next_run, job->worker.control);
 
         job->last_run = pool->next_run++;
         *request = pool->request;

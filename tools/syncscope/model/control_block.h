@@ -94,7 +94,7 @@ struct conditions {
 };
 
 struct request {
-    uint64_t seed;            /* for a random search, or 0 to follow the plan */
+    uint64_t seed;            /* for a random search, or 0 to follow only the plan */
     uint32_t plan_count;      /* the number of deviations in the plan */
     uint32_t planned_steps;   /* a random search follows the plan for this many steps first */
     uint32_t default_choices; /* `choices` in the result of a run with no deviation */
@@ -148,18 +148,18 @@ struct result {
 };
 
 /*
- * Two hashes of a change of an atomic variable. The first is new far less often, which singles out
- * a rare step of a protocol among the many states that counters make.
+ * What a run reports of each change of an atomic variable, as hashes. In a program with counters,
+ * nearly every run has states that no earlier one had, but few have such a change.
  */
 enum feature {
     FEATURE_CHANGE, /* the variable, with its old and its new value */
-    FEATURE_STATE,  /* the new values of all atomic variables */
+    FEATURE_STATE,  /* the new values of all atomic variables, and the number of threads alive */
     FEATURE_COUNT,
 };
 
 struct reached_state {
-    uint32_t hashes[FEATURE_COUNT];
-    uint32_t step;
+    uint64_t hashes[FEATURE_COUNT];
+    uint32_t step, place;
 };
 
 enum worker_state {
@@ -177,6 +177,7 @@ struct control_block {
     struct request request;
     struct result result;
     struct census census; /* the first run fills it in, and the command copies it to every worker */
+    bool is_noisy[PLACE_COUNT]; /* the variables there are left out of `states` */
     struct reached_state states[MAX_REACHED_STATES];
     int32_t thread_ids[MAX_EXPLORED_THREADS]; /* the kernel's ids, by thread number */
     struct deviation plan[MAX_DEVIATIONS];    /* to follow, sorted by thread and point */

@@ -6,6 +6,7 @@
 #include "agent/explore/polling.h"
 #include "agent/explore/strategy.h"
 #include "agent/explore/trace.h"
+#include "agent/explore/unusual_wakes.h"
 #include "agent/explore/wait_condition.h"
 
 #define NO_CHOICE UINT32_MAX
@@ -97,6 +98,8 @@ struct explored_thread *choose_thread(struct explored_thread *self)
     if (choice != by_default)
         plan_record(self, operation, choice);
     next->wake_reason = choice % WAKE_REASON_COUNT;
+    if (planned)
+        unusual_wakes_count_planned(next, next->wake_reason);
     strategy_note_chosen(next);
     if (next->wake_reason == WAKES_BY_TIMEOUT)
         virtual_now = next->wait->deadline;

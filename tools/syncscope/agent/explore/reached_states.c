@@ -1,25 +1,20 @@
 #include "agent/explore/reached_states.h"
 
-#include <linux/futex.h>
-
 #include "agent/explore/search_random.h"
 #include "agent/explore/thread_table.h"
 
-/* The bits of a pointer that address randomization changes. */
+/* A randomized address has one of the first of these bits set, and varies in the second. */
+#define POINTER_BITS UINT64_C(0x0000f00000000000)
 #define PAGE_NUMBER_BITS UINT64_C(0x0000fffffffff000)
 
 /* For each place, a hash of the value that was last stored there. `state` is their sum. */
-static uint32_t hashes[PLACE_COUNT];
-static uint32_t state;
+static uint64_t hashes[PLACE_COUNT];
+static uint64_t state;
 
-/* A seed must give the same search every time, but addresses and kernel thread ids differ. */
+/* Addresses differ between the workers if the system does not let randomization be turned off. */
 static uint64_t repeatable_part(uint64_t word)
 {
-    if (word > UINT32_MAX)
-        return word & ~PAGE_NUMBER_BITS;
-    if ((word & FUTEX_TID_MASK) == (uint32_t)thread_kernel_id(current_thread))
-        return (word | FUTEX_TID_MASK) - current_thread->number;
-    return word;
+    return word & POINTER_BITS ? word & ~PAGE_NUMBER_BITS : word;
 }
 
 void reached_states_note_change(const volatile void *address, struct atomic_value value)
@@ -29,15 +24,17 @@ void reached_states_note_change(const volatile void *address, struct atomic_valu
     uint64_t hash = place;
 
     if (!control_block->request.seed || result->thread_count == 1 ||
-        result->state_count >= MAX_REACHED_STATES)
+        control_block->is_noisy[place] || result->state_count >= MAX_REACHED_STATES)
         return;
     hash = random_join_keys(hash, repeatable_part(value.words[0]));
     hash = random_join_keys(hash, repeatable_part(value.words[1]));
     hash = random_join_keys(hash, 0);
-    state += (uint32_t)hash - hashes[place];
-    control_block->states[result->state_count++] =
-        (struct reached_state){{[FEATURE_CHANGE] = (uint32_t)random_join_keys(hashes[place], hash),
-                                [FEATURE_STATE] = (uint32_t)random_join_keys(state, place)},
-                               run_steps()};
-    hashes[place] = (uint32_t)hash;
+    state += hash - hashes[place];
+
+    struct reached_state *reached = &control_block->states[result->state_count++];
+    *reached = (struct reached_state){.step = run_steps(), .place = place};
+    reached->hashes[FEATURE_CHANGE] = random_join_keys(hashes[place], hash);
+    reached->hashes[FEATURE_STATE] =
+        random_join_keys(random_join_keys(state, place), thread_table.count);
+    hashes[place] = hash;
 }

@@ -56,3 +56,13 @@ bool wake_is_late(const struct explored_thread *thread)
     late_wakes_left--;
     return true;
 }
+
+void unusual_wakes_count_planned(const struct explored_thread *thread, enum wake_reason reason)
+{
+    uint32_t *left = reason != WAKES_BY_TIMEOUT ? &wakes_left
+                     : thread_can_run(thread)   ? &late_wakes_left
+                                                : &timeouts_left;
+
+    if (reason != WAKES_NORMALLY && *left > 0)
+        --*left;
+}

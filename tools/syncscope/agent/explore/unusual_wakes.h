@@ -22,4 +22,8 @@ void early_timeout_note(void);
  */
 bool wake_is_late(const struct explored_thread *thread);
 
+/* The wakes in a run's prefix count against its limits too, or they would add up from run to run.
+ */
+void unusual_wakes_count_planned(const struct explored_thread *thread, enum wake_reason reason);
+
 #endif
