@@ -79,9 +79,10 @@ serve() {
 compare_programs() {
     seq 20000000 >text
     comparison_heading Program "$1"
-    compare "pigz -p 4 on 169 MB, syncscope's start and end included" ms compress
-    # One run differs from the next by over 10%.
-    rounds=$((5 * rounds)) compare "memcached -t 4, 80,000 sets from 8 clients; $((5 * rounds)) rounds" ms serve
+    # One run differs from the next by 5 to 10%, which is more than the cost to be measured.
+    rounds=$((3 * rounds)) compare \
+        "pigz -p 4 on 169 MB, syncscope's start and end included; $((3 * rounds)) rounds" ms compress
+    rounds=$((9 * rounds)) compare "memcached -t 4, 80,000 sets from 8 clients; $((9 * rounds)) rounds" ms serve
 }
 
 # Prints the clock ticks in which the CPUs had work to do, and how many of those were steal time:
