@@ -166,7 +166,10 @@ struct leave_result contention_leave(const struct wait_entry *entry, enum wait_o
     struct leave_result result = {.ended = monotonic_now(), .stride = record->sampler.stride};
     blame_remove_waiter(&record->account, result.ended);
     record->releases_to_linger = LINGERING_RELEASES;
-    if (record->account.waiters == 0)
+    /* A condvar's waiter joins before a signal can reach it, so no signal is missed. */
+    if (record->account.waiters == 0 && kind_of(entry->lock) == KIND_CONDVAR)
+        record_set_watch(record, 0);
+    else if (record->account.waiters == 0)
         record_set_watch(record, result.stride && will_skip ? WATCH_SAMPLES : WATCH_ALL);
     if (record->relock.woken) {
         result.relock_time =

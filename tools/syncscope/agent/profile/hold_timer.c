@@ -1,5 +1,6 @@
 #include "agent/profile/hold_timer.h"
 
+#include "agent/profile/event_log.h"
 #include "agent/profile/recording.h"
 #include "agent/profile/thread_clock.h"
 #include "agent/registry.h"
@@ -8,11 +9,12 @@
 
 enum {
     /*
-     * Timing a hold takes 0.2 to 1 us, and many threads may share a processor. So a thread times
-     * one hold in this many nanoseconds, and beyond that as many as its long holds pay for.
+     * Timing a hold takes 0.2 us, or 3 us once the program's own work has emptied the caches, and
+     * many threads may share a processor. So a thread times one hold in this many nanoseconds, and
+     * beyond that as many as its long holds pay for.
      */
-    TIMING_INTERVAL = 500000,
-    PAYMENT_PER_HELD = 32,
+    TIMING_INTERVAL = 2000000,
+    PAYMENT_PER_HELD = 128,
     BURST = 200,
     /* Once it samples, it times one in this many. Each lengthens a short hold several times. */
     SAMPLING_INTERVAL = 4000000,
@@ -118,7 +120,12 @@ int64_t hold_timer_stop(const volatile void *lock, struct timed_hold *hold)
         return 0;
 
     const int64_t now = monotonic_now();
-    timer.paid += PAYMENT_PER_HELD * (now - hold->since.now);
+    int64_t held = now - hold->since.now;
+
+    /* On a busy machine, the time for which short holds are preempted would pay for all others. */
+    if (held >= LONG_EVENT)
+        held -= thread_clock_read(now).preempted - hold->since.preempted;
+    timer.paid += held > 0 ? PAYMENT_PER_HELD * held : 0;
     return now;
 }
 

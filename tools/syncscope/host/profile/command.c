@@ -1,6 +1,7 @@
 /* The handlers that `syncscope profile` gives the supervisor, which write the profile's file. */
 #include "host/profile/command.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -26,6 +27,8 @@ enum {
     PENDING_TIMEOUT_MS = WRITE_PERIOD_MS / 4, /* while there is data that the file lacks */
     /* A timeline can be large, so a write is then followed by a pause this many times as long. */
     PAUSE_PER_WRITE = 50,
+    /* Freed memory is kept up to this size. Each analysis would fault it in again otherwise. */
+    KEPT_MEMORY = 16 << 20,
     SUMMARY_STACKS = 10,
     SUMMARY_FRAMES = 3,
 };
@@ -83,6 +86,8 @@ static void on_start(void *context)
     static char buffer[BUFSIZ];
     struct profiling *run = context;
 
+    (void)mallopt(M_MMAP_THRESHOLD, KEPT_MEMORY);
+    (void)mallopt(M_TRIM_THRESHOLD, KEPT_MEMORY);
     (void)setvbuf(stderr, buffer, _IOLBF, sizeof buffer);
     run->next_write = now_ns() + WRITE_PERIOD_MS * MILLISECOND;
 }

@@ -14,9 +14,9 @@ enum {
     MAX_EVENTS = 1 << 18,
     MAX_SAMPLES = 1 << 19,
     MAX_CAUSES = 2048, /* from one analysis */
-    /* While the process runs, an analysis or a look is followed by a pause this many times as long.
-     */
-    PAUSE_PER_COST = 200,
+    /* While the process runs, each of these is followed by a pause this many times as long. */
+    PAUSE_PER_ANALYSIS = 600,
+    PAUSE_PER_LOOK = 50,
 };
 
 #define LASTING_WAIT (500 * MILLISECOND)
@@ -160,7 +160,7 @@ static void look_for_lasting_holders(struct process_trace *trace, struct profile
     const int64_t used = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     find_lasting_holders(trace->process, sampled, &trace->lasting_holders);
     trace->looked_at = now;
-    trace->next_look = now + PAUSE_PER_COST / 4 * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - used);
+    trace->next_look = now + PAUSE_PER_LOOK * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - used);
 }
 
 void process_trace_take(struct process_trace *trace, const struct message *message,
@@ -318,7 +318,7 @@ void process_trace_export(struct process_trace *trace, struct profile *profile,
     if (has_ended || began >= trace->next_analysis) {
         hold_analysis_free(&trace->latest);
         analyze_holds(&trace->latest, &history);
-        trace->next_analysis = began + PAUSE_PER_COST * (now_ns() - began);
+        trace->next_analysis = began + PAUSE_PER_ANALYSIS * (now_ns() - began);
     }
     export_sites(profile, &trace->earlier.sites);
     export_sites(profile, &trace->latest.sites);

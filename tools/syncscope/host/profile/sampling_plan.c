@@ -16,7 +16,7 @@ enum {
 
 /* A poll wakes the command with cold caches, which costs the thread that it displaces 30 us. */
 #define IDLE_POLL_PERIOD (2 * MILLISECOND)
-#define BUSY_POLL_PERIOD (5 * MILLISECOND)
+#define BUSY_POLL_PERIOD (10 * MILLISECOND)
 #define UNCONTENDED_POLL_PERIOD (20 * MILLISECOND)
 #define CONTENTION_LIFETIME (2 * SECOND)
 #define LONGEST_GAP (500 * MILLISECOND)
