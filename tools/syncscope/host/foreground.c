@@ -15,6 +15,11 @@
 #include "host/signal_relay.h"
 #include "host/spawn.h"
 
+struct ending {
+    int status; /* as from wait(2) */
+    int supervisor_goes_on;
+};
+
 /* Exits with the same code, or dies of the same signal, as a process that had this wait status. */
 static __attribute__((noreturn)) void exit_like(int status)
 {
@@ -30,7 +35,7 @@ static __attribute__((noreturn)) void exit_like(int status)
     _exit(128 + WTERMSIG(status));
 }
 
-/* The supervisor writes two numbers to the pipe: the program's id, and later a wait status. */
+/* The supervisor writes the program's id to the pipe, and later a `struct ending`. */
 static __attribute__((noreturn)) void run_foreground(pid_t supervisor, int pipe,
                                                      const char *witness)
 {
@@ -41,10 +46,13 @@ static __attribute__((noreturn)) void run_foreground(pid_t supervisor, int pipe,
         relay_start_in_foreground(supervisor, program, witness);
         restore_signal_mask();
 
-        const bool has_status = read(pipe, &status, sizeof status) == sizeof status;
+        struct ending ending;
+        const bool has_ended = read(pipe, &ending, sizeof ending) == sizeof ending;
         relay_stop_in_foreground();
-        if (has_status)
-            exit_like(status);
+        if (has_ended && !ending.supervisor_goes_on)
+            (void)waitpid(supervisor, NULL, 0);
+        if (has_ended)
+            exit_like(ending.status);
     }
     if (waitpid(supervisor, &status, 0) == supervisor && WIFEXITED(status))
         _exit(WEXITSTATUS(status));
@@ -116,13 +124,14 @@ void foreground_set_program(struct foreground foreground, pid_t program)
     (void)!write(foreground.pipe, &program, sizeof program);
 }
 
-void foreground_exit(struct foreground foreground, int status)
+void foreground_exit(struct foreground foreground, int status, bool goes_on)
 {
+    const struct ending ending = {status, goes_on};
     struct stat errors;
 
     (void)fflush(stderr);
     if (fstat(STDERR_FILENO, &errors) != 0 || S_ISFIFO(errors.st_mode) || S_ISSOCK(errors.st_mode))
         redirect_to_null(STDERR_FILENO);
-    (void)!write(foreground.pipe, &status, sizeof status);
+    (void)!write(foreground.pipe, &ending, sizeof ending);
     close(foreground.pipe);
 }

@@ -14,6 +14,7 @@
 #ifndef SYNCSCOPE_HOST_FOREGROUND_H
 #define SYNCSCOPE_HOST_FOREGROUND_H
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 /* The supervisor's link to the foreground process. */
@@ -34,9 +35,12 @@ struct foreground foreground_fork(void);
 void foreground_set_program(struct foreground foreground, pid_t program);
 
 /*
- * Makes the foreground process end as `status`, from wait(2), describes. The supervisor goes on. It
- * closes its standard error if that is a pipe or a socket, since the reader would wait for it.
+ * Makes the foreground process end as `status`, from wait(2), describes. The supervisor closes its
+ * standard error if that is a pipe or a socket, since the reader would wait for it.
+ *
+ * Unless the supervisor `goes_on`, the foreground process first reaps it. That leaves no zombie in
+ * a container without an init, and passes the program's resource usage on to time(1).
  */
-void foreground_exit(struct foreground foreground, int status);
+void foreground_exit(struct foreground foreground, int status, bool goes_on);
 
 #endif

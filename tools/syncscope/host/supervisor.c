@@ -74,7 +74,7 @@ void supervise(struct supervisor *supervisor, char **command, uint64_t settings[
     const int status = ops->on_program_end(context);
     if (WIFSIGNALED(children->status) && WTERMSIG(children->status) == SIGSYS)
         print_seccomp_hint(stderr);
-    foreground_exit(foreground, status);
+    foreground_exit(foreground, status, children->any_left);
 
     if (children->any_left) {
         (void)setsid(); /* so that signals for the shell's job no longer reach this process */
