@@ -53,12 +53,19 @@ static void add_location(struct writer *writer, struct location_key key)
     location->line = NEW(Pprof__Line *, {line});
 }
 
+static void add_label(struct writer *writer, Pprof__Sample *sample, const char *key, int64_t text)
+{
+    Pprof__Label *label = sample->label[sample->n_label++] = NEW(Pprof__Label, PPROF__LABEL__INIT);
+
+    label->key = string_number(writer, key);
+    label->str = text;
+}
+
 /* In the view by lock, the lock is added as the innermost frame of its holders' stacks. */
 static void add_sample(struct writer *writer, const struct attribution *attribution)
 {
     const struct report *report = writer->report;
     Pprof__Sample *sample = NEW(Pprof__Sample, PPROF__SAMPLE__INIT);
-    Pprof__Label *label = NEW(Pprof__Label, PPROF__LABEL__INIT);
     const int64_t values[] = {
         (int64_t)attribution->metrics[SIDE_NEW].count -
             (int64_t)attribution->metrics[SIDE_OLD].count,
@@ -80,10 +87,11 @@ static void add_sample(struct writer *writer, const struct attribution *attribut
         ids[sample->n_location_id++] = (uint64_t)report_call(report, call)->location + 1;
     sample->n_value = 2;
     sample->value = region_copy(&writer->memory, values, sizeof values);
-    label->key = string_number(writer, "lock");
-    label->str = report_lock(report, attribution->key.lock)->key.name;
-    sample->n_label = 1;
-    sample->label = NEW(Pprof__Label *, {label});
+    sample->label = region_allocate(&writer->memory, 2, sizeof(void *));
+    add_label(writer, sample, "lock", report_lock(report, attribution->key.lock)->key.name);
+    if (report->options.by == BY_CAUSE)
+        add_label(writer, sample, "activity",
+                  report_location(report, attribution->key.call)->key.function);
     writer->message.sample[writer->message.n_sample++] = sample;
 }
 
@@ -120,6 +128,9 @@ static void add_heading(struct writer *writer)
     message->sample_type[0] = message->period_type = value_type(writer, "contentions", "count");
     message->sample_type[1] = value_type(writer, "delay", "nanoseconds");
     message->period = 1;
+    /* A cause's stack ends in its activity, which would get all of the function's flat time. */
+    if (report->options.by == BY_CAUSE)
+        message->drop_frames = string_number(writer, "\\[(running|blocked)\\]");
     message->time_nanos = (int64_t)report->profile->started;
     message->duration_nanos = (int64_t)report->profile->duration;
     mapping->id = 1;
